@@ -1,0 +1,42 @@
+ACLOCAL_AMFLAGS = -I m4
+
+WARNINGS = -Wall -Wextra -Wshadow
+AM_CPPFLAGS = -I$(top_srcdir) -D_GNU_SOURCE
+AM_CFLAGS = -std=c11 $(WARNINGS) -fvisibility=hidden
+AM_CXXFLAGS = -std=c++20 $(WARNINGS) -pthread
+
+# The fragments below add to these.
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+EXTRA_PROGRAMS =
+lib_LTLIBRARIES =
+pkglib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+noinst_LIBRARIES =
+check_LIBRARIES =
+include_HEADERS =
+dist_man_MANS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST =
+TESTS =
+
+include libtrace/format/fragment.am
+include libtrace/record/fragment.am
+include libtrace/convert/fragment.am
+include wrappers/fragment.am
+include wrappers/reference/fragment.am
+include analysis/fragment.am
+include cli/fragment.am
+include viewer/fragment.am
+include examples/fragment.am
+include bench/fragment.am
+include docs/fragment.am
+include tests/fragment.am
+include tests/format/fragment.am
+include tests/record/fragment.am
+include tests/convert/fragment.am
+include tests/analysis/fragment.am
+include tests/cli/fragment.am
+include tests/viewer/fragment.am

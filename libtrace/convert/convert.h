@@ -1,0 +1,54 @@
+/* Turns raw logs into an OTF2 archive or a classic trace.log. Knows nothing of MPI. */
+#ifndef TLOG_CONVERT_CONVERT_H
+#define TLOG_CONVERT_CONVERT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TLOG_CONVERT_EXPORT __attribute__((visibility("default")))
+
+/* The ranks of a job that convert together, each its own logs. */
+struct tlog_team {
+    int rank;
+    int size;
+    /* Blocks until the data may be reused. Messages between two ranks keep their order. */
+    void (*send)(int to, const void *data, size_t size);
+    /* Returns memory from malloc, or NULL if there was none; the message is consumed anyway. */
+    void *(*receive)(int from, size_t *size);
+};
+
+struct tlog_convert_result {
+    bool complete; /* the output holds the whole run */
+    uint64_t events;
+    char message[512]; /* why there is no output, or what it lacks */
+};
+
+/* Writes FOLDER/traces.otf2. Every rank calls it, also one that has no logs, and all get the same
+ * answer: whether the archive was written. It leaves the raw logs alone. */
+TLOG_CONVERT_EXPORT bool tlog_convert_together(const char *folder, const struct tlog_team *team,
+                                               struct tlog_convert_result *result);
+
+/* Writes the classic events of logs that are still open to PATH, on rank 0. Every rank calls it. */
+TLOG_CONVERT_EXPORT bool tlog_convert_classic(const char *folder, const char *path,
+                                              const struct tlog_team *team,
+                                              struct tlog_convert_result *result);
+
+/* Gets a fraction from 0 to 1, and returns false to cancel. */
+typedef bool tlog_convert_progress(void *context, double fraction);
+
+/* Writes OUTPUT/traces.otf2 from the logs of a finished, killed or running job in FOLDER, which it
+ * changes only if it is OUTPUT. `progress` may be NULL. */
+TLOG_CONVERT_EXPORT bool tlog_convert_alone(const char *folder, const char *output,
+                                            tlog_convert_progress *progress, void *context,
+                                            struct tlog_convert_result *result);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

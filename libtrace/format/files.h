@@ -1,0 +1,101 @@
+/* The files of a run's raw/ folder. All numbers are little-endian.
+ *
+ *   RANK.rank           tlog_rank_file
+ *   RANK-THREAD.log     tlog_log_header, then records
+ *   RANK-THREAD.ring    tlog_ring_header, then the records that are not in the log yet
+ *
+ * A log or ring may be a symbolic link into storage that only the rank's host can see. A ring is
+ * removed once its log is closed. Threads count from 0, and a thread that ends leaves its number
+ * to the next one that starts. */
+#ifndef TLOG_FORMAT_FILES_H
+#define TLOG_FORMAT_FILES_H
+
+#include <assert.h>
+#include <stdint.h>
+
+#define TLOG_FORMAT_VERSION 1
+#define TLOG_RANK_MAGIC "TLOGRANK"
+#define TLOG_LOG_MAGIC "TLOG-LOG"
+#define TLOG_RING_MAGIC "TLOGRING"
+#define TLOG_RAW_FOLDER "raw"
+
+/* One instant on the recorder's counter and on CLOCK_MONOTONIC. */
+struct tlog_clock_pair {
+    uint64_t ticks;
+    uint64_t nanoseconds;
+};
+
+/* One instant on this rank's counter and on that of a lower rank, found by ping-pong. */
+struct tlog_clock_sync {
+    uint64_t ticks;
+    uint64_t parent_ticks;
+    uint64_t error_ticks; /* half the round trip, on this rank's counter */
+    int32_t parent;       /* rank 0 names itself */
+    uint32_t measured;    /* 0: the other fields are void */
+};
+
+enum tlog_clock_source { TLOG_CLOCK_COUNTER = 1, TLOG_CLOCK_MONOTONIC = 2 };
+
+/* Why a rank's logs end early. */
+enum tlog_stop_reason {
+    TLOG_STOP_NONE = 0,
+    TLOG_STOP_WRITE_FAILED = 1, /* stop_errno says how */
+    TLOG_STOP_SIZE_LIMIT = 2,   /* TLOG_MAX_SIZE */
+};
+
+/* Rewritten in place when the clocks are synchronised, when recording stops, and at the end. */
+struct tlog_rank_file {
+    char magic[8];
+    uint32_t version;
+    uint32_t clock_source;
+    uint32_t rank;
+    uint32_t world_size;
+    uint32_t pid;
+    uint32_t threads;  /* the logs that were created */
+    uint32_t finished; /* 1: the program reached MPI_Finalize, and all logs are closed */
+    uint32_t stop_reason;
+    uint32_t stop_errno;
+    uint32_t progress_thread; /* 1: the MPI library was asked for one */
+    uint32_t cores;           /* that this process may run on */
+    uint32_t host_cores;
+    uint64_t process_start; /* field 22 of /proc/PID/stat, which tells a reused pid */
+    /* Equal in ranks that should read the very same counter. A sync that disagrees overrules it. */
+    uint64_t clock_domain;
+    struct tlog_clock_pair first_pair;
+    struct tlog_clock_pair last_pair;
+    uint64_t realtime_ns;      /* CLOCK_REALTIME at first_pair: the fallback without a sync */
+    int64_t realtime_error_ns; /* the kernel's bound for it; -1: unknown */
+    uint64_t stop_ticks;
+    struct tlog_clock_sync first_sync;
+    struct tlog_clock_sync last_sync;
+    char host[72];
+    char program[128];
+    char mpi_library[120];
+};
+
+struct tlog_log_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t rank;
+    uint32_t thread;
+    uint32_t unused[3];
+};
+
+/* A thread's records are bytes [0, flushed) of the log after its header, then position - flushed
+ * bytes of the ring. The writer stores either number only after the data that it covers. To read
+ * a live ring, copy it, and try again if `flushed` has changed meanwhile. */
+struct tlog_ring_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t capacity; /* bytes after this header */
+    uint64_t flushed;
+    uint64_t position;
+    struct tlog_clock_pair last_pair; /* taken at the latest flush */
+    uint64_t unused[2];
+};
+
+static_assert(sizeof(struct tlog_rank_file) == 512, "one sector, which a write never tears");
+static_assert(sizeof(struct tlog_log_header) == 32, "keeps the records aligned");
+static_assert(sizeof(struct tlog_ring_header) == 64, "keeps the records aligned");
+
+#endif

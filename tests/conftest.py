@@ -1,0 +1,25 @@
+"""Fixtures for the tests that drive the installed product."""
+
+import os
+from pathlib import Path
+
+import pytest
+from support import Product
+
+
+@pytest.fixture(scope="session")
+def product(tmp_path_factory):
+    prefix = os.environ.get("TLOG_TEST_PREFIX")
+    if not prefix:
+        pytest.exit("set TLOG_TEST_PREFIX to an installed tlog, or run scripts/check", 2)
+    return Product(Path(prefix), tmp_path_factory.mktemp("programs"))
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """Traces that other tools wrote. They are not part of the project."""
+    default = Path(__file__).resolve().parents[2] / "shared" / "samples"
+    folder = Path(os.environ.get("TLOG_TEST_SAMPLES", default))
+    if not folder.is_dir():
+        pytest.skip(f"no sample traces in {folder}")
+    return folder

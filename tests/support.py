@@ -1,0 +1,79 @@
+"""Builds MPI programs and runs them under an installed tlog."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent
+SOURCE = TESTS.parent
+TIME_LIMIT_S = 120
+
+
+def mpi_tool(name):
+    """The tool of the MPI under test; MPICC, MPICXX, MPIFORT and MPIEXEC choose another."""
+    return os.environ.get(name.upper()) or shutil.which(f"{name}.mpich") or name
+
+
+def run(command, *, check=True, env=None, timeout=TIME_LIMIT_S, **options):
+    """Runs a command to its end. Past the limit it gets SIGTERM, so mpiexec ends its ranks."""
+    words = ["timeout", "--kill-after=10", str(timeout), *map(str, command)]
+    environment = {**os.environ, **{key: str(value) for key, value in (env or {}).items()}}
+    done = subprocess.run(
+        words,
+        env=environment,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+        **options,
+    )
+    if check:
+        assert done.returncode == 0, f"{words} gave {done.returncode}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+class Product:
+    def __init__(self, prefix, scratch):
+        self.prefix = prefix
+        self.tlog = prefix / "bin" / "tlog"
+        self.library = prefix / "lib" / "libtlog.so"
+        self.scratch = scratch
+        self.built = {}
+        self.yielder = scratch / "yield_when_idle.so"
+        run(["cc", "-O2", "-shared", "-fPIC", TESTS / "yield_when_idle.c", "-o", self.yielder])
+
+    def build(self, source, *flags, link_tlog=False):
+        """Compiles a C, C++ or Fortran file, named from the top of the source tree, once."""
+        key = (str(source), flags, link_tlog)
+        if key not in self.built:
+            path = SOURCE / source
+            compiler = {".c": "mpicc", ".cpp": "mpicxx"}.get(path.suffix, "mpifort")
+            program = self.scratch / str(len(self.built)) / path.stem
+            program.parent.mkdir(exist_ok=True)
+            lib = self.prefix / "lib"
+            tlog = [f"-I{self.prefix}/include", f"-L{lib}", f"-Wl,-rpath,{lib}", "-ltlog"]
+            command = [mpi_tool(compiler), "-g", "-O1", "-pthread", path, "-o", program, *flags]
+            run([*command, *(tlog if link_tlog else []), "-lm"], cwd=program.parent)
+            self.built[key] = program
+        return self.built[key]
+
+    def rank_command(self, command, *, traced=True, spin=False, settings=None):
+        """What one rank runs. Unless it spins, an idle rank gives its core away."""
+        preloads = ([self.library] if traced else []) + ([] if spin else [self.yielder])
+        variables = {"LD_PRELOAD": ":".join(map(str, preloads)), **(settings or {})}
+        return ["env", *(f"{key}={value}" for key, value in variables.items()), *command]
+
+    def mpiexec(self, ranks, command, *, traced=True, spin=False, settings=None, **options):
+        rank = self.rank_command(command, traced=traced, spin=spin, settings=settings)
+        return run([mpi_tool("mpiexec"), "-n", ranks, *rank], **options)
+
+    def trace(self, folder, ranks, command, *, settings=None, **options):
+        """Traces a command into FOLDER, from the folder above it."""
+        settings = {"TLOG_DIR": folder, **(settings or {})}
+        options.setdefault("cwd", Path(folder).parent)
+        return self.mpiexec(ranks, command, settings=settings, **options)
+
+    def report(self, trace, *arguments):
+        return json.loads(run([self.tlog, "report", "--json", *arguments, trace]).stdout)
