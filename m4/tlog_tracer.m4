@@ -22,7 +22,7 @@ AS_IF([test "$have_tracer" = yes], [
         [AC_MSG_ERROR([$MPICC does not answer -show; set MPICC to the mpicc of MPICH or Open MPI])])
     for word in $mpi_command; do
         AS_CASE([$word],
-            [-I*], [MPI_CFLAGS="$MPI_CFLAGS -isystem ${word#-I}"],
+            [-I*], [MPI_CFLAGS="$MPI_CFLAGS -isystem `expr "x$word" : 'x-I\(.*\)'`"],
             [-D*], [MPI_CFLAGS="$MPI_CFLAGS $word"],
             [-L*|-l*|-Wl,*|-pthread], [MPI_LIBS="$MPI_LIBS $word"])
     done
@@ -44,7 +44,7 @@ AS_IF([test "$have_tracer" = yes], [
     : ${MPIFC:=`echo "$MPICC" | sed 's/mpicc\([[^\/]]*\)$/mpifort\1/'`}
     : ${MPIEXEC:=`echo "$MPICC" | sed 's/mpicc\([[^\/]]*\)$/mpiexec\1/'`}
     have_tracer="yes, for $MPI_LIBRARY"
-], [test "$with_mpi" = yes], [AC_MSG_ERROR([cannot build the tracer: ${have_tracer#no: }])])
+], [test "$with_mpi" = yes], [AC_MSG_ERROR([tracer: $have_tracer])])
 
 AC_SUBST([MPI_CFLAGS])
 AC_SUBST([MPI_LIBS])
