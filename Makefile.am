@@ -33,6 +33,7 @@ include viewer/fragment.am
 include examples/fragment.am
 include bench/fragment.am
 include docs/fragment.am
+include scripts/fragment.am
 include tests/fragment.am
 include tests/format/fragment.am
 include tests/record/fragment.am
