@@ -1,0 +1,15 @@
+// The way in: from a path to a Trace.
+#pragma once
+
+#include "analysis/model/trace.h"
+#include "analysis/progress.h"
+
+namespace tlog
+{
+
+// Opens a run's folder (finished, killed or running), an OTF2 anchor file or a classic trace.log,
+// and changes nothing there. Damage gives all that can be read, with Trace::warnings.
+// Throws TraceError or Cancelled.
+Trace load_trace(const std::string &path, const Progress &progress = {});
+
+} // namespace tlog

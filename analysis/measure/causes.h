@@ -1,0 +1,46 @@
+// Traces each wait back to its first cause.
+#pragma once
+
+#include "analysis/measure/selection.h"
+#include "analysis/progress.h"
+
+namespace tlog
+{
+
+enum class CauseKind : std::uint8_t {
+    computing,   // the rank computed longer between `after` and `before`
+    transfer,    // it spent longer in the call `before`, not waiting; `after` is none
+    unexplained, // it was late for `before`: a later start, a pause, the tracer; `after` is none
+};
+
+struct Cause {
+    RankId rank = 0;
+    CauseKind kind = CauseKind::computing;
+    PlaceId after = none;  // the call that precedes the stretch of code; none at a thread's start
+    PlaceId before = none; // the call that follows it
+    double cost_s = 0;     // the waiting that it caused, directly or through other ranks
+    // Two parts of the cost, which may overlap:
+    double no_progress_s = 0;       // the rank had started the operation, and stayed outside MPI
+    double below_clock_error_s = 0; // from waits within the two ranks' clock error: no evidence
+    std::uint64_t waits = 0;        // that it had a direct share in
+
+    // Its costliest instance.
+    double worst_s = 0;
+    ThreadId worst_thread = none;
+    Interval worst_stretch;
+    CallRef worst_waiter;
+};
+
+struct Causes {
+    // For every rank, selected or not. They add up to the selected ranks' waiting in a Summary.
+    std::vector<double> caused_wait_s;
+    std::vector<Cause> causes; // costliest first; they add up to the same
+    // Waits whose two ranks were compared over less than the time since they last synchronised.
+    std::uint64_t shortened_comparisons = 0;
+};
+
+// Explains the selected waiting, wherever its causes lie. Throws Cancelled.
+Causes find_causes(const Trace &trace, const Selection &selection = {},
+                   const Progress &progress = {});
+
+} // namespace tlog

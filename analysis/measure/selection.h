@@ -1,0 +1,34 @@
+// The part of a trace that figures are taken from.
+#pragma once
+
+#include "analysis/model/trace.h"
+
+namespace tlog
+{
+
+// Times are clipped to a selection. Counts and bytes belong to the moment of a call's entry.
+struct Selection {
+    Interval range{dawn, forever};
+    std::vector<RankId> ranks; // sorted and distinct; empty means all
+    FunctionId region = none;  // only the time that each thread spends in this user region
+
+    bool has_rank(RankId rank) const;
+};
+
+std::vector<RankId> selected_ranks(const Trace &trace, const Selection &selection);
+
+// The selected times of one thread: sorted and disjoint; empty if its rank is not selected.
+class Windows
+{
+public:
+    Windows(const Trace &trace, const Selection &selection, ThreadId thread);
+
+    const std::vector<Interval> &intervals() const { return intervals_; }
+    bool contains(Time time) const;
+    Time overlap(Interval interval) const;
+
+private:
+    std::vector<Interval> intervals_;
+};
+
+} // namespace tlog

@@ -1,0 +1,128 @@
+// All that happened on one thread. Every list is in time order.
+#pragma once
+
+#include "analysis/model/types.h"
+
+#include <string>
+#include <vector>
+
+namespace tlog
+{
+
+// What a thread does at an instant.
+enum class State : std::uint8_t {
+    computing,
+    waiting,
+    transfer,
+    io,
+    polling, // the gaps inside a folded run of failed polls
+    idle,
+    paused,
+    tracer,
+    outside, // up to the end of MPI_Init and from the start of MPI_Finalize; in no sum
+};
+constexpr std::size_t state_count = 9;
+
+enum CallFlag : std::uint8_t {
+    call_failed_poll = 1, // one or more polls that found nothing; see Thread::polls
+    call_unfinished = 2,  // never returned; see Trace::open_calls
+};
+
+// The MPI calls, as columns of one length. Calls never overlap, so both time columns are sorted.
+struct Calls {
+    std::vector<Time> enter;
+    std::vector<Time> leave;
+    std::vector<PlaceId> place;
+    std::vector<std::uint8_t> flags; // CallFlag
+
+    CallId size() const { return static_cast<CallId>(enter.size()); }
+    CallId first_ending_after(Time time) const; // size() if there is no such call
+    CallId last_entered_by(Time time) const;    // enter <= time; none if there is no such call
+};
+
+enum class WaitKind : std::uint8_t {
+    all_members, // barrier, all-reduce, all-to-all, fence, creating a handle, ...
+    late_root,   // broadcast, scatter
+    late_member, // the root of a reduce or gather
+    scan,
+    neighbor,
+    late_sender,
+    late_receiver,          // of a synchronous send
+    late_receiver_inferred, // of a standard send, which is taken to be a rendezvous
+    no_progress,            // inferred too
+};
+constexpr std::size_t wait_kind_count = 9;
+
+// Waits never overlap. A call has at most two: for a late arrival, then for progress.
+struct Wait {
+    Time begin; // the entry of the call, or of the run of failed polls that leads up to it
+    Time end;   // when `cause` entered the call that ended the wait: see cause_call()
+    CallId call;
+    ThreadId cause : 24; // the thread that was waited for; the first cause may be another
+    WaitKind kind : 8;
+};
+static_assert(sizeof(Wait) == 24);
+
+// A call that stands for failed polls.
+struct Polls {
+    CallId call;
+    OperationId operation; // the first request that was tested; none for a probe or if unknown
+    std::uint64_t count;
+    Time inside; // the part of the call's length that was spent inside MPI
+};
+
+// Time that is neither the program's nor MPI's. It overrules any call or wait that it overlaps.
+struct Interlude {
+    Time begin;
+    Time end;
+    State state; // tracer, paused or idle
+};
+
+// An instance of a user region. A parent comes before its children. Regions of one depth never
+// overlap; the classic API's intervals may outlast their "parent".
+struct Region {
+    Time begin;
+    Time end;
+    FunctionId function;
+    std::int32_t argument; // of tlog_log2
+    std::uint16_t depth;
+    bool unfinished;
+};
+
+struct Mark {
+    Time time;
+    TextId name;
+    std::int32_t argument;
+};
+
+// A probe that found a message.
+struct Probe {
+    CallId call;
+    CommId comm;
+    RankId peer;
+    std::int32_t tag;
+    OperationId receive; // that later took the message, or none
+};
+
+struct Thread {
+    RankId rank = 0;
+    std::uint32_t number = 0; // within the rank; 0 is the main thread
+    std::string name;
+    bool working = true; // counts in its rank's means; false for accelerators and empty threads
+    Interval span;       // its first and last event
+
+    Calls calls;
+    std::vector<Wait> waits;
+    std::vector<Polls> polls;
+    std::vector<Interlude> interludes; // never overlap
+    std::vector<Region> regions;
+    std::vector<Mark> marks;
+    std::vector<Probe> probes;
+
+    // It started these of its rank's operations, which are sorted by Operation::start.
+    OperationId first_operation = 0;
+    OperationId end_operation = 0;
+    std::vector<OperationId> completions; // those that it ended, sorted by Operation::end
+};
+
+} // namespace tlog

@@ -1,0 +1,73 @@
+// A whole trace: read, matched, on one clock, with its waits. Nothing changes it after
+// load_trace(), so any number of threads may read it.
+#pragma once
+
+#include "analysis/model/counters.h"
+#include "analysis/model/definitions.h"
+#include "analysis/model/operation.h"
+#include "analysis/model/thread.h"
+
+#include <optional>
+
+namespace tlog
+{
+
+struct Rank {
+    std::string host;
+    std::optional<std::uint32_t> cores; // that it may use
+    std::optional<std::uint32_t> host_cores;
+    std::optional<bool> progress_thread;
+    std::optional<Time> clock_error; // the bound against rank 0
+    Time clock_repair = 0;           // the most that the analysis moved any of its times
+
+    ThreadId first_thread = 0; // its threads are consecutive, and there is at least one
+    std::uint32_t thread_count = 0;
+    std::uint32_t working_threads = 1; // at least 1
+    // From leaving MPI_Init to entering MPI_Finalize; without them, its first and last event.
+    Interval active;
+
+    std::vector<Operation> operations; // by starting thread, then in order of their start
+    std::vector<CollectiveDetail> collective_details;
+};
+
+enum class Format : std::uint8_t { tlog, other_otf2, classic };
+enum class RunState : std::uint8_t { finished, killed, running, partial };
+
+struct Trace {
+    std::string path;   // as the user gave it
+    std::string folder; // that holds the trace, also for raw logs
+    Format format = Format::tlog;
+    RunState state = RunState::finished;
+    bool complete = true; // false for a killed, running or damaged trace
+    std::string program;  // these three may be empty
+    std::string mpi_library;
+    std::string creator;
+    std::uint64_t events = 0;
+    bool has_calls = false; // false: it records no MPI call, so computing and waiting are unknown
+
+    Interval span;   // the first and the last event
+    Interval active; // the hull of Rank::active; its length is the run time
+
+    std::vector<Function> functions;
+    std::vector<Site> sites;
+    std::vector<Place> places;
+    std::vector<std::string> texts;
+    std::vector<Communicator> communicators;
+
+    std::vector<Rank> ranks;
+    std::vector<Thread> threads; // by rank, then by number
+    std::vector<Collective> collectives;
+    std::vector<OperationId> collective_members; // none for a member that is missing
+    std::vector<OpenCall> open_calls;            // by thread
+
+    std::uint64_t matched_messages = 0;
+    Counters counters;
+    std::vector<std::string> warnings; // whole sentences; they cover the counters that matter
+
+    std::uint64_t unmatched_messages() const
+    {
+        return counters[Counter::unmatched_sends] + counters[Counter::unmatched_receives];
+    }
+};
+
+} // namespace tlog
