@@ -35,6 +35,7 @@ struct Interval {
     Time end = 0;
 
     Time length() const { return end - begin; }
+    bool operator==(const Interval &) const = default;
 };
 
 struct CallRef {
