@@ -1,0 +1,119 @@
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "config.h"
+
+#include <CLI/CLI.hpp>
+
+#include <csignal>
+
+namespace tlog::cli {
+namespace {
+
+void declare(CLI::App &app, const Command &command, Arguments &arguments)
+{
+    CLI::App *parser = app.add_subcommand(command.name, command.summary);
+    parser->footer("Examples:\n" + command.examples + "\nMore in: man tlog-" + command.name);
+    parser->add_option(command.operand, arguments.operand, command.operand_help)
+        ->type_name("")
+        ->required();
+    for (const Option &option : command.options) {
+        const std::string names =
+            option.short_name.empty() ? option.name : option.short_name + "," + option.name;
+        const auto store = [&arguments, name = option.name](const std::string &value) {
+            arguments.options[name] = value;
+        };
+        if (option.value.empty())
+            parser->add_flag_callback(
+                names, [store] { store(""); }, option.help);
+        else
+            parser->add_option_function<std::string>(names, store, option.help)
+                ->type_name(option.value)
+                ->take_last();
+    }
+}
+
+// Where the launched program's name stands. The parser must not see what follows it.
+int program_index(int argc, char **argv)
+{
+    int index = 2;
+    while (index < argc && argv[index][0] == '-') {
+        const std::string_view word = argv[index++];
+        if (word == "--")
+            break;
+        const bool is_long = word.starts_with("--");
+        const bool has_value = is_long ? word.find('=') != word.npos : word.size() > 2;
+        if (!has_value && word != "-h" && word != "--help")
+            index++;
+    }
+    return std::min(index, argc);
+}
+
+int dispatch(int argc, char **argv, std::string &help_command)
+{
+    const std::vector<Command> commands = {run_command(), report_command(), recover_command(),
+                                           dump_command(), export_command()};
+    CLI::App app("tlog traces MPI programs, and says who waits, for whom, and what to change.",
+                 "tlog");
+    app.set_version_flag("--version", "tlog " PACKAGE_VERSION);
+    app.get_formatter()->column_width(28);
+    app.require_subcommand(1);
+    Arguments arguments;
+    for (const Command &command : commands)
+        declare(app, command, arguments);
+    app.footer("To begin:\n"
+               "  mpiexec -n 4 tlog run --dir my-trace ./app\n"
+               "  tlog report my-trace\n"
+               "  tlogview my-trace");
+
+    if (argc < 2) {
+        std::cerr << app.help();
+        return wrong_call;
+    }
+    const auto chosen = std::find_if(commands.begin(), commands.end(), [&](const Command &command) {
+        return command.name == argv[1];
+    });
+    if (chosen != commands.end()) {
+        help_command += " " + chosen->name;
+        if (chosen->launches_program) {
+            const int index = program_index(argc, argv);
+            arguments.program = argv + index;
+            argc = std::min(argc, index + 1);
+        } else {
+            // A size limit on files should give an error message, like a full disk.
+            std::signal(SIGXFSZ, SIG_IGN);
+        }
+    } else if (argv[1][0] != '-') {
+        throw UsageError("there is no command '" + std::string(argv[1]) + "'");
+    }
+
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::Success &request) {
+        return app.exit(request);
+    } catch (const CLI::ParseError &error) {
+        throw UsageError(error.what());
+    }
+    if (chosen == commands.end())
+        throw UsageError("the command must come first");
+    return chosen->action(arguments);
+}
+
+} // namespace
+} // namespace tlog::cli
+
+int main(int argc, char **argv)
+{
+    using namespace tlog::cli;
+    std::string help_command = "tlog";
+    try {
+        return dispatch(argc, argv, help_command);
+    } catch (const UsageError &error) {
+        tell(std::string(error.what()) + "; see '" + help_command + " --help'");
+        return wrong_call;
+    } catch (const std::bad_alloc &) {
+        tell("there is not enough memory for this trace");
+    } catch (const std::exception &error) {
+        tell(error.what());
+    }
+    return no_result;
+}
