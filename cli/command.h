@@ -9,7 +9,8 @@
 #include <string>
 #include <vector>
 
-namespace tlog::cli {
+namespace tlog::cli
+{
 
 enum ExitStatus { has_result = 0, no_result = 1, wrong_call = 2 };
 

@@ -5,8 +5,10 @@
 #include <clocale>
 #include <cwchar>
 
-namespace tlog::cli {
-namespace {
+namespace tlog::cli
+{
+namespace
+{
 
 struct Character {
     char32_t code;

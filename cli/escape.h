@@ -4,7 +4,8 @@
 #include <string>
 #include <string_view>
 
-namespace tlog::cli {
+namespace tlog::cli
+{
 
 // For a terminal: control characters, direction overrides and bad UTF-8 become \xNN.
 std::string printable(std::string_view text);

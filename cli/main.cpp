@@ -6,8 +6,10 @@
 
 #include <csignal>
 
-namespace tlog::cli {
-namespace {
+namespace tlog::cli
+{
+namespace
+{
 
 void declare(CLI::App &app, const Command &command, Arguments &arguments)
 {

@@ -7,7 +7,8 @@
 #include <unistd.h>
 #include <utility>
 
-namespace tlog::cli {
+namespace tlog::cli
+{
 
 Output::Output(const std::optional<std::string> &path)
 {

@@ -6,12 +6,13 @@
 #include <string>
 #include <string_view>
 
-namespace tlog::cli {
+namespace tlog::cli
+{
 
 // Standard output, or a file that appears only once it is whole. A failed write throws.
 class Output
 {
-  public:
+public:
     // No path, or "-", is standard output.
     explicit Output(const std::optional<std::string> &path);
     Output(const Output &) = delete;
@@ -22,7 +23,7 @@ class Output
     void finish();
     bool is_terminal() const;
 
-  private:
+private:
     [[noreturn]] void fail() const;
 
     std::string name_ = "standard output";

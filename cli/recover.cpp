@@ -8,8 +8,10 @@
 
 #include <unistd.h>
 
-namespace tlog::cli {
-namespace {
+namespace tlog::cli
+{
+namespace
+{
 
 bool exists(const std::string &path)
 {

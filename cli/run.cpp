@@ -10,8 +10,10 @@
 #include <filesystem>
 #include <unistd.h>
 
-namespace tlog::cli {
-namespace {
+namespace tlog::cli
+{
+namespace
+{
 
 namespace fs = std::filesystem;
 
@@ -52,9 +54,9 @@ fs::path find_library()
         for (const char *name : {"libtlog.so.1", "libtlog.so"})
             if (fs::exists(folder / name, error))
                 return folder / name;
-    throw std::runtime_error(
-        fmt::format("found no libtlog.so in {} or {}; was tlog built without MPI, or not installed?",
-                    (prefix / "lib").string(), libdir.string()));
+    throw std::runtime_error(fmt::format(
+        "found no libtlog.so in {} or {}; was tlog built without MPI, or not installed?",
+        (prefix / "lib").string(), libdir.string()));
 }
 
 // The loader splits LD_PRELOAD at spaces, but not LD_LIBRARY_PATH.

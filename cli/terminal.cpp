@@ -7,7 +7,8 @@
 #include <string>
 #include <unistd.h>
 
-namespace tlog::cli {
+namespace tlog::cli
+{
 
 using namespace std::chrono_literals;
 

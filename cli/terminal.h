@@ -5,15 +5,17 @@
 #include <mutex>
 #include <string_view>
 
-namespace tlog::cli {
+namespace tlog::cli
+{
 
 // One line, "tlog: MESSAGE", that cannot act on the terminal.
 void tell(std::string_view message);
 
-// A line that appears if work takes long and standard error is a terminal. Any thread may update it.
+// A line that appears if work takes long and standard error is a terminal. Any thread may update
+// it.
 class ProgressLine
 {
-  public:
+public:
     ProgressLine();
     ProgressLine(const ProgressLine &) = delete;
     ProgressLine &operator=(const ProgressLine &) = delete;
@@ -21,7 +23,7 @@ class ProgressLine
 
     void show(std::string_view stage, double fraction);
 
-  private:
+private:
     std::mutex mutex_;
     std::chrono::steady_clock::time_point next_update_;
     bool enabled_;

@@ -1,0 +1,27 @@
+// Every figure and finding of a selection in one call, so that the report and the viewer agree.
+#pragma once
+
+#include "analysis/findings/finding.h"
+#include "analysis/hangs/positions.h"
+#include "analysis/measure/causes.h"
+#include "analysis/measure/critical_path.h"
+#include "analysis/measure/messages.h"
+#include "analysis/measure/summary.h"
+
+namespace tlog
+{
+
+struct Assessment {
+    Summary summary;
+    Causes causes;
+    Messages messages;
+    CriticalPath critical_path;
+    std::vector<Position> positions; // where the selected ranks were, if the run did not end
+    std::vector<Finding> findings;   // costliest first; empty if nothing is wrong
+};
+
+// Throws Cancelled.
+Assessment assess(const Trace &trace, const Selection &selection = {},
+                  const Progress &progress = {});
+
+} // namespace tlog

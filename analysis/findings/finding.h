@@ -1,0 +1,59 @@
+// Something worth changing in a program, in words. docs/report.md gives the thresholds.
+#pragma once
+
+#include "analysis/model/types.h"
+
+#include <string>
+#include <vector>
+
+namespace tlog
+{
+
+enum class FindingKind : std::uint8_t {
+    slow_rank,
+    moving_imbalance,
+    shared_cores,
+    slow_call,
+    late_rank,
+    no_progress,
+    no_overlap,
+    empty_window,
+    mergeable_collectives,
+    small_messages,
+    polling,
+    // Only in a run that did not end:
+    deadlock,
+    missing_rank,
+    missing_partner,
+    envelope_mismatch,
+    collective_mismatch,
+};
+
+const char *name_of(FindingKind kind); // stable, for JSON
+
+inline bool is_hang(FindingKind kind)
+{
+    return kind >= FindingKind::deadlock;
+}
+
+// The strings are plain text, and hold names from the trace as they are.
+struct Finding {
+    FindingKind kind = FindingKind::slow_rank;
+    RankId rank = no_rank; // the rank to look at; no_rank if none stands out
+    PlaceId place = none;  // the call to look at
+    std::string site;      // its label; empty if it is unknown
+    double cost_s = 0;     // summed over the ranks that pay
+    double share = 0;      // of the selected ranks' time
+
+    std::string title; // a few words, without the site or the cost
+    std::string text;  // stands alone: who, where, and how many seconds
+    std::vector<std::string> evidence;
+    std::string remedy;
+
+    // Its costliest instance.
+    RankId worst_rank = no_rank;
+    ThreadId worst_thread = none;
+    Interval worst;
+};
+
+} // namespace tlog
