@@ -102,7 +102,7 @@ std::string csv_field(std::string_view text)
     std::string plain = printable(text);
     const size_t first = plain.find_first_not_of(' ');
     if (first != plain.npos && std::string_view("=+-@").find(plain[first]) != plain.npos)
-        plain.insert(0, "'");
+        plain.insert(plain.begin(), '\'');
     // Spreadsheets of some locales split at semicolons.
     if (plain.find_first_of(",;\"") == plain.npos)
         return plain;

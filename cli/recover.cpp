@@ -22,7 +22,7 @@ bool convert(const std::string &folder, const std::string &output, tlog_convert_
 {
     ProgressLine progress;
     const auto show = [](void *line, double fraction) {
-        static_cast<ProgressLine *>(line)->show("converting", fraction);
+        static_cast<ProgressLine *>(line)->show("Converting", fraction);
         return true;
     };
     return tlog_convert_alone(folder.c_str(), output.c_str(), show, &progress, &result);

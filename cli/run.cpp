@@ -10,6 +10,8 @@
 #include <filesystem>
 #include <unistd.h>
 
+extern const char *tlog_libdir; // as configured
+
 namespace tlog::cli
 {
 namespace
@@ -49,7 +51,7 @@ fs::path find_library()
 {
     std::error_code error;
     const fs::path prefix = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path();
-    const fs::path libdir = TLOG_LIBDIR;
+    const fs::path libdir = tlog_libdir;
     for (const fs::path &folder : {prefix / "lib", prefix / libdir.filename(), libdir})
         for (const char *name : {"libtlog.so.1", "libtlog.so"})
             if (fs::exists(folder / name, error))

@@ -1,15 +1,19 @@
 // Messages and progress on standard error.
 #pragma once
 
+#include "analysis/progress.h"
+
 #include <chrono>
 #include <mutex>
-#include <string_view>
+#include <string>
+#include <vector>
 
 namespace tlog::cli
 {
 
 // One line, "tlog: MESSAGE", that cannot act on the terminal.
 void tell(std::string_view message);
+void warn(const std::vector<std::string> &warnings);
 
 // A line that appears if work takes long and standard error is a terminal. Any thread may update
 // it.
@@ -22,6 +26,8 @@ public:
     ~ProgressLine();
 
     void show(std::string_view stage, double fraction);
+    // For a job that is this part of the whole.
+    Progress between(double begin, double end);
 
 private:
     std::mutex mutex_;

@@ -7,6 +7,7 @@
 #include "analysis/measure/critical_path.h"
 #include "analysis/measure/messages.h"
 #include "analysis/measure/summary.h"
+#include "analysis/overlap/overlap.h"
 
 namespace tlog
 {
@@ -15,9 +16,11 @@ struct Assessment {
     Summary summary;
     Causes causes;
     Messages messages;
-    CriticalPath critical_path;
-    std::vector<Position> positions; // where the selected ranks were, if the run did not end
-    std::vector<Finding> findings;   // costliest first; empty if nothing is wrong
+    Overlap overlap;
+    CriticalPath critical_path;       // empty if a region is selected
+    std::vector<OpenCall> open_calls; // of the selected ranks
+    std::vector<Position> positions;  // where the selected ranks were, if the run did not end
+    std::vector<Finding> findings;    // hangs, then costliest first; empty if nothing is wrong
 };
 
 // Throws Cancelled.

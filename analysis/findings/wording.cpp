@@ -59,7 +59,7 @@ std::string number(std::uint64_t count)
 {
     std::string digits = std::to_string(count);
     for (std::size_t end = digits.size(); end > 3; end -= 3)
-        digits.insert(end - 3, ",");
+        digits.insert(end - 3, 1, ',');
     return digits;
 }
 

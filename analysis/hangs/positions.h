@@ -38,9 +38,10 @@ struct Position {
     PlaceId place = none; // the call that it is in, or else its last one
     Time since = 0;
     Time length = 0; // up to the end of the trace; a killed job may have lived longer
-    std::vector<Need> needs;
-    bool any_need_suffices = false; // as in MPI_Waitany
-    bool has_free_thread = false;   // another thread of the rank has called MPI, and is outside it
+    std::vector<OperationId> operations; // that its call would complete
+    std::vector<Need> needs;             // those of them that lack another rank
+    bool any_need_suffices = false;      // as in MPI_Waitany
+    bool has_free_thread = false; // another thread of the rank has called MPI, and is outside it
 };
 
 // By rank: one for each thread that is in a call, or else one for the rank.
@@ -51,7 +52,7 @@ std::vector<Position> find_positions(const Trace &trace);
 std::vector<RankId> awaited_ranks(const Position &position, std::size_t limit);
 
 std::string describe_place(const Trace &trace, const Position &position); // "in MPI_Recv at a.c:3"
-// "a message from rank 1 with tag 7"; empty if it needs nothing.
-std::string describe_needs(const Trace &trace, const Position &position);
+// What it waits for: "rank 1 to send tag 7"; empty if it needs nothing.
+std::string describe_needs(const Position &position);
 
 } // namespace tlog

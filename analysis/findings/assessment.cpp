@@ -1,0 +1,88 @@
+#include "analysis/findings/assessment.h"
+
+#include "analysis/findings/detectors.h"
+#include "analysis/hangs/diagnosis.h"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+
+namespace tlog
+{
+namespace
+{
+
+void locate_ranks(const Trace &trace, const Selection &selection, Assessment &figures)
+{
+    figures.positions = find_positions(trace);
+    // A hang is at the end of the trace, and has no region.
+    if (selection.range.end >= trace.span.end && selection.region == none)
+        figures.findings = diagnose_hang(trace, figures.positions);
+    std::erase_if(figures.positions,
+                  [&](const Position &position) { return !selection.has_rank(position.rank); });
+    for (const OpenCall &open : trace.open_calls)
+        if (selection.has_rank(trace.threads[open.call.thread].rank))
+            figures.open_calls.push_back(open);
+}
+
+void detect(const Trace &trace, const Selection &selection, Assessment &figures)
+{
+    Inquiry inquiry = {trace, selection, figures};
+    for (const RankSummary &rank : figures.summary.ranks) {
+        inquiry.total_s += rank.time.total();
+        inquiry.compute_s += rank.time[State::computing];
+    }
+    Findings &findings = figures.findings;
+    if (trace.has_calls)
+        for (const auto detector :
+             {detect_imbalance, detect_other_causes, detect_poor_overlap,
+              detect_mergeable_collectives, detect_small_messages, detect_polling})
+            detector(inquiry, findings);
+
+    for (Finding &finding : findings)
+        finding.share = inquiry.total_s > 0 ? std::min(1.0, finding.cost_s / inquiry.total_s) : 0;
+    // A hang has no end, so it outweighs any cost.
+    std::stable_sort(findings.begin(), findings.end(), [](const Finding &a, const Finding &b) {
+        return std::pair(is_hang(a.kind), a.cost_s) > std::pair(is_hang(b.kind), b.cost_s);
+    });
+}
+
+} // namespace
+
+Assessment assess(const Trace &trace, const Selection &selection, const Progress &progress)
+{
+    // Only one pass at a time may call `progress`. The search for causes takes longest.
+    std::atomic<bool> cancelled = false;
+    const Progress follow = [&](const char *, double) { return !cancelled; };
+    const Progress lead = [&](const char *stage, double fraction) {
+        if (progress && !progress(stage, 0.9 * fraction))
+            cancelled = true;
+        return !cancelled;
+    };
+
+    Assessment figures;
+    auto others = std::async(std::launch::async, [&] {
+        figures.summary = summarize(trace, selection, 50, follow);
+        figures.messages = measure_messages(trace, selection);
+        figures.overlap = measure_overlap(trace, selection, follow);
+        double compute_s = 0;
+        for (const RankSummary &rank : figures.summary.ranks)
+            compute_s +=
+                rank.time[State::computing] / static_cast<double>(figures.summary.ranks.size());
+        // The path knows no regions, so its computing could not be compared with theirs.
+        if (selection.region == none)
+            figures.critical_path = find_critical_path(trace, selection, compute_s);
+    });
+    figures.causes = find_causes(trace, selection, lead);
+    while (others.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready)
+        lead("Measuring", 1);
+    others.get();
+    if (!lead("Looking for findings", 1))
+        throw Cancelled();
+
+    locate_ranks(trace, selection, figures);
+    detect(trace, selection, figures);
+    return figures;
+}
+
+} // namespace tlog

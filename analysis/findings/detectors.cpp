@@ -1,0 +1,53 @@
+#include "analysis/findings/detectors.h"
+
+#include "analysis/model/lookup.h"
+
+#include <algorithm>
+#include <map>
+
+namespace tlog
+{
+
+double evident_cost(const Cause &cause)
+{
+    return std::max(0.0, cause.cost_s - cause.no_progress_s - cause.below_clock_error_s);
+}
+
+std::optional<CrowdedHost> find_crowded_host(const Trace &trace, std::uint32_t spare)
+{
+    std::map<std::string_view, CrowdedHost> hosts;
+    std::map<std::string_view, std::uint32_t> allowed_cores;
+    for (const Rank &rank : trace.ranks) {
+        if (!rank.host_cores)
+            continue;
+        CrowdedHost &host = hosts[rank.host];
+        host.name = rank.host;
+        host.threads += rank.working_threads +
+                        std::max<std::uint32_t>(spare, rank.progress_thread.value_or(false));
+        host.cores = std::min(*rank.host_cores,
+                              allowed_cores[rank.host] += rank.cores.value_or(*rank.host_cores));
+    }
+    for (const auto &[name, host] : hosts)
+        if (host.cores > 0 && host.threads > host.cores)
+            return host;
+    return std::nullopt;
+}
+
+Finding start_finding(const Trace &trace, FindingKind kind, RankId rank, PlaceId place,
+                      const Tally &tally)
+{
+    Finding finding;
+    finding.kind = kind;
+    finding.rank = rank;
+    finding.place = place;
+    if (place != none)
+        finding.site = site_label(trace, place);
+    finding.cost_s = tally.cost_s;
+    finding.worst_thread = tally.worst_thread;
+    if (tally.worst_thread != none)
+        finding.worst_rank = trace.threads[tally.worst_thread].rank;
+    finding.worst = tally.worst;
+    return finding;
+}
+
+} // namespace tlog

@@ -1,0 +1,76 @@
+// The detectors, one for each family of findings, and what they share.
+#pragma once
+
+#include "analysis/findings/assessment.h"
+
+namespace tlog
+{
+
+// What a detector looks at. Of the assessment, only the findings are still missing.
+struct Inquiry {
+    const Trace &trace;
+    const Selection &selection;
+    const Assessment &figures;
+    double total_s = 0; // of all selected ranks
+    double compute_s = 0;
+
+    // Whether a cost reaches a share of the total, and a time for each rank.
+    bool matters(double cost_s, double share, double each_rank_s = 0.5e-3) const
+    {
+        const auto ranks = static_cast<double>(figures.summary.ranks.size());
+        return cost_s > 0 && cost_s >= share * total_s && cost_s >= each_rank_s * ranks;
+    }
+};
+
+using Findings = std::vector<Finding>;
+
+void detect_imbalance(const Inquiry &inquiry, Findings &findings);
+void detect_other_causes(const Inquiry &inquiry, Findings &findings);
+void detect_poor_overlap(const Inquiry &inquiry, Findings &findings);
+void detect_mergeable_collectives(const Inquiry &inquiry, Findings &findings);
+void detect_small_messages(const Inquiry &inquiry, Findings &findings);
+void detect_polling(const Inquiry &inquiry, Findings &findings);
+
+// The part of a cause that is neither within the clocks' error nor for want of progress.
+double evident_cost(const Cause &cause);
+
+struct CrowdedHost {
+    std::string name;
+    std::uint32_t threads = 0;
+    std::uint32_t cores = 0;
+};
+
+// A host with more threads than cores, if `spare` more cores were wanted for each rank.
+std::optional<CrowdedHost> find_crowded_host(const Trace &trace, std::uint32_t spare = 0);
+
+// What is true of a finding's repeats: their number and cost, and the worst of them.
+struct Tally {
+    std::uint64_t instances = 0;
+    double cost_s = 0;
+    double worst_s = -1;
+    ThreadId worst_thread = none;
+    Interval worst;
+
+    void add(double instance_s, ThreadId thread, Interval interval)
+    {
+        *this += {1, instance_s, instance_s, thread, interval};
+    }
+
+    Tally &operator+=(const Tally &other)
+    {
+        const Tally &worse = other.worst_s > worst_s ? other : *this;
+        return *this = {instances + other.instances, cost_s + other.cost_s, worse.worst_s,
+                        worse.worst_thread, worse.worst};
+    }
+};
+
+inline Tally tally_of(const Cause &cause, double cost_s)
+{
+    return {cause.waits, cost_s, cause.worst_s, cause.worst_thread, cause.worst_stretch};
+}
+
+// A finding that lacks only its words.
+Finding start_finding(const Trace &trace, FindingKind kind, RankId rank, PlaceId place,
+                      const Tally &tally);
+
+} // namespace tlog

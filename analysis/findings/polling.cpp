@@ -1,0 +1,76 @@
+// Tests and probes that find nothing.
+#include "analysis/findings/call_costs.h"
+#include "analysis/findings/detectors.h"
+#include "analysis/findings/wording.h"
+
+#include <fmt/core.h>
+
+namespace tlog
+{
+namespace
+{
+
+using namespace wording;
+
+constexpr double least_share = 0.05;
+constexpr std::uint64_t fewest_polls = 100;
+
+// Returns the rank that polls longest at a place.
+RankId tally_polls(const Inquiry &inquiry, PlaceId place, Tally &tally)
+{
+    const Trace &trace = inquiry.trace;
+    std::vector<double> by_rank(trace.ranks.size());
+    for (ThreadId id = 0; id < trace.threads.size(); id++) {
+        const Thread &thread = trace.threads[id];
+        const Windows windows(trace, inquiry.selection, id);
+        for (const Polls &polls : thread.polls) {
+            if (thread.calls.place[polls.call] != place)
+                continue;
+            const Interval run = {thread.calls.enter[polls.call], thread.calls.leave[polls.call]};
+            const double run_s = seconds(windows.overlap(run));
+            by_rank[thread.rank] += run_s;
+            tally.add(run_s, id, run);
+        }
+    }
+    return static_cast<RankId>(std::max_element(by_rank.begin(), by_rank.end()) - by_rank.begin());
+}
+
+Finding describe(const Inquiry &inquiry, const ProfileRow &row)
+{
+    const Trace &trace = inquiry.trace;
+    Tally tally;
+    const RankId rank = tally_polls(inquiry, row.place, tally);
+    // A blocking call would have waited as long.
+    const double waiting_s = std::min(row.wait_s, row.polling_s);
+    tally.cost_s = row.polling_s - waiting_s;
+
+    Finding finding = start_finding(trace, FindingKind::polling, rank, row.place, tally);
+    finding.title = fmt::format("{} mostly finds nothing", function_of(trace, row.place).name);
+    finding.text = fmt::format("{} finds nothing {} times, which keeps a core busy for {}, most of "
+                               "all on rank {}.",
+                               call(trace, row.place), number(row.failed_polls),
+                               duration(row.polling_s), rank);
+    finding.evidence = {fmt::format("{} of its {} succeed.", number(row.calls - row.failed_polls),
+                                    counted(row.calls, "call"))};
+    if (waiting_s > 0)
+        finding.evidence.push_back(fmt::format(
+            "Of that time, {} is waiting for a peer, and counts under what made the peer late.",
+            duration(waiting_s)));
+    finding.remedy = fmt::format(
+        "Do more work between two polls. With nothing else to do, block in {}.",
+        function_of(trace, row.place).role == Role::polling_probe ? "MPI_Probe or MPI_Recv"
+                                                                  : "MPI_Wait or MPI_Waitsome");
+    return finding;
+}
+
+} // namespace
+
+void detect_polling(const Inquiry &inquiry, Findings &findings)
+{
+    for (const ProfileRow &row : inquiry.figures.summary.places)
+        if (row.failed_polls >= fewest_polls && 2 * row.failed_polls > row.calls &&
+            inquiry.matters(row.polling_s, least_share))
+            findings.push_back(describe(inquiry, row));
+}
+
+} // namespace tlog

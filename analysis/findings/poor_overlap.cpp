@@ -1,0 +1,113 @@
+// Non-blocking calls that gain nothing over blocking ones.
+#include "analysis/findings/detectors.h"
+#include "analysis/findings/wording.h"
+#include "analysis/model/lookup.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tlog
+{
+namespace
+{
+
+using namespace wording;
+
+// The author meant this time to be hidden, so a smaller share is worth a word.
+constexpr double unhidden_share = 0.005;
+constexpr double empty_share = 0.02;
+// Starting and ending a request costs about this much, whatever lies between.
+constexpr double unhideable_s = 2e-6;
+
+Finding start(const Trace &trace, FindingKind kind, const OverlapRow &row, double cost_s)
+{
+    Tally tally;
+    tally.cost_s = cost_s;
+    if (row.example) {
+        tally.worst_thread = row.example.thread;
+        tally.worst = {enter_of(trace, row.example), leave_of(trace, row.example)};
+        const Rank &rank = trace.ranks[trace.threads[row.example.thread].rank];
+        for (const OperationId operation : completed_by(trace, row.example))
+            tally.worst.begin =
+                std::min(tally.worst.begin, arrival_of(trace, rank, rank.operations[operation]));
+    }
+    return start_finding(trace, kind, row.most_exposed, row.place, tally);
+}
+
+std::string mean(Time sum, std::uint64_t count)
+{
+    return duration(seconds(sum) / static_cast<double>(count));
+}
+
+Finding no_overlap(const Trace &trace, const OverlapRow &row, double cost_s)
+{
+    const OverlapSums &sums = row.sums;
+    Finding finding = start(trace, FindingKind::no_overlap, row, cost_s);
+    finding.title = "Non-blocking calls hide nothing";
+    finding.text =
+        fmt::format("The exchanges that end in {} have work to hide behind, but their data "
+                    "moves only inside MPI calls, which costs {}, most of all on rank {}.",
+                    call(trace, row.place), duration(cost_s), finding.rank);
+    finding.evidence = {fmt::format(
+        "Alone, one takes {} ({}). With {} of work between start and wait, it still takes {} in "
+        "MPI.",
+        mean(sums.rated_reference, sums.rated()),
+        sums.source() == ReferenceSource::trace ? "elsewhere in the trace" : name_of(sums.source()),
+        mean(sums.rated_window, sums.rated()), mean(sums.rated_exposed, sums.rated()))};
+    if (trace.ranks[finding.rank].progress_thread.value_or(false))
+        finding.remedy =
+            "The progress thread does not help here. Give it a core of its own, or turn it off.";
+    else if (const auto host = find_crowded_host(trace, 1))
+        finding.remedy = fmt::format(
+            "Send less, or less often. A progress thread (MPICH: MPIR_CVAR_ASYNC_PROGRESS=1) "
+            "helps only with a spare core for each rank, and {} has {} in all.",
+            host->name, counted(host->cores, "core"));
+    else
+        finding.remedy =
+            "Turn on a progress thread (MPICH: MPIR_CVAR_ASYNC_PROGRESS=1) if each rank has "
+            "a spare core for it. Without one it slows the run.";
+    return finding;
+}
+
+Finding empty_window(const Trace &trace, const OverlapRow &row, double cost_s)
+{
+    const OverlapSums &sums = row.sums;
+    Finding finding = start(trace, FindingKind::empty_window, row, cost_s);
+    finding.title = "Requests are waited for at once";
+    finding.text = fmt::format(
+        "Nothing is computed between the start of the requests and {}, so up "
+        "to {} of transfer that work could hide is paid in full, most of all on rank {}.",
+        call(trace, row.place), duration(cost_s), finding.rank);
+    finding.evidence = {fmt::format("{} of {} have an empty window, and cost {} each.",
+                                    number(sums.back_to_back), counted(sums.count, "exchange"),
+                                    mean(sums.back_to_back_exposed, sums.back_to_back))};
+    finding.remedy =
+        "Move work that does not need the data between the start and the wait. Then trace "
+        "again: whether MPI moves data meanwhile depends on the library.";
+    return finding;
+}
+
+} // namespace
+
+void detect_poor_overlap(const Inquiry &inquiry, Findings &findings)
+{
+    for (const OverlapRow &row : inquiry.figures.overlap.rows) {
+        const OverlapSums &sums = row.sums;
+        if (row.most_exposed == no_rank)
+            continue;
+        // No more can be hidden than there is work to hide it behind.
+        const double unhidden_s = seconds(std::min(sums.rated_exposed, sums.rated_window));
+        if (verdict_of(sums) == OverlapVerdict::hides_nothing &&
+            inquiry.matters(unhidden_s, unhidden_share))
+            findings.push_back(no_overlap(inquiry.trace, row, unhidden_s));
+
+        const double empty_s =
+            std::min(inquiry.compute_s, seconds(sums.back_to_back_exposed) -
+                                            unhideable_s * static_cast<double>(sums.back_to_back));
+        if (2 * sums.back_to_back > sums.count && inquiry.matters(empty_s, empty_share))
+            findings.push_back(empty_window(inquiry.trace, row, empty_s));
+    }
+}
+
+} // namespace tlog

@@ -1,0 +1,20 @@
+// The stretches of code whose computing makes ranks wait, with every rank's time in them.
+#pragma once
+
+#include "analysis/findings/detectors.h"
+
+namespace tlog
+{
+
+struct Stretch {
+    PlaceId after = none;
+    PlaceId before = none;
+    std::vector<const Cause *> causes; // costliest first
+    double cost_s = 0;                 // their evident cost
+    std::vector<double> time_s;        // by rank; 0 where a rank does not run it
+};
+
+// The costliest ones, in that order.
+std::vector<Stretch> find_costly_stretches(const Inquiry &inquiry);
+
+} // namespace tlog

@@ -1,0 +1,203 @@
+// The sections about calls and regions, and the data that they move.
+#include "analysis/findings/wording.h"
+#include "analysis/model/lookup.h"
+#include "cli/report/sections.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tlog::cli
+{
+namespace
+{
+
+using namespace wording;
+
+constexpr std::size_t functions_shown = 8, sites_shown = 8, regions_shown = 8, pairs_shown = 3;
+
+void write_profile_table(const Report &report, const std::vector<ProfileRow> &all, bool by_site,
+                         Page &page)
+{
+    const Trace &trace = report.trace;
+    std::vector<const ProfileRow *> calls;
+    for (const ProfileRow &row : all)
+        if (trace.functions[row.function].is_call() &&
+            trace.functions[row.function].role != Role::unrecorded)
+            calls.push_back(&row);
+    const auto has_site = [&](auto *row) { return !site_label(trace, row->place).empty(); };
+    if (calls.empty() || (by_site && std::none_of(calls.begin(), calls.end(), has_site)))
+        return;
+    // Starting and ending MPI is outside the run time.
+    std::stable_partition(calls.begin(), calls.end(), [&](auto *row) {
+        const Role role = trace.functions[row->function].role;
+        return role != Role::init && role != Role::finalize;
+    });
+
+    const std::size_t shown = page.shown(calls.size(), by_site ? sites_shown : functions_shown);
+    std::vector<Page::Row> rows = {
+        {"function", "site", "calls", "time", "waiting", "longest", "bytes"}};
+    for (std::size_t i = 0; i < shown; i++) {
+        const ProfileRow &row = *calls[i];
+        rows.push_back(
+            {trace.functions[row.function].name, by_site ? site_cell(trace, row.place) : "",
+             number(row.calls), duration(row.time_s), duration_cell(row.wait_s),
+             duration(seconds(row.longest.length())), size_cell(static_cast<double>(row.bytes))});
+        const TextId path = by_site ? trace.places[row.place].call_path : none;
+        if (path != none) {
+            // The first frame is the site itself.
+            const std::string &frames = trace.texts[path];
+            if (const std::size_t second = frames.find('\n') + 1;
+                second > 0 && second < frames.size())
+                rows.push_back(
+                    {"  called from", frames.substr(second, frames.find('\n', second) - second)});
+        }
+    }
+    for (Page::Row &row : rows)
+        if (!by_site)
+            row.erase(row.begin() + 1);
+    page.heading(by_site ? "Call sites" : "MPI functions", "summed over the ranks");
+    page.table(by_site ? "LLrrrrr" : "Lrrrrr", rows, calls.size() - shown);
+}
+
+std::string busiest_pairs(std::vector<MatrixCell> cells)
+{
+    const auto end =
+        cells.begin() + static_cast<std::ptrdiff_t>(std::min(cells.size(), pairs_shown));
+    std::partial_sort(cells.begin(), end, cells.end(),
+                      [](const MatrixCell &a, const MatrixCell &b) {
+                          return std::tie(b.traffic.bytes, a.from, a.to) <
+                                 std::tie(a.traffic.bytes, b.from, b.to);
+                      });
+    std::string text;
+    for (auto cell = cells.begin(); cell != end; ++cell)
+        text += fmt::format("{}{} -> {}: {}", text.empty() ? "" : "; ", cell->from, cell->to,
+                            size(static_cast<double>(cell->traffic.bytes)));
+    return cells.size() > pairs_shown
+               ? fmt::format("{}; {} in all", text, counted(cells.size(), "pair"))
+               : text;
+}
+
+} // namespace
+
+void write_profile(const Report &report, Page &page)
+{
+    write_profile_table(report, report.figures.summary.functions, false, page);
+    write_profile_table(report, report.figures.summary.places, true, page);
+}
+
+void write_overlap(const Report &report, Page &page)
+{
+    constexpr std::size_t exchanges_shown = 5, notes_shown = 3;
+    const Overlap &overlap = report.figures.overlap;
+    if (overlap.rows.empty())
+        return;
+    const std::size_t shown = page.shown(overlap.rows.size(), exchanges_shown);
+    std::vector<Page::Row> rows = {
+        {"ends in", "site", "count", "window", "in MPI", "alone", "hidden", ""}};
+    for (std::size_t i = 0; i < shown; i++) {
+        const PlaceId place = overlap.rows[i].place;
+        const OverlapSums &sums = overlap.rows[i].sums;
+        const OverlapVerdict verdict = verdict_of(sums);
+        const auto reference_s = sums.reference_s(), fraction = sums.hidden_fraction();
+        rows.push_back({function_of(report.trace, place).name, site_cell(report.trace, place),
+                        number(sums.count), duration_cell(seconds(sums.window)),
+                        duration_cell(seconds(sums.inside)),
+                        reference_s ? duration(*reference_s) : "unknown",
+                        fraction                               ? percent(*fraction)
+                        : verdict == OverlapVerdict::no_window ? "-"
+                                                               : "unknown",
+                        meaning_of(verdict)});
+    }
+    page.heading("Hidden communication",
+                 "window: the work between start and wait; alone: the cost without it");
+    page.table("LLrrrrrL", rows, overlap.rows.size() - shown);
+    for (std::size_t i = 0; i < page.shown(overlap.notes.size(), notes_shown); i++)
+        page.paragraph("  ", overlap.notes[i]);
+}
+
+void write_regions(const Report &report, Page &page)
+{
+    const Trace &trace = report.trace;
+    std::vector<const RegionSummary *> balance(trace.functions.size());
+    for (const RegionSummary &region : report.figures.summary.regions)
+        balance[region.function] = &region;
+
+    std::vector<Page::Row> rows = {
+        {"region", "entered", "time", "longest", "busiest rank", "waiting", "load balance"}};
+    for (const ProfileRow &row : report.figures.summary.functions) {
+        if (trace.functions[row.function].role != Role::user)
+            continue;
+        const RegionSummary *region = balance[row.function];
+        rows.push_back(
+            {trace.functions[row.function].name, number(row.calls), duration(row.time_s),
+             duration(seconds(row.longest.length())),
+             region && region->busiest != no_rank ? std::to_string(region->busiest) : "-",
+             duration_cell(row.wait_s),
+             region && region->efficiency ? percent(region->efficiency->load_balance) : "-"});
+    }
+    const std::size_t count = rows.size() - 1, shown = page.shown(count, regions_shown);
+    if (count == 0)
+        return;
+    rows.resize(shown + 1);
+    page.heading("Regions of the program", "summed over the ranks, with all that they contain");
+    page.table(trace.has_calls ? "Lrrrrrr" : "Lrrrr", rows, count - shown);
+}
+
+void write_messages(const Report &report, Page &page)
+{
+    constexpr std::size_t sizes_shown = 4;
+    const Messages &messages = report.figures.messages;
+    const std::uint64_t unmatched = report.trace.unmatched_messages();
+    if (messages.total.messages == 0 && unmatched == 0)
+        return;
+    page.heading("Messages",
+                 fmt::format("{} sent, {}, {} unmatched", number(messages.total.messages),
+                             size(static_cast<double>(messages.total.bytes)),
+                             unmatched ? number(unmatched) : "none"));
+    std::vector<SizeBin> sizes = messages.sizes;
+    std::erase_if(sizes, [](const SizeBin &bin) { return bin.traffic.messages == 0; });
+    std::stable_sort(sizes.begin(), sizes.end(),
+                     [](auto &a, auto &b) { return a.traffic.messages > b.traffic.messages; });
+    const std::size_t shown = page.shown(sizes.size(), sizes_shown);
+    std::vector<Page::Row> rows = {{"size from", "messages", "bytes", "mean latency"}};
+    for (std::size_t i = 0; i < shown; i++) {
+        const Traffic &traffic = sizes[i].traffic;
+        rows.push_back({size(static_cast<double>(sizes[i].min_bytes)), number(traffic.messages),
+                        size_cell(static_cast<double>(traffic.bytes)),
+                        traffic.timed ? duration(*traffic.mean_latency_s()) : "unknown"});
+    }
+    if (shown > 0)
+        page.table("rrrr", rows, sizes.size() - shown);
+    page.paragraph("  Busiest pairs  ", busiest_pairs(messages.matrix));
+}
+
+void write_one_sided_and_io(const Report &report, Page &page)
+{
+    const auto sum = [&](auto member) {
+        return sum_over_ranks(report, [&](const RankSummary &rank) { return rank.*member; });
+    };
+    if (const double time_s = sum(&RankSummary::one_sided_s); time_s > 0) {
+        page.heading("One-sided",
+                     fmt::format("{} moved, {} in calls and their synchronisation",
+                                 size(sum(&RankSummary::one_sided_bytes)), duration(time_s)));
+        page.paragraph("  Busiest pairs  ", busiest_pairs(report.figures.messages.one_sided));
+    }
+    const double io_s = sum_over_ranks(report, [](auto &rank) { return rank.time[State::io]; });
+    if (io_s > 0) {
+        const std::vector<RankSummary> &all = report.figures.summary.ranks;
+        const RankSummary &slowest =
+            *std::max_element(all.begin(), all.end(), [](auto &a, auto &b) {
+                return a.time[State::io] < b.time[State::io];
+            });
+        page.heading("MPI-IO", fmt::format("{} read, {} written, {} in calls",
+                                           size(sum(&RankSummary::bytes_read)),
+                                           size(sum(&RankSummary::bytes_written)), duration(io_s)));
+        page.paragraph(
+            "  Longest        ",
+            fmt::format("rank {}, with {} for {}", slowest.rank, duration(slowest.time[State::io]),
+                        size(static_cast<double>(slowest.bytes_read + slowest.bytes_written))));
+    }
+}
+
+} // namespace tlog::cli

@@ -1,0 +1,22 @@
+// The three forms of a report.
+#pragma once
+
+#include "analysis/findings/assessment.h"
+#include "cli/output.h"
+
+namespace tlog::cli
+{
+
+struct Report {
+    const Trace &trace;
+    const Selection &selection;
+    const Assessment &figures;
+};
+
+void write_text(const Report &report, bool every_row, Output &output);
+void write_json(const Report &report, Output &output);
+void write_csv(const Report &report, const std::string &table, Output &output);
+
+std::vector<std::string> table_names(); // for write_csv
+
+} // namespace tlog::cli

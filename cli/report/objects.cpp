@@ -1,0 +1,97 @@
+// What the JSON says of the run as a whole. These names are for ever.
+#include "analysis/model/lookup.h"
+#include "cli/report/record.h"
+
+namespace tlog::cli
+{
+namespace
+{
+
+constexpr int schema = 1;
+
+Record selection_record(const Report &report)
+{
+    const Selection &selection = report.selection;
+    const Interval range = report.figures.summary.range;
+    return {{"from_s", seconds(range.begin)},
+            {"to_s", seconds(range.end)},
+            {"ranks", known_if(!selection.ranks.empty(), selection.ranks)},
+            {"region",
+             selection.region == none ? Value() : report.trace.functions[selection.region].name}};
+}
+
+Record messages_record(const Report &report)
+{
+    const Traffic &traffic = report.figures.messages.total;
+    return {{"matched", report.trace.matched_messages},
+            {"unmatched", report.trace.unmatched_messages()},
+            {"sent", traffic.messages},
+            {"bytes", traffic.bytes},
+            {"mean_latency_s", traffic.mean_latency_s()}};
+}
+
+Record waiting_record(const Report &report)
+{
+    Record record;
+    for (std::size_t kind = 0; kind < wait_kind_count; kind++) {
+        double sum_s = 0;
+        for (const RankSummary &rank : report.figures.summary.ranks)
+            sum_s += rank.wait_by_kind[kind];
+        record.push_back(
+            {name_of(static_cast<WaitKind>(kind)), known_if(report.trace.has_calls, sum_s)});
+    }
+    return record;
+}
+
+Record critical_path_record(const Report &report)
+{
+    const CriticalPath &path = report.figures.critical_path;
+    const bool known = report.trace.has_calls && !path.steps.empty();
+    return {{"compute_s", known_if(known, path.compute_s)},
+            {"imbalance_s", known_if(known, path.imbalance_s)}};
+}
+
+Record counters_record(const Trace &trace)
+{
+    Record record;
+    for (std::size_t counter = 0; counter < counter_count; counter++)
+        record.push_back({name_of(static_cast<Counter>(counter)), trace.counters.values[counter]});
+    return record;
+}
+
+} // namespace
+
+Record efficiency_record(const std::optional<Efficiency> &efficiency)
+{
+    const Efficiency values = efficiency.value_or(Efficiency{});
+    return {{"parallel", known_if(efficiency.has_value(), values.parallel)},
+            {"load_balance", known_if(efficiency.has_value(), values.load_balance)},
+            {"communication", known_if(efficiency.has_value(), values.communication)}};
+}
+
+Record run_record(const Report &report)
+{
+    const Trace &trace = report.trace;
+    return {{"schema", schema},
+            {"complete", trace.complete},
+            {"state", name_of(trace.state)},
+            {"program", text_or_unknown(trace.program)},
+            {"mpi_library", text_or_unknown(trace.mpi_library)},
+            {"creator", text_or_unknown(trace.creator)},
+            {"events", trace.events},
+            {"runtime_s", report.figures.summary.runtime_s},
+            {"warnings", trace.warnings},
+            {"overlap_notes", report.figures.overlap.notes}};
+}
+
+std::vector<std::pair<const char *, Record>> objects_of(const Report &report)
+{
+    return {{"selection", selection_record(report)},
+            {"efficiency", efficiency_record(report.figures.summary.efficiency)},
+            {"messages", messages_record(report)},
+            {"wait_by_kind_s", waiting_record(report)},
+            {"critical_path", critical_path_record(report)},
+            {"counters", counters_record(report.trace)}};
+}
+
+} // namespace tlog::cli

@@ -1,0 +1,146 @@
+#include "cli/report/page.h"
+
+#include "analysis/findings/wording.h"
+#include "cli/escape.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+namespace tlog::cli
+{
+namespace
+{
+
+constexpr std::size_t gutter = 2;
+constexpr std::size_t narrowest_column = 8;
+constexpr const char *bold = "1", *faint = "2";
+
+// Cuts out the middle, since a site's line stands at its end.
+std::string shortened(const std::string &text, std::size_t columns)
+{
+    const std::size_t width = display_width(text);
+    if (width <= columns)
+        return text;
+    const std::size_t tail = (columns - 3) / 2;
+    // One column more, in case the cut falls within a wide character.
+    return std::string(fitting_prefix(text, columns - 3 - tail)) + "..." +
+           text.substr(fitting_prefix(text, width - tail + 1).size());
+}
+
+bool wants_styles()
+{
+    const char *no_color = std::getenv("NO_COLOR"), *terminal = std::getenv("TERM");
+    return !(no_color && *no_color) && terminal && std::string_view(terminal) != "dumb";
+}
+
+// Where a line of `columns` ends: at a space, but not between a figure and its unit or a rank and
+// its number, or else within a word that is too long.
+std::size_t line_end(std::string_view text, std::size_t columns)
+{
+    const std::size_t fits = fitting_prefix(text, columns).size();
+    if (fits == text.size())
+        return fits;
+    const auto is_digit = [](char byte) { return byte >= '0' && byte <= '9'; };
+    for (std::size_t space = fits; space > 0; space--) {
+        if (text[space] != ' ' || space + 1 == text.size())
+            continue;
+        const bool binds = is_digit(text[space - 1]) || text.substr(0, space).ends_with("ank");
+        if (!binds || fits - space > 30)
+            return space;
+    }
+    return fits;
+}
+
+} // namespace
+
+Page::Page(Output &output, bool every_row)
+    : output_(output), every_row_(every_row), has_styles_(output.is_terminal() && wants_styles())
+{
+}
+
+std::size_t Page::shown(std::size_t count, std::size_t limit) const
+{
+    // A line about one more row would take that row's place.
+    return every_row_ || count <= limit + 1 ? count : limit;
+}
+
+void Page::blank_line()
+{
+    line("");
+}
+
+void Page::title(std::string_view text, std::string_view note)
+{
+    const std::string right = shortened(printable(note), page_width * 2 / 3);
+    const std::size_t room = page_width - display_width(right);
+    const std::string left = shortened(printable(text), room - gutter);
+    line(styled(bold, left) + std::string(room - display_width(left), ' ') + right);
+}
+
+void Page::heading(std::string_view text, std::string_view note)
+{
+    blank_line();
+    line(styled(bold, printable(text)) + (note.empty() ? "" : " (" + printable(note) + ")"));
+}
+
+void Page::paragraph(std::string_view label, std::string_view text)
+{
+    const std::string whole = printable(text);
+    std::string margin = printable(label);
+    const std::size_t indent = display_width(margin);
+    for (std::string_view rest = whole; !rest.empty(); margin.assign(indent, ' ')) {
+        const std::size_t end = line_end(rest, page_width - indent);
+        line(margin + std::string(rest.substr(0, end)));
+        rest.remove_prefix(std::min(rest.find_first_not_of(' ', end), rest.size()));
+    }
+}
+
+void Page::table(std::string_view layout, std::vector<Row> rows, std::size_t left_out)
+{
+    std::vector<std::size_t> widths(layout.size());
+    for (Row &row : rows) {
+        row.resize(layout.size());
+        for (std::size_t column = 0; column < row.size(); column++) {
+            row[column] = printable(row[column]);
+            widths[column] = std::max(widths[column], display_width(row[column]));
+        }
+    }
+    std::size_t total = std::accumulate(widths.begin(), widths.end(), gutter * widths.size());
+    for (; total > page_width; total--) {
+        std::size_t *widest = nullptr;
+        for (std::size_t column = 0; column < widths.size(); column++)
+            if (layout[column] == 'L' && widths[column] > (widest ? *widest : narrowest_column))
+                widest = &widths[column];
+        if (!widest)
+            break;
+        --*widest;
+    }
+    for (const Row &row : rows) {
+        std::string text;
+        for (std::size_t column = 0; column < row.size(); column++) {
+            const std::string cell = shortened(row[column], widths[column]);
+            const std::string padding(
+                widths[column] - std::min(widths[column], display_width(cell)), ' ');
+            text.append(gutter, ' ')
+                .append(layout[column] == 'r' ? padding + cell : cell + padding);
+        }
+        text.erase(text.find_last_not_of(' ') + 1);
+        line(&row == &rows.front() ? styled(faint, text) : text);
+    }
+    if (left_out)
+        line("  and " + wording::number(left_out) + " more; --all shows them");
+}
+
+void Page::line(std::string text)
+{
+    text.erase(text.find_last_not_of(' ') + 1);
+    output_.write(text + '\n');
+}
+
+std::string Page::styled(const char *code, const std::string &text) const
+{
+    return has_styles_ ? std::string("\033[") + code + "m" + text + "\033[0m" : text;
+}
+
+} // namespace tlog::cli

@@ -1,0 +1,218 @@
+// The sections about ranks: where they are, what they do, and why they wait.
+#include "analysis/findings/wording.h"
+#include "analysis/model/lookup.h"
+#include "cli/report/sections.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace tlog::cli
+{
+namespace
+{
+
+using namespace wording;
+
+constexpr std::size_t ranks_shown = 8, extremes_shown = 3, causes_shown = 4, positions_shown = 8;
+
+std::string bar(const TimeSplit &time)
+{
+    constexpr double width = 16;
+    if (time.total() <= 0)
+        return "";
+    const auto columns = [&](double part_s) {
+        return static_cast<std::size_t>(std::lround(width * part_s / time.total()));
+    };
+    std::string text(columns(time[State::computing]), '#');
+    text.resize(columns(time[State::computing] + time[State::waiting]), '.');
+    text.resize(columns(time[State::computing] + time.mpi()), '=');
+    return text;
+}
+
+// The ranks that compute most, cause the most waiting and wait most.
+std::vector<const RankSummary *> notable_ranks(const Report &report, const Page &page)
+{
+    std::vector<const RankSummary *> all, notable;
+    for (const RankSummary &rank : report.figures.summary.ranks)
+        all.push_back(&rank);
+    if (page.shown(all.size(), ranks_shown) == all.size())
+        return all;
+    const auto take_most = [&](auto figure) {
+        std::stable_sort(all.begin(), all.end(),
+                         [&](auto *a, auto *b) { return figure(*a) > figure(*b); });
+        notable.insert(notable.end(), all.begin(), all.begin() + extremes_shown);
+    };
+    take_most([&](auto &rank) { return report.figures.causes.caused_wait_s[rank.rank]; });
+    take_most([](auto &rank) { return rank.time[State::waiting]; });
+    take_most([](auto &rank) { return rank.time[State::computing]; });
+    std::sort(notable.begin(), notable.end());
+    notable.erase(std::unique(notable.begin(), notable.end()), notable.end());
+    return notable;
+}
+
+std::string waiting_by_kind(const Report &report)
+{
+    constexpr std::array phrases = {"for the last member of a collective",
+                                    "for a late root",
+                                    "at a root, for the last member",
+                                    "in a scan",
+                                    "for a late neighbour",
+                                    "for a late sender",
+                                    "for a late receiver",
+                                    "for a late receiver (inferred)",
+                                    "for want of progress (inferred)"};
+    static_assert(phrases.size() == wait_kind_count);
+    std::multimap<double, const char *, std::greater<>> kinds;
+    for (std::size_t kind = 0; kind < wait_kind_count; kind++)
+        kinds.emplace(sum_over_ranks(report, [&](auto &rank) { return rank.wait_by_kind[kind]; }),
+                      phrases[kind]);
+    std::string text;
+    for (const auto &[time_s, phrase] : kinds)
+        if (time_s > 0.01 * kinds.begin()->first)
+            text += fmt::format("{}{} {}", text.empty() ? "" : "; ", duration(time_s), phrase);
+    return text;
+}
+
+std::string what_it_did(const Trace &trace, const Cause &cause)
+{
+    if (cause.kind == CauseKind::transfer)
+        return "was slow in " + call(trace, cause.before);
+    if (cause.kind == CauseKind::unexplained)
+        return "was late for " + call(trace, cause.before);
+    return "computed " + stretch(trace, cause.after, cause.before);
+}
+
+std::string critical_path(const CriticalPath &path)
+{
+    double length_s = 0;
+    for (const double part_s : path.by_rank_s)
+        length_s += part_s;
+    const auto most = std::max_element(path.by_rank_s.begin(), path.by_rank_s.end());
+    return length_s <= 0
+               ? ""
+               : fmt::format("{} of it is on rank {}; it has {} more computing than the mean rank",
+                             percent(*most / length_s), most - path.by_rank_s.begin(),
+                             duration(std::max(0.0, path.imbalance_s)));
+}
+
+} // namespace
+
+void write_positions(const Report &report, Page &page)
+{
+    struct Group {
+        const Position *longest;
+        std::vector<RankId> ranks;
+    };
+    std::map<std::tuple<Activity, PlaceId, std::size_t>, Group> by_place;
+    const std::vector<Position> &positions = report.figures.positions;
+    const bool one_by_one = page.shown(positions.size(), positions_shown) == positions.size();
+    std::vector<Group *> groups;
+    for (const Position &position : positions) {
+        Group &group =
+            by_place[{position.activity, position.place, one_by_one ? groups.size() : 0}];
+        if (group.ranks.empty())
+            groups.push_back(&group);
+        if (group.ranks.empty() || position.length > group.longest->length)
+            group.longest = &position;
+        if (group.ranks.empty() || group.ranks.back() != position.rank)
+            group.ranks.push_back(position.rank);
+    }
+    if (groups.empty())
+        return;
+    // The odd one out is the likely culprit.
+    std::stable_sort(groups.begin(), groups.end(),
+                     [](auto *a, auto *b) { return a->ranks.size() < b->ranks.size(); });
+
+    const bool running = report.trace.state == RunState::running;
+    page.heading(running ? "Where the ranks are" : "Where the ranks were at the end");
+    const std::size_t shown = page.shown(groups.size(), positions_shown);
+    for (std::size_t i = 0; i < shown; i++) {
+        const Position &position = *groups[i]->longest;
+        std::string text =
+            fmt::format("{}: {}", ranks(groups[i]->ranks), describe_place(report.trace, position));
+        if (groups[i]->ranks.size() > 1 && position.activity != Activity::unknown)
+            text += fmt::format("; rank {}", position.rank);
+        if (position.activity != Activity::unknown)
+            text += fmt::format(" since {:.3f} s", seconds(position.since));
+        if (running && position.activity != Activity::unknown)
+            text += fmt::format(" ({} ago)", duration(seconds(position.length)));
+        if (!position.needs.empty())
+            text += ", waiting for " + describe_needs(position);
+        page.paragraph("  ", text);
+    }
+    if (shown < groups.size())
+        page.paragraph("  ",
+                       fmt::format("and {} more places; --all shows them", groups.size() - shown));
+}
+
+void write_ranks(const Report &report, Page &page)
+{
+    const std::vector<RankSummary> &all = report.figures.summary.ranks;
+    if (!report.trace.has_calls)
+        return;
+    const std::vector<const RankSummary *> notable = notable_ranks(report, page);
+    const auto caused = [&](const RankSummary &rank) {
+        return report.figures.causes.caused_wait_s[rank.rank];
+    };
+    const auto row = [](std::string label, const RankSummary &rank, double caused_s) -> Page::Row {
+        return {std::move(label),
+                duration_cell(rank.time[State::computing]),
+                duration_cell(rank.time.mpi()),
+                duration_cell(rank.time[State::waiting]),
+                duration_cell(caused_s),
+                number(rank.calls),
+                size_cell(static_cast<double>(rank.bytes_sent)),
+                bar(rank.time)};
+    };
+    std::vector<Page::Row> rows = {
+        {"rank", "computing", "in MPI", "waiting", "makes wait", "calls", "sent", ""}};
+    for (const RankSummary *rank : notable)
+        rows.push_back(row(std::to_string(rank->rank), *rank, caused(*rank)));
+    if (notable.size() < all.size()) {
+        const auto mean = [&](auto figure) {
+            return sum_over_ranks(report, figure) / static_cast<double>(all.size());
+        };
+        RankSummary typical;
+        for (std::size_t state = 0; state < state_count; state++)
+            typical.time.by_state[state] =
+                mean([&](auto &rank) { return rank.time.by_state[state]; });
+        typical.calls = std::llround(mean([](auto &rank) { return rank.calls; }));
+        typical.bytes_sent = std::llround(mean([](auto &rank) { return rank.bytes_sent; }));
+        rows.push_back(row("mean", typical, mean(caused)));
+    }
+    page.heading(notable.size() < all.size() ? "Ranks that compute, wait or make others wait most"
+                                             : "Ranks",
+                 "# computing, . waiting, = other time in MPI");
+    page.table("rrrrrrrL", rows, all.size() - notable.size());
+}
+
+void write_waiting(const Report &report, Page &page)
+{
+    const double wait_s =
+        sum_over_ranks(report, [](auto &rank) { return rank.time[State::waiting]; });
+    if (wait_s <= 0)
+        return;
+    page.heading("Waiting", duration(wait_s) + " over all ranks");
+    page.paragraph("  Kinds          ", waiting_by_kind(report));
+    const std::vector<Cause> &causes = report.figures.causes.causes;
+    const std::size_t shown = page.shown(causes.size(), causes_shown);
+    for (std::size_t i = 0; i < shown && (i == 0 || causes[i].cost_s >= 0.01 * wait_s); i++)
+        page.paragraph(
+            fmt::format("  {:<12}{:>7}  ", i == 0 ? "Caused when" : "", duration(causes[i].cost_s)),
+            fmt::format("rank {} {}", causes[i].rank, what_it_did(report.trace, causes[i])));
+    page.paragraph("  Critical path  ", critical_path(report.figures.critical_path));
+
+    std::string digits;
+    for (const TimeBin &bin : report.figures.summary.over_time)
+        digits += bin.time.total() > 0
+                      ? static_cast<char>(
+                            '0' + std::min(9.0, 10 * bin.time[State::waiting] / bin.time.total()))
+                      : '-';
+    if (digits.find_first_not_of("0-") != digits.npos)
+        page.paragraph("  Over time      ", digits + " (tenths spent waiting)");
+}
+
+} // namespace tlog::cli

@@ -1,0 +1,69 @@
+// Named values, which JSON and CSV both print, so that the two always have the same fields.
+#pragma once
+
+#include "cli/report/formats.h"
+
+#include <concepts>
+
+namespace tlog::cli
+{
+
+class Value
+{
+public:
+    Value() = default; // unknown
+    Value(bool truth) : json_(truth ? "true" : "false") {}
+    Value(double number);
+    Value(std::integral auto number) : json_(std::to_string(number)) {}
+    Value(std::string_view text);
+    Value(const std::string &text) : Value(std::string_view(text)) {}
+    Value(const char *text) : Value(std::string_view(text)) {}
+    Value(const std::vector<std::string> &sentences);
+    Value(const std::vector<RankId> &ranks);
+
+    template <class Known>
+    Value(const std::optional<Known> &value) : Value(value ? Value(*value) : Value())
+    {
+    }
+
+    const std::string &json() const { return json_; }
+    std::string csv() const;
+
+private:
+    std::string json_ = "null";
+    std::optional<std::string> text_;
+};
+
+inline Value known_if(bool known, Value value)
+{
+    return known ? std::move(value) : Value();
+}
+
+inline Value text_or_unknown(std::string_view text)
+{
+    return known_if(!text.empty(), text);
+}
+
+struct Field {
+    const char *name;
+    Value value;
+};
+
+using Record = std::vector<Field>;
+
+// Makes its rows on demand. Row `size` is a blank one that gives the fields' names.
+struct Table {
+    const char *name;
+    std::size_t size;
+    std::function<Record(std::size_t)> row;
+};
+
+std::vector<Table> tables_of(const Report &report);
+
+Record run_record(const Report &report);
+// The members of the report that are single objects.
+std::vector<std::pair<const char *, Record>> objects_of(const Report &report);
+
+Record efficiency_record(const std::optional<Efficiency> &efficiency);
+
+} // namespace tlog::cli

@@ -1,0 +1,34 @@
+// The parts of the text report. A part that has nothing to say prints nothing.
+#pragma once
+
+#include "cli/report/formats.h"
+#include "cli/report/page.h"
+
+namespace tlog::cli
+{
+
+// The first screen, in text.cpp, is followed by these.
+void write_positions(const Report &report, Page &page);
+void write_ranks(const Report &report, Page &page);
+void write_waiting(const Report &report, Page &page);
+void write_overlap(const Report &report, Page &page);
+void write_profile(const Report &report, Page &page);
+void write_regions(const Report &report, Page &page);
+void write_messages(const Report &report, Page &page);
+void write_one_sided_and_io(const Report &report, Page &page);
+
+template <class Figure>
+double sum_over_ranks(const Report &report, Figure figure)
+{
+    double sum = 0;
+    for (const RankSummary &rank : report.figures.summary.ranks)
+        sum += static_cast<double>(figure(rank));
+    return sum;
+}
+
+// A column of figures is easier to read if nothing is a dash.
+std::string duration_cell(double seconds);
+std::string size_cell(double bytes);
+std::string site_cell(const Trace &trace, PlaceId place);
+
+} // namespace tlog::cli

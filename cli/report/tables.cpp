@@ -1,0 +1,296 @@
+// The lists of the JSON, which are the tables of the CSV. These names are for ever.
+#include "analysis/model/lookup.h"
+#include "cli/report/record.h"
+
+#include <algorithm>
+
+namespace tlog::cli
+{
+namespace
+{
+
+constexpr std::size_t most_awaited_ranks = 64;
+
+// Each function here must also take a default row, which refers to nothing.
+template <class Row>
+Table table(const char *name, const Report &report, const std::vector<Row> &rows,
+            Record (*record)(const Report &, const Row &))
+{
+    return {name, rows.size(), [report, &rows, record](std::size_t index) {
+                return index < rows.size() ? record(report, rows[index]) : record(report, Row{});
+            }};
+}
+
+Record operator+(Record first, const Record &second)
+{
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
+}
+
+template <class Item>
+Item element(const std::vector<Item> &items, std::size_t index)
+{
+    return index < items.size() ? items[index] : Item{};
+}
+
+Value rank_value(RankId rank)
+{
+    return known_if(rank != no_rank, rank);
+}
+
+Value function_name(const Report &report, FunctionId function)
+{
+    return function == none ? Value() : report.trace.functions[function].name;
+}
+
+Value function_at(const Report &report, PlaceId place)
+{
+    return place == none ? Value() : function_of(report.trace, place).name;
+}
+
+Value site_of(const Report &report, PlaceId place)
+{
+    return place == none ? Value() : text_or_unknown(site_label(report.trace, place));
+}
+
+Record range_record(Interval range)
+{
+    return {{"from_s", seconds(range.begin)}, {"to_s", seconds(range.end)}};
+}
+
+Record rank_record(const Report &report, const RankSummary &row)
+{
+    static const Rank blank;
+    const Trace &trace = report.trace;
+    const Assessment &figures = report.figures;
+    const Rank &rank = trace.ranks.empty() ? blank : trace.ranks[row.rank];
+    const std::vector<RankOverlap> &hidden = figures.overlap.ranks;
+    const auto overlap =
+        std::partition_point(hidden.begin(), hidden.end(),
+                             [&](const RankOverlap &other) { return other.rank < row.rank; });
+    const auto of_calls = [&](Value value) { return known_if(trace.has_calls, std::move(value)); };
+    return {
+        {"rank", row.rank},
+        {"compute_s", of_calls(row.time[State::computing])},
+        {"mpi_s", of_calls(row.time.mpi())},
+        {"wait_s", of_calls(row.time[State::waiting])},
+        {"caused_wait_s", of_calls(element(figures.causes.caused_wait_s, row.rank))},
+        {"hidden_s",
+         overlap == hidden.end() || overlap->rank != row.rank ? Value() : overlap->hidden_s},
+        {"hidden_by_threads_s", {}},
+        {"transfer_s", of_calls(row.time[State::transfer])},
+        {"io_s", of_calls(row.time[State::io])},
+        {"polling_s", of_calls(row.time[State::polling])},
+        {"idle_s", row.time[State::idle]},
+        {"paused_s", row.time[State::paused]},
+        {"tracer_s", row.time[State::tracer]},
+        {"total_s", row.time.total()},
+        {"critical_path_s", of_calls(known_if(!figures.critical_path.steps.empty(),
+                                              element(figures.critical_path.by_rank_s, row.rank)))},
+        {"calls", of_calls(row.calls)},
+        {"bytes_sent", of_calls(row.bytes_sent)},
+        {"bytes_received", of_calls(row.bytes_received)},
+        {"one_sided_s", of_calls(row.one_sided_s)},
+        {"one_sided_bytes", of_calls(row.one_sided_bytes)},
+        {"bytes_read", of_calls(row.bytes_read)},
+        {"bytes_written", of_calls(row.bytes_written)},
+        {"host", text_or_unknown(rank.host)},
+        {"threads", rank.working_threads},
+        {"clock_error_s",
+         known_if(rank.clock_error.has_value(), seconds(rank.clock_error.value_or(0)))},
+        {"clock_repair_s", seconds(rank.clock_repair)}};
+}
+
+Record profile_record(const Report &report, const ProfileRow &row)
+{
+    return {{"calls", row.calls},
+            {"time_s", row.time_s},
+            {"wait_s", known_if(report.trace.has_calls, row.wait_s)},
+            {"bytes", known_if(report.trace.has_calls, row.bytes)},
+            {"failed_polls", row.failed_polls},
+            {"longest_s", seconds(row.longest.length())}};
+}
+
+Record function_record(const Report &report, const ProfileRow &row)
+{
+    const bool is_call = row.function != none && report.trace.functions[row.function].is_call();
+    return Record{{"name", function_name(report, row.function)}} + profile_record(report, row) +
+           Record{{"kind", is_call ? "mpi" : "region"}};
+}
+
+Record site_record(const Report &report, const ProfileRow &row)
+{
+    const Trace &trace = report.trace;
+    const Place place = element(trace.places, row.place);
+    return Record{{"function", function_name(report, row.function)},
+                  {"site", site_of(report, row.place)}} +
+           profile_record(report, row) +
+           Record{{"file", text_or_unknown(element(trace.sites, place.site).path)},
+                  {"call_path", text_or_unknown(element(trace.texts, place.call_path))}};
+}
+
+Record region_record(const Report &report, const RegionSummary &row)
+{
+    const bool known = report.trace.has_calls;
+    return Record{{"name", function_name(report, row.function)},
+                  {"mean_compute_s", known_if(known, row.mean_compute_s)},
+                  {"max_compute_s", known_if(known, row.max_compute_s)},
+                  {"busiest_rank", rank_value(row.busiest)}} +
+           efficiency_record(row.efficiency);
+}
+
+Record overlap_record(const Report &report, const OverlapRow &row)
+{
+    const OverlapSums &sums = row.sums;
+    return {{"function", function_at(report, row.place)},
+            {"site", site_of(report, row.place)},
+            {"count", sums.count},
+            {"window_s", seconds(sums.window)},
+            {"inside_s", seconds(sums.inside)},
+            {"exposed_s", seconds(sums.exposed)},
+            {"reference_s", sums.reference_s()},
+            {"reference_source", name_of(sums.source())},
+            {"hidden_s", sums.hidden_s()},
+            {"hidden_max_s", seconds(sums.hidden_max)},
+            {"hidden_fraction", sums.hidden_fraction()},
+            {"verdict", name_of(verdict_of(sums))},
+            {"without_window", sums.without_window},
+            {"without_reference", sums.without_reference},
+            {"bytes", sums.bytes}};
+}
+
+Record finding_record(const Report &report, const Finding &row)
+{
+    const bool has_worst = row.worst_rank != no_rank;
+    return {{"kind", name_of(row.kind)},
+            {"rank", rank_value(row.rank)},
+            {"site", text_or_unknown(row.site)},
+            {"cost_s", row.cost_s},
+            {"text", row.text},
+            {"function", function_at(report, row.place)},
+            {"share", row.share},
+            {"title", row.title},
+            {"evidence", row.evidence},
+            {"remedy", row.remedy},
+            {"worst_rank", rank_value(row.worst_rank)},
+            {"worst_from_s", known_if(has_worst, seconds(row.worst.begin))},
+            {"worst_to_s", known_if(has_worst, seconds(row.worst.end))}};
+}
+
+Record cause_record(const Report &report, const Cause &row)
+{
+    constexpr std::array kinds = {"computing", "transfer", "unexplained"};
+    return {{"rank", row.rank},
+            {"kind", kinds.at(static_cast<std::size_t>(row.kind))},
+            {"after_function", function_at(report, row.after)},
+            {"after_site", site_of(report, row.after)},
+            {"function", function_at(report, row.before)},
+            {"site", site_of(report, row.before)},
+            {"cost_s", row.cost_s},
+            {"no_progress_s", row.no_progress_s},
+            {"waits", row.waits}};
+}
+
+Record time_bin_record(const Report &report, const TimeBin &row)
+{
+    const bool known = report.trace.has_calls;
+    return range_record(row.range) +
+           Record{{"compute_s", known_if(known, row.time[State::computing])},
+                  {"mpi_s", known_if(known, row.time.mpi())},
+                  {"wait_s", known_if(known, row.time[State::waiting])}} +
+           efficiency_record(row.efficiency);
+}
+
+Record traffic_record(const Traffic &traffic)
+{
+    return {{"messages", traffic.messages},
+            {"bytes", traffic.bytes},
+            {"mean_latency_s", traffic.mean_latency_s()},
+            {"max_latency_s", known_if(traffic.timed > 0, traffic.latency_max_s)}};
+}
+
+Record matrix_record(const Report &, const MatrixCell &row)
+{
+    return Record{{"from", row.from}, {"to", row.to}} + traffic_record(row.traffic);
+}
+
+Record one_sided_record(const Report &, const MatrixCell &row)
+{
+    return {{"from", row.from},
+            {"to", row.to},
+            {"transfers", row.traffic.messages},
+            {"bytes", row.traffic.bytes}};
+}
+
+Record size_record(const Report &, const SizeBin &row)
+{
+    return Record{{"min_bytes", row.min_bytes}, {"max_bytes", row.max_bytes}} +
+           traffic_record(row.traffic);
+}
+
+Record traffic_bin_record(const Report &, const TrafficBin &row)
+{
+    return range_record(row.range) + traffic_record(row.traffic) +
+           Record{{"messages_per_s", row.messages_per_s()}, {"bytes_per_s", row.bytes_per_s()}};
+}
+
+Record position_record(const Report &report, const Position &row)
+{
+    const bool known = row.activity != Activity::unknown;
+    return {{"rank", row.rank},
+            {"thread", known ? Value(report.trace.threads[row.thread].number) : Value()},
+            {"activity", name_of(row.activity)},
+            {"function", function_at(report, row.place)},
+            {"site", site_of(report, row.place)},
+            {"since_s", known_if(known, seconds(row.since))},
+            {"duration_s", known_if(known, seconds(row.length))},
+            {"waits_for", awaited_ranks(row, most_awaited_ranks)},
+            {"needs", text_or_unknown(describe_needs(row))}};
+}
+
+Record open_call_record(const Report &report, const OpenCall &row)
+{
+    const Trace &trace = report.trace;
+    const PlaceId place = row.call ? place_of(trace, row.call) : none;
+    const RankId rank = row.call ? trace.threads[row.call.thread].rank : no_rank;
+    RankId peer = row.peer;
+    std::int32_t tag = row.tag;
+    // A wait has no envelope of its own: give that of its first message without a partner.
+    for (const OperationId id : row.operations) {
+        const Operation &operation = trace.ranks[rank].operations[id];
+        if (operation.is_message() && operation.match == none) {
+            peer = operation.peer;
+            tag = operation.tag;
+            break;
+        }
+    }
+    return {{"rank", rank},
+            {"function", function_at(report, place)},
+            {"site", site_of(report, place)},
+            {"peer", rank_value(peer)},
+            {"tag", known_if(tag != any_tag, tag)},
+            {"since_s", row.call ? Value(seconds(enter_of(trace, row.call))) : Value()}};
+}
+
+} // namespace
+
+std::vector<Table> tables_of(const Report &report)
+{
+    const Assessment &figures = report.figures;
+    return {table("findings", report, figures.findings, finding_record),
+            table("ranks", report, figures.summary.ranks, rank_record),
+            table("functions", report, figures.summary.functions, function_record),
+            table("sites", report, figures.summary.places, site_record),
+            table("regions", report, figures.summary.regions, region_record),
+            table("overlap", report, figures.overlap.rows, overlap_record),
+            table("causes", report, figures.causes.causes, cause_record),
+            table("over_time", report, figures.summary.over_time, time_bin_record),
+            table("matrix", report, figures.messages.matrix, matrix_record),
+            table("one_sided", report, figures.messages.one_sided, one_sided_record),
+            table("message_sizes", report, figures.messages.sizes, size_record),
+            table("messages_over_time", report, figures.messages.over_time, traffic_bin_record),
+            table("open_calls", report, figures.open_calls, open_call_record),
+            table("positions", report, figures.positions, position_record)};
+}
+
+} // namespace tlog::cli

@@ -1,0 +1,174 @@
+// The text report's first screen, and the order of the rest.
+#include "analysis/findings/wording.h"
+#include "analysis/model/lookup.h"
+#include "cli/report/sections.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tlog::cli
+{
+namespace
+{
+
+using namespace wording;
+
+constexpr std::size_t findings_in_full = 3, findings_listed = 6, warnings_shown = 3;
+
+void write_header(const Report &report, Page &page)
+{
+    const Trace &trace = report.trace;
+    const char *state = trace.state == RunState::running  ? ", still running"
+                        : trace.state == RunState::killed ? ", did not finish"
+                        : trace.complete                  ? ""
+                                                          : ", incomplete trace";
+    page.title(fmt::format("{}: {}, {}{}", trace.program.empty() ? trace.path : trace.program,
+                           counted(trace.ranks.size(), "rank"),
+                           duration(seconds(trace.active.length())), state),
+               counted(trace.events, "event"));
+
+    const Selection &selection = report.selection;
+    const Summary &summary = report.figures.summary;
+    std::string limits;
+    if (selection.range.begin != dawn || selection.range.end != forever)
+        limits += summary.range.length() <= 0
+                      ? "; a time before MPI_Init or after MPI_Finalize"
+                      : fmt::format("; from {} to {}", duration(seconds(summary.range.begin)),
+                                    duration(seconds(summary.range.end)));
+    if (!selection.ranks.empty())
+        limits += "; " + ranks(selection.ranks);
+    if (selection.region != none)
+        limits += "; region " + trace.functions[selection.region].name;
+    if (!limits.empty())
+        page.paragraph("  Only        ", limits.substr(2));
+}
+
+void write_totals(const Report &report, Page &page)
+{
+    const double total_s = sum_over_ranks(report, [](auto &rank) { return rank.time.total(); });
+    if (!report.trace.has_calls) {
+        page.paragraph("  Time        ",
+                       "The trace records no MPI calls, so computing and waiting are unknown.");
+    } else if (total_s > 0) {
+        const std::pair<State, const char *> states[] = {
+            {State::computing, "computing"}, {State::waiting, "waiting"},
+            {State::transfer, "transfer"},   {State::io, "I/O"},
+            {State::polling, "polling"},     {State::idle, "idle threads"},
+            {State::paused, "paused"},       {State::tracer, "tracer"}};
+        std::string shares;
+        for (const auto &entry : states) {
+            const double share =
+                sum_over_ranks(report, [&](auto &rank) { return rank.time[entry.first]; }) /
+                total_s;
+            if (entry.first <= State::transfer || share >= 0.001)
+                shares += fmt::format("{}{} {}", shares.empty() ? "" : ", ", percent(share),
+                                      entry.second);
+        }
+        page.paragraph("  Time        ", shares);
+    }
+    if (const auto &efficiency = report.figures.summary.efficiency)
+        page.paragraph("  Efficiency  ",
+                       fmt::format("{} parallel = {} load balance x {} communication",
+                                   percent(efficiency->parallel), percent(efficiency->load_balance),
+                                   percent(efficiency->communication)));
+}
+
+void write_warnings(const std::vector<std::string> &warnings, Page &page)
+{
+    const std::size_t shown = page.shown(warnings.size(), warnings_shown);
+    for (std::size_t i = 0; i < shown; i++)
+        page.paragraph("  Warning     ", warnings[i]);
+    if (shown < warnings.size())
+        page.paragraph("              ", fmt::format("and {} more; --all shows them",
+                                                     number(warnings.size() - shown)));
+}
+
+void write_finding(const Finding &finding, std::size_t position, Page &page)
+{
+    page.blank_line();
+    page.title(fmt::format("{}. {}", position, finding.title),
+               is_hang(finding.kind)
+                   ? ""
+                   : fmt::format("{}, {} of the ranks' time", duration(finding.cost_s),
+                                 percent(finding.share)));
+    page.paragraph("   ", finding.text);
+    for (const std::string &evidence : finding.evidence)
+        page.paragraph("   - ", evidence);
+    if (finding.worst_rank != no_rank && !is_hang(finding.kind))
+        page.paragraph("   - ",
+                       fmt::format("The worst instance is on rank {}, at {:.6f} s, and lasts {}.",
+                                   finding.worst_rank, seconds(finding.worst.begin),
+                                   duration(seconds(finding.worst.length()))));
+    page.paragraph("   Try: ", finding.remedy);
+}
+
+void write_findings(const Report &report, Page &page)
+{
+    const std::vector<Finding> &findings = report.figures.findings;
+    const std::size_t in_full = page.shown(findings.size(), findings_in_full);
+    for (std::size_t i = 0; i < in_full; i++)
+        write_finding(findings[i], i + 1, page);
+    if (in_full < findings.size()) {
+        page.heading("Smaller findings", "--all explains them");
+        const std::size_t end = in_full + page.shown(findings.size() - in_full, findings_listed);
+        std::vector<Page::Row> rows = {{"", "cost", "finding", "site"}};
+        for (std::size_t i = in_full; i < end; i++)
+            rows.push_back({fmt::format("{}.", i + 1), duration(findings[i].cost_s),
+                            findings[i].title, findings[i].site});
+        page.table("rrLL", rows, findings.size() - end);
+    }
+    if (!findings.empty() || !report.trace.has_calls)
+        return;
+
+    // A run can be dominated by MPI without any of the known patterns.
+    const double total_s = sum_over_ranks(report, [](auto &rank) { return rank.time.total(); });
+    const double mpi_s = sum_over_ranks(report, [](auto &rank) { return rank.time.mpi(); });
+    const std::vector<ProfileRow> &places = report.figures.summary.places;
+    const auto top = std::find_if(places.begin(), places.end(), [&](const ProfileRow &row) {
+        const Role role = report.trace.functions[row.function].role;
+        return role != Role::init && role != Role::finalize;
+    });
+    page.blank_line();
+    page.title("No findings");
+    page.paragraph(
+        "   ", mpi_s > 0.1 * total_s && top != places.end()
+                   ? fmt::format("No single rank or pattern stands out, but MPI takes {} of the "
+                                 "time. The costliest call is {}, with {}.",
+                                 percent(mpi_s / total_s), call(report.trace, top->place),
+                                 duration(top->time_s))
+                   : "No rank and no pattern of calls costs a notable part of the time.");
+}
+
+} // namespace
+
+std::string duration_cell(double seconds)
+{
+    return seconds == 0 ? "-" : duration(seconds);
+}
+
+std::string size_cell(double bytes)
+{
+    return bytes == 0 ? "-" : size(bytes);
+}
+
+std::string site_cell(const Trace &trace, PlaceId place)
+{
+    const std::string_view site = site_label(trace, place);
+    return std::string(site.empty() ? "unknown" : site);
+}
+
+void write_text(const Report &report, bool every_row, Output &output)
+{
+    Page page(output, every_row);
+    write_header(report, page);
+    write_totals(report, page);
+    write_warnings(report.trace.warnings, page);
+    write_findings(report, page);
+    for (const auto section :
+         {write_positions, write_ranks, write_waiting, write_overlap, write_profile, write_regions,
+          write_messages, write_one_sided_and_io})
+        section(report, page);
+}
+
+} // namespace tlog::cli
