@@ -7,6 +7,7 @@
 #include "analysis/model/operation.h"
 #include "analysis/model/thread.h"
 
+#include <memory>
 #include <optional>
 
 namespace tlog
@@ -32,6 +33,8 @@ struct Rank {
 
 enum class Format : std::uint8_t { tlog, other_otf2, classic };
 enum class RunState : std::uint8_t { finished, killed, running, partial };
+
+struct ReferenceFile; // see analysis/overlap/
 
 struct Trace {
     std::string path;   // as the user gave it
@@ -59,6 +62,8 @@ struct Trace {
     std::vector<Collective> collectives;
     std::vector<OperationId> collective_members; // none for a member that is missing
     std::vector<OpenCall> open_calls;            // by thread
+
+    std::shared_ptr<const ReferenceFile> references; // null without reference runs
 
     std::uint64_t matched_messages = 0;
     Counters counters;

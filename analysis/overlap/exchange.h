@@ -8,7 +8,11 @@
 namespace tlog
 {
 
+// GCC takes even a scoped `none` to shadow tlog::none.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
 enum class ReferenceSource : std::uint8_t { measured, trace, model, none }; // best first
+#pragma GCC diagnostic pop
 constexpr std::size_t reference_source_count = 4;
 
 const char *name_of(ReferenceSource source); // stable, for JSON
@@ -27,8 +31,9 @@ struct Exchange {
     CallId call = none; // that ends it; Calls::place has its function and site
     std::uint32_t operations = 0;
     ReferenceSource source = ReferenceSource::none;
-    bool has_window = false;   // false: next to no time outside MPI lay in the span
-    bool back_to_back = false; // nor since `start`: the program gave it no window, not a late peer
+    std::uint8_t run_outcome = 0; // a tlog_reference_outcome: why it is not `measured`
+    bool has_window = false;      // false: next to no time outside MPI lay in the span
+    bool back_to_back = false;    // nor since its last start: so no late peer is to blame
 
     bool has_reference() const { return source != ReferenceSource::none; }
 };

@@ -58,7 +58,8 @@ struct OverlapRow {
     PlaceId place = none;
     OverlapSums sums;
     RankId most_exposed = no_rank;
-    CallRef example; // the call that ends its most exposed exchange
+    std::uint32_t run_outcomes = 0; // a bit for each Exchange::run_outcome, if it had a window
+    CallRef example;                // the call that ends its most exposed exchange
 };
 
 struct RankOverlap {

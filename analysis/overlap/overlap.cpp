@@ -1,0 +1,105 @@
+#include "analysis/overlap/overlap.h"
+
+#include "analysis/overlap/notes.h"
+#include "analysis/parallel.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <unordered_map>
+
+namespace tlog
+{
+
+namespace
+{
+
+struct Tally {
+    OverlapRow row;
+    Time worst_exchange = -1;
+    Time worst_rank = -1;
+};
+using Tallies = std::unordered_map<PlaceId, Tally>;
+
+void tally_thread(const Trace &trace, const Selection &selection, ThreadId thread, Tallies &tallies)
+{
+    const Windows windows(trace, selection, thread);
+    if (windows.intervals().empty())
+        return;
+    const Calls &calls = trace.threads[thread].calls;
+    for_each_exchange(trace, thread, [&](const Exchange &exchange) {
+        if (!windows.contains(calls.enter[exchange.call]))
+            return;
+        Tally &tally = tallies[calls.place[exchange.call]];
+        tally.row.sums.add(exchange);
+        tally.row.run_outcomes |= exchange.has_window ? 1U << exchange.run_outcome : 0;
+        if (exchange.exposed > tally.worst_exchange) {
+            tally.worst_exchange = exchange.exposed;
+            tally.row.example = {thread, exchange.call};
+        }
+    });
+}
+
+// Ties go to the lowest rank, so that the order of the workers does not show.
+void merge(Tally &all, const Tally &one, RankId rank)
+{
+    all.row.sums += one.row.sums;
+    all.row.run_outcomes |= one.row.run_outcomes;
+    if (std::pair(one.worst_exchange, all.row.example.thread) >
+        std::pair(all.worst_exchange, one.row.example.thread)) {
+        all.worst_exchange = one.worst_exchange;
+        all.row.example = one.row.example;
+    }
+    if (std::pair(one.row.sums.exposed, all.row.most_exposed) > std::pair(all.worst_rank, rank)) {
+        all.worst_rank = one.row.sums.exposed;
+        all.row.most_exposed = rank;
+    }
+}
+
+std::optional<double> hidden_of(const Trace &trace, const RankOverlap &rank)
+{
+    if (!trace.has_calls || (rank.sums.without_reference > 0 && rank.sums.rated() == 0))
+        return std::nullopt;
+    return seconds(rank.sums.hidden) / trace.ranks[rank.rank].working_threads;
+}
+
+} // namespace
+
+Overlap measure_overlap(const Trace &trace, const Selection &selection, const Progress &progress)
+{
+    Overlap overlap;
+    for (const RankId rank : selected_ranks(trace, selection))
+        overlap.ranks.push_back({rank, {}, {}});
+
+    std::mutex mutex;
+    std::map<PlaceId, Tally> by_place;
+    double done = 0;
+    parallel_for(overlap.ranks.size(), [&](std::size_t index, std::size_t) {
+        RankOverlap &result = overlap.ranks[index];
+        const Rank &rank = trace.ranks[result.rank];
+        Tallies tallies;
+        for (std::uint32_t number = 0; number < rank.thread_count; ++number)
+            tally_thread(trace, selection, rank.first_thread + number, tallies);
+
+        const std::scoped_lock lock(mutex);
+        for (const auto &[place, tally] : tallies) {
+            result.sums += tally.row.sums;
+            merge(by_place[place], tally, result.rank);
+        }
+        result.hidden_s = hidden_of(trace, result);
+        overlap.total += result.sums;
+        if (progress && !progress("Measuring overlap", ++done / overlap.ranks.size()))
+            throw Cancelled();
+    });
+
+    for (auto &[place, tally] : by_place) {
+        tally.row.place = place;
+        overlap.rows.push_back(tally.row);
+    }
+    std::stable_sort(overlap.rows.begin(), overlap.rows.end(),
+                     [](const auto &a, const auto &b) { return a.sums.inside > b.sums.inside; });
+    add_notes(trace, overlap);
+    return overlap;
+}
+
+} // namespace tlog

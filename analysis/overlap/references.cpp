@@ -1,0 +1,90 @@
+#include "analysis/overlap/references.h"
+
+#include <algorithm>
+#include <mutex>
+
+namespace tlog
+{
+
+References::References(const Trace &trace, ThreadId thread,
+                       const std::function<void(std::uint64_t, const Group &, const Span &)> &visit)
+    : measurements_(trace, thread), samples_(trace, thread)
+{
+    const Thread &own = trace.threads[thread];
+    Spans spans(trace, thread);
+    for (Groups groups(trace, thread); groups.next();) {
+        const std::uint64_t signature = signature_of(trace, own.rank, *groups);
+        const Span span = spans.of(*groups);
+        const PlaceId place = own.calls.place[groups->last_ending_call];
+        if (measurements_.find(signature, place).outcome != TLOG_REFERENCE_MEASURED)
+            samples_.observe(signature, *groups, span);
+        visit(signature, *groups, span);
+    }
+    samples_.finish();
+}
+
+Reference References::find(std::uint64_t signature, PlaceId place) const
+{
+    const Measurement measured = measurements_.find(signature, place);
+    if (measured.outcome == TLOG_REFERENCE_MEASURED)
+        return {measured.time, ReferenceSource::measured, measured.outcome};
+    // The trace cannot tell variants apart, so another one's time might be taken for this one's.
+    if (const std::optional<Time> seen = samples_.find(signature); seen && !measured.has_variants)
+        return {*seen, ReferenceSource::trace, measured.outcome};
+    // A model of the network, as ReferenceSource::model, would be asked here.
+    return {0, ReferenceSource::none, measured.outcome};
+}
+
+namespace
+{
+
+struct LongCall {
+    CallId call;
+    PlaceId ending_place;
+    std::uint64_t signature;
+};
+
+struct LongCalls {
+    std::once_flag found;
+    std::vector<LongCall> calls; // sorted
+    std::unique_ptr<References> references;
+
+    void find_all(const Trace &trace, ThreadId thread)
+    {
+        const Calls &all = trace.threads[thread].calls;
+        const auto note = [&](std::uint64_t signature, const Group &group, const Span &) {
+            for (const Operation *operation : group.operations) {
+                const CallId call = operation->end;
+                const bool after_polls = call > 0 && (all.flags[call - 1] & call_failed_poll) != 0;
+                if ((after_polls || all.leave[call] - all.enter[call] >= no_progress_floor) &&
+                    (calls.empty() || calls.back().call != call))
+                    calls.push_back({call, all.place[group.last_ending_call], signature});
+            }
+        };
+        references = std::make_unique<References>(trace, thread, note);
+        std::sort(calls.begin(), calls.end(),
+                  [](const LongCall &a, const LongCall &b) { return a.call < b.call; });
+    }
+};
+
+} // namespace
+
+CallReference call_reference(const Trace &trace)
+{
+    const auto threads = std::make_shared<std::vector<LongCalls>>(trace.threads.size());
+    return [&trace, threads](CallRef call) -> std::optional<Time> {
+        LongCalls &own = (*threads)[call.thread];
+        std::call_once(own.found, [&] { own.find_all(trace, call.thread); });
+        const auto found =
+            std::partition_point(own.calls.begin(), own.calls.end(),
+                                 [&](const LongCall &c) { return c.call < call.call; });
+        if (found == own.calls.end() || found->call != call.call)
+            return std::nullopt;
+        const Reference reference = own.references->find(found->signature, found->ending_place);
+        if (reference.source == ReferenceSource::none)
+            return std::nullopt;
+        return reference.time;
+    };
+}
+
+} // namespace tlog
