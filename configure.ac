@@ -26,7 +26,7 @@ PKG_CHECK_MODULES([CHECK], [check], [have_check=yes],
     [have_check="no (Debian, Ubuntu: apt install check)"])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile wrappers/tlog-mpi.pc])
 AC_OUTPUT
 
 cat <<SUMMARY

@@ -1,0 +1,12 @@
+/* What the compiler needs to know to keep the path of a repeated call short. */
+#ifndef TLOG_RECORD_HINTS_H
+#define TLOG_RECORD_HINTS_H
+
+#define TLOG_INLINE static inline __attribute__((always_inline))
+#define TLOG_COLD __attribute__((cold, noinline))
+#define TLOG_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define TLOG_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+/* On a declaration, this spares the load from the global offset table. */
+#define TLOG_HIDDEN __attribute__((visibility("hidden")))
+
+#endif

@@ -1,0 +1,104 @@
+/* One thread's records, in a file-backed buffer that survives the process. */
+#ifndef TLOG_RECORD_RING_H
+#define TLOG_RECORD_RING_H
+
+#include "libtrace/format/files.h"
+#include "libtrace/format/records.h"
+#include "libtrace/record/clock.h"
+#include "libtrace/record/storage.h"
+
+#include <pthread.h>
+
+enum {
+    TLOG_RING_RECORDS = 4096,
+    /* What is free after tlog_ring_prepare: enough for a usual call. */
+    TLOG_RING_SLACK = 16,
+};
+
+/* The last runs of failed polls, which stay open to more of them. */
+struct tlog_open_polls {
+    struct tlog_record *first; /* the ENTER of the first run */
+    struct tlog_record *end;   /* NULL after a flush */
+    uint64_t last_leave;
+};
+
+struct tlog_ring {
+    struct tlog_record *next;
+    struct tlog_record *prepared_end; /* past it, tlog_ring_prepare has work to do */
+    struct tlog_record *end;
+    struct tlog_ring_header *header;
+    uint64_t position_of_null; /* position = this + next */
+    struct tlog_open_polls polls;
+
+    /* A flush that the log does not tell of yet, since a time taken before it was still to come. */
+    uint64_t flush_ticks;
+    uint64_t flush_end;
+
+    /* Another thread closes the ring at the end of the run. */
+    pthread_mutex_t lock;
+    bool closed;
+    struct tlog_ring_header *spare; /* takes the records once the file must stay as it is */
+    struct tlog_storage storage;
+};
+
+/* Returns an errno. The ring can be written to even then, unless that is ENOMEM. */
+int tlog_ring_open(struct tlog_ring *ring, uint32_t thread);
+void tlog_ring_flush(struct tlog_ring *ring);
+/* From any thread: moves what has been published to the log, and leaves the ring as it is. */
+void tlog_ring_write_out(struct tlog_ring *ring);
+/* From any thread. Later records are dropped. */
+void tlog_ring_close(struct tlog_ring *ring);
+
+void tlog_ring_settle(struct tlog_ring *ring);
+void tlog_ring_own_work(struct tlog_ring *ring, enum tlog_own_work work, uint64_t ticks,
+                        uint64_t end);
+/* Writes a definition whose payload is `first` followed by `second`. */
+void tlog_ring_define(struct tlog_ring *ring, struct tlog_record head, const void *first,
+                      size_t first_size, const void *second, size_t second_size);
+
+TLOG_INLINE void tlog_ring_publish(struct tlog_ring *ring, struct tlog_record *next)
+{
+    ring->next = next;
+    __atomic_store_n(&ring->header->position, ring->position_of_null + (uintptr_t)next,
+                     __ATOMIC_RELEASE);
+}
+
+/* Call it before reading the clock for a record, so that a flush falls between calls. */
+TLOG_INLINE void tlog_ring_prepare(struct tlog_ring *ring)
+{
+    if (TLOG_UNLIKELY(ring->next > ring->prepared_end))
+        tlog_ring_settle(ring);
+}
+
+TLOG_INLINE void tlog_ring_put_prepared(struct tlog_ring *ring, struct tlog_record record)
+{
+    struct tlog_record *place = ring->next;
+    *place = record;
+    tlog_ring_publish(ring, place + 1);
+}
+
+TLOG_INLINE void tlog_ring_put(struct tlog_ring *ring, struct tlog_record record)
+{
+    if (TLOG_UNLIKELY(ring->next == ring->end))
+        tlog_ring_flush(ring);
+    tlog_ring_put_prepared(ring, record);
+}
+
+/* For the records that have a struct of their own. */
+TLOG_INLINE void tlog_ring_put_other(struct tlog_ring *ring, const void *other)
+{
+    struct tlog_record record;
+    __builtin_memcpy(&record, other, sizeof record);
+    tlog_ring_put(ring, record);
+}
+
+/* Writes a record that happens now, and returns its time. */
+TLOG_INLINE uint64_t tlog_ring_put_now(struct tlog_ring *ring, struct tlog_record record)
+{
+    tlog_ring_prepare(ring);
+    record.time = tlog_now();
+    tlog_ring_put_prepared(ring, record);
+    return record.time;
+}
+
+#endif

@@ -1,0 +1,203 @@
+#include "libtrace/record/run.h"
+
+#include "libtrace/record/clock.h"
+#include "libtrace/record/folder.h"
+#include "libtrace/record/host.h"
+#include "libtrace/record/shield.h"
+#include "libtrace/record/thread.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { POLL_GAP_NS = 1000 };
+
+struct tlog_run tlog_run = {.epoch = 1};
+
+static pthread_mutex_t facts_lock = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t bytes_written;
+static bool has_files;
+
+static void set_state(enum tlog_state state)
+{
+    __atomic_store_n(&tlog_run.state, state, __ATOMIC_RELEASE);
+    tlog_run_changed();
+}
+
+static void rank_file_path(char *path)
+{
+    tlog_path(path, "%s/" TLOG_RAW_FOLDER "/%" PRIu32 ".rank", tlog_run.folder,
+              tlog_run.facts.rank);
+}
+
+static int save_facts_locked(int flags)
+{
+    char path[PATH_MAX];
+    rank_file_path(path);
+    tlog_run.facts.last_pair = tlog_clock_pair();
+    int file = open(path, O_WRONLY | O_CLOEXEC | flags, 0666);
+    if (file < 0)
+        return errno;
+    int error = tlog_write_at(file, &tlog_run.facts, sizeof tlog_run.facts, 0);
+    return close(file) == 0 || error ? error : errno;
+}
+
+void tlog_run_prepare(const struct tlog_client *client)
+{
+    tlog_run.client = client;
+    tlog_settings_read(&tlog_run.settings);
+    if (!tlog_clock_choose(tlog_run.settings.clock))
+        tlog_settings_complain(&tlog_run.settings, "TLOG_CLOCK", "tsc",
+                               "needs an invariant cycle counter, using monotonic");
+    struct tlog_rank_file *facts = &tlog_run.facts;
+    memcpy(facts->magic, TLOG_RANK_MAGIC, sizeof facts->magic);
+    facts->version = TLOG_FORMAT_VERSION;
+    facts->clock_source = tlog_clock_is_counter ? TLOG_CLOCK_COUNTER : TLOG_CLOCK_MONOTONIC;
+    facts->clock_domain = tlog_clock_domain();
+    facts->first_pair = tlog_clock_pair();
+    tlog_describe_realtime(facts);
+}
+
+static void settle_local_folder(struct tlog_settings *settings)
+{
+    char absolute[PATH_MAX];
+    if (!*settings->local_folder)
+        return;
+    if (tlog_make_folders(settings->local_folder) == 0 &&
+        realpath(settings->local_folder, absolute) && access(absolute, W_OK | X_OK) == 0) {
+        memcpy(settings->local_folder, absolute, sizeof absolute);
+        return;
+    }
+    tlog_settings_complain(settings, "TLOG_LOCAL_DIR", settings->local_folder,
+                           "cannot be written, using the run's folder");
+    *settings->local_folder = '\0';
+}
+
+/* A child shares the rings' memory with its parent. */
+static void leave_run_in_child(void)
+{
+    has_files = false;
+    set_state(TLOG_ENDED);
+    tlog_threads_forget();
+}
+
+int tlog_run_start(void)
+{
+    struct tlog_rank_file *facts = &tlog_run.facts;
+    tlog_describe_process(facts);
+    settle_local_folder(&tlog_run.settings);
+    int error = save_facts_locked(O_CREAT | O_EXCL);
+    has_files = error == 0;
+    if (!error)
+        error = tlog_threads_start();
+    if (error) {
+        facts->stop_reason = TLOG_STOP_WRITE_FAILED;
+        facts->stop_errno = (uint32_t)error;
+        facts->stop_ticks = tlog_now();
+        set_state(TLOG_ENDED);
+        return error;
+    }
+    uint64_t nanoseconds = facts->last_pair.nanoseconds - facts->first_pair.nanoseconds;
+    uint64_t ticks = facts->last_pair.ticks - facts->first_pair.ticks;
+    tlog_run.poll_gap = ticks * POLL_GAP_NS / (nanoseconds ? nanoseconds : 1);
+    pthread_atfork(NULL, NULL, leave_run_in_child);
+    set_state(TLOG_RECORDING);
+    return 0;
+}
+
+bool tlog_run_pause(bool paused)
+{
+    enum tlog_state expected = paused ? TLOG_RECORDING : TLOG_PAUSED;
+    if (!__atomic_compare_exchange_n(&tlog_run.state, &expected,
+                                     paused ? TLOG_PAUSED : TLOG_RECORDING, false, __ATOMIC_ACQ_REL,
+                                     __ATOMIC_ACQUIRE))
+        return false;
+    tlog_run_changed();
+    return true;
+}
+
+void tlog_run_stop(enum tlog_stop_reason reason, int error)
+{
+    struct tlog_rank_file *facts = &tlog_run.facts;
+    pthread_mutex_lock(&facts_lock);
+    if (facts->stop_reason == TLOG_STOP_NONE) {
+        set_state(TLOG_ENDED);
+        facts->stop_reason = reason;
+        facts->stop_errno = (uint32_t)error;
+        facts->stop_ticks = tlog_now();
+        save_facts_locked(0);
+        if (reason == TLOG_STOP_SIZE_LIMIT)
+            tlog_say("rank %" PRIu32 " stops recording: its log has reached TLOG_MAX_SIZE. "
+                     "The program goes on.",
+                     facts->rank);
+        else
+            tlog_say("rank %" PRIu32 " stops recording: cannot write its log in %s: %s. "
+                     "The program goes on.",
+                     facts->rank,
+                     *tlog_run.settings.local_folder ? tlog_run.settings.local_folder
+                                                     : tlog_run.folder,
+                     strerror(error));
+    }
+    pthread_mutex_unlock(&facts_lock);
+}
+
+bool tlog_run_may_write(uint64_t size)
+{
+    uint64_t limit = tlog_run.settings.max_size;
+    if (limit == 0 || __atomic_add_fetch(&bytes_written, size, __ATOMIC_RELAXED) <= limit)
+        return true;
+    tlog_run_stop(TLOG_STOP_SIZE_LIMIT, 0);
+    return false;
+}
+
+void tlog_run_count_thread(void)
+{
+    pthread_mutex_lock(&facts_lock);
+    tlog_run.facts.threads++;
+    save_facts_locked(0);
+    pthread_mutex_unlock(&facts_lock);
+}
+
+static void save_facts(bool finished)
+{
+    pthread_mutex_lock(&facts_lock);
+    tlog_run.facts.finished = finished;
+    save_facts_locked(0);
+    pthread_mutex_unlock(&facts_lock);
+}
+
+void tlog_run_write_out(void)
+{
+    if (!has_files)
+        return;
+    tlog_threads_visit(tlog_ring_write_out);
+    save_facts(false);
+}
+
+void tlog_run_finish(void)
+{
+    set_state(TLOG_ENDED);
+    if (!has_files)
+        return;
+    tlog_threads_visit(tlog_ring_close);
+    save_facts(true);
+}
+
+static void remove_ring_files(struct tlog_ring *ring)
+{
+    tlog_storage_remove(&ring->storage);
+}
+
+void tlog_run_remove_files(void)
+{
+    if (!has_files)
+        return;
+    char path[PATH_MAX];
+    tlog_threads_visit(remove_ring_files);
+    rank_file_path(path);
+    unlink(path);
+    has_files = false;
+}

@@ -1,0 +1,130 @@
+#include "libtrace/record/settings.h"
+
+#include "libtrace/format/records.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+/* Leaves room for the names of the files in a folder. */
+enum { MAX_FOLDER = PATH_MAX - 256 };
+
+void tlog_settings_complain(struct tlog_settings *settings, const char *name, const char *value,
+                            const char *remedy)
+{
+    size_t used = strlen(settings->complaint);
+    snprintf(settings->complaint + used, sizeof settings->complaint - used, "%s%s=%.60s %s",
+             used ? "; " : "", name, value, remedy);
+}
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static bool read_switch(struct tlog_settings *settings, const char *name, bool fallback)
+{
+    static const char *const words[] = {"off", "on", "0", "1", "no", "yes", "false", "true"};
+    const char *value = variable(name);
+    if (!value)
+        return fallback;
+    for (size_t index = 0; index < sizeof words / sizeof *words; index++)
+        if (strcasecmp(value, words[index]) == 0)
+            return index % 2 == 1;
+    tlog_settings_complain(settings, name, value,
+                           fallback ? "is neither on nor off, using on"
+                                    : "is neither on nor off, using off");
+    return fallback;
+}
+
+static enum tlog_clock_choice read_clock(struct tlog_settings *settings)
+{
+    const char *value = variable("TLOG_CLOCK");
+    if (!value || strcasecmp(value, "auto") == 0)
+        return TLOG_CHOOSE_AUTO;
+    if (strcasecmp(value, "tsc") == 0)
+        return TLOG_CHOOSE_COUNTER;
+    if (strcasecmp(value, "monotonic") == 0)
+        return TLOG_CHOOSE_MONOTONIC;
+    tlog_settings_complain(settings, "TLOG_CLOCK", value,
+                           "is not auto, tsc or monotonic, using auto");
+    return TLOG_CHOOSE_AUTO;
+}
+
+/* Returns what follows the digits, or NULL if there is no number. */
+static const char *parse_number(const char *text, uint64_t *number)
+{
+    char *rest = NULL;
+    errno = 0;
+    *number = strtoull(text, &rest, 10);
+    return isdigit((unsigned char)*text) && errno == 0 ? rest : NULL;
+}
+
+static unsigned read_call_path(struct tlog_settings *settings)
+{
+    const char *value = variable("TLOG_CALL_PATH");
+    if (!value)
+        return 0;
+    uint64_t frames = 0;
+    const char *rest = parse_number(value, &frames);
+    if (rest && !*rest && frames <= TLOG_MAX_CALL_PATH)
+        return (unsigned)frames;
+    tlog_settings_complain(settings, "TLOG_CALL_PATH", value,
+                           "is not a number of frames from 0 to 64, using 0");
+    return 0;
+}
+
+/* The power of two that a unit such as K, MB or GiB stands for, or -1. */
+static int unit_shift(const char *unit)
+{
+    static const char prefixes[] = "KMGT";
+    while (*unit == ' ')
+        unit++;
+    if (!*unit || strcasecmp(unit, "B") == 0)
+        return 0;
+    const char *prefix = strchr(prefixes, toupper((unsigned char)*unit++));
+    if (!prefix || (*unit && strcasecmp(unit, "B") != 0 && strcasecmp(unit, "iB") != 0))
+        return -1;
+    return 10 * (int)(prefix - prefixes + 1);
+}
+
+static uint64_t read_max_size(struct tlog_settings *settings)
+{
+    const char *value = variable("TLOG_MAX_SIZE");
+    if (!value)
+        return 0;
+    uint64_t amount = 0;
+    const char *unit = parse_number(value, &amount);
+    int shift = unit ? unit_shift(unit) : -1;
+    if (shift >= 0 && amount <= UINT64_MAX >> shift)
+        return amount << shift;
+    tlog_settings_complain(settings, "TLOG_MAX_SIZE", value,
+                           "is not a whole size such as 500M or 2G, using no limit");
+    return 0;
+}
+
+static void read_folder(struct tlog_settings *settings, const char *name, char *folder)
+{
+    const char *value = variable(name);
+    if (value && strlen(value) > MAX_FOLDER)
+        tlog_settings_complain(settings, name, value, "... is too long, using the default");
+    else if (value)
+        snprintf(folder, PATH_MAX, "%s", value);
+}
+
+void tlog_settings_read(struct tlog_settings *settings)
+{
+    memset(settings, 0, sizeof *settings);
+    read_folder(settings, "TLOG_DIR", settings->folder);
+    read_folder(settings, "TLOG_LOCAL_DIR", settings->local_folder);
+    settings->clock = read_clock(settings);
+    settings->reference = read_switch(settings, "TLOG_REFERENCE", true);
+    settings->sync = read_switch(settings, "TLOG_SYNC", true);
+    settings->keep_raw = read_switch(settings, "TLOG_KEEP_RAW", false);
+    settings->call_path = read_call_path(settings);
+    settings->max_size = read_max_size(settings);
+}

@@ -1,0 +1,28 @@
+/* The TLOG_* variables. */
+#ifndef TLOG_RECORD_SETTINGS_H
+#define TLOG_RECORD_SETTINGS_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum tlog_clock_choice { TLOG_CHOOSE_AUTO, TLOG_CHOOSE_COUNTER, TLOG_CHOOSE_MONOTONIC };
+
+struct tlog_settings {
+    char folder[PATH_MAX];       /* empty: the default */
+    char local_folder[PATH_MAX]; /* empty: none */
+    enum tlog_clock_choice clock;
+    bool reference;
+    bool sync;
+    bool keep_raw;
+    unsigned call_path;
+    uint64_t max_size; /* 0: no limit */
+    /* What was wrong, and what holds instead. Kept, so that one rank can say it for all. */
+    char complaint[1024];
+};
+
+void tlog_settings_read(struct tlog_settings *settings);
+void tlog_settings_complain(struct tlog_settings *settings, const char *name, const char *value,
+                            const char *remedy);
+
+#endif

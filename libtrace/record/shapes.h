@@ -1,0 +1,40 @@
+/* Gives what repeats from call to call a slot, so that a repeated call is two records. */
+#ifndef TLOG_RECORD_SHAPES_H
+#define TLOG_RECORD_SHAPES_H
+
+#include "libtrace/record/hash.h"
+#include "libtrace/record/thread.h"
+
+/* Function 0 is none, so an empty slot equals no shape. */
+TLOG_INLINE bool tlog_shapes_equal(const struct tlog_shape *a, const struct tlog_shape *b)
+{
+    /* Field by field: a wide load from fields that were just stored would stall. */
+    return a->site == b->site && a->sent == b->sent && a->received == b->received &&
+           a->comm == b->comm && a->peer == b->peer && a->source == b->source &&
+           a->detail == b->detail && a->function == b->function && a->operation == b->operation &&
+           a->reduction == b->reduction && a->layout == b->layout;
+}
+
+TLOG_INLINE uint16_t tlog_shape_home(const struct tlog_shape *shape)
+{
+    uint64_t small = shape->comm * 8191U + (uint32_t)shape->peer * 131U +
+                     (uint32_t)shape->source * 521U + (uint32_t)shape->detail * 65599U +
+                     shape->layout * 31U + shape->function;
+    uint64_t mixed = shape->site + (shape->sent << 13) + (shape->received << 21) + (small << 32);
+    static_assert(TLOG_SHAPE_SLOTS == 1 << 12, "the shift below keeps 12 bits");
+    return (uint16_t)((mixed ^ mixed >> 29) * TLOG_HASH_MULTIPLIER >> 52);
+}
+
+uint16_t tlog_shape_slot_slowly(struct tlog_thread *thread, struct tlog_shape shape);
+
+/* The slot is valid until the next call. A site that needs unwinding is never in the table as it
+ * stands, so the usual path need not ask. */
+TLOG_INLINE uint16_t tlog_shape_slot(struct tlog_thread *thread, const struct tlog_shape *shape)
+{
+    uint16_t slot = tlog_shape_home(shape);
+    if (TLOG_LIKELY(tlog_shapes_equal(&thread->shapes[slot], shape)))
+        return slot;
+    return tlog_shape_slot_slowly(thread, *shape);
+}
+
+#endif

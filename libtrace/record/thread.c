@@ -1,0 +1,144 @@
+#include "libtrace/record/thread.h"
+
+#include "libtrace/record/shield.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static struct tlog_thread stand_in;
+_Thread_local struct tlog_thread *tlog_self __attribute__((tls_model("initial-exec"))) = &stand_in;
+
+static pthread_mutex_t threads_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct tlog_thread *threads;
+static uint32_t thread_count;
+static pthread_key_t exit_key;
+
+static void end_abandoned_call(struct tlog_thread *thread)
+{
+    thread->open_call = NULL;
+    tlog_ring_put_now(&thread->ring,
+                      (struct tlog_record){.kind = TLOG_RECORD_LEAVE, .flags = TLOG_OUTCOME_NONE});
+}
+
+/* The next new thread takes over, so thousands of short-lived ones need only a few files. */
+static void vacate(void *recorder)
+{
+    struct tlog_thread *thread = recorder;
+    if (tlog_self != thread)
+        return;
+    if (tlog_run_state() != TLOG_ENDED) {
+        if (thread->open_call)
+            end_abandoned_call(thread);
+        tlog_skips_write(thread);
+        tlog_user_events_close(thread);
+    }
+    tlog_self = &stand_in;
+    pthread_mutex_lock(&threads_lock);
+    thread->vacant = true;
+    pthread_mutex_unlock(&threads_lock);
+}
+
+static int add_thread_locked(struct tlog_thread **added)
+{
+    struct tlog_thread *thread = calloc(1, tlog_run.client->thread_size);
+    struct tlog_shape *shapes = calloc(TLOG_SHAPE_SLOTS, sizeof *shapes);
+    int error = thread && shapes ? tlog_ring_open(&thread->ring, thread_count) : ENOMEM;
+    if (error == ENOMEM) {
+        free(thread);
+        free(shapes);
+        return error;
+    }
+    thread->shapes = shapes;
+    thread->number = thread_count++;
+    struct tlog_thread **last = &threads;
+    while (*last)
+        last = &(*last)->next;
+    *added = *last = thread;
+    if (!error)
+        tlog_run_count_thread();
+    return error;
+}
+
+static int attach(void)
+{
+    pthread_mutex_lock(&threads_lock);
+    struct tlog_thread *thread = threads;
+    while (thread && !thread->vacant)
+        thread = thread->next;
+    int error = thread ? 0 : add_thread_locked(&thread);
+    if (!error) {
+        thread->vacant = false;
+        tlog_self = thread;
+        pthread_setspecific(exit_key, thread);
+    }
+    pthread_mutex_unlock(&threads_lock);
+    return error;
+}
+
+int tlog_threads_start(void)
+{
+    int error = pthread_key_create(&exit_key, vacate);
+    return error ? error : attach();
+}
+
+void tlog_threads_forget(void)
+{
+    tlog_self = &stand_in;
+}
+
+void tlog_threads_visit(void (*visit)(struct tlog_ring *ring))
+{
+    pthread_mutex_lock(&threads_lock);
+    for (struct tlog_thread *thread = threads; thread; thread = thread->next)
+        visit(&thread->ring);
+    pthread_mutex_unlock(&threads_lock);
+}
+
+struct tlog_thread *tlog_thread_current(void)
+{
+    uint64_t epoch = __atomic_load_n(&tlog_run.epoch, __ATOMIC_ACQUIRE);
+    enum tlog_state state = tlog_run_state();
+    if (state != TLOG_RECORDING && state != TLOG_PAUSED)
+        return NULL;
+    if (tlog_self == &stand_in) {
+        struct tlog_shield shield;
+        tlog_shield_raise(&shield);
+        int error = attach();
+        if (error)
+            tlog_run_stop(TLOG_STOP_WRITE_FAILED, error);
+        tlog_shield_lower(&shield);
+        if (error)
+            return NULL;
+    }
+    struct tlog_thread *thread = tlog_self;
+    if (thread->refreshed_epoch != epoch) {
+        thread->refreshed_epoch = epoch;
+        tlog_sites_refresh(thread);
+        tlog_run.client->refresh(thread);
+    }
+    return thread;
+}
+
+/* An error handler that throws or jumps leaves a call open. That shows when the next call is no
+ * deeper in the stack, or the anchor has been overwritten. */
+__attribute__((no_sanitize("address"))) static bool is_inside(tlog_anchor *outer,
+                                                              tlog_anchor *inner)
+{
+    return (uintptr_t)inner < (uintptr_t)outer && *outer == (uintptr_t)outer;
+}
+
+TLOG_COLD enum tlog_admission tlog_admit_slowly(tlog_anchor *anchor)
+{
+    struct tlog_thread *thread = tlog_thread_current();
+    if (!thread)
+        return TLOG_BYPASS;
+    if (thread->open_call && !is_inside(thread->open_call, anchor))
+        end_abandoned_call(thread);
+    if (thread->open_call || tlog_run_state() != TLOG_RECORDING) {
+        thread->epoch = 0;
+        return TLOG_UNRECORDED;
+    }
+    tlog_skips_write(thread);
+    thread->epoch = thread->refreshed_epoch;
+    return TLOG_RECORDED;
+}

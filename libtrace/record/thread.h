@@ -1,0 +1,59 @@
+/* The recorder of one thread. */
+#ifndef TLOG_RECORD_THREAD_H
+#define TLOG_RECORD_THREAD_H
+
+#include "libtrace/record/ring.h"
+#include "libtrace/record/run.h"
+#include "libtrace/record/sites.h"
+#include "libtrace/record/skipped.h"
+#include "libtrace/record/user_events.h"
+
+/* A word in the stack frame of a recorded call, which holds its own address. */
+typedef volatile uintptr_t tlog_anchor;
+
+struct tlog_thread {
+    uint64_t epoch;         /* equals the run's while a call can be recorded with no more ado */
+    tlog_anchor *open_call; /* NULL between calls */
+    struct tlog_ring ring;
+    struct tlog_shape *shapes;
+
+    uint32_t number;
+    uint64_t refreshed_epoch;
+    uint8_t defined_functions[TLOG_FUNCTION_SLOTS / 8];
+    struct tlog_sites sites;
+    struct tlog_skips skips;
+    struct tlog_user_events user;
+    struct tlog_thread *next;
+    bool vacant;
+};
+
+/* Never NULL: a thread without a recorder has a stand-in whose epoch is never current. */
+extern TLOG_HIDDEN _Thread_local struct tlog_thread *tlog_self
+    __attribute__((tls_model("initial-exec")));
+
+/* Gives the calling thread recorder 0. Returns an errno. */
+int tlog_threads_start(void);
+/* This thread's recorder, up to date; NULL unless the run is recording or paused. */
+struct tlog_thread *tlog_thread_current(void);
+void tlog_threads_visit(void (*visit)(struct tlog_ring *ring));
+/* In a forked child. */
+void tlog_threads_forget(void);
+
+enum tlog_admission {
+    TLOG_BYPASS,     /* nothing is recorded any more, or yet */
+    TLOG_UNRECORDED, /* paused, or inside another call: keep count, so that the rest matches */
+    TLOG_RECORDED,
+};
+
+enum tlog_admission tlog_admit_slowly(tlog_anchor *anchor);
+
+TLOG_INLINE enum tlog_admission tlog_admit(tlog_anchor *anchor)
+{
+    const struct tlog_thread *thread = tlog_self;
+    uint64_t epoch = __atomic_load_n(&tlog_run.epoch, __ATOMIC_RELAXED);
+    if (TLOG_LIKELY(((thread->epoch ^ epoch) | (uintptr_t)thread->open_call) == 0))
+        return TLOG_RECORDED;
+    return tlog_admit_slowly(anchor);
+}
+
+#endif

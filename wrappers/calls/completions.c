@@ -1,0 +1,73 @@
+#include "wrappers/calls/completions.h"
+
+#include "wrappers/calls/messages.h"
+
+bool tlog_program_cancels;
+
+static bool was_cancelled(const struct tlog_request *request, const MPI_Status *status)
+{
+    uint8_t operation = request->shape.operation;
+    int cancelled = 0;
+    if (__atomic_load_n(&tlog_program_cancels, __ATOMIC_RELAXED) &&
+        (operation == TLOG_OP_SEND || operation == TLOG_OP_RECEIVE))
+        PMPI_Test_cancelled(status, &cancelled);
+    return cancelled;
+}
+
+/* MPICH's status of MPI_Isendrecv is wrong, so the receive stays as it was posted. */
+static void write_sendrecv_end(struct tlog_thread *recorder, const struct tlog_request *request,
+                               enum tlog_action_kind action)
+{
+    struct tlog_shape send = tlog_half(request->shape, TLOG_OP_SEND);
+    struct tlog_shape receive = tlog_half(request->shape, TLOG_OP_RECEIVE);
+    tlog_write_action(recorder, action, &send, request->id, request->tag);
+    tlog_write_action(recorder, action, &receive, request->id + 1, request->shape.detail);
+}
+
+void tlog_end_request(struct tlog_mpi_thread *thread, struct tlog_request *request, bool recorded,
+                      int error, const MPI_Status *status)
+{
+    struct tlog_thread *recorder = &thread->recorder;
+    bool was_active = request->active;
+    request->active = false;
+    if (!was_active || request->shape.operation == TLOG_OP_NONE)
+        return;
+    enum tlog_action_kind action = TLOG_ACTION_RELEASED;
+    if (status && tlog_took_place(error))
+        action = was_cancelled(request, status) ? TLOG_ACTION_CANCELLED : TLOG_ACTION_COMPLETED;
+    tlog_comm_define(recorder, request->comm);
+    if (request->id == 0) {
+        if (action == TLOG_ACTION_CANCELLED)
+            tlog_skip(recorder, request->shape, request->tag, -1);
+        return;
+    }
+    if (!recorded)
+        tlog_ring_put_now(&recorder->ring, (struct tlog_record){.kind = TLOG_RECORD_TIME});
+    if (request->shape.operation == TLOG_OP_SENDRECV) {
+        write_sendrecv_end(recorder, request, action);
+        return;
+    }
+    int32_t tag = request->tag;
+    struct tlog_shape shape = action == TLOG_ACTION_COMPLETED
+                                  ? tlog_completed_shape(request, status, &tag)
+                                  : request->shape;
+    tlog_write_action(recorder, action, &shape, request->id, tag);
+}
+
+void tlog_leave_free(struct tlog_call *call, int error, const MPI_Request *handle)
+{
+    tlog_stop_clock(call);
+    if (call->request) {
+        bool freed = *handle == MPI_REQUEST_NULL;
+        if (freed)
+            tlog_end_request(call->thread, call->request, call->recorded, error, NULL);
+        tlog_settle_request(call->thread, call->request, freed);
+    }
+    tlog_leave_bare(call);
+}
+
+void tlog_enter_cancel(struct tlog_call *call)
+{
+    __atomic_store_n(&tlog_program_cancels, true, __ATOMIC_SEQ_CST);
+    tlog_enter(call);
+}

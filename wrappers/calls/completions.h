@@ -1,0 +1,108 @@
+/* The calls that complete, cancel or free one request. */
+#ifndef TLOG_CALLS_COMPLETIONS_H
+#define TLOG_CALLS_COMPLETIONS_H
+
+#include "wrappers/calls/call.h"
+#include "wrappers/datatypes.h"
+#include "wrappers/request_table.h"
+
+/* Until the program has called MPI_Cancel, no status needs to be asked. */
+extern TLOG_HIDDEN bool tlog_program_cancels;
+
+/* Deactivates a request, with records of its own. Without a status, its end is unknown. */
+void tlog_end_request(struct tlog_mpi_thread *thread, struct tlog_request *request, bool recorded,
+                      int error, const MPI_Status *status);
+
+/* Ends the claim on a request. */
+TLOG_INLINE void tlog_settle_request(struct tlog_mpi_thread *thread, struct tlog_request *request,
+                                     bool freed)
+{
+    if (freed)
+        tlog_request_delete(thread, request);
+    else
+        tlog_request_put_back(request);
+}
+
+TLOG_INLINE uint32_t tlog_active_id(const struct tlog_request *request)
+{
+    return request && request->active ? request->id : 0;
+}
+
+TLOG_INLINE struct tlog_request *tlog_claim_handle(const MPI_Request *handle)
+{
+    return handle && *handle != MPI_REQUEST_NULL
+               ? tlog_request_claim(TLOG_REQUEST_KEY(*handle), handle)
+               : NULL;
+}
+
+TLOG_INLINE void tlog_hold_request(struct tlog_call *call, struct tlog_request *request)
+{
+    call->request = request;
+    call->tag = (int32_t)tlog_active_id(request);
+}
+
+TLOG_INLINE void tlog_claim_one(struct tlog_call *call, const MPI_Request *handle)
+{
+    tlog_hold_request(call, tlog_claim_handle(handle));
+}
+
+/* A status tells nothing about a send, and has no source for a file. */
+TLOG_INLINE struct tlog_shape tlog_completed_shape(const struct tlog_request *request,
+                                                   const MPI_Status *status, int32_t *tag)
+{
+    struct tlog_shape shape = request->shape;
+    *tag = request->tag;
+    if (shape.operation == TLOG_OP_RECEIVE) {
+        if (shape.source == TLOG_ANY)
+            shape.source = status->MPI_SOURCE;
+        if (*tag == TLOG_ANY)
+            *tag = status->MPI_TAG;
+    }
+    /* A partitioned receive, which has a channel, always fills its buffer. */
+    if ((shape.operation == TLOG_OP_RECEIVE && shape.detail == 0) ||
+        shape.operation == TLOG_OP_FILE_READ) {
+        uint64_t bytes = tlog_status_bytes(status);
+        shape.received = bytes < shape.received ? bytes : shape.received;
+    }
+    return shape;
+}
+
+TLOG_INLINE void tlog_leave_completed(struct tlog_call *call, int error, bool freed,
+                                      const MPI_Status *status)
+{
+    struct tlog_request *request = call->request;
+    if (TLOG_LIKELY(call->tag != 0 && error == MPI_SUCCESS && call->recorded &&
+                    request->shape.operation != TLOG_OP_SENDRECV &&
+                    !__atomic_load_n(&tlog_program_cancels, __ATOMIC_RELAXED))) {
+        int32_t tag;
+        struct tlog_shape shape = tlog_completed_shape(request, status, &tag);
+        request->active = false;
+        tlog_comm_define(&call->thread->recorder, request->comm);
+        tlog_leave_as(call, TLOG_OUTCOME_COMPLETED, &shape, (uint32_t)tag);
+    } else {
+        if (request && (freed || tlog_took_place(error)))
+            tlog_end_request(call->thread, request, call->recorded, error, status);
+        tlog_leave_bare(call);
+    }
+    if (request)
+        tlog_settle_request(call->thread, request, freed);
+}
+
+/* `flag` is NULL for a wait. */
+TLOG_INLINE void tlog_leave_one(struct tlog_call *call, int error, const MPI_Request *handle,
+                                const int *flag, const MPI_Status *status)
+{
+    tlog_stop_clock(call);
+    if (flag && error == MPI_SUCCESS && !*flag) {
+        if (call->request)
+            tlog_request_put_back(call->request);
+        tlog_leave_failed_poll(call);
+        return;
+    }
+    tlog_leave_completed(call, error, call->request && *handle == MPI_REQUEST_NULL, status);
+}
+
+void tlog_leave_free(struct tlog_call *call, int error, const MPI_Request *handle);
+void tlog_enter_cancel(struct tlog_call *call);
+
+#endif

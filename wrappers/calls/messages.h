@@ -1,0 +1,125 @@
+/* Sends, receives and probes. */
+#ifndef TLOG_CALLS_MESSAGES_H
+#define TLOG_CALLS_MESSAGES_H
+
+#include "wrappers/calls/call.h"
+#include "wrappers/datatypes.h"
+#include "wrappers/reference/layout.h"
+
+TLOG_INLINE int32_t tlog_peer(int rank)
+{
+    return rank >= 0 ? rank : rank == MPI_ANY_SOURCE ? TLOG_ANY : TLOG_NO_RANK;
+}
+
+TLOG_INLINE int32_t tlog_tag(int tag)
+{
+    return tag >= 0 ? tag : TLOG_ANY;
+}
+
+TLOG_INLINE bool tlog_describe_envelope(struct tlog_call *call, enum tlog_operation operation,
+                                        int peer, int tag, MPI_Comm comm)
+{
+    if (peer == MPI_PROC_NULL ||
+        !tlog_set_operation(call, operation, tlog_find_comm(call->thread, comm)))
+        return false;
+    if (operation == TLOG_OP_SEND)
+        call->shape.peer = tlog_peer(peer);
+    else
+        call->shape.source = tlog_peer(peer);
+    call->tag = tlog_tag(tag);
+    return true;
+}
+
+TLOG_INLINE void tlog_describe_send(struct tlog_call *call, MPI_Count count, MPI_Datatype type,
+                                    int peer, int tag, MPI_Comm comm)
+{
+    if (!tlog_describe_envelope(call, TLOG_OP_SEND, peer, tag, comm))
+        return;
+    call->shape.sent = tlog_bytes(call->thread, count, type);
+    tlog_note_message_layout(call->thread, &call->shape, count, type);
+}
+
+TLOG_INLINE void tlog_describe_receive(struct tlog_call *call, MPI_Count count, MPI_Datatype type,
+                                       int peer, int tag, MPI_Comm comm)
+{
+    if (!tlog_describe_envelope(call, TLOG_OP_RECEIVE, peer, tag, comm))
+        return;
+    call->shape.received = tlog_bytes(call->thread, count, type);
+    tlog_note_message_layout(call->thread, &call->shape, count, type);
+}
+
+TLOG_INLINE void tlog_describe_probe(struct tlog_call *call, enum tlog_operation operation,
+                                     int peer, int tag, MPI_Comm comm)
+{
+    tlog_describe_envelope(call, operation, peer, tag, comm);
+}
+
+/* With MPI_PROC_NULL on one side, it is a plain send or receive. */
+TLOG_INLINE void tlog_describe_sendrecv(struct tlog_call *call, MPI_Count count, MPI_Datatype type,
+                                        int peer, int tag, MPI_Count receive_count,
+                                        MPI_Datatype receive_type, int source, int receive_tag,
+                                        MPI_Comm comm)
+{
+    tlog_describe_receive(call, receive_count, receive_type, source, receive_tag, comm);
+    tlog_describe_send(call, count, type, peer, tag, comm);
+    if (call->comm && peer != MPI_PROC_NULL && source != MPI_PROC_NULL) {
+        call->shape.operation = TLOG_OP_SENDRECV;
+        call->shape.detail = tlog_tag(receive_tag);
+    }
+}
+
+/* One half of a send-receive. */
+TLOG_INLINE struct tlog_shape tlog_half(struct tlog_shape shape, enum tlog_operation operation)
+{
+    shape.operation = (uint8_t)operation;
+    shape.detail = 0;
+    if (operation == TLOG_OP_SEND) {
+        shape.source = TLOG_NO_RANK;
+        shape.received = 0;
+    } else {
+        shape.peer = TLOG_NO_RANK;
+        shape.sent = 0;
+    }
+    return shape;
+}
+
+TLOG_INLINE void tlog_leave_received(struct tlog_call *call, int error, const MPI_Status *status)
+{
+    tlog_stop_clock(call);
+    if (call->shape.source == TLOG_NO_RANK || !tlog_took_place(error)) {
+        tlog_leave_operation(call, error);
+        return;
+    }
+    struct tlog_shape result = call->shape;
+    result.source = status->MPI_SOURCE;
+    if (TLOG_LIKELY(error == MPI_SUCCESS))
+        result.received = tlog_status_bytes(status);
+    if (TLOG_UNLIKELY(!call->recorded)) {
+        tlog_skip(&call->thread->recorder, tlog_half(result, TLOG_OP_SEND), call->tag, 1);
+        tlog_skip(&call->thread->recorder, tlog_half(result, TLOG_OP_RECEIVE), status->MPI_TAG, 1);
+    }
+    tlog_leave_as(call, TLOG_OUTCOME_RESULT, &result, (uint32_t)status->MPI_TAG);
+}
+
+void tlog_leave_found(struct tlog_call call, const MPI_Message *message, const MPI_Status *status);
+
+/* `flag` is NULL for a probe that blocks, and `message` for one that does not match. */
+TLOG_INLINE void tlog_leave_probe(struct tlog_call *call, int error, const int *flag,
+                                  const MPI_Message *message, const MPI_Status *status)
+{
+    tlog_stop_clock(call);
+    if (error == MPI_SUCCESS && flag && !*flag)
+        tlog_leave_failed_poll(call);
+    else if (error == MPI_SUCCESS && call->comm)
+        tlog_leave_found(*call, message, status);
+    else
+        tlog_leave_bare(call);
+}
+
+/* A message that a probe has matched is kept as a receive that has started. */
+void tlog_claim_message(struct tlog_call *call, const MPI_Message *message);
+void tlog_leave_message(struct tlog_call *call, int error, const MPI_Message *message,
+                        const MPI_Status *status);
+void tlog_leave_imrecv(struct tlog_call *call, int error, const MPI_Request *request);
+
+#endif

@@ -1,0 +1,200 @@
+#include "wrappers/comm.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static MPI_Group world_group;
+static bool has_world_group;
+static uint32_t last_index;
+
+void tlog_comm_set_world_group(MPI_Group group)
+{
+    world_group = group;
+    has_world_group = group != MPI_GROUP_NULL;
+}
+
+static struct tlog_comm *first_reference(struct tlog_comm *comm)
+{
+    comm->references = 1;
+    comm->definition.index = __atomic_add_fetch(&last_index, 1, __ATOMIC_RELAXED);
+    return comm;
+}
+
+void tlog_comm_destroy(struct tlog_comm *comm)
+{
+    free(comm->runs);
+    free(comm->neighbors);
+    free(comm->name);
+    free(comm);
+}
+
+/* Returns the number of runs, or 0 if a rank is not of this job. */
+static uint32_t encode_runs(const int *ranks, int count, struct tlog_rank_run *runs)
+{
+    uint32_t used = 0;
+    for (int index = 0; index < count; index++) {
+        if (ranks[index] < 0)
+            return 0;
+        struct tlog_rank_run *run = used > 0 ? &runs[used - 1] : NULL;
+        if (run && (run->count == 1 || ranks[index] - ranks[index - 1] == run->stride)) {
+            run->stride = ranks[index] - ranks[index - 1];
+            run->count++;
+        } else {
+            runs[used++] = (struct tlog_rank_run){ranks[index], 1, 1};
+        }
+    }
+    return used;
+}
+
+static uint32_t group_runs(int (*get_group)(MPI_Comm, MPI_Group *), MPI_Comm handle, int size,
+                           struct tlog_rank_run *runs)
+{
+    MPI_Group group;
+    int *ranks = calloc(2 * (size_t)size, sizeof *ranks);
+    uint32_t used = 0;
+    if (ranks && has_world_group && get_group(handle, &group) == MPI_SUCCESS) {
+        for (int rank = 0; rank < size; rank++)
+            ranks[rank] = rank;
+        if (PMPI_Group_translate_ranks(group, size, ranks, world_group, ranks + size) ==
+            MPI_SUCCESS)
+            used = encode_runs(ranks + size, size, runs);
+        PMPI_Group_free(&group);
+    }
+    free(ranks);
+    return used;
+}
+
+static void query_members(struct tlog_comm *comm, MPI_Comm handle)
+{
+    struct tlog_comm_definition *definition = &comm->definition;
+    struct tlog_rank_run *runs = malloc(((size_t)comm->size + (size_t)comm->peers) * sizeof *runs);
+    uint32_t local = runs ? group_runs(PMPI_Comm_group, handle, comm->size, runs) : 0;
+    uint32_t remote = local && comm->is_inter
+                          ? group_runs(PMPI_Comm_remote_group, handle, comm->peers, runs + local)
+                          : 0;
+    if (!local || (comm->is_inter && !remote)) {
+        definition->kind = TLOG_COMM_EXTERNAL;
+        free(runs);
+        return;
+    }
+    definition->kind = comm->is_inter ? TLOG_COMM_INTER : TLOG_COMM_INTRA;
+    definition->local_runs = local;
+    definition->remote_runs = remote;
+    /* A sum, since the two sides of an intercommunicator see the groups the other way round. */
+    comm->members = tlog_hash_bytes(0, runs, local * sizeof *runs) +
+                    tlog_hash_bytes(0, runs + local, remote * sizeof *runs);
+    struct tlog_rank_run *shrunk = realloc(runs, (local + remote) * sizeof *runs);
+    comm->runs = shrunk ? shrunk : runs;
+}
+
+static void query_topology(struct tlog_comm *comm, MPI_Comm handle)
+{
+    int topology = MPI_UNDEFINED, in = 0, out = 0, weighted = 0;
+    int rank = (int)comm->definition.rank;
+    PMPI_Topo_test(handle, &topology);
+    if (topology == MPI_CART && PMPI_Cartdim_get(handle, &in) == MPI_SUCCESS)
+        out = in *= 2;
+    else if (topology == MPI_GRAPH && PMPI_Graph_neighbors_count(handle, rank, &in) == MPI_SUCCESS)
+        out = in;
+    else if (topology == MPI_DIST_GRAPH)
+        PMPI_Dist_graph_neighbors_count(handle, &in, &out, &weighted);
+    /* The second half takes the weights. */
+    int *ranks = in + out > 0 ? calloc(2 * (size_t)(in + out), sizeof *ranks) : NULL;
+    if (!ranks)
+        return;
+    if (topology == MPI_DIST_GRAPH) {
+        int *weights = ranks + in + out;
+        PMPI_Dist_graph_neighbors(handle, in, ranks, weights, out, ranks + in, weights + in);
+    } else {
+        if (topology == MPI_GRAPH)
+            PMPI_Graph_neighbors(handle, rank, in, ranks);
+        for (int index = 0; topology == MPI_CART && index < in; index += 2)
+            PMPI_Cart_shift(handle, index / 2, 1, &ranks[index], &ranks[index + 1]);
+        memcpy(ranks + in, ranks, (size_t)in * sizeof *ranks);
+    }
+    comm->neighbors = ranks;
+    comm->in_degree = in;
+    comm->out_degree = out;
+}
+
+struct tlog_comm *tlog_comm_query(MPI_Comm handle)
+{
+    int is_inter = 0, rank = 0;
+    if (PMPI_Comm_test_inter(handle, &is_inter) != MPI_SUCCESS)
+        return NULL;
+    struct tlog_comm *comm = calloc(1, sizeof *comm);
+    if (!comm)
+        return NULL;
+    comm->is_inter = is_inter;
+    PMPI_Comm_rank(handle, &rank);
+    comm->definition.rank = (uint32_t)rank;
+    PMPI_Comm_size(handle, &comm->size);
+    comm->peers = comm->size;
+    if (is_inter)
+        PMPI_Comm_remote_size(handle, &comm->peers);
+    else
+        query_topology(comm, handle);
+    query_members(comm, handle);
+    return first_reference(comm);
+}
+
+static void *duplicate(const void *data, size_t size, bool *failed)
+{
+    void *copy = size > 0 ? malloc(size) : NULL;
+    *failed |= size > 0 && !copy;
+    return copy ? memcpy(copy, data, size) : NULL;
+}
+
+static size_t size_of_runs(const struct tlog_comm *comm)
+{
+    return (comm->definition.local_runs + comm->definition.remote_runs) * sizeof *comm->runs;
+}
+
+struct tlog_comm *tlog_comm_copy(const struct tlog_comm *original)
+{
+    struct tlog_comm *comm = malloc(sizeof *comm);
+    if (!comm)
+        return NULL;
+    bool failed = false;
+    size_t neighbors = (size_t)original->in_degree + (size_t)original->out_degree;
+    *comm = (struct tlog_comm){
+        .definition = original->definition,
+        .size = original->size,
+        .peers = original->peers,
+        .is_inter = original->is_inter,
+        .members = original->members,
+        .runs = duplicate(original->runs, size_of_runs(original), &failed),
+        .neighbors = duplicate(original->neighbors, neighbors * sizeof(int), &failed),
+        .in_degree = original->in_degree,
+        .out_degree = original->out_degree,
+    };
+    if (!failed)
+        return first_reference(comm);
+    tlog_comm_destroy(comm);
+    return NULL;
+}
+
+void tlog_comm_write_definition(struct tlog_thread *recorder, struct tlog_comm *comm)
+{
+    const char *name = comm->name ? comm->name : "";
+    size_t size = size_of_runs(comm);
+    char *rest = malloc(size + (size_t)comm->in_degree * sizeof(int32_t) + strlen(name) + 1);
+    if (!rest)
+        return;
+    struct tlog_comm_definition definition = comm->definition;
+    if (size > 0)
+        memcpy(rest, comm->runs, size);
+    for (int index = 0; index < comm->in_degree; index++) {
+        if (comm->neighbors[index] == MPI_PROC_NULL)
+            continue;
+        memcpy(rest + size, &comm->neighbors[index], sizeof(int32_t));
+        size += sizeof(int32_t);
+        definition.in_neighbors++;
+    }
+    memcpy(rest + size, name, strlen(name) + 1);
+    tlog_ring_define(&recorder->ring, (struct tlog_record){.kind = TLOG_RECORD_COMM}, &definition,
+                     sizeof definition, rest, size + strlen(name) + 1);
+    free(rest);
+    if (recorder->number < 64)
+        __atomic_or_fetch(&comm->defined_in, UINT64_C(1) << recorder->number, __ATOMIC_RELAXED);
+}

@@ -1,0 +1,39 @@
+/* Finds the tracer's object for a communicator, window or file handle. */
+#ifndef TLOG_WRAPPERS_COMM_TABLE_H
+#define TLOG_WRAPPERS_COMM_TABLE_H
+
+#include "wrappers/comm.h"
+
+/* A key is never 0, which an empty cache entry holds. */
+#define TLOG_COMM_KEY(handle) (TLOG_HANDLE(handle) << 2 | 1)
+#define TLOG_WINDOW_KEY(handle) (TLOG_HANDLE(handle) << 2 | 2)
+#define TLOG_FILE_KEY(handle) (TLOG_HANDLE(handle) << 2 | 3)
+
+/* Takes over the caller's reference. */
+void tlog_comm_table_add(uint64_t key, struct tlog_comm *comm);
+/* By object, as another thread may already have been given the freed handle. */
+void tlog_comm_table_remove(struct tlog_comm *comm);
+/* Drops a thread's cache. */
+void tlog_comm_table_refresh(struct tlog_thread *recorder);
+/* Counts how often this was called with a key, from 1: the same count in all ranks that make the
+ * same calls. */
+uint32_t tlog_occurrence(uint64_t key);
+
+/* NULL if it is unknown. Else it is defined in this thread's log. */
+struct tlog_comm *tlog_comm_table_find(struct tlog_mpi_thread *thread, uint64_t key);
+struct tlog_comm *tlog_find_comm_slowly(struct tlog_mpi_thread *thread, MPI_Comm handle);
+
+TLOG_INLINE struct tlog_cached_comm *tlog_cached_comm(struct tlog_mpi_thread *thread, uint64_t key)
+{
+    return &thread->comms[tlog_handle_home(key, TLOG_COMM_CACHE_BITS)];
+}
+
+TLOG_INLINE struct tlog_comm *tlog_find_comm(struct tlog_mpi_thread *thread, MPI_Comm handle)
+{
+    const struct tlog_cached_comm *cached = tlog_cached_comm(thread, TLOG_COMM_KEY(handle));
+    if (TLOG_LIKELY(cached->key == TLOG_COMM_KEY(handle)))
+        return cached->comm;
+    return tlog_find_comm_slowly(thread, handle);
+}
+
+#endif

@@ -1,0 +1,78 @@
+/* The sizes of buffers. */
+#ifndef TLOG_WRAPPERS_DATATYPES_H
+#define TLOG_WRAPPERS_DATATYPES_H
+
+#include "wrappers/mpi_thread.h"
+
+/* One block, or one for each rank: with a count of its own, and perhaps a type. */
+struct tlog_buffer {
+    const void *address;
+    MPI_Count count;
+    const void *counts;
+    size_t count_size; /* 0: `count` holds for every block */
+    MPI_Datatype type;
+    const MPI_Datatype *types;
+};
+
+#define TLOG_NO_BUFFER ((struct tlog_buffer){.type = MPI_DATATYPE_NULL})
+#define TLOG_BUFFER(address, count, type)                                                          \
+    ((struct tlog_buffer){address, count, NULL, 0, type, NULL})
+#define TLOG_BLOCKS(address, counts, type)                                                         \
+    ((struct tlog_buffer){address, 0, counts, sizeof *(counts), type, NULL})
+#define TLOG_TYPED_BLOCKS(address, counts, types)                                                  \
+    ((struct tlog_buffer){address, 0, counts, sizeof *(counts), MPI_DATATYPE_NULL, types})
+
+struct tlog_type {
+    uint64_t size;
+    uint32_t number; /* 0 unless it is predefined */
+};
+
+struct tlog_type tlog_type_slowly(struct tlog_mpi_thread *thread, MPI_Datatype type);
+MPI_Datatype tlog_predefined_type(uint32_t number);
+
+/* Only for a type that counts: MPI aborts the job over one that the call would have ignored. */
+TLOG_INLINE struct tlog_type tlog_type(struct tlog_mpi_thread *thread, MPI_Datatype type)
+{
+    uint64_t key = TLOG_HANDLE(type);
+    const struct tlog_cached_type *cached =
+        &thread->types[tlog_handle_home(key, TLOG_TYPE_CACHE_BITS)];
+    if (TLOG_LIKELY(cached->key == key && cached->size > 0))
+        return (struct tlog_type){cached->size, cached->number};
+    return tlog_type_slowly(thread, type);
+}
+
+TLOG_INLINE uint64_t tlog_bytes(struct tlog_mpi_thread *thread, MPI_Count count, MPI_Datatype type)
+{
+    return count > 0 ? (uint64_t)count * tlog_type(thread, type).size : 0;
+}
+
+TLOG_INLINE MPI_Count tlog_block_count(struct tlog_buffer buffer, int block)
+{
+    if (buffer.count_size == 0 || !buffer.counts)
+        return buffer.count;
+    return buffer.count_size == sizeof(int) ? ((const int *)buffer.counts)[block]
+                                            : ((const MPI_Count *)buffer.counts)[block];
+}
+
+TLOG_INLINE uint64_t tlog_block_bytes(struct tlog_mpi_thread *thread, struct tlog_buffer buffer,
+                                      int block)
+{
+    return tlog_bytes(thread, tlog_block_count(buffer, block),
+                      buffer.types ? buffer.types[block] : buffer.type);
+}
+
+/* With `ranks`, the blocks of MPI_PROC_NULL are left out. */
+uint64_t tlog_sum_blocks(struct tlog_mpi_thread *thread, struct tlog_buffer buffer, int blocks,
+                         const int *ranks);
+
+TLOG_INLINE uint64_t tlog_total_bytes(struct tlog_mpi_thread *thread, struct tlog_buffer buffer,
+                                      int blocks)
+{
+    return buffer.count_size == 0 ? tlog_bytes(thread, buffer.count * blocks, buffer.type)
+                                  : tlog_sum_blocks(thread, buffer, blocks, NULL);
+}
+
+/* Needs no datatype, which the program may have freed by now. */
+uint64_t tlog_status_bytes(const MPI_Status *status);
+
+#endif

@@ -1,0 +1,161 @@
+#include "wrappers/finish.h"
+
+#include "libtrace/record/folder.h"
+#include "libtrace/record/misuse.h"
+#include "libtrace/record/shield.h"
+#include "wrappers/calls/control.h"
+#include "wrappers/classic.h"
+#include "wrappers/clock_sync.h"
+#include "wrappers/converter.h"
+#include "wrappers/start.h"
+#include "wrappers/team.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static struct {
+    uint16_t function;
+    uint64_t site;
+    uint64_t entered;
+    uint64_t position; /* in the log, which tells whether a callback has recorded anything since */
+} finalize;
+
+static bool has_said_where;
+
+/* As one word of a shell, so that the command can be pasted. */
+static void quote(const char *text, char *quoted)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
+    bool needs_quotes = text[strspn(text, plain)] != '\0';
+    if (needs_quotes)
+        *quoted++ = '\'';
+    for (; *text; text++) {
+        if (*text == '\'')
+            quoted = stpcpy(quoted, "'\\'");
+        *quoted++ = *text;
+    }
+    if (needs_quotes)
+        *quoted++ = '\'';
+    *quoted = '\0';
+}
+
+void tlog_finish_say_where(const char *words)
+{
+    static char folder[4 * PATH_MAX + 3];
+    if (__atomic_exchange_n(&has_said_where, true, __ATOMIC_RELAXED))
+        return;
+    quote(tlog_run.folder, folder);
+    tlog_say("%s %s; open it with: tlog report %s (or tlogview)", words, folder, folder);
+}
+
+void tlog_finish_expect(uint16_t function, const void *site)
+{
+    struct tlog_thread *recorder = tlog_thread_current();
+    if (!recorder)
+        return;
+    finalize.function = function;
+    /* Here, as MPI's frames would hide the program's from the unwinder later. */
+    finalize.site = tlog_site_resolve(recorder, (uintptr_t)site);
+    finalize.position = recorder->ring.header->position;
+    finalize.entered = tlog_now();
+}
+
+static bool enter_finalize(void)
+{
+    struct tlog_thread *recorder = tlog_thread_current();
+    if (!recorder)
+        return false;
+    tlog_user_events_close(recorder);
+    tlog_skips_write(recorder);
+    bool undisturbed = recorder->ring.header->position == finalize.position;
+    return finalize.function != 0 && tlog_enter_late(finalize.function, finalize.site,
+                                                     undisturbed ? finalize.entered : tlog_now());
+}
+
+static void remove_raw_logs(void)
+{
+    char path[PATH_MAX];
+    tlog_run_remove_files();
+    tlog_team_barrier();
+    tlog_path(path, "%s/" TLOG_RAW_FOLDER, tlog_run.folder);
+    if (tlog_job.speaks)
+        rmdir(path);
+}
+
+static void write_archive(void)
+{
+    struct tlog_convert_result result;
+    bool written = tlog_converter_write_archive(&result);
+    if (written && !tlog_run.settings.keep_raw)
+        remove_raw_logs();
+    if (!tlog_job.speaks)
+        return;
+    if (!written)
+        tlog_say("cannot write the OTF2 archive: %s", result.message);
+    tlog_finish_say_where(!written          ? "the raw logs are kept in"
+                          : result.complete ? "the trace is in"
+                                            : "the trace, which is incomplete, is in");
+}
+
+static void finish_alone(void)
+{
+    tlog_run_finish();
+    if (tlog_job.speaks)
+        tlog_finish_say_where("the raw logs are in");
+}
+
+static int finish_world(MPI_Comm comm, int keyval, void *value, void *state)
+{
+    (void)comm, (void)keyval, (void)value, (void)state;
+    struct tlog_shield shield;
+    tlog_shield_raise(&shield);
+    bool entered = enter_finalize();
+    tlog_classic_meet_at_end();
+    if (tlog_team() && tlog_run.settings.sync)
+        tlog_run.facts.last_sync = tlog_clock_sync();
+    if (entered)
+        tlog_leave_late();
+    for (enum tlog_misuse kind = 0; kind < TLOG_MISUSES; kind++)
+        tlog_team_say(tlog_misuse_take(kind));
+
+    if (tlog_job.is_together) {
+        tlog_run_finish();
+        write_archive();
+    } else if (!tlog_job.has_session) {
+        finish_alone();
+    }
+    /* Over TCP, MPICH's own end can hang unless the ranks come to it together. */
+    if (tlog_team())
+        tlog_team_barrier();
+    tlog_team_close();
+    tlog_start_end_world();
+    tlog_shield_lower(&shield);
+    return MPI_SUCCESS;
+}
+
+void tlog_finish_arrange(void)
+{
+    int keyval = MPI_KEYVAL_INVALID;
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish_world, &keyval, NULL);
+    PMPI_Comm_set_attr(MPI_COMM_SELF, keyval, NULL);
+    PMPI_Comm_free_keyval(&keyval);
+}
+
+/* While MPI is still up, nothing can be closed: a later destructor may go on using it. */
+__attribute__((destructor)) static void finish_process(void)
+{
+    if (tlog_job.pid != 0 && tlog_job.pid != getpid())
+        return;
+    struct tlog_shield shield;
+    tlog_shield_raise(&shield);
+    bool mpi_is_down = !tlog_job.has_world && !tlog_job.has_session;
+    if (mpi_is_down && tlog_job.has_folder && !tlog_run.facts.finished)
+        finish_alone();
+    for (enum tlog_misuse kind = 0; kind < TLOG_MISUSES; kind++) {
+        const char *text = tlog_misuse_take(kind);
+        if (*text && tlog_run.facts.rank == 0)
+            tlog_say("%s", text);
+    }
+    tlog_shield_lower(&shield);
+}

@@ -1,0 +1,14 @@
+/* Ends the recording of a job, and writes its archive. */
+#ifndef TLOG_WRAPPERS_FINISH_H
+#define TLOG_WRAPPERS_FINISH_H
+
+#include <stdint.h>
+
+/* Has MPI_Finalize call us last, after the program's own callbacks, which may communicate. */
+void tlog_finish_arrange(void);
+/* Notes that MPI_Finalize has been entered. */
+void tlog_finish_expect(uint16_t function, const void *site);
+/* Says the words, the folder, and how to open it. */
+void tlog_finish_say_where(const char *words);
+
+#endif

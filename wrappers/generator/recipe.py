@@ -1,0 +1,42 @@
+"""How one MPI function is wrapped."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Hooks are C calls without their `tlog_` prefix and their leading arguments.
+
+    Each gets the call first, and `leave` then gets MPI's error code. `parameters` names the
+    function's parameters by position, as every MPI spells them differently; `_` is one that no
+    hook needs, and so are those past the end.
+    """
+
+    role: str
+    parameters: str = ""
+    describe: str = ""
+    enter: str = "enter()"
+    leave: str = "leave_plain()"
+    local: str = ""
+    # A hand-written function that stands for the whole wrapper. It gets the function's number and
+    # the return address first.
+    by_hand: str = ""
+
+
+def nonblocking_name(name: str) -> str:
+    return f"I{name[0].lower()}{name[1:]}"
+
+
+def three_forms(name: str, role: str, parameters: str, describe: str) -> dict[str, Recipe]:
+    """The blocking, non-blocking and persistent form of a collective."""
+    return {
+        name: Recipe(role, parameters, describe, leave="leave_blocking()"),
+        nonblocking_name(name): Recipe(
+            role, f"{parameters} request", describe, leave="leave_started(request)"
+        ),
+        f"{name}_init": Recipe(
+            role, f"{parameters} _ request", describe, "enter_plain()", "leave_persistent(request)"
+        ),
+    }

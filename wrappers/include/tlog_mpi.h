@@ -1,0 +1,2 @@
+/* The name under which classic programs include tlog.h. */
+#include "tlog.h"

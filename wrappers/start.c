@@ -1,0 +1,208 @@
+#include "wrappers/start.h"
+
+#include "libtrace/record/folder.h"
+#include "libtrace/record/host.h"
+#include "libtrace/record/shield.h"
+#include "wrappers/calls/call.h"
+#include "wrappers/clock_sync.h"
+#include "wrappers/finish.h"
+#include "wrappers/team.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+struct tlog_job tlog_job;
+bool tlog_threads_compete;
+
+static MPI_Group world_group, session_group;
+static char trouble[2 * PATH_MAX];
+
+static void prepare(void)
+{
+    static const struct tlog_client client = {tlog_functions, sizeof(struct tlog_mpi_thread),
+                                              tlog_comm_table_refresh};
+    struct tlog_shield shield;
+    tlog_shield_raise(&shield);
+    tlog_job.pid = getpid();
+    tlog_run_prepare(&client);
+    tlog_shield_lower(&shield);
+}
+
+uint64_t tlog_start_prepare(void)
+{
+    static pthread_once_t prepared = PTHREAD_ONCE_INIT;
+    pthread_once(&prepared, prepare);
+    return tlog_now();
+}
+
+static bool asks_for_progress_thread(void)
+{
+    static const char *const names[] = {"MPIR_CVAR_ASYNC_PROGRESS", "MPICH_ASYNC_PROGRESS",
+                                        "MPIR_PARAM_ASYNC_PROGRESS", "I_MPI_ASYNC_PROGRESS"};
+    static const char *const yes[] = {"1", "on", "yes", "true", "enable"};
+#ifdef OPEN_MPI
+    return false;
+#endif
+    for (size_t name = 0; name < sizeof names / sizeof *names; name++) {
+        const char *value = getenv(names[name]);
+        for (size_t word = 0; value && word < sizeof yes / sizeof *yes; word++)
+            if (strcasecmp(value, yes[word]) == 0)
+                return true;
+    }
+    return false;
+}
+
+static void describe_job(MPI_Group world)
+{
+    struct tlog_rank_file *facts = &tlog_run.facts;
+    int rank = 0, size = 1, length = 0;
+    PMPI_Group_rank(world, &rank);
+    PMPI_Group_size(world, &size);
+    facts->rank = (uint32_t)rank;
+    facts->world_size = (uint32_t)size;
+    facts->progress_thread = asks_for_progress_thread();
+    static char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    PMPI_Get_library_version(version, &length);
+    for (char *tab = strchr(version, '\t'); tab; tab = strchr(tab, '\t'))
+        *tab = ' ';
+    snprintf(facts->mpi_library, sizeof facts->mpi_library, "%.*s", (int)strcspn(version, ",\n"),
+             version);
+}
+
+static void note_unusable_folder(const char *wanted, int error)
+{
+    snprintf(trouble, sizeof trouble,
+             "not tracing: cannot write to the folder %s: %s. Set TLOG_DIR to another.", wanted,
+             strerror(error));
+    tlog_run_finish();
+}
+
+static void start_recording(void)
+{
+    tlog_job.has_folder = true;
+    int error = tlog_run_start();
+    if (error) {
+        char host[64];
+        tlog_host_name(host, sizeof host);
+        snprintf(trouble, sizeof trouble, "rank %" PRIu32 " cannot record in %s on %s: %s.%s",
+                 tlog_run.facts.rank, tlog_run.folder, host, strerror(error),
+                 error == ENOENT ? " TLOG_DIR must be a folder that all nodes share." : "");
+        return;
+    }
+    tlog_user_events_start(tlog_self);
+}
+
+static void start_alone(void)
+{
+    char name[64];
+    uint64_t key = tlog_job_key(tlog_run.facts.world_size == 1);
+    snprintf(name, sizeof name, "tlog-job-%08" PRIx32, (uint32_t)key);
+    const char *wanted = *tlog_run.settings.folder ? tlog_run.settings.folder : name;
+    int error =
+        tlog_folder_join(wanted, key, tlog_run.facts.rank, tlog_run.folder, &tlog_job.speaks);
+    if (error)
+        note_unusable_folder(wanted, error);
+    else
+        start_recording();
+    if (*trouble && (!error || tlog_run.facts.rank == 0))
+        tlog_say("%s", trouble);
+    if (tlog_job.speaks && *tlog_run.settings.complaint)
+        tlog_say("%s", tlog_run.settings.complaint);
+}
+
+static void start_together(void)
+{
+    tlog_job.speaks = tlog_run.facts.rank == 0;
+    if (tlog_job.speaks) {
+        char name[NAME_MAX];
+        tlog_folder_default_name(name, sizeof name);
+        const char *wanted = *tlog_run.settings.folder ? tlog_run.settings.folder : name;
+        int error = tlog_folder_claim(wanted, tlog_run.folder);
+        if (error) {
+            note_unusable_folder(wanted, error);
+            *tlog_run.folder = '\0';
+        }
+    }
+    tlog_team_broadcast(tlog_run.folder, sizeof tlog_run.folder);
+    tlog_job.is_together = *tlog_run.folder != '\0';
+    if (tlog_job.is_together)
+        start_recording();
+    else
+        tlog_run_finish();
+    tlog_team_say(trouble);
+    tlog_team_say(tlog_run.settings.complaint);
+}
+
+static void choose_world_group(void)
+{
+    tlog_comm_set_world_group(tlog_job.has_world     ? world_group
+                              : tlog_job.has_session ? session_group
+                                                     : MPI_GROUP_NULL);
+}
+
+bool tlog_start_world(void)
+{
+    if (tlog_job.has_world)
+        return false;
+    struct tlog_shield shield;
+    tlog_shield_raise(&shield);
+    int level = MPI_THREAD_MULTIPLE;
+    PMPI_Query_thread(&level);
+    tlog_threads_compete |= level == MPI_THREAD_MULTIPLE;
+    PMPI_Comm_group(MPI_COMM_WORLD, &world_group);
+    tlog_job.has_world = true;
+    choose_world_group();
+
+    bool started = tlog_run_state() != TLOG_IDLE;
+    if (!started)
+        describe_job(world_group);
+    /* A rank that a session has started keeps its folder, and the others must find that one. */
+    if (tlog_run.settings.sync && tlog_team_open() && !tlog_team_max(started))
+        start_together();
+    else if (!started)
+        start_alone();
+    tlog_finish_arrange();
+    tlog_shield_lower(&shield);
+    return true;
+}
+
+void tlog_start_clocks(void)
+{
+    if (!tlog_team() || !tlog_run.settings.sync)
+        return;
+    struct tlog_shield shield;
+    tlog_shield_raise(&shield);
+    tlog_run.facts.first_sync = tlog_clock_sync();
+    tlog_run_write_out();
+    /* The ranks leave together, or the program's first wait would be of our making. */
+    tlog_team_barrier();
+    tlog_shield_lower(&shield);
+}
+
+void tlog_start_with_sessions(MPI_Group world)
+{
+    session_group = world;
+    tlog_job.has_session = world != MPI_GROUP_NULL;
+    if (!tlog_threads_compete)
+        tlog_threads_compete = true;
+    choose_world_group();
+    if (tlog_run_state() != TLOG_IDLE)
+        return;
+    struct tlog_shield shield;
+    tlog_shield_raise(&shield);
+    describe_job(world);
+    start_alone();
+    tlog_shield_lower(&shield);
+}
+
+void tlog_start_end_world(void)
+{
+    tlog_job.has_world = false;
+    choose_world_group();
+    PMPI_Group_free(&world_group);
+}

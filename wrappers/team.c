@@ -1,0 +1,124 @@
+#include "wrappers/team.h"
+
+#include "libtrace/record/shield.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { SPINS = 64, YIELDS = 2000, NAP_NS = 100000 };
+
+static MPI_Comm comm;
+static struct tlog_team team;
+
+static void back_off(unsigned attempt)
+{
+    if (attempt > SPINS + YIELDS)
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    else if (attempt > SPINS)
+        sched_yield();
+}
+
+void tlog_team_wait(MPI_Request *request)
+{
+    int done = 0;
+    for (unsigned attempt = 0; PMPI_Test(request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;
+         attempt++)
+        back_off(attempt);
+}
+
+static void wait_if_started(int error, MPI_Request *request)
+{
+    if (error == MPI_SUCCESS)
+        tlog_team_wait(request);
+}
+
+static void send_data(int to, const void *data, size_t size)
+{
+    MPI_Request request;
+    /* The receiver takes an empty message for a failure. */
+    int count = size <= INT_MAX ? (int)size : 0;
+    wait_if_started(PMPI_Isend(data, count, MPI_BYTE, to, TLOG_TAG_DATA, comm, &request), &request);
+}
+
+static void *receive_data(int from, size_t *size)
+{
+    MPI_Status status;
+    int found = 0, count = 0;
+    *size = 0;
+    for (unsigned attempt = 0; !found; attempt++) {
+        if (PMPI_Iprobe(from, TLOG_TAG_DATA, comm, &found, &status) != MPI_SUCCESS)
+            return NULL;
+        back_off(attempt);
+    }
+    PMPI_Get_count(&status, MPI_BYTE, &count);
+    void *data = malloc((size_t)count + 1);
+    MPI_Request request;
+    wait_if_started(
+        PMPI_Irecv(data, data ? count : 0, MPI_BYTE, from, TLOG_TAG_DATA, comm, &request),
+        &request);
+    *size = data ? (size_t)count : 0;
+    return data;
+}
+
+bool tlog_team_open(void)
+{
+    MPI_Request request;
+    if (team.size > 0)
+        return true;
+    if (PMPI_Comm_idup(MPI_COMM_WORLD, &comm, &request) != MPI_SUCCESS)
+        return false;
+    tlog_team_wait(&request);
+    PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    team = (struct tlog_team){.send = send_data, .receive = receive_data};
+    PMPI_Comm_rank(comm, &team.rank);
+    PMPI_Comm_size(comm, &team.size);
+    return true;
+}
+
+void tlog_team_close(void)
+{
+    if (team.size > 0)
+        PMPI_Comm_free(&comm);
+    team.size = 0;
+}
+
+const struct tlog_team *tlog_team(void)
+{
+    return team.size > 0 ? &team : NULL;
+}
+
+MPI_Comm tlog_team_comm(void)
+{
+    return comm;
+}
+
+void tlog_team_barrier(void)
+{
+    MPI_Request request;
+    wait_if_started(PMPI_Ibarrier(comm, &request), &request);
+}
+
+int tlog_team_max(int value)
+{
+    MPI_Request request;
+    int result = value;
+    wait_if_started(PMPI_Iallreduce(&value, &result, 1, MPI_INT, MPI_MAX, comm, &request),
+                    &request);
+    return result;
+}
+
+void tlog_team_broadcast(void *data, int size)
+{
+    MPI_Request request;
+    wait_if_started(PMPI_Ibcast(data, size, MPI_BYTE, 0, comm, &request), &request);
+}
+
+void tlog_team_say(const char *text)
+{
+    int precedence = *text ? team.size - team.rank : 0;
+    bool speaks =
+        team.size > 0 ? tlog_team_max(precedence) == precedence : tlog_run.facts.rank == 0;
+    if (*text && speaks)
+        tlog_say("%s", text);
+}

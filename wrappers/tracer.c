@@ -1,0 +1,18 @@
+#include "wrappers/tracer.h"
+
+#include "libtrace/record/thread.h"
+#include "wrappers/classic.h"
+
+TLOG_EXPORT const struct tlog_tracer tlog_tracer = {
+    .wrappers = tlog_wrappers,
+    .count_unloads = tlog_sites_count_unloads,
+    .begin = tlog_user_begin,
+    .end = tlog_user_end,
+    .mark = tlog_user_mark,
+    .name_event = tlog_user_name_event,
+    .log = tlog_user_classic,
+    .log_filename = tlog_classic_set_path,
+    .initialize = tlog_classic_initialize,
+    .flush = tlog_classic_flush,
+    .finalize = tlog_classic_finalize,
+};

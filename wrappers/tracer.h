@@ -1,0 +1,31 @@
+/* What libtlog.so, which knows no MPI, finds in the module that holds the tracer proper. */
+#ifndef TLOG_WRAPPERS_TRACER_H
+#define TLOG_WRAPPERS_TRACER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define TLOG_EXPORT __attribute__((visibility("default")))
+#define TLOG_TRACER_MODULE "tlog-tracer.so"
+#define TLOG_TRACER_SYMBOL "tlog_tracer"
+
+typedef void tlog_any_function(void);
+
+struct tlog_tracer {
+    tlog_any_function *const *wrappers; /* in the order of entries.inc */
+    void (*count_unloads)(uint64_t count);
+
+    void (*begin)(const char *name, size_t length);
+    void (*end)(const char *name, size_t length);
+    void (*mark)(const char *name, size_t length);
+    void (*name_event)(int event, const char *name, size_t length);
+    void (*log)(int event, int argument);
+    void (*log_filename)(const char *name, size_t length);
+    void (*initialize)(void);
+    void (*flush)(void);
+    void (*finalize)(void);
+};
+
+extern tlog_any_function *const tlog_wrappers[];
+
+#endif
