@@ -42,10 +42,22 @@ TLOG_CONVERT_EXPORT bool tlog_convert_classic(const char *folder, const char *pa
 typedef bool tlog_convert_progress(void *context, double fraction);
 
 /* Writes OUTPUT/traces.otf2 from the logs of a finished, killed or running job in FOLDER, which it
- * changes only if it is OUTPUT. `progress` may be NULL. */
+ * changes only if it is OUTPUT; a running job needs another OUTPUT. `progress` may be NULL. */
 TLOG_CONVERT_EXPORT bool tlog_convert_alone(const char *folder, const char *output,
                                             tlog_convert_progress *progress, void *context,
                                             struct tlog_convert_result *result);
+
+/* Removes FOLDER's raw logs and the files that they link to, if FOLDER/traces.otf2 holds all that
+ * they do. It refuses while a rank runs, or may run on another host, or while a log cannot be read
+ * here, and says why in the result's message. */
+TLOG_CONVERT_EXPORT bool tlog_remove_raw_logs(const char *folder,
+                                              struct tlog_convert_result *result);
+
+/* Replaces the links in FOLDER's raw logs by the files that they point to, for the ranks that ran
+ * on this host and have ended. The result's `events` counts the files that were moved; it is
+ * `complete` if no link is left. */
+TLOG_CONVERT_EXPORT bool tlog_collect_raw_logs(const char *folder,
+                                               struct tlog_convert_result *result);
 
 #ifdef __cplusplus
 }

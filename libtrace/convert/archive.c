@@ -1,0 +1,184 @@
+#include "libtrace/convert/archive.h"
+
+#include "config.h"
+#include "libtrace/convert/events.h"
+
+#include <stdio.h>
+
+static const char *const state_names[] = {"finished", "killed", "running", "partial"};
+
+struct report_view next_report(struct cursor *reports)
+{
+    struct report_view view;
+    cursor_read(reports, &view.head, sizeof view.head);
+    view.counts = *reports;
+    cursor_skip(reports, view.head.threads * sizeof(uint64_t));
+    view.warnings = *reports;
+    for (uint32_t index = 0; index < view.head.warnings; index++)
+        cursor_text(reports);
+    return view;
+}
+
+struct totals {
+    int64_t length;
+    uint64_t events;
+    enum run_state state;
+};
+
+static void describe(struct tlog_convert_result *result, enum run_state state, uint32_t rank,
+                     const char *warning, uint32_t warnings)
+{
+    const char *lead = "";
+    if (state == RUN_KILLED)
+        lead = "the job ended before MPI_Finalize";
+    else if (state == RUN_RUNNING)
+        lead = "the job is still running";
+    char more[48] = "";
+    if (warnings > 1)
+        snprintf(more, sizeof more, " (%u more in the trace)", warnings - 1);
+    if (warnings)
+        snprintf(result->message, sizeof result->message, "%s%srank %u: %.380s%s", lead,
+                 *lead ? "; " : "", rank, warning, more);
+    else
+        snprintf(result->message, sizeof result->message, "%s", lead);
+}
+
+static struct totals add_up(const struct archive *archive, struct tlog_convert_result *result)
+{
+    struct totals totals = {.state = archive->plan->state};
+    struct cursor reports = cursor_over(archive->reports);
+    const char *first_warning = "";
+    uint32_t first_rank = 0;
+    uint32_t warnings = 0;
+    bool incomplete = false;
+    for (uint32_t rank = 0; rank < archive->plan->ranks; rank++) {
+        struct report_view report = next_report(&reports);
+        for (uint32_t thread = 0; thread < report.head.threads; thread++) {
+            uint64_t count;
+            cursor_read(&report.counts, &count, sizeof count);
+            totals.events += count;
+        }
+        if (report.head.last_time > totals.length)
+            totals.length = report.head.last_time;
+        /* A loss matters more than a remark. */
+        if (report.head.warnings && (!warnings || (report.head.incomplete && !incomplete))) {
+            first_warning = cursor_text(&report.warnings);
+            first_rank = rank;
+        }
+        warnings += report.head.warnings;
+        incomplete |= report.head.incomplete != 0;
+    }
+    if (incomplete && totals.state == RUN_FINISHED)
+        totals.state = RUN_PARTIAL;
+    result->events = totals.events;
+    result->complete = totals.state == RUN_FINISHED;
+    describe(result, totals.state, first_rank, first_warning, warnings);
+    return totals;
+}
+
+/* A rank without logs may not even see the folder. */
+static void write_empty_locations(const struct archive *archive, const char *output,
+                                  struct failure *failure)
+{
+    struct path locations;
+    path_format(&locations, "%s/" STAGED_LOCATIONS, output);
+    for (uint32_t rank = 0; rank < archive->plan->ranks && !failed(failure); rank++) {
+        struct events events;
+        if (archive->plan->surveys[rank].threads ||
+            !events_open(&events, locations.text, rank, failure))
+            continue;
+        events_close(&events);
+        write_mapping(&(struct bytes){0}, locations.text, rank, failure);
+    }
+}
+
+/* No definition may span two chunks. */
+static uint64_t definition_chunk_size(const struct archive *archive)
+{
+    enum { BYTES_PER_MEMBER = 10, SLACK = 4096 };
+    size_t largest = archive->largest_mapping;
+    if (largest < (size_t)archive->plan->ranks * BYTES_PER_MEMBER)
+        largest = (size_t)archive->plan->ranks * BYTES_PER_MEMBER;
+    const struct table *strings = &archive->definitions->tables[DEFINE_STRING];
+    for (uint32_t id = 0; id < strings->count; id++)
+        if (largest < strings->entries[id].size)
+            largest = strings->entries[id].size;
+    return (largest + SLACK) / CHUNK_SIZE * CHUNK_SIZE + CHUNK_SIZE;
+}
+
+/* OTF2 has one handler for the process, and some of its failures reach nothing else. */
+static _Thread_local OTF2_ErrorCode first_error;
+
+static OTF2_ErrorCode note_error(void *user, const char *file, uint64_t line, const char *function,
+                                 OTF2_ErrorCode code, const char *format, va_list arguments)
+{
+    (void)user, (void)file, (void)line, (void)function, (void)format, (void)arguments;
+    if (code > OTF2_SUCCESS && first_error == OTF2_SUCCESS)
+        first_error = code;
+    return code;
+}
+
+static OTF2_FlushType always_flush(void *user, OTF2_FileType type, OTF2_LocationRef location,
+                                   void *caller, bool last)
+{
+    (void)user, (void)type, (void)location, (void)caller, (void)last;
+    return OTF2_FLUSH;
+}
+
+/* An empty value would remove the property. */
+static void set_property(const struct archive *archive, OTF2_Archive *handle, const char *name,
+                         const char *value)
+{
+    uint32_t id = define_string(archive->definitions, value);
+    if (*value && !definitions_failed(archive->definitions))
+        OTF2_Archive_SetProperty(handle, name,
+                                 archive->definitions->tables[DEFINE_STRING].entries[id].key, true);
+}
+
+static bool write_anchor(const struct archive *archive, OTF2_Archive *handle,
+                         const struct totals *totals)
+{
+    static const OTF2_FlushCallbacks flush = {always_flush, NULL};
+    if (OTF2_Archive_SetFlushCallbacks(handle, &flush, NULL) != OTF2_SUCCESS ||
+        OTF2_Archive_SetSerialCollectiveCallbacks(handle) != OTF2_SUCCESS)
+        return false;
+    const struct survey *first = archive->plan->surveys;
+    while (!first->has_file && first + 1 < archive->plan->surveys + archive->plan->ranks)
+        first++;
+    OTF2_Archive_SetCreator(handle, "tlog " PACKAGE_VERSION);
+    OTF2_Archive_SetProperty(handle, "TLOG::FORMAT", "1", true);
+    OTF2_Archive_SetProperty(handle, "TLOG::STATE", state_names[totals->state], true);
+    set_property(archive, handle, "TLOG::PROGRAM", first->file.program);
+    set_property(archive, handle, "TLOG::MPI", first->file.mpi_library);
+    OTF2_GlobalDefWriter *writer = OTF2_Archive_GetGlobalDefWriter(handle);
+    return writer && write_global_definitions(archive, writer, totals->length);
+}
+
+bool archive_finish(const struct archive *archive, struct staging *staging,
+                    struct tlog_convert_result *result, struct failure *failure)
+{
+    struct totals totals = add_up(archive, result);
+    write_empty_locations(archive, staging->output, failure);
+    uint64_t chunk_size = definition_chunk_size(archive);
+    if (chunk_size > LARGEST_CHUNK_SIZE)
+        fail(failure, "the run has more ranks, communicators or names than OTF2 can hold");
+    if (failed(failure))
+        return false;
+
+    struct path folder;
+    path_format(&folder, "%s/" STAGING_FOLDER, staging->output);
+    first_error = OTF2_SUCCESS;
+    OTF2_ErrorCallback former = OTF2_Error_RegisterCallback(note_error, NULL);
+    OTF2_Archive *handle =
+        OTF2_Archive_Open(folder.text, ARCHIVE_NAME, OTF2_FILEMODE_WRITE, CHUNK_SIZE, chunk_size,
+                          OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
+    bool written = handle && write_anchor(archive, handle, &totals);
+    if (handle && OTF2_Archive_Close(handle) != OTF2_SUCCESS)
+        written = false;
+    OTF2_Error_RegisterCallback(former, NULL);
+
+    if (first_error != OTF2_SUCCESS)
+        return fail(failure, "cannot write the archive in %s: %s", staging->output,
+                    OTF2_Error_GetDescription(first_error));
+    return written ? staging_publish(staging, failure) : fail_for_memory(failure);
+}

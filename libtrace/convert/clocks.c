@@ -1,0 +1,217 @@
+#include "libtrace/convert/clocks.h"
+
+#include "libtrace/convert/table.h"
+
+#include <string.h>
+
+/* The kernel steers a clock by at most 500 ppm, and crystals are better than that. */
+#define LARGEST_DRIFT 500e-6
+#define UNKNOWN (-1.0)
+
+struct alignment {
+    const struct survey *surveys;
+    struct clock_map *maps;
+    uint32_t ranks;
+    uint32_t reference;   /* the lowest rank that has a file */
+    struct table domains; /* gives the lowest rank in each */
+};
+
+static double between(uint64_t from, uint64_t to)
+{
+    return (double)(int64_t)(to - from);
+}
+
+static double larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+static double distance(double a, double b)
+{
+    return larger(a - b, b - a);
+}
+
+static double sum_of_errors(double a, double b)
+{
+    return a < 0 || b < 0 ? UNKNOWN : a + b;
+}
+
+static bool is_plausible(double rate)
+{
+    return rate > 1e-3 && rate < 1e5;
+}
+
+/* By the rank's own monotonic clock; 0 if it cannot be told. */
+static double rate_by_pairs(const struct tlog_rank_file *file)
+{
+    if (file->clock_source == TLOG_CLOCK_MONOTONIC)
+        return 1;
+    double ticks = between(file->first_pair.ticks, file->last_pair.ticks);
+    double time = between(file->first_pair.nanoseconds, file->last_pair.nanoseconds);
+    return file->last_pair.ticks && ticks > 0 && is_plausible(time / ticks) ? time / ticks : 0;
+}
+
+/* A map that is right at the rank's first pair, at time 0, and has the rank's own rate. */
+static struct clock_map own_map(const struct alignment *alignment, uint32_t rank)
+{
+    const struct tlog_rank_file *file = &alignment->surveys[rank].file;
+    struct clock_map map = {file->first_pair.ticks, 0, rate_by_pairs(file), 0, CLOCK_TRUSTED, rank};
+    for (uint32_t other = 0; map.rate == 0 && other < alignment->ranks; other++) {
+        const struct tlog_rank_file *neighbor = &alignment->surveys[other].file;
+        if (neighbor->clock_source == file->clock_source && !strcmp(neighbor->host, file->host))
+            map.rate = rate_by_pairs(neighbor);
+    }
+    if (map.rate == 0) {
+        map.rate = 1;
+        map.doubt = CLOCK_RATE_GUESSED;
+    }
+    return map;
+}
+
+/* The parent's map, if the sync can be used. */
+static const struct clock_map *parent_of(const struct alignment *alignment, uint32_t rank,
+                                         const struct tlog_clock_sync *sync)
+{
+    if (!sync->measured || sync->parent < 0 || (uint32_t)sync->parent >= rank ||
+        !alignment->surveys[sync->parent].has_file)
+        return NULL;
+    return &alignment->maps[sync->parent];
+}
+
+/* An instant on a rank's counter whose time in the trace was measured. */
+struct fix {
+    uint64_t ticks;
+    double time;
+    double own_error;
+    const struct clock_map *parent;
+};
+
+static int find_fixes(const struct alignment *alignment, uint32_t rank, double rate,
+                      struct fix fixes[2])
+{
+    const struct tlog_rank_file *file = &alignment->surveys[rank].file;
+    const struct tlog_clock_sync *syncs[2] = {&file->first_sync, &file->last_sync};
+    int count = 0;
+    for (int index = 0; index < 2; index++) {
+        const struct tlog_clock_sync *sync = syncs[index];
+        const struct clock_map *parent = parent_of(alignment, rank, sync);
+        /* Each side rounded to a tick. */
+        if (parent)
+            fixes[count++] =
+                (struct fix){sync->ticks, clock_time(parent, sync->parent_ticks),
+                             ((double)sync->error_ticks + 1) * rate + parent->rate, parent};
+    }
+    return count;
+}
+
+static double error_of(const struct fix *fix)
+{
+    return sum_of_errors(fix->own_error, fix->parent->error);
+}
+
+static bool agrees(const struct clock_map *map, const struct fix *fix)
+{
+    double tolerance = fix->own_error;
+    if (map->owner != fix->parent->owner)
+        tolerance += larger(map->error, 0) + larger(fix->parent->error, 0);
+    return distance(clock_time(map, fix->ticks), fix->time) <= tolerance;
+}
+
+/* The map of a lower rank that reads the very same counter, or NULL. */
+static const struct clock_map *shared_map(struct alignment *alignment, uint32_t rank,
+                                          const struct fix *fixes, int count)
+{
+    const struct tlog_rank_file *file = &alignment->surveys[rank].file;
+    if (!file->clock_domain)
+        return NULL;
+    uint64_t key[2] = {file->clock_domain, file->clock_source};
+    uint32_t known = alignment->domains.count;
+    uint32_t id = table_add(&alignment->domains, key, sizeof key);
+    if (id == NO_ID)
+        return NULL;
+    if (id == known) {
+        alignment->domains.entries[id].number = rank;
+        return NULL;
+    }
+    const struct clock_map *map = &alignment->maps[alignment->domains.entries[id].number];
+    for (int index = 0; index < count; index++)
+        if (!agrees(map, &fixes[index]))
+            return NULL;
+    return map;
+}
+
+/* Two fixes give the rate, unless they are so close that the pairs give it better. */
+static bool fit_line(struct clock_map *map, const struct fix fixes[2])
+{
+    double ticks = between(fixes[0].ticks, fixes[1].ticks);
+    double time = fixes[1].time - fixes[0].time;
+    if (ticks <= 0 || !is_plausible(time / ticks))
+        return false;
+    double noise = fixes[0].own_error + fixes[1].own_error;
+    if (noise > LARGEST_DRIFT * time && distance(time, ticks * map->rate) <= noise)
+        return false;
+    double first = error_of(&fixes[0]);
+    double last = error_of(&fixes[1]);
+    *map = (struct clock_map){fixes[0].ticks, fixes[0].time,
+                              time / ticks,   first < 0 || last < 0 ? UNKNOWN : larger(first, last),
+                              CLOCK_TRUSTED,  map->owner};
+    return true;
+}
+
+static struct clock_map align_rank(struct alignment *alignment, uint32_t rank)
+{
+    const struct survey *survey = &alignment->surveys[rank];
+    struct clock_map map = own_map(alignment, rank);
+    struct fix fixes[2];
+    int count = find_fixes(alignment, rank, map.rate, fixes);
+    const struct clock_map *shared = shared_map(alignment, rank, fixes, count);
+    if (shared)
+        return *shared;
+    if (rank == alignment->reference || (count == 2 && fit_line(&map, fixes)))
+        return map;
+
+    if (count) {
+        map.ticks = fixes[0].ticks;
+        map.time = fixes[0].time;
+        map.error = error_of(&fixes[0]);
+    } else {
+        const struct tlog_rank_file *reference = &alignment->surveys[alignment->reference].file;
+        map.time = between(reference->realtime_ns, survey->file.realtime_ns);
+        map.error = sum_of_errors((double)reference->realtime_error_ns,
+                                  (double)survey->file.realtime_error_ns);
+    }
+    double span = between(map.ticks, survey->last_ticks) * map.rate;
+    map.error = map.doubt ? UNKNOWN : sum_of_errors(map.error, LARGEST_DRIFT * larger(span, 0));
+    return map;
+}
+
+bool align_clocks(const struct survey *surveys, uint32_t ranks, struct clock_map *maps,
+                  uint64_t *realtime_at_zero)
+{
+    struct alignment alignment = {.surveys = surveys, .maps = maps, .ranks = ranks};
+    while (alignment.reference + 1 < ranks && !surveys[alignment.reference].has_file)
+        alignment.reference++;
+
+    double origin = 0;
+    for (uint32_t rank = alignment.reference; rank < ranks; rank++) {
+        if (!surveys[rank].has_file && rank != alignment.reference)
+            continue;
+        maps[rank] = align_rank(&alignment, rank);
+        double start = clock_time(&maps[rank], surveys[rank].file.first_pair.ticks);
+        if (start < origin && start > -LATEST_TIME)
+            origin = start;
+    }
+    struct clock_map borrowed = maps[alignment.reference];
+    borrowed.error = UNKNOWN;
+    borrowed.doubt = CLOCK_BORROWED;
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        if (!surveys[rank].has_file)
+            maps[rank] = borrowed;
+        maps[rank].time -= origin;
+    }
+    *realtime_at_zero = surveys[alignment.reference].file.realtime_ns - (uint64_t)-origin;
+
+    bool aligned = !alignment.domains.failed;
+    table_free(&alignment.domains);
+    return aligned;
+}

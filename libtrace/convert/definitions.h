@@ -1,0 +1,59 @@
+/* What events refer to. Each rank numbers its own; merging gives the mapping to common numbers. */
+#ifndef TLOG_CONVERT_DEFINITIONS_H
+#define TLOG_CONVERT_DEFINITIONS_H
+
+#include "libtrace/convert/system.h"
+#include "libtrace/convert/table.h"
+
+/* The comments give the keys. */
+enum definition_kind {
+    DEFINE_STRING, /* the text */
+    DEFINE_REGION, /* uint32_t OTF2_RegionRole, uint32_t OTF2_Paradigm, the name */
+    DEFINE_SITE,   /* uint32_t line, the file */
+    DEFINE_COMM,   /* comm_key, tlog_rank_run...; the entry owns its name */
+    DEFINE_WINDOW, /* the key of its communicator */
+    DEFINE_FILE,   /* likewise */
+    DEFINITION_KINDS
+};
+
+struct comm_key {
+    uint64_t id;
+    uint32_t kind;
+    uint32_t first_group; /* its size, in an intercommunicator */
+};
+
+struct definitions {
+    struct table tables[DEFINITION_KINDS];
+    struct bytes scratch;
+};
+
+/* Without memory these return 0, and definitions_failed tells. */
+uint32_t define_string(struct definitions *definitions, const char *text);
+uint32_t define_region(struct definitions *definitions, const char *name, uint32_t role,
+                       uint32_t paradigm);
+uint32_t define_site(struct definitions *definitions, const char *file, uint32_t line);
+uint32_t define_by_key(struct definitions *definitions, enum definition_kind kind,
+                       const struct bytes *key);
+void name_comm(struct definitions *definitions, uint32_t comm, const char *name);
+
+/* For a rank's own definitions, once nothing more is looked up in them. */
+void rename_string(struct definitions *definitions, uint32_t string, const char *text);
+void rename_region(struct definitions *definitions, uint32_t region, const char *name);
+
+bool definitions_failed(const struct definitions *definitions);
+void definitions_free(struct definitions *definitions);
+
+/* A mapping holds, for each kind, a uint32_t count and that many uint32_t ids. */
+void definitions_pack(const struct definitions *definitions, struct bytes *packed);
+/* Adds packed definitions, and appends the mapping from their ids to ours. */
+void definitions_merge(struct definitions *definitions, struct cursor *packed,
+                       struct bytes *mapping);
+void mapping_identity(const struct definitions *definitions, struct bytes *mapping);
+/* Appends the mapping that does `first`, then `second`. */
+void mapping_compose(const struct bytes *first, const struct bytes *second, struct bytes *mapping);
+
+/* Writes a location's definition file, which is a single chunk, and returns its size. */
+size_t write_mapping(const struct bytes *mapping, const char *folder, uint64_t location,
+                     struct failure *failure);
+
+#endif

@@ -1,0 +1,231 @@
+/* Writes traces.def, each definition after those that it refers to. */
+#include "libtrace/convert/archive.h"
+#include "libtrace/convert/attributes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LOCATIONS_GROUP = 0, MACHINE_NODE = 0, MPI_IO = 0 };
+
+struct output {
+    OTF2_GlobalDefWriter *writer;
+    const struct archive *archive;
+    struct table *tables;
+    uint32_t strings; /* that are written */
+    bool failed;
+};
+
+static OTF2_StringRef string(struct output *output, const char *text)
+{
+    uint32_t id = define_string(output->archive->definitions, text);
+    const struct table *strings = &output->tables[DEFINE_STRING];
+    for (; output->strings < strings->count; output->strings++)
+        OTF2_GlobalDefWriter_WriteString(output->writer, output->strings,
+                                         strings->entries[output->strings].key);
+    return id;
+}
+
+static void write_fixed(struct output *output)
+{
+    static const char *const parameters[PARAMETER_COUNT] = {
+        "tlog:mark", "tlog:skipped_sends", "tlog:skipped_receives", "tlog:skipped_collectives"};
+    OTF2_GlobalDefWriter_WriteParadigm(output->writer, OTF2_PARADIGM_MPI, string(output, "MPI"),
+                                       OTF2_PARADIGM_CLASS_PROCESS);
+    for (uint32_t id = 0; id < ATTRIBUTE_COUNT; id++) {
+        OTF2_StringRef name = string(output, attributes[id].name);
+        OTF2_GlobalDefWriter_WriteAttribute(output->writer, id, name,
+                                            string(output, attributes[id].description),
+                                            attributes[id].type);
+    }
+    for (uint32_t id = 0; id < PARAMETER_COUNT; id++)
+        OTF2_GlobalDefWriter_WriteParameter(output->writer, id, string(output, parameters[id]),
+                                            id == PARAMETER_MARK ? OTF2_PARAMETER_TYPE_STRING
+                                                                 : OTF2_PARAMETER_TYPE_INT64);
+}
+
+static void write_number(struct output *output, uint32_t rank, const char *name, uint64_t value)
+{
+    OTF2_GlobalDefWriter_WriteLocationGroupProperty(output->writer, rank, string(output, name),
+                                                    OTF2_TYPE_UINT64,
+                                                    (OTF2_AttributeValue){.uint64 = value});
+}
+
+static void write_properties(struct output *output, uint32_t rank, struct report_view *report)
+{
+    const struct survey *survey = &output->archive->plan->surveys[rank];
+    double error = output->archive->plan->of_rank[rank].clock.error;
+    if (error >= 0 && error < LATEST_TIME)
+        write_number(output, rank, "tlog:clock_error", error > 0 ? (uint64_t)error + 1 : 0);
+    if (survey->has_file) {
+        write_number(output, rank, "tlog:cores", survey->file.cores);
+        write_number(output, rank, "tlog:host_cores", survey->file.host_cores);
+        write_number(output, rank, "tlog:progress_thread", survey->file.progress_thread);
+    }
+    for (uint32_t index = 0; index < report->head.warnings; index++) {
+        OTF2_AttributeValue text = {.stringRef = string(output, cursor_text(&report->warnings))};
+        OTF2_GlobalDefWriter_WriteLocationGroupProperty(
+            output->writer, rank, string(output, "tlog:warning"), OTF2_TYPE_STRING, text);
+    }
+}
+
+static OTF2_SystemTreeNodeRef host_node(struct output *output, struct table *hosts, uint32_t rank)
+{
+    const char *host = output->archive->plan->surveys[rank].file.host;
+    OTF2_StringRef name = string(output, *host ? host : "unknown host");
+    uint32_t known = hosts->count;
+    uint32_t id = table_add(hosts, &name, sizeof name);
+    if (id == known) {
+        OTF2_GlobalDefWriter_WriteSystemTreeNode(output->writer, id + 1, name,
+                                                 string(output, "node"), MACHINE_NODE);
+        OTF2_GlobalDefWriter_WriteSystemTreeNodeDomain(output->writer, id + 1,
+                                                       OTF2_SYSTEM_TREE_DOMAIN_SHARED_MEMORY);
+    }
+    return id + 1;
+}
+
+static void write_locations(struct output *output)
+{
+    OTF2_StringRef machine = string(output, "machine");
+    OTF2_GlobalDefWriter_WriteSystemTreeNode(output->writer, MACHINE_NODE, machine, machine,
+                                             OTF2_UNDEFINED_SYSTEM_TREE_NODE);
+    struct table hosts = {0};
+    struct cursor reports = cursor_over(output->archive->reports);
+    for (uint32_t rank = 0; rank < output->archive->plan->ranks; rank++) {
+        struct report_view report = next_report(&reports);
+        struct path name;
+        OTF2_SystemTreeNodeRef node = host_node(output, &hosts, rank);
+        OTF2_GlobalDefWriter_WriteLocationGroup(
+            output->writer, rank, string(output, path_format(&name, "MPI Rank %u", rank)),
+            OTF2_LOCATION_GROUP_TYPE_PROCESS, node, OTF2_UNDEFINED_LOCATION_GROUP);
+        for (uint32_t thread = 0; thread == 0 || thread < report.head.threads; thread++) {
+            uint64_t count = 0;
+            if (report.head.threads)
+                cursor_read(&report.counts, &count, sizeof count);
+            const char *title = thread ? path_format(&name, "Thread %u", thread) : "Master thread";
+            OTF2_GlobalDefWriter_WriteLocation(output->writer, location_id(rank, thread),
+                                               string(output, title), OTF2_LOCATION_TYPE_CPU_THREAD,
+                                               count, rank);
+        }
+        write_properties(output, rank, &report);
+    }
+    output->failed |= hosts.failed;
+    table_free(&hosts);
+}
+
+static void write_regions_and_sites(struct output *output)
+{
+    OTF2_StringRef nothing = string(output, "");
+    for (uint32_t id = 0; id < output->tables[DEFINE_REGION].count; id++) {
+        struct cursor key = table_key(&output->tables[DEFINE_REGION], id);
+        OTF2_RegionRole role = (OTF2_RegionRole)cursor_u32(&key);
+        OTF2_Paradigm paradigm = (OTF2_Paradigm)cursor_u32(&key);
+        OTF2_StringRef name = string(output, cursor_text(&key));
+        OTF2_StringRef file = paradigm == OTF2_PARADIGM_MPI ? string(output, "MPI") : nothing;
+        OTF2_GlobalDefWriter_WriteRegion(output->writer, id, name, name, nothing, role, paradigm,
+                                         OTF2_REGION_FLAG_NONE, file, 0, 0);
+    }
+    for (uint32_t id = 0; id < output->tables[DEFINE_SITE].count; id++) {
+        struct cursor key = table_key(&output->tables[DEFINE_SITE], id);
+        uint32_t line = cursor_u32(&key);
+        OTF2_GlobalDefWriter_WriteSourceCodeLocation(output->writer, id,
+                                                     string(output, cursor_text(&key)), line);
+    }
+}
+
+/* Communicators with the same members share a group. */
+static OTF2_GroupRef group_of(struct output *output, struct table *groups, struct cursor runs,
+                              uint64_t *members)
+{
+    uint32_t known = groups->count;
+    uint32_t id = table_add(groups, runs.at, runs.left);
+    if (id != known)
+        return id + 1;
+    uint32_t count = 0;
+    for (struct tlog_rank_run run; runs.left && cursor_read(&runs, &run, sizeof run);)
+        for (uint32_t index = 0; index < run.count; index++)
+            members[count++] = (uint64_t)(run.first + (int64_t)run.stride * index);
+    OTF2_GlobalDefWriter_WriteGroup(output->writer, id + 1, string(output, ""),
+                                    OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI,
+                                    OTF2_GROUP_FLAG_NONE, count, members);
+    return id + 1;
+}
+
+static OTF2_StringRef comm_name(struct output *output, uint32_t id)
+{
+    const char *name = output->tables[DEFINE_COMM].entries[id].owned;
+    return string(output, name ? name : "");
+}
+
+static void write_comms(struct output *output)
+{
+    uint32_t ranks = output->archive->plan->ranks;
+    uint64_t *members = malloc(2 * sizeof *members * ranks); /* each group may be whole */
+    if (!members) {
+        output->failed = true;
+        return;
+    }
+    for (uint32_t rank = 0; rank < ranks; rank++)
+        members[rank] = location_id(rank, 0);
+    OTF2_GlobalDefWriter_WriteGroup(output->writer, LOCATIONS_GROUP, string(output, ""),
+                                    OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_MPI,
+                                    OTF2_GROUP_FLAG_NONE, ranks, members);
+    struct table groups = {0};
+    for (uint32_t id = 0; id < output->tables[DEFINE_COMM].count; id++) {
+        struct cursor key = table_key(&output->tables[DEFINE_COMM], id);
+        struct comm_key head;
+        cursor_read(&key, &head, sizeof head);
+        OTF2_GroupRef group = group_of(output, &groups, key, members);
+        OTF2_GlobalDefWriter_WriteComm(output->writer, id, comm_name(output, id), group,
+                                       OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE);
+        struct path name;
+        if (head.first_group)
+            write_number(output, cursor_u32(&key), path_format(&name, "tlog:first_group:%u", id),
+                         head.first_group);
+    }
+    output->failed |= groups.failed;
+    table_free(&groups);
+    free(members);
+}
+
+static uint32_t comm_of(const struct output *output, enum definition_kind kind, uint32_t id)
+{
+    const struct table_entry *entry = &output->tables[kind].entries[id];
+    return table_find(&output->tables[DEFINE_COMM], entry->key, entry->size);
+}
+
+static void write_windows_and_files(struct output *output)
+{
+    for (uint32_t id = 0; id < output->tables[DEFINE_WINDOW].count; id++) {
+        uint32_t comm = comm_of(output, DEFINE_WINDOW, id);
+        OTF2_GlobalDefWriter_WriteRmaWin(output->writer, id, comm_name(output, comm), comm,
+                                         OTF2_RMA_WIN_FLAG_CREATE_DESTROY_EVENTS);
+    }
+    if (output->tables[DEFINE_FILE].count) {
+        OTF2_StringRef name = string(output, "MPI-IO");
+        OTF2_GlobalDefWriter_WriteIoParadigm(output->writer, MPI_IO, name, name,
+                                             OTF2_IO_PARADIGM_CLASS_PARALLEL,
+                                             OTF2_IO_PARADIGM_FLAG_NONE, 0, NULL, NULL, NULL);
+    }
+    for (uint32_t id = 0; id < output->tables[DEFINE_FILE].count; id++) {
+        uint32_t comm = comm_of(output, DEFINE_FILE, id);
+        OTF2_StringRef name = comm_name(output, comm);
+        OTF2_GlobalDefWriter_WriteIoRegularFile(output->writer, id, name, MACHINE_NODE);
+        OTF2_GlobalDefWriter_WriteIoHandle(output->writer, id, name, id, MPI_IO,
+                                           OTF2_IO_HANDLE_FLAG_NONE, comm,
+                                           OTF2_UNDEFINED_IO_HANDLE);
+    }
+}
+
+bool write_global_definitions(const struct archive *archive, OTF2_GlobalDefWriter *writer,
+                              int64_t length)
+{
+    struct output output = {writer, archive, archive->definitions->tables, 0, false};
+    OTF2_GlobalDefWriter_WriteClockProperties(writer, 1000000000, 0, (uint64_t)length,
+                                              archive->plan->realtime_at_zero);
+    write_fixed(&output);
+    write_locations(&output);
+    write_regions_and_sites(&output);
+    write_comms(&output);
+    write_windows_and_files(&output);
+    return !output.failed && !definitions_failed(archive->definitions);
+}

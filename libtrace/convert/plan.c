@@ -1,0 +1,73 @@
+#include "libtrace/convert/plan.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+static enum run_state state_of(const struct survey *surveys, uint32_t ranks, bool together)
+{
+    bool died = false;
+    bool unknown = false;
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        const struct survey *survey = &surveys[rank];
+        if (survey->file.finished)
+            continue;
+        if (together || !survey->has_file || survey->liveness == RANK_ELSEWHERE)
+            unknown = true;
+        else if (survey->liveness == RANK_ALIVE)
+            return RUN_RUNNING;
+        else
+            died = true;
+    }
+    if (died)
+        return RUN_KILLED;
+    return unknown ? RUN_PARTIAL : RUN_FINISHED;
+}
+
+/* The present, by a rank that lives on this host. */
+static double now_for(const struct survey *survey, const struct clock_map *clock)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    uint64_t realtime = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return clock_time(clock, survey->file.first_pair.ticks) +
+           (double)(int64_t)(realtime - survey->file.realtime_ns);
+}
+
+static int64_t end_of(const struct plan *plan, const struct clock_map *maps)
+{
+    double end = 0;
+    for (uint32_t rank = 0; rank < plan->ranks; rank++) {
+        const struct survey *survey = &plan->surveys[rank];
+        double last = survey->last_ticks ? clock_time(&maps[rank], survey->last_ticks) : 0;
+        if (last > end && last < LATEST_TIME)
+            end = last;
+        if (plan->state == RUN_RUNNING && survey->liveness == RANK_ALIVE) {
+            double now = now_for(survey, &maps[rank]);
+            if (now > end && now < LATEST_TIME)
+                end = now;
+        }
+    }
+    return (int64_t)(end + 0.5);
+}
+
+bool plan_make(struct plan *plan, const struct survey *surveys, uint32_t ranks, bool together)
+{
+    *plan = (struct plan){.ranks = ranks,
+                          .surveys = surveys,
+                          .of_rank = calloc(ranks, sizeof *plan->of_rank),
+                          .state = state_of(surveys, ranks, together)};
+    struct clock_map *maps = calloc(ranks, sizeof *maps);
+    bool made =
+        plan->of_rank && maps && align_clocks(surveys, ranks, maps, &plan->realtime_at_zero);
+    int64_t end = made ? end_of(plan, maps) : 0;
+    for (uint32_t rank = 0; made && rank < ranks; rank++)
+        plan->of_rank[rank] = (struct rank_plan){maps[rank], end, ranks, plan->state};
+    free(maps);
+    return made;
+}
+
+void plan_free(struct plan *plan)
+{
+    free(plan->of_rank);
+    plan->of_rank = NULL;
+}

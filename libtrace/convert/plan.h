@@ -1,0 +1,28 @@
+/* What is decided for the whole run before its ranks are converted. */
+#ifndef TLOG_CONVERT_PLAN_H
+#define TLOG_CONVERT_PLAN_H
+
+#include "libtrace/convert/clocks.h"
+
+enum run_state { RUN_FINISHED, RUN_KILLED, RUN_RUNNING, RUN_PARTIAL };
+
+struct rank_plan {
+    struct clock_map clock;
+    int64_t end; /* where calls that never returned are closed */
+    uint32_t ranks;
+    uint32_t state;
+};
+
+struct plan {
+    uint32_t ranks;
+    const struct survey *surveys;
+    struct rank_plan *of_rank;
+    uint64_t realtime_at_zero;
+    enum run_state state; /* as far as the surveys tell */
+};
+
+/* Fails only for lack of memory. `together`: the ranks themselves convert, so they are alive. */
+bool plan_make(struct plan *plan, const struct survey *surveys, uint32_t ranks, bool together);
+void plan_free(struct plan *plan);
+
+#endif

@@ -1,0 +1,120 @@
+#include "libtrace/convert/location.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MOST_WARNINGS = 32 };
+
+void warn(struct process *process, const char *format, ...)
+{
+    if (process->warning_count > MOST_WARNINGS)
+        return;
+    char text[512] = "further warnings are left out";
+    if (process->warning_count++ < MOST_WARNINGS) {
+        va_list arguments;
+        va_start(arguments, format);
+        vsnprintf(text, sizeof text, format, arguments);
+        va_end(arguments);
+    }
+    bytes_add_text(&process->warnings, text);
+}
+
+static void warn_of_rank_file(struct process *process)
+{
+    const struct rank_job *job = process->job;
+    const struct survey *survey = job->survey;
+    const struct tlog_rank_file *file = &survey->file;
+    if (!survey->has_file) {
+        struct tlog_rank_file unused;
+        struct tlog_problem problem;
+        tlog_read_rank_file(job->raw, job->rank, &unused, &problem);
+        warn(process, "%s: %s",
+             survey->threads ? "its clock is taken to be that of the first rank" : "it left no log",
+             problem.text[0] ? problem.text : "it had not started");
+    } else if (!survey->threads) {
+        warn(process, "it left no log: " TLOG_RAW_FOLDER "/%u-0.log is missing", job->rank);
+    }
+    if (file->stop_reason == TLOG_STOP_SIZE_LIMIT)
+        warn(process, "recording stopped early, at the limit in TLOG_MAX_SIZE");
+    else if (file->stop_reason != TLOG_STOP_NONE)
+        warn(process, "recording stopped early, since its log could not be written: %s",
+             strerror((int)file->stop_errno));
+    process->incomplete = !survey->has_file || !survey->threads || file->stop_reason;
+
+    if (survey->liveness == RANK_ELSEWHERE && job->plan->state == RUN_PARTIAL)
+        warn(process,
+             "it has not reached MPI_Finalize; only its host, %s, can tell whether it still runs",
+             file->host);
+    if (job->plan->clock.doubt == CLOCK_RATE_GUESSED) {
+        warn(process, "its clock's rate is unknown, so its times are ticks, not nanoseconds");
+        process->incomplete = true;
+    }
+}
+
+static void warn_of_events(struct process *process)
+{
+    if (process->without_comm)
+        warn(process,
+             "%" PRIu64 " operations have only their time, since their communicator is unknown or "
+             "reaches outside the job",
+             process->without_comm);
+    if (process->unpaired_ends)
+        warn(process, "%" PRIu64 " of the program's intervals end without having begun",
+             process->unpaired_ends);
+    if (process->too_deep)
+        warn(process, "%" PRIu64 " of the program's intervals nest too deeply to be shown",
+             process->too_deep);
+}
+
+static void release(struct process *process)
+{
+    if (process->warnings.failed || process->comms.by_index.failed ||
+        definitions_failed(&process->definitions))
+        fail_for_memory(process->failure);
+    for (size_t event = 0; event < CLASSIC_EVENTS; event++)
+        free(process->classic[event].name);
+    bytes_free(&process->warnings);
+    comms_free(&process->comms);
+    definitions_free(&process->definitions);
+}
+
+void convert_rank(const struct rank_job *job, struct bytes *report, struct bytes *definitions,
+                  struct failure *failure)
+{
+    struct process process = {.job = job, .failure = failure};
+    process.comms =
+        (struct comms){.definitions = &process.definitions, .world_size = job->plan->ranks};
+    for (size_t event = 0; event < CLASSIC_EVENTS; event++)
+        process.classic[event] = (struct classic_event){NO_ID, NO_ID, NULL};
+
+    warn_of_rank_file(&process);
+    struct bytes counts = {0};
+    for (uint32_t thread = 0; thread < job->survey->threads && !failed(failure); thread++) {
+        uint64_t count = translate_log(&process, thread);
+        bytes_add(&counts, &count, sizeof count);
+    }
+    warn_of_events(&process);
+    name_classic_events(&process);
+
+    struct rank_report head = {process.last_time, job->survey->threads, process.warning_count,
+                               process.incomplete, 0};
+    bytes_add(report, &head, sizeof head);
+    bytes_add(report, counts.data, counts.size);
+    bytes_add(report, process.warnings.data, process.warnings.size);
+    definitions_pack(&process.definitions, definitions);
+    if (counts.failed || report->failed || definitions->failed)
+        fail_for_memory(failure);
+    bytes_free(&counts);
+    release(&process);
+}
+
+size_t write_rank_mappings(const struct rank_job *job, const struct bytes *mapping,
+                           struct failure *failure)
+{
+    size_t size = 0;
+    for (uint32_t thread = 0; thread < job->survey->threads && !failed(failure); thread++)
+        size = write_mapping(mapping, job->locations, location_id(job->rank, thread), failure);
+    return size;
+}

@@ -1,0 +1,132 @@
+/* Keeps a log's definitions, and turns its shapes into operations. */
+#include "libtrace/convert/location.h"
+
+#include <stdlib.h>
+
+static OTF2_RegionRole region_role(uint8_t role)
+{
+    static const OTF2_RegionRole roles[] = {
+        [TLOG_ROLE_OTHER] = OTF2_REGION_ROLE_FUNCTION,
+        [TLOG_ROLE_POINT_TO_POINT] = OTF2_REGION_ROLE_POINT2POINT,
+        [TLOG_ROLE_BARRIER] = OTF2_REGION_ROLE_BARRIER,
+        [TLOG_ROLE_ONE_TO_ALL] = OTF2_REGION_ROLE_COLL_ONE2ALL,
+        [TLOG_ROLE_ALL_TO_ONE] = OTF2_REGION_ROLE_COLL_ALL2ONE,
+        [TLOG_ROLE_ALL_TO_ALL] = OTF2_REGION_ROLE_COLL_ALL2ALL,
+        [TLOG_ROLE_OTHER_COLLECTIVE] = OTF2_REGION_ROLE_COLL_OTHER,
+        [TLOG_ROLE_ONE_SIDED] = OTF2_REGION_ROLE_RMA,
+        [TLOG_ROLE_FILE_DATA] = OTF2_REGION_ROLE_FILE_IO,
+        [TLOG_ROLE_FILE_METADATA] = OTF2_REGION_ROLE_FILE_IO_METADATA,
+    };
+    return role < sizeof roles / sizeof *roles ? roles[role] : OTF2_REGION_ROLE_FUNCTION;
+}
+
+static void replace_text(struct location *location, char **text, const char *replacement)
+{
+    free(*text);
+    *text = strdup(replacement);
+    if (!*text)
+        fail_for_memory(location->process->failure);
+}
+
+static bool read_name(struct location *location, const struct tlog_record *record,
+                      struct cursor payload)
+{
+    struct process *process = location->process;
+    const char *name = cursor_text(&payload);
+    uint16_t slot = record->slot;
+    if (payload.failed || strlen(name) > TLOG_MAX_NAME)
+        return false;
+    if (record->kind == TLOG_RECORD_FUNCTION && slot < TLOG_FUNCTION_SLOTS) {
+        location->functions[slot] =
+            1 + define_region(&process->definitions, name, region_role(record->flags),
+                              OTF2_PARADIGM_MPI);
+    } else if (record->kind == TLOG_RECORD_NAME && slot < TLOG_NAME_SLOTS) {
+        replace_text(location, &location->names[slot].text, name);
+        location->names[slot].region = location->names[slot].string = 0;
+    } else if (record->kind == TLOG_RECORD_EVENT_NAME && slot < CLASSIC_EVENTS) {
+        replace_text(location, &process->classic[slot].name, name);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* A new module may give a site that is in use another meaning. */
+static bool read_module(struct location *location, struct cursor payload)
+{
+    for (size_t slot = 0; slot < location->used_slots; slot++)
+        if (location->shapes[slot].state == SLOT_RESOLVED)
+            location->shapes[slot].state = SLOT_DEFINED;
+    return sites_define_module(&location->sites, payload);
+}
+
+bool read_definition(struct location *location, const struct tlog_record *record)
+{
+    struct cursor payload = {(const unsigned char *)(record + 1), record->arg, false};
+    switch (record->kind) {
+    case TLOG_RECORD_SHAPE:
+        if (record->slot >= TLOG_SHAPE_SLOTS || record->arg < sizeof(struct tlog_shape))
+            return false;
+        memcpy(&location->shapes[record->slot].shape, payload.at, sizeof(struct tlog_shape));
+        location->shapes[record->slot].state = SLOT_DEFINED;
+        if (record->slot >= location->used_slots)
+            location->used_slots = record->slot + 1U;
+        return true;
+    case TLOG_RECORD_COMM:
+        return comms_define(&location->process->comms, payload);
+    case TLOG_RECORD_COMM_NAME:
+        return comms_rename(&location->process->comms, payload);
+    case TLOG_RECORD_MODULE:
+        return read_module(location, payload);
+    case TLOG_RECORD_CALL_PATH:
+        return sites_define_path(&location->sites, payload);
+    default:
+        return read_name(location, record, payload);
+    }
+}
+
+static int32_t member(const struct comm *comm, int32_t rank)
+{
+    if (rank >= 0 && (uint32_t)rank < comm->peers)
+        return (int32_t)comm->first_peer + rank;
+    if (rank == TLOG_THIS_ROOT)
+        return (int32_t)comm->self;
+    return rank == TLOG_ANY ? TLOG_ANY : TLOG_NO_RANK;
+}
+
+static bool suits(const struct comm *comm, uint8_t operation)
+{
+    if (operation >= TLOG_OP_FILE_READ && operation <= TLOG_OP_FILE_CLOSE)
+        return comm->kind == TLOG_COMM_FILE;
+    return operation < TLOG_OP_FENCE || comm->kind == TLOG_COMM_WINDOW;
+}
+
+const struct operation *resolve_slot(struct location *location, uint16_t index)
+{
+    if (index >= TLOG_SHAPE_SLOTS || location->shapes[index].state == SLOT_EMPTY)
+        return NULL;
+    struct shape_slot *slot = &location->shapes[index];
+    const struct tlog_shape *shape = &slot->shape;
+    struct comm *comm = NULL;
+    if (shape->operation != TLOG_OP_NONE)
+        comm = comms_find(&location->process->comms, shape->comm);
+    if (comm && !suits(comm, shape->operation))
+        comm = NULL;
+    bool needs_comm = shape->operation != TLOG_OP_NONE &&
+                      (shape->operation != TLOG_OP_CREATE || shape->comm != 0);
+    slot->operation = (struct operation){
+        .sent = shape->sent,
+        .received = shape->received,
+        .comm = comm,
+        .region = shape->function < TLOG_FUNCTION_SLOTS ? location->functions[shape->function] - 1
+                                                        : NO_ID,
+        .site = sites_resolve(&location->sites, shape->site),
+        .peer = comm ? member(comm, shape->peer) : TLOG_NO_RANK,
+        .source = comm ? member(comm, shape->source) : TLOG_NO_RANK,
+        .detail = shape->detail,
+        .kind = shape->operation,
+        .lost_comm = !comm && needs_comm,
+    };
+    slot->state = SLOT_RESOLVED;
+    return &slot->operation;
+}

@@ -1,0 +1,141 @@
+#include "libtrace/convert/survey.h"
+
+#include "libtrace/convert/system.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Each missing rank costs two files, so a damaged size must not pass. */
+enum { MOST_MISSING_RANKS = 1 << 16, MOST_MISSING_THREADS = 64 };
+
+static bool process_is_alive(uint32_t pid, uint64_t start)
+{
+    enum { STATE_FIELD = 3, START_FIELD = 22 };
+    struct path path;
+    int descriptor = open(path_format(&path, "/proc/%u/stat", pid), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    char line[1024] = "";
+    ssize_t size = read(descriptor, line, sizeof line - 1);
+    close(descriptor);
+    /* The program's name may hold spaces and brackets. */
+    const char *at = size > 0 ? strrchr(line, ')') : NULL;
+    if (!at || !at[1] || at[2] == 'Z' || at[2] == 'X')
+        return false;
+    for (int field = STATE_FIELD; field <= START_FIELD && at; field++)
+        at = strchr(at + 1, ' ');
+    return at && strtoull(at, NULL, 10) == start;
+}
+
+enum liveness rank_liveness(const struct tlog_rank_file *file)
+{
+    if (file->finished)
+        return RANK_ENDED;
+    char host[sizeof file->host] = "";
+    gethostname(host, sizeof host - 1);
+    if (strcmp(host, file->host) != 0)
+        return RANK_ELSEWHERE;
+    return process_is_alive(file->pid, file->process_start) ? RANK_ALIVE : RANK_ENDED;
+}
+
+/* The rank's file may be older than its latest threads, or be damaged. */
+static uint32_t count_threads(const char *raw, uint32_t rank, uint32_t declared)
+{
+    uint32_t found = 0;
+    for (uint32_t thread = 0; thread < TLOG_MAX_THREADS; thread++) {
+        if (tlog_log_exists(raw, rank, thread))
+            found = thread + 1;
+        else if (thread >= declared)
+            return found > declared ? found : declared;
+        else if (thread >= found + MOST_MISSING_THREADS)
+            return thread;
+    }
+    return found;
+}
+
+void survey_rank(const char *raw, uint32_t rank, struct survey *survey, struct bytes *sizes)
+{
+    struct tlog_problem problem;
+    memset(survey, 0, sizeof *survey);
+    survey->has_file = tlog_read_rank_file(raw, rank, &survey->file, &problem);
+    if (survey->has_file)
+        survey->liveness = (uint8_t)rank_liveness(&survey->file);
+    else
+        memset(&survey->file, 0, sizeof survey->file);
+    survey->threads = count_threads(raw, rank, survey->file.threads);
+
+    for (uint32_t thread = 0; thread < survey->threads; thread++) {
+        uint64_t size = TLOG_WHOLE_LOG;
+        if (!survey->file.finished) {
+            struct tlog_log log;
+            tlog_log_open(&log, raw, rank, thread, TLOG_WHOLE_LOG);
+            if (survey->has_file && log.last_pair.ticks > survey->file.last_pair.ticks)
+                survey->file.last_pair = log.last_pair;
+            size = log.size;
+            tlog_log_close(&log);
+        }
+        if (sizes)
+            bytes_add(sizes, &size, sizeof size);
+    }
+    survey->last_ticks = survey->file.last_pair.ticks;
+}
+
+void survey_last_time(const char *raw, uint32_t rank, struct survey *survey)
+{
+    for (uint32_t thread = 0; thread < survey->threads; thread++) {
+        struct tlog_log log;
+        tlog_log_open(&log, raw, rank, thread, TLOG_WHOLE_LOG);
+        /* Not the largest time, which one damaged record would set. */
+        uint64_t last = 0;
+        for (const struct tlog_record *record; (record = tlog_log_next(&log));)
+            if (tlog_record_has_time(record))
+                last = record->time;
+        if (!log.problem.text[0] && last > survey->last_ticks)
+            survey->last_ticks = last;
+        tlog_log_close(&log);
+    }
+}
+
+uint32_t survey_world_size(const char *raw, struct tlog_problem *problem)
+{
+    DIR *folder = opendir(raw);
+    if (!folder) {
+        snprintf(problem->text, sizeof problem->text, "cannot read its raw logs: %s",
+                 strerror(errno));
+        return 0;
+    }
+    snprintf(problem->text, sizeof problem->text, "no rank left a file in " TLOG_RAW_FOLDER "/");
+    /* The size that most ranks give, and at least one that leaves none of them out. */
+    uint32_t size = 0;
+    uint32_t lead = 0;
+    uint32_t least = 0;
+    uint32_t found = 0;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        char *rest;
+        unsigned long rank = strtoul(entry->d_name, &rest, 10);
+        struct tlog_rank_file file;
+        if (rest == entry->d_name || strcmp(rest, ".rank") != 0 || rank >= TLOG_MAX_RANKS ||
+            !tlog_read_rank_file(raw, (uint32_t)rank, &file, problem))
+            continue;
+        found++;
+        if (rank >= least)
+            least = (uint32_t)rank + 1;
+        if (lead == 0)
+            size = file.world_size;
+        lead += size == file.world_size ? 1U : -1U;
+    }
+    closedir(folder);
+    if (size < least)
+        size = least;
+    if (size > found + MOST_MISSING_RANKS) {
+        snprintf(problem->text, sizeof problem->text, "only %u of %u ranks left a file in %s/",
+                 found, size, TLOG_RAW_FOLDER);
+        return 0;
+    }
+    return size;
+}

@@ -1,0 +1,113 @@
+#include "libtrace/convert/team.h"
+
+#include <string.h>
+
+enum { ENDS_DATA = 1, ENDS_FAILURE = 0 };
+
+struct tree tree_of(const struct tlog_team *team, struct failure *failure)
+{
+    int rank = team->rank;
+    struct tree tree = {team, failure, rank ? rank & (rank - 1) : -1, 0, {0}};
+    int64_t step = 1;
+    for (; !(rank & step) && rank + step < team->size; step *= 2)
+        tree.children[tree.child_count++] = (int)(rank + step);
+    tree.children[tree.child_count] = rank + step < team->size ? (int)(rank + step) : team->size;
+    return tree;
+}
+
+void tree_send(const struct tree *tree, int to, struct bytes *message)
+{
+    bytes_add(message, &(char){ENDS_DATA}, 1);
+    if (message->failed)
+        fail_for_memory(tree->failure);
+    if (failed(tree->failure))
+        tree->team->send(to, tree->failure->text, strlen(tree->failure->text) + 1);
+    else
+        tree->team->send(to, message->data, message->size);
+    if (!message->failed)
+        message->size--;
+}
+
+struct bytes tree_receive(const struct tree *tree, int from)
+{
+    struct bytes message = {0};
+    message.data = tree->team->receive(from, &message.size);
+    message.capacity = message.size;
+    if (!message.data || !message.size)
+        fail_for_memory(tree->failure);
+    else if (message.data[--message.size] == ENDS_FAILURE)
+        fail(tree->failure, "%s", (const char *)message.data);
+    if (failed(tree->failure))
+        bytes_free(&message);
+    return message;
+}
+
+void tree_gather(const struct tree *tree, struct bytes *data)
+{
+    for (int index = 0; index < tree->child_count; index++) {
+        struct bytes part = tree_receive(tree, tree->children[index]);
+        bytes_add(data, part.data, part.size);
+        bytes_free(&part);
+    }
+    if (data->failed)
+        fail_for_memory(tree->failure);
+    if (tree->parent >= 0)
+        tree_send(tree, tree->parent, data);
+}
+
+void tree_broadcast(const struct tree *tree, void *data, size_t size)
+{
+    struct bytes message = {0};
+    if (tree->parent >= 0) {
+        message = tree_receive(tree, tree->parent);
+        struct cursor cursor = cursor_over(&message);
+        cursor_read(&cursor, data, size);
+    } else {
+        bytes_add(&message, data, size);
+    }
+    for (int index = tree->child_count; index-- > 0;)
+        tree_send(tree, tree->children[index], &message);
+    bytes_free(&message);
+}
+
+void team_survey(const struct tree *tree, const char *raw, struct team_plan *plan)
+{
+    memset(plan, 0, sizeof *plan);
+    survey_rank(raw, (uint32_t)tree->team->rank, &plan->survey, NULL);
+    bytes_add(&plan->surveys, &plan->survey, sizeof plan->survey);
+    tree_gather(tree, &plan->surveys);
+    if (tree->parent >= 0)
+        bytes_free(&plan->surveys);
+    else if (!failed(tree->failure) &&
+             !plan_make(&plan->all, (const struct survey *)plan->surveys.data,
+                        (uint32_t)tree->team->size, true))
+        fail_for_memory(tree->failure);
+}
+
+void team_share_plan(const struct tree *tree, struct team_plan *plan)
+{
+    struct bytes received = {0};
+    const struct rank_plan *plans = plan->all.of_rank; /* from this rank on */
+    if (tree->parent >= 0) {
+        received = tree_receive(tree, tree->parent);
+        plans = (const struct rank_plan *)received.data;
+    }
+    if (!failed(tree->failure))
+        plan->own = plans[0];
+    for (int index = tree->child_count; index-- > 0;) {
+        int child = tree->children[index];
+        struct bytes part = {0};
+        if (!failed(tree->failure))
+            bytes_add(&part, plans + (child - tree->team->rank),
+                      (size_t)(tree->children[index + 1] - child) * sizeof *plans);
+        tree_send(tree, child, &part);
+        bytes_free(&part);
+    }
+    bytes_free(&received);
+}
+
+void team_plan_free(struct team_plan *plan)
+{
+    plan_free(&plan->all);
+    bytes_free(&plan->surveys);
+}

@@ -1,0 +1,44 @@
+/* Exchanges along a binomial tree. Every rank takes part in each, whatever has failed: a failure
+ * travels in place of the data. */
+#ifndef TLOG_CONVERT_TEAM_H
+#define TLOG_CONVERT_TEAM_H
+
+#include "libtrace/convert/plan.h"
+#include "libtrace/convert/system.h"
+
+enum { MOST_CHILDREN = 31 };
+
+struct tree {
+    const struct tlog_team *team;
+    struct failure *failure;
+    int parent; /* -1 on rank 0 */
+    int child_count;
+    int children[MOST_CHILDREN + 1]; /* ascending; then the rank after the last one below us */
+};
+
+struct tree tree_of(const struct tlog_team *team, struct failure *failure);
+
+/* A message ends in a byte that tree_send adds and takes away again. */
+void tree_send(const struct tree *tree, int to, struct bytes *message);
+/* Gives memory to free, which is empty after a failure. */
+struct bytes tree_receive(const struct tree *tree, int from);
+
+/* Afterwards rank 0 holds the data of all ranks, in order. */
+void tree_gather(const struct tree *tree, struct bytes *data);
+/* Each rank gets rank 0's `size` bytes. */
+void tree_broadcast(const struct tree *tree, void *data, size_t size);
+
+/* What the ranks know once they have planned together. `all` and `surveys` are rank 0's. */
+struct team_plan {
+    struct survey survey;
+    struct rank_plan own;
+    struct plan all;
+    struct bytes surveys;
+};
+
+/* In between, rank 0 can prepare what the others will need, or fail. */
+void team_survey(const struct tree *tree, const char *raw, struct team_plan *plan);
+void team_share_plan(const struct tree *tree, struct team_plan *plan);
+void team_plan_free(struct team_plan *plan);
+
+#endif

@@ -1,0 +1,259 @@
+/* Walks through a thread's records, checks them, and hands each to the part that writes it. */
+#include "libtrace/convert/location.h"
+
+#include <stdlib.h>
+
+/* Clocks differ by far less between cores, so a longer step back is damage. */
+#define LARGEST_STEP_BACK 10e9
+/* After a rank's last pair, there is only the end of MPI_Finalize. */
+#define LONGEST_EPILOGUE 3600e9
+enum { RECORDS_PER_STEP = 1 << 16 };
+
+/* These return what is wrong with the record, or NULL. */
+typedef const char *fault;
+
+HOT fault read_time(struct location *location, uint64_t ticks)
+{
+    double time = clock_time(&location->clock, ticks);
+    if (!(time < location->latest && time > (double)location->now - LARGEST_STEP_BACK))
+        return "an impossible time";
+    location->now = time > 0 ? (int64_t)(time + 0.5) : 0;
+    return NULL;
+}
+
+HOT fault enter(struct location *location, const struct tlog_record *record)
+{
+    struct call *call = &location->call;
+    const struct operation *operation = operation_in(location, record->slot);
+    if (!operation || operation->region == NO_ID)
+        return "a call that is not defined";
+    if (call->open)
+        call_abandon(location, location->now);
+    call->operation = *operation;
+    call->start = location->now;
+    call->argument = record->arg;
+    call->open = true;
+    return NULL;
+}
+
+HOT fault leave(struct location *location, const struct tlog_record *record)
+{
+    if (!location->call.open || record->flags > TLOG_OUTCOME_NONE)
+        return "the end of no call";
+    const struct operation *result = &location->call.operation;
+    if (record->flags == TLOG_OUTCOME_RESULT || record->flags == TLOG_OUTCOME_COMPLETED ||
+        (record->flags == TLOG_OUTCOME_STARTED && result->kind == TLOG_OP_MATCHED_PROBE))
+        result = operation_in(location, record->slot);
+    if (!result)
+        return "a result that is not defined";
+    call_leave(location, location->now, record, result);
+    return NULL;
+}
+
+static fault failed_polls(struct location *location, const struct tlog_record *record)
+{
+    struct tlog_polls polls;
+    memcpy(&polls, record, sizeof polls);
+    if (!location->call.open || polls.kind_and_count >> 8 == 0)
+        return "polls of no call";
+    polls_add(location, location->now, &polls);
+    return NULL;
+}
+
+static fault act(struct location *location, const struct tlog_record *record)
+{
+    const struct operation *operation = operation_in(location, record->slot);
+    if (!operation)
+        return "an operation that is not defined";
+    struct action action = {.operation = *operation};
+    if (record->kind == TLOG_RECORD_SKIPPED) {
+        struct tlog_skipped skipped;
+        memcpy(&skipped, record, sizeof skipped);
+        action.kind = ACTION_SKIPPED;
+        action.tag = skipped.tag;
+        action.number = skipped.count;
+    } else {
+        struct tlog_action raw;
+        memcpy(&raw, record, sizeof raw);
+        if (raw.action > TLOG_ACTION_RELEASED)
+            return "an action of no known kind";
+        action.kind = raw.action;
+        action.tag = raw.tag;
+        action.number = raw.request;
+    }
+    call_add_action(location, &action);
+    return NULL;
+}
+
+static fault await(struct location *location, const struct tlog_record *record)
+{
+    struct tlog_awaits awaits;
+    memcpy(&awaits, record, sizeof awaits);
+    struct call *call = &location->call;
+    for (size_t index = 0; call->open && index < 3; index++) {
+        if (awaits.requests[index])
+            bytes_add_u32(&call->awaited, awaits.requests[index]);
+        call->has_details = true;
+    }
+    return NULL;
+}
+
+static fault own_work(struct location *location, const struct tlog_record *record)
+{
+    if ((record->flags != TLOG_OWN_FLUSH && record->flags != TLOG_OWN_CLOCK_SYNC) ||
+        record->slot > 32)
+        return "work of no known kind";
+    uint32_t *region = &location->own_regions[record->flags];
+    if (!*region)
+        *region =
+            1 + define_region(&location->process->definitions,
+                              record->flags == TLOG_OWN_FLUSH ? "tlog flush" : "tlog clock sync",
+                              OTF2_REGION_ROLE_ARTIFICIAL, OTF2_PARADIGM_MEASUREMENT_SYSTEM);
+    double length = (double)((uint64_t)record->arg << record->slot) * location->clock.rate;
+    int64_t end = location->now;
+    struct own_work work = {length < (double)end ? end - (int64_t)length : 0, end, *region - 1};
+    call_add_own_work(location, &work);
+    return NULL;
+}
+
+static void switch_recording(struct location *location, bool on)
+{
+    call_catch_up(location);
+    EVENT(&location->events, location->now, EVENT_MEASUREMENT_ON_OFF,
+          on ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF);
+}
+
+static fault translate_rare(struct location *location, const struct tlog_record *record)
+{
+    switch (record->kind) {
+    case TLOG_RECORD_POLLS:
+        return failed_polls(location, record);
+    case TLOG_RECORD_ACTION:
+    case TLOG_RECORD_SKIPPED:
+        return act(location, record);
+    case TLOG_RECORD_AWAITS:
+        return await(location, record);
+    case TLOG_RECORD_RECORDING:
+        switch_recording(location, record->arg != 0);
+        return NULL;
+    case TLOG_RECORD_CLASSIC:
+    case TLOG_RECORD_BEGIN:
+    case TLOG_RECORD_END:
+    case TLOG_RECORD_MARK:
+        return write_user_event(location, location->now, record) ? NULL : "an event with no name";
+    case TLOG_RECORD_OWN_WORK:
+        return own_work(location, record);
+    case TLOG_RECORD_TIME:
+        return NULL;
+    case TLOG_RECORD_CLOSE:
+        location->closed = true;
+        return NULL;
+    default:
+        return read_definition(location, record) ? NULL : "an impossible definition";
+    }
+}
+
+/* Returns whether more records may follow. */
+static bool translate_some(struct location *location)
+{
+    for (int count = 0; count < RECORDS_PER_STEP; count++) {
+        const struct tlog_record *record = tlog_log_next(&location->log);
+        if (!record)
+            return false;
+        fault wrong = tlog_record_has_time(record) ? read_time(location, record->time) : NULL;
+        if (wrong)
+            ;
+        else if (record->kind == TLOG_RECORD_ENTER)
+            wrong = enter(location, record);
+        else if (record->kind == TLOG_RECORD_LEAVE)
+            wrong = leave(location, record);
+        else
+            wrong = translate_rare(location, record);
+        if (wrong)
+            tlog_log_reject(&location->log, wrong);
+    }
+    return true;
+}
+
+static void translate_all(struct location *location)
+{
+    const struct rank_job *job = location->process->job;
+    struct failure *failure = location->process->failure;
+    for (bool more = true; more && !failed(failure);) {
+        uint64_t before = location->log.loaded;
+        more = translate_some(location);
+        if (job->advance && !job->advance(job->context, location->log.loaded - before))
+            fail(failure, "the conversion was cancelled");
+    }
+}
+
+/* What is open stayed so until the trace's end, unless it is the log that ends early. */
+static void finish(struct location *location)
+{
+    struct process *process = location->process;
+    const struct rank_job *job = process->job;
+    const struct tlog_log *log = &location->log;
+    bool stopped = job->survey->file.stop_reason != TLOG_STOP_NONE;
+    if (log->problem.text[0] && !(stopped && log->cut_short)) {
+        warn(process, "%s", log->problem.text);
+        process->incomplete = true;
+    }
+    bool ends_early = stopped || location->closed || log->problem.text[0];
+    int64_t end = ends_early || job->plan->end < location->now ? location->now : job->plan->end;
+
+    /* A poll that was killed after its run had counted it. */
+    struct call *call = &location->call;
+    if (call->open && !call->entered && call->start < location->runs_end)
+        call_clear(call);
+    if (call->open)
+        call_abandon(location, end);
+    call_catch_up(location);
+    nest_abandon(location, end);
+    if (stopped && location->thread == 0)
+        switch_recording(location, false);
+    if (location->events.time > process->last_time)
+        process->last_time = location->events.time;
+}
+
+static void release(struct location *location)
+{
+    struct call *call = &location->call;
+    if (call->actions.failed || call->awaited.failed || call->own_work.failed ||
+        location->sites.failed)
+        fail_for_memory(location->process->failure);
+    bytes_free(&call->actions);
+    bytes_free(&call->awaited);
+    bytes_free(&call->own_work);
+    for (size_t slot = 0; slot < TLOG_NAME_SLOTS; slot++)
+        free(location->names[slot].text);
+    sites_free(&location->sites);
+    tlog_log_close(&location->log);
+}
+
+uint64_t translate_log(struct process *process, uint32_t thread)
+{
+    const struct rank_job *job = process->job;
+    struct location *location = calloc(1, sizeof *location);
+    if (!location)
+        return fail_for_memory(process->failure);
+    location->process = process;
+    location->thread = thread;
+    location->clock = job->plan->clock;
+    location->sites = (struct sites){.symbols = job->symbols, .definitions = &process->definitions};
+    location->latest = job->survey->file.finished || job->plan->clock.doubt == CLOCK_BORROWED
+                           ? (double)job->plan->end + LONGEST_EPILOGUE
+                           : LATEST_TIME;
+
+    if (events_open(&location->events, job->locations, location_id(job->rank, thread),
+                    process->failure)) {
+        tlog_log_open(&location->log, job->raw, job->rank, thread,
+                      job->sizes ? job->sizes[thread] : TLOG_WHOLE_LOG);
+        translate_all(location);
+        finish(location);
+        events_close(&location->events);
+        release(location);
+    }
+    uint64_t count = location->events.count;
+    free(location);
+    return count;
+}

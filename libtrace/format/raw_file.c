@@ -1,0 +1,123 @@
+#include "libtrace/format/raw_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAGIC_SIZE = 8 };
+
+void tlog_note_problem(struct tlog_problem *problem, const char *name, const char *format, ...)
+{
+    if (problem->text[0])
+        return;
+    size_t used =
+        (size_t)snprintf(problem->text, sizeof problem->text, TLOG_RAW_FOLDER "/%s ", name);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(problem->text + used, sizeof problem->text - used, format, arguments);
+    va_end(arguments);
+}
+
+int tlog_open_raw_file(const char *raw, const char *name, bool required, uint64_t *size,
+                       struct tlog_problem *problem)
+{
+    char path[PATH_MAX + NAME_MAX];
+    snprintf(path, sizeof path, "%s/%s", raw, name);
+    /* Without O_NONBLOCK, a pipe in the file's place would wait for a writer. */
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) {
+        int error = errno;
+        char target[PATH_MAX] = "";
+        if (error != ENOENT)
+            tlog_note_problem(problem, name, "cannot be read: %s", strerror(error));
+        else if (readlink(path, target, sizeof target - 1) > 0)
+            tlog_note_problem(problem, name, "links to a file that this host lacks: %s", target);
+        else if (required)
+            tlog_note_problem(problem, name, "is missing");
+        return -1;
+    }
+    struct stat status;
+    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
+        tlog_note_problem(problem, name, "is not a file");
+        close(descriptor);
+        return -1;
+    }
+    *size = (uint64_t)status.st_size;
+    return descriptor;
+}
+
+size_t tlog_read_at(int descriptor, void *data, size_t size, uint64_t offset)
+{
+    size_t done = 0;
+    while (done < size) {
+        ssize_t count = pread(descriptor, (char *)data + done, size - done, (off_t)(offset + done));
+        if (count > 0)
+            done += (size_t)count;
+        else if (count == 0 || errno != EINTR)
+            break;
+    }
+    return done;
+}
+
+bool tlog_read_header(int descriptor, const char *name, const char *magic, void *header,
+                      size_t size, struct tlog_problem *problem)
+{
+    if (tlog_read_at(descriptor, header, size, 0) != size) {
+        tlog_note_problem(problem, name, "is truncated in its header");
+        return false;
+    }
+    if (memcmp(header, magic, MAGIC_SIZE) != 0) {
+        tlog_note_problem(problem, name, "is damaged: it does not start with %s", magic);
+        return false;
+    }
+    uint32_t version;
+    memcpy(&version, (char *)header + MAGIC_SIZE, sizeof version);
+    if (version != TLOG_FORMAT_VERSION) {
+        tlog_note_problem(problem, name, "has format version %u, but this tlog reads version %d",
+                          version, TLOG_FORMAT_VERSION);
+        return false;
+    }
+    return true;
+}
+
+bool tlog_read_rank_file(const char *raw, uint32_t rank, struct tlog_rank_file *file,
+                         struct tlog_problem *problem)
+{
+    char name[NAME_MAX];
+    snprintf(name, sizeof name, "%u.rank", rank);
+    problem->text[0] = '\0';
+    uint64_t size;
+    int descriptor = tlog_open_raw_file(raw, name, true, &size, problem);
+    if (descriptor < 0)
+        return false;
+    bool read = tlog_read_header(descriptor, name, TLOG_RANK_MAGIC, file, sizeof *file, problem);
+    close(descriptor);
+    if (!read)
+        return false;
+    if (file->rank != rank || rank >= file->world_size || file->world_size > TLOG_MAX_RANKS ||
+        file->threads > TLOG_MAX_THREADS) {
+        tlog_note_problem(problem, name, "is damaged: it speaks of rank %u of %u, with %u threads",
+                          file->rank, file->world_size, file->threads);
+        return false;
+    }
+    file->host[sizeof file->host - 1] = '\0';
+    file->program[sizeof file->program - 1] = '\0';
+    file->mpi_library[sizeof file->mpi_library - 1] = '\0';
+    return true;
+}
+
+bool tlog_log_exists(const char *raw, uint32_t rank, uint32_t thread)
+{
+    char path[PATH_MAX + NAME_MAX];
+    struct stat status;
+    snprintf(path, sizeof path, "%s/%u-%u.log", raw, rank, thread);
+    if (lstat(path, &status) == 0)
+        return true;
+    snprintf(path, sizeof path, "%s/%u-%u.ring", raw, rank, thread);
+    return lstat(path, &status) == 0;
+}

@@ -1,0 +1,76 @@
+/* Reads the files of a raw/ folder, whether their writer has finished, was killed or still runs. */
+#ifndef TLOG_FORMAT_READER_H
+#define TLOG_FORMAT_READER_H
+
+#include "libtrace/format/files.h"
+#include "libtrace/format/records.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define TLOG_MAX_RANKS (1U << 24)
+#define TLOG_MAX_THREADS (1U << 16)
+#define TLOG_MAX_DEFINITION (1U << 28)
+#define TLOG_MAX_RING (1U << 30)
+#define TLOG_WHOLE_LOG UINT64_MAX
+
+/* What is wrong with a file, in words that name it; empty if nothing is. */
+struct tlog_problem {
+    char text[320];
+};
+
+/* On success the strings of `file` end in a NUL, and its numbers are within the limits above. */
+bool tlog_read_rank_file(const char *raw, uint32_t rank, struct tlog_rank_file *file,
+                         struct tlog_problem *problem);
+
+/* Whether the thread has a log or a ring, be it a link that leads nowhere. */
+bool tlog_log_exists(const char *raw, uint32_t rank, uint32_t thread);
+
+struct tlog_log {
+    const struct tlog_record *next; /* [next, end) is in the buffer */
+    const struct tlog_record *end;
+    struct tlog_record *buffer;
+    size_t capacity; /* in records */
+
+    int descriptor;
+    uint64_t in_file; /* the stream's bytes that are in the log; the rest are in `ring` */
+    uint64_t size;
+    uint64_t loaded;
+    unsigned char *ring;
+
+    bool has_ring;                    /* so the stream may end anywhere */
+    bool cut_short;                   /* it ended with neither a CLOSE nor a ring */
+    struct tlog_clock_pair last_pair; /* of the ring, or zeros */
+    char name[40];
+    struct tlog_problem problem;
+};
+
+/* Opens the first `limit` bytes of a thread's records. What cannot be read is left out and noted
+ * in `problem`, so the log can always be read, and must always be closed. */
+void tlog_log_open(struct tlog_log *log, const char *raw, uint32_t rank, uint32_t thread,
+                   uint64_t limit);
+void tlog_log_close(struct tlog_log *log);
+
+/* Ends the log before the record that was read last, because of `fault`. */
+void tlog_log_reject(struct tlog_log *log, const char *fault);
+
+const struct tlog_record *tlog_log_next_slowly(struct tlog_log *log);
+
+/* The next record of a known kind, or NULL at the end. A definition's whole payload follows it.
+ * Both last until the next call. */
+static inline const struct tlog_record *tlog_log_next(struct tlog_log *log)
+{
+    if (log->next != log->end && log->next->kind >= TLOG_RECORD_ENTER &&
+        log->next->kind < TLOG_RECORD_CLOSE)
+        return log->next++;
+    return tlog_log_next_slowly(log);
+}
+
+/* Whether the record's last 8 bytes are a time. */
+static inline bool tlog_record_has_time(const struct tlog_record *record)
+{
+    return record->kind < TLOG_RECORD_ACTION ||
+           (record->kind >= TLOG_RECORD_RECORDING && record->kind <= TLOG_RECORD_CLOSE);
+}
+
+#endif
