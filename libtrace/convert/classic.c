@@ -121,18 +121,26 @@ static void next_piece(struct stream *stream, struct bytes *piece)
         bytes_add(piece, &(struct classic_record){0}, sizeof record);
 }
 
-/* Each request gets one answer, so that no rank floods rank 0. A failure is the last of either. */
+/* Each request gets one answer, so that no rank floods rank 0. A request says what it is by its
+ * size alone, which arrives even when memory runs out. */
+enum request { REQUEST_PIECE = 1, REQUEST_STOP = 2 };
+
+static void ask(const struct tree *tree, int rank, enum request request)
+{
+    tree->team->send(rank, (char[REQUEST_STOP]){0}, request);
+}
+
 static void serve(const struct tree *tree, struct stream *stream)
 {
     struct bytes piece = {0};
-    do {
-        struct bytes request = tree_receive(tree, 0);
-        bytes_free(&request);
-        piece.size = 0;
-        if (!failed(tree->failure))
-            next_piece(stream, &piece);
+    for (;;) {
+        size_t request = 0;
+        free(tree->team->receive(0, &request));
+        if (request != REQUEST_PIECE)
+            break;
+        next_piece(stream, &piece);
         tree_send(tree, 0, &piece);
-    } while (piece.size && !failed(tree->failure));
+    }
     bytes_free(&piece);
 }
 
@@ -144,24 +152,18 @@ static uint64_t count_events(const struct bytes *piece)
     return count;
 }
 
-/* Returns whether the rank expects another request. */
-static bool fetch(const struct tree *tree, int rank, struct bytes *piece)
+static bool fetch(const struct tree *tree, struct stream *own, int rank, struct bytes *piece)
 {
-    bool refuses = failed(tree->failure);
-    tree_send(tree, rank, &(struct bytes){.data = (unsigned char[1]){0}, .capacity = 1});
-    size_t size = 0;
-    unsigned char *data = tree->team->receive(rank, &size);
-    bytes_free(piece);
-    *piece = (struct bytes){data, data ? size - 1 : 0, size, false};
-    if (!data) {
-        fail_for_memory(tree->failure);
-        return !refuses && size > 1 && size % BLOCK_SIZE == 1;
-    }
-    if (data[size - 1] == '\0') {
-        fail(tree->failure, "%s", (const char *)data);
+    if (failed(tree->failure))
         return false;
+    if (rank == 0) {
+        next_piece(own, piece);
+    } else {
+        ask(tree, rank, REQUEST_PIECE);
+        bytes_free(piece);
+        *piece = tree_receive(tree, rank);
     }
-    return piece->size > 0;
+    return piece->failed ? fail_for_memory(tree->failure) : piece->size > 0;
 }
 
 static uint64_t collect(const struct tree *tree, struct stream *stream, const char *path)
@@ -175,21 +177,13 @@ static uint64_t collect(const struct tree *tree, struct stream *stream, const ch
     uint64_t events = 0;
     struct bytes piece = {0};
     for (int rank = 0; rank < tree->team->size; rank++) {
-        for (bool more = true; more;) {
-            if (rank > 0) {
-                more = fetch(tree, rank, &piece);
-            } else {
-                next_piece(stream, &piece);
-                if (piece.failed)
-                    fail_for_memory(tree->failure);
-                more = piece.size && !failed(tree->failure);
-            }
-            if (failed(tree->failure))
-                continue;
+        while (fetch(tree, stream, rank, &piece)) {
             events += count_events(&piece);
             if (!write_all(descriptor, piece.data, piece.size))
                 fail_to(tree->failure, "write", path);
         }
+        if (rank > 0)
+            ask(tree, rank, REQUEST_STOP);
     }
     bytes_free(&piece);
     if (descriptor >= 0 && close(descriptor) != 0)

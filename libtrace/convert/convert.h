@@ -18,7 +18,8 @@ struct tlog_team {
     int size;
     /* Blocks until the data may be reused. Messages between two ranks keep their order. */
     void (*send)(int to, const void *data, size_t size);
-    /* Returns memory from malloc, or NULL if there was none; the message is consumed anyway. */
+    /* Returns memory from malloc, or NULL if there was none; either way the message is consumed
+     * and `size` is set. */
     void *(*receive)(int from, size_t *size);
 };
 
