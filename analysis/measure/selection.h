@@ -16,6 +16,9 @@ struct Selection {
 };
 
 std::vector<RankId> selected_ranks(const Trace &trace, const Selection &selection);
+Interval active_range(const Trace &trace, const Selection &selection); // within Trace::active
+std::vector<Interval> split_evenly(Interval range,
+                                   std::size_t parts); // fewer if some would be empty
 
 // The selected times of one thread: sorted and disjoint; empty if its rank is not selected.
 class Windows

@@ -86,6 +86,9 @@ CallRef cause_call(const Trace &trace, const Wait &wait);
 const Polls *polls_of(const Thread &thread, CallId call); // null unless it is a failed poll
 std::uint64_t failed_tests_of(const Trace &trace, OperationRef request); // scans its lifetime
 
+// Where the run of back-to-back failed polls that leads up to a call begins; else its entry.
+Time start_of_polling(const Thread &thread, CallId call);
+
 // The label of a place's site; empty if it is unknown.
 std::string_view site_label(const Trace &trace, PlaceId place);
 FunctionId find_region(const Trace &trace, std::string_view name); // or none

@@ -89,7 +89,9 @@ struct Collective {
     std::uint64_t first_member = 0; // in Trace::collective_members
     CommId comm = none;
     std::uint32_t size = 0;
-    std::uint32_t last = none; // the member that arrived last, of those whose arrival is known
+    std::uint32_t last = none;   // the member that arrived last, of those whose arrival is known
+    ThreadId last_thread = none; // that member's thread
+    Time last_arrival = dawn;
     CollectiveKind kind = CollectiveKind::unknown;
     bool complete = true; // every member is in the trace
 };

@@ -28,17 +28,19 @@ class Segments
 public:
     Segments(const Trace &trace, ThreadId thread, Interval range = {dawn, forever});
 
+    // Starts again, in a time that grows with the logarithm of the distance.
+    void seek(Interval range);
     bool next();
     const Segment &operator*() const { return segment_; }
     const Segment *operator->() const { return &segment_; }
 
 private:
-    void classify_call(Time &end);
+    void classify_call();
 
     const Trace &trace_;
     const Thread &thread_;
     Interval active_;
-    Time end_;
+    Time end_ = 0;
     Segment segment_;
     std::size_t wait_ = 0;
     std::size_t interlude_ = 0;

@@ -26,6 +26,8 @@ constexpr std::size_t state_count = 9;
 enum CallFlag : std::uint8_t {
     call_failed_poll = 1, // one or more polls that found nothing; see Thread::polls
     call_unfinished = 2,  // never returned; see Trace::open_calls
+    call_io = 4,          // an MPI-IO call, or one that completes nothing but I/O
+    call_outside = 8,     // MPI_Init or MPI_Finalize
 };
 
 // The MPI calls, as columns of one length. Calls never overlap, so both time columns are sorted.

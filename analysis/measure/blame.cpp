@@ -1,0 +1,188 @@
+#include "analysis/measure/blame.h"
+
+#include <algorithm>
+
+namespace tlog
+{
+namespace
+{
+
+bool is_transfer(State state)
+{
+    return state == State::transfer || state == State::io || state == State::polling;
+}
+
+Time clock_uncertainty(const Rank &rank)
+{
+    return rank.clock_error.value_or(0);
+}
+
+} // namespace
+
+Blame::Blame(const Trace &trace) : trace_(trace), call_ids_(2 * (trace.places.size() + 1), none)
+{
+    segments_.reserve(trace.threads.size());
+    for (ThreadId thread = 0; thread < trace.threads.size(); ++thread)
+        segments_.emplace_back(trace, thread);
+}
+
+std::uint32_t Blame::stretch_of(CauseKind kind, PlaceId after, PlaceId before)
+{
+    const std::size_t place = before == none ? trace_.places.size() : before;
+    std::uint32_t &id = kind == CauseKind::computing
+                            ? computing_ids_.at(pair_key(after, before), none)
+                            : call_ids_[2 * place + (kind == CauseKind::transfer ? 1 : 0)];
+    if (id == none) {
+        id = static_cast<std::uint32_t>(stretches_.size());
+        stretches_.push_back({kind, after, before});
+    }
+    return id;
+}
+
+std::uint32_t Blame::stretch_of(const Calls &calls, const Segment &segment)
+{
+    const PlaceId before = segment.next < calls.size() ? calls.place[segment.next] : none;
+    if (segment.state != State::computing)
+        return stretch_of(CauseKind::transfer, none, before);
+    return stretch_of(CauseKind::computing, segment.next > 0 ? calls.place[segment.next - 1] : none,
+                      before);
+}
+
+Blame::Totals Blame::scan_late(const Comparison &comparison)
+{
+    const ThreadId late = comparison.wait.cause;
+    const Calls &calls = trace_.threads[late].calls;
+    Totals totals;
+    Segments &segments = segments_[late];
+    for (segments.seek({comparison.since, comparison.wait.end}); segments.next();
+         ++segments_read_) {
+        const Time length = segments->end - segments->begin;
+        if (segments->state == State::waiting && segments->wait < comparison.open_waits) {
+            totals.waiting += length;
+            late_waits_.emplace_back(segments->wait, length);
+        } else if (segments->state == State::computing || is_transfer(segments->state)) {
+            (segments->state == State::computing ? totals.computing : totals.transfer) += length;
+            const std::uint32_t id = stretch_of(calls, *segments);
+            Stretch &stretch = stretches_[id];
+            if (stretch.late == 0)
+                touched_.push_back(id);
+            stretch.late += length;
+            if (length > stretch.longest.length())
+                stretch.longest = {segments->begin, segments->end};
+        }
+    }
+    return totals;
+}
+
+Blame::Totals Blame::scan_waiter(const Comparison &comparison)
+{
+    const Calls &calls = trace_.threads[comparison.waiter].calls;
+    Totals totals;
+    Segments &segments = segments_[comparison.waiter];
+    for (segments.seek({comparison.since, comparison.wait.begin}); segments.next();
+         ++segments_read_) {
+        if (segments->state != State::computing && !is_transfer(segments->state))
+            continue;
+        const Time length = segments->end - segments->begin;
+        (segments->state == State::computing ? totals.computing : totals.transfer) += length;
+        if (Stretch &stretch = stretches_[stretch_of(calls, *segments)]; stretch.late > 0)
+            stretch.waiter += length;
+    }
+    return totals;
+}
+
+std::size_t Blame::settle(const Comparison &comparison, std::vector<double> &passed)
+{
+    const Wait &wait = comparison.wait;
+    segments_read_ = 0;
+    const Totals late = scan_late(comparison);
+    const Totals waiter = scan_waiter(comparison);
+    const Time computing = std::max<Time>(late.computing - waiter.computing, 0);
+    const Time transfer = std::max<Time>(late.transfer - waiter.transfer, 0);
+    const Time explained = computing + transfer + late.waiting;
+    const Time compared = wait.end - std::max(wait.begin, comparison.since);
+    const Time whole = std::max({explained, compared, Time{1}});
+    const double cost_per_ns = comparison.cost_s / static_cast<double>(whole);
+
+    if (computing > 0)
+        share_out(comparison, CauseKind::computing, cost_per_ns * static_cast<double>(computing));
+    if (transfer > 0)
+        share_out(comparison, CauseKind::transfer, cost_per_ns * static_cast<double>(transfer));
+    for (const auto &[index, length] : late_waits_)
+        passed[index] += cost_per_ns * static_cast<double>(length);
+    if (whole > explained) {
+        const Calls &calls = trace_.threads[wait.cause].calls;
+        const PlaceId place =
+            comparison.late_call == none ? none : calls.place[comparison.late_call];
+        charge(comparison, stretch_of(CauseKind::unexplained, none, place), {wait.begin, wait.end},
+               cost_per_ns * static_cast<double>(whole - explained));
+    }
+
+    for (const std::uint32_t id : touched_) {
+        Stretch &stretch = stretches_[id];
+        stretch = {stretch.kind, stretch.after, stretch.before};
+    }
+    touched_.clear();
+    late_waits_.clear();
+    return segments_read_;
+}
+
+// Each stretch pays in proportion to how much longer the late thread spent in it.
+void Blame::share_out(const Comparison &comparison, CauseKind kind, double cost_s)
+{
+    const auto excess_of = [&](std::uint32_t id) {
+        const Stretch &stretch = stretches_[id];
+        return stretch.kind == kind ? std::max<Time>(stretch.late - stretch.waiter, 0) : 0;
+    };
+    Time total = 0;
+    for (const std::uint32_t id : touched_)
+        total += excess_of(id);
+    const double cost_per_ns = cost_s / static_cast<double>(total);
+    for (const std::uint32_t id : touched_)
+        if (const Time excess = excess_of(id); excess > 0)
+            charge(comparison, id, stretches_[id].longest,
+                   cost_per_ns * static_cast<double>(excess));
+}
+
+void Blame::charge(const Comparison &comparison, std::uint32_t stretch, Interval instance,
+                   double cost_s)
+{
+    const Wait &wait = comparison.wait;
+    const RankId rank = trace_.threads[wait.cause].rank;
+    const std::uint32_t id =
+        cause_ids_.at(pair_key(rank, stretch), static_cast<std::uint32_t>(causes_.size()));
+    if (id == causes_.size()) {
+        Cause &cause = causes_.emplace_back();
+        cause.rank = rank;
+        cause.kind = stretches_[stretch].kind;
+        cause.after = stretches_[stretch].after;
+        cause.before = stretches_[stretch].before;
+    }
+    Cause &cause = causes_[id];
+    cause.cost_s += cost_s;
+    ++cause.waits;
+    if (wait.kind == WaitKind::no_progress)
+        cause.no_progress_s += cost_s;
+    const Rank &waiter = trace_.ranks[trace_.threads[comparison.waiter].rank];
+    if (wait.end - wait.begin <= clock_uncertainty(waiter) + clock_uncertainty(trace_.ranks[rank]))
+        cause.below_clock_error_s += cost_s;
+    if (cost_s >= cause.worst_s) {
+        cause.worst_s = cost_s;
+        cause.worst_thread = wait.cause;
+        cause.worst_stretch = instance;
+        cause.worst_waiter = {comparison.waiter, wait.call};
+    }
+}
+
+Causes Blame::finish()
+{
+    Causes result;
+    result.caused_wait_s.resize(trace_.ranks.size());
+    for (const Cause &cause : causes_)
+        result.caused_wait_s[cause.rank] += cause.cost_s;
+    result.causes = std::move(causes_);
+    std::ranges::stable_sort(result.causes, std::greater(), &Cause::cost_s);
+    return result;
+}
+
+} // namespace tlog

@@ -1,0 +1,66 @@
+// Splits one wait's cost by comparing what the two threads did since they last synchronised.
+#pragma once
+
+#include "analysis/flat_map.h"
+#include "analysis/measure/causes.h"
+#include "analysis/model/segments.h"
+
+namespace tlog
+{
+
+struct Comparison {
+    ThreadId waiter;
+    const Wait &wait;
+    double cost_s; // the wait itself, and what later waits passed on to it
+    Time since;
+    CallId late_call;       // that the late thread entered at the wait's end; may be none
+    std::size_t open_waits; // the late thread's waits from this index on are already settled
+};
+
+class Blame
+{
+public:
+    explicit Blame(const Trace &trace);
+
+    // Adds the share of the late thread's own waits to `passed`, by their index.
+    // Returns the number of segments that it read.
+    std::size_t settle(const Comparison &comparison, std::vector<double> &passed);
+    Causes finish();
+
+private:
+    // A kind of time at one place in the code, and how much of it the two threads had.
+    struct Stretch {
+        CauseKind kind;
+        PlaceId after;
+        PlaceId before;
+        Time late = 0;
+        Time waiter = 0;
+        Interval longest{}; // on the late thread
+    };
+    struct Totals {
+        Time computing = 0;
+        Time transfer = 0;
+        Time waiting = 0;
+    };
+
+    std::uint32_t stretch_of(CauseKind kind, PlaceId after, PlaceId before);
+    std::uint32_t stretch_of(const Calls &calls, const Segment &segment);
+    Totals scan_late(const Comparison &comparison);
+    Totals scan_waiter(const Comparison &comparison);
+    void share_out(const Comparison &comparison, CauseKind kind, double cost_s);
+    void charge(const Comparison &comparison, std::uint32_t stretch, Interval instance,
+                double cost_s);
+
+    const Trace &trace_;
+    std::vector<Segments> segments_; // by thread; each stays near where it was last used
+    std::size_t segments_read_ = 0;
+    std::vector<Stretch> stretches_;
+    FlatMap<std::uint64_t, std::uint32_t> computing_ids_; // by both places
+    std::vector<std::uint32_t> call_ids_;                 // by place, for transfer and unexplained
+    std::vector<std::uint32_t> touched_;
+    std::vector<std::pair<std::uint32_t, Time>> late_waits_;
+    FlatMap<std::uint64_t, std::uint32_t> cause_ids_; // by rank and stretch
+    std::vector<Cause> causes_;
+};
+
+} // namespace tlog

@@ -1,0 +1,223 @@
+// Many MPI libraries move a started operation only while both sides are inside an MPI call.
+#include "analysis/measure/waits.h"
+
+#include "analysis/match/channels.h"
+#include "analysis/match/clocks.h"
+#include "analysis/parallel.h"
+
+#include <algorithm>
+
+namespace tlog
+{
+namespace
+{
+
+// A larger collective is searched only among the members that came back at about the right time.
+constexpr std::uint32_t searched_members = 16;
+// A peer that made more calls than this in the meantime gave the library its chances.
+constexpr CallId most_peer_calls = 256;
+
+// When a rank entered the call that ended its operation.
+Time return_of(const Trace &trace, OperationRef ref)
+{
+    if (!ref)
+        return forever;
+    const Operation &operation = operation_of(trace, ref);
+    return has_known_end(operation) ? enter_of(trace, end_of(trace.ranks[ref.rank], operation))
+                                    : forever;
+}
+
+// For each large non-blocking collective, its members in the order of return_of().
+std::vector<std::uint32_t> order_members(const Trace &trace)
+{
+    const auto is_wanted = [&](const Collective &collective) {
+        return collective.size > searched_members && collective.last != none &&
+               operation_of(trace, member_of(trace, collective, collective.last))
+                   .has(operation_request);
+    };
+    if (std::ranges::none_of(trace.collectives, is_wanted))
+        return {};
+    std::vector<std::uint32_t> order(trace.collective_members.size());
+    parallel_for(trace.collectives.size(), [&](std::size_t index, std::size_t) {
+        const Collective &collective = trace.collectives[index];
+        if (!is_wanted(collective))
+            return;
+        std::vector<std::pair<Time, std::uint32_t>> returns(collective.size);
+        for (std::uint32_t member = 0; member < collective.size; ++member)
+            returns[member] = {return_of(trace, member_of(trace, collective, member)), member};
+        std::ranges::sort(returns);
+        for (std::uint32_t member = 0; member < collective.size; ++member)
+            order[collective.first_member + member] = returns[member].second;
+    });
+    return order;
+}
+
+// Finds the peer whose absence from MPI held up a call, from `begin` on.
+class AbsentPeer
+{
+public:
+    AbsentPeer(const Trace &trace, const MemberIndex &members,
+               const std::vector<std::uint32_t> &order, RankId rank, Interval stall)
+        : trace_(trace), members_(members), order_(order), rank_(rank), stall_(stall)
+    {
+    }
+
+    void add(const Operation &operation)
+    {
+        if (operation.match == none || !has_known_end(operation))
+            return;
+        if (operation.is_message())
+            return offer(partner_of(operation));
+        if (!operation.has(operation_request))
+            return;
+        const Collective &collective = trace_.collectives[operation.match];
+        if (operation.has(operation_neighborhood)) {
+            for (const RankId neighbor :
+                 trace_.ranks[rank_].collective_details[operation.tag].in_neighbors)
+                if (const std::uint32_t member = members_.of(collective.comm, neighbor);
+                    member != none)
+                    offer(member_of(trace_, collective, member));
+        } else if (collective.size <= searched_members) {
+            for (std::uint32_t member = 0; member < collective.size; ++member)
+                offer(member_of(trace_, collective, member));
+        } else if (!order_.empty()) {
+            add_large(collective);
+        }
+    }
+
+    Time until() const { return until_; } // dawn if there is no such peer
+    ThreadId thread() const { return thread_; }
+
+private:
+    void add_large(const Collective &collective)
+    {
+        const std::span order(&order_[collective.first_member], collective.size);
+        const auto back = std::ranges::lower_bound(
+                              order, stall_.end, {},
+                              [&](std::uint32_t member) {
+                                  return return_of(trace_, member_of(trace_, collective, member));
+                              }) -
+                          order.begin();
+        const std::size_t first = std::clamp<std::ptrdiff_t>(back - searched_members / 2, 0,
+                                                             collective.size - searched_members);
+        for (const std::uint32_t member : order.subspan(first, searched_members))
+            offer(member_of(trace_, collective, member));
+    }
+
+    void offer(OperationRef partner)
+    {
+        if (!partner || partner.rank == rank_)
+            return;
+        const Rank &peer = trace_.ranks[partner.rank];
+        const Operation &operation = peer.operations[partner.operation];
+        if (!operation.has(operation_request) || peer.progress_thread.value_or(false) ||
+            arrival_of(trace_, peer, operation) > stall_.begin)
+            return;
+        // Once the peer has ended its side, nothing more is needed of it.
+        const Time latest = std::min(stall_.end - 1, return_of(trace_, partner));
+        if (latest - stall_.begin < no_progress_floor || latest <= until_)
+            return;
+
+        Time entry = dawn;
+        ThreadId entering = none;
+        for (ThreadId id = peer.first_thread; id < peer.first_thread + peer.thread_count; ++id) {
+            const Calls &calls = trace_.threads[id].calls;
+            if (const CallId call = calls.last_entered_by(latest);
+                call != none && calls.enter[call] > entry) {
+                entry = calls.enter[call];
+                entering = id;
+            }
+        }
+        if (entry - stall_.begin >= no_progress_floor && entry > until_ &&
+            was_mostly_outside(peer, entry)) {
+            until_ = entry;
+            thread_ = entering;
+        }
+    }
+
+    bool was_mostly_outside(const Rank &peer, Time end) const
+    {
+        Time inside = 0;
+        CallId seen = 0;
+        for (ThreadId id = peer.first_thread; id < peer.first_thread + peer.thread_count; ++id) {
+            const Calls &calls = trace_.threads[id].calls;
+            for (CallId call = calls.first_ending_after(stall_.begin);
+                 call < calls.size() && calls.enter[call] < end; ++call) {
+                inside +=
+                    std::min(end, calls.leave[call]) - std::max(stall_.begin, calls.enter[call]);
+                if (++seen > most_peer_calls)
+                    return false;
+            }
+        }
+        return inside <= (end - stall_.begin) / 2;
+    }
+
+    const Trace &trace_;
+    const MemberIndex &members_;
+    const std::vector<std::uint32_t> &order_;
+    RankId rank_;
+    Interval stall_;
+    Time until_ = dawn;
+    ThreadId thread_ = none;
+};
+
+bool far_outlasts(const CallReference &reference, CallRef call, Time length, double bytes)
+{
+    if (const std::optional<Time> known = reference ? reference(call) : std::nullopt)
+        return length / no_progress_factor > *known;
+    return seconds(length - no_progress_threshold) > bytes / no_progress_bytes_per_s;
+}
+
+std::vector<Wait> find_stalls(const Trace &trace, const MemberIndex &members,
+                              const std::vector<std::uint32_t> &order,
+                              const CallReference &reference, ThreadId id)
+{
+    const Thread &thread = trace.threads[id];
+    const std::vector<Operation> &operations = trace.ranks[thread.rank].operations;
+    std::vector<Wait> stalls;
+    auto late = thread.waits.begin();
+    for (auto first = thread.completions.begin(), last = first; first != thread.completions.end();
+         first = last) {
+        const CallId call = operations[*first].end;
+        double bytes = 0;
+        for (; last != thread.completions.end() && operations[*last].end == call; ++last)
+            bytes += static_cast<double>(operations[*last].bytes);
+
+        const bool polls = function_of(trace, thread.calls.place[call]).role == Role::test;
+        Interval stall{polls ? start_of_polling(thread, call) : thread.calls.enter[call],
+                       thread.calls.leave[call]};
+        for (; late != thread.waits.end() && late->call <= call; ++late)
+            stall.begin = std::max(stall.begin, late->end);
+        if (!stalls.empty())
+            stall.begin = std::max(stall.begin, stalls.back().end);
+        if (stall.length() <= no_progress_floor || (thread.calls.flags[call] & call_outside) != 0)
+            continue;
+
+        AbsentPeer absent(trace, members, order, thread.rank, stall);
+        std::for_each(first, last,
+                      [&](OperationId operation) { absent.add(operations[operation]); });
+        if (absent.until() != dawn && far_outlasts(reference, {id, call}, stall.length(), bytes))
+            stalls.push_back(
+                {stall.begin, absent.until(), call, absent.thread(), WaitKind::no_progress});
+    }
+    return stalls;
+}
+
+} // namespace
+
+void measure_missing_progress(Trace &trace, const CallReference &reference)
+{
+    const MemberIndex members(trace);
+    const std::vector<std::uint32_t> order = order_members(trace);
+    std::vector<std::vector<Wait>> stalls(trace.threads.size());
+    parallel_for(stalls.size(), [&](std::size_t id, std::size_t) {
+        stalls[id] = find_stalls(trace, members, order, reference, static_cast<ThreadId>(id));
+    });
+    parallel_for(stalls.size(), [&](std::size_t id, std::size_t) {
+        std::vector<Wait> &waits = trace.threads[id].waits;
+        const auto middle = waits.insert(waits.end(), stalls[id].begin(), stalls[id].end());
+        std::ranges::inplace_merge(waits, middle, {}, &Wait::end);
+    });
+}
+
+} // namespace tlog

@@ -1,0 +1,79 @@
+#include "analysis/measure/selection.h"
+
+#include <algorithm>
+
+namespace tlog
+{
+
+bool Selection::has_rank(RankId rank) const
+{
+    return ranks.empty() || std::ranges::binary_search(ranks, rank);
+}
+
+std::vector<RankId> selected_ranks(const Trace &trace, const Selection &selection)
+{
+    std::vector<RankId> ranks;
+    for (RankId rank = 0; rank < std::ssize(trace.ranks); ++rank)
+        if (selection.has_rank(rank))
+            ranks.push_back(rank);
+    return ranks;
+}
+
+Interval active_range(const Trace &trace, const Selection &selection)
+{
+    const Time begin = std::clamp(selection.range.begin, trace.active.begin, trace.active.end);
+    return {begin, std::clamp(selection.range.end, begin, trace.active.end)};
+}
+
+Windows::Windows(const Trace &trace, const Selection &selection, ThreadId thread)
+{
+    if (!selection.has_rank(trace.threads[thread].rank))
+        return;
+    const auto add = [&](Time begin, Time end) {
+        begin = std::max(begin, selection.range.begin);
+        end = std::min(end, selection.range.end);
+        if (begin >= end)
+            return;
+        if (!intervals_.empty() && begin <= intervals_.back().end)
+            intervals_.back().end = std::max(intervals_.back().end, end);
+        else
+            intervals_.push_back({begin, end});
+    };
+    if (selection.region == none) {
+        add(dawn, forever);
+        return;
+    }
+    for (const Region &region : trace.threads[thread].regions)
+        if (region.function == selection.region)
+            add(region.begin, region.end);
+}
+
+bool Windows::contains(Time time) const
+{
+    const auto window = std::ranges::upper_bound(intervals_, time, {}, &Interval::end);
+    return window != intervals_.end() && window->begin <= time;
+}
+
+Time Windows::overlap(Interval interval) const
+{
+    Time total = 0;
+    for (auto window = std::ranges::upper_bound(intervals_, interval.begin, {}, &Interval::end);
+         window != intervals_.end() && window->begin < interval.end; ++window)
+        total += std::min(interval.end, window->end) - std::max(interval.begin, window->begin);
+    return std::max<Time>(total, 0);
+}
+
+std::vector<Interval> split_evenly(Interval range, std::size_t parts)
+{
+    parts = std::min(parts, static_cast<std::size_t>(range.length()));
+    const auto edge = [&](std::size_t index) {
+        return range.begin +
+               static_cast<Time>(static_cast<__int128>(range.length()) * index / parts);
+    };
+    std::vector<Interval> intervals;
+    for (std::size_t index = 0; index < parts; ++index)
+        intervals.push_back({edge(index), edge(index + 1)});
+    return intervals;
+}
+
+} // namespace tlog

@@ -1,0 +1,48 @@
+#include "analysis/read/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <system_error>
+
+namespace tlog
+{
+
+// O_NONBLOCK: opening a named pipe would wait for a writer.
+File::File(const std::string &path)
+    : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK))
+{
+    struct stat status = {};
+    if (descriptor_ < 0 || fstat(descriptor_, &status) != 0)
+        error_ = std::generic_category().message(errno);
+    else if (!S_ISREG(status.st_mode))
+        error_ = "Not a regular file";
+    else
+        size_ = static_cast<std::uint64_t>(status.st_size);
+}
+
+File::~File()
+{
+    if (descriptor_ >= 0)
+        close(descriptor_);
+}
+
+std::vector<std::uint8_t> File::read(std::uint64_t offset, std::uint64_t count) const
+{
+    std::vector<std::uint8_t> bytes(std::min(count, size_ - std::min(offset, size_)));
+    std::size_t done = 0;
+    while (done < bytes.size()) {
+        const ssize_t got = pread(descriptor_, bytes.data() + done, bytes.size() - done,
+                                  static_cast<off_t>(offset + done));
+        if (got > 0)
+            done += static_cast<std::size_t>(got);
+        else if (got == 0 || errno != EINTR)
+            break;
+    }
+    bytes.resize(done);
+    return bytes;
+}
+
+} // namespace tlog

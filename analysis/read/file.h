@@ -1,0 +1,30 @@
+// A regular file, open for reading.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tlog
+{
+
+class File
+{
+public:
+    explicit File(const std::string &path);
+    File(const File &) = delete;
+    File &operator=(const File &) = delete;
+    ~File();
+
+    const std::string &error() const { return error_; } // why it is not open; else empty
+    std::uint64_t size() const { return size_; }
+    // Fewer bytes at the end of the file, or on an error.
+    std::vector<std::uint8_t> read(std::uint64_t offset, std::uint64_t count) const;
+
+private:
+    int descriptor_;
+    std::uint64_t size_ = 0;
+    std::string error_;
+};
+
+} // namespace tlog

@@ -1,0 +1,361 @@
+#include "analysis/read/rank_builder.h"
+
+#include "analysis/read/limits.h"
+#include "analysis/trim.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tlog
+{
+namespace
+{
+
+// Where interludes overlap, a pause beats the tracer's time, and that beats idleness.
+void make_disjoint(std::vector<Interlude> &interludes)
+{
+    constexpr State by_priority[] = {State::paused, State::tracer, State::idle};
+    struct Edge {
+        Time time;
+        State state;
+        int step;
+    };
+    std::vector<Edge> edges;
+    for (const Interlude &interlude : interludes) {
+        if (interlude.begin < interlude.end) {
+            edges.push_back({interlude.begin, interlude.state, 1});
+            edges.push_back({interlude.end, interlude.state, -1});
+        }
+    }
+    std::ranges::sort(edges, {}, &Edge::time);
+    interludes.clear();
+    std::array<int, state_count> open{};
+    for (std::size_t index = 0; index + 1 < edges.size(); ++index) {
+        open[static_cast<std::size_t>(edges[index].state)] += edges[index].step;
+        const auto *state = std::ranges::find_if(by_priority, [&](State candidate) {
+            return open[static_cast<std::size_t>(candidate)] > 0;
+        });
+        if (state != std::end(by_priority) && edges[index].time < edges[index + 1].time)
+            interludes.push_back({edges[index].time, edges[index + 1].time, *state});
+    }
+}
+
+} // namespace
+
+RankBuilder::RankBuilder(Trace &trace, RankId rank, FunctionId unrecorded, RankChannels &channels,
+                         RankHarvest &harvest)
+    : trace_(trace), rank_(trace.ranks[rank]), unrecorded_(unrecorded), harvest_(harvest),
+      operations_(trace, rank, channels, harvest.counters)
+{
+}
+
+void RankBuilder::begin_thread(ThreadId thread, std::uint64_t expected_events)
+{
+    if (harvest_.events + expected_events > max_events_per_rank)
+        throw TraceError(fmt::format("{} has more than {} events in one rank, which is the limit",
+                                     trace_.path, max_events_per_rank));
+    thread_ = &trace_.threads[thread];
+    now_ = dawn;
+    idle_since_.reset();
+    // Other tools record all that a worker thread or an accelerator does.
+    idle_outside_regions_ =
+        trace_.format == Format::other_otf2 && (thread_->number > 0 || !thread_->working);
+    Calls &calls = thread_->calls;
+    calls.enter.reserve(expected_events / 2);
+    calls.leave.reserve(expected_events / 2);
+    calls.place.reserve(expected_events / 2);
+    calls.flags.reserve(expected_events / 2);
+    operations_.begin_thread(*thread_, expected_events);
+}
+
+void RankBuilder::take(const Record &record)
+{
+    if (now_ == dawn)
+        thread_->span.begin = record.time;
+    if (record.time < now_)
+        ++harvest_.counters[Counter::times_out_of_order];
+    now_ = std::max(now_, record.time);
+    if ((record.flags & record_undefined) != 0)
+        ++harvest_.counters[Counter::undefined_references];
+
+    switch (record.kind) {
+    case RecordKind::enter:
+        return enter(record);
+    case RecordKind::leave:
+        return leave(record);
+    case RecordKind::collective_begin:
+        call_.in_collective = true;
+        break;
+    case RecordKind::request_test:
+        if (!std::exchange(call_.has_tested, true))
+            call_.tested = operations_.pending_request(record.request);
+        break;
+    case RecordKind::mark:
+        if (record.text == none)
+            ++harvest_.counters[Counter::undefined_references];
+        else
+            thread_->marks.push_back({now_, record.text, record.argument});
+        break;
+    case RecordKind::pause:
+    case RecordKind::resume:
+        switches_.emplace_back(now_, record.kind == RecordKind::pause);
+        break;
+    case RecordKind::flush:
+        thread_->interludes.push_back({now_, now_ + record.duration, State::tracer});
+        break;
+    case RecordKind::skipped_sends:
+    case RecordKind::skipped_receives:
+    case RecordKind::skipped_collectives:
+        return operations_.skip(record);
+    case RecordKind::unknown:
+        ++harvest_.counters[Counter::unknown_records];
+        break;
+    case RecordKind::other:
+        break;
+    default:
+        return take_operation(record);
+    }
+}
+
+void RankBuilder::take_operation(const Record &record)
+{
+    // Other tools also record the I/O below and beside MPI's.
+    const bool is_io = record.kind >= RecordKind::read_begin;
+    if (is_io && (call_.id == none || call_.depth + 1 != stack_.size()))
+        return;
+    if (record.kind == RecordKind::collective_end)
+        call_.in_collective = false;
+    if (call_.id != none)
+        return operations_.take(record, call_.id, true);
+    ++harvest_.counters[Counter::records_outside_calls];
+    operations_.take(record, add_call(Record{}, unrecorded_), false);
+}
+
+CallId RankBuilder::add_call(const Record &record, FunctionId function)
+{
+    const auto intern = [&](PlaceId &id, TextId call_path) {
+        if (id == none) {
+            id = static_cast<PlaceId>(harvest_.places.size());
+            harvest_.places.push_back({function, record.site, call_path});
+        }
+        return id;
+    };
+    PlaceId place = intern(places_.at(pair_key(function, record.site), none), none);
+    if (record.text != none)
+        place = intern(path_places_.at(pair_key(place, record.text), none), record.text);
+
+    Calls &calls = thread_->calls;
+    calls.enter.push_back(now_);
+    calls.leave.push_back(now_);
+    calls.place.push_back(place);
+    calls.flags.push_back(0);
+    return calls.size() - 1;
+}
+
+void RankBuilder::enter(const Record &record)
+{
+    if (record.function == none) {
+        ++harvest_.counters[Counter::undefined_references];
+        return;
+    }
+    if (stack_.size() >= max_nesting)
+        throw TraceError(
+            fmt::format("{} nests regions more than {} deep in rank {}, which is the limit",
+                        trace_.path, max_nesting, thread_->rank));
+    const Function &function = trace_.functions[record.function];
+    Frame frame{record.function, function.role, none, now_};
+    if (function.is_call() && call_.id != none) {
+        ++harvest_.counters[Counter::nested_calls];
+    } else if (function.is_call()) {
+        frame.index = add_call(record, record.function);
+        call_ = {frame.index, stack_.size(), thread_->completions.size()};
+    } else if (function.role == Role::user) {
+        const auto parent = std::find_if(stack_.rbegin(), stack_.rend(), [](const Frame &outer) {
+            return outer.role == Role::user;
+        });
+        const std::size_t depth =
+            parent == stack_.rend() ? 0 : thread_->regions[parent->index].depth + 1;
+        frame.index = static_cast<std::uint32_t>(thread_->regions.size());
+        thread_->regions.push_back({now_, now_, record.function, record.argument,
+                                    static_cast<std::uint16_t>(std::min(depth, max_nesting)),
+                                    false});
+    }
+    stack_.push_back(frame);
+    track_idleness();
+}
+
+void RankBuilder::leave(const Record &record)
+{
+    // A leave that is further from its enter than this has lost it.
+    constexpr std::size_t reach = 256;
+    std::size_t depth = stack_.size();
+    const std::size_t lowest = depth - std::min(depth, reach);
+    while (depth > lowest && stack_[depth - 1].function != record.function)
+        --depth;
+    if (depth == lowest) {
+        ++harvest_.counters[Counter::unbalanced_leaves];
+        return;
+    }
+    if (depth != stack_.size() && trace_.format == Format::other_otf2) {
+        ++harvest_.counters[Counter::unbalanced_leaves];
+        // A call cannot outlast the region around it.
+        if (call_.id != none && call_.depth >= depth)
+            close(call_.depth, Record{});
+    }
+    close(depth - 1, record);
+    track_idleness();
+}
+
+void RankBuilder::close(std::size_t depth, const Record &record)
+{
+    const Frame frame = stack_[depth];
+    stack_.erase(stack_.begin() + static_cast<std::ptrdiff_t>(depth));
+    if (call_.id != none && depth < call_.depth)
+        --call_.depth;
+    if (frame.role == Role::user) {
+        Region &region = thread_->regions[frame.index];
+        region.end = now_;
+        region.unfinished = (record.flags & record_unfinished) != 0;
+        harvest_.counters[Counter::regions_never_left] += region.unfinished ? 1 : 0;
+    } else if (frame.role == Role::tracer) {
+        thread_->interludes.push_back({frame.begin, now_, State::tracer});
+    } else if (frame.index != none) {
+        end_call(frame, record);
+    }
+}
+
+void RankBuilder::end_call(const Frame &frame, const Record &record)
+{
+    const CallId call = std::exchange(call_.id, none);
+    std::uint8_t &flags = thread_->calls.flags[call];
+    thread_->calls.leave[call] = now_;
+    const bool completes = thread_->completions.size() > call_.first_completion;
+
+    if (frame.role == Role::init || frame.role == Role::finalize) {
+        flags |= call_outside;
+        if (frame.role == Role::init)
+            initialized_ = std::min(initialized_.value_or(forever), now_);
+        else
+            finalized_ = std::max(finalized_.value_or(dawn), frame.begin);
+    }
+    if (frame.role == Role::io ||
+        (completes && std::all_of(thread_->completions.begin() +
+                                      static_cast<std::ptrdiff_t>(call_.first_completion),
+                                  thread_->completions.end(), [&](OperationId id) {
+                                      return rank_.operations[id].kind >= OperationKind::read;
+                                  })))
+        flags |= call_io;
+
+    if ((record.flags & record_failed) != 0 ||
+        (frame.role == Role::test && call_.has_tested && !completes)) {
+        flags |= call_failed_poll;
+        const Time length = now_ - frame.begin;
+        thread_->polls.push_back(
+            {call, call_.tested, std::max<std::uint64_t>(record.count, 1),
+             record.count > 0 ? std::clamp<Time>(record.duration, 0, length) : length});
+    } else if (frame.role == Role::probe || frame.role == Role::polling_probe) {
+        // A matched probe starts the receive itself.
+        const bool starts = rank_.operations.size() > thread_->first_operation &&
+                            rank_.operations.back().start == call &&
+                            rank_.operations.back().kind == OperationKind::receive;
+        const OperationId receive =
+            starts ? static_cast<OperationId>(rank_.operations.size() - 1) : none;
+        const bool may_have_found =
+            record.comm != none || (frame.role == Role::probe && trace_.format != Format::tlog);
+        if (starts || may_have_found)
+            thread_->probes.push_back({call, record.comm, record.peer, record.tag, receive});
+    }
+
+    if ((record.flags & record_unfinished) != 0) {
+        flags |= call_unfinished;
+        operations_.leave_open(record, call, trace_.functions[frame.function]);
+    } else if (call_.in_collective) {
+        ++harvest_.counters[Counter::collectives_never_ended];
+    }
+}
+
+void RankBuilder::track_idleness()
+{
+    const bool idle = stack_.empty() ? idle_outside_regions_ : stack_.back().role == Role::idle;
+    if (idle && !idle_since_) {
+        idle_since_ = now_;
+    } else if (!idle && idle_since_) {
+        thread_->interludes.push_back({*idle_since_, now_, State::idle});
+        idle_since_.reset();
+    }
+}
+
+void RankBuilder::end_thread(const ReadOutcome &outcome)
+{
+    while (!stack_.empty()) {
+        // Where the file is cut, the call may well have returned.
+        Record closing;
+        closing.flags =
+            outcome.damage.empty() || stack_.back().role == Role::user ? record_unfinished : 0;
+        close(stack_.size() - 1, closing);
+    }
+    if (idle_since_)
+        thread_->interludes.push_back({*idle_since_, now_, State::idle});
+    operations_.end_thread();
+
+    if (now_ != dawn) {
+        thread_->span.end = now_;
+        span_ = {std::min(span_.begin, thread_->span.begin), std::max(span_.end, now_)};
+    }
+    if (thread_->number > 0 && thread_->calls.size() == 0 && thread_->regions.empty())
+        thread_->working = false;
+    harvest_.events += outcome.events;
+    if (!outcome.damage.empty()) {
+        harvest_.damage.push_back(outcome.damage);
+        ++harvest_
+              .counters[outcome.unreadable ? Counter::unreadable_files : Counter::truncated_files];
+    }
+    trim(thread_->calls.enter);
+    trim(thread_->calls.leave);
+    trim(thread_->calls.place);
+    trim(thread_->calls.flags);
+    trim(thread_->completions);
+}
+
+void RankBuilder::find_active_time()
+{
+    harvest_.has_events = span_.begin <= span_.end;
+    if (!harvest_.has_events)
+        span_ = {};
+    rank_.active.begin = initialized_.value_or(span_.begin);
+    rank_.active.end = std::max(rank_.active.begin, finalized_.value_or(span_.end));
+}
+
+void RankBuilder::finish()
+{
+    harvest_.open_calls = operations_.finish();
+    trim(rank_.operations);
+    find_active_time();
+
+    std::ranges::stable_sort(switches_, {}, &std::pair<Time, bool>::first);
+    std::vector<Interlude> pauses;
+    for (std::size_t index = 0; index < switches_.size(); ++index)
+        if (switches_[index].second)
+            pauses.push_back({switches_[index].first,
+                              index + 1 < switches_.size() ? switches_[index + 1].first : span_.end,
+                              State::paused});
+
+    std::uint32_t working = 0;
+    for (std::uint32_t number = 0; number < rank_.thread_count; ++number) {
+        Thread &thread = trace_.threads[rank_.first_thread + number];
+        working += thread.working ? 1 : 0;
+        if (number > 0) {
+            if (thread.span.length() == 0 && thread.calls.size() == 0 && thread.regions.empty() &&
+                thread.marks.empty())
+                thread.span = {span_.begin, span_.begin};
+            thread.interludes.push_back({span_.begin, thread.span.begin, State::idle});
+            thread.interludes.push_back({thread.span.end, span_.end, State::idle});
+        }
+        thread.interludes.insert(thread.interludes.end(), pauses.begin(), pauses.end());
+        make_disjoint(thread.interludes);
+    }
+    rank_.working_threads = std::max(working, 1U);
+}
+
+} // namespace tlog

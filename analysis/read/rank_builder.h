@@ -1,0 +1,78 @@
+// Builds one rank's threads from their records.
+#pragma once
+
+#include "analysis/read/operation_builder.h"
+#include "analysis/read/source.h"
+
+namespace tlog
+{
+
+// What a rank adds to the trace's shared tables. They are merged in rank order, so that no id
+// depends on which worker was faster.
+struct RankHarvest {
+    std::vector<Place> places; // the rank's calls refer to these until then
+    std::vector<OpenCall> open_calls;
+    std::vector<std::string> damage;
+    Counters counters;
+    std::uint64_t events = 0;
+    bool has_events = false;
+};
+
+class RankBuilder
+{
+public:
+    // `unrecorded` is the function of calls that stand in for missing ones.
+    RankBuilder(Trace &trace, RankId rank, FunctionId unrecorded, RankChannels &channels,
+                RankHarvest &harvest);
+
+    void begin_thread(ThreadId thread, std::uint64_t expected_events);
+    void take(const Record &record);
+    void end_thread(const ReadOutcome &outcome);
+    void finish();
+
+private:
+    struct Frame {
+        FunctionId function;
+        Role role;
+        std::uint32_t index; // in the thread's regions or calls; none for a call inside a call
+        Time begin;
+    };
+    struct CallState {
+        CallId id = none;
+        std::size_t depth = 0; // of its frame
+        std::size_t first_completion = 0;
+        OperationId tested = none;
+        bool has_tested = false;
+        bool in_collective = false;
+    };
+
+    void enter(const Record &record);
+    void leave(const Record &record);
+    void close(std::size_t depth, const Record &record);
+    CallId add_call(const Record &record, FunctionId function);
+    void end_call(const Frame &frame, const Record &record);
+    void take_operation(const Record &record);
+    void track_idleness();
+    void find_active_time();
+
+    Trace &trace_;
+    Rank &rank_;
+    FunctionId unrecorded_;
+    RankHarvest &harvest_;
+    OperationBuilder operations_;
+    FlatMap<std::uint64_t, PlaceId> places_;      // by function and site
+    FlatMap<std::uint64_t, PlaceId> path_places_; // by such a place and a call path
+    std::vector<std::pair<Time, bool>> switches_; // true: recording pauses
+    std::optional<Time> initialized_;
+    std::optional<Time> finalized_;
+    Interval span_{forever, dawn};
+
+    Thread *thread_ = nullptr;
+    Time now_ = dawn;
+    std::vector<Frame> stack_;
+    CallState call_;
+    bool idle_outside_regions_ = false;
+    std::optional<Time> idle_since_;
+};
+
+} // namespace tlog

@@ -1,0 +1,74 @@
+// One event, in the same form whatever file it came from.
+#pragma once
+
+#include "analysis/model/operation.h"
+
+namespace tlog
+{
+
+enum class RecordKind : std::uint8_t {
+    enter,
+    leave,
+    send,
+    receive,
+    send_start,
+    send_complete,
+    receive_start,
+    receive_complete,
+    request_test,
+    request_cancelled,
+    collective_begin,
+    collective_end,
+    collective_start,
+    collective_complete,
+    put,
+    get,
+    atomic,
+    read_begin,
+    write_begin,
+    io_issued,
+    io_complete,
+    mark,
+    pause,
+    resume,
+    flush,
+    skipped_sends,
+    skipped_receives,
+    skipped_collectives,
+    other,   // a kind that the analysis does not use
+    unknown, // a kind, or a reference, that the file does not define
+};
+
+enum RecordFlag : std::uint8_t {
+    record_failed = 1,
+    record_released = 2,
+    record_unfinished = 4,
+    record_undefined = 8, // it refers to something that the trace does not define
+};
+
+// Fields that a kind does not have keep these values. Peers and roots are world ranks.
+struct Record {
+    Time time = 0;
+    RecordKind kind = RecordKind::other;
+    std::uint8_t flags = 0;
+    CollectiveKind collective = CollectiveKind::unknown;
+    FunctionId function = none;
+    SiteId site = none;
+    TextId text = none; // a call path, a mark's name, in-neighbours, or awaited requests
+    CommId comm = none;
+    RankId peer = no_rank;
+    std::int32_t tag = any_tag;
+    std::uint32_t channel = 0;
+    std::int32_t argument = 0;
+    std::uint64_t bytes = 0;
+    std::uint64_t received = 0;
+    std::uint64_t request = 0;
+    std::uint64_t count = 0; // of polls, or of skipped operations
+    Time duration = 0;       // inside folded polls, or of a flush
+    const char *other = "";  // the name of an `other` kind
+};
+
+// Fences and other collectives of a window match within a channel of their own.
+constexpr std::uint32_t window_channel = 0x8000'0000;
+
+} // namespace tlog
