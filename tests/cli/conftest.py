@@ -1,0 +1,37 @@
+"""Runs of the test programs, each made once."""
+
+import functools
+from types import SimpleNamespace
+
+import pytest
+from support import SOURCE, run
+
+
+@pytest.fixture(scope="session")
+def site():
+    """The site of the line in a test program that ends with a comment."""
+
+    def find(program, comment):
+        lines = (SOURCE / "tests/cli" / program).read_text().splitlines()
+        (number,) = (n for n, line in enumerate(lines, 1) if line.endswith(f"/* {comment} */"))
+        return f"{program}:{number}"
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def tlog(product):
+    return lambda *arguments, **options: run([product.tlog, *arguments], **options)
+
+
+@pytest.fixture(scope="session")
+def planted(product, tmp_path_factory):
+    @functools.cache
+    def trace(mode, ranks=2):
+        folder = tmp_path_factory.mktemp(mode) / "trace"
+        done = product.trace(folder, ranks, [product.build("tests/cli/planted.c"), mode])
+        report = product.report(folder)
+        kinds = [finding["kind"] for finding in report["findings"]]
+        return SimpleNamespace(folder=folder, truth=float(done.stdout), report=report, kinds=kinds)
+
+    return trace

@@ -1,0 +1,92 @@
+"""Each finding appears where its fault is planted, and not elsewhere."""
+
+import pytest
+
+PATTERNS = {"no_overlap", "empty_window", "mergeable_collectives", "small_messages", "polling"}
+
+
+def only(run, kind):
+    (finding,) = (finding for finding in run.report["findings"] if finding["kind"] == kind)
+    return finding
+
+
+@pytest.mark.parametrize(
+    ("mode", "ranks", "kind"),
+    [
+        ("collective", 2, "slow_rank"),
+        ("collective", 4, "slow_rank"),
+        ("blocking", 2, "slow_rank"),
+        ("nonblocking", 2, "slow_rank"),
+        ("stalled", 2, "no_progress"),
+    ],
+)
+def test_a_planted_delay_comes_first_with_its_rank_line_and_cost(planted, site, mode, ranks, kind):
+    run = planted(mode, ranks)
+    first = run.report["findings"][0]
+    assert run.truth > 0.2
+    assert (first["kind"], first["rank"]) == (kind, ranks - 1)
+    assert first["site"] == site("planted.c", mode)
+    assert first["site"] in first["text"]
+    assert first["cost_s"] == pytest.approx(run.truth, rel=0.05)
+    assert first["evidence"] and first["remedy"]
+    assert first["worst_rank"] == ranks - 1
+    assert 0.05 < first["worst_to_s"] - first["worst_from_s"] < run.report["runtime_s"]
+
+    rows = run.report["ranks"]
+    assert sum(r["caused_wait_s"] for r in rows) == pytest.approx(sum(r["wait_s"] for r in rows))
+
+
+def test_a_balanced_program_has_no_finding(planted, tlog):
+    run = planted("balanced")
+    assert run.kinds == []
+    assert "No findings" in tlog("report", run.folder).stdout
+
+
+def test_a_slow_rank_that_keeps_changing_blames_no_rank(planted, site):
+    run = planted("rotating")
+    assert run.kinds[0] in ("moving_imbalance", "shared_cores")
+    assert run.report["findings"][0]["rank"] is None
+    assert run.report["findings"][0]["site"] == site("planted.c", "rotating")
+    assert run.report["efficiency"]["load_balance"] > 0.85
+
+
+def test_two_phases_with_a_slow_rank_each_are_two_findings(planted, site):
+    findings = planted("two_phases").report["findings"]
+    assert {(f["kind"], f["rank"], f["site"]) for f in findings} == {
+        ("slow_rank", 0, site("planted.c", "first phase")),
+        ("slow_rank", 1, site("planted.c", "second phase")),
+    }
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind", "comment"),
+    [
+        ("unhidden", "no_overlap", "halo"),
+        ("empty_window", "empty_window", "halo"),
+        ("small_messages", "small_messages", "small messages"),
+        ("polling", "polling", "polling"),
+    ],
+)
+def test_a_pattern_is_found_at_its_line(planted, site, mode, kind, comment):
+    run = planted(mode)
+    assert only(run, kind)["site"] == site("planted.c", comment)
+    assert PATTERNS & set(run.kinds) == {kind}
+    costs = [finding["cost_s"] for finding in run.report["findings"]]
+    assert costs == sorted(costs, reverse=True)
+
+
+@pytest.mark.parametrize("mode", ["collective", "blocking", "rotating", "ping_pong"])
+def test_no_pattern_is_found_where_there_is_none(planted, mode):
+    assert not PATTERNS & set(planted(mode).kinds)
+
+
+def test_polling_for_a_late_rank_blames_that_rank_first(planted):
+    run = planted("polling")
+    assert (run.kinds[0], run.report["findings"][0]["rank"]) == ("slow_rank", 1)
+    assert only(run, "polling")["rank"] == 0
+
+
+def test_small_messages_are_counted(planted):
+    finding = only(planted("small_messages"), "small_messages")
+    assert finding["rank"] == 1
+    assert "160,000 small messages" in finding["text"]

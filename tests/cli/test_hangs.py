@@ -1,0 +1,153 @@
+"""Real jobs that hang, looked at while they run and after they are killed."""
+
+import contextlib
+import json
+import subprocess
+import time
+
+import pytest
+from support import mpi_tool, run
+
+
+class Job:
+    def __init__(self, product, folder, ranks, *arguments):
+        self.product, self.folder = product, folder
+        command = [product.build("tests/cli/hangs.c"), *arguments]
+        rank = product.rank_command(command, settings={"TLOG_DIR": folder})
+        words = ["timeout", "--kill-after=5", 90, mpi_tool("mpiexec"), "-n", ranks, *rank]
+        quiet = subprocess.DEVNULL
+        self.process = subprocess.Popen(map(str, words), stdin=quiet, stdout=quiet, stderr=quiet)
+
+    def report_when(self, condition):
+        deadline = time.monotonic() + 40
+        while True:
+            done = run([self.product.tlog, "report", "--json", self.folder], check=False)
+            assert done.returncode in (0, 1), done.stderr
+            if done.returncode == 0 and condition(report := json.loads(done.stdout)):
+                return report
+            assert time.monotonic() < deadline, done.stdout + done.stderr
+            time.sleep(0.1)
+
+    def kill(self):
+        self.process.terminate()
+        self.process.wait()
+
+
+def has_hung(report):
+    """Every rank is past the start, and has not moved for a while."""
+    passed = [row["calls"] for row in report["functions"] if row["name"] == "MPI_Barrier"]
+    positions = report["positions"]
+    return (
+        sum(passed) >= len(positions) > 0
+        and all(
+            row["needs"] or row["activity"] != "in_call" or row["function"] == "MPI_Bcast"
+            for row in positions
+        )
+        and all(row["duration_s"] > 0.5 for row in positions)
+    )
+
+
+@pytest.fixture
+def start(product, tmp_path):
+    with contextlib.ExitStack() as stack:
+
+        def begin(ranks, *arguments):
+            job = Job(product, tmp_path / "trace", ranks, *arguments)
+            stack.callback(job.kill)
+            return job
+
+        yield begin
+
+
+@pytest.fixture
+def diagnose(start):
+    """The reports of a hung job, alive and dead, which must agree on the first finding."""
+
+    def both(mode, ranks):
+        job = start(ranks, mode)
+        alive = job.report_when(has_hung)
+        job.kill()
+        dead = job.report_when(lambda report: report["state"] != "running")
+        assert (alive["state"], alive["complete"]) == ("running", False)
+        assert (dead["state"], dead["complete"]) == ("killed", False)
+        assert alive["findings"][0]["text"] == dead["findings"][0]["text"]
+        return dead
+
+    return both
+
+
+@pytest.mark.parametrize(
+    ("mode", "function", "tag"),
+    [("receives", "MPI_Recv", 5), ("sends", "MPI_Send", 5), ("requests", "MPI_Waitall", 6)],
+)
+def test_a_cycle_of_waits_is_named(diagnose, site, mode, function, tag):
+    report = diagnose(mode, 3)
+    line = site("hangs.c", mode)
+    first = report["findings"][0]
+    assert (first["kind"], first["site"]) == ("deadlock", line)
+    assert "0 -> 1 -> 2 -> 0" in first["text"]
+    assert [
+        (call["rank"], call["function"], call["site"], call["peer"], call["tag"])
+        for call in report["open_calls"]
+    ] == [(rank, function, line, (rank + 1) % 3, tag) for rank in range(3)]
+    assert [row["waits_for"] for row in report["positions"]] == [[1], [2], [0]]
+
+
+@pytest.mark.parametrize(
+    ("mode", "ranks", "kind", "words"),
+    [
+        ("crossed", 2, "deadlock", "0 -> 1 -> 0"),
+        ("wildcards", 3, "deadlock", "Every rank waits"),
+        ("roots", 2, "collective_mismatch", "with root 1"),
+        ("communicators", 2, "envelope_mismatch", "a message on MPI_COMM_WORLD"),
+        ("polls", 2, "missing_partner", "rank 1 to send tag 9"),
+    ],
+)
+def test_other_hangs_are_told_apart(diagnose, mode, ranks, kind, words):
+    first = diagnose(mode, ranks)["findings"][0]
+    assert first["kind"] == kind
+    assert words in first["text"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "activity"), [("asleep", "outside_mpi"), ("skipped", "finalizing")]
+)
+def test_a_rank_missing_from_a_collective_is_named(diagnose, site, mode, activity):
+    report = diagnose(mode, 3)
+    first = report["findings"][0]
+    assert (first["kind"], first["rank"]) == ("missing_rank", 1)
+    assert site("hangs.c", "allreduce") in first["text"]
+    assert [row["activity"] for row in report["positions"]] == ["in_call", activity, "in_call"]
+
+
+def test_tags_that_do_not_meet_are_named_and_the_run_can_be_recovered(
+    diagnose, site, tlog, product, tmp_path
+):
+    first = diagnose("tags", 2)["findings"][0]
+    assert (first["kind"], first["rank"]) == ("envelope_mismatch", 0)
+    for words in ("tag 7", "tag 8", site("hangs.c", "stray send"), site("hangs.c", "vain receive")):
+        assert words in first["text"]
+
+    folder = tmp_path / "trace"
+    text = tlog("report", folder).stdout
+    assert f"rank 0: in MPI_Recv at {site('hangs.c', 'vain receive')}" in text
+    tlog("recover", "--output", tmp_path / "copy", folder)
+    assert not (folder / "traces.otf2").exists()
+    tlog("recover", folder)
+    for anchor in (folder / "traces.otf2", tmp_path / "copy/traces.otf2"):
+        run(["otf2-print", "--silent", anchor])
+        assert product.report(anchor)["findings"][0]["text"] == first["text"]
+
+
+def test_looking_at_a_healthy_job_finds_no_deadlock_and_does_not_disturb_it(
+    start, product, tmp_path
+):
+    job = start(3, "healthy", tmp_path / "stop")
+    for _ in range(5):
+        report = job.report_when(lambda report: report["messages"]["matched"] > 30)
+        kinds = {finding["kind"] for finding in report["findings"]}
+        assert not kinds & {"deadlock", "envelope_mismatch", "collective_mismatch"}
+    (tmp_path / "stop").touch()
+    assert job.process.wait() == 0
+    report = product.report(job.folder)
+    assert (report["complete"], report["open_calls"], report["positions"]) == (True, [], [])
