@@ -4,4 +4,9 @@ TLOG_REQUIRE([FMT], [fmt >= 8], [the fmt library], [libfmt-dev])
 TLOG_REQUIRE([CLI11], [CLI11], [CLI11], [libcli11-dev])
 TLOG_REQUIRE([JSON], [nlohmann_json], [nlohmann/json], [nlohmann-json3-dev])
 have_tools=yes
+
+AC_LANG_PUSH([C++])
+AC_CHECK_HEADER([doctest/doctest.h], [], [], [/* no other header */])
+AC_LANG_POP([C++])
+AM_CONDITIONAL([HAVE_DOCTEST], [test "$ac_cv_header_doctest_doctest_h" = yes])
 ])
