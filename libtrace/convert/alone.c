@@ -1,5 +1,6 @@
 /* One process converts all ranks, one location at a time. */
 #include "libtrace/convert/archive.h"
+#include "libtrace/convert/meetings.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,7 +64,12 @@ static bool look_around(struct conversion *conversion, const char *folder)
         if (!advance(conversion, 0))
             return fail(&conversion->failure, "the conversion was cancelled");
     }
-    if (conversion->sizes.failed || !plan_make(&conversion->plan, surveys, ranks, false))
+    bool planned = !conversion->sizes.failed && plan_make(&conversion->plan, surveys, ranks, false);
+    if (planned && sync_by_meetings(raw, &conversion->plan, surveys)) {
+        plan_free(&conversion->plan);
+        planned = plan_make(&conversion->plan, surveys, ranks, false);
+    }
+    if (!planned)
         return fail_for_memory(&conversion->failure);
     for (uint32_t rank = 0; conversion->progress && rank < ranks; rank++)
         conversion->total += size_on_disk(raw, rank, surveys[rank].threads);

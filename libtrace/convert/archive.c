@@ -4,6 +4,9 @@
 #include "libtrace/convert/events.h"
 
 #include <stdio.h>
+#include <unistd.h>
+
+#define HOLDS_ALL_LOGS "TLOG::HOLDS_ALL_LOGS"
 
 static const char *const state_names[] = {"finished", "killed", "running", "partial"};
 
@@ -23,6 +26,7 @@ struct totals {
     int64_t length;
     uint64_t events;
     enum run_state state;
+    bool left_out;
 };
 
 static void describe(struct tlog_convert_result *result, enum run_state state, uint32_t rank,
@@ -65,6 +69,7 @@ static struct totals add_up(const struct archive *archive, struct tlog_convert_r
             first_warning = cursor_text(&report.warnings);
             first_rank = rank;
         }
+        totals.left_out |= report.head.left_out != 0;
         warnings += report.head.warnings;
         incomplete |= report.head.incomplete != 0;
     }
@@ -148,6 +153,7 @@ static bool write_anchor(const struct archive *archive, OTF2_Archive *handle,
     OTF2_Archive_SetCreator(handle, "tlog " PACKAGE_VERSION);
     OTF2_Archive_SetProperty(handle, "TLOG::FORMAT", "1", true);
     OTF2_Archive_SetProperty(handle, "TLOG::STATE", state_names[totals->state], true);
+    OTF2_Archive_SetBoolProperty(handle, HOLDS_ALL_LOGS, !totals->left_out, true);
     set_property(archive, handle, "TLOG::PROGRAM", first->file.program);
     set_property(archive, handle, "TLOG::MPI", first->file.mpi_library);
     OTF2_GlobalDefWriter *writer = OTF2_Archive_GetGlobalDefWriter(handle);
@@ -181,4 +187,20 @@ bool archive_finish(const struct archive *archive, struct staging *staging,
         return fail(failure, "cannot write the archive in %s: %s", staging->output,
                     OTF2_Error_GetDescription(first_error));
     return written ? staging_publish(staging, failure) : fail_for_memory(failure);
+}
+
+bool archive_holds_all_logs(const char *folder)
+{
+    struct path anchor;
+    bool holds = false;
+    if (access(path_format(&anchor, "%s/" ANCHOR_FILE, folder), R_OK) != 0)
+        return false;
+    OTF2_ErrorCallback former = OTF2_Error_RegisterCallback(note_error, NULL);
+    OTF2_Reader *reader = OTF2_Reader_Open(anchor.text);
+    if (reader) {
+        OTF2_Reader_GetBoolProperty(reader, HOLDS_ALL_LOGS, &holds);
+        OTF2_Reader_Close(reader);
+    }
+    OTF2_Error_RegisterCallback(former, NULL);
+    return holds;
 }

@@ -19,6 +19,9 @@ struct archive {
 bool archive_finish(const struct archive *archive, struct staging *staging,
                     struct tlog_convert_result *result, struct failure *failure);
 
+/* Whether the folder has an archive to which its raw logs can add nothing. */
+bool archive_holds_all_logs(const char *folder);
+
 /* One rank's part of the reports. */
 struct report_view {
     struct rank_report head;

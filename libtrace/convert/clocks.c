@@ -140,8 +140,26 @@ static const struct clock_map *shared_map(struct alignment *alignment, uint32_t 
     return map;
 }
 
-/* Two fixes give the rate, unless they are so close that the pairs give it better. */
-static bool fit_line(struct clock_map *map, const struct fix fixes[2])
+/* The bounds hold from here on. Nothing is sent before a sync in MPI_Init. */
+static uint64_t first_call(const struct survey *survey)
+{
+    return survey->synced_at_start ? survey->file.first_sync.ticks : survey->file.first_pair.ticks;
+}
+
+/* Keeps the map's rate, which may be off by the largest drift on either side of `ticks`. */
+static struct clock_map pin(struct clock_map map, const struct survey *survey, uint64_t ticks,
+                            double time, double error)
+{
+    double span = larger(between(ticks, survey->last_ticks), between(first_call(survey), ticks));
+    map.ticks = ticks;
+    map.time = time;
+    map.error =
+        map.doubt ? UNKNOWN : sum_of_errors(error, LARGEST_DRIFT * larger(span, 0) * map.rate);
+    return map;
+}
+
+/* The line through two fixes, unless they are so close that the pairs give a better rate. */
+static bool fit_line(struct clock_map *map, const struct survey *survey, const struct fix fixes[2])
 {
     double ticks = between(fixes[0].ticks, fixes[1].ticks);
     double time = fixes[1].time - fixes[0].time;
@@ -150,11 +168,16 @@ static bool fit_line(struct clock_map *map, const struct fix fixes[2])
     double noise = fixes[0].own_error + fixes[1].own_error;
     if (noise > LARGEST_DRIFT * time && distance(time, ticks * map->rate) <= noise)
         return false;
+
     double first = error_of(&fixes[0]);
     double last = error_of(&fixes[1]);
-    *map = (struct clock_map){fixes[0].ticks, fixes[0].time,
-                              time / ticks,   first < 0 || last < 0 ? UNKNOWN : larger(first, last),
-                              CLOCK_TRUSTED,  map->owner};
+    double beyond = larger(between(fixes[1].ticks, survey->last_ticks), 0) / ticks;
+    double before = larger(between(first_call(survey), fixes[0].ticks), 0) / ticks;
+    double error = first < 0 || last < 0
+                       ? UNKNOWN
+                       : larger(first + (first + last) * before, last + (first + last) * beyond);
+    *map = (struct clock_map){fixes[0].ticks, fixes[0].time, time / ticks,
+                              error,          CLOCK_TRUSTED, map->owner};
     return true;
 }
 
@@ -167,22 +190,15 @@ static struct clock_map align_rank(struct alignment *alignment, uint32_t rank)
     const struct clock_map *shared = shared_map(alignment, rank, fixes, count);
     if (shared)
         return *shared;
-    if (rank == alignment->reference || (count == 2 && fit_line(&map, fixes)))
+    if (rank == alignment->reference || (count == 2 && fit_line(&map, survey, fixes)))
         return map;
+    if (count)
+        return pin(map, survey, fixes[0].ticks, fixes[0].time, error_of(&fixes[0]));
 
-    if (count) {
-        map.ticks = fixes[0].ticks;
-        map.time = fixes[0].time;
-        map.error = error_of(&fixes[0]);
-    } else {
-        const struct tlog_rank_file *reference = &alignment->surveys[alignment->reference].file;
-        map.time = between(reference->realtime_ns, survey->file.realtime_ns);
-        map.error = sum_of_errors((double)reference->realtime_error_ns,
-                                  (double)survey->file.realtime_error_ns);
-    }
-    double span = between(map.ticks, survey->last_ticks) * map.rate;
-    map.error = map.doubt ? UNKNOWN : sum_of_errors(map.error, LARGEST_DRIFT * larger(span, 0));
-    return map;
+    const struct tlog_rank_file *reference = &alignment->surveys[alignment->reference].file;
+    return pin(map, survey, map.ticks, between(reference->realtime_ns, survey->file.realtime_ns),
+               sum_of_errors((double)reference->realtime_error_ns,
+                             (double)survey->file.realtime_error_ns));
 }
 
 bool align_clocks(const struct survey *surveys, uint32_t ranks, struct clock_map *maps,

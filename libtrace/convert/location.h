@@ -30,6 +30,7 @@ struct process {
     struct bytes warnings;
     uint32_t warning_count;
     bool incomplete;
+    bool left_out;
     int64_t last_time;
     uint64_t transfers;     /* the matching ids that were given out */
     uint64_t without_comm;  /* operations whose communicator cannot be named */

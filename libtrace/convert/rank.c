@@ -43,6 +43,8 @@ static void warn_of_rank_file(struct process *process)
              strerror((int)file->stop_errno));
     process->incomplete = !survey->has_file || !survey->threads || file->stop_reason;
 
+    process->left_out = survey->liveness != RANK_ENDED || (!survey->has_file && survey->threads);
+
     if (survey->liveness == RANK_ELSEWHERE && job->plan->state == RUN_PARTIAL)
         warn(process,
              "it has not reached MPI_Finalize; only its host, %s, can tell whether it still runs",
@@ -99,7 +101,7 @@ void convert_rank(const struct rank_job *job, struct bytes *report, struct bytes
     name_classic_events(&process);
 
     struct rank_report head = {process.last_time, job->survey->threads, process.warning_count,
-                               process.incomplete, 0};
+                               process.incomplete, process.left_out};
     bytes_add(report, &head, sizeof head);
     bytes_add(report, counts.data, counts.size);
     bytes_add(report, process.warnings.data, process.warnings.size);

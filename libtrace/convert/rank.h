@@ -26,7 +26,7 @@ struct rank_report {
     uint32_t threads; /* 0: it wrote no files */
     uint32_t warnings;
     uint32_t incomplete; /* some of what the rank did is missing */
-    uint32_t unused;
+    uint32_t left_out;   /* and may still be in its logs */
 };
 
 /* Writes the event files, and appends the rank's report and its packed definitions. */

@@ -32,10 +32,8 @@ static bool process_is_alive(uint32_t pid, uint64_t start)
     return at && strtoull(at, NULL, 10) == start;
 }
 
-enum liveness rank_liveness(const struct tlog_rank_file *file)
+enum liveness process_liveness(const struct tlog_rank_file *file)
 {
-    if (file->finished)
-        return RANK_ENDED;
     char host[sizeof file->host] = "";
     gethostname(host, sizeof host - 1);
     if (strcmp(host, file->host) != 0)
@@ -63,10 +61,11 @@ void survey_rank(const char *raw, uint32_t rank, struct survey *survey, struct b
     struct tlog_problem problem;
     memset(survey, 0, sizeof *survey);
     survey->has_file = tlog_read_rank_file(raw, rank, &survey->file, &problem);
-    if (survey->has_file)
-        survey->liveness = (uint8_t)rank_liveness(&survey->file);
-    else
+    if (!survey->has_file)
         memset(&survey->file, 0, sizeof survey->file);
+    else if (!survey->file.finished)
+        survey->liveness = (uint8_t)process_liveness(&survey->file);
+    survey->synced_at_start = survey->file.first_sync.measured != 0;
     survey->threads = count_threads(raw, rank, survey->file.threads);
 
     for (uint32_t thread = 0; thread < survey->threads; thread++) {

@@ -12,7 +12,8 @@ struct survey {
     uint64_t last_ticks;        /* the latest time that is known of the rank */
     uint32_t threads;           /* 0: the rank left no logs */
     uint8_t has_file;
-    uint8_t liveness;
+    uint8_t synced_at_start;
+    uint8_t liveness; /* a finished rank counts as ended */
 };
 
 /* Reads the rank's file and its rings. If `sizes` is not NULL, it gets a uint64_t for each thread:
@@ -22,7 +23,7 @@ void survey_rank(const char *raw, uint32_t rank, struct survey *survey, struct b
 /* Finds last_ticks of a rank that never finished, which takes a pass over its logs. */
 void survey_last_time(const char *raw, uint32_t rank, struct survey *survey);
 
-enum liveness rank_liveness(const struct tlog_rank_file *file);
+enum liveness process_liveness(const struct tlog_rank_file *file);
 
 /* The job's size, or 0 with the reason in `problem`. */
 uint32_t survey_world_size(const char *raw, struct tlog_problem *problem);

@@ -196,7 +196,7 @@ static void finish(struct location *location)
     bool stopped = job->survey->file.stop_reason != TLOG_STOP_NONE;
     if (log->problem.text[0] && !(stopped && log->cut_short)) {
         warn(process, "%s", log->problem.text);
-        process->incomplete = true;
+        process->incomplete = process->left_out = true;
     }
     bool ends_early = stopped || location->closed || log->problem.text[0];
     int64_t end = ends_early || job->plan->end < location->now ? location->now : job->plan->end;

@@ -1,0 +1,160 @@
+/* Moves and removes raw logs, but never what only they hold. */
+#include "libtrace/convert/archive.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Gives the rank if the name is one that the recorder makes. */
+static bool is_raw_file(const char *name, uint32_t *rank)
+{
+    char *rest;
+    *rank = (uint32_t)strtoul(name, &rest, 10);
+    if (rest == name)
+        return false;
+    if (*rest != '-')
+        return strcmp(rest, ".rank") == 0;
+    rest += 1 + strspn(rest + 1, "0123456789");
+    return strcmp(rest, ".log") == 0 || strcmp(rest, ".ring") == 0;
+}
+
+static bool read_link(DIR *raw, const char *name, struct path *target)
+{
+    ssize_t size = readlinkat(dirfd(raw), name, target->text, sizeof target->text - 1);
+    target->text[size > 0 ? size : 0] = '\0';
+    return size > 0;
+}
+
+/* The recorder names them tlog-NAME-XXXXXX. Anything else was linked by someone else. */
+static void remove_target(const struct path *target, const char *name)
+{
+    struct path prefix;
+    const char *slash = strrchr(target->text, '/');
+    path_format(&prefix, "tlog-%s-", name);
+    if (target->text[0] == '/' && strncmp(slash + 1, prefix.text, strlen(prefix.text)) == 0)
+        unlink(target->text);
+}
+
+static bool copy_file(int from, int to)
+{
+    ssize_t count;
+    do
+        count = sendfile(to, from, NULL, 1 << 30);
+    while (count > 0 || (count < 0 && errno == EINTR));
+    return count == 0 && fsync(to) == 0;
+}
+
+static bool replace_link(DIR *raw, const char *name, int from, struct failure *failure)
+{
+    struct path part;
+    path_format(&part, "%s.part", name);
+    int to =
+        openat(dirfd(raw), part.text, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    bool copied = to >= 0 && copy_file(from, to);
+    if (!copied || renameat(dirfd(raw), part.text, dirfd(raw), name) != 0) {
+        copied = fail_to(failure, "collect", name);
+        unlinkat(dirfd(raw), part.text, 0);
+    }
+    if (to >= 0)
+        close(to);
+    return copied;
+}
+
+static bool collect(DIR *raw, const char *name, const struct path *target, struct failure *failure)
+{
+    struct stat status;
+    int from = openat(dirfd(raw), name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool moved = from >= 0 && fstat(from, &status) == 0 && S_ISREG(status.st_mode) &&
+                 replace_link(raw, name, from, failure);
+    if (from >= 0)
+        close(from);
+    if (moved)
+        remove_target(target, name);
+    return moved;
+}
+
+bool tlog_collect_raw_logs(const char *folder, struct tlog_convert_result *result)
+{
+    *result = (struct tlog_convert_result){.complete = true};
+    struct failure failure = {""};
+    struct path path;
+    DIR *raw = opendir(path_format(&path, "%s/" TLOG_RAW_FOLDER, folder));
+    if (!raw) {
+        fail_to(&failure, "read", path.text);
+        return conclude(result, &failure);
+    }
+    sigset_t signals = hold_file_size_signal();
+    for (const struct dirent *entry; !failed(&failure) && (entry = readdir(raw));) {
+        uint32_t rank;
+        struct path target;
+        struct tlog_rank_file file;
+        struct tlog_problem problem;
+        if (!is_raw_file(entry->d_name, &rank) || !read_link(raw, entry->d_name, &target))
+            continue;
+        bool known = tlog_read_rank_file(path.text, rank, &file, &problem);
+        if (known && process_liveness(&file) == RANK_ENDED &&
+            collect(raw, entry->d_name, &target, &failure)) {
+            result->events++;
+            continue;
+        }
+        result->complete = false;
+        snprintf(result->message, sizeof result->message, "%s/%s is still a link to %.150s on %s",
+                 TLOG_RAW_FOLDER, entry->d_name, target.text, known ? file.host : "some host");
+    }
+    release_file_size_signal(&signals);
+    closedir(raw);
+    return conclude(result, &failure);
+}
+
+static void check_ranks(DIR *raw, const char *path, struct failure *failure)
+{
+    for (const struct dirent *entry; !failed(failure) && (entry = readdir(raw));) {
+        uint32_t rank;
+        struct tlog_rank_file file;
+        struct tlog_problem problem;
+        if (is_raw_file(entry->d_name, &rank) && strstr(entry->d_name, ".rank") &&
+            tlog_read_rank_file(path, rank, &file, &problem) && !file.finished &&
+            process_liveness(&file) != RANK_ENDED)
+            fail(failure, "the raw logs are kept, since rank %u may still be running on %s", rank,
+                 file.host);
+    }
+    rewinddir(raw);
+}
+
+bool tlog_remove_raw_logs(const char *folder, struct tlog_convert_result *result)
+{
+    *result = (struct tlog_convert_result){.complete = true};
+    struct failure failure = {""};
+    struct path path;
+    DIR *raw = opendir(path_format(&path, "%s/" TLOG_RAW_FOLDER, folder));
+    if (!raw) {
+        if (errno != ENOENT)
+            fail_to(&failure, "read", path.text);
+        return conclude(result, &failure);
+    }
+    check_ranks(raw, path.text, &failure);
+    if (!archive_holds_all_logs(folder))
+        fail(&failure, "the raw logs are kept, since %s/%s does not hold all of them", folder,
+             ANCHOR_FILE);
+
+    for (const struct dirent *entry; !failed(&failure) && (entry = readdir(raw));) {
+        uint32_t rank;
+        struct path target;
+        if (!is_raw_file(entry->d_name, &rank))
+            continue;
+        if (read_link(raw, entry->d_name, &target))
+            remove_target(&target, entry->d_name);
+        if (unlinkat(dirfd(raw), entry->d_name, 0) != 0 && errno != ENOENT)
+            fail_to(&failure, "remove the logs in", path.text);
+    }
+    closedir(raw);
+    if (!failed(&failure))
+        rmdir(path.text);
+    return conclude(result, &failure);
+}
