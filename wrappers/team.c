@@ -57,7 +57,7 @@ static void *receive_data(int from, size_t *size)
     wait_if_started(
         PMPI_Irecv(data, data ? count : 0, MPI_BYTE, from, TLOG_TAG_DATA, comm, &request),
         &request);
-    *size = data ? (size_t)count : 0;
+    *size = (size_t)count;
     return data;
 }
 

@@ -181,6 +181,16 @@ static bool fit_line(struct clock_map *map, const struct survey *survey, const s
     return true;
 }
 
+/* A shared map's bound was made for as long as its owner lived. */
+static struct clock_map prolong(const struct alignment *alignment, struct clock_map map,
+                                const struct survey *survey)
+{
+    double longer = between(alignment->surveys[map.owner].last_ticks, survey->last_ticks);
+    if (map.owner != alignment->reference && longer > 0)
+        map.error = sum_of_errors(map.error, LARGEST_DRIFT * longer * map.rate);
+    return map;
+}
+
 static struct clock_map align_rank(struct alignment *alignment, uint32_t rank)
 {
     const struct survey *survey = &alignment->surveys[rank];
@@ -189,7 +199,7 @@ static struct clock_map align_rank(struct alignment *alignment, uint32_t rank)
     int count = find_fixes(alignment, rank, map.rate, fixes);
     const struct clock_map *shared = shared_map(alignment, rank, fixes, count);
     if (shared)
-        return *shared;
+        return prolong(alignment, *shared, survey);
     if (rank == alignment->reference || (count == 2 && fit_line(&map, survey, fixes)))
         return map;
     if (count)
