@@ -41,14 +41,20 @@ class Bench:
     def run(self, tool: str, loop: str, calls: int, *tlog_flags: str) -> Sample:
         launcher = {
             "eztrace": ["eztrace", "-t", "mpich"],
+            "floor": ["env", f"LD_PRELOAD={self.scratch / 'floor.so'}"],
             "tlog": [str(self.tlog), "run", *tlog_flags],
         }.get(tool, [])
         command = [mpi_tool("mpiexec"), "-n", "2" if loop == "pingpong" else "1", *launcher]
-        command += [str(self.program), loop, str(calls), *(["floor"] if tool == "floor" else [])]
+        command += [str(self.program), loop, str(calls)]
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             start = time.perf_counter()
             done = subprocess.run(
-                command, cwd=folder, capture_output=True, text=True, timeout=TIME_LIMIT_S, check=True
+                command,
+                cwd=folder,
+                capture_output=True,
+                text=True,
+                timeout=TIME_LIMIT_S,
+                check=True,
             )
             wall_s = time.perf_counter() - start
             if tool in ("eztrace", "tlog") and not list(Path(folder).glob("*/*.otf2")):
@@ -60,6 +66,11 @@ class Bench:
 
 def mpi_tool(name: str) -> str:
     return os.environ.get(name.upper()) or shutil.which(f"{name}.mpich") or name
+
+
+def compile_c(name: str, output: Path, *flags: str) -> None:
+    source = Path(__file__).with_name(name)
+    subprocess.run([mpi_tool("mpicc"), "-O2", "-g", *flags, source, "-o", output], check=True)
 
 
 def added(rounds: list[dict[str, Sample]], tool: str, figure: str) -> float:
@@ -114,8 +125,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="bench-", dir=".") as folder:
         scratch = Path(folder).resolve()
         bench = Bench(scratch / "calls", options.prefix.resolve() / "bin" / "tlog", scratch)
-        source = Path(__file__).with_name("calls.c")
-        subprocess.run([mpi_tool("mpicc"), "-O2", "-g", source, "-o", bench.program], check=True)
+        compile_c("calls.c", bench.program)
+        compile_c("floor.c", scratch / "floor.so", "-shared", "-fPIC")
         print(
             "| Call | Untraced | Floor | tlog | × floor | EZTrace | × EZTrace "
             "| Job, tlog | Job, EZTrace | × EZTrace |\n" + "|---" * 10 + "|"

@@ -35,7 +35,7 @@ void tlog_poll_failed_slowly(struct tlog_thread *thread, uint64_t entered, uint6
     tlog_ring_publish(ring, place + 1);
 
     /* A call inside the poll may have written records after its ENTER, or flushed it. */
-    const struct tlog_record *start = ring->end - TLOG_RING_RECORDS;
+    const struct tlog_record *start = (const struct tlog_record *)(ring->header + 1);
     if (place == start || place[-1].kind != TLOG_RECORD_ENTER || place[-1].time != entered) {
         polls->end = NULL;
         return;

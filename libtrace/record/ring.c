@@ -18,8 +18,10 @@ static void restart(struct tlog_ring *ring, struct tlog_ring_header *header)
 {
     ring->header = header;
     ring->next = records_of(header);
-    ring->end = ring->next + TLOG_RING_RECORDS;
-    ring->prepared_end = ring->end - TLOG_RING_SLACK;
+    /* The kernel takes a write in about two thirds of the time if it is aligned in the file. */
+    uint64_t room = CAPACITY - (sizeof(struct tlog_log_header) + header->flushed) % CAPACITY;
+    ring->end = ring->next + (room < CAPACITY / 2 ? CAPACITY : room) / sizeof *ring->next;
+    ring->prepared_end = ring->end;
     ring->position_of_null = header->flushed - (uintptr_t)ring->next;
     ring->polls.end = NULL;
 }
@@ -86,7 +88,7 @@ void tlog_ring_flush(struct tlog_ring *ring)
 
     ring->flush_end = tlog_now();
     ring->flush_ticks += ring->flush_end > start ? ring->flush_end - start : 0;
-    ring->prepared_end = ring->next - 1;
+    ring->prepared_end = ring->next;
 }
 
 void tlog_ring_write_out(struct tlog_ring *ring)
@@ -121,12 +123,12 @@ void tlog_ring_own_work(struct tlog_ring *ring, enum tlog_own_work work, uint64_
 
 TLOG_COLD void tlog_ring_settle(struct tlog_ring *ring)
 {
-    if (ring->end - ring->next <= TLOG_RING_SLACK)
+    if (ring->end - ring->next < 2)
         tlog_ring_flush(ring);
     if (ring->flush_ticks)
         tlog_ring_own_work(ring, TLOG_OWN_FLUSH, ring->flush_ticks, ring->flush_end);
     ring->flush_ticks = 0;
-    ring->prepared_end = ring->end - TLOG_RING_SLACK;
+    ring->prepared_end = ring->end;
 }
 
 /* Appends without publishing; `filled` counts the bytes in the record at `next`. */
@@ -152,7 +154,7 @@ void tlog_ring_define(struct tlog_ring *ring, struct tlog_record head, const voi
 {
     static const char zeros[sizeof head];
     head.arg = (uint32_t)(first_size + second_size);
-    /* Only a definition that is larger than the ring is ever seen in part. */
+    /* Only a definition that is larger than half the ring is ever seen in part. */
     if ((size_t)(ring->end - ring->next) < 2 + head.arg / sizeof head)
         tlog_ring_flush(ring);
     size_t filled = 0;

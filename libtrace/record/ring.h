@@ -9,11 +9,7 @@
 
 #include <pthread.h>
 
-enum {
-    TLOG_RING_RECORDS = 4096,
-    /* What is free after tlog_ring_prepare: enough for a usual call. */
-    TLOG_RING_SLACK = 16,
-};
+enum { TLOG_RING_RECORDS = 4096 };
 
 /* The last runs of failed polls, which stay open to more of them. */
 struct tlog_open_polls {
@@ -24,7 +20,7 @@ struct tlog_open_polls {
 
 struct tlog_ring {
     struct tlog_record *next;
-    struct tlog_record *prepared_end; /* past it, tlog_ring_prepare has work to do */
+    struct tlog_record *prepared_end; /* from here on, tlog_ring_prepare has work to do */
     struct tlog_record *end;
     struct tlog_ring_header *header;
     uint64_t position_of_null; /* position = this + next */
@@ -63,10 +59,10 @@ TLOG_INLINE void tlog_ring_publish(struct tlog_ring *ring, struct tlog_record *n
                      __ATOMIC_RELEASE);
 }
 
-/* Call it before reading the clock for a record, so that a flush falls between calls. */
+/* Makes room for a record whose time is still to be read. */
 TLOG_INLINE void tlog_ring_prepare(struct tlog_ring *ring)
 {
-    if (TLOG_UNLIKELY(ring->next > ring->prepared_end))
+    if (TLOG_UNLIKELY(ring->next >= ring->prepared_end))
         tlog_ring_settle(ring);
 }
 

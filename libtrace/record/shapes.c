@@ -18,25 +18,25 @@ static void define_function(struct tlog_thread *thread, uint16_t number)
 }
 
 __attribute__((noinline)) uint16_t tlog_shape_slot_slowly(struct tlog_thread *thread,
-                                                          struct tlog_shape shape)
+                                                          struct tlog_shape *shape)
 {
-    if (shape.site && !(shape.site & TLOG_SITE_IS_PATH))
-        shape.site = tlog_site_resolve(thread, shape.site);
-    uint16_t home = tlog_shape_home(&shape);
+    if (shape->site && !(shape->site & TLOG_SITE_IS_PATH))
+        shape->site = tlog_site_resolve(thread, shape->site);
+    uint16_t home = tlog_shape_home(shape);
     /* Where the ring stands is as good as a random choice. */
     uint16_t slot = home ^ (tlog_hash(0, (uintptr_t)thread->ring.next) % WAYS);
     for (uint16_t way = 0; way < WAYS; way++) {
         const struct tlog_shape *occupant = &thread->shapes[home ^ way];
-        if (tlog_shapes_equal(occupant, &shape))
+        if (tlog_shapes_equal(occupant, shape))
             return home ^ way;
         if (occupant->function == 0) {
             slot = home ^ way;
             break;
         }
     }
-    define_function(thread, shape.function);
-    thread->shapes[slot] = shape;
+    define_function(thread, shape->function);
+    thread->shapes[slot] = *shape;
     tlog_ring_define(&thread->ring, (struct tlog_record){.kind = TLOG_RECORD_SHAPE, .slot = slot},
-                     &shape, sizeof shape, NULL, 0);
+                     shape, sizeof *shape, NULL, 0);
     return slot;
 }

@@ -5,10 +5,26 @@
 #include "libtrace/record/hash.h"
 #include "libtrace/record/thread.h"
 
+/* Shapes are handled field by field, so that they stay in registers. Copied whole, they go through
+ * memory, where a wide load from fields that were just stored stalls for 15 cycles. */
+TLOG_INLINE void tlog_shape_copy(struct tlog_shape *to, const struct tlog_shape *from)
+{
+    to->site = from->site;
+    to->sent = from->sent;
+    to->received = from->received;
+    to->comm = from->comm;
+    to->peer = from->peer;
+    to->source = from->source;
+    to->detail = from->detail;
+    to->function = from->function;
+    to->operation = from->operation;
+    to->reduction = from->reduction;
+    to->layout = from->layout;
+}
+
 /* Function 0 is none, so an empty slot equals no shape. */
 TLOG_INLINE bool tlog_shapes_equal(const struct tlog_shape *a, const struct tlog_shape *b)
 {
-    /* Field by field: a wide load from fields that were just stored would stall. */
     return a->site == b->site && a->sent == b->sent && a->received == b->received &&
            a->comm == b->comm && a->peer == b->peer && a->source == b->source &&
            a->detail == b->detail && a->function == b->function && a->operation == b->operation &&
@@ -25,7 +41,7 @@ TLOG_INLINE uint16_t tlog_shape_home(const struct tlog_shape *shape)
     return (uint16_t)((mixed ^ mixed >> 29) * TLOG_HASH_MULTIPLIER >> 52);
 }
 
-uint16_t tlog_shape_slot_slowly(struct tlog_thread *thread, struct tlog_shape shape);
+uint16_t tlog_shape_slot_slowly(struct tlog_thread *thread, struct tlog_shape *shape);
 
 /* The slot is valid until the next call. A site that needs unwinding is never in the table as it
  * stands, so the usual path need not ask. */
@@ -34,7 +50,9 @@ TLOG_INLINE uint16_t tlog_shape_slot(struct tlog_thread *thread, const struct tl
     uint16_t slot = tlog_shape_home(shape);
     if (TLOG_LIKELY(tlog_shapes_equal(&thread->shapes[slot], shape)))
         return slot;
-    return tlog_shape_slot_slowly(thread, *shape);
+    struct tlog_shape copy;
+    tlog_shape_copy(&copy, shape);
+    return tlog_shape_slot_slowly(thread, &copy);
 }
 
 #endif

@@ -32,10 +32,15 @@ TLOG_INLINE bool tlog_call_begin(struct tlog_call *call, tlog_anchor *anchor, ui
                                  const void *site)
 {
     enum tlog_admission admission = tlog_admit(anchor);
-    *call = (struct tlog_call){.thread = tlog_mpi_thread(tlog_self),
-                               .anchor = anchor,
-                               .recorded = admission == TLOG_RECORDED,
-                               .shape = tlog_plain_shape(function, (uintptr_t)site)};
+    struct tlog_shape shape = tlog_plain_shape(function, (uintptr_t)site);
+    call->thread = tlog_mpi_thread(tlog_self);
+    call->anchor = anchor;
+    call->recorded = admission == TLOG_RECORDED;
+    tlog_shape_copy(&call->shape, &shape);
+    call->tag = 0;
+    call->comm = NULL;
+    call->request = NULL;
+    call->entered = 0;
     return TLOG_LIKELY(admission != TLOG_BYPASS);
 }
 
@@ -145,11 +150,19 @@ TLOG_INLINE bool tlog_took_place(int error)
     return TLOG_LIKELY(error == MPI_SUCCESS) || tlog_is_truncation(error);
 }
 
+TLOG_INLINE void tlog_skip_as(const struct tlog_call *call, const struct tlog_shape *shape,
+                              int32_t tag)
+{
+    struct tlog_shape copy;
+    tlog_shape_copy(&copy, shape);
+    tlog_skip(&call->thread->recorder, copy, tag, 1);
+}
+
 TLOG_INLINE void tlog_leave_operation(struct tlog_call *call, int error)
 {
     bool took_place = tlog_took_place(error);
     if (TLOG_UNLIKELY(!call->recorded) && took_place)
-        tlog_skip(&call->thread->recorder, call->shape, call->tag, 1);
+        tlog_skip_as(call, &call->shape, call->tag);
     tlog_leave(call, took_place ? TLOG_OUTCOME_PLAIN : TLOG_OUTCOME_NONE, 0, 0);
 }
 

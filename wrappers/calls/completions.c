@@ -18,8 +18,8 @@ static bool was_cancelled(const struct tlog_request *request, const MPI_Status *
 static void write_sendrecv_end(struct tlog_thread *recorder, const struct tlog_request *request,
                                enum tlog_action_kind action)
 {
-    struct tlog_shape send = tlog_half(request->shape, TLOG_OP_SEND);
-    struct tlog_shape receive = tlog_half(request->shape, TLOG_OP_RECEIVE);
+    struct tlog_shape send = tlog_half(&request->shape, TLOG_OP_SEND);
+    struct tlog_shape receive = tlog_half(&request->shape, TLOG_OP_RECEIVE);
     tlog_write_action(recorder, action, &send, request->id, request->tag);
     tlog_write_action(recorder, action, &receive, request->id + 1, request->shape.detail);
 }
@@ -48,9 +48,9 @@ void tlog_end_request(struct tlog_mpi_thread *thread, struct tlog_request *reque
         return;
     }
     int32_t tag = request->tag;
-    struct tlog_shape shape = action == TLOG_ACTION_COMPLETED
-                                  ? tlog_completed_shape(request, status, &tag)
-                                  : request->shape;
+    struct tlog_shape shape = request->shape;
+    if (action == TLOG_ACTION_COMPLETED)
+        tlog_apply_status(status, &shape, &tag);
     tlog_write_action(recorder, action, &shape, request->id, tag);
 }
 

@@ -47,24 +47,20 @@ TLOG_INLINE void tlog_claim_one(struct tlog_call *call, const MPI_Request *handl
 }
 
 /* A status tells nothing about a send, and has no source for a file. */
-TLOG_INLINE struct tlog_shape tlog_completed_shape(const struct tlog_request *request,
-                                                   const MPI_Status *status, int32_t *tag)
+TLOG_INLINE void tlog_apply_status(const MPI_Status *status, struct tlog_shape *shape, int32_t *tag)
 {
-    struct tlog_shape shape = request->shape;
-    *tag = request->tag;
-    if (shape.operation == TLOG_OP_RECEIVE) {
-        if (shape.source == TLOG_ANY)
-            shape.source = status->MPI_SOURCE;
+    if (shape->operation == TLOG_OP_RECEIVE) {
+        if (shape->source == TLOG_ANY)
+            shape->source = status->MPI_SOURCE;
         if (*tag == TLOG_ANY)
             *tag = status->MPI_TAG;
     }
     /* A partitioned receive, which has a channel, always fills its buffer. */
-    if ((shape.operation == TLOG_OP_RECEIVE && shape.detail == 0) ||
-        shape.operation == TLOG_OP_FILE_READ) {
+    if ((shape->operation == TLOG_OP_RECEIVE && shape->detail == 0) ||
+        shape->operation == TLOG_OP_FILE_READ) {
         uint64_t bytes = tlog_status_bytes(status);
-        shape.received = bytes < shape.received ? bytes : shape.received;
+        shape->received = bytes < shape->received ? bytes : shape->received;
     }
-    return shape;
 }
 
 TLOG_INLINE void tlog_leave_completed(struct tlog_call *call, int error, bool freed,
@@ -74,8 +70,10 @@ TLOG_INLINE void tlog_leave_completed(struct tlog_call *call, int error, bool fr
     if (TLOG_LIKELY(call->tag != 0 && error == MPI_SUCCESS && call->recorded &&
                     request->shape.operation != TLOG_OP_SENDRECV &&
                     !__atomic_load_n(&tlog_program_cancels, __ATOMIC_RELAXED))) {
-        int32_t tag;
-        struct tlog_shape shape = tlog_completed_shape(request, status, &tag);
+        int32_t tag = request->tag;
+        struct tlog_shape shape;
+        tlog_shape_copy(&shape, &request->shape);
+        tlog_apply_status(status, &shape, &tag);
         request->active = false;
         tlog_comm_define(&call->thread->recorder, request->comm);
         tlog_leave_as(call, TLOG_OUTCOME_COMPLETED, &shape, (uint32_t)tag);

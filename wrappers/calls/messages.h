@@ -69,8 +69,11 @@ TLOG_INLINE void tlog_describe_sendrecv(struct tlog_call *call, MPI_Count count,
 }
 
 /* One half of a send-receive. */
-TLOG_INLINE struct tlog_shape tlog_half(struct tlog_shape shape, enum tlog_operation operation)
+TLOG_INLINE struct tlog_shape tlog_half(const struct tlog_shape *whole,
+                                        enum tlog_operation operation)
 {
+    struct tlog_shape shape;
+    tlog_shape_copy(&shape, whole);
     shape.operation = (uint8_t)operation;
     shape.detail = 0;
     if (operation == TLOG_OP_SEND) {
@@ -90,13 +93,16 @@ TLOG_INLINE void tlog_leave_received(struct tlog_call *call, int error, const MP
         tlog_leave_operation(call, error);
         return;
     }
-    struct tlog_shape result = call->shape;
+    struct tlog_shape result;
+    tlog_shape_copy(&result, &call->shape);
     result.source = status->MPI_SOURCE;
     if (TLOG_LIKELY(error == MPI_SUCCESS))
         result.received = tlog_status_bytes(status);
     if (TLOG_UNLIKELY(!call->recorded)) {
-        tlog_skip(&call->thread->recorder, tlog_half(result, TLOG_OP_SEND), call->tag, 1);
-        tlog_skip(&call->thread->recorder, tlog_half(result, TLOG_OP_RECEIVE), status->MPI_TAG, 1);
+        struct tlog_shape send = tlog_half(&result, TLOG_OP_SEND);
+        struct tlog_shape receive = tlog_half(&result, TLOG_OP_RECEIVE);
+        tlog_skip_as(call, &send, call->tag);
+        tlog_skip_as(call, &receive, status->MPI_TAG);
     }
     tlog_leave_as(call, TLOG_OUTCOME_RESULT, &result, (uint32_t)status->MPI_TAG);
 }

@@ -9,8 +9,8 @@ static void write_start(struct tlog_thread *recorder, const struct tlog_request 
                           request->tag);
         return;
     }
-    struct tlog_shape send = tlog_half(request->shape, TLOG_OP_SEND);
-    struct tlog_shape receive = tlog_half(request->shape, TLOG_OP_RECEIVE);
+    struct tlog_shape send = tlog_half(&request->shape, TLOG_OP_SEND);
+    struct tlog_shape receive = tlog_half(&request->shape, TLOG_OP_RECEIVE);
     tlog_write_action(recorder, TLOG_ACTION_STARTED, &send, request->id, request->tag);
     tlog_write_action(recorder, TLOG_ACTION_STARTED, &receive, request->id + 1,
                       request->shape.detail);

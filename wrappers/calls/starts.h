@@ -18,7 +18,7 @@ TLOG_INLINE struct tlog_request *tlog_request_for(const struct tlog_call *call, 
     request->id = 0;
     request->tag = call->tag;
     request->active = false;
-    request->shape = call->shape;
+    tlog_shape_copy(&request->shape, &call->shape);
     request->shape.site = 0;
     return request;
 }

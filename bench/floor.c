@@ -1,0 +1,68 @@
+/* A preload that does the least that any tracer must: two counter reads and two 16-byte stores. */
+#include <mpi.h>
+#include <stdint.h>
+
+enum { RING = 4096 };
+
+static volatile struct {
+    uint64_t what;
+    uint64_t when;
+} ring[RING];
+static unsigned cursor;
+
+static inline void stamp(void)
+{
+    uint64_t ticks;
+#if defined(__x86_64__)
+    ticks = __builtin_ia32_rdtsc();
+#else
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+#endif
+    unsigned place = cursor++ % RING;
+    ring[place].what = place;
+    ring[place].when = ticks;
+}
+
+static inline int stamped(int error)
+{
+    stamp();
+    return error;
+}
+
+int MPI_Allreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm)
+{
+    stamp();
+    return stamped(PMPI_Allreduce(in, out, count, type, op, comm));
+}
+
+int MPI_Iallreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op,
+                   MPI_Comm comm, MPI_Request *request)
+{
+    stamp();
+    return stamped(PMPI_Iallreduce(in, out, count, type, op, comm, request));
+}
+
+int MPI_Wait(MPI_Request *request, MPI_Status *status)
+{
+    stamp();
+    return stamped(PMPI_Wait(request, status));
+}
+
+int MPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
+{
+    stamp();
+    return stamped(PMPI_Test(request, flag, status));
+}
+
+int MPI_Send(const void *data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm)
+{
+    stamp();
+    return stamped(PMPI_Send(data, count, type, peer, tag, comm));
+}
+
+int MPI_Recv(void *data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
+             MPI_Status *status)
+{
+    stamp();
+    return stamped(PMPI_Recv(data, count, type, peer, tag, comm, status));
+}
