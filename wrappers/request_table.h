@@ -21,6 +21,9 @@ struct tlog_request {
     uint32_t id; /* 0 if its start was not recorded; a send-receive has the next id too */
     int32_t tag;
     bool active;
+    /* Where its start put its shape, which holds as long as the version is the thread's. */
+    uint16_t slot;
+    uint64_t shapes_version;
     struct tlog_shape shape;
 };
 

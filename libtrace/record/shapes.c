@@ -35,6 +35,7 @@ __attribute__((noinline)) uint16_t tlog_shape_slot_slowly(struct tlog_thread *th
         }
     }
     define_function(thread, shape->function);
+    thread->shapes_version += thread->shapes[slot].function != 0;
     thread->shapes[slot] = *shape;
     tlog_ring_define(&thread->ring, (struct tlog_record){.kind = TLOG_RECORD_SHAPE, .slot = slot},
                      shape, sizeof *shape, NULL, 0);

@@ -25,10 +25,13 @@ TLOG_INLINE void tlog_shape_copy(struct tlog_shape *to, const struct tlog_shape 
 /* Function 0 is none, so an empty slot equals no shape. */
 TLOG_INLINE bool tlog_shapes_equal(const struct tlog_shape *a, const struct tlog_shape *b)
 {
-    return a->site == b->site && a->sent == b->sent && a->received == b->received &&
-           a->comm == b->comm && a->peer == b->peer && a->source == b->source &&
-           a->detail == b->detail && a->function == b->function && a->operation == b->operation &&
-           a->reduction == b->reduction && a->layout == b->layout;
+    /* With ==, GCC would join neighbouring fields into such wide loads again. */
+    uint32_t small = (a->comm ^ b->comm) | (uint32_t)(a->peer ^ b->peer) |
+                     (uint32_t)(a->source ^ b->source) | (uint32_t)(a->detail ^ b->detail) |
+                     (uint32_t)(a->function ^ b->function) |
+                     (uint32_t)(a->operation ^ b->operation) |
+                     (uint32_t)(a->reduction ^ b->reduction) | (a->layout ^ b->layout);
+    return ((a->site ^ b->site) | (a->sent ^ b->sent) | (a->received ^ b->received) | small) == 0;
 }
 
 TLOG_INLINE uint16_t tlog_shape_home(const struct tlog_shape *shape)

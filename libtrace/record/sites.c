@@ -29,6 +29,7 @@ void tlog_sites_refresh(struct tlog_thread *thread)
     if (thread->sites.module_count > 0) {
         memset(thread->shapes, 0, TLOG_SHAPE_SLOTS * sizeof *thread->shapes);
         memset(&thread->sites, 0, sizeof thread->sites);
+        thread->shapes_version++;
         thread->ring.polls.end = NULL;
     }
     thread->sites.unloads = count;

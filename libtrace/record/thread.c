@@ -50,6 +50,7 @@ static int add_thread_locked(struct tlog_thread **added)
     }
     thread->shapes = shapes;
     thread->number = thread_count++;
+    thread->shapes_version = (uint64_t)thread->number << 40 | 1;
     struct tlog_thread **last = &threads;
     while (*last)
         last = &(*last)->next;

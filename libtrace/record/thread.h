@@ -16,6 +16,8 @@ struct tlog_thread {
     tlog_anchor *open_call; /* NULL between calls */
     struct tlog_ring ring;
     struct tlog_shape *shapes;
+    /* Changes when a slot loses its shape; never 0, and never the same in two threads. */
+    uint64_t shapes_version;
 
     uint32_t number;
     uint64_t refreshed_epoch;

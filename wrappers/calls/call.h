@@ -15,6 +15,8 @@ struct tlog_call {
     int32_t tag; /* or the id of `request` */
     struct tlog_comm *comm;
     struct tlog_request *request;
+    uint16_t slot;
+    uint64_t shapes_version;
     uint64_t entered;
     uint64_t left;
 };
@@ -40,6 +42,8 @@ TLOG_INLINE bool tlog_call_begin(struct tlog_call *call, tlog_anchor *anchor, ui
     call->tag = 0;
     call->comm = NULL;
     call->request = NULL;
+    call->slot = 0;
+    call->shapes_version = 0;
     call->entered = 0;
     return TLOG_LIKELY(admission != TLOG_BYPASS);
 }
@@ -61,12 +65,14 @@ TLOG_INLINE void tlog_enter_as(struct tlog_call *call, const struct tlog_shape *
     if (TLOG_UNLIKELY(!call->recorded))
         return;
     struct tlog_thread *recorder = &call->thread->recorder;
-    uint16_t slot = tlog_shape_slot(recorder, shape);
+    call->slot = tlog_shape_slot(recorder, shape);
+    call->shapes_version = recorder->shapes_version;
     *call->anchor = (uintptr_t)call->anchor;
     recorder->open_call = call->anchor;
-    call->entered = tlog_ring_put_now(
-        &recorder->ring,
-        (struct tlog_record){.kind = TLOG_RECORD_ENTER, .slot = slot, .arg = (uint32_t)call->tag});
+    call->entered =
+        tlog_ring_put_now(&recorder->ring, (struct tlog_record){.kind = TLOG_RECORD_ENTER,
+                                                                .slot = call->slot,
+                                                                .arg = (uint32_t)call->tag});
 }
 
 TLOG_INLINE void tlog_enter(struct tlog_call *call)

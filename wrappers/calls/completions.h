@@ -63,6 +63,25 @@ TLOG_INLINE void tlog_apply_status(const MPI_Status *status, struct tlog_shape *
     }
 }
 
+TLOG_INLINE void tlog_write_completion(struct tlog_call *call, struct tlog_request *request,
+                                       const MPI_Status *status)
+{
+    struct tlog_thread *recorder = &call->thread->recorder;
+    int32_t tag = request->tag;
+    request->active = false;
+    if (request->shapes_version == recorder->shapes_version &&
+        request->shape.operation != TLOG_OP_RECEIVE &&
+        request->shape.operation != TLOG_OP_FILE_READ) {
+        tlog_leave(call, TLOG_OUTCOME_COMPLETED, request->slot, (uint32_t)tag);
+        return;
+    }
+    struct tlog_shape shape;
+    tlog_shape_copy(&shape, &request->shape);
+    tlog_apply_status(status, &shape, &tag);
+    tlog_comm_define(recorder, request->comm);
+    tlog_leave_as(call, TLOG_OUTCOME_COMPLETED, &shape, (uint32_t)tag);
+}
+
 TLOG_INLINE void tlog_leave_completed(struct tlog_call *call, int error, bool freed,
                                       const MPI_Status *status)
 {
@@ -70,13 +89,7 @@ TLOG_INLINE void tlog_leave_completed(struct tlog_call *call, int error, bool fr
     if (TLOG_LIKELY(call->tag != 0 && error == MPI_SUCCESS && call->recorded &&
                     request->shape.operation != TLOG_OP_SENDRECV &&
                     !__atomic_load_n(&tlog_program_cancels, __ATOMIC_RELAXED))) {
-        int32_t tag = request->tag;
-        struct tlog_shape shape;
-        tlog_shape_copy(&shape, &request->shape);
-        tlog_apply_status(status, &shape, &tag);
-        request->active = false;
-        tlog_comm_define(&call->thread->recorder, request->comm);
-        tlog_leave_as(call, TLOG_OUTCOME_COMPLETED, &shape, (uint32_t)tag);
+        tlog_write_completion(call, request, status);
     } else {
         if (request && (freed || tlog_took_place(error)))
             tlog_end_request(call->thread, request, call->recorded, error, status);
