@@ -1,4 +1,5 @@
 // tlog recover: raw logs to an OTF2 archive.
+#include "analysis/findings/wording.h"
 #include "cli/command.h"
 #include "cli/escape.h"
 #include "cli/terminal.h"
@@ -28,16 +29,22 @@ bool convert(const std::string &folder, const std::string &output, tlog_convert_
     return tlog_convert_alone(folder.c_str(), output.c_str(), show, &progress, &result);
 }
 
-int recover(const Arguments &arguments)
+void collect(const std::string &folder, bool asked)
 {
-    const std::string &folder = arguments.operand;
-    const std::string output = arguments.get("--output").value_or(folder);
-    if (exists(folder + "/traces.otf2") && !exists(folder + "/raw")) {
-        fmt::print("{}/traces.otf2 is there already, and there are no raw logs to add.\n",
-                   printable(folder));
-        return output == folder ? has_result : no_result;
+    tlog_convert_result result = {};
+    if (!tlog_collect_raw_logs(folder.c_str(), &result)) {
+        if (asked)
+            throw std::runtime_error(result.message);
+    } else if (asked || result.events > 0) {
+        fmt::print("Moved {} from this host's local storage; {}.\n",
+                   wording::counted(result.events, "file"),
+                   result.complete ? "all logs are in the folder"
+                                   : "other logs are still elsewhere");
     }
+}
 
+void write_archive(const std::string &folder, const std::string &output)
+{
     tlog_convert_result result = {};
     if (!convert(folder, output, result)) {
         const bool read_only = exists(output) && access(output.c_str(), W_OK) != 0;
@@ -45,9 +52,31 @@ int recover(const Arguments &arguments)
                                  (read_only ? "; name another folder with --output" : ""));
     }
     if (result.message[0])
-        tell(std::string("warning: ") + result.message);
-    fmt::print("Wrote {}/traces.otf2 with {} events{}.\n", printable(output), result.events,
+        warn({result.message});
+    fmt::print("Wrote {}/traces.otf2 with {}{}.\n", printable(output),
+               wording::counted(result.events, "event"),
                result.complete ? "" : "; it does not hold a whole run");
+}
+
+int recover(const Arguments &arguments)
+{
+    if (arguments.options.size() > 1)
+        throw UsageError("choose one of --output, --collect and --remove-raw");
+    const std::string &folder = arguments.operand;
+    if (arguments.has("--collect")) {
+        collect(folder, true);
+    } else if (const auto output = arguments.get("--output")) {
+        write_archive(folder, *output);
+    } else if (exists(folder + "/traces.otf2")) {
+        fmt::print("{}/traces.otf2 is there already.\n", printable(folder));
+    } else {
+        collect(folder, false);
+        write_archive(folder, folder);
+    }
+    tlog_convert_result result = {};
+    if (arguments.has("--remove-raw") && exists(folder + "/raw") &&
+        !tlog_remove_raw_logs(folder.c_str(), &result))
+        warn({std::string("the raw logs stay: ") + result.message});
     return has_result;
 }
 
@@ -59,7 +88,9 @@ Command recover_command()
             "Turn the raw logs of a killed job into an OTF2 archive",
             "FOLDER",
             "A run's folder",
-            {{"--output", "FOLDER", "Write the archive there, and leave the run as it is", "-o"}},
+            {{"--output", "FOLDER", "Write the archive there, and leave the run as it is", "-o"},
+             {"--collect", "", "Only fetch this host's logs from its local storage"},
+             {"--remove-raw", "", "Remove the raw logs once the archive holds them"}},
             "  tlog recover my-trace\n"
             "  tlog recover --output snapshot still-running",
             recover};

@@ -3,7 +3,6 @@
 #include "analysis/model/lookup.h"
 
 #include <algorithm>
-#include <map>
 
 namespace tlog
 {
@@ -11,6 +10,40 @@ namespace tlog
 double evident_cost(const Cause &cause)
 {
     return std::max(0.0, cause.cost_s - cause.no_progress_s - cause.below_clock_error_s);
+}
+
+std::map<PlaceId, std::vector<Blame>>
+blames_by_call(const Causes &causes, const std::function<double(const Cause &)> &part_s)
+{
+    struct Sum {
+        Blame blame;
+        double largest_s = 0;
+    };
+    std::map<std::pair<PlaceId, RankId>, Sum> sums;
+    for (const Cause &cause : causes.causes) {
+        const double cost_s = part_s(cause);
+        if (cause.before == none || cost_s <= 0)
+            continue;
+        auto &[blame, largest_s] = sums[{cause.before, cause.rank}];
+        blame.rank = cause.rank;
+        blame.tally +=
+            {cause.waits, cost_s, cause.worst_s, cause.worst_thread, cause.worst_stretch};
+        if (cost_s > largest_s) {
+            largest_s = cost_s;
+            blame.after = cause.after;
+        }
+    }
+    std::map<PlaceId, std::vector<Blame>> by_call;
+    for (auto &[key, sum] : sums) {
+        if (2 * sum.largest_s < sum.blame.tally.cost_s)
+            sum.blame.after = none;
+        by_call[key.first].push_back(sum.blame);
+    }
+    for (auto &[place, blames] : by_call)
+        std::stable_sort(blames.begin(), blames.end(), [](const Blame &a, const Blame &b) {
+            return a.tally.cost_s > b.tally.cost_s;
+        });
+    return by_call;
 }
 
 std::optional<CrowdedHost> find_crowded_host(const Trace &trace, std::uint32_t spare)

@@ -3,6 +3,8 @@
 
 #include "analysis/findings/assessment.h"
 
+#include <map>
+
 namespace tlog
 {
 
@@ -56,6 +58,11 @@ struct Tally {
         *this += {1, instance_s, instance_s, thread, interval};
     }
 
+    Tally with_cost(double part_s) const
+    {
+        return {instances, part_s, worst_s, worst_thread, worst};
+    }
+
     Tally &operator+=(const Tally &other)
     {
         const Tally &worse = other.worst_s > worst_s ? other : *this;
@@ -64,10 +71,24 @@ struct Tally {
     }
 };
 
-inline Tally tally_of(const Cause &cause, double cost_s)
+// The waiting that one rank causes at one call.
+struct Blame {
+    RankId rank = 0;
+    PlaceId after = none; // where most of it starts; none if no place has most
+    Tally tally;
+};
+
+inline Tally total_of(const std::vector<Blame> &blames)
 {
-    return {cause.waits, cost_s, cause.worst_s, cause.worst_thread, cause.worst_stretch};
+    Tally total;
+    for (const Blame &blame : blames)
+        total += blame.tally;
+    return total;
 }
+
+// For each call, the ranks that have a part in its causes, costliest first.
+std::map<PlaceId, std::vector<Blame>>
+blames_by_call(const Causes &causes, const std::function<double(const Cause &)> &part_s);
 
 // A finding that lacks only its words.
 Finding start_finding(const Trace &trace, FindingKind kind, RankId rank, PlaceId place,

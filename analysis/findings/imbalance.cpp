@@ -24,7 +24,7 @@ constexpr double moving_share = 0.15;
 // The waiting that a stretch would cause if each rank took its own mean time in each instance.
 struct Lasting {
     const Stretch *stretch = nullptr;
-    const Cause *leader = nullptr;
+    const Blame *leader = nullptr;
     std::vector<RankId> slow_ranks; // the leader and those like it
     double leader_s = 0;
     double others_s = 0; // the mean of the other ranks that run the stretch; 0 if none does
@@ -35,7 +35,7 @@ Lasting find_lasting_part(const Stretch &stretch)
 {
     Lasting part;
     part.stretch = &stretch;
-    part.leader = stretch.causes.front();
+    part.leader = &stretch.blames.front();
     part.leader_s = stretch.time_s[part.leader->rank];
     double shortfall_s = 0, least_s = part.leader_s;
     for (const double time : stretch.time_s)
@@ -58,9 +58,9 @@ Lasting find_lasting_part(const Stretch &stretch)
         shortfall_s += std::max(0.0, part.leader_s - time);
 
     double caused_s = 0;
-    for (const Cause *cause : stretch.causes)
-        if (is_slow(cause->rank))
-            caused_s += evident_cost(*cause);
+    for (const Blame &blame : stretch.blames)
+        if (is_slow(blame.rank))
+            caused_s += blame.tally.cost_s;
     // If most of it lasts, evening out the ranks is the cure for all of it.
     part.cost_s = shortfall_s >= 0.75 * caused_s ? caused_s : shortfall_s;
     return part;
@@ -90,7 +90,7 @@ Finding slow_rank(const Inquiry &inquiry, const std::vector<Lasting> &parts)
     const Lasting &main = parts.front();
     Tally tally;
     for (const Lasting &part : parts)
-        tally += tally_of(*part.leader, part.cost_s);
+        tally += part.leader->tally.with_cost(part.cost_s);
     const RankId rank = main.leader->rank;
     Finding finding =
         start_finding(trace, FindingKind::slow_rank, rank, main.stretch->before, tally);
@@ -98,7 +98,7 @@ Finding slow_rank(const Inquiry &inquiry, const std::vector<Lasting> &parts)
     const bool alone = parts.size() > 1 || main.slow_ranks.size() == 1;
     const std::string who =
         alone ? fmt::format("Rank {}", rank) : capitalized(ranks(main.slow_ranks));
-    const std::string where = stretch(trace, main.stretch->after, main.stretch->before);
+    const std::string where = stretch(trace, main.leader->after, main.stretch->before);
     finding.title = fmt::format("{} {} the others wait", who, alone ? "makes" : "make");
     finding.text = fmt::format(
         "{} {} longer than the others {}{}, which causes {} of waiting.", who,
@@ -107,9 +107,8 @@ Finding slow_rank(const Inquiry &inquiry, const std::vector<Lasting> &parts)
         where, duration(tally.cost_s));
     finding.evidence.push_back(comparison(main));
     if (tally.instances > 1)
-        finding.evidence.push_back(fmt::format("It has a part in {}; the worst instance costs {}.",
-                                               counted(tally.instances, "wait"),
-                                               duration(tally.worst_s)));
+        finding.evidence.back() +=
+            fmt::format(" It has a part in {}.", counted(tally.instances, "wait"));
     finding.remedy =
         main.others_s == 0
             ? "Share this work among the ranks, or give the others something to do meanwhile."
@@ -123,7 +122,7 @@ Finding slow_rank(const Inquiry &inquiry, const std::vector<Lasting> &parts)
 Finding moving_imbalance(const Inquiry &inquiry, const Stretch &main, const Tally &tally)
 {
     const Trace &trace = inquiry.trace;
-    const std::string where = stretch(trace, main.after, main.before);
+    const std::string where = stretch(trace, main.blames.front().after, main.before);
     if (const auto host = find_crowded_host(trace)) {
         Finding finding =
             start_finding(trace, FindingKind::shared_cores, no_rank, main.before, tally);
@@ -144,7 +143,7 @@ Finding moving_imbalance(const Inquiry &inquiry, const Stretch &main, const Tall
                                "causes {} of waiting that the ranks' totals do not show.",
                                where, duration(tally.cost_s));
     finding.evidence = {
-        fmt::format("{} take turns at being late there.", counted(main.causes.size(), "rank")),
+        fmt::format("{} take turns at being late there.", counted(main.blames.size(), "rank")),
         fmt::format("The critical path has {} more computing than the mean rank.",
                     duration(inquiry.figures.critical_path.imbalance_s))};
     finding.remedy =
@@ -175,9 +174,9 @@ void detect_imbalance(const Inquiry &inquiry, Findings &findings)
         else if (part.cost_s > 0)
             small_parts[part.leader->rank].push_back(part);
 
-        const double moving_s = stretch.causes.size() > 1 ? stretch.cost_s - part.cost_s : 0;
+        const double moving_s = stretch.blames.size() > 1 ? stretch.cost_s - part.cost_s : 0;
         if (moving_s > 0)
-            moving += tally_of(*part.leader, moving_s);
+            moving += part.leader->tally.with_cost(moving_s);
         if (moving_s > most_moving_s) {
             most_moving = &stretch;
             most_moving_s = moving_s;

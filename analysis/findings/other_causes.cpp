@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 namespace tlog
 {
@@ -15,47 +14,35 @@ namespace
 
 using namespace wording;
 
-constexpr double least_share = 0.05;
+constexpr double stalled_share = 0.05;
+constexpr double late_share = 0.1;
 // Ranks leave MPI_Init, and make their first connections, milliseconds apart.
 constexpr double start_up_s = 0.02;
 // A rank stands out if it causes this much of what all ranks cause at a place.
 constexpr double dominance = 0.75;
 
-// What the ranks cause at one place.
-struct Group {
-    Tally tally;
-    const Cause *leader = nullptr;
-    double leader_s = 0;
-    std::vector<RankId> ranks;
-
-    void add(const Cause &cause, double cost_s)
-    {
-        tally += tally_of(cause, cost_s);
-        ranks.push_back(cause.rank);
-        if (cost_s > leader_s) {
-            leader = &cause;
-            leader_s = cost_s;
-        }
-    }
-
-    bool has_culprit() const { return leader_s >= dominance * tally.cost_s; }
-};
-
-Finding no_progress(const Trace &trace, const Group &group)
+bool has_culprit(const std::vector<Blame> &blames)
 {
-    const Cause &cause = *group.leader;
+    return blames.front().tally.cost_s >= dominance * total_of(blames).cost_s;
+}
+
+Finding no_progress(const Trace &trace, PlaceId place, const std::vector<Blame> &blames)
+{
+    const Blame &leader = blames.front();
     Finding finding =
-        start_finding(trace, FindingKind::no_progress, cause.rank, cause.before, group.tally);
-    const bool alone = group.has_culprit();
-    finding.title = alone ? fmt::format("Transfers stall while rank {} computes", cause.rank)
+        start_finding(trace, FindingKind::no_progress, leader.rank, place, total_of(blames));
+    std::vector<RankId> all(blames.size());
+    std::transform(blames.begin(), blames.end(), all.begin(),
+                   [](const Blame &blame) { return blame.rank; });
+    std::sort(all.begin(), all.end());
+    const bool alone = has_culprit(blames);
+    finding.title = alone ? fmt::format("Transfers stall while rank {} computes", leader.rank)
                           : "Transfers stall while ranks compute";
-    finding.text = fmt::format("{} started a transfer, but {} outside MPI {}, and nothing moves "
-                               "meanwhile, which causes {} "
-                               "of waiting.",
-                               alone ? fmt::format("Rank {} has", cause.rank)
-                                     : capitalized(ranks(group.ranks)) + " have",
-                               alone ? "stays" : "stay", stretch(trace, cause.after, cause.before),
-                               duration(group.tally.cost_s));
+    finding.text = fmt::format(
+        "{} started a transfer, but {} outside MPI {}. Nothing moves meanwhile, which causes {} of "
+        "waiting.",
+        alone ? fmt::format("Rank {} has", leader.rank) : capitalized(ranks(all)) + " have",
+        alone ? "stays" : "stay", stretch(trace, leader.after, place), duration(finding.cost_s));
     finding.evidence = {"This is inferred: nobody arrived late, yet the peers' calls ended only "
                         "after the rank's next entry into MPI."};
     finding.remedy = "Call MPI_Test on the requests now and then in that stretch, or even out its "
@@ -63,16 +50,14 @@ Finding no_progress(const Trace &trace, const Group &group)
     return finding;
 }
 
-Finding slow_call(const Trace &trace, const Group &group)
+Finding slow_call(const Trace &trace, PlaceId place, const Blame &blame)
 {
-    const Cause &cause = *group.leader;
-    Finding finding = start_finding(trace, FindingKind::slow_call, cause.rank, cause.before,
-                                    tally_of(cause, group.leader_s));
-    const Function &function = function_of(trace, cause.before);
-    finding.title = fmt::format("The others wait for rank {}'s {}", cause.rank, function.name);
+    Finding finding = start_finding(trace, FindingKind::slow_call, blame.rank, place, blame.tally);
+    const Function &function = function_of(trace, place);
+    finding.title = fmt::format("The others wait for rank {}'s {}", blame.rank, function.name);
     finding.text = fmt::format("Rank {} spends longer than the others in {}, which causes {} of "
                                "waiting.",
-                               cause.rank, call(trace, cause.before), duration(finding.cost_s));
+                               blame.rank, call(trace, place), duration(finding.cost_s));
     finding.evidence = {"That time is the call's own work; the rank does not wait for a peer."};
     finding.remedy =
         function.role == Role::io
@@ -82,14 +67,12 @@ Finding slow_call(const Trace &trace, const Group &group)
     return finding;
 }
 
-Finding late_rank(const Trace &trace, const Group &group)
+Finding late_rank(const Trace &trace, PlaceId place, const Blame &blame)
 {
-    const Cause &cause = *group.leader;
-    Finding finding = start_finding(trace, FindingKind::late_rank, cause.rank, cause.before,
-                                    tally_of(cause, group.leader_s));
-    finding.title = fmt::format("Rank {} arrives late", cause.rank);
-    finding.text = fmt::format("Rank {} is late for {}, which causes {} of waiting.", cause.rank,
-                               call(trace, cause.before), duration(finding.cost_s));
+    Finding finding = start_finding(trace, FindingKind::late_rank, blame.rank, place, blame.tally);
+    finding.title = fmt::format("Rank {} arrives late", blame.rank);
+    finding.text = fmt::format("Rank {} is late for {}, which causes {} of waiting.", blame.rank,
+                               call(trace, place), duration(finding.cost_s));
     finding.evidence = {"Neither its computing nor its calls explain this: it started later, was "
                         "not being recorded, or was writing its trace."};
     finding.remedy = "Look at this rank just before the worst instance, in tlogview or tlog dump.";
@@ -100,28 +83,24 @@ Finding late_rank(const Trace &trace, const Group &group)
 
 void detect_other_causes(const Inquiry &inquiry, Findings &findings)
 {
-    std::map<std::pair<PlaceId, PlaceId>, Group> stalls;
-    std::map<std::pair<CauseKind, PlaceId>, Group> calls;
-    for (const Cause &cause : inquiry.figures.causes.causes) {
-        if (cause.before == none)
-            continue;
-        const double stalled_s =
-            std::min(cause.no_progress_s, cause.cost_s - cause.below_clock_error_s);
-        if (stalled_s > 0)
-            stalls[{cause.after, cause.before}].add(cause, stalled_s);
-        if (cause.kind != CauseKind::computing && evident_cost(cause) > 0)
-            calls[{cause.kind, cause.before}].add(cause, evident_cost(cause));
+    const Causes &causes = inquiry.figures.causes;
+    const auto stalled_s = [](const Cause &cause) {
+        return std::min(cause.no_progress_s, cause.cost_s - cause.below_clock_error_s);
+    };
+    for (const auto &[place, blames] : blames_by_call(causes, stalled_s))
+        if (inquiry.matters(total_of(blames).cost_s, stalled_share, 2e-3))
+            findings.push_back(no_progress(inquiry.trace, place, blames));
+
+    for (const CauseKind kind : {CauseKind::transfer, CauseKind::unexplained}) {
+        const auto part_s = [&](const Cause &cause) {
+            return cause.kind == kind ? evident_cost(cause) : 0;
+        };
+        const auto describe = kind == CauseKind::transfer ? slow_call : late_rank;
+        for (const auto &[place, blames] : blames_by_call(causes, part_s))
+            if (has_culprit(blames) &&
+                inquiry.matters(blames.front().tally.cost_s, late_share, start_up_s))
+                findings.push_back(describe(inquiry.trace, place, blames.front()));
     }
-    for (auto &[ends, group] : stalls) {
-        std::sort(group.ranks.begin(), group.ranks.end());
-        group.ranks.erase(std::unique(group.ranks.begin(), group.ranks.end()), group.ranks.end());
-        if (inquiry.matters(group.tally.cost_s, least_share, 2e-3))
-            findings.push_back(no_progress(inquiry.trace, group));
-    }
-    for (const auto &[key, group] : calls)
-        if (group.has_culprit() && inquiry.matters(group.leader_s, least_share, start_up_s))
-            findings.push_back(key.first == CauseKind::transfer ? slow_call(inquiry.trace, group)
-                                                                : late_rank(inquiry.trace, group));
 }
 
 } // namespace tlog

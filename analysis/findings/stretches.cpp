@@ -3,8 +3,6 @@
 #include "analysis/findings/call_costs.h"
 #include "analysis/parallel.h"
 
-#include <map>
-
 namespace tlog
 {
 namespace
@@ -12,15 +10,14 @@ namespace
 
 constexpr std::size_t most_stretches = 128;
 
-void add_times(const Inquiry &inquiry, ThreadId id,
-               const std::vector<std::vector<Stretch *>> &ending_at)
+void add_times(const Inquiry &inquiry, ThreadId id, const std::vector<Stretch *> &ending_at)
 {
     const Trace &trace = inquiry.trace;
     const Thread &thread = trace.threads[id];
     const Calls &calls = thread.calls;
     // The cause of a selected rank's waiting may lie on any rank, and outside the region.
     const Interval range = inquiry.selection.range;
-    Time clear_until = dawn; // spares most calls the search for interludes
+
     auto interlude = thread.interludes.begin();
     for (CallId call = calls.first_ending_after(range.begin); call < calls.size(); call++) {
         const Interval gap = {
@@ -28,17 +25,14 @@ void add_times(const Inquiry &inquiry, ThreadId id,
             std::min(range.end, calls.enter[call])};
         if (gap.begin >= range.end)
             break;
-        for (Stretch *stretch : ending_at[calls.place[call]]) {
-            if (stretch->after != (call ? calls.place[call - 1] : none) || gap.length() <= 0)
-                continue;
-            if (gap.end > clear_until) {
-                while (interlude != thread.interludes.end() && interlude->end <= gap.begin)
-                    ++interlude;
-                clear_until = interlude == thread.interludes.end() ? forever : interlude->begin;
-            }
-            const Time length = gap.end <= clear_until ? gap.length() : net_length(thread, gap);
-            stretch->time_s[thread.rank] += rank_seconds(trace, thread, length);
-        }
+        Stretch *stretch = ending_at[calls.place[call]];
+        if (!stretch || gap.length() <= 0)
+            continue;
+        while (interlude != thread.interludes.end() && interlude->end <= gap.begin)
+            ++interlude;
+        const bool is_clear = interlude == thread.interludes.end() || interlude->begin >= gap.end;
+        stretch->time_s[thread.rank] +=
+            rank_seconds(trace, thread, is_clear ? gap.length() : net_length(thread, gap));
     }
 }
 
@@ -46,31 +40,23 @@ void add_times(const Inquiry &inquiry, ThreadId id,
 
 std::vector<Stretch> find_costly_stretches(const Inquiry &inquiry)
 {
-    std::map<std::pair<PlaceId, PlaceId>, Stretch> by_ends;
-    for (const Cause &cause : inquiry.figures.causes.causes) {
-        if (cause.kind != CauseKind::computing || cause.before == none || evident_cost(cause) == 0)
-            continue;
-        Stretch &stretch = by_ends[{cause.after, cause.before}];
-        stretch.after = cause.after;
-        stretch.before = cause.before;
-        stretch.causes.push_back(&cause);
-        stretch.cost_s += evident_cost(cause);
-    }
+    const auto computing_s = [](const Cause &cause) {
+        return cause.kind == CauseKind::computing ? evident_cost(cause) : 0;
+    };
     std::vector<Stretch> stretches;
-    for (auto &[ends, stretch] : by_ends) {
-        std::stable_sort(stretch.causes.begin(), stretch.causes.end(),
-                         [](auto *a, auto *b) { return evident_cost(*a) > evident_cost(*b); });
-        stretches.push_back(std::move(stretch));
+    for (auto &[before, blames] : blames_by_call(inquiry.figures.causes, computing_s)) {
+        const double cost_s = total_of(blames).cost_s;
+        stretches.push_back({before, std::move(blames), cost_s, {}});
     }
     std::stable_sort(stretches.begin(), stretches.end(),
                      [](const Stretch &a, const Stretch &b) { return a.cost_s > b.cost_s; });
     stretches.resize(std::min(stretches.size(), most_stretches));
 
     const Trace &trace = inquiry.trace;
-    std::vector<std::vector<Stretch *>> ending_at(trace.places.size());
+    std::vector<Stretch *> ending_at(trace.places.size());
     for (Stretch &stretch : stretches) {
         stretch.time_s.resize(trace.ranks.size());
-        ending_at[stretch.before].push_back(&stretch);
+        ending_at[stretch.before] = &stretch;
     }
     parallel_for(trace.ranks.size(), [&](std::size_t index, std::size_t) {
         const Rank &rank = trace.ranks[index];

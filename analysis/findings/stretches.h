@@ -6,12 +6,12 @@
 namespace tlog
 {
 
+// All code that leads up to one call. Where it starts may vary, as in a loop's first round.
 struct Stretch {
-    PlaceId after = none;
     PlaceId before = none;
-    std::vector<const Cause *> causes; // costliest first
-    double cost_s = 0;                 // their evident cost
-    std::vector<double> time_s;        // by rank; 0 where a rank does not run it
+    std::vector<Blame> blames;  // costliest first
+    double cost_s = 0;          // their sum
+    std::vector<double> time_s; // by rank; 0 where a rank does not run it
 };
 
 // The costliest ones, in that order.

@@ -104,9 +104,9 @@ void write_overlap(const Report &report, Page &page)
                         number(sums.count), duration_cell(seconds(sums.window)),
                         duration_cell(seconds(sums.inside)),
                         reference_s ? duration(*reference_s) : "unknown",
-                        fraction                               ? percent(*fraction)
-                        : verdict == OverlapVerdict::no_window ? "-"
-                                                               : "unknown",
+                        verdict == OverlapVerdict::no_window ? "-"
+                        : fraction                           ? percent(*fraction)
+                                                             : "unknown",
                         meaning_of(verdict)});
     }
     page.heading("Hidden communication",

@@ -53,6 +53,23 @@ std::vector<const RankSummary *> notable_ranks(const Report &report, const Page 
     return notable;
 }
 
+// All that a trace without calls says of its ranks.
+void write_time_in_region(const Report &report, Page &page)
+{
+    if (report.selection.region == none)
+        return;
+    std::vector<RankSummary> all = report.figures.summary.ranks;
+    const std::size_t shown = page.shown(all.size(), ranks_shown);
+    if (shown < all.size())
+        std::stable_sort(all.begin(), all.end(),
+                         [](auto &a, auto &b) { return a.time.total() > b.time.total(); });
+    std::vector<Page::Row> rows = {{"rank", "time"}};
+    for (std::size_t i = 0; i < shown; i++)
+        rows.push_back({std::to_string(all[i].rank), duration_cell(all[i].time.total())});
+    page.heading("Ranks", "their time in the region");
+    page.table("rr", rows, all.size() - shown);
+}
+
 std::string waiting_by_kind(const Report &report)
 {
     constexpr std::array phrases = {"for the last member of a collective",
@@ -76,13 +93,25 @@ std::string waiting_by_kind(const Report &report)
     return text;
 }
 
-std::string what_it_did(const Trace &trace, const Cause &cause)
+void write_causes(const Report &report, double wait_s, Page &page)
 {
-    if (cause.kind == CauseKind::transfer)
-        return "was slow in " + call(trace, cause.before);
-    if (cause.kind == CauseKind::unexplained)
-        return "was late for " + call(trace, cause.before);
-    return "computed " + stretch(trace, cause.after, cause.before);
+    constexpr std::array activities = {"computing before ", "slow in ", "late for "};
+    const Trace &trace = report.trace;
+    const std::vector<Cause> &causes = report.figures.causes.causes;
+    const auto is_notable = [&](const Cause &cause) { return cause.cost_s >= 0.01 * wait_s; };
+    const auto notable =
+        static_cast<std::size_t>(std::count_if(causes.begin(), causes.end(), is_notable));
+    const std::size_t shown =
+        page.shown(causes.size(), std::clamp<std::size_t>(notable, 1, causes_shown));
+    std::vector<Page::Row> rows = {{"waiting", "for rank", "which was", "since"}};
+    for (std::size_t i = 0; i < shown; i++) {
+        const Cause &cause = causes[i];
+        rows.push_back(
+            {duration(cause.cost_s), std::to_string(cause.rank),
+             activities.at(static_cast<std::size_t>(cause.kind)) + call(trace, cause.before),
+             cause.after == none ? "" : call(trace, cause.after)});
+    }
+    page.table("rrLL", rows, causes.size() - shown);
 }
 
 std::string critical_path(const CriticalPath &path)
@@ -152,7 +181,7 @@ void write_ranks(const Report &report, Page &page)
 {
     const std::vector<RankSummary> &all = report.figures.summary.ranks;
     if (!report.trace.has_calls)
-        return;
+        return write_time_in_region(report, page);
     const std::vector<const RankSummary *> notable = notable_ranks(report, page);
     const auto caused = [&](const RankSummary &rank) {
         return report.figures.causes.caused_wait_s[rank.rank];
@@ -196,13 +225,8 @@ void write_waiting(const Report &report, Page &page)
     if (wait_s <= 0)
         return;
     page.heading("Waiting", duration(wait_s) + " over all ranks");
+    write_causes(report, wait_s, page);
     page.paragraph("  Kinds          ", waiting_by_kind(report));
-    const std::vector<Cause> &causes = report.figures.causes.causes;
-    const std::size_t shown = page.shown(causes.size(), causes_shown);
-    for (std::size_t i = 0; i < shown && (i == 0 || causes[i].cost_s >= 0.01 * wait_s); i++)
-        page.paragraph(
-            fmt::format("  {:<12}{:>7}  ", i == 0 ? "Caused when" : "", duration(causes[i].cost_s)),
-            fmt::format("rank {} {}", causes[i].rank, what_it_did(report.trace, causes[i])));
     page.paragraph("  Critical path  ", critical_path(report.figures.critical_path));
 
     std::string digits;

@@ -49,7 +49,8 @@ void write_totals(const Report &report, Page &page)
     const double total_s = sum_over_ranks(report, [](auto &rank) { return rank.time.total(); });
     if (!report.trace.has_calls) {
         page.paragraph("  Time        ",
-                       "The trace records no MPI calls, so computing and waiting are unknown.");
+                       "The trace records no MPI calls, so computing and waiting are unknown. "
+                       "--region NAME gives each rank's time in a region.");
     } else if (total_s > 0) {
         const std::pair<State, const char *> states[] = {
             {State::computing, "computing"}, {State::waiting, "waiting"},
@@ -97,9 +98,9 @@ void write_finding(const Finding &finding, std::size_t position, Page &page)
         page.paragraph("   - ", evidence);
     if (finding.worst_rank != no_rank && !is_hang(finding.kind))
         page.paragraph("   - ",
-                       fmt::format("The worst instance is on rank {}, at {:.6f} s, and lasts {}.",
+                       fmt::format("The worst instance is on rank {}, from {:.6f} s to {:.6f} s.",
                                    finding.worst_rank, seconds(finding.worst.begin),
-                                   duration(seconds(finding.worst.length()))));
+                                   seconds(finding.worst.end)));
     page.paragraph("   Try: ", finding.remedy);
 }
 

@@ -48,6 +48,13 @@ int main(int argc, char **argv)
             MPI_Recv(data, 1, MPI_BYTE, 1, 7, WORLD, status); /* vain receive */
     } else if (!strcmp(mode, "roots")) {
         MPI_Bcast(data, 1, MPI_BYTE, next, WORLD);
+    } else if (!strcmp(mode, "operations")) {
+        if (rank == 0)
+            MPI_Bcast(data, 1, MPI_BYTE, 1, WORLD);
+        else
+            MPI_Reduce(data, data + 1, 1, MPI_BYTE, MPI_BOR, 1, WORLD);
+    } else if (!strcmp(mode, "probes")) {
+        MPI_Probe(next, 4, WORLD, status);
     } else if (!strcmp(mode, "polls")) {
         if (rank == 1)
             sleep(100);

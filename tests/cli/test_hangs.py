@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 import subprocess
 import time
 
@@ -10,10 +11,10 @@ from support import mpi_tool, run
 
 
 class Job:
-    def __init__(self, product, folder, ranks, *arguments):
+    def __init__(self, product, folder, ranks, *arguments, **settings):
         self.product, self.folder = product, folder
         command = [product.build("tests/cli/hangs.c"), *arguments]
-        rank = product.rank_command(command, settings={"TLOG_DIR": folder})
+        rank = product.rank_command(command, settings={"TLOG_DIR": folder, **settings})
         words = ["timeout", "--kill-after=5", 90, mpi_tool("mpiexec"), "-n", ranks, *rank]
         quiet = subprocess.DEVNULL
         self.process = subprocess.Popen(map(str, words), stdin=quiet, stdout=quiet, stderr=quiet)
@@ -40,7 +41,9 @@ def has_hung(report):
     return (
         sum(passed) >= len(positions) > 0
         and all(
-            row["needs"] or row["activity"] != "in_call" or row["function"] == "MPI_Bcast"
+            row["needs"]
+            or row["activity"] != "in_call"
+            or row["function"] in ("MPI_Bcast", "MPI_Reduce")
             for row in positions
         )
         and all(row["duration_s"] > 0.5 for row in positions)
@@ -51,8 +54,8 @@ def has_hung(report):
 def start(product, tmp_path):
     with contextlib.ExitStack() as stack:
 
-        def begin(ranks, *arguments):
-            job = Job(product, tmp_path / "trace", ranks, *arguments)
+        def begin(ranks, *arguments, **settings):
+            job = Job(product, tmp_path / "trace", ranks, *arguments, **settings)
             stack.callback(job.kill)
             return job
 
@@ -98,6 +101,8 @@ def test_a_cycle_of_waits_is_named(diagnose, site, mode, function, tag):
     [
         ("crossed", 2, "deadlock", "0 -> 1 -> 0"),
         ("wildcards", 3, "deadlock", "Every rank waits"),
+        ("probes", 2, "deadlock", "0 -> 1 -> 0"),
+        ("operations", 2, "collective_mismatch", "rank 1 calls MPI_Reduce"),
         ("roots", 2, "collective_mismatch", "with root 1"),
         ("communicators", 2, "envelope_mismatch", "a message on MPI_COMM_WORLD"),
         ("polls", 2, "missing_partner", "rank 1 to send tag 9"),
@@ -134,6 +139,9 @@ def test_tags_that_do_not_meet_are_named_and_the_run_can_be_recovered(
     tlog("recover", "--output", tmp_path / "copy", folder)
     assert not (folder / "traces.otf2").exists()
     tlog("recover", folder)
+    assert (folder / "raw").exists()
+    assert "there already" in tlog("recover", "--remove-raw", folder).stdout
+    assert not (folder / "raw").exists()
     for anchor in (folder / "traces.otf2", tmp_path / "copy/traces.otf2"):
         run(["otf2-print", "--silent", anchor])
         assert product.report(anchor)["findings"][0]["text"] == first["text"]
@@ -151,3 +159,16 @@ def test_looking_at_a_healthy_job_finds_no_deadlock_and_does_not_disturb_it(
     assert job.process.wait() == 0
     report = product.report(job.folder)
     assert (report["complete"], report["open_calls"], report["positions"]) == (True, [], [])
+
+
+def test_logs_on_local_storage_are_collected(start, tlog, product, tmp_path):
+    local = tmp_path / "local"
+    local.mkdir()
+    job = start(2, "receives", TLOG_LOCAL_DIR=local)
+    job.report_when(has_hung)
+    assert "still running" in tlog("recover", job.folder, check=False).stderr
+    job.kill()
+    job.report_when(lambda report: report["state"] == "killed")
+    assert "all logs are in the folder" in tlog("recover", "--collect", job.folder).stdout
+    shutil.rmtree(local)
+    assert product.report(job.folder)["findings"][0]["kind"] == "deadlock"
