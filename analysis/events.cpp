@@ -145,6 +145,7 @@ private:
                record.duration != 0);
         number("failed", 1, (record.flags & record_failed) != 0);
         number("released", 1, (record.flags & record_released) != 0);
+        number("resumed", 1, (record.flags & record_resumed) != 0);
         number("unfinished", 1, (record.flags & record_unfinished) != 0);
         if (record.text != none)
             describe_text(record.kind, trace_.texts[record.text]);

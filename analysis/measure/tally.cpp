@@ -285,7 +285,7 @@ void Tally::add_counts(ThreadId id, const Windows &windows, RankSummary &summary
     }
     for (const Region &region : thread.regions) {
         if (windows.contains(region.begin)) {
-            ++regions[region.function].calls;
+            regions[region.function].calls += region.resumed ? 0 : 1;
             regions[region.function].offer_longest({region.begin, region.end}, id);
         }
     }

@@ -89,6 +89,7 @@ struct Region {
     std::int32_t argument; // of tlog_log2
     std::uint16_t depth;
     bool unfinished;
+    bool resumed = false; // continues an instance that was split so that regions nest
 };
 
 struct Mark {

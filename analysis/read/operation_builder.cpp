@@ -226,8 +226,9 @@ void OperationBuilder::leave_open(const Record &leave, CallId call, const Functi
     envelope.text = none;
     const bool receives =
         function.name.starts_with("MPI_Recv") || function.name.starts_with("MPI_Sendrecv");
-    if (leave.comm != none && leave.collective != CollectiveKind::unknown &&
-        function.role != Role::one_sided) {
+    if (leave.comm != none && leave.collective != CollectiveKind::unknown) {
+        if (function.role == Role::one_sided && leave.collective == CollectiveKind::barrier)
+            envelope.collective = CollectiveKind::fence;
         open.call.operations.push_back(start(OperationKind::collective, envelope, call, true));
     } else if (leave.comm != none && receives && !function.name.starts_with("MPI_Recv_init")) {
         open.call.operations.push_back(start(OperationKind::receive, envelope, call, true));

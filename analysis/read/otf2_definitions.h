@@ -94,6 +94,7 @@ enum class Key : std::uint8_t {
     released,
     argument,
     unfinished,
+    resumed,
     awaits,
     operation,
     mark,
@@ -115,6 +116,7 @@ struct Otf2Tables {
 
     std::uint64_t first_tick = 0;
     double nanoseconds_per_tick = 1;
+    bool windows_share_communicators = true;
     Time latest = forever; // a later time is corrupt
     std::uint64_t declared_events = 0;
     FlatMap<std::uint64_t, TextId> texts;

@@ -147,6 +147,9 @@ private:
         case Key::released:
             flags |= value.uint8 ? record_released : 0;
             break;
+        case Key::resumed:
+            flags |= value.uint8 ? record_resumed : 0;
+            break;
         case Key::unfinished:
             flags |= value.uint8 ? record_unfinished : 0;
             break;
@@ -251,7 +254,8 @@ void window_collective(Decoded &record, OTF2_CollectiveOp operation, OTF2_RmaSyn
                        std::uint64_t /*received*/)
 {
     one_sided(record, window, OTF2_COLLECTIVE_ROOT_NONE, 0, 0);
-    record.channel = window_channel | window;
+    if (record.tables().windows_share_communicators)
+        record.channel = window_channel | window;
     record.collective =
         operation == OTF2_COLLECTIVE_OP_BARRIER ? CollectiveKind::fence : kind_of(operation);
 }

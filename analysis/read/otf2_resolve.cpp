@@ -28,6 +28,7 @@ Key key_named(std::string_view name)
         {"tlog:released", Key::released},
         {"tlog:argument", Key::argument},
         {"tlog:unfinished", Key::unfinished},
+        {"tlog:resumed", Key::resumed},
         {"tlog:awaits", Key::awaits},
         {"tlog:operation", Key::operation},
         {"tlog:mark", Key::mark},
@@ -272,6 +273,7 @@ private:
             trace_.communicators.push_back(std::move(comm));
             tables_.numbering.push_back(std::move(numbering));
         }
+        tables_.windows_share_communicators = trace_.format != Format::tlog;
         for (const auto &[ref, comm] : raw_.windows)
             tables_.windows.at(ref) = tables_.comms.get(comm, none);
     }

@@ -178,8 +178,8 @@ void RankBuilder::enter(const Record &record)
             parent == stack_.rend() ? 0 : thread_->regions[parent->index].depth + 1;
         frame.index = static_cast<std::uint32_t>(thread_->regions.size());
         thread_->regions.push_back({now_, now_, record.function, record.argument,
-                                    static_cast<std::uint16_t>(std::min(depth, max_nesting)),
-                                    false});
+                                    static_cast<std::uint16_t>(std::min(depth, max_nesting)), false,
+                                    (record.flags & record_resumed) != 0});
     }
     stack_.push_back(frame);
     track_idleness();

@@ -44,6 +44,7 @@ enum RecordFlag : std::uint8_t {
     record_released = 2,
     record_unfinished = 4,
     record_undefined = 8, // it refers to something that the trace does not define
+    record_resumed = 16,
 };
 
 // Fields that a kind does not have keep these values. Peers and roots are world ranks.
@@ -68,7 +69,7 @@ struct Record {
     const char *other = "";  // the name of an `other` kind
 };
 
-// Fences and other collectives of a window match within a channel of their own.
+// Where windows share a communicator, each one's collectives match in a channel of their own.
 constexpr std::uint32_t window_channel = 0x8000'0000;
 
 } // namespace tlog
