@@ -25,6 +25,17 @@ void locate_ranks(const Trace &trace, const Selection &selection, Assessment &fi
             figures.open_calls.push_back(open);
 }
 
+// A call or a loop of polls that never ends is not merely slow.
+bool is_symptom_of_hang(const std::vector<Position> &positions, const Finding &finding)
+{
+    if (finding.kind != FindingKind::polling && finding.kind != FindingKind::slow_call)
+        return false;
+    return std::any_of(positions.begin(), positions.end(), [&](const Position &position) {
+        return position.place == finding.place && position.activity != Activity::outside_mpi &&
+               position.rank == finding.rank && finding.worst.end > position.since;
+    });
+}
+
 void detect(const Trace &trace, const Selection &selection, Assessment &figures)
 {
     Inquiry inquiry = {trace, selection, figures};
@@ -39,6 +50,9 @@ void detect(const Trace &trace, const Selection &selection, Assessment &figures)
               detect_mergeable_collectives, detect_small_messages, detect_polling})
             detector(inquiry, findings);
 
+    std::erase_if(findings, [&](const Finding &finding) {
+        return is_symptom_of_hang(figures.positions, finding);
+    });
     for (Finding &finding : findings)
         finding.share = inquiry.total_s > 0 ? std::min(1.0, finding.cost_s / inquiry.total_s) : 0;
     // A hang has no end, so it outweighs any cost.

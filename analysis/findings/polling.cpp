@@ -50,7 +50,8 @@ Finding describe(const Inquiry &inquiry, const ProfileRow &row)
                                "all on rank {}.",
                                call(trace, row.place), number(row.failed_polls),
                                duration(row.polling_s), rank);
-    finding.evidence = {fmt::format("{} of its {} succeed.", number(row.calls - row.failed_polls),
+    finding.evidence = {fmt::format("It finds something in {} of {}.",
+                                    number(row.calls - row.failed_polls),
                                     counted(row.calls, "call"))};
     if (waiting_s > 0)
         finding.evidence.push_back(fmt::format(

@@ -16,6 +16,9 @@ using RankList = std::shared_ptr<const std::vector<RankId>>;
 constexpr std::uint64_t eager_bytes = 64 * 1024;
 constexpr Time eager_time = 100'000'000;
 
+// After this long, a rank has stopped polling.
+constexpr Time longest_poll_gap = 1'000'000'000;
+
 RankList list_of(std::vector<RankId> ranks)
 {
     std::sort(ranks.begin(), ranks.end());
@@ -31,6 +34,8 @@ public:
     {
         Position position = at(open.call, Activity::in_call, enter_of(trace_, open.call));
         const Function &function = function_of(trace_, position.place);
+        if (function.role == Role::test || function.role == Role::polling_probe)
+            return polling(open.call, open.operations);
         if (function.role == Role::finalize) {
             position.activity = Activity::finalizing;
             return position;
@@ -55,19 +60,12 @@ public:
         if (function_of(trace_, calls.place[call]).role == Role::finalize)
             return at({id, call}, Activity::finalizing, calls.enter[call]);
         const Polls *polls = polls_of(thread, call);
-        if (!polls)
+        if (!polls || trace_.span.end - calls.leave[call] > longest_poll_gap)
             return at({id, call}, Activity::outside_mpi, calls.leave[call]);
-
-        CallId first = call;
-        while (first > 0 && (calls.flags[first - 1] & call_failed_poll))
-            first--;
-        Position position = at({id, call}, Activity::polling, calls.enter[first]);
+        std::vector<OperationId> operations;
         if (polls->operation != none)
-            add_need(position, polls->operation);
-        // It may give up, or do other work.
-        for (Need &need : position.needs)
-            need.certain = false;
-        return position;
+            operations.push_back(polls->operation);
+        return polling({id, call}, operations);
     }
 
 private:
@@ -80,6 +78,21 @@ private:
         position.place = place_of(trace_, call);
         position.since = since;
         position.length = trace_.span.end - since;
+        return position;
+    }
+
+    Position polling(CallRef call, const std::vector<OperationId> &operations)
+    {
+        const Calls &calls = trace_.threads[call.thread].calls;
+        CallId first = call.call;
+        while (first > 0 && (calls.flags[first - 1] & call_failed_poll))
+            first--;
+        Position position = at(call, Activity::polling, calls.enter[first]);
+        for (const OperationId operation : operations)
+            add_need(position, operation);
+        // It may give up, or do other work.
+        for (Need &need : position.needs)
+            need.certain = false;
         return position;
     }
 

@@ -112,8 +112,11 @@ std::size_t Blame::settle(const Comparison &comparison, std::vector<double> &pas
         passed[index] += cost_per_ns * static_cast<double>(length);
     if (whole > explained) {
         const Calls &calls = trace_.threads[wait.cause].calls;
-        const PlaceId place =
-            comparison.late_call == none ? none : calls.place[comparison.late_call];
+        // A rank that never came was not late for its last call.
+        const bool came =
+            comparison.late_call != none &&
+            (comparison.late_call + 1 < calls.size() || calls.enter.back() >= wait.end);
+        const PlaceId place = came ? calls.place[comparison.late_call] : none;
         charge(comparison, stretch_of(CauseKind::unexplained, none, place), {wait.begin, wait.end},
                cost_per_ns * static_cast<double>(whole - explained));
     }

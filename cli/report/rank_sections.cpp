@@ -108,10 +108,12 @@ void write_causes(const Report &report, double wait_s, Page &page)
         const Cause &cause = causes[i];
         rows.push_back(
             {duration(cause.cost_s), std::to_string(cause.rank),
-             activities.at(static_cast<std::size_t>(cause.kind)) + call(trace, cause.before),
+             cause.before == none && cause.kind == CauseKind::unexplained
+                 ? "absent"
+                 : activities.at(static_cast<std::size_t>(cause.kind)) + call(trace, cause.before),
              cause.after == none ? "" : call(trace, cause.after)});
     }
-    page.table("rrLL", rows, causes.size() - shown);
+    page.table("rrLL", rows, notable > shown ? causes.size() - shown : 0);
 }
 
 std::string critical_path(const CriticalPath &path)
@@ -122,9 +124,12 @@ std::string critical_path(const CriticalPath &path)
     const auto most = std::max_element(path.by_rank_s.begin(), path.by_rank_s.end());
     return length_s <= 0
                ? ""
-               : fmt::format("{} of it is on rank {}; it has {} more computing than the mean rank",
-                             percent(*most / length_s), most - path.by_rank_s.begin(),
-                             duration(std::max(0.0, path.imbalance_s)));
+               : fmt::format("{} of it is on rank {}{}", percent(*most / length_s),
+                             most - path.by_rank_s.begin(),
+                             path.imbalance_s > 0
+                                 ? fmt::format("; it has {} more computing than the mean rank",
+                                               duration(path.imbalance_s))
+                                 : "");
 }
 
 } // namespace

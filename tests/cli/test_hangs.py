@@ -26,7 +26,7 @@ class Job:
             assert done.returncode in (0, 1), done.stderr
             if done.returncode == 0 and condition(report := json.loads(done.stdout)):
                 return report
-            assert time.monotonic() < deadline, done.stdout + done.stderr
+            assert time.monotonic() < deadline, done.stdout[-1000:] + done.stderr
             time.sleep(0.1)
 
     def kill(self):
@@ -74,6 +74,10 @@ def diagnose(start):
         assert (alive["state"], alive["complete"]) == ("running", False)
         assert (dead["state"], dead["complete"]) == ("killed", False)
         assert alive["findings"][0]["text"] == dead["findings"][0]["text"]
+        # The endless wait is no fault of performance.
+        assert [
+            f["kind"] for f in dead["findings"][1:] if f["cost_s"] > 0.4 or f["kind"] == "polling"
+        ] == []
         return dead
 
     return both
