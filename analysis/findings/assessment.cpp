@@ -46,7 +46,7 @@ void detect(const Trace &trace, const Selection &selection, Assessment &figures)
     Findings &findings = figures.findings;
     if (trace.has_calls)
         for (const auto detector :
-             {detect_imbalance, detect_other_causes, detect_poor_overlap,
+             {detect_imbalance, detect_other_causes, detect_shared_cores, detect_poor_overlap,
               detect_mergeable_collectives, detect_small_messages, detect_polling})
             detector(inquiry, findings);
 

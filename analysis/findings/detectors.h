@@ -24,10 +24,14 @@ struct Inquiry {
     }
 };
 
+// For each rank. The operating system alone delays a rank about this long now and then.
+constexpr double shortest_wait_s = 2e-3;
+
 using Findings = std::vector<Finding>;
 
 void detect_imbalance(const Inquiry &inquiry, Findings &findings);
 void detect_other_causes(const Inquiry &inquiry, Findings &findings);
+void detect_shared_cores(const Inquiry &inquiry, Findings &findings); // after the two above
 void detect_poor_overlap(const Inquiry &inquiry, Findings &findings);
 void detect_mergeable_collectives(const Inquiry &inquiry, Findings &findings);
 void detect_small_messages(const Inquiry &inquiry, Findings &findings);

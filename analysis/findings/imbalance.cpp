@@ -19,6 +19,8 @@ constexpr double slow_share = 0.05;
 constexpr double clear_share = 0.01;
 constexpr double clear_contrast = 1.5;
 constexpr double clear_each_rank_s = 0.02;
+// However short the run, a rank that stands out in this many waits of each rank had no hiccup.
+constexpr std::uint64_t habit_waits = 4;
 constexpr double moving_share = 0.15;
 
 // The waiting that a stretch would cause if each rank took its own mean time in each instance.
@@ -28,7 +30,8 @@ struct Lasting {
     std::vector<RankId> slow_ranks; // the leader and those like it
     double leader_s = 0;
     double others_s = 0; // the mean of the other ranks that run the stretch; 0 if none does
-    double cost_s = 0;
+    double cost_s = 0;   // of that, what the causes lay on the slow ranks
+    double whole_s = 0;  // also what noise lets other ranks seem to cause
 };
 
 Lasting find_lasting_part(const Stretch &stretch)
@@ -63,14 +66,18 @@ Lasting find_lasting_part(const Stretch &stretch)
             caused_s += blame.tally.cost_s;
     // If most of it lasts, evening out the ranks is the cure for all of it.
     part.cost_s = shortfall_s >= 0.75 * caused_s ? caused_s : shortfall_s;
+    part.whole_s = std::max(part.cost_s, std::min(shortfall_s, stretch.cost_s));
     return part;
 }
 
 bool stands_alone(const Inquiry &inquiry, const Lasting &part)
 {
-    return inquiry.matters(part.cost_s, slow_share, 2e-3) ||
-           (part.leader_s >= clear_contrast * part.others_s &&
-            inquiry.matters(part.cost_s, clear_share, clear_each_rank_s));
+    const bool is_clear = part.leader_s >= clear_contrast * part.others_s;
+    const bool is_habit = is_clear && part.leader->tally.instances >=
+                                          habit_waits * inquiry.figures.summary.ranks.size();
+    return (inquiry.matters(part.whole_s, slow_share, is_habit ? 0 : shortest_wait_s) &&
+            inquiry.matters(part.cost_s, clear_share, 0)) ||
+           (is_clear && inquiry.matters(part.cost_s, clear_share, clear_each_rank_s));
 }
 
 std::string comparison(const Lasting &part)
@@ -79,7 +86,7 @@ std::string comparison(const Lasting &part)
         fmt::format("Rank {} computes for {} there", part.leader->rank, duration(part.leader_s));
     if (part.others_s == 0)
         return own + "; the ranks that wait do not run this code.";
-    return fmt::format("{}, {:.1f} times the other ranks' {}.", own, part.leader_s / part.others_s,
+    return fmt::format("{}, {:.2f} times the other ranks' {}.", own, part.leader_s / part.others_s,
                        duration(part.others_s));
 }
 
@@ -109,6 +116,9 @@ Finding slow_rank(const Inquiry &inquiry, const std::vector<Lasting> &parts)
     if (tally.instances > 1)
         finding.evidence.back() +=
             fmt::format(" It has a part in {}.", counted(tally.instances, "wait"));
+    if (parts.size() == 1 && main.whole_s > 1.25 * main.cost_s)
+        finding.evidence.push_back(
+            fmt::format("Even work there could end up to {} of waiting.", duration(main.whole_s)));
     finding.remedy =
         main.others_s == 0
             ? "Share this work among the ranks, or give the others something to do meanwhile."
@@ -123,19 +133,6 @@ Finding moving_imbalance(const Inquiry &inquiry, const Stretch &main, const Tall
 {
     const Trace &trace = inquiry.trace;
     const std::string where = stretch(trace, main.blames.front().after, main.before);
-    if (const auto host = find_crowded_host(trace)) {
-        Finding finding =
-            start_finding(trace, FindingKind::shared_cores, no_rank, main.before, tally);
-        finding.title = "Ranks take turns on too few cores";
-        finding.text = fmt::format("{} share {} on {}, and the ranks wait {} for whichever of "
-                                   "them is behind, above all {}.",
-                                   counted(host->threads, "thread"), counted(host->cores, "core"),
-                                   host->name, duration(tally.cost_s), where);
-        finding.evidence = {"Time without a core looks like computing, so the trace cannot tell "
-                            "whether the work is uneven too."};
-        finding.remedy = "Trace a run that has a core for each thread.";
-        return finding;
-    }
     Finding finding =
         start_finding(trace, FindingKind::moving_imbalance, no_rank, main.before, tally);
     finding.title = "The slow rank keeps changing";
@@ -159,7 +156,7 @@ void detect_imbalance(const Inquiry &inquiry, Findings &findings)
     double caused_s = 0;
     for (const Cause &cause : inquiry.figures.causes.causes)
         caused_s += cause.kind == CauseKind::computing ? evident_cost(cause) : 0;
-    if (!inquiry.matters(caused_s, clear_share))
+    if (!inquiry.matters(caused_s, clear_share, 0))
         return;
 
     const std::vector<Stretch> stretches = find_costly_stretches(inquiry);
@@ -174,7 +171,7 @@ void detect_imbalance(const Inquiry &inquiry, Findings &findings)
         else if (part.cost_s > 0)
             small_parts[part.leader->rank].push_back(part);
 
-        const double moving_s = stretch.blames.size() > 1 ? stretch.cost_s - part.cost_s : 0;
+        const double moving_s = stretch.blames.size() > 1 ? stretch.cost_s - part.whole_s : 0;
         if (moving_s > 0)
             moving += part.leader->tally.with_cost(moving_s);
         if (moving_s > most_moving_s) {
@@ -184,10 +181,11 @@ void detect_imbalance(const Inquiry &inquiry, Findings &findings)
     }
     for (const auto &[rank, parts] : small_parts) {
         Finding finding = slow_rank(inquiry, parts);
-        if (inquiry.matters(finding.cost_s, slow_share, 2e-3))
+        if (inquiry.matters(finding.cost_s, slow_share, shortest_wait_s))
             findings.push_back(std::move(finding));
     }
-    if (most_moving && inquiry.matters(moving.cost_s, moving_share, 2e-3))
+    if (most_moving && !find_crowded_host(inquiry.trace) &&
+        inquiry.matters(moving.cost_s, moving_share, shortest_wait_s))
         findings.push_back(moving_imbalance(inquiry, *most_moving, moving));
 }
 

@@ -88,7 +88,7 @@ void detect_other_causes(const Inquiry &inquiry, Findings &findings)
         return std::min(cause.no_progress_s, cause.cost_s - cause.below_clock_error_s);
     };
     for (const auto &[place, blames] : blames_by_call(causes, stalled_s))
-        if (inquiry.matters(total_of(blames).cost_s, stalled_share, 2e-3))
+        if (inquiry.matters(total_of(blames).cost_s, stalled_share, shortest_wait_s))
             findings.push_back(no_progress(inquiry.trace, place, blames));
 
     for (const CauseKind kind : {CauseKind::transfer, CauseKind::unexplained}) {

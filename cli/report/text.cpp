@@ -14,6 +14,7 @@ namespace
 
 using namespace wording;
 
+constexpr double shortest_telling_run_s = 0.02;
 constexpr std::size_t findings_in_full = 3, findings_listed = 6, warnings_shown = 3;
 
 void write_header(const Report &report, Page &page)
@@ -132,6 +133,9 @@ void write_findings(const Report &report, Page &page)
     });
     page.blank_line();
     page.title("No findings");
+    if (report.figures.summary.runtime_s < shortest_telling_run_s)
+        page.paragraph("   ",
+                       "The time is too short to tell most faults from the machine's noise.");
     page.paragraph(
         "   ", mpi_s > 0.1 * total_s && top != places.end()
                    ? fmt::format("No single rank or pattern stands out, but MPI takes {} of the "

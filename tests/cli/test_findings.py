@@ -1,5 +1,7 @@
 """Each finding appears where its fault is planted, and not elsewhere."""
 
+import os
+
 import pytest
 
 PATTERNS = {"no_overlap", "empty_window", "mergeable_collectives", "small_messages", "polling"}
@@ -90,3 +92,11 @@ def test_small_messages_are_counted(planted):
     finding = only(planted("small_messages"), "small_messages")
     assert finding["rank"] == 1
     assert "160,000 small messages" in finding["text"]
+
+
+def test_more_ranks_than_cores_are_named_as_the_likely_cause(planted):
+    ranks = os.cpu_count() + 1
+    if ranks > 8:
+        pytest.skip("each of the program's 8 rounds has another slow rank")
+    first = planted("rotating", 4 if ranks <= 4 else 8).report["findings"][0]
+    assert (first["kind"], first["rank"]) == ("shared_cores", None)

@@ -1,0 +1,49 @@
+// Waiting that no rank explains, on a host with more threads than cores.
+#include "analysis/findings/detectors.h"
+#include "analysis/findings/wording.h"
+
+#include <fmt/core.h>
+
+namespace tlog
+{
+
+void detect_shared_cores(const Inquiry &inquiry, Findings &findings)
+{
+    using namespace wording;
+    constexpr double least_share = 0.15;
+    const Trace &trace = inquiry.trace;
+    const auto host = find_crowded_host(trace);
+    if (!host)
+        return;
+
+    Tally tally;
+    PlaceId costliest = none;
+    double costliest_s = 0;
+    for (const auto &[place, blames] : blames_by_call(inquiry.figures.causes, evident_cost)) {
+        Tally rest = total_of(blames);
+        for (const Finding &finding : findings)
+            if (finding.place == place && finding.kind <= FindingKind::late_rank)
+                rest.cost_s -= finding.cost_s;
+        // A finding may gather several calls, so a rest can be negative.
+        tally += rest;
+        if (rest.cost_s > costliest_s) {
+            costliest = place;
+            costliest_s = rest.cost_s;
+        }
+    }
+    if (!inquiry.matters(tally.cost_s, least_share, shortest_wait_s))
+        return;
+
+    Finding finding = start_finding(trace, FindingKind::shared_cores, no_rank, costliest, tally);
+    finding.title = "Ranks take turns on too few cores";
+    finding.text = fmt::format("{} share {} on {}, and the ranks wait {} for whichever of them is "
+                               "behind, most of all for its {}.",
+                               counted(host->threads, "thread"), counted(host->cores, "core"),
+                               host->name, duration(tally.cost_s), call(trace, costliest));
+    finding.evidence = {"Time without a core looks like computing or transfer, so the trace cannot "
+                        "tell whether the work is uneven too."};
+    finding.remedy = "Trace a run that has a core for each thread.";
+    findings.push_back(std::move(finding));
+}
+
+} // namespace tlog
