@@ -30,6 +30,7 @@ include wrappers/reference/fragment.am
 include analysis/fragment.am
 include analysis/overlap/fragment.am
 include analysis/findings/fragment.am
+include analysis/network/fragment.am
 include cli/fragment.am
 include viewer/fragment.am
 include examples/fragment.am
@@ -42,4 +43,5 @@ include tests/record/fragment.am
 include tests/convert/fragment.am
 include tests/analysis/fragment.am
 include tests/cli/fragment.am
+include tests/probes/fragment.am
 include tests/viewer/fragment.am
