@@ -42,6 +42,7 @@ include tests/format/fragment.am
 include tests/record/fragment.am
 include tests/convert/fragment.am
 include tests/analysis/fragment.am
+include tests/overlap/fragment.am
 include tests/cli/fragment.am
 include tests/probes/fragment.am
 include tests/viewer/fragment.am

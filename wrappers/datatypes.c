@@ -36,7 +36,7 @@ static bool is_predefined(MPI_Datatype type)
     return combiner == MPI_COMBINER_NAMED;
 }
 
-static uint32_t number_predefined(MPI_Datatype type)
+uint32_t tlog_number_predefined(MPI_Datatype type)
 {
     pthread_mutex_lock(&predefined_lock);
     uint32_t number = predefined_count;
@@ -64,7 +64,7 @@ struct tlog_type tlog_type_slowly(struct tlog_mpi_thread *thread, MPI_Datatype t
     struct tlog_cached_type *cached = &thread->types[tlog_handle_home(key, TLOG_TYPE_CACHE_BITS)];
     if (cached->key != key)
         *cached = is_predefined(type)
-                      ? (struct tlog_cached_type){key, (uint32_t)size, number_predefined(type)}
+                      ? (struct tlog_cached_type){key, (uint32_t)size, tlog_number_predefined(type)}
                       : (struct tlog_cached_type){key, 0, 0};
     return (struct tlog_type){(uint64_t)size, cached->number};
 }

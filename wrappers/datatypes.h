@@ -28,6 +28,7 @@ struct tlog_type {
 };
 
 struct tlog_type tlog_type_slowly(struct tlog_mpi_thread *thread, MPI_Datatype type);
+uint32_t tlog_number_predefined(MPI_Datatype type); /* 0 if there are too many */
 MPI_Datatype tlog_predefined_type(uint32_t number);
 
 /* Only for a type that counts: MPI aborts the job over one that the call would have ignored. */

@@ -7,6 +7,7 @@
 #include "wrappers/classic.h"
 #include "wrappers/clock_sync.h"
 #include "wrappers/converter.h"
+#include "wrappers/reference/runs.h"
 #include "wrappers/start.h"
 #include "wrappers/team.h"
 
@@ -87,6 +88,8 @@ static void write_archive(void)
 {
     struct tlog_convert_result result;
     bool written = tlog_converter_write_archive(&result);
+    if (written)
+        tlog_run_references();
     if (written && !tlog_run.settings.keep_raw)
         remove_raw_logs();
     if (!tlog_job.speaks)

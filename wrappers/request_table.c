@@ -85,9 +85,15 @@ void tlog_request_deallocate(struct tlog_request *request)
     free(request);
 }
 
+static uint32_t next_block;
+
+bool tlog_requests_were_made(void)
+{
+    return __atomic_load_n(&next_block, __ATOMIC_RELAXED) != 0;
+}
+
 void tlog_request_reserve_ids(struct tlog_mpi_thread *thread)
 {
-    static uint32_t next_block;
     uint32_t first = __atomic_fetch_add(&next_block, ID_BLOCK, __ATOMIC_RELAXED);
     /* 0 is no id. */
     thread->next_request_id = first ? first : 1;

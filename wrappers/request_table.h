@@ -38,6 +38,7 @@ void tlog_request_insert_slowly(struct tlog_request *request, bool as_oldest);
 struct tlog_request *tlog_request_claim_slowly(uint64_t key, const void *variable);
 struct tlog_request *tlog_request_allocate(void);
 void tlog_request_deallocate(struct tlog_request *request);
+bool tlog_requests_were_made(void);
 void tlog_request_reserve_ids(struct tlog_mpi_thread *thread);
 
 TLOG_INLINE struct tlog_request_bucket *tlog_request_bucket(uint64_t key)

@@ -38,7 +38,7 @@ bool belongs_to(const Trace &trace, const tlog_references_header &header)
     if (!named && read_whole(trace.folder + "/traces.otf2", anchor) != nullptr)
         return false;
     return header.ranks == trace.ranks.size() &&
-           header.anchor == tlog_hash_bytes(0, anchor.data(), anchor.size());
+           header.anchor == tlog_mix_bytes(0, anchor.data(), anchor.size());
 }
 
 const char *parse(const Trace &trace, const std::string &content, ReferenceFile &file)

@@ -57,8 +57,8 @@ static_assert(sizeof(struct tlog_reference_entry) == 32, "the file has no paddin
 static inline uint64_t tlog_references_checksum(const struct tlog_references_header *header,
                                                 const struct tlog_reference_entry *entries)
 {
-    uint64_t hash = tlog_hash_bytes(0, header, offsetof(struct tlog_references_header, checksum));
-    return tlog_hash_bytes(hash, entries, header->entries * sizeof *entries);
+    uint64_t hash = tlog_mix_bytes(0, header, offsetof(struct tlog_references_header, checksum));
+    return tlog_mix_bytes(hash, entries, header->entries * sizeof *entries);
 }
 
 #endif

@@ -21,7 +21,7 @@ static inline uint64_t tlog_mix(uint64_t hash, uint64_t value)
     return hash ^ (hash >> 29);
 }
 
-static inline uint64_t tlog_hash_bytes(uint64_t hash, const void *data, size_t size)
+static inline uint64_t tlog_mix_bytes(uint64_t hash, const void *data, size_t size)
 {
     for (size_t i = 0; i < size; i++)
         hash = tlog_mix(hash, ((const unsigned char *)data)[i]);

@@ -120,7 +120,7 @@ TLOG_INLINE struct tlog_traffic tlog_collective_traffic(struct tlog_mpi_thread *
 /* `root` is MPI_PROC_NULL in an operation that has none. */
 TLOG_INLINE void tlog_describe_collective(struct tlog_call *call, enum tlog_operation operation,
                                           struct tlog_buffer send, struct tlog_buffer receive,
-                                          MPI_Op reduction, int root, MPI_Comm handle)
+                                          int root, MPI_Comm handle)
 {
     if (!tlog_set_operation(call, operation, tlog_find_comm(call->thread, handle)))
         return;
@@ -129,7 +129,19 @@ TLOG_INLINE void tlog_describe_collective(struct tlog_call *call, enum tlog_oper
     call->shape.sent = traffic.sent;
     call->shape.received = traffic.received;
     call->shape.peer = root >= 0 ? root : root == MPI_ROOT ? TLOG_THIS_ROOT : TLOG_NO_RANK;
-    tlog_note_collective_layout(call->thread, &call->shape, call->comm, send, receive, reduction);
+}
+
+/* Only one that makes a request may be repeated by the reference runs. */
+TLOG_INLINE void tlog_describe_collective_request(struct tlog_call *call,
+                                                  enum tlog_operation operation,
+                                                  struct tlog_buffer send,
+                                                  struct tlog_buffer receive, MPI_Op reduction,
+                                                  int root, MPI_Comm handle)
+{
+    tlog_describe_collective(call, operation, send, receive, root, handle);
+    if (call->comm)
+        tlog_note_collective_layout(call->thread, &call->shape, call->comm, send, receive,
+                                    reduction);
 }
 
 #endif

@@ -30,22 +30,21 @@ TLOG_INLINE bool tlog_describe_envelope(struct tlog_call *call, enum tlog_operat
     return true;
 }
 
-TLOG_INLINE void tlog_describe_send(struct tlog_call *call, MPI_Count count, MPI_Datatype type,
-                                    int peer, int tag, MPI_Comm comm)
+TLOG_INLINE void tlog_describe_send(struct tlog_call *call, const void *address, MPI_Count count,
+                                    MPI_Datatype type, int peer, int tag, MPI_Comm comm)
 {
     if (!tlog_describe_envelope(call, TLOG_OP_SEND, peer, tag, comm))
         return;
-    call->shape.sent = tlog_bytes(call->thread, count, type);
-    tlog_note_message_layout(call->thread, &call->shape, count, type);
+    call->shape.sent = tlog_note_message(call->thread, &call->shape, address, count, type, true);
 }
 
-TLOG_INLINE void tlog_describe_receive(struct tlog_call *call, MPI_Count count, MPI_Datatype type,
-                                       int peer, int tag, MPI_Comm comm)
+TLOG_INLINE void tlog_describe_receive(struct tlog_call *call, const void *address, MPI_Count count,
+                                       MPI_Datatype type, int peer, int tag, MPI_Comm comm)
 {
     if (!tlog_describe_envelope(call, TLOG_OP_RECEIVE, peer, tag, comm))
         return;
-    call->shape.received = tlog_bytes(call->thread, count, type);
-    tlog_note_message_layout(call->thread, &call->shape, count, type);
+    call->shape.received =
+        tlog_note_message(call->thread, &call->shape, address, count, type, false);
 }
 
 TLOG_INLINE void tlog_describe_probe(struct tlog_call *call, enum tlog_operation operation,
@@ -55,16 +54,21 @@ TLOG_INLINE void tlog_describe_probe(struct tlog_call *call, enum tlog_operation
 }
 
 /* With MPI_PROC_NULL on one side, it is a plain send or receive. */
-TLOG_INLINE void tlog_describe_sendrecv(struct tlog_call *call, MPI_Count count, MPI_Datatype type,
-                                        int peer, int tag, MPI_Count receive_count,
+TLOG_INLINE void tlog_describe_sendrecv(struct tlog_call *call, const void *address,
+                                        MPI_Count count, MPI_Datatype type, int peer, int tag,
+                                        const void *receive_address, MPI_Count receive_count,
                                         MPI_Datatype receive_type, int source, int receive_tag,
                                         MPI_Comm comm)
 {
-    tlog_describe_receive(call, receive_count, receive_type, source, receive_tag, comm);
-    tlog_describe_send(call, count, type, peer, tag, comm);
+    tlog_describe_receive(call, receive_address, receive_count, receive_type, source, receive_tag,
+                          comm);
+    uint32_t receive_layout = call->shape.layout;
+    tlog_describe_send(call, address, count, type, peer, tag, comm);
     if (call->comm && peer != MPI_PROC_NULL && source != MPI_PROC_NULL) {
         call->shape.operation = TLOG_OP_SENDRECV;
         call->shape.detail = tlog_tag(receive_tag);
+        if (TLOG_UNLIKELY(call->shape.layout != receive_layout))
+            call->shape.layout = tlog_layout_of_pair(call->shape.layout, receive_layout);
     }
 }
 

@@ -76,6 +76,7 @@ void tlog_leave_start(struct tlog_call *call, int error, int count, const MPI_Re
         if (!request)
             continue;
         tlog_start_request(call->thread, request, call->recorded);
+        tlog_note_restart(&request->shape);
         tlog_request_put_back(request);
     }
     tlog_leave_bare(call);

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from .recipe import Recipe, three_forms
 
 ONE = "sendbuf sendcount sendtype"
@@ -59,14 +61,10 @@ def recipes() -> dict[str, Recipe]:
     result = {}
     for name, (role, parameters) in OPERATIONS.items():
         names = parameters.split()
-        arguments = [
-            f"TLOG_OP_{name.upper()}",
-            buffer("send", names),
-            buffer("recv", names),
-            "op" if "op" in names else "MPI_OP_NULL",
-            "root" if "root" in names else "MPI_PROC_NULL",
-            "comm",
-        ]
-        describe = f"describe_collective({', '.join(arguments)})"
+        data = f"TLOG_OP_{name.upper()}, {buffer('send', names)}, {buffer('recv', names)}"
+        reduction = "op" if "op" in names else "MPI_OP_NULL"
+        root = "root" if "root" in names else "MPI_PROC_NULL"
+        describe = f"describe_collective_request({data}, {reduction}, {root}, comm)"
         result.update(three_forms(name, role, parameters, describe))
+        result[name] = replace(result[name], describe=f"describe_collective({data}, {root}, comm)")
     return result

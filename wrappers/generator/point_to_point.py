@@ -5,10 +5,10 @@ from __future__ import annotations
 from .recipe import Recipe, nonblocking_name
 
 ROLE = "POINT_TO_POINT"
-MESSAGE = "_ count type peer tag comm"
-PARTITIONED = "_ partitions count type peer tag comm _ request"
-SEND = "describe_send(count, type, peer, tag, comm)"
-RECEIVE = "describe_receive(count, type, peer, tag, comm)"
+MESSAGE = "buffer count type peer tag comm"
+PARTITIONED = "buffer partitions count type peer tag comm _ request"
+SEND = "describe_send(buffer, count, type, peer, tag, comm)"
+RECEIVE = "describe_receive(buffer, count, type, peer, tag, comm)"
 PROBE = "describe_probe(TLOG_OP_PROBE, peer, tag, comm)"
 MATCHED_PROBE = "describe_probe(TLOG_OP_MATCHED_PROBE, peer, tag, comm)"
 SPARE = "MPI_Status spare"
@@ -17,12 +17,14 @@ BATCH = "struct tlog_batch batch"
 
 EXCHANGES = {
     "Sendrecv": (
-        "_ count type peer tag _ recvcount recvtype source recvtag comm",
-        "describe_sendrecv(count, type, peer, tag, recvcount, recvtype, source, recvtag, comm)",
+        "buffer count type peer tag recvbuf recvcount recvtype source recvtag comm",
+        "describe_sendrecv(buffer, count, type, peer, tag, "
+        "recvbuf, recvcount, recvtype, source, recvtag, comm)",
     ),
     "Sendrecv_replace": (
-        "_ count type peer tag source recvtag comm",
-        "describe_sendrecv(count, type, peer, tag, count, type, source, recvtag, comm)",
+        "buffer count type peer tag source recvtag comm",
+        "describe_sendrecv(buffer, count, type, peer, tag, "
+        "buffer, count, type, source, recvtag, comm)",
     ),
 }
 

@@ -4,21 +4,107 @@
 
 #include "wrappers/comm.h"
 #include "wrappers/datatypes.h"
+#include "wrappers/reference/pages.h"
+#include "wrappers/reference/recipes.h"
 
-/* The type counts only if the count is positive. */
-TLOG_INLINE void tlog_note_message_layout(struct tlog_mpi_thread *thread, struct tlog_shape *shape,
-                                          MPI_Count count, MPI_Datatype type)
+/* `reduction` is 0, or a predefined operation's number, or this; and perhaps TLOG_IN_PLACE. */
+#define TLOG_USER_REDUCTION 0x7f
+#define TLOG_IN_PLACE 0x80
+
+uint8_t tlog_reduction_number(MPI_Op reduction);
+MPI_Op tlog_reduction(uint8_t number);
+
+uint32_t tlog_message_layout_slowly(const void *address, MPI_Datatype type, bool is_derived,
+                                    uint64_t bytes, bool is_send);
+
+/* Returns the message's bytes. The type counts only if the count is positive. */
+TLOG_INLINE uint64_t tlog_note_message(struct tlog_mpi_thread *thread, struct tlog_shape *shape,
+                                       const void *address, MPI_Count count, MPI_Datatype type,
+                                       bool is_send)
 {
-    shape->layout = count > 0 ? tlog_type(thread, type).number : 0;
+    shape->layout = 0;
+    if (count <= 0)
+        return 0;
+    struct tlog_type known = tlog_type(thread, type);
+    uint64_t bytes = (uint64_t)count * known.size;
+    if (TLOG_UNLIKELY(known.number == 0 || bytes >= TLOG_PAGES_MATTER_FROM))
+        shape->layout =
+            tlog_message_layout_slowly(address, type, known.number == 0, bytes, is_send);
+    return bytes;
 }
 
-/* The shape's bytes are set. A side counts only if it has bytes and is not MPI_IN_PLACE. */
+/* One layout for two different halves of a send-receive, and the way back. */
+uint32_t tlog_layout_of_pair(uint32_t send, uint32_t receive);
+uint32_t tlog_layout_of_half(uint32_t layout, bool is_send);
+
+/* A persistent request's buffers are often first written after it was made. */
+TLOG_INLINE void tlog_note_restart(const struct tlog_shape *shape)
+{
+    if (TLOG_UNLIKELY((shape->sent | shape->received) >= TLOG_PAGES_MATTER_FROM)) {
+        tlog_pages_note_again(shape->sent, true);
+        tlog_pages_note_again(shape->received, false);
+    }
+}
+
+struct tlog_collective_call {
+    enum tlog_operation operation;
+    bool is_root;
+    const struct tlog_comm *comm;
+    struct tlog_buffer send;
+    struct tlog_buffer receive;
+    uint64_t sent;
+    uint64_t received;
+};
+
+uint32_t tlog_collective_layout_slowly(struct tlog_mpi_thread *thread,
+                                       const struct tlog_collective_call *call);
+
+TLOG_INLINE bool tlog_is_reduction(enum tlog_operation operation)
+{
+    return operation >= TLOG_OP_ALLREDUCE && operation <= TLOG_OP_EXSCAN;
+}
+
+TLOG_INLINE bool tlog_is_in_place(enum tlog_operation operation, bool is_root,
+                                  struct tlog_buffer send, struct tlog_buffer receive)
+{
+    if (operation == TLOG_OP_SCATTER || operation == TLOG_OP_SCATTERV)
+        return is_root && receive.address == MPI_IN_PLACE;
+    if (operation == TLOG_OP_GATHER || operation == TLOG_OP_GATHERV || operation == TLOG_OP_REDUCE)
+        return is_root && send.address == MPI_IN_PLACE;
+    return send.address == MPI_IN_PLACE;
+}
+
+/* For a non-blocking or persistent collective whose shape is otherwise complete. */
 TLOG_INLINE void tlog_note_collective_layout(struct tlog_mpi_thread *thread,
                                              struct tlog_shape *shape, const struct tlog_comm *comm,
                                              struct tlog_buffer send, struct tlog_buffer receive,
                                              MPI_Op reduction)
 {
-    (void)thread, (void)shape, (void)comm, (void)send, (void)receive, (void)reduction;
+    enum tlog_operation operation = shape->operation;
+    if (operation == TLOG_OP_BARRIER || comm->is_inter)
+        return;
+    bool is_root = shape->peer == (int32_t)comm->definition.rank;
+    if (tlog_is_reduction(operation))
+        shape->reduction = reduction == MPI_SUM ? 1 : tlog_reduction_number(reduction);
+    if (tlog_is_in_place(operation, is_root, send, receive))
+        shape->reduction |= TLOG_IN_PLACE;
+
+    /* Where one count and one type say it all, a small call needs no recipe. */
+    bool has_one_block = operation == TLOG_OP_BCAST ||
+                         (tlog_is_reduction(operation) && operation != TLOG_OP_REDUCE_SCATTER) ||
+                         ((operation == TLOG_OP_ALLTOALL || operation == TLOG_OP_ALLGATHER) &&
+                          (send.address == MPI_IN_PLACE || send.type == receive.type));
+    if (has_one_block && receive.count > 0 &&
+        (shape->sent | shape->received) < TLOG_PAGES_MATTER_FROM) {
+        uint32_t number = tlog_type(thread, receive.type).number;
+        if (TLOG_LIKELY(number != 0)) {
+            shape->layout = TLOG_PLAIN_LAYOUT(number, receive.count);
+            return;
+        }
+    }
+    struct tlog_collective_call call = {operation, is_root,     comm,           send,
+                                        receive,   shape->sent, shape->received};
+    shape->layout = tlog_collective_layout_slowly(thread, &call);
 }
 
 #endif

@@ -1,0 +1,145 @@
+#include "wrappers/reference/layout.h"
+
+#include "wrappers/reference/types.h"
+#include "wrappers/start.h"
+
+#include <stdlib.h>
+
+enum { REDUCTIONS = 12, BLOCKS_ON_STACK = 64 };
+
+MPI_Op tlog_reduction(uint8_t number)
+{
+    const MPI_Op predefined[REDUCTIONS] = {MPI_SUM,  MPI_MAX,  MPI_MIN,    MPI_PROD,
+                                           MPI_LAND, MPI_LOR,  MPI_LXOR,   MPI_BAND,
+                                           MPI_BOR,  MPI_BXOR, MPI_MAXLOC, MPI_MINLOC};
+    return number > 0 && number <= REDUCTIONS ? predefined[number - 1] : MPI_OP_NULL;
+}
+
+uint8_t tlog_reduction_number(MPI_Op reduction)
+{
+    for (int number = 1; number <= REDUCTIONS; number++)
+        if (tlog_reduction((uint8_t)number) == reduction)
+            return (uint8_t)number;
+    return TLOG_USER_REDUCTION;
+}
+
+/* Only a job that ends together has reference runs. */
+static bool are_wanted(void)
+{
+    return tlog_job.is_together && tlog_run.settings.reference;
+}
+
+static void note_pages(const void *address, uint32_t layout, uint64_t bytes, bool is_send)
+{
+    if (bytes >= TLOG_PAGES_MATTER_FROM && layout != TLOG_LAYOUT_LOST)
+        tlog_pages_note((uintptr_t)address + (uintptr_t)tlog_layout_offset(layout), bytes, is_send);
+}
+
+uint32_t tlog_message_layout_slowly(const void *address, MPI_Datatype type, bool is_derived,
+                                    uint64_t bytes, bool is_send)
+{
+    if (bytes == 0 || !are_wanted())
+        return 0;
+    uint32_t layout = is_derived ? tlog_layout_of_type(type) : 0;
+    note_pages(address, layout, bytes, is_send);
+    return layout;
+}
+
+uint32_t tlog_layout_of_pair(uint32_t send, uint32_t receive)
+{
+    const int64_t words[] = {TLOG_RECIPE_PAIR, send, receive};
+    return tlog_recipe_add(words, 3);
+}
+
+uint32_t tlog_layout_of_half(uint32_t layout, bool is_send)
+{
+    const int64_t *words = tlog_recipe(layout);
+    return words && words[0] == TLOG_RECIPE_PAIR ? (uint32_t)words[is_send ? 1 : 2] : layout;
+}
+
+/* The blocks of a buffer that count: `count` of them from `first` on. */
+struct side {
+    const struct tlog_buffer *buffer;
+    int first;
+    int count;
+    const int *neighbors;
+};
+
+/* Both sides get a block, even where MPI ignores one, so that either tells the call's size. */
+static void find_sides(const struct tlog_collective_call *call, struct side *send,
+                       struct side *receive)
+{
+    const struct tlog_comm *comm = call->comm;
+    enum tlog_operation operation = call->operation;
+    bool in_place = tlog_is_in_place(operation, call->is_root, call->send, call->receive);
+    bool scatters = operation == TLOG_OP_SCATTER || operation == TLOG_OP_SCATTERV;
+    bool is_leaf = !call->is_root && operation >= TLOG_OP_GATHER && operation <= TLOG_OP_SCATTERV;
+    *send = (struct side){&call->send, 0, call->send.count_size ? comm->size : 1, NULL};
+    *receive = (struct side){&call->receive, 0, call->receive.count_size ? comm->size : 1, NULL};
+    struct side *own = scatters ? receive : send;
+    struct side *all = scatters ? send : receive;
+    if (operation >= TLOG_OP_NEIGHBOR_ALLGATHER) {
+        *receive = (struct side){&call->receive, 0, comm->in_degree, comm->neighbors};
+        *send = (struct side){&call->send, 0, comm->out_degree,
+                              comm->neighbors ? comm->neighbors + comm->in_degree : NULL};
+    } else if (is_leaf) {
+        *all = *own;
+    } else if (in_place && operation <= TLOG_OP_ALLGATHERV) {
+        *own = (struct side){all->buffer, all->count > 1 ? (int)comm->definition.rank : 0, 1, NULL};
+    } else if (in_place) {
+        *own = *all;
+    }
+}
+
+/* Returns the number of blocks, or -1 if a type is lost. */
+static int list_blocks(struct tlog_mpi_thread *thread, struct side side, struct tlog_block *blocks)
+{
+    int listed = 0;
+    int64_t type = 0;
+    for (int i = side.first; i < side.first + side.count; i++) {
+        int peer = side.neighbors ? side.neighbors[i] : i;
+        if (peer == MPI_PROC_NULL)
+            continue;
+        MPI_Count count = tlog_block_count(*side.buffer, i);
+        if (count > 0 && (type == 0 || side.buffer->types))
+            type = tlog_name_type(thread,
+                                  side.buffer->types ? side.buffer->types[i] : side.buffer->type);
+        if (type == TLOG_LAYOUT_LOST)
+            return -1;
+        bool is_empty = count <= 0 || type == 0;
+        blocks[listed++] = (struct tlog_block){is_empty ? 0 : count, is_empty ? 0 : type, peer};
+    }
+    return listed;
+}
+
+static void note_side_pages(struct side side, const struct tlog_block *blocks, int count,
+                            uint64_t bytes, bool is_send)
+{
+    if (count > 0)
+        note_pages(side.buffer->address, blocks->type > 0 ? (uint32_t)blocks->type : 0, bytes,
+                   is_send);
+}
+
+uint32_t tlog_collective_layout_slowly(struct tlog_mpi_thread *thread,
+                                       const struct tlog_collective_call *call)
+{
+    struct side send, receive;
+    find_sides(call, &send, &receive);
+    size_t most = (size_t)send.count + (size_t)receive.count + 1;
+    if (!are_wanted() || 3 * most > TLOG_LONGEST_RECIPE)
+        return TLOG_LAYOUT_LOST;
+    struct tlog_block on_stack[BLOCKS_ON_STACK];
+    struct tlog_block *list = most <= BLOCKS_ON_STACK ? on_stack : malloc(most * sizeof *list);
+    int sends = list ? list_blocks(thread, send, list + 1) : -1;
+    int receives = sends >= 0 ? list_blocks(thread, receive, list + 1 + sends) : -1;
+    uint32_t layout = TLOG_LAYOUT_LOST;
+    if (receives >= 0) {
+        list[0] = (struct tlog_block){TLOG_RECIPE_COLLECTIVE, sends, receives};
+        layout = tlog_recipe_add((const int64_t *)list, 3 * (size_t)(1 + sends + receives));
+        note_side_pages(send, list + 1, sends, call->sent, true);
+        note_side_pages(receive, list + 1 + sends, receives, call->received, false);
+    }
+    if (list != on_stack)
+        free(list);
+    return layout;
+}

@@ -1,0 +1,135 @@
+#include "wrappers/reference/pages.h"
+
+#include "libtrace/record/clock.h"
+#include "libtrace/record/shield.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define MOST_NS_IN_MAPS 20000000
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
+
+/* Threads may overwrite each other here, which at worst loses one look. */
+static struct size_class {
+    uint64_t sightings;
+    uintptr_t last_start;
+    unsigned pages;
+} classes[2][64];
+
+static struct size_class *class_of(uint64_t bytes, bool is_send)
+{
+    return &classes[is_send][63 - __builtin_clzll(bytes | 1)];
+}
+
+/* What /proc/self/maps or smaps says of the mapping at an address. Reading smaps walks all page
+ * tables, so after a while the last answer stands in. */
+static unsigned pages_of_mapping(const char *path, uintptr_t address)
+{
+    static uint64_t spent;
+    static unsigned last_answer;
+    FILE *maps = LOAD(spent) < MOST_NS_IN_MAPS ? fopen(path, "re") : NULL;
+    if (!maps)
+        return LOAD(last_answer);
+    uint64_t began = tlog_clock_monotonic();
+    unsigned pages = 0;
+    bool found = false;
+    char line[512];
+    while (fgets(line, sizeof line, maps)) {
+        char *rest;
+        uintptr_t start = strtoull(line, &rest, 16);
+        if (*rest == '-' && rest != line) {
+            if (start > address)
+                break;
+            found = address < strtoull(rest + 1, &rest, 16);
+            pages |= found && strncmp(rest, " ---", 4) == 0 ? TLOG_PAGES_OF_A_DEVICE : 0;
+        } else if (found && strncmp(line, "AnonHugePages:", 14) == 0) {
+            pages |= strtoull(line + 14, NULL, 10) > 0 ? TLOG_PAGES_HUGE : 0;
+        } else if (found && strncmp(line, "KernelPageSize:", 15) == 0) {
+            pages |= strtoull(line + 15, NULL, 10) >= 1024 ? TLOG_PAGES_HUGE : 0;
+        }
+    }
+    fclose(maps);
+    STORE(last_answer, pages);
+    STORE(spent, LOAD(spent) + tlog_clock_monotonic() - began);
+    return pages;
+}
+
+/* PAGEMAP_SCAN of Linux 6.7, which older headers lack. */
+struct page_scan {
+    uint64_t size, flags, start, end, walk_end, regions, region_count, most_pages;
+    uint64_t inverted, required, any_of, returned;
+};
+#define PAGE_SCAN _IOWR('f', 16, struct page_scan)
+#define PAGE_SCAN_HUGE (1U << 6)
+
+static bool is_huge(int pagemap, uintptr_t page, uintptr_t page_size)
+{
+    uint64_t region[3];
+    struct page_scan scan = {.size = sizeof scan,
+                             .start = page,
+                             .end = page + page_size,
+                             .regions = (uintptr_t)region,
+                             .region_count = 1,
+                             .required = PAGE_SCAN_HUGE,
+                             .returned = PAGE_SCAN_HUGE};
+    int found = ioctl(pagemap, PAGE_SCAN, &scan);
+    return found >= 0 ? found > 0 : pages_of_mapping("/proc/self/smaps", page) & TLOG_PAGES_HUGE;
+}
+
+static unsigned look_at(uintptr_t address)
+{
+    enum { EXCLUSIVE = 56, SHARED = 61, SWAPPED = 62, PRESENT = 63 };
+    uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
+    int pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    uint64_t entry;
+    unsigned pages = 0;
+    if (pagemap >= 0 && pread(pagemap, &entry, sizeof entry,
+                              (off_t)(address / page_size * sizeof entry)) == sizeof entry) {
+        /* A page that was only ever read is the zero page, which is no process's own. */
+        if (!((entry >> EXCLUSIVE | entry >> SHARED | entry >> SWAPPED) & 1))
+            pages |= TLOG_PAGES_UNWRITTEN;
+        if (!(entry >> PRESENT))
+            pages |= pages_of_mapping("/proc/self/maps", address) & TLOG_PAGES_OF_A_DEVICE;
+        else if (is_huge(pagemap, address - address % page_size, page_size))
+            pages |= TLOG_PAGES_HUGE;
+    }
+    if (pagemap >= 0)
+        close(pagemap);
+    return pages;
+}
+
+void tlog_pages_note(uintptr_t start, uint64_t bytes, bool is_send)
+{
+    struct size_class *class = class_of(bytes, is_send);
+    uint64_t sighting = LOAD(class->sightings) + 1;
+    STORE(class->sightings, sighting);
+    unsigned pages = LOAD(class->pages);
+    if (sighting > 1 && start != LOAD(class->last_start))
+        pages |= TLOG_PAGES_SEVERAL_BUFFERS;
+    STORE(class->last_start, start);
+    /* The first, the fourth, the sixteenth and so on. */
+    if ((sighting & (sighting - 1)) == 0 && (sighting & UINT64_C(0x5555555555555555))) {
+        struct tlog_shield shield;
+        tlog_shield_raise(&shield);
+        pages = (pages & ~(unsigned)TLOG_PAGES_UNWRITTEN) | look_at(start + bytes / 2);
+        tlog_shield_lower(&shield);
+    }
+    STORE(class->pages, is_send ? pages : pages & ~(unsigned)TLOG_PAGES_UNWRITTEN);
+}
+
+void tlog_pages_note_again(uint64_t bytes, bool is_send)
+{
+    struct size_class *class = class_of(bytes, is_send);
+    if (LOAD(class->sightings) > 0)
+        tlog_pages_note(LOAD(class->last_start), bytes, is_send);
+}
+
+unsigned tlog_pages_of(uint64_t bytes, bool is_send)
+{
+    return LOAD(class_of(bytes, is_send)->pages);
+}

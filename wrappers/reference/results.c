@@ -1,0 +1,116 @@
+#include "wrappers/reference/results.h"
+
+#include "libtrace/record/clock.h"
+#include "libtrace/record/folder.h"
+#include "libtrace/record/host.h"
+#include "libtrace/record/shield.h"
+#include "wrappers/reference/parcels.h"
+#include "wrappers/team.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MOST_SKIPS_LISTED 64 /* of a rank; the rest pass for not chosen */
+#define LARGEST_ANCHOR 65536
+
+static bool has_measured_variant(const struct tlog_patterns *patterns, uint64_t signature)
+{
+    const struct tlog_pattern *other = patterns->buckets[signature % TLOG_PATTERN_BUCKETS];
+    for (; other; other = other->next)
+        if (other->signature == signature && other->outcome == TLOG_REFERENCE_MEASURED)
+            return true;
+    return false;
+}
+
+static size_t add_entries(const struct tlog_patterns *patterns, const struct tlog_pattern *pattern,
+                          struct tlog_reference_entry *entries)
+{
+    bool is_measured = pattern->outcome == TLOG_REFERENCE_MEASURED;
+    *entries = (struct tlog_reference_entry){
+        .signature = pattern->signature,
+        .nanoseconds = is_measured ? pattern->reference : 0,
+        .rank = (uint32_t)tlog_team()->rank,
+        .example = TLOG_AT_ANY_SITE,
+        .outcome = pattern->lost_a_variant ? TLOG_REFERENCE_AMBIGUOUS : pattern->outcome};
+    if (pattern->use_count > TLOG_MOST_USES || pattern->lost_a_variant ||
+        !tlog_pattern_has_variants(patterns, pattern))
+        return 1;
+    for (uint32_t i = 0; i < pattern->use_count; i++) {
+        entries[i] = entries[0];
+        entries[i].thread = pattern->uses[i].thread;
+        entries[i].example = pattern->uses[i].example;
+        entries[i].completions = patterns->completions[pattern->uses[i].thread];
+    }
+    return pattern->use_count;
+}
+
+static size_t list_entries(const struct tlog_patterns *patterns,
+                           struct tlog_reference_entry *entries)
+{
+    size_t count = 0;
+    uint32_t skips = 0;
+    for (uint32_t i = 0; i < patterns->count; i++) {
+        const struct tlog_pattern *pattern = patterns->all[i];
+        if (pattern->blocking)
+            continue;
+        bool tells_something = pattern->outcome != TLOG_REFERENCE_NOT_CHOSEN ||
+                               tlog_pattern_has_variants(patterns, pattern);
+        if (has_measured_variant(patterns, pattern->signature) ||
+            (tells_something && skips++ < MOST_SKIPS_LISTED))
+            count += add_entries(patterns, pattern, entries + count);
+    }
+    return count;
+}
+
+static uint64_t hash_anchor(void)
+{
+    char path[PATH_MAX];
+    tlog_path(path, "%s/traces.otf2", tlog_run.folder);
+    char *anchor = malloc(LARGEST_ANCHOR);
+    uint64_t hash =
+        anchor ? tlog_mix_bytes(0, anchor, tlog_read_text(path, anchor, LARGEST_ANCHOR)) : 0;
+    free(anchor);
+    return hash;
+}
+
+static void write_file(const struct tlog_parcels *parcels, uint64_t began)
+{
+    struct tlog_references_header header = {.version = TLOG_REFERENCES_VERSION,
+                                            .ranks = (uint32_t)tlog_team()->size,
+                                            .entries = parcels->total /
+                                                       sizeof(struct tlog_reference_entry),
+                                            .anchor = hash_anchor(),
+                                            .nanoseconds = tlog_clock_monotonic() - began};
+    memcpy(header.magic, TLOG_REFERENCES_MAGIC, sizeof header.magic);
+    header.checksum = tlog_references_checksum(&header, (const void *)parcels->data);
+
+    /* Renamed when it is whole, as a reader may be watching the folder. */
+    char draft[PATH_MAX], path[PATH_MAX];
+    tlog_path(draft, "%s/" TLOG_REFERENCES_FILE ".part", tlog_run.folder);
+    tlog_path(path, "%s/" TLOG_REFERENCES_FILE, tlog_run.folder);
+    FILE *file = fopen(draft, "we");
+    bool written = file && fwrite(&header, sizeof header, 1, file) == 1 &&
+                   fwrite(parcels->data, 1, parcels->total, file) == parcels->total;
+    if (file && fclose(file) != 0)
+        written = false;
+    if (written && rename(draft, path) == 0)
+        return;
+    tlog_say("cannot write %s: %s; hidden communication will have no measured reference", path,
+             strerror(errno));
+    unlink(draft);
+}
+
+void tlog_write_results(const struct tlog_patterns *patterns, uint64_t began)
+{
+    size_t most = patterns ? (size_t)patterns->count * TLOG_MOST_USES : 0;
+    struct tlog_reference_entry *entries = malloc((most + 1) * sizeof *entries);
+    size_t count = entries && patterns ? list_entries(patterns, entries) : 0;
+    struct tlog_parcels parcels;
+    if (tlog_gather_parcels(entries, count * sizeof *entries, &parcels) && tlog_team()->rank == 0)
+        write_file(&parcels, began);
+    tlog_parcels_free(&parcels);
+    free(entries);
+}

@@ -1,0 +1,212 @@
+#include "wrappers/reference/round.h"
+
+#include "libtrace/record/clock.h"
+#include "wrappers/reference/pages.h"
+#include "wrappers/reference/replica.h"
+#include "wrappers/team.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+/* Once it has the least repetitions, a round goes on only for this long: the job is waiting. */
+#define ENOUGH_NS 10000000
+#define NS_TO_WRITE_A_BYTE 2 /* page faults included */
+
+struct round {
+    const struct tlog_limits *limits;
+    struct tlog_replica *replicas;
+    MPI_Request *requests;
+    uint32_t count;
+};
+
+/* A rank's vote before a repetition. The highest wins. Higher still are STOP + an outcome. */
+enum vote { GO_ON, ENOUGH, STOP };
+
+static enum tlog_reference_outcome agree(enum tlog_reference_outcome outcome)
+{
+    return (enum tlog_reference_outcome)tlog_team_max((int)outcome);
+}
+
+/* Receives come first, as in most programs; collectives must keep the planner's order. */
+static int in_starting_order(const void *left, const void *right)
+{
+    const struct tlog_replica *sides[] = {left, right};
+    uint64_t keys[2];
+    for (int i = 0; i < 2; i++) {
+        uint8_t operation = sides[i]->transfer->operation;
+        uint64_t kind = operation == TLOG_OP_RECEIVE ? 0 : operation == TLOG_OP_SEND ? 1 : 2;
+        keys[i] = kind << 32 | sides[i]->number;
+    }
+    return (keys[0] > keys[1]) - (keys[0] < keys[1]);
+}
+
+/* A program that sends one buffer to several peers finds it in the cache. */
+static const struct tlog_replica *shares_buffer_with(const struct round *round, uint32_t index)
+{
+    const struct tlog_replica *replica = &round->replicas[index];
+    if (replica->transfer->operation != TLOG_OP_SEND ||
+        replica->transfer->sent < TLOG_PAGES_MATTER_FROM ||
+        replica->send.scratch.pages & TLOG_PAGES_SEVERAL_BUFFERS)
+        return NULL;
+    for (const struct tlog_replica *other = round->replicas; other < replica; other++)
+        if (other->transfer->operation == TLOG_OP_SEND &&
+            other->transfer->sent == replica->transfer->sent &&
+            other->transfer->layout == replica->transfer->layout)
+            return other;
+    return NULL;
+}
+
+static enum tlog_reference_outcome prepare(struct round *round, const struct tlog_own_offer *own,
+                                           const struct tlog_step *steps, uint32_t count)
+{
+    round->replicas = calloc(count + 1, sizeof *round->replicas);
+    round->requests = calloc(count + 1, sizeof(MPI_Request));
+    if (!round->replicas || !round->requests)
+        return TLOG_REFERENCE_NO_MEMORY;
+    round->count = count;
+    for (uint32_t i = 0; i < count; i++) {
+        round->replicas[i].transfer = &own->patterns[steps[i].pattern]->parts[steps[i].part];
+        round->replicas[i].number = steps[i].number;
+    }
+    qsort(round->replicas, count, sizeof *round->replicas, in_starting_order);
+    uint64_t memory = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        struct tlog_replica *replica = &round->replicas[i];
+        if (tlog_clock_monotonic() > round->limits->deadline)
+            return TLOG_REFERENCE_NO_TIME;
+        enum tlog_reference_outcome outcome = tlog_replica_prepare(replica);
+        if (outcome != TLOG_REFERENCE_MEASURED)
+            return outcome;
+        memory +=
+            tlog_scratch_footprint(&replica->receive.scratch) +
+            (shares_buffer_with(round, i) ? 0 : tlog_scratch_footprint(&replica->send.scratch));
+        if (memory > round->limits->memory)
+            return TLOG_REFERENCE_NO_MEMORY;
+    }
+    return tlog_clock_monotonic() + memory * NS_TO_WRITE_A_BYTE > round->limits->deadline
+               ? TLOG_REFERENCE_NO_TIME
+               : TLOG_REFERENCE_MEASURED;
+}
+
+static bool map(struct tlog_replica_side *side)
+{
+    bool mapped = tlog_scratch_map(&side->scratch);
+    side->address = (void *)((uintptr_t)side->scratch.start - (uintptr_t)side->offset);
+    return mapped;
+}
+
+/* It goes on after a failure, as the other members wait for it to create their communicators. */
+static enum tlog_reference_outcome equip(struct round *round)
+{
+    enum tlog_reference_outcome outcome = TLOG_REFERENCE_MEASURED;
+    for (uint32_t i = 0; i < round->count; i++) {
+        struct tlog_replica *replica = &round->replicas[i];
+        const struct tlog_replica *lender = shares_buffer_with(round, i);
+        if (lender)
+            replica->send.address = lender->send.address;
+        if (!map(&replica->receive) || (!lender && !map(&replica->send)))
+            outcome = TLOG_REFERENCE_NO_MEMORY;
+        if (!tlog_replica_connect(round->replicas, i))
+            outcome = TLOG_REFERENCE_FAILED;
+    }
+    return outcome;
+}
+
+static int wait_for_all(struct round *round)
+{
+    MPI_Status *volatile ignored = MPI_STATUSES_IGNORE; /* else GCC takes it for an empty array */
+    if (!round->limits->shares_cores)
+        return PMPI_Waitall((int)round->count, round->requests, ignored);
+    for (;;) {
+        int done = 0;
+        int error = PMPI_Testall((int)round->count, round->requests, &done, ignored);
+        if (done || error != MPI_SUCCESS)
+            return error;
+        sched_yield();
+    }
+}
+
+static bool repeat(struct round *round, uint64_t *nanoseconds)
+{
+    bool succeeded = true;
+    uint64_t began = tlog_clock_monotonic();
+    for (uint32_t i = 0; i < round->count; i++) {
+        round->requests[i] = MPI_REQUEST_NULL;
+        succeeded &= tlog_replica_start(&round->replicas[i], &round->requests[i]) == MPI_SUCCESS;
+    }
+    succeeded &= wait_for_all(round) == MPI_SUCCESS;
+    *nanoseconds = tlog_clock_monotonic() - began;
+    return succeeded;
+}
+
+static int ascending(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left;
+    uint64_t b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static uint64_t tenth_percentile(uint64_t *times, unsigned count)
+{
+    qsort(times, count, sizeof *times, ascending);
+    return times[(count - 1) / 10];
+}
+
+/* As many repetitions again are still to come, without barriers. */
+static int vote(const struct round *round, unsigned done, uint64_t began)
+{
+    uint64_t now = tlog_clock_monotonic();
+    uint64_t each = done ? (now - began) / done : 0;
+    if (done < TLOG_LEAST_REPETITIONS) {
+        /* The first ones are slow, so they are held only against the next. */
+        uint64_t to_come = done < 3 ? 1 : 2 * TLOG_LEAST_REPETITIONS - done;
+        return now + to_come * each > round->limits->deadline ? STOP + TLOG_REFERENCE_NO_TIME
+                                                              : GO_ON;
+    }
+    if (done == TLOG_LEAST_REPETITIONS && now + done * each > round->limits->deadline)
+        return STOP + TLOG_REFERENCE_NO_TIME;
+    bool is_enough = done == TLOG_MOST_REPETITIONS || now - began > ENOUGH_NS ||
+                     now + (done + 2) * each > round->limits->deadline;
+    return is_enough ? ENOUGH : GO_ON;
+}
+
+static enum tlog_reference_outcome measure(struct round *round, uint64_t *reference)
+{
+    uint64_t times[TLOG_MOST_REPETITIONS];
+    uint64_t began = tlog_clock_monotonic();
+    unsigned done = 0;
+    bool succeeded = true;
+    for (;; done++) {
+        /* The vote is the barrier. */
+        int result =
+            tlog_team_max(succeeded ? vote(round, done, began) : STOP + TLOG_REFERENCE_FAILED);
+        if (result >= STOP)
+            return (enum tlog_reference_outcome)(result - STOP);
+        if (result == ENOUGH)
+            break;
+        succeeded = repeat(round, &times[done]);
+    }
+    uint64_t with_barriers = tenth_percentile(times, done);
+    for (unsigned i = 0; i < done; i++)
+        succeeded &= repeat(round, &times[i]);
+    uint64_t without = tenth_percentile(times, done);
+    *reference = with_barriers < without ? with_barriers : without;
+    return agree(succeeded ? TLOG_REFERENCE_MEASURED : TLOG_REFERENCE_FAILED);
+}
+
+enum tlog_reference_outcome tlog_run_round(const struct tlog_own_offer *own,
+                                           const struct tlog_step *steps, uint32_t count,
+                                           const struct tlog_limits *limits, uint64_t *reference)
+{
+    struct round round = {.limits = limits};
+    enum tlog_reference_outcome outcome = agree(prepare(&round, own, steps, count));
+    if (outcome == TLOG_REFERENCE_MEASURED)
+        outcome = agree(equip(&round));
+    if (outcome == TLOG_REFERENCE_MEASURED)
+        outcome = measure(&round, reference);
+    for (uint32_t i = 0; i < round.count; i++)
+        tlog_replica_free(&round.replicas[i]);
+    free(round.replicas);
+    free(round.requests);
+    return outcome;
+}
