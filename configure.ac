@@ -20,6 +20,7 @@ TLOG_REQUIRE([OTF2], [otf2 >= 3.0], [OTF2 3.0 or later], [libotf2-trace-dev])
 TLOG_REQUIRE([LIBDW], [libdw], [libdw from elfutils], [libdw-dev])
 TLOG_CHECK_TRACER
 TLOG_CHECK_TOOLS
+TLOG_CHECK_PROBES
 TLOG_CHECK_VIEWER
 
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes],
@@ -36,6 +37,8 @@ tlog $PACKAGE_VERSION will be installed in $prefix
   tracer (libtlog.so)   $have_tracer
   tlog                  $have_tools
   tlogview              $have_viewer
+  tlog bench            $have_probes
+  examples/fft          $have_fft
   unit tests            $have_check
 
 SUMMARY
