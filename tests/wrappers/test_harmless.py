@@ -1,0 +1,78 @@
+"""The program behaves as it would without the tracer."""
+
+import os
+import re
+
+import pytest
+from otf2_calls import Archive
+from support import mpi_tool, run
+
+
+def test_the_preload_needs_only_libc(product):
+    needed = re.findall(r"NEEDED\s+(\S+)", run(["objdump", "-p", product.library]).stdout)
+    assert {name.split(".")[0] for name in needed} <= {"libc", "libdl", "libpthread"}
+    assert "libtlog.so.1" in run(["objdump", "-p", product.library]).stdout
+
+
+def test_a_process_without_mpi_is_untouched(product, tmp_path):
+    command = ["grep", "-E", "^(Threads|SigCgt|SigIgn|SigBlk)", "/proc/self/status"]
+    preload = {"LD_PRELOAD": product.library, "TLOG_CLOCK": "wrong"}
+    for words in (command, ["ls", "/proc/self/fd"]):
+        plain, traced = run(words, cwd=tmp_path), run(words, cwd=tmp_path, env=preload)
+        assert (traced.stdout, traced.stderr) == (plain.stdout, "")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_launcher_may_have_the_preload_too(product, folder):
+    program = product.build("tests/wrappers/messages.c")
+    preload = {"LD_PRELOAD": f"{product.library}:{product.yielder}", "TLOG_DIR": folder}
+    run([mpi_tool("mpiexec"), "-n", 2, "sh", "-c", '"$0" probes', program], env=preload)
+    Archive(folder).assert_whole()
+
+
+def test_signal_handlers_and_mask_are_the_programs(product, folder):
+    command = [product.build("tests/wrappers/harmless.c"), "signal_handlers"]
+    plain = product.mpiexec(1, command, traced=False)
+    assert product.trace(folder, 1, command).stdout == plain.stdout
+
+
+def test_children_leave_the_trace_alone(scenario, folder):
+    assert scenario("harmless.c", "children", 1).counts(0)["MPI_Barrier"] == 20
+    assert os.listdir(folder.parent) == [folder.name]
+
+
+def test_errors_return_and_leave_no_false_records(scenario):
+    archive = scenario("harmless.c", "errors_return")
+    assert len(archive.of_kind("MpiSend")) == len(archive.of_kind("MpiRecv")) == 1
+    assert not archive.of_kind("MpiIsend")
+    assert [call.events for call in archive.named("MPI_Bcast")] == [[], []]
+
+
+def test_recording_goes_on_after_an_error_handler_jumps_out(scenario):
+    counts = scenario("harmless.c", "jumping_handler", 1).counts(0)
+    assert (counts["MPI_Send"], counts["MPI_Barrier"]) == (1, 3)
+
+
+def test_a_descriptor_that_the_program_takes_over_is_not_written(scenario):
+    assert scenario("harmless.c", "stolen_descriptor", 1).counts(0)["MPI_Barrier"] == 20000
+
+
+def test_several_programs_in_one_job(product, folder):
+    parts = []
+    for flags in ((), ("-O0",)):
+        command = [product.build("tests/wrappers/messages.c", *flags), "send_modes"]
+        parts += ["-n", 1, *product.rank_command(command, settings={"TLOG_DIR": folder}), ":"]
+    run([mpi_tool("mpiexec"), *parts[:-1]])
+    archive = Archive(folder)
+    archive.assert_whole()
+    assert len({call.site for call in archive.named("MPI_Barrier")}) == 1
+
+
+def test_a_spawned_job_gets_a_folder_of_its_own(product, folder):
+    command = [mpi_tool("mpiexec"), "-n", 1, product.build("tests/wrappers/harmless.c"), "spawn"]
+    if run(command, check=False, timeout=30).returncode != 0:
+        pytest.skip("this MPI cannot spawn, even untraced")
+    run(command, env={"LD_PRELOAD": product.library, "TLOG_DIR": folder})
+    parent, child = Archive(folder), Archive(f"{folder}-2")
+    assert parent.counts(0)["MPI_Comm_spawn"] == 1
+    assert child.counts(0)["MPI_Barrier"] == 1
