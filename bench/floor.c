@@ -1,4 +1,4 @@
-/* A preload that does the least that any tracer must: two counter reads and two 16-byte stores. */
+/* Wrappers that do the least that any tracer must: two counter reads and two 16-byte stores. */
 #include <mpi.h>
 #include <stdint.h>
 

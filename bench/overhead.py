@@ -7,12 +7,12 @@ import argparse
 import json
 import os
 import shutil
-import statistics
 import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 LOOPS = {
     "allreduce": "`MPI_Allreduce`",
@@ -20,32 +20,40 @@ LOOPS = {
     "test": "failed `MPI_Test`",
     "pingpong": "ping-pong on 2 ranks, one way",
 }
+TABLES = ["calls", "jobs", "sizes"]
+NOT_RUN = ["not run", ""]
 TIME_LIMIT_S = 300
 
 
 @dataclass(frozen=True)
 class Sample:
-    call_ns: float
-    wall_s: float
-    peak_mb: float
+    traced_ns: float
+    plain_ns: float
+    floor_ns: float
+    peak_kb: int
     calls: int
+    wall_s: float
     raw_bytes: int
 
 
 @dataclass(frozen=True)
 class Bench:
-    program: Path
     tlog: Path
     scratch: Path
+    tracers: list[str]
+    rounds: int
 
-    def run(self, tool: str, loop: str, calls: int, *tlog_flags: str) -> Sample:
+    def run(
+        self, tool: str, loop: str, calls: int, *, turns: bool = False, raw: bool = False
+    ) -> Sample:
         launcher = {
+            "plain": [],
             "eztrace": ["eztrace", "-t", "mpich"],
-            "floor": ["env", f"LD_PRELOAD={self.scratch / 'floor.so'}"],
-            "tlog": [str(self.tlog), "run", *tlog_flags],
-        }.get(tool, [])
+            "tlog": [str(self.tlog), "run", *(["--keep-raw", "on"] if raw else [])],
+        }[tool]
         command = [mpi_tool("mpiexec"), "-n", "2" if loop == "pingpong" else "1", *launcher]
-        command += [str(self.program), loop, str(calls)]
+        command += [str(self.scratch / "calls"), loop, str(calls)]
+        command += [str(self.scratch / "floor.so")] if turns else []
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             start = time.perf_counter()
             done = subprocess.run(
@@ -57,11 +65,20 @@ class Bench:
                 check=True,
             )
             wall_s = time.perf_counter() - start
-            if tool in ("eztrace", "tlog") and not list(Path(folder).glob("*/*.otf2")):
+            if tool != "plain" and not list(Path(folder).glob("*/*.otf2")):
                 raise RuntimeError(f"{tool} wrote no archive: {done.stderr}")
             raw_bytes = sum(file.stat().st_size for file in Path(folder).glob("*/raw/*"))
         told = json.loads(next(line for line in done.stdout.splitlines() if line.startswith("{")))
-        return Sample(told["call_ns"], wall_s, told["peak_kb"] / 1024, told["calls"], raw_bytes)
+        return Sample(**told, wall_s=wall_s, raw_bytes=raw_bytes)
+
+    def interleave(
+        self, tools: list[str], loop: str, calls: int, *, turns: bool = False
+    ) -> list[dict[str, Sample]]:
+        calls //= 10 if loop == "pingpong" else 1
+        return [
+            {tool: self.run(tool, loop, calls, turns=turns) for tool in tools}
+            for _ in range(self.rounds)
+        ]
 
 
 def mpi_tool(name: str) -> str:
@@ -70,42 +87,63 @@ def mpi_tool(name: str) -> str:
 
 def compile_c(name: str, output: Path, *flags: str) -> None:
     source = Path(__file__).with_name(name)
-    subprocess.run([mpi_tool("mpicc"), "-O2", "-g", *flags, source, "-o", output], check=True)
+    subprocess.run([mpi_tool("mpicc"), "-O2", "-g", source, "-o", output, *flags], check=True)
 
 
-def added(rounds: list[dict[str, Sample]], tool: str, figure: str) -> float:
-    """The median of each round's difference, as the machine's speed changes between rounds."""
-    differences = [getattr(r[tool], figure) - getattr(r["plain"], figure) for r in rounds]
-    return float(statistics.median(differences))
+def print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def print_time_row(loop: str, rounds: list[dict[str, Sample]]) -> None:
-    plain = statistics.median(r["plain"].call_ns for r in rounds)
-    floor, tlog = added(rounds, "floor", "call_ns"), added(rounds, "tlog", "call_ns")
-    wall = added(rounds, "tlog", "wall_s")
-    cells = [f"{plain:.0f} ns", f"+{floor:.1f} ns", f"+{tlog:.1f} ns", f"{tlog / floor:.2f}"]
-    if "eztrace" in rounds[0]:
-        other, other_wall = added(rounds, "eztrace", "call_ns"), added(rounds, "eztrace", "wall_s")
-        cells += [f"+{other:.0f} ns", f"{tlog / other:.2f}"]
-        cells += [f"+{wall:.2f} s", f"+{other_wall:.2f} s", f"{wall / other_wall:.2f}"]
-    else:
-        cells += ["not run", "", f"+{wall:.2f} s", "not run", ""]
-    print(f"| {LOOPS[loop]} | {' | '.join(cells)} |", flush=True)
+def print_heading(*cells: str) -> None:
+    print()
+    print_row(*cells)
+    print("|---" * len(cells) + "|")
 
 
-def print_sizes(bench: Bench, tools: list[str]) -> None:
-    print("\n| Size | tlog | EZTrace |\n|---|---|---|")
-    for millions in (1, 10):
-        runs = [{tool: bench.run(tool, "allreduce", millions * 10**6) for tool in tools}]
+def ratio(ones: list[float], others: list[float]) -> str:
+    ratios = [one / other for one, other in zip(ones, others)]
+    return f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def print_calls(bench: Bench, loops: list[str], calls: int) -> None:
+    print_heading("Call", "Untraced", "Floor", "tlog", "× floor", "EZTrace", "× EZTrace")
+    for loop in loops:
+        rounds = bench.interleave(bench.tracers, loop, calls, turns=True)
+        added = {t: [r[t].traced_ns - r[t].plain_ns for r in rounds] for t in bench.tracers}
+        floor = [r["tlog"].floor_ns - r["tlog"].plain_ns for r in rounds]
+        cells = [f"{median(r['tlog'].plain_ns for r in rounds):.0f} ns", f"+{median(floor):.1f} ns"]
+        cells += [f"+{median(added['tlog']):.1f} ns", ratio(added["tlog"], floor)]
+        other = added.get("eztrace")
+        cells += [f"+{median(other):.0f} ns", ratio(added["tlog"], other)] if other else NOT_RUN
+        print_row(LOOPS[loop], *cells)
+
+
+def print_jobs(bench: Bench, loops: list[str], calls: int) -> None:
+    print_heading("Whole job", "Untraced", "tlog", "EZTrace", "× EZTrace")
+    for loop in loops:
+        rounds = bench.interleave(["plain", *bench.tracers], loop, calls)
+        added = {t: [r[t].wall_s - r["plain"].wall_s for r in rounds] for t in bench.tracers}
         cells = [
-            f"{added(runs, tool, 'peak_mb'):.1f} MB" if tool in tools else "not run"
-            for tool in ("tlog", "eztrace")
+            f"{median(r['plain'].wall_s for r in rounds):.2f} s",
+            f"+{median(added['tlog']):.2f} s",
         ]
-        print(f"| added memory after {millions} million calls | {' | '.join(cells)} |")
-    repeated = bench.run("tlog", "allreduce", 10**7, "--keep-raw", "on")
-    print(f"| raw log for a repeated call | {repeated.raw_bytes / repeated.calls:.2f} bytes | |")
-    polls = bench.run("tlog", "test", 10**7, "--keep-raw", "on")
-    print(f"| raw log for 10 million failed polls | {polls.raw_bytes / 1000:.0f} kB | |")
+        other = added.get("eztrace")
+        cells += [f"+{median(other):.2f} s", ratio(added["tlog"], other)] if other else NOT_RUN
+        print_row(LOOPS[loop], *cells)
+
+
+def print_sizes(bench: Bench) -> None:
+    print_heading("Size", "tlog", "EZTrace")
+    for millions in (1, 10):
+        peaks = [
+            bench.run(t, "allreduce", millions * 10**6).peak_kb for t in ["plain", *bench.tracers]
+        ]
+        cells = [f"{(peak - peaks[0]) / 1000:.1f} MB" for peak in peaks[1:]]
+        print_row(f"added memory after {millions} million calls", *[*cells, *NOT_RUN][:2])
+    repeated = bench.run("tlog", "allreduce", 10**7, raw=True)
+    print_row("raw log for a repeated call", f"{repeated.raw_bytes / repeated.calls:.2f} bytes", "")
+    polls = bench.run("tlog", "test", 10**7, raw=True)
+    print_row("raw log for 10 million failed polls", f"{polls.raw_bytes / 1000:.0f} kB", "")
 
 
 def main() -> None:
@@ -113,30 +151,25 @@ def main() -> None:
     parser.add_argument("prefix", type=Path, help="where tlog is installed")
     parser.add_argument("--calls", type=int, default=10**7, help="a tenth of it for ping-pong")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--only", nargs="+", choices=[*LOOPS, "sizes"], default=[*LOOPS, "sizes"])
+    parser.add_argument("--loops", nargs="+", choices=list(LOOPS), default=list(LOOPS))
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
     parser.add_argument("--no-eztrace", action="store_true")
     options = parser.parse_args()
-    tools = ["plain", "floor", "tlog"]
-    if not options.no_eztrace:
-        if not shutil.which("eztrace"):
-            parser.error("EZTrace is missing: apt install eztrace, or pass --no-eztrace")
-        tools.append("eztrace")
+    if not options.no_eztrace and not shutil.which("eztrace"):
+        parser.error("EZTrace is missing: apt install eztrace, or pass --no-eztrace")
+    tracers = ["tlog"] if options.no_eztrace else ["tlog", "eztrace"]
 
     with tempfile.TemporaryDirectory(prefix="bench-", dir=".") as folder:
         scratch = Path(folder).resolve()
-        bench = Bench(scratch / "calls", options.prefix.resolve() / "bin" / "tlog", scratch)
-        compile_c("calls.c", bench.program)
+        bench = Bench(options.prefix.resolve() / "bin" / "tlog", scratch, tracers, options.rounds)
+        compile_c("calls.c", scratch / "calls", "-ldl")
         compile_c("floor.c", scratch / "floor.so", "-shared", "-fPIC")
-        print(
-            "| Call | Untraced | Floor | tlog | × floor | EZTrace | × EZTrace "
-            "| Job, tlog | Job, EZTrace | × EZTrace |\n" + "|---" * 10 + "|"
-        )
-        for loop in (loop for loop in LOOPS if loop in options.only):
-            calls = options.calls // 10 if loop == "pingpong" else options.calls
-            rounds = range(options.rounds)
-            print_time_row(loop, [{t: bench.run(t, loop, calls) for t in tools} for _ in rounds])
-        if "sizes" in options.only:
-            print_sizes(bench, tools)
+        if "calls" in options.tables:
+            print_calls(bench, options.loops, options.calls)
+        if "jobs" in options.tables:
+            print_jobs(bench, options.loops, options.calls)
+        if "sizes" in options.tables:
+            print_sizes(bench)
 
 
 if __name__ == "__main__":

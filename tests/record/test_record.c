@@ -1,0 +1,242 @@
+/* The recorder without MPI. Check runs each test in a process of its own. */
+#include "libtrace/record/folder.h"
+#include "libtrace/record/polls.h"
+#include "libtrace/record/shapes.h"
+
+#include <check.h>
+#include <ftw.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_RECORDS = 100000 };
+
+static char scratch[] = "record-XXXXXX";
+static struct tlog_record records[MAX_RECORDS];
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
+static void set_up(void)
+{
+    ck_assert_ptr_nonnull(mkdtemp(scratch));
+}
+
+static void tear_down(void)
+{
+    nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+static void refresh(struct tlog_thread *thread)
+{
+    (void)thread;
+}
+
+static struct tlog_thread *start_recording(void)
+{
+    static const struct tlog_function functions[] = {{NULL, 0}, {"first", 0}, {"second", 0}};
+    static const struct tlog_client client = {functions, sizeof(struct tlog_thread), refresh};
+    tlog_run_prepare(&client);
+    ck_assert_int_eq(tlog_folder_claim(scratch, tlog_run.folder), 0);
+    ck_assert_int_eq(tlog_run_start(), 0);
+    return tlog_thread_current();
+}
+
+static FILE *open_raw(const char *name)
+{
+    char path[PATH_MAX];
+    tlog_path(path, "%s/raw/%s", scratch, name);
+    return fopen(path, "rb");
+}
+
+/* By the rule in files.h, and not through the project's reader. */
+static size_t read_records(void)
+{
+    FILE *log = open_raw("0-0.log"), *ring = open_raw("0-0.ring");
+    ck_assert_int_eq(fseek(log, sizeof(struct tlog_log_header), SEEK_SET), 0);
+    size_t count = fread(records, sizeof *records, MAX_RECORDS, log);
+    fclose(log);
+    if (!ring)
+        return count;
+    struct tlog_ring_header header;
+    ck_assert_uint_eq(fread(&header, sizeof header, 1, ring), 1);
+    count = header.flushed / sizeof *records;
+    count +=
+        fread(records + count, sizeof *records, header.position / sizeof *records - count, ring);
+    fclose(ring);
+    return count;
+}
+
+static void assert_classic_events(uint32_t expected)
+{
+    uint32_t found = 0;
+    for (size_t index = 0, count = read_records(); index < count; index++)
+        if (records[index].kind == TLOG_RECORD_CLASSIC && records[index].arg == found)
+            found++;
+    ck_assert_uint_eq(found, expected);
+}
+
+START_TEST(every_record_survives_a_kill)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        start_recording();
+        for (int index = 0; index < 10000; index++)
+            tlog_user_classic(31, index);
+        raise(SIGKILL);
+    }
+    ck_assert_int_eq(waitpid(child, NULL, 0), child);
+    assert_classic_events(10000);
+}
+END_TEST
+
+START_TEST(a_closed_log_needs_no_ring_and_tells_of_its_flushes)
+{
+    start_recording();
+    for (int index = 0; index < 10000; index++)
+        tlog_user_classic(31, index);
+    tlog_run_finish();
+    tlog_user_classic(31, 10000);
+    ck_assert_ptr_null(open_raw("0-0.ring"));
+    assert_classic_events(10000);
+    ck_assert_uint_eq(read_records(), 10000 + 2 + 1);
+    ck_assert_int_eq(records[10002].kind, TLOG_RECORD_CLOSE);
+}
+END_TEST
+
+START_TEST(a_definition_larger_than_the_ring_comes_through)
+{
+    static char payload[150001];
+    for (size_t index = 0; index < sizeof payload; index++)
+        payload[index] = (char)(index % 251);
+    struct tlog_ring *ring = &start_recording()->ring;
+    tlog_ring_define(ring, (struct tlog_record){.kind = TLOG_RECORD_COMM}, payload, 7, payload + 7,
+                     sizeof payload - 7);
+    ck_assert_uint_eq(read_records(), 1 + 9376);
+    ck_assert_uint_eq(records[0].arg, sizeof payload);
+    ck_assert_mem_eq(&records[1], payload, sizeof payload);
+}
+END_TEST
+
+START_TEST(shapes_that_differ_in_one_byte_get_other_slots)
+{
+    struct tlog_thread *thread = start_recording();
+    const struct tlog_shape shape = {.function = 1};
+    uint16_t slot = tlog_shape_slot(thread, &shape);
+    size_t written = read_records();
+    ck_assert_uint_eq(tlog_shape_slot(thread, &shape), slot);
+    ck_assert_uint_eq(read_records(), written);
+    for (size_t byte = 0; byte < sizeof shape; byte++) {
+        struct tlog_shape other = shape, copy;
+        ((unsigned char *)&other)[byte] ^= 3;
+        ck_assert(!tlog_shapes_equal(&shape, &other));
+        tlog_shape_copy(&copy, &other);
+        ck_assert_mem_eq(&copy, &other, sizeof copy);
+    }
+}
+END_TEST
+
+static void fail_poll(struct tlog_thread *thread, uint16_t slot, uint64_t entered, uint64_t left)
+{
+    tlog_ring_put(&thread->ring, (struct tlog_record){TLOG_RECORD_ENTER, 0, slot, 0, entered});
+    tlog_poll_failed(thread, entered, left);
+}
+
+static void assert_run(size_t index, uint64_t start, uint32_t count, uint32_t inside, uint64_t end)
+{
+    struct tlog_polls polls;
+    memcpy(&polls, &records[index + 1], sizeof polls);
+    ck_assert_uint_eq(records[index].time, start);
+    ck_assert_uint_eq(polls.kind_and_count, count << 8 | TLOG_RECORD_POLLS);
+    ck_assert_uint_eq(polls.inside, inside);
+    ck_assert_uint_eq(polls.end, end);
+}
+
+START_TEST(polls_fold_up_to_a_gap_or_an_overflow)
+{
+    struct tlog_thread *thread = start_recording();
+    uint16_t one = tlog_shape_slot(thread, &(struct tlog_shape){.function = 1});
+    uint16_t other = tlog_shape_slot(thread, &(struct tlog_shape){.function = 2});
+    size_t first = read_records();
+    tlog_run.poll_gap = 100;
+    fail_poll(thread, one, 1000, 1010);
+    fail_poll(thread, other, 1020, 1025);
+    fail_poll(thread, one, 1125, 1145);
+    fail_poll(thread, one, 1246, 1250);
+    fail_poll(thread, one, 1250, 1250 + (uint64_t)UINT32_MAX);
+    ck_assert_uint_eq(read_records(), first + 8);
+    assert_run(first, 1000, 2, 30, 1145);
+    assert_run(first + 2, 1020, 1, 5, 1025);
+    assert_run(first + 4, 1246, 1, 4, 1250);
+    assert_run(first + 6, 1250, 1, UINT32_MAX, 1250 + (uint64_t)UINT32_MAX);
+}
+END_TEST
+
+START_TEST(sizes_are_read_with_their_units)
+{
+    static const struct {
+        const char *text;
+        uint64_t bytes; /* 0: refused */
+    } cases[] = {{"123", 123},
+                 {"2k", 2048},
+                 {"500M", 524288000},
+                 {"3 GiB", 3221225472},
+                 {"1TB", 1099511627776},
+                 {"1.5G", 0},
+                 {"-1", 0},
+                 {"M", 0},
+                 {"7x", 0},
+                 {"99999999999T", 0}};
+    static struct tlog_settings settings;
+    for (size_t index = 0; index < sizeof cases / sizeof *cases; index++) {
+        setenv("TLOG_MAX_SIZE", cases[index].text, 1);
+        tlog_settings_read(&settings);
+        ck_assert_uint_eq(settings.max_size, cases[index].bytes);
+        ck_assert_int_eq(*settings.complaint != '\0', cases[index].bytes == 0);
+    }
+}
+END_TEST
+
+START_TEST(ranks_of_one_job_share_a_folder_and_others_get_a_sibling)
+{
+    char wanted[PATH_MAX], one[PATH_MAX], same[PATH_MAX], other[PATH_MAX], claimed[PATH_MAX];
+    bool first = false;
+    tlog_path(wanted, "%s/a/b", scratch);
+    ck_assert_int_eq(tlog_folder_join(wanted, 7, 0, one, &first), 0);
+    ck_assert(first);
+    ck_assert_int_eq(tlog_folder_join(wanted, 8, 0, other, &first), 0);
+    ck_assert_int_eq(tlog_folder_join(wanted, 7, 1, same, &first), 0);
+    ck_assert(!first);
+    ck_assert_int_eq(tlog_folder_claim(wanted, claimed), 0);
+    ck_assert_str_eq(one, same);
+    ck_assert_str_eq(other + strlen(one), "-2");
+    ck_assert_str_eq(claimed + strlen(one), "-3");
+}
+END_TEST
+
+int main(void)
+{
+    Suite *suite = suite_create("record");
+    TCase *tests = tcase_create("record");
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_set_timeout(tests, 60);
+    tcase_add_test(tests, every_record_survives_a_kill);
+    tcase_add_test(tests, a_closed_log_needs_no_ring_and_tells_of_its_flushes);
+    tcase_add_test(tests, a_definition_larger_than_the_ring_comes_through);
+    tcase_add_test(tests, shapes_that_differ_in_one_byte_get_other_slots);
+    tcase_add_test(tests, polls_fold_up_to_a_gap_or_an_overflow);
+    tcase_add_test(tests, sizes_are_read_with_their_units);
+    tcase_add_test(tests, ranks_of_one_job_share_a_folder_and_others_get_a_sibling);
+    suite_add_tcase(suite, tests);
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_NORMAL);
+    int failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    return failed != 0;
+}
