@@ -40,6 +40,7 @@ include scripts/fragment.am
 include tests/fragment.am
 include tests/format/fragment.am
 include tests/record/fragment.am
+include tests/wrappers/fragment.am
 include tests/convert/fragment.am
 include tests/analysis/fragment.am
 include tests/overlap/fragment.am

@@ -46,6 +46,8 @@ void tlog_finish_say_where(const char *words)
     static char folder[4 * PATH_MAX + 3];
     if (__atomic_exchange_n(&has_said_where, true, __ATOMIC_RELAXED))
         return;
+    if (!tlog_job.has_folder || access(tlog_run.folder, F_OK) != 0)
+        return;
     quote(tlog_run.folder, folder);
     tlog_say("%s %s; open it with: tlog report %s (or tlogview)", words, folder, folder);
 }

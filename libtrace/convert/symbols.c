@@ -70,6 +70,26 @@ static bool find_unit(Dwarf *dwarf, Dwarf_Addr address, Dwarf_Die *unit)
     return false;
 }
 
+/* gfortran loses the line of some calls to mpi_f08, and gives them that of the procedure's first
+ * statement, where no call can stand. */
+static bool is_lost_fortran_line(Dwarf_Die *unit, Dwarf_Addr address, int line)
+{
+    int language = dwarf_srclang(unit);
+    if (language != DW_LANG_Fortran90 && language != DW_LANG_Fortran95 &&
+        language != DW_LANG_Fortran03 && language != DW_LANG_Fortran08)
+        return false;
+    Dwarf_Die *scopes = NULL;
+    int count = dwarf_getscopes(unit, address, &scopes);
+    bool lost = false;
+    for (int index = 0; index < count; index++) {
+        int tag = dwarf_tag(&scopes[index]), first_line = 0;
+        if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
+            lost |= dwarf_decl_line(&scopes[index], &first_line) == 0 && first_line == line;
+    }
+    free(scopes);
+    return lost;
+}
+
 /* Returns the line, or 0. */
 static uint32_t find_line(Dwfl_Module *module, Dwarf_Addr address, struct path *file)
 {
@@ -81,7 +101,8 @@ static uint32_t find_line(Dwfl_Module *module, Dwarf_Addr address, struct path *
     Dwarf_Line *row = dwarf_getsrc_die(&unit, address - bias);
     const char *name = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
     int line = 0;
-    if (!name || dwarf_lineno(row, &line) != 0 || line <= 0)
+    if (!name || dwarf_lineno(row, &line) != 0 || line <= 0 ||
+        is_lost_fortran_line(&unit, address - bias, line))
         return 0;
     Dwarf_Attribute attribute;
     const char *folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
