@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 
 namespace tlog::cli
 {
@@ -34,15 +33,8 @@ bool skip(std::string_view &text, char sign)
 
 Time parse_time(const std::string &option, const std::string &text)
 {
-    std::string_view unit = text;
-    double value = 0;
-    if (take(unit, value) && value >= 0) {
-        const std::pair<std::string_view, double> units[] = {
-            {"", 1e9}, {"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"ns", 1}};
-        for (const auto &[name, nanoseconds] : units)
-            if (unit == name && value * nanoseconds < static_cast<double>(forever))
-                return std::llround(value * nanoseconds);
-    }
+    if (const auto time = wording::read_time(text))
+        return *time;
     throw UsageError(fmt::format("{} takes a time such as 1.5 or 20ms, not '{}'", option, text));
 }
 
