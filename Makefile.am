@@ -31,6 +31,7 @@ include analysis/fragment.am
 include analysis/overlap/fragment.am
 include analysis/findings/fragment.am
 include analysis/network/fragment.am
+include analysis/index/fragment.am
 include cli/fragment.am
 include viewer/fragment.am
 include examples/fragment.am

@@ -1,0 +1,129 @@
+#include "analysis/index/arrows.h"
+
+#include "analysis/model/lookup.h"
+#include "analysis/parallel.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace tlog::index
+{
+
+std::optional<Arrow> arrow_of(const Trace &trace, OperationRef side)
+{
+    const Operation &operation = operation_of(trace, side);
+    const OperationRef other = partner_of(operation);
+    if (!other)
+        return {};
+    const bool sends = operation.kind == OperationKind::send;
+    const OperationRef from = sends ? side : other;
+    const OperationRef to = sends ? other : side;
+    const CallRef send = start_of(trace.ranks[from.rank], operation_of(trace, from));
+    const CallRef receive = end_of(trace.ranks[to.rank], operation_of(trace, to));
+    if (!receive)
+        return {};
+    return Arrow{send, receive, enter_of(trace, send), leave_of(trace, receive)};
+}
+
+ArrowIndex::ArrowIndex(const Trace &trace) : trace_(trace), blocks_(trace.ranks.size())
+{
+    parallel_for(trace.ranks.size(), [&](std::size_t rank, std::size_t) {
+        const auto &operations = trace.ranks[rank].operations;
+        std::vector<Block> &blocks = blocks_[rank];
+        blocks.resize(operations.size() / 64 + 1);
+        for (std::size_t id = 0; id < operations.size(); ++id)
+            if (operations[id].kind == OperationKind::send && operations[id].match != none)
+                blocks[id / 64].sends |= std::uint64_t{1} << id % 64;
+        for (std::size_t block = 1; block < blocks.size(); ++block)
+            blocks[block].before =
+                blocks[block - 1].before + std::popcount(blocks[block - 1].sends);
+    });
+}
+
+std::uint32_t ArrowIndex::sends_before(ThreadId id, Time time) const
+{
+    const Thread &thread = trace_.threads[id];
+    const auto &enter = thread.calls.enter;
+    const auto call = std::lower_bound(enter.begin(), enter.end(), time) - enter.begin();
+    const Operation *operations = trace_.ranks[thread.rank].operations.data();
+    const auto first =
+        std::partition_point(operations + thread.first_operation, operations + thread.end_operation,
+                             [call](const Operation &o) { return o.start < call; }) -
+        operations;
+    const Block &block = blocks_[thread.rank][first / 64];
+    return block.before + std::popcount(block.sends & ((std::uint64_t{1} << first % 64) - 1));
+}
+
+OperationId ArrowIndex::nth_send(RankId rank, std::uint32_t ordinal) const
+{
+    const auto &blocks = blocks_[rank];
+    const auto block = std::partition_point(blocks.begin(), blocks.end(),
+                                            [&](const Block &b) { return b.before <= ordinal; }) -
+                       1;
+    std::uint64_t sends = block->sends;
+    for (std::uint32_t skipped = block->before; skipped < ordinal; ++skipped)
+        sends &= sends - 1;
+    return static_cast<OperationId>((block - blocks.begin()) * 64 + std::countr_zero(sends));
+}
+
+// Those that find() did not meet at their senders.
+void ArrowIndex::add_incoming(ThreadId id, const std::vector<bool> &listed, Interval range,
+                              std::size_t most, std::vector<Arrow> &arrows) const
+{
+    const Thread &thread = trace_.threads[id];
+    const auto &operations = trace_.ranks[thread.rank].operations;
+    const CallId first = thread.calls.first_ending_after(range.begin);
+    auto completion = std::partition_point(thread.completions.begin(), thread.completions.end(),
+                                           [&](auto o) { return operations[o].end < first; });
+    // A view full of collectives must not be read to its end.
+    for (std::size_t looked = 0; completion != thread.completions.end() && looked < 4 * most;
+         ++completion, ++looked) {
+        const Operation &operation = operations[*completion];
+        if (thread.calls.enter[operation.end] >= range.end)
+            return;
+        if (operation.kind != OperationKind::receive)
+            continue;
+        const auto arrow = arrow_of(trace_, {thread.rank, *completion});
+        if (arrow && (arrow->begin < range.begin || !listed[operation.peer]))
+            arrows.push_back(*arrow);
+    }
+}
+
+Arrows ArrowIndex::find(const std::vector<RankId> &ranks, Interval range, std::size_t most,
+                        std::size_t sample) const
+{
+    struct Sends {
+        ThreadId thread;
+        std::uint32_t first;
+        std::uint32_t last;
+    };
+    Arrows found;
+    std::vector<Sends> by_thread;
+    std::vector<bool> listed(trace_.ranks.size());
+    for (const RankId id : ranks) {
+        listed[id] = true;
+        const Rank &rank = trace_.ranks[id];
+        for (ThreadId t = rank.first_thread; t < rank.first_thread + rank.thread_count; ++t) {
+            by_thread.push_back({t, sends_before(t, range.begin), sends_before(t, range.end)});
+            found.sent += by_thread.back().last - by_thread.back().first;
+        }
+    }
+
+    found.thinned = found.sent > most;
+    // An odd stride does not fall in step with a loop that sends two or four messages a turn.
+    const std::uint64_t stride = found.thinned ? std::bit_ceil(found.sent / sample) + 1 : 1;
+    for (const Sends &sends : by_thread) {
+        const RankId rank = trace_.threads[sends.thread].rank;
+        constexpr std::uint64_t golden = 0x9e3779b9;
+        const std::uint64_t phase = (sends.thread * golden & 0xffffffff) * stride >> 32;
+        std::uint64_t ordinal = sends.first + (phase + stride - sends.first % stride) % stride;
+        for (; ordinal < sends.last; ordinal += stride)
+            if (const auto arrow = arrow_of(trace_, {rank, nth_send(rank, ordinal)}))
+                found.arrows.push_back(*arrow);
+        if (!found.thinned && found.arrows.size() < 2 * most)
+            add_incoming(sends.thread, listed, range, most, found.arrows);
+    }
+    return found;
+}
+
+} // namespace tlog::index

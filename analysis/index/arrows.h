@@ -1,0 +1,52 @@
+// The messages of a view, thinned when there are too many to draw.
+#pragma once
+
+#include "analysis/model/trace.h"
+
+namespace tlog::index
+{
+
+// From the entry of the call that starts the send to the exit of the call that ends the receive.
+struct Arrow {
+    CallRef send;
+    CallRef receive;
+    Time begin = 0;
+    Time end = 0;
+};
+
+// Nothing unless the operation is a side of a message that was received.
+std::optional<Arrow> arrow_of(const Trace &trace, OperationRef side);
+
+struct Arrows {
+    std::vector<Arrow> arrows;
+    std::uint64_t sent = 0; // the received messages that the ranks sent within the range
+    bool thinned = false;
+};
+
+class ArrowIndex
+{
+public:
+    explicit ArrowIndex(const Trace &trace);
+
+    // Up to `most` messages, all that start or end on these ranks within the range. Past that,
+    // about `sample` of them, evenly spread and the same ones while the range moves.
+    [[nodiscard]] Arrows find(const std::vector<RankId> &ranks, Interval range, std::size_t most,
+                              std::size_t sample) const;
+
+private:
+    // Of 64 operations: which are received sends, and how many of those came before.
+    struct Block {
+        std::uint64_t sends = 0;
+        std::uint32_t before = 0;
+    };
+
+    [[nodiscard]] std::uint32_t sends_before(ThreadId thread, Time time) const;
+    [[nodiscard]] OperationId nth_send(RankId rank, std::uint32_t ordinal) const;
+    void add_incoming(ThreadId thread, const std::vector<bool> &listed, Interval range,
+                      std::size_t most, std::vector<Arrow> &arrows) const;
+
+    const Trace &trace_;
+    std::vector<std::vector<Block>> blocks_; // by rank
+};
+
+} // namespace tlog::index

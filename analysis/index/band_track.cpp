@@ -1,0 +1,51 @@
+#include "analysis/index/band_track.h"
+
+namespace tlog::index
+{
+
+BandTrack::BandTrack(const Trace &trace, ThreadId thread) : thread_(trace.threads[thread])
+{
+    // Room that is never written costs no memory, and growing would.
+    bands_.reserve(thread_.completions.size());
+    for_each_exchange(trace, thread, [this](const Exchange &e) {
+        const auto length = [](Time time) { return static_cast<float>(time); };
+        bands_.push_back({e.start, thread_.calls.leave[e.call], length(e.window), length(e.inside),
+                          length(e.exposed), length(e.reference), length(e.hidden),
+                          length(e.hidden_max), e.call, e.source, e.has_window});
+    });
+    Time free_until = forever;
+    for (auto band = bands_.rbegin(); band != bands_.rend(); ++band) {
+        band->parts_end = std::min(band->parts_end, free_until);
+        free_until = band->parts_begin();
+    }
+}
+
+Cursor BandTrack::seek(Time time) const
+{
+    const auto first = std::partition_point(bands_.begin(), bands_.end(),
+                                            [time](const Band &b) { return b.parts_end <= time; });
+    return {static_cast<std::size_t>(first - bands_.begin())};
+}
+
+void BandTrack::cover(Coverage &coverage, Cursor &cursor) const
+{
+    coverage.add(background, thread_.span.begin, thread_.span.end);
+    std::size_t item = cursor.item;
+    for (; item < size() && bands_[item].parts_begin() < coverage.to(); ++item) {
+        const Band &band = bands_[item];
+        const auto exposed = static_cast<Time>(band.exposed);
+        const Time last_call = thread_.calls.leave[band.call] - thread_.calls.enter[band.call];
+        const Time window_end = band.parts_end - std::min(exposed, last_call);
+        const Time window = window_end - static_cast<Time>(band.window);
+        const Time hidden_end = window + static_cast<Time>(band.hidden);
+        const Time unknown_end = std::max(window + static_cast<Time>(band.hidden_max), hidden_end);
+        coverage.add(exposed_part, band.parts_begin(), window);
+        coverage.add(hidden_part, window, hidden_end);
+        coverage.add(unknown_part, hidden_end, unknown_end);
+        coverage.add(unused_part, unknown_end, window_end);
+        coverage.add(exposed_part, window_end, band.parts_end);
+    }
+    cursor.item = std::max(cursor.item + 1, item) - 1;
+}
+
+} // namespace tlog::index

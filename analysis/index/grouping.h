@@ -1,0 +1,30 @@
+// Figures of several ranks in one bar or cell, for when there are more ranks than pixels.
+#pragma once
+
+#include "analysis/findings/assessment.h"
+
+namespace tlog::index
+{
+
+// Means over its ranks.
+struct RankGroup {
+    std::vector<RankId> ranks;
+    TimeSplit time;
+    double caused_wait_s = 0;
+};
+
+// At most `most` groups of neighbours in the given order. Ranks without figures are left out.
+std::vector<RankGroup> group_ranks(const Assessment &figures, const std::vector<RankId> &order,
+                                   std::size_t most);
+
+// The traffic between blocks of consecutive ranks.
+struct BlockMatrix {
+    std::size_t ranks_per_block = 1;
+    std::size_t size = 0;
+    std::vector<Traffic> cells; // by sending block, then by receiving block
+};
+
+BlockMatrix group_matrix(const std::vector<MatrixCell> &cells, std::size_t ranks,
+                         std::size_t most_blocks);
+
+} // namespace tlog::index

@@ -1,0 +1,77 @@
+// A trace, its figures, and all that is needed to draw it.
+#pragma once
+
+#include "analysis/findings/assessment.h"
+#include "analysis/index/arrows.h"
+#include "analysis/index/band_track.h"
+#include "analysis/index/function_track.h"
+#include "analysis/index/items.h"
+#include "analysis/index/long_waits.h"
+#include "analysis/index/shares.h"
+#include "analysis/index/state_track.h"
+
+#include <map>
+#include <mutex>
+
+namespace tlog::index
+{
+
+enum class Content : std::uint8_t { states, functions, regions, exchanges };
+
+// Any number of threads may use it at once.
+class IndexedTrace
+{
+    // The overview needs this, so it comes first.
+    struct Made {
+        std::mutex mutex;
+        std::map<ThreadId, std::shared_ptr<const BandTrack>> bands;
+        std::map<std::pair<ThreadId, unsigned>, std::shared_ptr<const RegionTrack>> levels;
+    };
+    mutable Made made_;
+
+public:
+    static constexpr std::size_t named_functions = 9;
+
+    // Throws Cancelled.
+    explicit IndexedTrace(Trace loaded, const Progress &progress = {});
+
+    [[nodiscard]] std::size_t categories(Content content) const;
+    // Those of one thread, or with `none` those of the ranks' working threads.
+    [[nodiscard]] Tracks tracks(Content content, const std::vector<RankId> &ranks, ThreadId thread,
+                                unsigned depth = 0) const;
+    // These two are made at their first use.
+    [[nodiscard]] std::shared_ptr<const BandTrack> bands(ThreadId thread) const;
+    [[nodiscard]] std::shared_ptr<const RegionTrack> level(ThreadId thread, unsigned depth) const;
+    [[nodiscard]] bool has_exchanges() const { return whole.overlap.total.count > 0; }
+
+    [[nodiscard]] Interval time_of(Item item) const;
+    [[nodiscard]] Item step_from(Item item, bool forward) const;
+    // What a lane of this content shows at a time, or at most `reach` away.
+    [[nodiscard]] Item item_at(Content content, ThreadId thread, unsigned depth, Time time,
+                               Time reach) const;
+    [[nodiscard]] Item exchange_ended_by(CallRef call) const;
+    // The region or call that is the stretch, or else the call that ends it.
+    [[nodiscard]] Item item_for(ThreadId thread, Interval stretch) const;
+
+    const Trace trace;
+    const Assessment whole;
+    const StateCategories states;
+    const FunctionCategories calls;
+    const FunctionCategories regions;
+    const std::vector<unsigned> levels; // of regions, by thread
+    const ArrowIndex arrows;
+    const std::vector<LongWait> long_waits;
+    // From MPI_Init to MPI_Finalize, or to the end of the trace if a call never returned.
+    const Interval main_part;
+    // That part, as the mean of all ranks: by state, or by region in a trace without calls.
+    const Shares overview;
+
+private:
+    [[nodiscard]] Shares measure_overview() const;
+};
+
+// Loads what load_trace() loads. Throws TraceError or Cancelled.
+std::shared_ptr<const IndexedTrace> load_indexed(const std::string &path,
+                                                 const Progress &progress = {});
+
+} // namespace tlog::index

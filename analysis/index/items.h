@@ -1,0 +1,62 @@
+// The things that one can point at, step through and search for.
+#pragma once
+
+#include "analysis/model/trace.h"
+
+#include <string_view>
+
+namespace tlog::index
+{
+
+struct Item {
+    enum class Kind : std::uint8_t { nothing, call, region, mark, exchange };
+
+    Kind kind = Kind::nothing;
+    ThreadId thread = none;
+    std::uint32_t id = none; // in the thread's list of that kind
+
+    static Item of(CallRef call)
+    {
+        return {call ? Kind::call : Kind::nothing, call.thread, call.call};
+    }
+    [[nodiscard]] CallRef call() const
+    {
+        return kind == Kind::call ? CallRef{thread, id} : CallRef{};
+    }
+    explicit operator bool() const { return kind != Kind::nothing; }
+    bool operator==(const Item &) const = default;
+};
+
+// These three know calls, regions and marks.
+Interval time_of(const Trace &trace, Item item);
+std::string_view name_of(const Trace &trace, Item item);
+// The next or previous one of its kind on its thread; nothing at either end.
+Item step_from(const Trace &trace, Item item, bool forward);
+
+// The one nearest to a time, if it is at most `reach` away.
+Item call_near(const Trace &trace, ThreadId thread, Time time, Time reach);
+Item mark_near(const Trace &trace, ThreadId thread, Time time, Time reach);
+
+// Finds calls by function or site, and regions and marks by name, whatever the case of the text.
+class Search
+{
+public:
+    Search(const Trace &trace, std::string_view text);
+
+    // The match on these ranks that follows or precedes `from` in time, going round at the ends.
+    // With no such item it starts at `time`.
+    [[nodiscard]] Item next(const std::vector<RankId> &ranks, Item from, Time time,
+                            bool forward) const;
+    [[nodiscard]] std::uint64_t count(const std::vector<RankId> &ranks) const;
+
+private:
+    [[nodiscard]] bool matches(Item item) const;
+    [[nodiscard]] std::vector<Item> lists(const std::vector<RankId> &ranks) const;
+
+    const Trace &trace_;
+    std::vector<bool> places_;
+    std::vector<bool> functions_;
+    std::vector<bool> texts_;
+};
+
+} // namespace tlog::index

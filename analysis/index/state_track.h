@@ -1,0 +1,30 @@
+// A thread's time by state.
+#pragma once
+
+#include "analysis/index/track.h"
+#include "analysis/model/trace.h"
+
+#include <array>
+
+namespace tlog::index
+{
+
+// The states that can occur in a trace, numbered without gaps. Computing is the background.
+struct StateCategories {
+    explicit StateCategories(const Trace &trace);
+
+    [[nodiscard]] Category of(State state) const
+    {
+        return by_state[static_cast<std::size_t>(state)];
+    }
+
+    std::vector<State> states; // by category
+    std::array<Category, state_count> by_state{};
+    std::array<Category, 256> by_flags{}; // of a call's time that is not waiting
+};
+
+// The trace and the categories must outlive it.
+std::shared_ptr<const Track> state_track(const Trace &trace, ThreadId thread,
+                                         const StateCategories &categories);
+
+} // namespace tlog::index
