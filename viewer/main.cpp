@@ -1,0 +1,122 @@
+#include "config.h"
+#include "viewer/style/text.h"
+#include "viewer/style/theme.h"
+#include "viewer/window/banner.h"
+#include "viewer/window/main_window.h"
+#include "viewer/window/options.h"
+#include "viewer/window/picture.h"
+#include "viewer/window/trace_view.h"
+
+#include <QApplication>
+#include <QFile>
+
+#include <cstdio>
+#include <cstdlib>
+
+namespace
+{
+
+using namespace tlog::view;
+
+enum Status : std::uint8_t { success = 0, no_result = 1, wrong_call = 2 };
+
+Status fail(Status status, const QString &message)
+{
+    std::fprintf(stderr, "tlogview: %s\n", qUtf8Printable(message));
+    return status;
+}
+
+// While it starts, Qt aborts if it cannot reach a display.
+void explain_start(QtMsgType type, const QMessageLogContext &, const QString &message)
+{
+    static QString first_warning;
+    if (type == QtWarningMsg && first_warning.isEmpty())
+        first_warning = " (" + message.trimmed() + ")";
+    if (type == QtFatalMsg)
+        std::_Exit(fail(
+            no_result,
+            "cannot open a window" + first_warning +
+                ".\nLog in with ssh -X, or write a picture: tlogview --screenshot FILE.png TRACE"));
+}
+
+Status take_screenshot(const Options &options, MainWindow &window)
+{
+    QString error;
+    window.on_loaded = [&error](const QString &failure) { error = failure; };
+    while (window.loading())
+        QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    if (!window.view())
+        return fail(no_result, error);
+    window.show();
+    QApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
+    try {
+        apply_options(options, window);
+    } catch (const std::invalid_argument &wrong) {
+        return fail(wrong_call, wrong.what());
+    }
+    // The first frame tells the legend how many messages it drew.
+    do
+        QApplication::processEvents(window.view()->busy() ? QEventLoop::WaitForMoreEvents
+                                                          : QEventLoop::AllEvents);
+    while (window.view()->busy());
+
+    for (const std::string &warning : window.view()->session().trace().warnings)
+        fail(success, "warning: " + plain(warning));
+    error = save_picture(window, QFile::decodeName(options.screenshot.c_str()));
+    return error.isEmpty() ? success : fail(no_result, error);
+}
+
+Status show_window(const Options &options, MainWindow &window)
+{
+    window.on_loaded = [&, first = !options.trace.empty()](const QString &error) mutable {
+        if (!error.isEmpty())
+            fail(no_result, error);
+        try {
+            if (std::exchange(first, false) && window.view())
+                apply_options(options, window);
+        } catch (const std::invalid_argument &wrong) {
+            window.banner().say(wrong.what());
+        }
+    };
+    window.show();
+    QApplication::exec();
+    return window.view() || options.trace.empty() ? success : no_result;
+}
+
+} // namespace
+
+int main(int count, char **words)
+{
+    Options options;
+    try {
+        options = parse_options(count, words);
+    } catch (const std::invalid_argument &wrong) {
+        return fail(wrong_call, QString(wrong.what()) + "; see tlogview --help");
+    }
+    if (options.help || options.version) {
+        std::fputs(options.help ? usage : "tlogview " PACKAGE_VERSION "\n", stdout);
+        return success;
+    }
+
+    const bool interactive = options.screenshot.empty();
+    if (!interactive) {
+        qputenv("QT_QPA_PLATFORM", "offscreen");
+        qputenv("QT_QPA_PLATFORMTHEME", "");
+    }
+    qInstallMessageHandler(explain_start);
+    int own_words = 1;
+    const QApplication application(own_words, words);
+    if (interactive)
+        qInstallMessageHandler(nullptr);
+    QApplication::setApplicationName("tlogview");
+    QApplication::setDesktopFileName("tlogview");
+    apply_theme(options.dark.value_or(interactive && prefers_dark()) ? dark_theme()
+                                                                     : light_theme());
+
+    MainWindow window(interactive);
+    if (!options.trace.empty())
+        window.open(options.trace);
+    if (options.size.isValid() || !interactive)
+        window.resize(options.size.isValid() ? options.size : QSize(1600, 900));
+    return interactive ? show_window(options, window) : take_screenshot(options, window);
+}

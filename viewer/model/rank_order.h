@@ -1,0 +1,31 @@
+// Which ranks are shown, and in what order.
+#pragma once
+
+#include "analysis/findings/assessment.h"
+
+#include <set>
+#include <string_view>
+
+namespace tlog::view
+{
+
+enum class SortKey : std::uint8_t { rank, waiting, caused_waiting, computing };
+
+struct RankOrder {
+    SortKey key = SortKey::rank;
+    std::vector<RankId> filter; // sorted; empty means all
+    std::set<RankId> pinned;    // stay at the top, whatever the filter
+    std::set<RankId> expanded;  // show their threads and regions
+
+    [[nodiscard]] bool shows(RankId rank) const;
+    // The filtered ranks, largest figure first. `whole` is that of the whole run.
+    [[nodiscard]] std::vector<RankId> sorted(const Assessment &whole) const;
+    // The seconds that a rank is sorted by.
+    [[nodiscard]] double figure(const Assessment &whole, RankId rank) const;
+    bool operator==(const RankOrder &) const = default;
+};
+
+// "0-3, 8, 16-" as sorted ranks below `count`. Throws std::invalid_argument, with the cause.
+std::vector<RankId> parse_ranks(std::string_view text, std::size_t count);
+
+} // namespace tlog::view

@@ -1,0 +1,228 @@
+#include "viewer/model/session.h"
+
+#include "viewer/model/worker.h"
+
+namespace tlog::view
+{
+namespace
+{
+
+constexpr std::chrono::milliseconds gesture_pause{700};
+
+Interval limits_of(const Trace &trace)
+{
+    return {trace.span.begin, std::max(trace.span.end, trace.span.begin + shortest_view)};
+}
+
+} // namespace
+
+Session::Session(std::shared_ptr<const Run> run)
+    : run_(std::move(run)), limits_(limits_of(trace())), home_(confined(run_->main_part, limits_)),
+      history_(home_), worker_(std::make_unique<Worker>())
+{
+    // With few ranks there is room to show their threads and regions from the start.
+    constexpr unsigned few_lanes = 8;
+    unsigned lanes = 0;
+    for (const unsigned levels : run_->levels)
+        lanes += levels + 1;
+    for (RankId rank = 0; lanes <= few_lanes && rank < static_cast<RankId>(trace().ranks.size());
+         ++rank)
+        order_.expanded.insert(rank);
+}
+
+Session::~Session() = default;
+
+void Session::listen(unsigned changes, std::function<void()> listener)
+{
+    listeners_.emplace_back(changes, std::move(listener));
+}
+
+void Session::announce(unsigned changes)
+{
+    for (const auto &[wanted, listener] : listeners_)
+        if ((wanted & changes) != 0)
+            listener();
+}
+
+void Session::visit(Interval view, bool gesture)
+{
+    view = confined(view, limits_);
+    if (view == history_.current())
+        return;
+    const auto now = std::chrono::steady_clock::now();
+    history_.visit(view, gesture && now - last_glide_ < gesture_pause);
+    last_glide_ = gesture ? now : decltype(now){};
+    announce(view_changed);
+}
+
+void Session::jump(Interval view)
+{
+    visit(view, false);
+}
+
+void Session::glide(Interval view)
+{
+    visit(view, true);
+}
+
+void Session::back()
+{
+    history_.back();
+    last_glide_ = {};
+    announce(view_changed);
+}
+
+void Session::forward()
+{
+    history_.forward();
+    last_glide_ = {};
+    announce(view_changed);
+}
+
+void Session::set_range(std::optional<Interval> range, bool dragging)
+{
+    if (range) {
+        range = Interval{std::max(range->begin, limits_.begin), std::min(range->end, limits_.end)};
+        if (range->length() <= 0)
+            range.reset();
+    }
+    range_ = range;
+    range_is_newer_ = true;
+    announce(range_changed);
+    if (!dragging)
+        measure();
+}
+
+void Session::select(Item item)
+{
+    item_ = item;
+    range_is_newer_ = false;
+    announce(item_changed);
+}
+
+void Session::click(Item item)
+{
+    select(item);
+    if (item)
+        announce(item_clicked);
+}
+
+void Session::point_out(Item item)
+{
+    if (!item)
+        return;
+    const RankId rank = trace().threads[item.thread].rank;
+    RankOrder order = order_;
+    if (!order.shows(rank))
+        order.pinned.insert(rank);
+    if (item.kind == Item::Kind::region || trace().threads[item.thread].number > 0)
+        order.expanded.insert(rank);
+    if (order != order_)
+        set_order(order);
+    select(item);
+    announce(item_revealed);
+}
+
+void Session::reveal(Item item)
+{
+    if (!item)
+        return;
+    point_out(item);
+    const Interval time = run_->time_of(item);
+    const Interval now = view();
+    constexpr Time smallest_part = 300;
+    if (time.length() > now.length() ||
+        (time.length() > 0 && time.length() < now.length() / smallest_part))
+        jump(around(time, time.length() > now.length() ? 0.25 : 10, limits_));
+    else if (time.begin < now.begin || time.end > now.end)
+        jump(panned(now, (time.begin + time.end - now.begin - now.end) / 2, limits_));
+}
+
+void Session::show(ThreadId thread, Interval stretch)
+{
+    jump(around(stretch, 0.75, limits_));
+    if (thread != none)
+        point_out(run_->item_for(thread, stretch));
+}
+
+void Session::show_finding(std::size_t place)
+{
+    if (range_)
+        set_range({});
+    const Finding &finding = run_->whole.findings[place];
+    if (finding.worst_thread != none)
+        show(finding.worst_thread, finding.worst);
+    finding_ = place;
+    announce(finding_chosen);
+}
+
+void Session::show_warnings()
+{
+    finding_ = figures().findings.size();
+    announce(finding_chosen);
+}
+
+void Session::focus()
+{
+    if (range_ && (range_is_newer_ || !item_))
+        jump(around(*range_, 0.05, limits_));
+    else if (!item_)
+        jump(home_);
+    else if (const Interval time = run_->time_of(item_); time.length() > 0)
+        jump(around(time, 0.5, limits_));
+    else
+        jump(around({time.begin, time.begin + view().length() / 100}, 5, limits_));
+}
+
+void Session::set_order(RankOrder order)
+{
+    const bool filtered_anew = order.filter != order_.filter;
+    order_ = std::move(order);
+    announce(order_changed);
+    if (filtered_anew)
+        measure();
+}
+
+void Session::set_look(const Look &look)
+{
+    look_ = look;
+    announce(look_changed);
+}
+
+Selection Session::selection() const
+{
+    return {range_.value_or(Interval{dawn, forever}), order_.filter, none};
+}
+
+bool Session::measuring() const
+{
+    return worker_->busy();
+}
+
+void Session::measure()
+{
+    trouble_.clear();
+    if (!range_ && order_.filter.empty()) {
+        worker_->cancel();
+        figures_.reset();
+    } else {
+        worker_->start([this, wanted = selection()](const Worker::Stale &stale) {
+            std::shared_ptr<const Assessment> figures;
+            std::string trouble;
+            try {
+                figures = std::make_shared<Assessment>(
+                    assess(trace(), wanted, [&stale](const char *, double) { return !stale; }));
+            } catch (const std::exception &error) {
+                trouble = error.what();
+            }
+            return [this, figures, trouble] {
+                figures_ = figures;
+                trouble_ = trouble;
+                announce(figures_changed);
+            };
+        });
+    }
+    announce(figures_changed);
+}
+
+} // namespace tlog::view

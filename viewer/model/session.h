@@ -1,0 +1,116 @@
+// What the user has chosen in one trace. Every widget reads it, changes it and follows it.
+#pragma once
+
+#include "analysis/index/indexed_trace.h"
+#include "analysis/index/items.h"
+#include "viewer/model/rank_order.h"
+#include "viewer/model/view_history.h"
+
+#include <chrono>
+
+namespace tlog::view
+{
+
+using index::Item;
+using Run = index::IndexedTrace;
+class Worker;
+
+enum class Coloring : std::uint8_t { state, function, overlap };
+
+struct Look {
+    Coloring coloring = Coloring::state;
+    bool messages = true;
+    bool overlap = true;
+    bool critical_path = false;
+};
+
+enum Change : unsigned {
+    view_changed = 1,
+    range_changed = 2,
+    item_changed = 4,
+    order_changed = 8,
+    look_changed = 16,
+    figures_changed = 32, // or their computing began
+    item_revealed = 64,   // the selected item's row must come into sight
+    finding_chosen = 128,
+    item_clicked = 256, // in the timeline, which asks for its details
+};
+
+class Session
+{
+public:
+    explicit Session(std::shared_ptr<const Run> run);
+    ~Session();
+
+    [[nodiscard]] const Run &run() const { return *run_; }
+    [[nodiscard]] const Trace &trace() const { return run_->trace; }
+    // A listener must live as long as anything changes the session.
+    void listen(unsigned changes, std::function<void()> listener);
+
+    // From MPI_Init to MPI_Finalize. The view can go beyond, up to the limits.
+    [[nodiscard]] Interval home() const { return home_; }
+    [[nodiscard]] Interval limits() const { return limits_; }
+    [[nodiscard]] Interval view() const { return history_.current(); }
+    [[nodiscard]] const ViewHistory &history() const { return history_; }
+    void jump(Interval view);
+    // One step of a gesture, which makes a single entry in the history.
+    void glide(Interval view);
+    void back();
+    void forward();
+
+    // The measured range. While it is being dragged, the figures stay as they are.
+    [[nodiscard]] std::optional<Interval> range() const { return range_; }
+    void set_range(std::optional<Interval> range, bool dragging = false);
+
+    [[nodiscard]] Item item() const { return item_; }
+    void select(Item item);
+    void click(Item item);
+    // Selects it and brings its row into sight.
+    void point_out(Item item);
+    // Brings its time into sight too, zooming only if it would be too small or too large.
+    void reveal(Item item);
+    // Zooms to a stretch of a thread, and selects what is there.
+    void show(ThreadId thread, Interval stretch);
+    // Goes to the worst instance of one of the whole run's findings.
+    void show_finding(std::size_t place);
+    void show_warnings();
+    // The place of the finding that was chosen last; beyond them lie the warnings.
+    [[nodiscard]] std::size_t finding() const { return finding_; }
+    // Zooms to the selected item or range, whichever was chosen last.
+    void focus();
+
+    [[nodiscard]] const RankOrder &order() const { return order_; }
+    void set_order(RankOrder order);
+    [[nodiscard]] const Look &look() const { return look_; }
+    void set_look(const Look &look);
+
+    // The range and the filtered ranks, and their figures, which follow in the background.
+    [[nodiscard]] Selection selection() const;
+    [[nodiscard]] const Assessment &figures() const { return figures_ ? *figures_ : run_->whole; }
+    [[nodiscard]] bool measuring() const;
+    // Why the figures are those of the whole run, if the selection's could not be had.
+    [[nodiscard]] const std::string &trouble() const { return trouble_; }
+
+private:
+    void announce(unsigned changes);
+    void visit(Interval view, bool gesture);
+    void measure();
+
+    std::shared_ptr<const Run> run_;
+    Interval limits_;
+    Interval home_;
+    ViewHistory history_;
+    std::chrono::steady_clock::time_point last_glide_;
+    std::optional<Interval> range_;
+    Item item_;
+    bool range_is_newer_ = false;
+    std::size_t finding_ = 0;
+    RankOrder order_;
+    Look look_;
+    std::shared_ptr<const Assessment> figures_;
+    std::string trouble_;
+    std::vector<std::pair<unsigned, std::function<void()>>> listeners_;
+    std::unique_ptr<Worker> worker_;
+};
+
+} // namespace tlog::view

@@ -1,0 +1,25 @@
+// What the colours of a row stand for.
+#pragma once
+
+#include "viewer/model/session.h"
+
+#include <QColor>
+#include <QString>
+
+namespace tlog::view
+{
+
+struct KeyEntry {
+    index::Category category;
+    QString name; // empty: it needs no place in a legend
+    QColor color;
+};
+
+// In the order of a stack, from the bottom up; the background is the last.
+using Key = std::vector<KeyEntry>;
+
+QColor state_color(State state);
+Key key_of(const Run &run, index::Content content);
+QColor color_in(const Key &key, index::Category category);
+
+} // namespace tlog::view

@@ -1,0 +1,42 @@
+// What the timeline's colours and signs mean.
+#pragma once
+
+#include "viewer/style/key.h"
+
+#include <QWidget>
+
+namespace tlog::view
+{
+
+class Legend : public QWidget
+{
+public:
+    explicit Legend(Session &session, QWidget *parent = nullptr);
+
+    void set_note(const QString &note);
+    [[nodiscard]] QString note() const { return note_; }
+    [[nodiscard]] QStringList names() const;
+
+protected:
+    void paintEvent(QPaintEvent *event) override;
+    void resizeEvent(QResizeEvent *event) override;
+
+private:
+    struct Entry {
+        enum class Sign : std::uint8_t { swatch, long_wait, line, tick };
+        Sign sign;
+        QString name;
+        QColor color;
+        bool starts_group = false;
+        QPoint at{};
+    };
+
+    [[nodiscard]] std::vector<Entry> entries() const;
+    [[nodiscard]] std::vector<Entry> placed_entries() const;
+    void fit();
+
+    Session &session_;
+    QString note_;
+};
+
+} // namespace tlog::view

@@ -1,0 +1,213 @@
+// Every command, with its keys and its place in the menus and the toolbar.
+#include "viewer/model/description.h"
+#include "viewer/panels/panel.h"
+#include "viewer/style/text.h"
+#include "viewer/style/theme.h"
+#include "viewer/timeline/timeline.h"
+#include "viewer/window/controls.h"
+#include "viewer/window/main_window.h"
+#include "viewer/window/search_box.h"
+#include "viewer/window/trace_view.h"
+
+#include <QDialog>
+#include <QFile>
+#include <QLineEdit>
+#include <QMenuBar>
+#include <QToolBar>
+#include <QToolButton>
+
+namespace tlog::view
+{
+namespace
+{
+
+constexpr double zoom_per_key = 1.4;
+constexpr double pan_per_key = 0.15;
+
+bool has_calls(const Session &session)
+{
+    return session.trace().has_calls;
+}
+
+bool has_exchanges(const Session &session)
+{
+    return session.run().has_exchanges();
+}
+
+void set_coloring(TraceView &view, Coloring coloring)
+{
+    Look look = view.session().look();
+    look.coloring = coloring;
+    view.session().set_look(look);
+}
+
+void change_order(TraceView &view, const std::function<void(RankOrder &)> &change)
+{
+    RankOrder order = view.session().order();
+    change(order);
+    view.session().set_order(order);
+}
+
+void add_menu_button(QToolBar *toolbar, QMenu *menu)
+{
+    toolbar->addAction(menu->menuAction());
+    static_cast<QToolButton *>(toolbar->widgetForAction(menu->menuAction()))
+        ->setPopupMode(QToolButton::InstantPopup);
+}
+
+} // namespace
+
+void Controls::add_file_menu()
+{
+    QMenu *menu = window_.menuBar()->addMenu("&File");
+    add_general(menu, "Open a file…", {"Ctrl+O"}, [this] { window_.ask_for_trace(false); });
+    add_general(menu, "Open a run's folder…", {"Ctrl+Shift+O"},
+                [this] { window_.ask_for_trace(true); });
+    QMenu *recent = menu->addMenu("Open recent");
+    connect(menu, &QMenu::aboutToShow, this, [this, recent] {
+        recent->clear();
+        for (const QString &path : window_.recent())
+            add_general(recent, plain(path.toStdString()).replace('&', "&&"), {},
+                        [this, path] { window_.open(QFile::encodeName(path).toStdString()); });
+        recent->setEnabled(!recent->isEmpty());
+    });
+    add(menu, "Reload", {"Ctrl+R", "F5"}, [this](TraceView &) { window_.reload(); });
+    menu->addSeparator();
+    add(menu, "Export as PNG or SVG…", {"Ctrl+E"},
+        [this](TraceView &) { window_.ask_for_picture(); });
+    menu->addSeparator();
+    add_general(menu, "Quit", {"Ctrl+Q"}, [this] { window_.close(); });
+}
+
+void Controls::add_go_menu()
+{
+    QMenu *menu = window_.menuBar()->addMenu("&Go");
+    add_to_toolbar(add(
+                       menu, "Back", {"Alt+Left", "Backspace"},
+                       [](TraceView &v) { v.session().back(); },
+                       [](const Session &s) { return s.history().can_go_back(); }),
+                   " ← ");
+    add_to_toolbar(add(
+                       menu, "Forward", {"Alt+Right"}, [](TraceView &v) { v.session().forward(); },
+                       [](const Session &s) { return s.history().can_go_forward(); }),
+                   " → ");
+    add_to_toolbar(add(menu, "Whole run", {"0", "Home"},
+                       [](TraceView &v) {
+                           v.session().jump(v.session().home());
+                           v.timeline().fit_ranks();
+                       }),
+                   "Whole run");
+    toolbar_->addSeparator();
+    add(menu, "Focus on the selection", {"F"}, [](TraceView &v) { v.session().focus(); });
+    menu->addSeparator();
+    add(menu, "Zoom in", {"W", "+", "="}, [](TraceView &v) { v.timeline().zoom(zoom_per_key); });
+    add(menu, "Zoom out", {"S", "-"}, [](TraceView &v) { v.timeline().zoom(1 / zoom_per_key); });
+    add(menu, "Earlier", {"A"}, [](TraceView &v) { v.timeline().pan(-pan_per_key); });
+    add(menu, "Later", {"D"}, [](TraceView &v) { v.timeline().pan(pan_per_key); });
+    menu->addSeparator();
+    add(menu, "Next event", {"Right", "."}, [](TraceView &v) { v.timeline().step(true); });
+    add(menu, "Previous event", {"Left", ","}, [](TraceView &v) { v.timeline().step(false); });
+    add(
+        menu, "Jump to its cause or peer", {"J"},
+        [](TraceView &v) { v.session().reveal(cause_of(v.session().run(), v.session().item())); },
+        [](const Session &s) { return static_cast<bool>(s.item()); });
+    add_general(menu, "Clear the selection", {"Esc"}, [this] { escape(); });
+    menu->addSeparator();
+    add(menu, "Search", {"/", "Ctrl+F"}, [this](TraceView &) { search_->begin(); });
+    add(menu, "Next match", {"N", "F3"}, [this](TraceView &) { search_->find(true); });
+    add(menu, "Previous match", {"Shift+N", "Shift+F3"},
+        [this](TraceView &) { search_->find(false); });
+}
+
+void Controls::add_view_menu()
+{
+    QMenu *menu = window_.menuBar()->addMenu("&View");
+    QMenu *colors = choices_.emplace_back(menu->addMenu("Colour by"));
+    for (const auto &[text, coloring] : {std::pair{"State", Coloring::state},
+                                         {"Function", Coloring::function},
+                                         {"Overlap", Coloring::overlap}})
+        add(
+            colors, text, {}, [chosen = coloring](TraceView &v) { set_coloring(v, chosen); },
+            coloring == Coloring::overlap ? has_exchanges : has_calls,
+            [chosen = coloring](const Session &s) {
+                return (has_calls(s) ? s.look().coloring : Coloring::function) == chosen;
+            });
+    add_menu_button(toolbar_, colors);
+    add(
+        menu, "Next colouring", {"C"},
+        [](TraceView &v) {
+            const int count = has_exchanges(v.session()) ? 3 : 2;
+            set_coloring(v, static_cast<Coloring>(
+                                (static_cast<int>(v.session().look().coloring) + 1) % count));
+        },
+        has_calls);
+    add_to_toolbar(add_switch(menu, "Messages", "M", &Look::messages,
+                              [](const Session &s) { return s.trace().matched_messages > 0; }),
+                   "Messages");
+    add_to_toolbar(add_switch(menu, "Overlap bands", "O", &Look::overlap, has_exchanges),
+                   "Overlap");
+    add_to_toolbar(add_switch(menu, "Critical path", "K", &Look::critical_path, has_calls),
+                   "Critical path");
+    toolbar_->addSeparator();
+
+    menu->addSeparator();
+    QMenu *panels = menu->addMenu("Panel");
+    for (const PanelKind &kind : panel_kinds) {
+        const QByteArray key = QByteArray::number(static_cast<int>(&kind - panel_kinds) + 1);
+        add(panels, kind.title, {key.constData()},
+            [&kind](TraceView &v) { v.show_panel(kind.name); });
+    }
+    add(menu, "Show or hide the panels", {"B"}, [](TraceView &v) { v.toggle_panels(); });
+    dark_ = add_general(menu, "Dark", {"T"}, [this] { window_.set_dark(!theme().dark); });
+    dark_->setCheckable(true);
+}
+
+void Controls::add_rank_menu()
+{
+    QMenu *menu = window_.menuBar()->addMenu("&Ranks");
+    QMenu *sorting = choices_.emplace_back(menu->addMenu("Sort by"));
+    for (const auto &[text, key] : {std::pair{"Rank", SortKey::rank},
+                                    {"Waiting", SortKey::waiting},
+                                    {"Caused waiting", SortKey::caused_waiting},
+                                    {"Computing", SortKey::computing}})
+        add(
+            sorting, text, {},
+            [chosen = key](TraceView &v) {
+                change_order(v, [chosen](RankOrder &order) { order.key = chosen; });
+            },
+            has_calls, [chosen = key](const Session &s) { return s.order().key == chosen; });
+    add_menu_button(toolbar_, sorting);
+    add(menu, "Filter ranks", {"R"}, [this](TraceView &) {
+        rank_filter_->setFocus();
+        rank_filter_->selectAll();
+    });
+    menu->addSeparator();
+    add(menu, "Taller rows", {"Shift+W"},
+        [](TraceView &v) { v.timeline().zoom_ranks(zoom_per_key); });
+    add(menu, "Thinner rows", {"Shift+S"},
+        [](TraceView &v) { v.timeline().zoom_ranks(1 / zoom_per_key); });
+    menu->addSeparator();
+    add(menu, "Pin or unpin the rank", {"P"}, [](TraceView &v) { v.timeline().toggle_pinned(); });
+    add(
+        menu, "Unpin all", {"Shift+P"},
+        [](TraceView &v) { change_order(v, [](RankOrder &order) { order.pinned.clear(); }); },
+        [](const Session &s) { return !s.order().pinned.empty(); });
+    add(menu, "Open or close the rank", {"E"},
+        [](TraceView &v) { v.timeline().toggle_expanded(); });
+    add(menu, "Open or close all", {"Shift+E"}, [](TraceView &v) {
+        change_order(v, [&v](RankOrder &order) {
+            order.expanded =
+                order.expanded.empty() ? expandable_ranks(v.session().run()) : std::set<RankId>();
+        });
+    });
+}
+
+void Controls::add_help_menu()
+{
+    QMenu *menu = window_.menuBar()->addMenu("&Help");
+    add_to_toolbar(add_general(menu, "Keys and mouse", {"?", "F1"},
+                               [this] { make_key_list(window_)->show(); }),
+                   "Keys ?");
+}
+
+} // namespace tlog::view

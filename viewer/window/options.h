@@ -1,0 +1,36 @@
+// tlogview's command line.
+#pragma once
+
+#include "viewer/model/session.h"
+
+#include <QSize>
+
+namespace tlog::view
+{
+
+class MainWindow;
+
+struct Options {
+    bool help = false;
+    bool version = false;
+    std::string trace;
+    std::string screenshot;
+    QSize size; // invalid unless it was given
+    std::optional<bool> dark;
+    std::optional<Interval> range;
+    std::string ranks;
+    std::string panel;
+    std::string find;
+    std::size_t finding = 0; // from 1
+    SortKey sort = SortKey::rank;
+    Look look;
+    bool expand = false;
+};
+
+extern const char *const usage;
+
+// Both throw std::invalid_argument; the second if the trace lacks what the options name.
+Options parse_options(int count, char **words);
+void apply_options(const Options &options, MainWindow &window);
+
+} // namespace tlog::view

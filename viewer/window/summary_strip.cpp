@@ -1,0 +1,277 @@
+#include "viewer/window/summary_strip.h"
+
+#include "analysis/findings/wording.h"
+#include "viewer/style/text.h"
+#include "viewer/style/theme.h"
+
+#include <QHelpEvent>
+#include <QPainter>
+#include <QTextLayout>
+#include <QToolTip>
+
+namespace tlog::view
+{
+namespace
+{
+
+using Tile = SummaryStrip::Tile;
+
+constexpr int margin = 10;
+constexpr int gap = 8;
+constexpr int least_card_width = 215;
+constexpr double good_efficiency = 0.8; // the usual threshold of the POP metrics
+
+Tile efficiency_tile(const char *title, const char *meaning, std::optional<double> share)
+{
+    return {title,
+            share ? percent_text(*share) : unknown_text(),
+            meaning,
+            share,
+            share ? "" : "unknown",
+            true};
+}
+
+Tile hidden_tile(const Run &run)
+{
+    const OverlapSums &sums = run.whole.overlap.total;
+    const QString meaning = "The share of non-blocking communication that took place while the "
+                            "ranks computed; a lower bound";
+    if (const auto fraction = sums.hidden_fraction())
+        return {"Hidden comm.", percent_text(*fraction), meaning, fraction};
+    if (!run.trace.has_calls || sums.count > sums.without_window)
+        return {"Hidden comm.",
+                unknown_text(),
+                meaning,
+                {},
+                run.trace.has_calls ? "no reference" : "unknown"};
+    return {"Hidden comm.", "none", meaning, {}, sums.count == 0 ? "all blocking" : "no window"};
+}
+
+std::vector<Tile> tiles_of(const Run &run)
+{
+    const Trace &trace = run.trace;
+    const auto &efficiency = run.whole.summary.efficiency;
+    const auto part = [&](double Efficiency::*field) {
+        return efficiency ? std::optional((*efficiency).*field) : std::nullopt;
+    };
+    const QString ranks = plain(wording::counted(trace.ranks.size(), "rank"));
+    return {
+        {trace.program.empty() ? "Run time" : plain(trace.program),
+         duration_text(run.whole.summary.runtime_s),
+         "From MPI_Init to MPI_Finalize; " + ranks + ", " +
+             plain(wording::counted(trace.events, "event")),
+         {},
+         ranks},
+        efficiency_tile("Parallel eff.",
+                        "Parallel efficiency: the share of all ranks' time spent computing. It is "
+                        "the product of the next two.",
+                        part(&Efficiency::parallel)),
+        efficiency_tile("Load balance", "The mean rank's computing over the busiest rank's",
+                        part(&Efficiency::load_balance)),
+        efficiency_tile("Comm. eff.",
+                        "Communication efficiency: the busiest rank's computing over the run time",
+                        part(&Efficiency::communication)),
+        hidden_tile(run)};
+}
+
+QString without_findings(const Run &run)
+{
+    if (!run.trace.has_calls)
+        return "This trace holds only the program's own events. Record it with tlog run to see who "
+               "waits for whom.";
+    const auto &efficiency = run.whole.summary.efficiency;
+    if (efficiency && efficiency->parallel < good_efficiency)
+        return "Time is lost, but no single cause stands out. The Profile panel says in which "
+               "calls.";
+    return "Nothing that tlog looks for costs enough to report.";
+}
+
+void paint_plate(QPainter &painter, const QRect &box, const QColor &edge)
+{
+    painter.setPen(edge);
+    painter.setBrush(theme().surface);
+    painter.drawRoundedRect(QRectF(box).adjusted(0.5, 0.5, -0.5, -0.5), 7, 7);
+}
+
+// Wraps the text, and ends it with an ellipsis where the box does. Returns the top of what is left.
+int paint_text(QPainter &painter, QRect box, const QString &text, const QFont &font,
+               const QColor &color, int most_lines)
+{
+    painter.setFont(font);
+    painter.setPen(color);
+    const QFontMetrics metrics(font);
+    most_lines = std::min(most_lines, box.height() / metrics.height());
+    QTextLayout layout(text, font);
+    layout.beginLayout();
+    for (int count = 1; count <= most_lines; ++count) {
+        QTextLine line = layout.createLine();
+        if (!line.isValid())
+            break;
+        line.setLineWidth(box.width());
+        const QString part =
+            text.mid(line.textStart(), count == most_lines ? -1 : line.textLength()).trimmed();
+        painter.drawText(box.left(), box.top() + metrics.ascent(),
+                         metrics.elidedText(part, Qt::ElideRight, box.width()));
+        box.setTop(box.top() + metrics.height());
+    }
+    layout.endLayout();
+    return box.top();
+}
+
+void paint_tile(QPainter &painter, const QRect &plate, const Tile &tile)
+{
+    const Theme &t = theme();
+    QRect box = plate.adjusted(12, 9, -6, -6);
+    box.setTop(paint_text(painter, box, tile.title, font_of(0.92), t.muted, 1) + 1);
+    box.setTop(paint_text(painter, box, tile.value, font_of(1.45, true), t.text, 1) + 2);
+    if (!tile.share) {
+        paint_text(painter, box, tile.remark, font_of(0.92), t.muted, 1);
+        return;
+    }
+    QRectF meter(box.left(), box.top() + 5, box.width() - 10, 5);
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(t.line);
+    painter.drawRoundedRect(meter, 2.5, 2.5);
+    meter.setWidth(meter.width() * std::clamp(*tile.share, 0.0, 1.0));
+    painter.setBrush(!tile.is_efficiency             ? t.hidden
+                     : *tile.share < good_efficiency ? t.waiting
+                                                     : t.setup);
+    painter.drawRoundedRect(meter, 2.5, 2.5);
+}
+
+void paint_card(QPainter &painter, const QRect &plate, const Finding &finding, bool hovered)
+{
+    const Theme &t = theme();
+    paint_plate(painter, plate, hovered ? t.accent : t.line);
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(is_hang(finding.kind) ? t.unfinished : t.waiting);
+    painter.drawRoundedRect(QRectF(plate.left() + 8, plate.top() + 10, 3, plate.height() - 20), 1.5,
+                            1.5);
+    QRect box = plate.adjusted(19, 8, -10, -4);
+    // A narrow card has no room for the sentence, and gives its figures in short.
+    const bool wide = plate.width() > 330;
+    box.setTop(
+        paint_text(painter, box, plain(finding.title), font_of(1, true), t.text, wide ? 1 : 2) + 2);
+    if (wide) {
+        box.setTop(paint_text(painter, box, plain(finding.text), font_of(0.92), t.muted, 3));
+        if (!finding.remedy.empty())
+            paint_text(painter, box, "Try: " + plain(finding.remedy), font_of(0.92), t.text, 2);
+        return;
+    }
+    const QString cost = is_hang(finding.kind) ? QString()
+                                               : "Costs " + duration_text(finding.cost_s) + ", " +
+                                                     percent_text(finding.share) + " of all time";
+    for (const QString &line : {cost, plain(finding.site)})
+        if (!line.isEmpty())
+            box.setTop(paint_text(painter, box, line, font_of(0.92), t.muted, 1));
+}
+
+} // namespace
+
+SummaryStrip::SummaryStrip(Session &session, QWidget *parent)
+    : QWidget(parent), session_(session), tiles_(tiles_of(session.run()))
+{
+    setAccessibleName("Summary");
+    setMouseTracking(true);
+    setFixedHeight(QFontMetrics(font_of(1)).height() * 4 + 26);
+}
+
+QRect SummaryStrip::tile_box(std::size_t place) const
+{
+    const int width = QFontMetrics(font_of(0.92)).horizontalAdvance("Hidden comm.") +
+                      (this->width() > 1500 ? 40 : 26);
+    return {margin + width * static_cast<int>(place), 2, width, height() - 2 - gap};
+}
+
+QRect SummaryStrip::cards_room() const
+{
+    const QRect after = tile_box(tiles_.size());
+    return {QPoint(after.left() + gap, after.top()), QPoint(width() - margin - 1, after.bottom())};
+}
+
+std::vector<QRect> SummaryStrip::cards() const
+{
+    const QRect room = cards_room();
+    const int count =
+        std::min(static_cast<int>(std::min<std::size_t>(session_.run().whole.findings.size(), 3)),
+                 std::max((room.width() + gap) / (least_card_width + gap), 1));
+    std::vector<QRect> boxes;
+    for (int card = 0; card < count; ++card) {
+        const int pitch = (room.width() + gap) / count;
+        boxes.emplace_back(room.left() + card * pitch, room.top(), pitch - gap, room.height());
+    }
+    return boxes;
+}
+
+void SummaryStrip::paintEvent(QPaintEvent *)
+{
+    QPainter painter(this);
+    painter.setRenderHint(QPainter::Antialiasing);
+    paint_plate(painter, tile_box(0).united(tile_box(tiles_.size() - 1)), theme().line);
+    for (std::size_t place = 0; place < tiles_.size(); ++place)
+        paint_tile(painter, tile_box(place), tiles_[place]);
+
+    const std::vector<QRect> boxes = cards();
+    for (std::size_t place = 0; place < boxes.size(); ++place)
+        paint_card(painter, boxes[place], session_.run().whole.findings[place],
+                   hovered_ == static_cast<int>(place));
+    if (!boxes.empty())
+        return;
+    paint_plate(painter, cards_room(), theme().line);
+    QRect box = cards_room().adjusted(14, 9, -10, -4);
+    box.setTop(paint_text(painter, box, "No findings", font_of(1, true), theme().text, 1) + 2);
+    paint_text(painter, box, without_findings(session_.run()), font_of(0.92), theme().muted, 3);
+}
+
+int SummaryStrip::card_at(QPoint point) const
+{
+    const std::vector<QRect> boxes = cards();
+    for (std::size_t place = 0; place < boxes.size(); ++place)
+        if (boxes[place].contains(point))
+            return static_cast<int>(place);
+    return -1;
+}
+
+QString SummaryStrip::tooltip_at(QPoint point) const
+{
+    if (const int card = card_at(point); card >= 0) {
+        const Finding &finding = session_.run().whole.findings[card];
+        return tooltip(plain(finding.title),
+                       {plain(finding.text), "Click to go to its worst instance."});
+    }
+    for (std::size_t place = 0; place < tiles_.size(); ++place)
+        if (tile_box(place).contains(point))
+            return tooltip(tiles_[place].title, {tiles_[place].meaning});
+    return {};
+}
+
+void SummaryStrip::hover(int card)
+{
+    setCursor(card >= 0 ? Qt::PointingHandCursor : Qt::ArrowCursor);
+    if (std::exchange(hovered_, card) != card)
+        update();
+}
+
+bool SummaryStrip::event(QEvent *event)
+{
+    if (event->type() == QEvent::Leave)
+        hover(-1);
+    if (event->type() != QEvent::ToolTip)
+        return QWidget::event(event);
+    const auto *help = static_cast<QHelpEvent *>(event);
+    QToolTip::showText(help->globalPos(), tooltip_at(help->pos()), this);
+    return true;
+}
+
+void SummaryStrip::mouseMoveEvent(QMouseEvent *event)
+{
+    hover(card_at(event->pos()));
+}
+
+void SummaryStrip::mouseReleaseEvent(QMouseEvent *event)
+{
+    if (const int card = card_at(event->pos()); card >= 0 && event->button() == Qt::LeftButton)
+        session_.show_finding(card);
+}
+
+} // namespace tlog::view

@@ -1,0 +1,150 @@
+#include "viewer/window/trace_view.h"
+
+#include "analysis/findings/wording.h"
+#include "viewer/panels/panel.h"
+#include "viewer/style/text.h"
+#include "viewer/timeline/legend.h"
+#include "viewer/timeline/overview.h"
+#include "viewer/timeline/timeline.h"
+#include "viewer/window/banner.h"
+#include "viewer/window/summary_strip.h"
+
+#include <QBoxLayout>
+#include <QSplitter>
+#include <QTabBar>
+#include <QTabWidget>
+#include <QToolButton>
+
+namespace tlog::view
+{
+namespace
+{
+
+void stack(QWidget *on, std::initializer_list<QWidget *> widgets, QWidget *stretched)
+{
+    auto *layout = new QVBoxLayout(on);
+    layout->setContentsMargins(0, 0, 0, 0);
+    layout->setSpacing(0);
+    for (QWidget *widget : widgets)
+        layout->addWidget(widget, widget == stretched ? 1 : 0);
+}
+
+} // namespace
+
+TraceView::TraceView(std::shared_ptr<const Run> run, QWidget *parent)
+    : QWidget(parent), session_(std::move(run)), summary_(new SummaryStrip(session_)),
+      warnings_(new Banner), overview_(new Overview(session_)), timeline_(new Timeline(session_)),
+      legend_(new Legend(session_)), splitter_(new QSplitter(Qt::Vertical)), tabs_(new QTabWidget),
+      scope_(new QToolButton)
+{
+    timeline_->on_note = [this](const QString &note) { legend_->set_note(note); };
+    auto *upper = new QWidget;
+    stack(upper, {overview_, timeline_, legend_}, timeline_);
+    splitter_->addWidget(upper);
+    splitter_->addWidget(tabs_);
+    splitter_->setCollapsible(0, false);
+    splitter_->setHandleWidth(1);
+    stack(this, {warnings_, summary_, splitter_}, splitter_);
+    setFocusProxy(timeline_);
+
+    session_.listen(item_clicked, [this] {
+        if (!tabs_->isHidden() && panel_kinds[tabs_->currentIndex()].make != make_durations_panel)
+            show_panel("details");
+    });
+    session_.listen(finding_chosen, [this] { show_panel("findings"); });
+    session_.listen(figures_changed, [this] { show_scope(); });
+    add_panels();
+    show_scope();
+    show_warnings();
+    if (!session_.run().whole.positions.empty())
+        show_panel("findings");
+    else if (!session_.trace().has_calls)
+        show_panel("profile");
+}
+
+// The children hold the session, and some work on it in the background.
+TraceView::~TraceView()
+{
+    delete splitter_;
+    delete summary_;
+}
+
+void TraceView::add_panels()
+{
+    for (const PanelKind &kind : panel_kinds)
+        tabs_->addTab(kind.make(session_), kind.title);
+    tabs_->tabBar()->setFocusPolicy(Qt::TabFocus);
+    tabs_->setCornerWidget(scope_);
+    tabs_->setMinimumHeight(110);
+    connect(scope_, &QToolButton::clicked, this, [this] { session_.set_range({}); });
+}
+
+void TraceView::show_scope()
+{
+    const auto range = session_.range();
+    const auto &filter = session_.order().filter;
+    QString text = range ? range_text(*range) : "Whole run";
+    if (!filter.empty())
+        text += ", " + plain(wording::ranks(filter));
+    if (session_.measuring())
+        text = "Measuring " + (range ? text : text.toLower()) + "…";
+    else if (!range && filter.empty())
+        text += " · drag on the ruler for a part";
+    if (!session_.trouble().empty())
+        text = "Whole run, since measuring failed: " + plain(session_.trouble());
+    scope_->setText(range ? text + "  ✕" : text);
+    scope_->setEnabled(range.has_value());
+    // The tab widget lays its corner out only when it is set.
+    tabs_->setCornerWidget(scope_);
+    scope_->show();
+}
+
+void TraceView::show_warnings()
+{
+    const Trace &trace = session_.trace();
+    if (trace.warnings.empty())
+        return;
+    if (trace.warnings.size() == 1)
+        return warnings_->say(plain(trace.warnings.front()));
+    warnings_->say(plain(trace.warnings.front()),
+                   "All " + count_text(trace.warnings.size()) + " warnings",
+                   [this] { session_.show_warnings(); });
+}
+
+Panel &TraceView::panel()
+{
+    return *static_cast<Panel *>(tabs_->currentWidget());
+}
+
+void TraceView::show_panel(std::string_view name)
+{
+    tabs_->setVisible(name != "none");
+    for (int place = 0; place < tabs_->count(); ++place)
+        if (name == panel_kinds[place].name)
+            tabs_->setCurrentIndex(place);
+}
+
+void TraceView::toggle_panels()
+{
+    tabs_->setVisible(tabs_->isHidden());
+}
+
+bool TraceView::busy()
+{
+    return session_.measuring() || panel().busy();
+}
+
+void TraceView::showEvent(QShowEvent *)
+{
+    if (std::exchange(split_, true))
+        return;
+    // The panels get what a few ranks leave over.
+    const int room = height() - summary_->height();
+    const std::size_t rows = session_.trace().ranks.size() + session_.order().expanded.size();
+    const int lanes = Lanes::tallest * static_cast<int>(std::min<std::size_t>(rows, 100)) + 110;
+    const int lower =
+        std::clamp(room - lanes, std::max(room * 3 / 10, 190), std::max(room * 4 / 10, 190));
+    splitter_->setSizes({room - lower, lower});
+}
+
+} // namespace tlog::view

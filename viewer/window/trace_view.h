@@ -1,0 +1,63 @@
+// All that the window shows of one trace.
+#pragma once
+
+#include "viewer/model/session.h"
+
+#include <QWidget>
+
+class QSplitter;
+class QTabWidget;
+class QToolButton;
+
+namespace tlog::view
+{
+
+class Banner;
+class Legend;
+class Overview;
+class Panel;
+class SummaryStrip;
+class Timeline;
+
+class TraceView : public QWidget
+{
+public:
+    explicit TraceView(std::shared_ptr<const Run> run, QWidget *parent = nullptr);
+    ~TraceView() override;
+
+    Session &session() { return session_; }
+    Timeline &timeline() { return *timeline_; }
+    Overview &overview() { return *overview_; }
+    Legend &legend() { return *legend_; }
+    SummaryStrip &summary() { return *summary_; }
+    Banner &warnings() { return *warnings_; }
+    // The one in front.
+    Panel &panel();
+
+    // By a name of panel_kinds, or "none".
+    void show_panel(std::string_view name);
+    void toggle_panels();
+    // Whether figures are still being measured.
+    [[nodiscard]] bool busy();
+
+protected:
+    void showEvent(QShowEvent *event) override;
+
+private:
+    void add_panels();
+    void show_scope();
+    void show_warnings();
+
+    Session session_;
+    SummaryStrip *summary_;
+    Banner *warnings_;
+    Overview *overview_;
+    Timeline *timeline_;
+    Legend *legend_;
+    QSplitter *splitter_;
+    QTabWidget *tabs_;
+    QToolButton *scope_;
+    bool split_ = false;
+};
+
+} // namespace tlog::view
