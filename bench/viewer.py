@@ -1,0 +1,87 @@
+#!/usr/bin/env python3
+"""Measures tlogview's first frame against tlog report, and its frames against a small trace's."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+MILLION = 1_000_000
+# Ranks and events. The first is the one that the others are compared with.
+FRAME_TRACES = [(64, MILLION), (64, 100 * MILLION), (4096, MILLION), (4096, 10 * MILLION)]
+
+
+def generate(build: Path, folder: Path, pattern: str, ranks: int, events: int) -> Path:
+    trace = folder / f"{pattern}-{ranks}-{events}"
+    if not trace.exists():
+        command = [str(build / "bench/generate_trace"), pattern, str(ranks), str(events)]
+        subprocess.run([*command, str(trace)], check=True, stdout=subprocess.DEVNULL)
+    return trace
+
+
+def seconds_and_megabytes(command: list[str]) -> tuple[float, float]:
+    start = time.perf_counter()
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode != 0:
+        raise subprocess.CalledProcessError(child.returncode, command)
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def first_frame(build: Path, trace: Path, repeats: int) -> None:
+    report = [str(build / "cli/tlog"), "report", str(trace)]
+    viewer = [str(build / "bench/viewer_frames"), "first", str(trace)]
+    pairs = [(seconds_and_megabytes(report), seconds_and_megabytes(viewer)) for _ in range(repeats)]
+    cells = []
+    for figure, form in enumerate(("{:.2f} s", "{:.0f} MB")):
+        for tool in (0, 1):
+            cells.append(form.format(statistics.median(pair[tool][figure] for pair in pairs)))
+        cells.append(f"{statistics.median(b[figure] / a[figure] for a, b in pairs):.2f}")
+    print(f"| {trace.name} | {' | '.join(cells)} |", flush=True)
+
+
+def frames(build: Path, traces: list[Path]) -> None:
+    command = [str(build / "bench/viewer_frames"), "frames", *map(str, traces)]
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    rows = [[float(word) for word in line.split()] for line in output.splitlines()]
+    print("| Trace | Median frame | Slowest zoom | Worst ratio at one zoom |\n|---|---|---|---|")
+    for column, trace in enumerate(traces, 1):
+        times = [row[column] for row in rows]
+        ratio, zoom = max((row[column] / row[1], row[0]) for row in rows)
+        figures = f"{statistics.median(times):.1f} ms | {max(times):.1f} ms"
+        print(f"| {trace.name} | {figures} | {ratio:.2f} at {zoom:.0f} x |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="a build folder, after `make programs`")
+    parser.add_argument("--traces", type=Path, help="keep the generated traces (2 GB) here")
+    parser.add_argument("--pattern", default="halo", help="of bench/generate_trace")
+    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--only", choices=["first", "frames"])
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.traces or Path(scratch)
+
+        def trace(ranks: int, events: int) -> Path:
+            return generate(options.build, folder, options.pattern, ranks, events)
+
+        if options.only != "frames":
+            print("| Trace | Report | First frame | Ratio | Report | Viewer | Ratio |")
+            print("|---" * 7 + "|")
+            first_frame(options.build, trace(64, 10 * MILLION), options.repeats)
+            first_frame(options.build, trace(4096, 10 * MILLION), options.repeats)
+            first_frame(options.build, trace(64, 100 * MILLION), min(options.repeats, 3))
+            print()
+        if options.only != "first":
+            frames(options.build, [trace(ranks, events) for ranks, events in FRAME_TRACES])
+
+
+if __name__ == "__main__":
+    main()

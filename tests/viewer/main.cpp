@@ -1,0 +1,34 @@
+#include "tests/viewer/known_traces.h"
+#include "tests/viewer/suites.h"
+#include "viewer/style/theme.h"
+
+#include <QApplication>
+#include <QtTest/qtestcase.h>
+
+// The platform's fonts keep caches to the end, which are not ours to free.
+extern "C" const char *__lsan_default_suppressions()
+{
+    return "leak:libfontconfig\n";
+}
+
+int main(int count, char **words)
+{
+    qputenv("QT_QPA_PLATFORM", "offscreen");
+    qputenv("QT_QPA_PLATFORMTHEME", "");
+    qputenv("XDG_CONFIG_HOME", tlog::test::scratch("settings").c_str());
+    for (const char *name : {"QT_SCALE_FACTOR", "QT_SCREEN_SCALE_FACTORS", "QT_FONT_DPI"})
+        qunsetenv(name);
+    const QApplication application(count, words);
+    tlog::view::apply_theme(tlog::view::light_theme());
+
+    ModelTest model;
+    IndexTest index;
+    DrawingTest drawing;
+    InteractionTest interaction;
+    WindowTest window;
+    int failures = 0;
+    for (QObject *suite :
+         std::initializer_list<QObject *>{&model, &index, &drawing, &interaction, &window})
+        failures += QTest::qExec(suite, count, words);
+    return failures == 0 ? 0 : 1;
+}

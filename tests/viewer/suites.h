@@ -1,0 +1,77 @@
+// The viewer's tests. They share one program, since Qt is slow to compile and link.
+#pragma once
+
+#include <QObject>
+
+class ModelTest : public QObject
+{
+    Q_OBJECT
+private Q_SLOTS:
+    void scale_keeps_nanoseconds_days_into_a_run();
+    void zoom_holds_its_anchor_and_its_limits();
+    void ticks_are_round();
+    void moments_have_units_and_enough_digits();
+    void history_merges_gestures();
+    void rank_lists_are_read_or_refused();
+    void worker_drops_stale_results();
+};
+
+class IndexTest : public QObject
+{
+    Q_OBJECT
+private Q_SLOTS:
+    void shares_equal_the_segments_at_every_zoom();
+    void shares_add_up_to_the_report();
+    void functions_have_their_shares();
+    void arrows_are_counted_and_thinned();
+    void only_rare_long_waits_are_listed();
+    void durations_fall_into_their_bins();
+    void search_goes_round_in_time_order();
+    void groups_are_means_and_blocks_are_sums();
+};
+
+class DrawingTest : public QObject
+{
+    Q_OBJECT
+private Q_SLOTS:
+    void a_wait_is_a_part_of_its_call();
+    void crowded_pixels_show_true_shares();
+    void a_heat_map_shows_true_shares_and_the_rare_wait();
+    void colors_follow_functions();
+    void bands_show_hidden_exposed_and_unused();
+    void regions_marks_and_arrows_are_drawn();
+    void a_collective_lights_up_its_members();
+    void the_critical_path_lies_on_the_slow_rank();
+    void calls_that_never_returned_stand_out();
+    void themes_keep_states_apart_for_the_color_blind();
+    void a_dense_screen_gets_its_own_pixels();
+};
+
+class InteractionTest : public QObject
+{
+    Q_OBJECT
+private Q_SLOTS:
+    void the_first_screen_gives_the_figures();
+    void a_finding_leads_to_its_worst_instance();
+    void the_wheel_zooms_at_the_pointer_and_dragging_pans();
+    void keys_move_the_view_and_history_returns();
+    void the_overview_chooses_the_view();
+    void measuring_limits_the_panels();
+    void details_name_the_cause_and_jump_there();
+    void keys_step_through_events_and_matches();
+    void ranks_are_sorted_filtered_pinned_and_opened();
+    void the_profile_sorts_and_leads_to_the_longest();
+    void charts_give_their_figures();
+    void the_key_list_opens();
+};
+
+class WindowTest : public QObject
+{
+    Q_OBJECT
+private Q_SLOTS:
+    void a_bad_file_leaves_the_window_alive();
+    void loading_can_be_cancelled();
+    void a_dropped_folder_opens_and_is_remembered();
+    void names_are_never_markup();
+    void pictures_are_exported();
+};
