@@ -24,32 +24,38 @@ void warn_of_state(Trace &trace)
         warning = "The job is still running; the figures cover what has run so far.";
     else if (trace.state == RunState::partial)
         warning = "The trace holds only a part of the run.";
+    else if (!trace.open_calls.empty())
+        warning = "The trace ends inside an MPI call.";
     if (warning)
         trace.warnings.insert(trace.warnings.begin(), warning);
 }
 
 void warn_of_counters(Trace &trace)
 {
-    const auto warn = [&](Counter counter, const char *consequence) {
+    const auto warn = [&](Counter counter, const char *one, const char *consequence) {
         if (const std::uint64_t count = trace.counters[counter]; count > 0)
-            trace.warnings.push_back(
-                fmt::format("{} {}{}.", count, meaning_of(counter), consequence));
+            trace.warnings.push_back(fmt::format(
+                "{} {}{}.", count, count == 1 ? one : meaning_of(counter), consequence));
     };
-    constexpr const char *hides_waiting = "; waiting for them may show as transfer";
-    warn(Counter::unknown_records, ", and were skipped");
-    warn(Counter::undefined_references, "; the trace may be corrupt");
-    warn(Counter::unbalanced_leaves, "");
-    warn(Counter::unmatched_sends, hides_waiting);
-    warn(Counter::unmatched_receives, hides_waiting);
-    warn(Counter::mismatched_collectives, hides_waiting);
-    warn(Counter::collectives_never_ended, hides_waiting);
-    warn(Counter::requests_never_started, hides_waiting);
-    warn(Counter::messages_still_before_send, "; their waiting is unknown");
+    constexpr const char *hides_waiting = "; some waiting may show as transfer";
+    warn(Counter::unknown_records, "record is of an unknown kind", "; such records are skipped");
+    warn(Counter::undefined_references, "reference leads to nothing that the trace defines",
+         "; the trace may be corrupt");
+    warn(Counter::unbalanced_leaves, "region is left out of order, or without being entered", "");
+    warn(Counter::unmatched_sends, "send has no receive", hides_waiting);
+    warn(Counter::unmatched_receives, "receive has no send", hides_waiting);
+    warn(Counter::mismatched_collectives, "collective differs in kind or root among its members",
+         hides_waiting);
+    warn(Counter::collectives_never_ended, "collective begins and never ends", hides_waiting);
+    warn(Counter::requests_never_started, "request ends without a recorded start", hides_waiting);
+    warn(Counter::messages_still_before_send, "operation still ends before its partner begins",
+         "; some waiting is unknown");
     // A job that was cut short explains these.
     if (trace.state == RunState::finished) {
-        warn(Counter::regions_never_left, ", and last to the end of their thread");
-        warn(Counter::incomplete_collectives, hides_waiting);
-        warn(Counter::requests_never_completed, hides_waiting);
+        warn(Counter::regions_never_left, "region is never left",
+             "; such a region lasts to the end of its thread");
+        warn(Counter::incomplete_collectives, "collective lacks a member", hides_waiting);
+        warn(Counter::requests_never_completed, "request has no recorded end", hides_waiting);
     }
 }
 

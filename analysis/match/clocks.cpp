@@ -161,7 +161,7 @@ void repair_clocks(Trace &trace)
         }
         const auto worst = std::ranges::max_element(trace.ranks, {}, &Rank::clock_repair);
         trace.warnings.push_back(fmt::format(
-            "The clocks disagree: {} messages or collectives ended before their partner began. "
+            "The clocks disagree: {} of the operations ended before a partner began. "
             "Times were moved by up to {:.3f} us (rank {}) to repair the order.",
             found, static_cast<double>(worst->clock_repair) / 1e3, worst - trace.ranks.begin()));
     }

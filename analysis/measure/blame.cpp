@@ -74,6 +74,23 @@ Blame::Totals Blame::scan_late(const Comparison &comparison)
     return totals;
 }
 
+// The late thread's stretch that matches one of the waiter's. Code that branches by rank, such as
+// into a send and a receive, still starts from the same call.
+Blame::Stretch *Blame::counterpart_of(std::uint32_t id)
+{
+    constexpr std::size_t most_searched = 32;
+    Stretch &own = stretches_[id];
+    if (own.late > 0)
+        return &own;
+    for (std::size_t index = 0;
+         own.kind == CauseKind::computing && index < std::min(touched_.size(), most_searched);
+         ++index)
+        if (Stretch &other = stretches_[touched_[index]];
+            other.kind == own.kind && other.after == own.after)
+            return &other;
+    return nullptr;
+}
+
 Blame::Totals Blame::scan_waiter(const Comparison &comparison)
 {
     const Calls &calls = trace_.threads[comparison.waiter].calls;
@@ -85,8 +102,8 @@ Blame::Totals Blame::scan_waiter(const Comparison &comparison)
             continue;
         const Time length = segments->end - segments->begin;
         (segments->state == State::computing ? totals.computing : totals.transfer) += length;
-        if (Stretch &stretch = stretches_[stretch_of(calls, *segments)]; stretch.late > 0)
-            stretch.waiter += length;
+        if (Stretch *stretch = counterpart_of(stretch_of(calls, *segments)))
+            stretch->waiter += length;
     }
     return totals;
 }

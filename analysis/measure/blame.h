@@ -45,6 +45,7 @@ private:
 
     std::uint32_t stretch_of(CauseKind kind, PlaceId after, PlaceId before);
     std::uint32_t stretch_of(const Calls &calls, const Segment &segment);
+    Stretch *counterpart_of(std::uint32_t id);
     Totals scan_late(const Comparison &comparison);
     Totals scan_waiter(const Comparison &comparison);
     void share_out(const Comparison &comparison, CauseKind kind, double cost_s);

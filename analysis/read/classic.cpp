@@ -60,6 +60,7 @@ public:
                                          "(.otf2) nor a classic trace.log",
                                          path));
         trace.format = Format::classic;
+        drop_stray_ranks();
         define_names(trace);
         define_ranks(trace);
         report_damage(path, file.size(), trace);
@@ -104,6 +105,20 @@ private:
             found_[{static_cast<RankId>(big_endian(record, 2)), record[3]}].push_back(
                 {std::llround(time * 1e9), static_cast<std::int32_t>(big_endian(record + 4, 4)),
                  record[2]});
+        }
+    }
+
+    // One damaged rank number must not call thousands of empty ranks into being.
+    void drop_stray_ranks()
+    {
+        while (has_start_ && found_.size() > 1 && found_.rbegin()->second.size() < 2) {
+            const auto last = std::prev(found_.end());
+            if (last->first.first < std::ssize(found_) ||
+                last->first.first == std::prev(last)->first.first)
+                return;
+            found_.erase(last);
+            --count_;
+            ++impossible_;
         }
     }
 
@@ -154,7 +169,7 @@ private:
         if (impossible_ > 0 || unsorted) {
             trace.counters[Counter::unknown_records] += impossible_;
             trace.warnings.push_back(fmt::format(
-                "{} is corrupt: it has times that are impossible or run backwards.", path));
+                "{} is corrupt: it has impossible records, or times that run backwards.", path));
             trace.complete = false;
         }
     }

@@ -30,6 +30,7 @@ OperationBuilder::OperationBuilder(Trace &trace, RankId rank, RankChannels &chan
 void OperationBuilder::begin_thread(Thread &thread, std::uint64_t expected_events)
 {
     thread_ = &thread;
+    thread_number_ = static_cast<std::uint16_t>(thread.number);
     std::vector<Operation> &operations = rank_.operations;
     thread.first_operation = static_cast<OperationId>(operations.size());
     const std::size_t most = expected_events * 2 / 5;
@@ -86,7 +87,7 @@ OperationId OperationBuilder::start(OperationKind kind, const Record &record, Ca
     Operation &operation = rank_.operations.emplace_back();
     operation.kind = kind;
     operation.start = call;
-    operation.start_thread = static_cast<std::uint16_t>(thread_->number);
+    operation.start_thread = thread_number_;
     operation.flags = recorded ? 0 : operation_start_unknown;
     describe(id, record);
     return id;
@@ -109,7 +110,7 @@ void OperationBuilder::end(OperationId id, CallId call, bool recorded)
 {
     Operation &operation = rank_.operations[id];
     operation.end = call;
-    operation.end_thread = static_cast<std::uint16_t>(thread_->number);
+    operation.end_thread = thread_number_;
     operation.flags |= recorded ? 0 : operation_end_unknown;
     thread_->completions.push_back(id);
 }

@@ -55,6 +55,7 @@ private:
     RankChannels &channels_;
     Counters &counters_;
     Thread *thread_ = nullptr;
+    std::uint16_t thread_number_ = 0; // the original shares a cache line with another worker's data
     FlatMap<std::uint64_t, OperationId> requests_;
     FlatMap<std::uint64_t, OperationId> io_requests_;
     std::map<std::tuple<std::uint64_t, std::uint64_t, TextId, CommId>, std::int32_t> details_;
