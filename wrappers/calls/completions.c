@@ -51,6 +51,9 @@ void tlog_end_request(struct tlog_mpi_thread *thread, struct tlog_request *reque
     struct tlog_shape shape = request->shape;
     if (action == TLOG_ACTION_COMPLETED)
         tlog_apply_status(status, &shape, &tag);
+    /* The status of a truncated message has no size to rely on. */
+    if (error != MPI_SUCCESS)
+        shape.received = request->shape.received;
     tlog_write_action(recorder, action, &shape, request->id, tag);
 }
 
