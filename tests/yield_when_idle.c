@@ -4,6 +4,20 @@
 #endif
 #include <dlfcn.h>
 #include <sched.h>
+#include <unistd.h>
+
+/* Yielding gives little away on a loaded machine, where each rank has a scheduling group of its
+ * own. A nap does, but it blurs the times that most tests look at. */
+static void give_way(void)
+{
+#ifdef NAP_EVERY
+    static _Thread_local unsigned idle_polls;
+    if (++idle_polls % NAP_EVERY == 0)
+        usleep(1);
+#else
+    sched_yield();
+#endif
+}
 
 unsigned ucp_worker_progress(void *worker)
 {
@@ -17,6 +31,6 @@ unsigned ucp_worker_progress(void *worker)
     }
     unsigned events = progress(worker);
     if (events == 0)
-        sched_yield();
+        give_way();
     return events;
 }

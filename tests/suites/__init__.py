@@ -1,0 +1,1 @@
+"""Runs the programs and test suites of other projects, untraced and traced."""
