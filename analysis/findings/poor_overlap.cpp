@@ -20,6 +20,24 @@ constexpr double empty_share = 0.02;
 // Starting and ending a request costs about this much, whatever lies between.
 constexpr double unhideable_s = 2e-6;
 
+// A window this much shorter than its exchange is as good as none.
+constexpr Time negligible_window = 50;
+
+struct EmptyWindows {
+    std::uint64_t count = 0;
+    Time exposed = 0;
+};
+
+EmptyWindows empty_windows(const OverlapSums &sums)
+{
+    if (sums.window * negligible_window >= sums.exposed)
+        return {sums.back_to_back, sums.back_to_back_exposed};
+    // The rest had a window, which a late peer took.
+    const std::uint64_t count = sums.back_to_back + sums.count - sums.without_window;
+    const double share = static_cast<double>(count) / static_cast<double>(sums.count);
+    return {count, static_cast<Time>(share * static_cast<double>(sums.exposed))};
+}
+
 Finding start(const Trace &trace, FindingKind kind, const OverlapRow &row, double cost_s)
 {
     Tally tally;
@@ -73,6 +91,7 @@ Finding no_overlap(const Trace &trace, const OverlapRow &row, double cost_s)
 Finding empty_window(const Trace &trace, const OverlapRow &row, double cost_s)
 {
     const OverlapSums &sums = row.sums;
+    const EmptyWindows empty = empty_windows(sums);
     Finding finding = start(trace, FindingKind::empty_window, row, cost_s);
     finding.title = "Requests are waited for at once";
     finding.text = fmt::format(
@@ -80,8 +99,8 @@ Finding empty_window(const Trace &trace, const OverlapRow &row, double cost_s)
         "to {} of transfer that work could hide is paid in full, most of all on rank {}.",
         call(trace, row.place), duration(cost_s), finding.rank);
     finding.evidence = {fmt::format("{} of {} have an empty window, and cost {} each.",
-                                    number(sums.back_to_back), counted(sums.count, "exchange"),
-                                    mean(sums.back_to_back_exposed, sums.back_to_back))};
+                                    number(empty.count), counted(sums.count, "exchange"),
+                                    mean(empty.exposed, empty.count))};
     finding.remedy =
         "Move work that does not need the data between the start and the wait. Then trace "
         "again: whether MPI moves data meanwhile depends on the library.";
@@ -102,10 +121,11 @@ void detect_poor_overlap(const Inquiry &inquiry, Findings &findings)
             inquiry.matters(unhidden_s, unhidden_share))
             findings.push_back(no_overlap(inquiry.trace, row, unhidden_s));
 
+        const EmptyWindows empty = empty_windows(sums);
         const double empty_s =
-            std::min(inquiry.compute_s, seconds(sums.back_to_back_exposed) -
-                                            unhideable_s * static_cast<double>(sums.back_to_back));
-        if (2 * sums.back_to_back > sums.count && inquiry.matters(empty_s, empty_share))
+            std::min(inquiry.compute_s,
+                     seconds(empty.exposed) - unhideable_s * static_cast<double>(empty.count));
+        if (2 * empty.count > sums.count && inquiry.matters(empty_s, empty_share))
             findings.push_back(empty_window(inquiry.trace, row, empty_s));
     }
 }

@@ -128,12 +128,12 @@ Finding describe(const Trace &trace, PlaceId place, const std::map<RankId, Burst
     const auto messages = static_cast<double>(all.messages);
     finding.title = "Many small messages to one peer";
     finding.text = fmt::format(
-        "{} {} small messages with {}, {:.0f} in a row to one peer; one message for each row would "
+        "{} {} small messages with {}, {} in a row to one peer; one message for each row would "
         "save up to {}.",
         by_rank.size() == 1 ? fmt::format("Rank {} sends", rank)
                             : counted(by_rank.size(), "rank") + " send",
-        number(all.messages), call(trace, place),
-        messages / static_cast<double>(all.tally.instances), duration(all.tally.cost_s));
+        number(all.messages), call(trace, place), number(all.messages / all.tally.instances),
+        duration(all.tally.cost_s));
     finding.evidence = {fmt::format("They hold {} on average, and cost {} each to send and "
                                     "receive; most of all from rank {} to rank {}.",
                                     size(static_cast<double>(all.bytes) / messages),

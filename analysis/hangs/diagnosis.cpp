@@ -320,8 +320,11 @@ void Diagnosis::find_absent_ranks()
                         waiting.size() == 1 ? "waits" : "wait", call(trace_, waiter.place),
                         collective || waiting.size() > 1 ? ranks(absent) : describe_needs(waiter),
                         culprit.rank, describe_place(trace_, culprit));
-        finding.evidence = {fmt::format("Rank {} has been there for {} or more.", culprit.rank,
-                                        duration(seconds(culprit.length)))};
+        finding.evidence = {sentence(waiter)};
+        if (culprit.length >= shortest_stall)
+            finding.evidence.push_back(
+                fmt::format("Rank {} has made no progress in MPI for {} or more.", culprit.rank,
+                            duration(seconds(culprit.length))));
         finding.remedy =
             culprit.activity == Activity::finalizing
                 ? fmt::format(

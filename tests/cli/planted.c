@@ -100,8 +100,8 @@ static void halo(long window_ms)
     MPI_Request requests[2];
     for (int i = 0; i < 8; i++) {
         MPI_Barrier(WORLD);
-        MPI_Irecv(in, 2 * LARGE, MPI_BYTE, 1 - rank, 0, WORLD, &requests[0]);
-        MPI_Isend(out, 2 * LARGE, MPI_BYTE, 1 - rank, 0, WORLD, &requests[1]);
+        MPI_Irecv(in, 2 * LARGE, MPI_BYTE, last - rank, 0, WORLD, &requests[0]);
+        MPI_Isend(out, 2 * LARGE, MPI_BYTE, last - rank, 0, WORLD, &requests[1]);
         if (window_ms)
             compute(window_ms);
         MPI_Waitall(2, requests, statuses); /* halo */

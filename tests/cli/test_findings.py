@@ -61,16 +61,17 @@ def test_two_phases_with_a_slow_rank_each_are_two_findings(planted, site):
 
 
 @pytest.mark.parametrize(
-    ("mode", "kind", "comment"),
+    ("mode", "ranks", "kind", "comment"),
     [
-        ("unhidden", "no_overlap", "halo"),
-        ("empty_window", "empty_window", "halo"),
-        ("small_messages", "small_messages", "small messages"),
-        ("polling", "polling", "polling"),
+        # A rank's halo with itself needs no peer to get a core, so its reference is always known.
+        ("unhidden", 1, "no_overlap", "halo"),
+        ("empty_window", 1, "empty_window", "halo"),
+        ("small_messages", 2, "small_messages", "small messages"),
+        ("polling", 2, "polling", "polling"),
     ],
 )
-def test_a_pattern_is_found_at_its_line(planted, site, mode, kind, comment):
-    run = planted(mode)
+def test_a_pattern_is_found_at_its_line(planted, site, mode, ranks, kind, comment):
+    run = planted(mode, ranks)
     assert only(run, kind)["site"] == site("planted.c", comment)
     assert PATTERNS & set(run.kinds) == {kind}
     costs = [finding["cost_s"] for finding in run.report["findings"]]
