@@ -247,12 +247,12 @@ bool tlog_convert_classic(const char *folder, const char *path, const struct tlo
     else
         serve(&tree, &stream);
     report_losses(&tree, &stream, &plan.survey, result);
-    tree_broadcast(&tree, result, sizeof *result);
+    bool written = tree_conclude(&tree, result);
 
     for (uint32_t thread = 0; thread < stream.threads; thread++)
         tlog_log_close(&stream.sources[thread].log);
     free(stream.sources);
     team_plan_free(&plan);
     release_file_size_signal(&signals);
-    return conclude(result, &failure);
+    return written;
 }

@@ -36,6 +36,9 @@ static void warn_of_rank_file(struct process *process)
     } else if (!survey->threads) {
         warn(process, "it left no log: " TLOG_RAW_FOLDER "/%u-0.log is missing", job->rank);
     }
+    if (survey->has_file && file->world_size != job->plan->ranks)
+        warn(process, TLOG_RAW_FOLDER "/%u.rank speaks of %u ranks, but the run has %u", job->rank,
+             file->world_size, job->plan->ranks);
     if (file->stop_reason == TLOG_STOP_SIZE_LIMIT)
         warn(process, "recording stopped early, at the limit in TLOG_MAX_SIZE");
     else if (file->stop_reason != TLOG_STOP_NONE)

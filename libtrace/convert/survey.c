@@ -109,9 +109,8 @@ uint32_t survey_world_size(const char *raw, struct tlog_problem *problem)
         return 0;
     }
     snprintf(problem->text, sizeof problem->text, "no rank left a file in " TLOG_RAW_FOLDER "/");
-    /* The size that most ranks give, and at least one that leaves none of them out. */
+    /* Should damage make the files disagree: the least size that leaves none of them out. */
     uint32_t size = 0;
-    uint32_t lead = 0;
     uint32_t least = 0;
     uint32_t found = 0;
     for (const struct dirent *entry; (entry = readdir(folder));) {
@@ -124,9 +123,8 @@ uint32_t survey_world_size(const char *raw, struct tlog_problem *problem)
         found++;
         if (rank >= least)
             least = (uint32_t)rank + 1;
-        if (lead == 0)
+        if (size == 0 || file.world_size < size)
             size = file.world_size;
-        lead += size == file.world_size ? 1U : -1U;
     }
     closedir(folder);
     if (size < least)

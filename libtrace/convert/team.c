@@ -1,5 +1,6 @@
 #include "libtrace/convert/team.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { ENDS_DATA = 1, ENDS_FAILURE = 0 };
@@ -68,6 +69,23 @@ void tree_broadcast(const struct tree *tree, void *data, size_t size)
     for (int index = tree->child_count; index-- > 0;)
         tree_send(tree, tree->children[index], &message);
     bytes_free(&message);
+}
+
+/* The ranks act on the answer together, so it is in the message's size, which needs no memory. */
+bool tree_conclude(const struct tree *tree, struct tlog_convert_result *result)
+{
+    size_t size = 0;
+    if (tree->parent >= 0) {
+        void *data = tree->team->receive(tree->parent, &size);
+        if (data && size <= sizeof *result)
+            memcpy(result, data, size);
+        free(data);
+    } else {
+        size = sizeof *result - !conclude(result, tree->failure);
+    }
+    for (int index = tree->child_count; index-- > 0;)
+        tree->team->send(tree->children[index], result, size);
+    return size == sizeof *result;
 }
 
 void team_survey(const struct tree *tree, const char *raw, struct team_plan *plan)

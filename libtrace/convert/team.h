@@ -28,6 +28,9 @@ void tree_gather(const struct tree *tree, struct bytes *data);
 /* Each rank gets rank 0's `size` bytes. */
 void tree_broadcast(const struct tree *tree, void *data, size_t size);
 
+/* Gives every rank the result of rank 0, and returns whether that had no failure. */
+bool tree_conclude(const struct tree *tree, struct tlog_convert_result *result);
+
 /* What the ranks know once they have planned together. `all` and `surveys` are rank 0's. */
 struct team_plan {
     struct survey survey;

@@ -125,7 +125,7 @@ bool tlog_convert_together(const char *folder, const struct tlog_team *team,
     if (team->rank == 0 && !failed(&failure))
         archive_finish(&archive, &staging, result, &failure);
     staging_end(&staging);
-    tree_broadcast(&conversion.tree, result, sizeof *result);
+    bool written = tree_conclude(&conversion.tree, result);
 
     bytes_free(&conversion.own_mapping);
     bytes_free(&conversion.reports);
@@ -133,5 +133,5 @@ bool tlog_convert_together(const char *folder, const struct tlog_team *team,
     team_plan_free(&conversion.plan);
     symbols_free(&symbols);
     release_file_size_signal(&signals);
-    return conclude(result, &failure);
+    return written;
 }

@@ -1,0 +1,94 @@
+/* Seeded damage to raw files: the result is a valid archive or a clear error. */
+#include "tests/convert/unit_tests.h"
+
+enum { SEEDS = 4, ROUNDS = 100, DEEPEST = 4096 };
+
+static void damage(const char *path, uint64_t *seed)
+{
+    size_t size;
+    char *data = read_file(path, &size);
+    for (uint64_t hits = 1 + next_random(seed) % 3; hits > 0 && size >= 16; hits--) {
+        size_t at = next_random(seed) % size;
+        size_t other = next_random(seed) % (size / 16) * 16;
+        switch (next_random(seed) % 8) {
+        case 0:
+            size = at;
+            break;
+        case 1:
+        case 2:
+            memmove(data + other, data + (at / 16 < size / 16 ? at / 16 * 16 : 0), 16);
+            break;
+        case 3:
+        case 4:
+            data[at] = (char)next_random(seed);
+            break;
+        default:
+            data[at] = (char)(data[at] ^ 1 << next_random(seed) % 8);
+        }
+    }
+    write_file(path, data, size);
+    free(data);
+}
+
+static void expect_nested(const char *events)
+{
+    const char *open[DEEPEST];
+    size_t depth = 0;
+    for (const char *line = events; line; line = strchr(line + 1, '\n')) {
+        const char *region = strstr(line, "Region: ");
+        if (strncmp(line, "\nENTER ", 7) == 0) {
+            ck_assert_uint_lt(depth, DEEPEST);
+            open[depth++] = region;
+        } else if (strncmp(line, "\nLEAVE ", 7) == 0) {
+            ck_assert_uint_gt(depth, 0);
+            ck_assert(strncmp(open[--depth], region, strcspn(region, "(\n") - 1) == 0);
+        }
+    }
+    ck_assert_uint_eq(depth, 0);
+}
+
+START_TEST(damage_never_gives_an_invalid_archive)
+{
+    static const char *const files[] = {"raw/1-0.log", "raw/1-0.log", "raw/1-0.ring", "raw/1.rank"};
+    uint64_t seed = (uint64_t)_i;
+    int named = 0;
+    save_sample_run(2);
+    for (int round = 0; round < ROUNDS; round++) {
+        put_sample_rank(1, 2);
+        save_open_log(1, 0, records_put() * 3 / 4);
+        struct tlog_rank_file file = rank_file(1, 2);
+        file.finished = 0;
+        file.clock_domain = 1 + (uint64_t)round % 2;
+        save_rank_file(&file);
+        damage(files[next_random(&seed) % 4], &seed);
+
+        char output[32];
+        char arguments[64];
+        snprintf(output, sizeof output, "%d", round);
+        snprintf(arguments, sizeof arguments, "-L 1 %s/traces.otf2", output);
+        ck_assert_msg(tlog_convert_alone(".", output, NULL, NULL, &result), "%s", result.message);
+        named += strstr(result.message, "raw/1") != NULL;
+        expect_nested(printed(arguments));
+    }
+    ck_assert_int_gt(named, ROUNDS / 4);
+}
+
+START_TEST(a_wild_time_is_reported)
+{
+    put_shape(1, "MPI_Wait", (struct tlog_shape){0});
+    put_enter(1, 0, 10);
+    put_leave(TLOG_OUTCOME_NONE, 0, 0, 20);
+    put_enter(1, 0, 30 + (UINT64_C(1) << (_i ? 36 : 55)));
+    put_leave(TLOG_OUTCOME_NONE, 0, 0, 40);
+    convert_rank_0(1);
+    EXPECT_IN(result.message, "raw/0-0.log is damaged near byte");
+    EXPECT_IN(result.message, "an impossible time");
+    ck_assert(!result.complete);
+    EXPECT_IN(events_of(0), "ENTER 10 MPI_Wait\nLEAVE 20 MPI_Wait\n");
+}
+
+void add_damage_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, damage_never_gives_an_invalid_archive, 0, SEEDS);
+    tcase_add_loop_test(tests, a_wild_time_is_reported, 0, 2);
+}

@@ -1,0 +1,177 @@
+#include "libtrace/format/reader.h"
+#include "tests/format/raw_writer.h"
+
+#include <check.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct tlog_problem problem;
+
+static void put_numbered(uint32_t count)
+{
+    for (uint32_t number = 0; number < count; number++)
+        put_event(TLOG_RECORD_CLASSIC, 0, 31, number, number);
+}
+
+/* Counts the records of put_numbered, which must come in order. */
+static uint32_t read_numbered(uint64_t limit)
+{
+    struct tlog_log log;
+    uint32_t count = 0;
+    bool in_order = true;
+    tlog_log_open(&log, "raw", 0, 0, limit);
+    for (const struct tlog_record *record; (record = tlog_log_next(&log));)
+        if (record->kind == TLOG_RECORD_CLASSIC)
+            in_order &= record->arg == count++;
+    ck_assert(in_order);
+    ck_assert_ptr_null(tlog_log_next(&log));
+    problem = log.problem;
+    tlog_log_close(&log);
+    return count;
+}
+
+static void patch(const char *path, size_t offset, unsigned char value)
+{
+    size_t size;
+    char *data = read_file(path, &size);
+    data[offset] = (char)value;
+    write_file(path, data, size);
+    free(data);
+}
+
+#define EXPECT_PROBLEM(words) ck_assert_msg(strstr(problem.text, words), "got: %s", problem.text)
+
+START_TEST(reads_a_closed_log)
+{
+    put_numbered(10000);
+    save_closed_log(0, 0);
+    ck_assert_uint_eq(read_numbered(TLOG_WHOLE_LOG), 10000);
+    ck_assert_str_eq(problem.text, "");
+    ck_assert_uint_eq(read_numbered(70 * sizeof(struct tlog_record)), 70);
+    ck_assert_str_eq(problem.text, "");
+}
+
+START_TEST(joins_log_and_ring)
+{
+    static const size_t flushed[] = {0, 1, 4095, 4096, 9999, 10000};
+    put_numbered(10000);
+    save_open_log(0, 0, flushed[_i]);
+    ck_assert_uint_eq(read_numbered(TLOG_WHOLE_LOG), 10000);
+    ck_assert_str_eq(problem.text, "");
+}
+
+START_TEST(ignores_a_flush_that_was_cut_short)
+{
+    put_numbered(100);
+    save_open_log(0, 0, 40);
+    patch("raw/0-0.log", sizeof(struct tlog_log_header) + 40 * sizeof(struct tlog_record), 0xee);
+    ck_assert_uint_eq(read_numbered(TLOG_WHOLE_LOG), 100);
+    ck_assert_str_eq(problem.text, "");
+}
+
+START_TEST(keeps_a_long_definition_together)
+{
+    enum { SIZE = 200001 };
+    static char name[SIZE];
+    for (size_t index = 0; index + 1 < SIZE; index++)
+        name[index] = (char)('a' + index % 23);
+    put_numbered(4000);
+    put_name(TLOG_RECORD_NAME, 3, name);
+    save_open_log(0, 0, 9000);
+
+    struct tlog_log log;
+    tlog_log_open(&log, "raw", 0, 0, TLOG_WHOLE_LOG);
+    const struct tlog_record *record = NULL;
+    for (int index = 0; index <= 4000; index++)
+        record = tlog_log_next(&log);
+    ck_assert_uint_eq(record->arg, SIZE);
+    ck_assert(memcmp(record + 1, name, SIZE) == 0);
+    ck_assert_ptr_null(tlog_log_next(&log));
+    tlog_log_close(&log);
+}
+
+START_TEST(reads_up_to_a_truncation)
+{
+    put_numbered(100);
+    if (_i)
+        save_open_log(0, 0, 80);
+    else
+        save_closed_log(0, 0);
+    ck_assert_int_eq(truncate("raw/0-0.log", 32 + 50 * 16 + 7), 0);
+    ck_assert_uint_eq(read_numbered(TLOG_WHOLE_LOG), 50);
+    EXPECT_PROBLEM("raw/0-0.log is truncated");
+}
+
+START_TEST(reads_the_log_of_a_ring_that_is_elsewhere)
+{
+    put_numbered(100);
+    save_open_log(0, 0, 60);
+    unlink("raw/0-0.ring");
+    ck_assert_int_eq(symlink("../other-node/ring", "raw/0-0.ring"), 0);
+    ck_assert_uint_eq(read_numbered(TLOG_WHOLE_LOG), 60);
+    EXPECT_PROBLEM("raw/0-0.ring links to a file that this host lacks: ../other-node/ring");
+}
+
+START_TEST(stops_at_a_record_of_no_kind)
+{
+    put_numbered(100);
+    save_closed_log(0, 0);
+    patch("raw/0-0.log", 32 + 30 * 16, 200);
+    ck_assert_uint_eq(read_numbered(TLOG_WHOLE_LOG), 30);
+    EXPECT_PROBLEM("raw/0-0.log is damaged near byte 512");
+}
+
+START_TEST(refuses_what_is_no_log)
+{
+    read_numbered(TLOG_WHOLE_LOG);
+    EXPECT_PROBLEM("raw/0-0.log is missing");
+    ck_assert_int_eq(mkfifo("raw/0-0.log", 0600), 0);
+    read_numbered(TLOG_WHOLE_LOG);
+    EXPECT_PROBLEM("raw/0-0.log is not a file");
+    put_numbered(5);
+    save_closed_log(0, 0);
+    patch("raw/0-0.log", offsetof(struct tlog_log_header, rank), 4);
+    ck_assert_uint_eq(read_numbered(TLOG_WHOLE_LOG), 0);
+    EXPECT_PROBLEM("belongs to thread 0 of rank 4");
+    patch("raw/0-0.log", offsetof(struct tlog_log_header, version), 9);
+    read_numbered(TLOG_WHOLE_LOG);
+    EXPECT_PROBLEM("has format version 9, but this tlog reads version 1");
+}
+
+START_TEST(checks_rank_files)
+{
+    struct tlog_rank_file file = rank_file(2, 4);
+    memset(file.program, 'x', sizeof file.program);
+    save_rank_file(&file);
+    ck_assert(tlog_read_rank_file("raw", 2, &file, &problem));
+    ck_assert_uint_eq(strlen(file.program), sizeof file.program - 1);
+    file.world_size = 2;
+    save_rank_file(&file);
+    ck_assert(!tlog_read_rank_file("raw", 2, &file, &problem));
+    EXPECT_PROBLEM("raw/2.rank is damaged");
+}
+
+int main(void)
+{
+    TCase *tests = tcase_create("reader");
+    tcase_set_timeout(tests, 120);
+    tcase_add_checked_fixture(tests, folder_setup, folder_teardown);
+    tcase_add_test(tests, reads_a_closed_log);
+    tcase_add_loop_test(tests, joins_log_and_ring, 0, 6);
+    tcase_add_test(tests, ignores_a_flush_that_was_cut_short);
+    tcase_add_test(tests, keeps_a_long_definition_together);
+    tcase_add_loop_test(tests, reads_up_to_a_truncation, 0, 2);
+    tcase_add_test(tests, reads_the_log_of_a_ring_that_is_elsewhere);
+    tcase_add_test(tests, stops_at_a_record_of_no_kind);
+    tcase_add_test(tests, refuses_what_is_no_log);
+    tcase_add_test(tests, checks_rank_files);
+    Suite *suite = suite_create("format");
+    suite_add_tcase(suite, tests);
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_ENV);
+    int failures = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    return failures != 0;
+}
