@@ -92,8 +92,10 @@ HOT void event_attribute(struct events *events, enum attribute attribute, uint64
         at = put_u8(at, (uint8_t)value);
     else if (type == OTF2_TYPE_UINT64)
         at = put_u64(at, value);
-    else
+    else if (type == OTF2_TYPE_INT32)
         at = put_trimmed(at, (uint32_t)value);
+    else
+        at = put_u32(at, (uint32_t)value);
     list[1] = (uint8_t)(at - list - 2);
     list[3]++;
     events->at = at;

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import otf2
 import pytest
-from archives import clock_errors, events
+from convert.archives import clock_errors, events
 from support import mpi_tool, run
 
 FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)

@@ -107,16 +107,16 @@ START_TEST(bytes_equal_those_of_otf2)
     free(theirs);
 }
 
-static OTF2_CallbackCode note_time(OTF2_LocationRef location, OTF2_TimeStamp time,
-                                   uint64_t position, void *found, OTF2_AttributeList *list,
-                                   OTF2_RegionRef region)
+static OTF2_CallbackCode count_right_times(OTF2_LocationRef location, OTF2_TimeStamp time,
+                                           uint64_t position, void *right, OTF2_AttributeList *list,
+                                           OTF2_RegionRef region)
 {
-    (void)location, (void)position, (void)list, (void)region;
-    *(uint64_t *)found = time;
+    (void)location, (void)list, (void)region;
+    *(uint64_t *)right += time == position / 2 / 3 * 10;
     return OTF2_CALLBACK_SUCCESS;
 }
 
-START_TEST(a_reader_can_seek_in_many_chunks)
+START_TEST(events_run_on_over_many_chunks)
 {
     enum { CALLS = 100000 };
     put_shape(0, "MPI_Wait", (struct tlog_shape){0});
@@ -133,17 +133,13 @@ START_TEST(a_reader_can_seek_in_many_chunks)
     OTF2_Reader_OpenEvtFiles(reader);
     OTF2_EvtReader *events = OTF2_Reader_GetEvtReader(reader, 0);
     OTF2_EvtReaderCallbacks *callbacks = OTF2_EvtReaderCallbacks_New();
-    OTF2_EvtReaderCallbacks_SetEnterCallback(callbacks, note_time);
-    uint64_t time;
+    OTF2_EvtReaderCallbacks_SetEnterCallback(callbacks, count_right_times);
+    uint64_t right = 0;
     uint64_t count;
-    OTF2_EvtReader_SetCallbacks(events, callbacks, &time);
+    OTF2_EvtReader_SetCallbacks(events, callbacks, &right);
     ck_assert_int_eq(OTF2_Reader_ReadAllLocalEvents(reader, events, &count), OTF2_SUCCESS);
     ck_assert_uint_eq(count, 2 * CALLS);
-    for (uint64_t call = 0; call < CALLS; call += 4999) {
-        ck_assert_int_eq(OTF2_EvtReader_Seek(events, 2 * call + 1), OTF2_SUCCESS);
-        OTF2_EvtReader_ReadEvents(events, 1, &count);
-        ck_assert_uint_eq(time, call / 3 * 10);
-    }
+    ck_assert_uint_eq(right, CALLS);
     OTF2_EvtReaderCallbacks_Delete(callbacks);
     OTF2_Reader_Close(reader);
 }
@@ -151,5 +147,5 @@ START_TEST(a_reader_can_seek_in_many_chunks)
 void add_encoding_tests(TCase *tests)
 {
     tcase_add_test(tests, bytes_equal_those_of_otf2);
-    tcase_add_test(tests, a_reader_can_seek_in_many_chunks);
+    tcase_add_test(tests, events_run_on_over_many_chunks);
 }

@@ -7,7 +7,7 @@ import struct
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from archives import printed
+from convert.archives import printed
 from support import run
 
 
@@ -27,7 +27,7 @@ def die(product, base, ranks, how, number, *, traced=True, settings=None):
 
 
 def check_recovery(product, folder, counts):
-    run([product.tlog, "recover", folder])
+    run([product.tlog, "recover", "--remove-raw", folder])
     assert not (folder / "raw").exists() or not any((folder / "raw").iterdir())
     text = printed(folder)
     assert "raw/" not in printed(folder, "-G")

@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from archives import entries
+from convert.archives import entries
 from support import TESTS, mpi_tool, run
 
 HOST = TESTS / "convert" / "plugin_host.c"

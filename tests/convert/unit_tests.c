@@ -59,7 +59,7 @@ const char *events_of(uint64_t location)
     return print_through(arguments,
                          "-e 's/^.*-----\\n?//' -e 's/(^|\\n)([A-Z_64]+) [0-9]+ /\\1\\2 /g' "
                          "-e 's/\\(tlog:([a-z_]+); [A-Z_0-9]+; ([^)]*)\\),?/\\1=\\2/g' "
-                         "-e 's/,? [A-Z][a-z]+( of)?( [A-Z][a-z]+)?: / /g' -e 's/[^\\n]$/&\\n/'");
+                         "-e 's/,? [A-Z][a-z]+( of)?( [A-Z][a-z]+)?: / /g'");
 }
 
 static void teardown(void)
