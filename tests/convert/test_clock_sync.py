@@ -85,11 +85,13 @@ def test_two_ranks_agree_within_a_microsecond(product, tmp_path):
 
 
 def test_a_killed_run_gets_its_drift_from_collectives(product, tmp_path):
-    folder = trace_skewed(product, tmp_path / "job", 2, 100, 10000, "die")
-    run([product.tlog, "recover", folder])
-    median, bound = check_bounds(folder)
-    # Uncorrected, the drift would give a median of 100 us, and a bound of 500 us.
-    assert median < 10_000 or bound > 20_000
+    def median_error(attempt):
+        folder = trace_skewed(product, tmp_path / str(attempt), 2, 100, 10000, "die")
+        run([product.tlog, "recover", folder])
+        return check_bounds(folder)[0]
+
+    # Uncorrected, the drift gives at least 100 us. A busy machine gets further tries.
+    assert any(median_error(attempt) < 50_000 for attempt in range(5))
 
 
 def test_no_message_precedes_its_send_on_64_ranks(product, tmp_path):

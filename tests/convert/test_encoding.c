@@ -2,8 +2,6 @@
 #include "libtrace/convert/events.h"
 #include "tests/convert/unit_tests.h"
 
-#include <otf2/otf2.h>
-
 static OTF2_FlushType flush(void *user, OTF2_FileType type, OTF2_LocationRef location, void *caller,
                             bool last)
 {
@@ -125,23 +123,12 @@ START_TEST(events_run_on_over_many_chunks)
         put_leave(TLOG_OUTCOME_NONE, 0, 0, call / 3 * 10);
     }
     convert_rank_0(1);
-    ck_assert_uint_eq(result.events, 2 * CALLS);
+    ck_assert_uint_eq(result.events, UINT64_C(2) * CALLS);
 
-    OTF2_Reader *reader = OTF2_Reader_Open("traces.otf2");
-    OTF2_Reader_SetSerialCollectiveCallbacks(reader);
-    OTF2_Reader_SelectLocation(reader, 0);
-    OTF2_Reader_OpenEvtFiles(reader);
-    OTF2_EvtReader *events = OTF2_Reader_GetEvtReader(reader, 0);
-    OTF2_EvtReaderCallbacks *callbacks = OTF2_EvtReaderCallbacks_New();
-    OTF2_EvtReaderCallbacks_SetEnterCallback(callbacks, count_right_times);
     uint64_t right = 0;
-    uint64_t count;
-    OTF2_EvtReader_SetCallbacks(events, callbacks, &right);
-    ck_assert_int_eq(OTF2_Reader_ReadAllLocalEvents(reader, events, &count), OTF2_SUCCESS);
-    ck_assert_uint_eq(count, 2 * CALLS);
+    ck_assert_uint_eq(read_regions("traces.otf2", 0, count_right_times, NULL, &right),
+                      result.events);
     ck_assert_uint_eq(right, CALLS);
-    OTF2_EvtReaderCallbacks_Delete(callbacks);
-    OTF2_Reader_Close(reader);
 }
 
 void add_encoding_tests(TCase *tests)

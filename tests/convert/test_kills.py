@@ -29,8 +29,8 @@ def die(product, base, ranks, how, number, *, traced=True, settings=None):
 def check_recovery(product, folder, counts):
     run([product.tlog, "recover", "--remove-raw", folder])
     assert not (folder / "raw").exists() or not any((folder / "raw").iterdir())
-    text = printed(folder)
-    assert "raw/" not in printed(folder, "-G")
+    text = printed(folder, "-A")
+    assert "raw/" not in text
     entered = re.findall(r'^ENTER +(\d+) +\d+ +Region: "MPI_Allreduce"', text, re.MULTILINE)
     ended = re.findall(r"^MPI_COLLECTIVE_END +(\d+) +\d+ +Operation: ALLR", text, re.MULTILINE)
     for rank, (begun, returned) in enumerate(counts):

@@ -133,7 +133,7 @@ START_TEST(missing_files_are_named)
     convert();
     ck_assert(!result.complete);
     EXPECT_IN(events_of(0), "MPI_File_close");
-    EXPECT_EVENTS(2, "\n");
+    EXPECT_EVENTS(2, "");
     const char *definitions = printed("-G traces.otf2");
     EXPECT_IN(definitions, "that of the first rank: raw/0.rank is missing");
     EXPECT_IN(definitions, "it left no log: raw/2.rank is missing");

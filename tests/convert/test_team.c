@@ -105,7 +105,7 @@ START_TEST(a_rank_without_logs_gets_an_empty_location)
     blind_rank = 2;
     ck_assert(play_all(5) && !result.complete);
     EXPECT_IN(result.message, "rank 2: it left no log");
-    EXPECT_EVENTS(2, "\n");
+    EXPECT_EVENTS(2, "");
     EXPECT_IN(events_of(3), "MPI_SEND 123 4 world 7 8");
 }
 

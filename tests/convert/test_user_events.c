@@ -67,7 +67,7 @@ START_TEST(a_name_holds_for_earlier_events_of_other_threads)
     convert();
     EXPECT_EVENTS(0,
                   "ENTER 1 solve\nLEAVE 2 solve\nPARAMETER_STRING 3 tlog:mark caf\xef\xbf\xbd\n");
-    EXPECT_EVENTS(UINT64_C(1) << 32, "\n");
+    EXPECT_EVENTS(UINT64_C(1) << 32, "");
 }
 
 START_TEST(endless_nesting_is_cut_off)

@@ -31,13 +31,13 @@ static int shell(const char *command)
 
 static const char *print_through(const char *arguments, const char *edits)
 {
-    static const char tidy[] = "-e ':a' -e 'N' -e '$!ba' -e 's/\\n *ADDITIONAL ATTRIBUTES://g' "
+    static const char tidy[] = "-e 's/\\n *ADDITIONAL ATTRIBUTES://g' "
                                "-e 's/ <[0-9]+>//g' -e 's/ \\(\"Master thread\"\\)//g' "
                                "-e 's/\"//g' -e 's/ +/ /g' -e 's/ (\\n|$)/\\1/g'";
     char command[1024];
     snprintf(command, sizeof command,
              "otf2-print -Werror %s >printed 2>errors && test ! -s errors && "
-             "LC_ALL=C sed -E %s %s printed >edited",
+             "LC_ALL=C sed -zE %s %s printed >edited",
              arguments, tidy, edits);
     int status = shell(command);
     size_t size;
@@ -45,6 +45,32 @@ static const char *print_through(const char *arguments, const char *edits)
     output = read_file(status == 0 ? "edited" : "errors", &size);
     ck_assert_msg(status == 0, "otf2-print %s failed: %.2000s", arguments, output);
     return output;
+}
+
+void expect_valid(const char *anchor)
+{
+    char command[256];
+    snprintf(command, sizeof command, "exec otf2-print -Werror %s >/dev/null", anchor);
+    ck_assert_msg(shell(command) == 0, "otf2-print refuses %s", anchor);
+}
+
+uint64_t read_regions(const char *anchor, uint64_t location, OTF2_EvtReaderCallback_Enter enter,
+                      OTF2_EvtReaderCallback_Leave leave, void *context)
+{
+    OTF2_Reader *reader = OTF2_Reader_Open(anchor);
+    OTF2_Reader_SetSerialCollectiveCallbacks(reader);
+    OTF2_Reader_SelectLocation(reader, location);
+    OTF2_Reader_OpenEvtFiles(reader);
+    OTF2_EvtReader *events = OTF2_Reader_GetEvtReader(reader, location);
+    OTF2_EvtReaderCallbacks *callbacks = OTF2_EvtReaderCallbacks_New();
+    OTF2_EvtReaderCallbacks_SetEnterCallback(callbacks, enter);
+    OTF2_EvtReaderCallbacks_SetLeaveCallback(callbacks, leave);
+    OTF2_EvtReader_SetCallbacks(events, callbacks, context);
+    uint64_t count = 0;
+    ck_assert_int_eq(OTF2_Reader_ReadAllLocalEvents(reader, events, &count), OTF2_SUCCESS);
+    OTF2_EvtReaderCallbacks_Delete(callbacks);
+    OTF2_Reader_Close(reader);
+    return count;
 }
 
 const char *printed(const char *arguments)

@@ -7,6 +7,7 @@
 #include "tests/format/raw_writer.h"
 
 #include <check.h>
+#include <otf2/otf2.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +34,11 @@ const char *printed(const char *arguments);
 /* The events of a location, without its id and the names of fields and types:
  * "LEAVE 20 MPI_Test failed=1". */
 const char *events_of(uint64_t location);
+
+void expect_valid(const char *anchor);
+/* Reads a location with the library, and returns the number of its events. */
+uint64_t read_regions(const char *anchor, uint64_t location, OTF2_EvtReaderCallback_Enter enter,
+                      OTF2_EvtReaderCallback_Leave leave, void *context);
 
 #define EXPECT_EVENTS(location, expected) ck_assert_str_eq(events_of(location), expected)
 #define EXPECT_IN(text, part) ck_assert_msg(strstr(text, part), "no \"%s\" in %.3000s", part, text)
