@@ -24,7 +24,7 @@ def trace_skewed(product, base, ranks, *arguments):
     for rank in range(ranks):
         settings = {
             "LD_PRELOAD": f"{product.library}:{FAKETIME}" + f":{product.yielder}" * (ranks > 2),
-            "FAKETIME": f"+{2.5 * (rank % 5)} x{1 + 200e-6 * ((rank + 1) % 3 - 1):.4f}",
+            "FAKETIME": f"+{2.5 * rank} x{1 + 200e-6 * ((rank + 1) % 3 - 1):.4f}",
             "FAKETIME_DONT_FAKE_MONOTONIC": 0,
             "TLOG_CLOCK": "monotonic",
             "TLOG_DIR": base / "run",
