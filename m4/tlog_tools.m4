@@ -2,6 +2,7 @@
 AC_DEFUN([TLOG_CHECK_TOOLS], [
 TLOG_REQUIRE([FMT], [fmt >= 8], [the fmt library], [libfmt-dev])
 TLOG_REQUIRE([CLI11], [CLI11], [CLI11], [libcli11-dev])
+TLOG_REQUIRE([JSON], [nlohmann_json], [nlohmann/json], [nlohmann-json3-dev])
 have_tools=yes
 
 AC_LANG_PUSH([C++])
