@@ -1,5 +1,6 @@
 """Ranks whose clocks are seconds apart and drift by 200 ppm. Run with -s to see the errors."""
 
+import os
 import platform
 import statistics
 from collections import defaultdict
@@ -20,6 +21,7 @@ pytestmark = pytest.mark.skipif(
 def trace_skewed(product, base, ranks, *arguments):
     base.mkdir()
     program = product.build("tests/convert/true_time.c")
+    cores = sorted(os.sched_getaffinity(0))
     words = []
     for rank in range(ranks):
         settings = {
@@ -29,7 +31,10 @@ def trace_skewed(product, base, ranks, *arguments):
             "TLOG_CLOCK": "monotonic",
             "TLOG_DIR": base / "run",
         }
-        words += [":", "-n", 1, *product.rank_command([program, *arguments], settings=settings)]
+        # Left to the scheduler, two spinning ranks may start on one core.
+        binding = ["taskset", "-c", cores[rank % len(cores)]]
+        words += [":", "-n", 1, *binding]
+        words += product.rank_command([program, *arguments], settings=settings)
     run([mpi_tool("mpiexec"), *words[1:]], cwd=base, check="die" not in arguments)
     return base / "run"
 
