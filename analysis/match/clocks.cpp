@@ -1,6 +1,7 @@
 #include "analysis/match/clocks.h"
 
 #include "analysis/match/channels.h"
+#include "analysis/model/prefetch.h"
 #include "analysis/parallel.h"
 #include "analysis/read/read_trace.h"
 
@@ -35,6 +36,7 @@ std::vector<Violation> violations_of(const Trace &trace, const Thread &thread)
     std::vector<Violation> violations;
     for (const OperationId id : thread.completions) {
         const Operation &operation = rank.operations[id];
+        prefetch_partner_ahead(trace, rank, operation);
         if (operation.match == none || operation.kind == OperationKind::send ||
             !has_known_end(operation))
             continue;

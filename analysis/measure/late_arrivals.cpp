@@ -2,6 +2,7 @@
 
 #include "analysis/match/channels.h"
 #include "analysis/match/clocks.h"
+#include "analysis/model/prefetch.h"
 #include "analysis/parallel.h"
 #include "analysis/trim.h"
 
@@ -80,6 +81,7 @@ public:
 
     void add(const Operation &operation)
     {
+        prefetch_partner_ahead(trace_, rank_, operation);
         if (operation.match == none)
             return;
         if (operation.kind == OperationKind::receive)

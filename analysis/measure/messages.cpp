@@ -2,6 +2,7 @@
 
 #include "analysis/flat_map.h"
 #include "analysis/match/clocks.h"
+#include "analysis/model/prefetch.h"
 #include "analysis/model/search.h"
 #include "analysis/parallel.h"
 
@@ -87,6 +88,7 @@ std::vector<MatrixCell> add_rank(const Trace &trace, const Selection &selection,
         std::size_t bin = 0;
         for (OperationId index = thread.first_operation; index < thread.end_operation; ++index) {
             const Operation &operation = rank.operations[index];
+            prefetch_partner_ahead(trace, rank, operation);
             if (operation.kind == OperationKind::receive ||
                 operation.kind == OperationKind::collective || operation.peer == no_rank ||
                 operation.has(operation_cancelled | operation_start_unknown))

@@ -1,6 +1,7 @@
 #include "analysis/overlap/spans.h"
 
 #include "analysis/model/lookup.h"
+#include "analysis/model/prefetch.h"
 
 #include <algorithm>
 
@@ -37,6 +38,7 @@ Time Spans::arrival(OperationRef operation, Time end) const
 
 Time Spans::partner_arrival(const Operation &message, Time end) const
 {
+    prefetch_partner_ahead(trace_, rank_, message);
     if (message.kind == OperationKind::receive)
         return std::min(arrival(partner_of(message), forever), end);
     const SendMode mode = function_of(trace_, place_of(trace_, start_of(rank_, message))).send_mode;
