@@ -3,6 +3,8 @@
 #include "config.h"
 #include "libtrace/convert/events.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -111,6 +113,49 @@ static uint64_t definition_chunk_size(const struct archive *archive)
     return (largest + SLACK) / CHUNK_SIZE * CHUNK_SIZE + CHUNK_SIZE;
 }
 
+/* More than traces.def takes. */
+static uint64_t definitions_size(const struct archive *archive)
+{
+    enum { PER_DEFINITION = 64, PER_RANK = 512, PER_MEMBER = 5, PER_REPORT_BYTE = 8 };
+    uint64_t size =
+        (uint64_t)archive->plan->ranks * PER_RANK + archive->reports->size * PER_REPORT_BYTE;
+    struct table groups = {0};
+    for (int kind = 0; kind < DEFINITION_KINDS; kind++) {
+        const struct table *table = &archive->definitions->tables[kind];
+        for (uint32_t id = 0; id < table->count; id++) {
+            const char *name = table->entries[id].owned;
+            size += PER_DEFINITION + table->entries[id].size + (name ? strlen(name) : 0);
+            struct cursor runs = table_key(table, id);
+            uint32_t known = groups.count;
+            if (kind != DEFINE_COMM || !cursor_skip(&runs, sizeof(struct comm_key)) ||
+                table_add(&groups, runs.at, runs.left) < known)
+                continue;
+            for (struct tlog_rank_run run; cursor_read(&runs, &run, sizeof run);)
+                size += (uint64_t)run.count * PER_MEMBER;
+        }
+    }
+    table_free(&groups);
+    return size;
+}
+
+/* OTF2 3.0 frees its 4 MiB buffer twice if writing it out fails, so room is checked beforehand. */
+static void check_room(const struct archive *archive, const char *output, struct failure *failure)
+{
+    enum { SURELY_BUFFERED = 3 << 20 };
+    uint64_t size = definitions_size(archive);
+    if (size < SURELY_BUFFERED)
+        return;
+    struct path path;
+    path_format(&path, "%s/" STAGING_FOLDER "/room", output);
+    int descriptor = open(path.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    int error = descriptor < 0 ? errno : posix_fallocate(descriptor, 0, (off_t)size);
+    if (descriptor >= 0)
+        close(descriptor);
+    unlink(path.text);
+    if (error && error != EOPNOTSUPP && error != EINVAL)
+        fail(failure, "cannot write the archive in %s: %s", output, strerror(error));
+}
+
 /* OTF2 has one handler for the process, and some of its failures reach nothing else. */
 static _Thread_local OTF2_ErrorCode first_error;
 
@@ -165,6 +210,7 @@ bool archive_finish(const struct archive *archive, struct staging *staging,
 {
     struct totals totals = add_up(archive, result);
     write_empty_locations(archive, staging->output, failure);
+    check_room(archive, staging->output, failure);
     uint64_t chunk_size = definition_chunk_size(archive);
     if (chunk_size > LARGEST_CHUNK_SIZE)
         fail(failure, "the run has more ranks, communicators or names than OTF2 can hold");

@@ -215,6 +215,23 @@ START_TEST(a_failed_write_leaves_no_archive)
     convert();
 }
 
+START_TEST(large_definitions_may_not_fit_either)
+{
+    char name[TLOG_MAX_NAME + 1];
+    for (unsigned mark = 0; mark < 6000; mark++) {
+        snprintf(name, sizeof name, "%0*u", TLOG_MAX_NAME, mark);
+        put_name(TLOG_RECORD_NAME, 0, name);
+        put_event(TLOG_RECORD_MARK, 0, 0, 0, mark);
+    }
+    save_killed(0, 1);
+    struct rlimit before;
+    getrlimit(RLIMIT_FSIZE, &before);
+    limit(RLIMIT_FSIZE, 1 << 20);
+    expect_failure(".", "too large");
+    setrlimit(RLIMIT_FSIZE, &before);
+    convert();
+}
+
 static bool cancel_half_way(void *last, double fraction)
 {
     ck_assert(fraction >= *(double *)last && fraction <= 1);
@@ -289,6 +306,7 @@ void add_recovery_tests(TCase *tests)
     tcase_add_loop_test(tests, a_killed_conversion_is_cleared_away, 0, 3);
     tcase_add_test(tests, two_conversions_do_not_mix);
     tcase_add_loop_test(tests, a_failed_write_leaves_no_archive, 0, 2);
+    tcase_add_test(tests, large_definitions_may_not_fit_either);
     tcase_add_test(tests, it_can_be_cancelled);
     tcase_add_test(tests, thousands_of_ranks_need_few_descriptors);
     tcase_add_loop_test(tests, linked_logs_are_collected_and_removed, 0, 2);

@@ -8,6 +8,13 @@ enum { SKIPPED = 77, NOT_FOUND = 127 };
 struct tlog_convert_result result;
 static char *output;
 
+/* OTF2 leaks its writer when closing it fails. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void)
+{
+    return "leak:otf2_global_def_writer_new";
+}
+
 void convert(void)
 {
     ck_assert_msg(tlog_convert_alone(".", ".", NULL, NULL, &result), "%s", result.message);
