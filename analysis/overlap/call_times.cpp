@@ -150,7 +150,7 @@ OwnTime CallTimes::of(const Group &group, const Span &span)
     return time;
 }
 
-bool CallTimes::is_back_to_back(const Group &group, const Span &span) const
+bool CallTimes::is_back_to_back(const Group &group, const Span &span, Time cost) const
 {
     const Calls &calls = thread_.calls;
     Time outside = 0;
@@ -161,7 +161,7 @@ bool CallTimes::is_back_to_back(const Group &group, const Span &span) const
         const Time gap = calls.enter[call] - std::max(calls.leave[call - 1], span.own_arrival);
         const bool spins = (calls.flags[call - 1] & call_failed_poll) != 0 && gap < spin_gap;
         outside += spins ? 0 : gap;
-        if (outside > least_window)
+        if (outside > least_window(cost))
             return false;
     }
     return true;

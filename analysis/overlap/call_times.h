@@ -6,8 +6,15 @@
 namespace tlog
 {
 
-// Less time outside MPI than this is no window: it is what lies between any two calls.
-constexpr Time least_window = 2'000;
+// What lies between any two calls.
+constexpr Time gap_between_calls = 2'000;
+
+// No more time outside MPI than this is no window for an exchange of that cost.
+constexpr Time least_window(Time cost)
+{
+    return gap_between_calls + cost / 50;
+}
+
 // Failed polls that follow each other faster than this are a wait, with no work in between.
 constexpr Time spin_gap = 1'000;
 
@@ -31,7 +38,7 @@ public:
     CallTimes(const Trace &trace, ThreadId thread);
 
     OwnTime of(const Group &group, const Span &span);
-    bool is_back_to_back(const Group &group, const Span &span) const;
+    bool is_back_to_back(const Group &group, const Span &span, Time cost) const;
 
 private:
     Time transfer(CallRef call, Interval within);

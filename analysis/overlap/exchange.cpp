@@ -70,8 +70,9 @@ void for_each_exchange(const Trace &trace, ThreadId thread,
         exchange.operations = static_cast<std::uint32_t>(group.operations.size());
         for (const Operation *operation : group.operations)
             exchange.bytes += operation->bytes;
-        exchange.has_window = in_span.outside > least_window + group.between_ending_calls;
-        exchange.back_to_back = !exchange.has_window && times.is_back_to_back(group, span);
+        const Time cost = exchange.has_reference() ? exchange.reference : exchange.exposed;
+        exchange.has_window = in_span.outside > least_window(cost) + group.between_ending_calls;
+        exchange.back_to_back = !exchange.has_window && times.is_back_to_back(group, span, cost);
         set_bounds(exchange, own.early + in_span.paused);
         visit(exchange);
     }

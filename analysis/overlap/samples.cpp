@@ -19,7 +19,7 @@ constexpr std::uint32_t members_checked = 8;
 
 bool is_negligible(Time part, Time whole, std::size_t calls)
 {
-    return part <= whole / 10 + least_window * static_cast<Time>(calls);
+    return part <= whole / 10 + gap_between_calls * static_cast<Time>(calls);
 }
 
 } // namespace
@@ -81,7 +81,7 @@ void Samples::observe(std::uint64_t signature, const Group &group, const Span &s
     if (kinds_.size() == most_kinds && !kinds_.contains(signature))
         return;
     Kind &kind = kinds_[signature];
-    if (times_.is_back_to_back(group, span)) {
+    if (times_.is_back_to_back(group, span, span.all_ready.length())) {
         sample(kind, group, span);
     } else {
         kind.first_end = std::min(kind.first_end, span.all_ready.end);

@@ -1,6 +1,9 @@
 /* Runs the exchange that its argument names a few times, with a sleep between start and wait. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <mpi.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -330,7 +333,12 @@ int main(int argc, char **argv)
     has_finished = 1;
     memset(in, 1, sizeof in);
     memset(in_at_the_end, 1, sizeof in);
+    cpu_set_t before, after;
+    sched_getaffinity(0, sizeof before, &before);
     MPI_Finalize();
+    sched_getaffinity(0, sizeof after, &after);
+    if (!CPU_EQUAL(&before, &after))
+        puts("the rank's cores have changed");
     if (memcmp((char *)in, (char *)in_at_the_end, sizeof in) != 0)
         puts("a buffer was written");
     return 0;

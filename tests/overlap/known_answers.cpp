@@ -1,4 +1,5 @@
 #define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
+#include "analysis/overlap/reference_file.h"
 #include "tests/overlap/script.h"
 
 #include <doctest/doctest.h>
@@ -250,6 +251,26 @@ TEST_CASE("variants of one signature are told apart by their sites, or not at al
     {
         CHECK(script.exchanges(0).at(0).source == ReferenceSource::none);
     }
+}
+
+// tlog wrote the sample for a halo exchange of 1 MiB on two ranks.
+TEST_CASE("a reference file of version 1 is still read")
+{
+    Trace sample;
+    sample.folder = TESTS_FOLDER "/overlap/version_1";
+    sample.ranks.resize(2);
+    load_reference_file(sample);
+    REQUIRE(sample.warnings.empty());
+
+    Script script(2);
+    for (int rank = 0; rank < 2; ++rank)
+        script.wait(rank, 9000, 9001,
+                    {script.irecv(rank, 1, 1 - rank, 0), script.irecv(rank, 2, 1 - rank, 1),
+                     script.isend(rank, 3, 1 - rank, 0), script.isend(rank, 4, 1 - rank, 1)});
+    script.load();
+    script.trace.references = sample.references;
+    CHECK(script.exchanges(0).at(0).reference == 1320356);
+    CHECK(script.exchanges(1).at(0).reference == 1322971);
 }
 
 TEST_CASE("hidden is not time saved where threads outnumber cores")

@@ -31,7 +31,7 @@ static void make_offers(uint32_t count)
     for (uint32_t rank = 0; rank < ranks; rank++) {
         offers[rank] = calloc(1, sizeof **offers + PATTERNS * sizeof *pattern_of(0, 0) +
                                      PATTERNS * PARTS * sizeof *parts_of(0, 0));
-        *offers[rank] = (struct tlog_offer){rank, {1}, 1, PATTERNS, PATTERNS * PARTS};
+        *offers[rank] = (struct tlog_offer){rank, {1}, 0, 1, PATTERNS, PATTERNS * PARTS};
         for (int p = 0; p < PATTERNS; p++)
             pattern_of(rank, p)->first_part = p * PARTS;
     }
@@ -154,6 +154,22 @@ START_TEST(counts_that_do_not_fit_are_skipped)
     release();
 }
 
+START_TEST(ranks_on_one_core_are_spread)
+{
+    make_offers(3);
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        offers[rank]->host = 0;
+        offers[rank]->cores[0] = 0xe;
+        offers[rank]->core = rank < 2 ? 2 : 1;
+    }
+    plan();
+    ck_assert_int_eq(orders[0]->core, 2);
+    ck_assert_int_eq(orders[1]->core, 3);
+    ck_assert_int_eq(orders[2]->core, 1);
+    ck_assert_uint_eq(orders[0]->host_ranks, 3);
+    release();
+}
+
 int main(void)
 {
     Suite *suite = suite_create("plan");
@@ -162,6 +178,7 @@ int main(void)
     tcase_add_test(tests, random_offers_give_closed_rounds);
     tcase_add_test(tests, a_ring_and_its_pairs_take_a_round_each);
     tcase_add_test(tests, counts_that_do_not_fit_are_skipped);
+    tcase_add_test(tests, ranks_on_one_core_are_spread);
     suite_add_tcase(suite, tests);
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_NORMAL);

@@ -19,6 +19,34 @@ static int by_host(const void *left, const void *right)
     return (a->host > b->host) - (a->host < b->host);
 }
 
+static bool take_core(uint64_t *taken, const struct tlog_offer *offer, int core)
+{
+    if (core < 0 || core >= (int)(64 * CORE_WORDS) ||
+        !((offer->cores[core / 64] & ~taken[core / 64]) >> (core % 64) & 1))
+        return false;
+    taken[core / 64] |= UINT64_C(1) << (core % 64);
+    return true;
+}
+
+/* Unbound ranks that wake each other tend to land on one core, where they would take turns and
+ * give a reference many times too high. Each keeps its core, unless another is on it. */
+static void spread(struct tlog_planner *planner, const struct tlog_offer *const *offers,
+                   const struct seat *seats, uint32_t ranks)
+{
+    uint64_t taken[CORE_WORDS] = {0};
+    for (uint32_t i = 0; i < ranks; i++) {
+        const struct tlog_offer *offer = offers[seats[i].rank];
+        if (take_core(taken, offer, offer->core))
+            planner->players[seats[i].rank].orders->core = offer->core;
+    }
+    for (uint32_t i = 0; i < ranks; i++) {
+        struct tlog_orders *orders = planner->players[seats[i].rank].orders;
+        for (int core = 0; orders->core < 0 && core < (int)(64 * CORE_WORDS); core++)
+            if (take_core(taken, offers[seats[i].rank], core))
+                orders->core = core;
+    }
+}
+
 static bool plan_host(struct tlog_planner *planner, const struct tlog_offer *const *offers,
                       const struct seat *seats, uint32_t ranks)
 {
@@ -36,7 +64,10 @@ static bool plan_host(struct tlog_planner *planner, const struct tlog_offer *con
         struct tlog_orders *orders = planner->players[seats[i].rank].orders;
         orders->host_ranks = ranks;
         orders->shares_cores = threads > cores;
+        orders->core = -1;
     }
+    if (ranks <= cores)
+        spread(planner, offers, seats, ranks);
     return ranks <= MOST_RANKS_A_CORE * cores;
 }
 

@@ -81,6 +81,7 @@ static void describe_rank(struct tlog_offer *head)
 {
     cpu_set_t cores;
     head->host = tlog_mix_bytes(0, tlog_run.facts.host, strlen(tlog_run.facts.host));
+    head->core = (int16_t)sched_getcpu();
     head->threads = 1 + tlog_run.facts.progress_thread;
     static_assert(sizeof cores >= sizeof head->cores, "the offer holds no more than the set");
     if (sched_getaffinity(0, sizeof cores, &cores) == 0)

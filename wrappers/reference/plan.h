@@ -33,7 +33,8 @@ struct tlog_offered_pattern {
 struct tlog_offer {
     uint64_t host;
     uint64_t cores[16]; /* that the rank may use, as bits */
-    uint32_t threads;   /* that keep a core busy during the runs */
+    int16_t core;       /* that it is on, or -1 */
+    uint16_t threads;   /* that keep a core busy during the runs */
     uint16_t pattern_count;
     uint16_t part_count;
 };
@@ -52,6 +53,7 @@ struct tlog_orders {
     uint32_t rounds;
     uint32_t step_count;
     uint32_t host_ranks;
+    int32_t core;                        /* to stay on, or -1 */
     uint32_t shares_cores;               /* so a waiting rank must give its core away */
     uint8_t outcomes[TLOG_MOST_OFFERED]; /* of the patterns that no round measures */
 };

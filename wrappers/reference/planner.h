@@ -39,7 +39,7 @@ static inline bool tlog_was_tried(const struct tlog_player *player, int pattern)
     return player->tried[pattern / 64] >> (pattern % 64) & 1;
 }
 
-/* Sets host_ranks and shares_cores in the orders. Returns whether timing means anything at all. */
+/* Sets what the orders say about the host. Returns whether timing means anything at all. */
 bool tlog_plan_hosts(struct tlog_planner *planner, const struct tlog_offer *const *offers);
 
 void tlog_index_collectives(struct tlog_planner *planner);

@@ -8,8 +8,10 @@
 #include <sched.h>
 #include <stdlib.h>
 
-/* Once it has the least repetitions, a round goes on only for this long: the job is waiting. */
+/* Once it has the least repetitions, a round goes on only for this long, as the job is waiting;
+ * or for longer if something disturbs its times. */
 #define ENOUGH_NS 10000000
+#define ENOUGH_IF_DISTURBED_NS 50000000
 #define NS_TO_WRITE_A_BYTE 2 /* page faults included */
 
 struct round {
@@ -20,7 +22,7 @@ struct round {
 };
 
 /* A rank's vote before a repetition. The highest wins. Higher still are STOP + an outcome. */
-enum vote { GO_ON, ENOUGH, STOP };
+enum vote { CONTENT, GO_ON, NO_MORE, STOP };
 
 static enum tlog_reference_outcome agree(enum tlog_reference_outcome outcome)
 {
@@ -146,6 +148,7 @@ static int ascending(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* Sorts the times. */
 static uint64_t tenth_percentile(uint64_t *times, unsigned count)
 {
     qsort(times, count, sizeof *times, ascending);
@@ -153,7 +156,7 @@ static uint64_t tenth_percentile(uint64_t *times, unsigned count)
 }
 
 /* As many repetitions again are still to come, without barriers. */
-static int vote(const struct round *round, unsigned done, uint64_t began)
+static int vote(const struct round *round, uint64_t *times, unsigned done, uint64_t began)
 {
     uint64_t now = tlog_clock_monotonic();
     uint64_t each = done ? (now - began) / done : 0;
@@ -165,9 +168,25 @@ static int vote(const struct round *round, unsigned done, uint64_t began)
     }
     if (done == TLOG_LEAST_REPETITIONS && now + done * each > round->limits->deadline)
         return STOP + TLOG_REFERENCE_NO_TIME;
-    bool is_enough = done == TLOG_MOST_REPETITIONS || now - began > ENOUGH_NS ||
-                     now + (done + 2) * each > round->limits->deadline;
-    return is_enough ? ENOUGH : GO_ON;
+    if (done == TLOG_MOST_REPETITIONS || now + (done + 2) * each > round->limits->deadline)
+        return NO_MORE;
+    if (now - began < ENOUGH_NS)
+        return GO_ON;
+    uint64_t low = tenth_percentile(times, done);
+    bool is_steady = times[done / 2] < 2 * low;
+    return is_steady || now - began > ENOUGH_IF_DISTURBED_NS ? CONTENT : GO_ON;
+}
+
+/* The vote is the barrier too. A rank that gave its core away here might come back late. */
+static int count_votes(const struct round *round, int own)
+{
+    if (round->limits->shares_cores)
+        return tlog_team_max(own);
+    int highest = own;
+    MPI_Request request = MPI_REQUEST_NULL;
+    PMPI_Iallreduce(&own, &highest, 1, MPI_INT, MPI_MAX, tlog_team_comm(), &request);
+    PMPI_Wait(&request, MPI_STATUS_IGNORE);
+    return highest;
 }
 
 static enum tlog_reference_outcome measure(struct round *round, uint64_t *reference)
@@ -177,12 +196,11 @@ static enum tlog_reference_outcome measure(struct round *round, uint64_t *refere
     unsigned done = 0;
     bool succeeded = true;
     for (;; done++) {
-        /* The vote is the barrier. */
-        int result =
-            tlog_team_max(succeeded ? vote(round, done, began) : STOP + TLOG_REFERENCE_FAILED);
+        int result = count_votes(round, succeeded ? vote(round, times, done, began)
+                                                  : STOP + TLOG_REFERENCE_FAILED);
         if (result >= STOP)
             return (enum tlog_reference_outcome)(result - STOP);
-        if (result == ENOUGH)
+        if (result != GO_ON)
             break;
         succeeded = repeat(round, &times[done]);
     }

@@ -9,6 +9,7 @@
 #include "wrappers/request_table.h"
 #include "wrappers/team.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -99,6 +100,17 @@ static void follow(const struct tlog_orders *orders, struct tlog_own_offer *own,
     }
 }
 
+/* Returns whether it has changed the thread's cores from those in `before`. */
+static bool stay_on(int core, cpu_set_t *before)
+{
+    if (core < 0 || sched_getaffinity(0, sizeof *before, before) != 0)
+        return false;
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(core, &one);
+    return sched_setaffinity(0, sizeof one, &one) == 0;
+}
+
 void tlog_run_references(void)
 {
     enum { NOT_NEEDED, NEEDED, REFUSED };
@@ -119,7 +131,11 @@ void tlog_run_references(void)
     tlog_make_offer(patterns, allowed / 2, &own);
     struct tlog_orders *orders = get_orders(&own);
     if (orders) {
+        cpu_set_t cores;
+        bool is_bound = stay_on(orders->core, &cores);
         follow(orders, &own, deadline);
+        if (is_bound)
+            sched_setaffinity(0, sizeof cores, &cores);
         tlog_write_results(patterns, began);
     }
     free(orders);
