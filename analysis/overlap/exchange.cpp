@@ -35,24 +35,30 @@ void set_bounds(Exchange &exchange, Time unseen)
 
 } // namespace
 
-// Two passes keep 8 bytes for each exchange: the first finds references and the spans' beginnings.
+// The first pass finds the references, and keeps only what needs a look at the peers.
 void for_each_exchange(const Trace &trace, ThreadId thread,
-                       const std::function<void(const Exchange &)> &visit)
+                       const std::function<void(const Exchange &)> &visit,
+                       std::span<const Time> last_arrivals)
 {
     std::vector<Time> begins;
-    const References references(trace, thread, [&](std::uint64_t, const Group &, const Span &span) {
-        begins.push_back(span.all_ready.begin);
-    });
+    std::vector<Time> first_readies;
+    const References references(trace, thread, Spans(trace, thread, last_arrivals),
+                                [&](std::uint64_t, const Group &, const Span &span) {
+                                    begins.push_back(span.all_ready.begin);
+                                    first_readies.push_back(span.first_ready);
+                                });
     if (begins.empty())
         return;
 
     const Thread &own_thread = trace.threads[thread];
-    Sweep sweep(trace, thread, std::move(begins));
-    Spans spans(trace, thread);
+    Sweep sweep(trace, thread, begins);
+    std::size_t index = 0;
     CallTimes times(trace, thread);
     for (Groups groups(trace, thread); groups.next();) {
         const Group &group = *groups;
-        const Span span = spans.of(group);
+        Span span = own_span(trace, own_thread, group);
+        span.first_ready = first_readies[index];
+        span.all_ready.begin = begins[index++];
         const SpanTime in_span = sweep.close(span.all_ready);
         const OwnTime own = times.of(group, span);
         const Reference reference = references.find(signature_of(trace, own_thread.rank, group),

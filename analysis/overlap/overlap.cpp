@@ -1,6 +1,7 @@
 #include "analysis/overlap/overlap.h"
 
 #include "analysis/overlap/notes.h"
+#include "analysis/overlap/spans.h"
 #include "analysis/parallel.h"
 
 #include <algorithm>
@@ -21,13 +22,14 @@ struct Tally {
 };
 using Tallies = std::unordered_map<PlaceId, Tally>;
 
-void tally_thread(const Trace &trace, const Selection &selection, ThreadId thread, Tallies &tallies)
+void tally_thread(const Trace &trace, const Selection &selection, ThreadId thread,
+                  std::span<const Time> arrivals, Tallies &tallies)
 {
     const Windows windows(trace, selection, thread);
     if (windows.intervals().empty())
         return;
     const Calls &calls = trace.threads[thread].calls;
-    for_each_exchange(trace, thread, [&](const Exchange &exchange) {
+    const auto add = [&](const Exchange &exchange) {
         if (!windows.contains(calls.enter[exchange.call]))
             return;
         Tally &tally = tallies[calls.place[exchange.call]];
@@ -37,7 +39,8 @@ void tally_thread(const Trace &trace, const Selection &selection, ThreadId threa
             tally.worst_exchange = exchange.exposed;
             tally.row.example = {thread, exchange.call};
         }
-    });
+    };
+    for_each_exchange(trace, thread, add, arrivals);
 }
 
 // Ties go to the lowest rank, so that the order of the workers does not show.
@@ -71,6 +74,7 @@ Overlap measure_overlap(const Trace &trace, const Selection &selection, const Pr
     for (const RankId rank : selected_ranks(trace, selection))
         overlap.ranks.push_back({rank, {}, {}});
 
+    const std::vector<Time> arrivals = last_arrivals(trace);
     std::mutex mutex;
     std::map<PlaceId, Tally> by_place;
     double done = 0;
@@ -79,7 +83,7 @@ Overlap measure_overlap(const Trace &trace, const Selection &selection, const Pr
         const Rank &rank = trace.ranks[result.rank];
         Tallies tallies;
         for (std::uint32_t number = 0; number < rank.thread_count; ++number)
-            tally_thread(trace, selection, rank.first_thread + number, tallies);
+            tally_thread(trace, selection, rank.first_thread + number, arrivals, tallies);
 
         const std::scoped_lock lock(mutex);
         for (const auto &[place, tally] : tallies) {

@@ -6,12 +6,11 @@
 namespace tlog
 {
 
-References::References(const Trace &trace, ThreadId thread,
+References::References(const Trace &trace, ThreadId thread, Spans spans,
                        const std::function<void(std::uint64_t, const Group &, const Span &)> &visit)
     : measurements_(trace, thread), samples_(trace, thread)
 {
     const Thread &own = trace.threads[thread];
-    Spans spans(trace, thread);
     for (Groups groups(trace, thread); groups.next();) {
         const std::uint64_t signature = signature_of(trace, own.rank, *groups);
         const Span span = spans.of(*groups);
@@ -61,7 +60,7 @@ struct LongCalls {
                     calls.push_back({call, all.place[group.last_ending_call], signature});
             }
         };
-        references = std::make_unique<References>(trace, thread, note);
+        references = std::make_unique<References>(trace, thread, Spans(trace, thread), note);
         std::sort(calls.begin(), calls.end(),
                   [](const LongCall &a, const LongCall &b) { return a.call < b.call; });
     }

@@ -15,11 +15,14 @@ constexpr CallId calls_worth_a_search = 16;
 
 } // namespace
 
-Sweep::Sweep(const Trace &trace, ThreadId thread, std::vector<Time> begins)
-    : trace_(trace), id_(thread), thread_(trace.threads[thread]), begins_(std::move(begins))
+Sweep::Sweep(const Trace &trace, ThreadId thread, std::span<const Time> begins)
+    : trace_(trace), id_(thread), thread_(trace.threads[thread]), begins_(begins)
 {
-    if (!std::is_sorted(begins_.begin(), begins_.end()))
-        std::sort(begins_.begin(), begins_.end());
+    if (std::is_sorted(begins.begin(), begins.end()))
+        return;
+    sorted_begins_.assign(begins.begin(), begins.end());
+    std::sort(sorted_begins_.begin(), sorted_begins_.end());
+    begins_ = sorted_begins_;
 }
 
 void Sweep::add(const Segment &segment, Time length)

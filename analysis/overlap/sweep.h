@@ -3,6 +3,8 @@
 
 #include "analysis/model/segments.h"
 
+#include <span>
+
 namespace tlog
 {
 
@@ -16,7 +18,8 @@ struct SpanTime {
 class Sweep
 {
 public:
-    Sweep(const Trace &trace, ThreadId thread, std::vector<Time> begins);
+    // `begins`, in any order, must outlive it.
+    Sweep(const Trace &trace, ThreadId thread, std::span<const Time> begins);
 
     // Takes each of the spans once, in the order of their ends.
     SpanTime close(Interval span);
@@ -35,7 +38,8 @@ private:
     const Trace &trace_;
     ThreadId id_;
     const Thread &thread_;
-    std::vector<Time> begins_;
+    std::span<const Time> begins_;
+    std::vector<Time> sorted_begins_; // unless they came sorted
     std::size_t next_begin_ = 0;
     std::vector<Opening> openings_;
     std::size_t open_ = 0;

@@ -181,12 +181,13 @@ TEST_CASE("waits that follow each other at once end one exchange")
 
 TEST_CASE("a collective's span begins when its last member arrives")
 {
-    Script script(3);
-    for (int rank = 0; rank < 3; ++rank)
-        script.wait(rank, 1000, 1020, {script.iallreduce(rank, 100 + 200 * rank)});
+    Script script(4);
+    for (int rank = 0; rank < 4; ++rank)
+        script.wait(rank, 1000, 1020, {script.iallreduce(rank, 100 + 200 * (rank % 3))});
     check(script.exchanges(0).at(0), {500, 21, 21, 0, 500});
     check(script.exchanges(2).at(0), {499, 21, 21, 0, 499});
     const Overlap overlap = measure_overlap(script.trace);
+    CHECK(overlap.total.window == 1999 * us);
     CHECK(overlap.total.source() == ReferenceSource::none);
     CHECK(!overlap.total.hidden_s());
     CHECK(!overlap.ranks[0].hidden_s);
