@@ -154,6 +154,27 @@ START_TEST(counts_that_do_not_fit_are_skipped)
     release();
 }
 
+static bool for_a_while(void)
+{
+    static int calls;
+    return ++calls < 50;
+}
+
+START_TEST(a_round_that_is_not_planned_in_time_is_dropped_whole)
+{
+    make_offers(100);
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        add(rank, 0, TLOG_OFFER_RECEIVE, (rank + ranks - 1) % ranks, 8);
+        add(rank, 0, TLOG_OFFER_SEND, (rank + 1) % ranks, 8);
+    }
+    ck_assert(tlog_plan((const struct tlog_offer *const *)offers, ranks, orders, for_a_while));
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        ck_assert_uint_eq(orders[rank]->step_count, 0);
+        ck_assert_uint_eq(orders[rank]->outcomes[0], TLOG_REFERENCE_NO_TIME);
+    }
+    release();
+}
+
 START_TEST(ranks_on_one_core_are_spread)
 {
     make_offers(3);
@@ -179,6 +200,7 @@ int main(void)
     tcase_add_test(tests, a_ring_and_its_pairs_take_a_round_each);
     tcase_add_test(tests, counts_that_do_not_fit_are_skipped);
     tcase_add_test(tests, ranks_on_one_core_are_spread);
+    tcase_add_test(tests, a_round_that_is_not_planned_in_time_is_dropped_whole);
     suite_add_tcase(suite, tests);
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_NORMAL);

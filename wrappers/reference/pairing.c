@@ -219,15 +219,17 @@ bool tlog_add_to_round(struct tlog_planner *planner, uint32_t rank, int pattern)
 {
     uint32_t first = planner->queued;
     enlist(planner, rank, pattern);
-    if (!settle(planner, rank)) {
+    bool succeeded = settle(planner, rank);
+    for (uint32_t i = first + 1; i < planner->queued && succeeded; i++) {
+        settle(planner, planner->queue[i]);
+        succeeded = planner->has_time();
+    }
+    if (!succeeded) {
         for (uint32_t i = first; i < planner->queued; i++) {
             struct tlog_player *player = &planner->players[planner->queue[i]];
             player->orders->step_count = player->steps_before;
         }
         tlog_dismiss_players(planner, first);
-        return false;
     }
-    for (uint32_t i = first + 1; i < planner->queued; i++)
-        settle(planner, planner->queue[i]);
-    return true;
+    return succeeded;
 }

@@ -1,7 +1,6 @@
 #include "wrappers/reference/planner.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Each failure costs a search through the ranks. */
 #define MOST_FAILED_SEEDS 4096
@@ -42,14 +41,14 @@ static int find_seed(const struct tlog_planner *planner, uint32_t *seed_rank)
 }
 
 /* Other pairs, rows or columns of ranks exchange about as much at the same time. */
-static void add_companions(struct tlog_planner *planner, uint64_t bytes, bool (*has_time)(void))
+static void add_companions(struct tlog_planner *planner, uint64_t bytes)
 {
     for (uint32_t rank = 0; rank < planner->ranks; rank++) {
         const struct tlog_player *player = &planner->players[rank];
         if (player->pattern != TLOG_NO_PATTERN)
             continue;
         int pattern = next_wanted(player, bytes - bytes / 2, bytes + bytes);
-        if (pattern != TLOG_NO_PATTERN && has_time())
+        if (pattern != TLOG_NO_PATTERN && planner->has_time())
             tlog_add_to_round(planner, rank, pattern);
     }
 }
@@ -69,11 +68,11 @@ static void close_round(struct tlog_planner *planner)
     planner->round++;
 }
 
-static void plan_rounds(struct tlog_planner *planner, bool (*has_time)(void))
+static void plan_rounds(struct tlog_planner *planner)
 {
     uint32_t failures = 0;
     while (planner->round < TLOG_MOST_ROUNDS && failures < MOST_FAILED_SEEDS &&
-           !planner->out_of_memory && has_time()) {
+           !planner->out_of_memory && planner->has_time()) {
         uint32_t rank = 0;
         int seed = find_seed(planner, &rank);
         if (seed == TLOG_NO_PATTERN)
@@ -81,19 +80,23 @@ static void plan_rounds(struct tlog_planner *planner, bool (*has_time)(void))
         struct tlog_player *player = &planner->players[rank];
         mark_tried(player, seed);
         if (tlog_add_to_round(planner, rank, seed)) {
-            add_companions(planner, player->patterns[seed].bytes, has_time);
+            add_companions(planner, player->patterns[seed].bytes);
             close_round(planner);
-        } else {
+        } else if (planner->has_time()) {
             player->orders->outcomes[seed] = TLOG_REFERENCE_NO_PARTNER;
             failures++;
         }
     }
 }
 
-static void set_outcomes(struct tlog_planner *planner, enum tlog_reference_outcome outcome)
+static void explain_the_rest(struct tlog_planner *planner, enum tlog_reference_outcome outcome)
 {
-    for (uint32_t rank = 0; rank < planner->ranks; rank++)
-        memset(planner->players[rank].orders->outcomes, outcome, TLOG_MOST_OFFERED);
+    for (uint32_t rank = 0; rank < planner->ranks; rank++) {
+        uint8_t *outcomes = planner->players[rank].orders->outcomes;
+        for (int p = 0; p < TLOG_MOST_OFFERED; p++)
+            if (outcomes[p] != TLOG_REFERENCE_NO_PARTNER)
+                outcomes[p] = outcome;
+    }
 }
 
 static bool seat_players(struct tlog_planner *planner, const struct tlog_offer *const *offers)
@@ -115,18 +118,18 @@ static bool seat_players(struct tlog_planner *planner, const struct tlog_offer *
 bool tlog_plan(const struct tlog_offer *const *offers, uint32_t ranks, struct tlog_orders **orders,
                bool (*has_time)(void))
 {
-    struct tlog_planner planner = {.ranks = ranks};
+    struct tlog_planner planner = {.ranks = ranks, .has_time = has_time};
     planner.players = calloc(ranks, sizeof *planner.players);
     planner.queue = calloc(ranks, sizeof *planner.queue);
     planner.out_of_memory = !planner.players || !planner.queue || !seat_players(&planner, offers);
     if (!planner.out_of_memory) {
         bool can_time = tlog_plan_hosts(&planner, offers);
-        enum tlog_reference_outcome rest =
-            has_time() ? TLOG_REFERENCE_NOT_CHOSEN : TLOG_REFERENCE_NO_TIME;
-        set_outcomes(&planner, can_time ? rest : TLOG_REFERENCE_CROWDED);
         tlog_index_collectives(&planner);
         if (can_time)
-            plan_rounds(&planner, has_time);
+            plan_rounds(&planner);
+        explain_the_rest(&planner, !can_time    ? TLOG_REFERENCE_CROWDED
+                                   : has_time() ? TLOG_REFERENCE_NOT_CHOSEN
+                                                : TLOG_REFERENCE_NO_TIME);
     }
     for (uint32_t rank = 0; planner.players && rank < ranks; rank++) {
         struct tlog_player *player = &planner.players[rank];

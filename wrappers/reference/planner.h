@@ -29,6 +29,7 @@ struct tlog_planner {
     uint32_t queued;
     uint32_t round;
     uint32_t collectives;
+    bool (*has_time)(void);
     bool out_of_memory;
     struct tlog_member_offer *members; /* every offered collective, by key */
     size_t member_count;
@@ -45,7 +46,7 @@ bool tlog_plan_hosts(struct tlog_planner *planner, const struct tlog_offer *cons
 void tlog_index_collectives(struct tlog_planner *planner);
 
 /* Adds a pattern to the round, with all that it needs from ranks that do not play yet. If that
- * fails, it leaves the round as it was. */
+ * fails or the time runs out, it leaves the round as it was. */
 bool tlog_add_to_round(struct tlog_planner *planner, uint32_t rank, int pattern);
 /* Takes the ranks from `first` on out of the queue. Their steps stay. */
 void tlog_dismiss_players(struct tlog_planner *planner, uint32_t first);
