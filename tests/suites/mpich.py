@@ -76,6 +76,16 @@ def automake_variable(folder: Path, name: str) -> list[str]:
     return [word for word in " ".join(values).split() if "$" not in word]
 
 
+def make_source(folder: Path, source: str) -> None:
+    """Some Fortran 2008 tests come from a template, or borrow a Fortran 77 test's file."""
+    borrowed = top() / "f77" / folder.name / source
+    if borrowed.exists():
+        shutil.copy(borrowed, folder)
+    elif (folder / "ioharness.tlt").exists():
+        templates = (f"-defn={top()}/maint/common.defn", "ioharness.defn", "ioharness.tlt")
+        run(["perl", "-e", "do shift", "--", top() / "maint/testmerge.in", *templates], cwd=folder)
+
+
 def build(folder: Path, name: str) -> Path:
     program = folder / name
     if program.exists():
@@ -84,9 +94,9 @@ def build(folder: Path, name: str) -> Path:
     kind = folder.relative_to(top()).parts[0]
     default = name + (".f90" if kind == "f08" else ".c")
     sources = automake_variable(folder, f"{name}_SOURCES") or [default]
-    if (folder / "ioharness.tlt").exists() and not (folder / sources[0]).exists():
-        templates = (f"-defn={top()}/maint/common.defn", "ioharness.defn", "ioharness.tlt")
-        run(["perl", "-e", "do shift", "--", top() / "maint/testmerge.in", *templates], cwd=folder)
+    for source in sources:
+        if not (folder / source).exists():
+            make_source(folder, source)
     flags = automake_variable(folder, f"{name}_CPPFLAGS")
     objects = [harness / ("mtest_thread.o" if kind == "threads" else "mtest_single.o")]
     if kind == "threads":
