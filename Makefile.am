@@ -33,6 +33,8 @@ include analysis/findings/fragment.am
 include analysis/network/fragment.am
 include analysis/index/fragment.am
 include cli/fragment.am
+include cli/bench/fragment.am
+include probes/fragment.am
 include viewer/fragment.am
 include examples/fragment.am
 include bench/fragment.am

@@ -50,6 +50,7 @@ struct Command {
     std::function<int(const Arguments &)> action;
     // The operand and all that follows it are a program's command line. All options take values.
     bool launches_program = false;
+    std::vector<Command> subcommands = {}; // in place of an operand, options and an action
 };
 
 Command run_command();
@@ -57,5 +58,6 @@ Command report_command();
 Command recover_command();
 Command dump_command();
 Command export_command();
+Command bench_command();
 
 } // namespace tlog::cli

@@ -14,10 +14,14 @@ namespace
 void declare(CLI::App &app, const Command &command, Arguments &arguments)
 {
     CLI::App *parser = app.add_subcommand(command.name, command.summary);
-    parser->footer("Examples:\n" + command.examples + "\nMore in: man tlog-" + command.name);
-    parser->add_option(command.operand, arguments.operand, command.operand_help)
-        ->type_name("")
-        ->required();
+    parser->footer("Examples:\n" + command.examples + "\nMore in: man tlog-" +
+                   (app.get_parent() ? app.get_name() : command.name));
+    for (const Command &subcommand : command.subcommands)
+        declare(*parser, subcommand, arguments);
+    if (!command.operand.empty())
+        parser->add_option(command.operand, arguments.operand, command.operand_help)
+            ->type_name("")
+            ->required();
     for (const Option &option : command.options) {
         const std::string names =
             option.short_name.empty() ? option.name : option.short_name + "," + option.name;
@@ -52,8 +56,8 @@ int program_index(int argc, char **argv)
 
 int dispatch(int argc, char **argv, std::string &help_command)
 {
-    const std::vector<Command> commands = {run_command(), report_command(), recover_command(),
-                                           dump_command(), export_command()};
+    const std::vector<Command> commands = {run_command(),  report_command(), recover_command(),
+                                           dump_command(), export_command(), bench_command()};
     CLI::App app("tlog traces MPI programs, and says who waits, for whom, and what to change.",
                  "tlog");
     app.set_version_flag("--version", "tlog " PACKAGE_VERSION);
@@ -97,6 +101,14 @@ int dispatch(int argc, char **argv, std::string &help_command)
     }
     if (chosen == commands.end())
         throw UsageError("the command must come first");
+    for (const Command &subcommand : chosen->subcommands)
+        if (app.get_subcommand(chosen->name)->got_subcommand(subcommand.name)) {
+            help_command += " " + subcommand.name;
+            return subcommand.action(arguments);
+        }
+    if (!chosen->action)
+        throw UsageError(chosen->name + " needs one of its commands, such as " +
+                         chosen->subcommands.front().name);
     return chosen->action(arguments);
 }
 

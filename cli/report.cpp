@@ -1,5 +1,6 @@
 // tlog report: what to change, and the figures behind it.
 #include "analysis/load.h"
+#include "analysis/network/traffic.h"
 #include "cli/report/formats.h"
 #include "cli/scope.h"
 #include "cli/terminal.h"
@@ -32,10 +33,19 @@ int report(const Arguments &arguments)
         throw UsageError("there is no table '" + *table + "'; --csv takes one of " + table_list());
     const Limits limits = parse_limits(arguments);
 
+    std::optional<NetworkModel> network;
+    if (const auto path = arguments.get("--network"))
+        network = load_network(*path);
+
     std::optional<ProgressLine> line(std::in_place);
-    const Trace trace = load_trace(arguments.operand, line->between(0, loading_share));
+    Trace trace = load_trace(arguments.operand, line->between(0, loading_share));
+
+    if (network)
+        for (const std::string &sentence : mismatches(trace, *network))
+            trace.warnings.push_back(sentence);
     const Selection selection = select(trace, limits);
-    const Assessment figures = assess(trace, selection, line->between(loading_share, 1));
+    const Assessment figures =
+        assess(trace, selection, line->between(loading_share, 1), network ? &*network : nullptr);
     line.reset();
 
     const Report content = {trace, selection, figures};
@@ -62,6 +72,7 @@ Command report_command()
             trace_help,
             with_limit_options(
                 {{"--all", "", "Show every finding and every row", "-a"},
+                 {"--network", "FILE", "Judge messages by a file of 'tlog bench network'"},
                  {"--json", "", "Print all figures as one JSON object"},
                  {"--csv", "TABLE", "Print one table: ranks, functions, sites, findings, ..."}}),
             "  tlog report my-trace\n"

@@ -36,18 +36,19 @@ bool is_symptom_of_hang(const std::vector<Position> &positions, const Finding &f
     });
 }
 
-void detect(const Trace &trace, const Selection &selection, Assessment &figures)
+void detect(const Trace &trace, const Selection &selection, const NetworkModel *network,
+            Assessment &figures)
 {
-    Inquiry inquiry = {trace, selection, figures};
+    Inquiry inquiry = {trace, selection, figures, network};
     for (const RankSummary &rank : figures.summary.ranks) {
         inquiry.total_s += rank.time.total();
         inquiry.compute_s += rank.time[State::computing];
     }
     Findings &findings = figures.findings;
     if (trace.has_calls)
-        for (const auto detector :
-             {detect_imbalance, detect_other_causes, detect_shared_cores, detect_poor_overlap,
-              detect_mergeable_collectives, detect_small_messages, detect_polling})
+        for (const auto detector : {detect_imbalance, detect_other_causes, detect_shared_cores,
+                                    detect_poor_overlap, detect_mergeable_collectives,
+                                    detect_small_messages, detect_latency_bound, detect_polling})
             detector(inquiry, findings);
 
     std::erase_if(findings, [&](const Finding &finding) {
@@ -63,7 +64,8 @@ void detect(const Trace &trace, const Selection &selection, Assessment &figures)
 
 } // namespace
 
-Assessment assess(const Trace &trace, const Selection &selection, const Progress &progress)
+Assessment assess(const Trace &trace, const Selection &selection, const Progress &progress,
+                  const NetworkModel *network)
 {
     // Only one pass at a time may call `progress`. The search for causes takes longest.
     std::atomic<bool> cancelled = false;
@@ -78,7 +80,7 @@ Assessment assess(const Trace &trace, const Selection &selection, const Progress
     auto others = std::async(std::launch::async, [&] {
         figures.summary = summarize(trace, selection, 50, follow);
         figures.messages = measure_messages(trace, selection);
-        figures.overlap = measure_overlap(trace, selection, follow);
+        figures.overlap = measure_overlap(trace, selection, follow, network);
         double compute_s = 0;
         for (const RankSummary &rank : figures.summary.ranks)
             compute_s +=
@@ -95,7 +97,7 @@ Assessment assess(const Trace &trace, const Selection &selection, const Progress
         throw Cancelled();
 
     locate_ranks(trace, selection, figures);
-    detect(trace, selection, figures);
+    detect(trace, selection, network, figures);
     return figures;
 }
 

@@ -25,6 +25,6 @@ struct Assessment {
 
 // Throws Cancelled.
 Assessment assess(const Trace &trace, const Selection &selection = {},
-                  const Progress &progress = {});
+                  const Progress &progress = {}, const NetworkModel *network = nullptr);
 
 } // namespace tlog

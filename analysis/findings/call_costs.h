@@ -40,4 +40,20 @@ inline double rank_seconds(const Trace &trace, const Thread &thread, Time time)
     return seconds(time) / trace.ranks[thread.rank].working_threads;
 }
 
+// An operation's part of the transfer in the calls that start and end it, each shared evenly.
+inline double operation_cost(const Trace &trace, RankId rank, const Operation &operation)
+{
+    const auto share_of = [&](CallRef call) {
+        const OperationRange started = started_by(trace, call);
+        const std::size_t sharers = std::max<std::size_t>(
+            {1, started.end - started.begin, completed_by(trace, call).size()});
+        const Thread &thread = trace.threads[call.thread];
+        return rank_seconds(trace, thread, transfer_in(thread, call.call)) /
+               static_cast<double>(sharers);
+    };
+    const CallRef start = start_of(trace.ranks[rank], operation),
+                  end = end_of(trace.ranks[rank], operation);
+    return share_of(start) + (end && end != start ? share_of(end) : 0);
+}
+
 } // namespace tlog

@@ -13,7 +13,8 @@ struct Inquiry {
     const Trace &trace;
     const Selection &selection;
     const Assessment &figures;
-    double total_s = 0; // of all selected ranks
+    const NetworkModel *network = nullptr; // if the user gave one
+    double total_s = 0;                    // of all selected ranks
     double compute_s = 0;
 
     // Whether a cost reaches a share of the total, and a time for each rank.
@@ -35,6 +36,7 @@ void detect_shared_cores(const Inquiry &inquiry, Findings &findings); // after t
 void detect_poor_overlap(const Inquiry &inquiry, Findings &findings);
 void detect_mergeable_collectives(const Inquiry &inquiry, Findings &findings);
 void detect_small_messages(const Inquiry &inquiry, Findings &findings);
+void detect_latency_bound(const Inquiry &inquiry, Findings &findings); // after the one above
 void detect_polling(const Inquiry &inquiry, Findings &findings);
 
 // The part of a cause that is neither within the clocks' error nor for want of progress.

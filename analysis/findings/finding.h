@@ -21,6 +21,7 @@ enum class FindingKind : std::uint8_t {
     mergeable_collectives,
     small_messages,
     polling,
+    latency_bound,
     // Only in a run that did not end:
     deadlock,
     missing_rank,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/model/trace.h"
+#include "analysis/network/model.h"
 
 #include <functional>
 #include <span>
@@ -44,6 +45,6 @@ struct Exchange {
 // `last_arrivals`, from spans.h, makes it faster for many threads.
 void for_each_exchange(const Trace &trace, ThreadId thread,
                        const std::function<void(const Exchange &)> &visit,
-                       std::span<const Time> last_arrivals = {});
+                       const NetworkModel *network = nullptr, std::span<const Time> last_arrivals = {});
 
 } // namespace tlog

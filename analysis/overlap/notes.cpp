@@ -82,6 +82,9 @@ void add_notes(const Trace &trace, Overlap &overlap)
     if (overlap.oversubscribed)
         overlap.notes.emplace_back("Threads outnumber cores, so what is hidden is not time saved: "
                                    "it took a core from the computing.");
+    if (overlap.total.by_source[static_cast<std::size_t>(ReferenceSource::model)] > 0)
+        overlap.notes.emplace_back("A reference from the network model is an estimate for "
+                                   "contiguous data, with no time for packing or reducing.");
     if (trace.references) {
         for (unsigned outcome = TLOG_REFERENCE_NOT_CHOSEN; outcome < reasons.size(); ++outcome)
             note_skipped(trace, overlap, outcome);

@@ -23,7 +23,7 @@ struct Tally {
 using Tallies = std::unordered_map<PlaceId, Tally>;
 
 void tally_thread(const Trace &trace, const Selection &selection, ThreadId thread,
-                  std::span<const Time> arrivals, Tallies &tallies)
+                  const NetworkModel *network, std::span<const Time> arrivals, Tallies &tallies)
 {
     const Windows windows(trace, selection, thread);
     if (windows.intervals().empty())
@@ -40,7 +40,7 @@ void tally_thread(const Trace &trace, const Selection &selection, ThreadId threa
             tally.row.example = {thread, exchange.call};
         }
     };
-    for_each_exchange(trace, thread, add, arrivals);
+    for_each_exchange(trace, thread, add, network, arrivals);
 }
 
 // Ties go to the lowest rank, so that the order of the workers does not show.
@@ -68,7 +68,8 @@ std::optional<double> hidden_of(const Trace &trace, const RankOverlap &rank)
 
 } // namespace
 
-Overlap measure_overlap(const Trace &trace, const Selection &selection, const Progress &progress)
+Overlap measure_overlap(const Trace &trace, const Selection &selection, const Progress &progress,
+                        const NetworkModel *network)
 {
     Overlap overlap;
     for (const RankId rank : selected_ranks(trace, selection))
@@ -83,7 +84,7 @@ Overlap measure_overlap(const Trace &trace, const Selection &selection, const Pr
         const Rank &rank = trace.ranks[result.rank];
         Tallies tallies;
         for (std::uint32_t number = 0; number < rank.thread_count; ++number)
-            tally_thread(trace, selection, rank.first_thread + number, arrivals, tallies);
+            tally_thread(trace, selection, rank.first_thread + number, network, arrivals, tallies);
 
         const std::scoped_lock lock(mutex);
         for (const auto &[place, tally] : tallies) {

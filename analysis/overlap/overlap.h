@@ -82,6 +82,6 @@ struct Overlap {
 
 // An exchange counts, whole, if the entry of the call that ends it is selected. Throws Cancelled.
 Overlap measure_overlap(const Trace &trace, const Selection &selection = {},
-                        const Progress &progress = {});
+                        const Progress &progress = {}, const NetworkModel *network = nullptr);
 
 } // namespace tlog

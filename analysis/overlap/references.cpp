@@ -1,22 +1,29 @@
 #include "analysis/overlap/references.h"
 
+#include "analysis/network/traffic.h"
+
 #include <algorithm>
 #include <mutex>
 
 namespace tlog
 {
 
-References::References(const Trace &trace, ThreadId thread, Spans spans,
+References::References(const Trace &trace, ThreadId thread, Spans spans, const NetworkModel *network,
                        const std::function<void(std::uint64_t, const Group &, const Span &)> &visit)
     : measurements_(trace, thread), samples_(trace, thread)
 {
     const Thread &own = trace.threads[thread];
+    std::optional<ModelledCosts> costs;
+    if (network)
+        costs.emplace(trace, *network, own.rank);
     for (Groups groups(trace, thread); groups.next();) {
         const std::uint64_t signature = signature_of(trace, own.rank, *groups);
         const Span span = spans.of(*groups);
         const PlaceId place = own.calls.place[groups->last_ending_call];
         if (measurements_.find(signature, place).outcome != TLOG_REFERENCE_MEASURED)
             samples_.observe(signature, *groups, span);
+        if (costs && !modelled_.contains(signature))
+            modelled_[signature] = costs->of(groups->operations);
         visit(signature, *groups, span);
     }
     samples_.finish();
@@ -30,7 +37,9 @@ Reference References::find(std::uint64_t signature, PlaceId place) const
     // The trace cannot tell variants apart, so another one's time might be taken for this one's.
     if (const std::optional<Time> seen = samples_.find(signature); seen && !measured.has_variants)
         return {*seen, ReferenceSource::trace, measured.outcome};
-    // A model of the network, as ReferenceSource::model, would be asked here.
+    if (const auto found = modelled_.find(signature); found != modelled_.end())
+        if (const std::optional<Time> &time = found->second)
+            return {*time, ReferenceSource::model, measured.outcome};
     return {0, ReferenceSource::none, measured.outcome};
 }
 
@@ -60,7 +69,8 @@ struct LongCalls {
                     calls.push_back({call, all.place[group.last_ending_call], signature});
             }
         };
-        references = std::make_unique<References>(trace, thread, Spans(trace, thread), note);
+        // A model is too rough to blame a call that outlasts it.
+        references = std::make_unique<References>(trace, thread, Spans(trace, thread), nullptr, note);
         std::sort(calls.begin(), calls.end(),
                   [](const LongCall &a, const LongCall &b) { return a.call < b.call; });
     }

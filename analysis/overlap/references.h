@@ -6,6 +6,8 @@
 #include "analysis/overlap/measured.h"
 #include "analysis/overlap/samples.h"
 
+#include <unordered_map>
+
 namespace tlog
 {
 
@@ -19,7 +21,7 @@ class References
 {
 public:
     // Walks the thread's exchanges once, and shows each to `visit` with its signature.
-    References(const Trace &trace, ThreadId thread, Spans spans,
+    References(const Trace &trace, ThreadId thread, Spans spans, const NetworkModel *network,
                const std::function<void(std::uint64_t, const Group &, const Span &)> &visit);
 
     // From the best source that has one. `place` is that of the ending call.
@@ -28,6 +30,7 @@ public:
 private:
     Measurements measurements_;
     Samples samples_;
+    std::unordered_map<std::uint64_t, std::optional<Time>> modelled_; // by signature
 };
 
 // For measure_missing_progress(): the reference of the exchange that a long call belongs to.

@@ -1,0 +1,91 @@
+#!/usr/bin/env python3
+"""Holds `tlog bench` against independent figures: the tracer's hidden fraction, and NetPIPE.
+
+It needs two idle cores, MPICH and NPmpich2. The exit status is 1 if a median misses its bound.
+"""
+
+import argparse
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+HIDDEN_BOUNDS = (-25, 15)  # points from the benchmark's own figure
+MODEL_BOUNDS = (-25, 25)  # percent from NetPIPE
+
+
+def output_of(*command: object) -> str:
+    words = ["timeout", "60", *map(str, command)]
+    done = subprocess.run(words, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(f"{' '.join(words)} failed:\n{done.stderr}")
+    return done.stdout
+
+
+def tlog_json(tlog: Path, *arguments: object) -> Any:
+    return json.loads(output_of(tlog, *arguments, "--json"))
+
+
+def hidden_gap(tlog: Path, scratch: Path, collective: str, progress: str) -> float:
+    options = ["--collective", collective, "--progress", progress, "--ranks-per-node", 2]
+    result = tlog_json(tlog, "bench", "overlap", *options, "--sleep", 5, "--trace", scratch)
+    own = 100 * float(result["comparisons"][0]["cases"][0]["osu_overlap"])
+    (trace,) = scratch.iterdir()
+    row = max(tlog_json(tlog, "report", trace)["overlap"], key=lambda one: one["window_s"])
+    traced = 100 * float(row["hidden_fraction"])
+    print(f"  benchmark {own:3.0f} %, trace {traced:3.0f} % (reference: {row['reference_source']})")
+    return traced - own
+
+
+def model_error(tlog: Path, scratch: Path) -> float:
+    network = tlog_json(tlog, "bench", "network")["ping_pong"]
+    size = statistics.median_low(one["bytes"] for one in network["measurements"])
+    line = [one for one in network["ranges"] if one["from_bytes"] <= size][-1]
+    model_s = float(line["latency_s"] + size / line["bandwidth_bytes_per_s"])
+    mpiexec = shutil.which("mpiexec.mpich") or "mpiexec"
+    table = scratch / "netpipe.txt"
+    output_of(mpiexec, "-n", 2, "NPmpich2", "-l", size, "-u", size, "-p", 0, "-o", table)
+    measured_size, _, netpipe_s = map(float, table.read_text().split()[:3])
+    if measured_size != size:
+        sys.exit(f"NetPIPE measured {measured_size} bytes in place of {size}")
+    print(f"  {size} bytes: model {1e6 * model_s:.3f} us, NetPIPE {1e6 * netpipe_s:.3f} us")
+    return 100 * (model_s / netpipe_s - 1)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("prefix", type=Path, help="where tlog is installed")
+    parser.add_argument("--runs", type=int, default=5)
+    arguments = parser.parse_args()
+    tlog = arguments.prefix / "bin" / "tlog"
+
+    def check(title: str, bounds: tuple[int, int], *case: str) -> bool:
+        print(title)
+        gaps = []
+        for _ in range(arguments.runs):
+            with tempfile.TemporaryDirectory() as folder:
+                scratch = Path(folder)
+                gaps.append(
+                    hidden_gap(tlog, scratch, *case) if case else model_error(tlog, scratch)
+                )
+        median = statistics.median(gaps)
+        holds = bounds[0] <= median <= bounds[1]
+        print(f"  median {median:+.0f} ({min(gaps):+.0f} to {max(gaps):+.0f}):", end=" ")
+        print("within" if holds else "OUTSIDE", f"{bounds[0]:+} to {bounds[1]:+}", flush=True)
+        return holds
+
+    results = [
+        check(f"{name}, progress {progress}, in points", HIDDEN_BOUNDS, name, progress)
+        for name in ("alltoall", "allreduce")
+        for progress in ("none", "library")
+    ]
+    results.append(check("The model against NetPIPE, in percent", MODEL_BOUNDS))
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
