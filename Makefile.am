@@ -30,11 +30,15 @@ include wrappers/reference/fragment.am
 include analysis/fragment.am
 include analysis/overlap/fragment.am
 include analysis/findings/fragment.am
+include analysis/compare/fragment.am
+include analysis/mesh/fragment.am
+include analysis/replay/fragment.am
 include analysis/network/fragment.am
 include analysis/index/fragment.am
 include cli/fragment.am
 include cli/bench/fragment.am
 include probes/fragment.am
+include cli/replay/fragment.am
 include viewer/fragment.am
 include examples/fragment.am
 include bench/fragment.am

@@ -12,7 +12,7 @@
 namespace tlog::cli
 {
 
-enum ExitStatus { has_result = 0, no_result = 1, wrong_call = 2 };
+enum ExitStatus { has_result = 0, no_result = 1, wrong_call = 2, above_limit = 3 };
 
 // Ends the command with `wrong_call`; any other exception ends it with `no_result`.
 struct UsageError : std::runtime_error {
@@ -29,6 +29,7 @@ struct Option {
 struct Arguments {
     std::map<std::string, std::string> options; // those that were given, by name
     std::string operand;
+    std::string second_operand;
     char **program = nullptr; // for a command that launches one; ends with a null pointer
 
     bool has(const std::string &name) const { return options.count(name) != 0; }
@@ -50,11 +51,16 @@ struct Command {
     std::function<int(const Arguments &)> action;
     // The operand and all that follows it are a program's command line. All options take values.
     bool launches_program = false;
+    bool needs_operand = true;
+    std::string second_operand = {};
+    std::string second_operand_help = {};
     std::vector<Command> subcommands = {}; // in place of an operand, options and an action
 };
 
 Command run_command();
 Command report_command();
+Command replay_command();
+Command compare_command();
 Command recover_command();
 Command dump_command();
 Command export_command();

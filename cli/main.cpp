@@ -21,6 +21,12 @@ void declare(CLI::App &app, const Command &command, Arguments &arguments)
     if (!command.operand.empty())
         parser->add_option(command.operand, arguments.operand, command.operand_help)
             ->type_name("")
+            ->required(command.needs_operand);
+    if (!command.second_operand.empty())
+        parser
+            ->add_option(command.second_operand, arguments.second_operand,
+                         command.second_operand_help)
+            ->type_name("")
             ->required();
     for (const Option &option : command.options) {
         const std::string names =
@@ -56,8 +62,9 @@ int program_index(int argc, char **argv)
 
 int dispatch(int argc, char **argv, std::string &help_command)
 {
-    const std::vector<Command> commands = {run_command(),  report_command(), recover_command(),
-                                           dump_command(), export_command(), bench_command()};
+    const std::vector<Command> commands = {run_command(),     report_command(),  replay_command(),
+                                           compare_command(), recover_command(), dump_command(),
+                                           export_command(),  bench_command()};
     CLI::App app("tlog traces MPI programs, and says who waits, for whom, and what to change.",
                  "tlog");
     app.set_version_flag("--version", "tlog " PACKAGE_VERSION);

@@ -46,9 +46,12 @@ int report(const Arguments &arguments)
     const Selection selection = select(trace, limits);
     const Assessment figures =
         assess(trace, selection, line->between(loading_share, 1), network ? &*network : nullptr);
+    std::optional<Predictions> predictions;
+    if (arguments.has("--predict"))
+        predictions = predict(trace, selection, figures, line->between(0, 1));
     line.reset();
 
-    const Report content = {trace, selection, figures};
+    const Report content = {trace, selection, figures, predictions ? &*predictions : nullptr};
     Output output(arguments.get("--output"));
     if (arguments.has("--json")) {
         write_json(content, output);
@@ -73,6 +76,7 @@ Command report_command()
             with_limit_options(
                 {{"--all", "", "Show every finding and every row", "-a"},
                  {"--network", "FILE", "Judge messages by a file of 'tlog bench network'"},
+                 {"--predict", "", "Replay the run, and say what each finding's cure would gain"},
                  {"--json", "", "Print all figures as one JSON object"},
                  {"--csv", "TABLE", "Print one table: ranks, functions, sites, findings, ..."}}),
             "  tlog report my-trace\n"

@@ -45,6 +45,7 @@ struct Exchange {
 // `last_arrivals`, from spans.h, makes it faster for many threads.
 void for_each_exchange(const Trace &trace, ThreadId thread,
                        const std::function<void(const Exchange &)> &visit,
-                       const NetworkModel *network = nullptr, std::span<const Time> last_arrivals = {});
+                       const NetworkModel *network = nullptr,
+                       std::span<const Time> last_arrivals = {});
 
 } // namespace tlog

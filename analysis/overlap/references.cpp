@@ -8,7 +8,8 @@
 namespace tlog
 {
 
-References::References(const Trace &trace, ThreadId thread, Spans spans, const NetworkModel *network,
+References::References(const Trace &trace, ThreadId thread, Spans spans,
+                       const NetworkModel *network,
                        const std::function<void(std::uint64_t, const Group &, const Span &)> &visit)
     : measurements_(trace, thread), samples_(trace, thread)
 {
@@ -70,7 +71,8 @@ struct LongCalls {
             }
         };
         // A model is too rough to blame a call that outlasts it.
-        references = std::make_unique<References>(trace, thread, Spans(trace, thread), nullptr, note);
+        references =
+            std::make_unique<References>(trace, thread, Spans(trace, thread), nullptr, note);
         std::sort(calls.begin(), calls.end(),
                   [](const LongCall &a, const LongCall &b) { return a.call < b.call; });
     }

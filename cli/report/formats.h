@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/findings/assessment.h"
+#include "analysis/replay/predictions.h"
 #include "cli/output.h"
 
 namespace tlog::cli
@@ -11,6 +12,7 @@ struct Report {
     const Trace &trace;
     const Selection &selection;
     const Assessment &figures;
+    const Predictions *predictions = nullptr; // with --predict
 };
 
 void write_text(const Report &report, bool every_row, Output &output);

@@ -84,14 +84,25 @@ Record run_record(const Report &report)
             {"overlap_notes", report.figures.overlap.notes}};
 }
 
-std::vector<std::pair<const char *, Record>> objects_of(const Report &report)
+NamedRecords objects_of(const Report &report)
 {
-    return {{"selection", selection_record(report)},
-            {"efficiency", efficiency_record(report.figures.summary.efficiency)},
-            {"messages", messages_record(report)},
-            {"wait_by_kind_s", waiting_record(report)},
-            {"critical_path", critical_path_record(report)},
-            {"counters", counters_record(report.trace)}};
+    Record efficiency = efficiency_record(report.figures.summary.efficiency);
+    const Predictions *predictions = report.predictions;
+    if (predictions)
+        efficiency.insert(efficiency.end(), {{"serialisation", predictions->serialisation},
+                                             {"transfer", predictions->transfer}});
+    NamedRecords objects = {{"selection", selection_record(report)},
+                            {"efficiency", efficiency},
+                            {"messages", messages_record(report)},
+                            {"wait_by_kind_s", waiting_record(report)},
+                            {"critical_path", critical_path_record(report)},
+                            {"counters", counters_record(report.trace)}};
+    if (predictions)
+        objects.push_back({"replay",
+                           {{"baseline_error", predictions->baseline_error},
+                            {"ideal_s", predictions->ideal_s},
+                            {"note", text_or_unknown(predictions->note)}}});
+    return objects;
 }
 
 } // namespace tlog::cli

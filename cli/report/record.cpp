@@ -55,12 +55,13 @@ std::string Value::csv() const
     return text_ ? csv_field(*text_) : json_ == "null" ? "" : json_;
 }
 
-void write_json(const Report &report, Output &output)
+void write_json(const Record &head, const NamedRecords &objects, const std::vector<Table> &tables,
+                Output &output)
 {
-    output.write("{\n  " + json_members(run_record(report), ",\n  "));
-    for (const auto &[name, record] : objects_of(report))
+    output.write("{\n  " + json_members(head, ",\n  "));
+    for (const auto &[name, record] : objects)
         output.write(fmt::format(",\n  \"{}\": {{{}}}", name, json_members(record, ", ")));
-    for (const Table &table : tables_of(report)) {
+    for (const Table &table : tables) {
         output.write(fmt::format(",\n  \"{}\": [", table.name));
         for (std::size_t row = 0; row < table.size; row++)
             output.write(
@@ -68,6 +69,11 @@ void write_json(const Report &report, Output &output)
         output.write(table.size ? "\n  ]" : "]");
     }
     output.write("\n}\n");
+}
+
+void write_json(const Report &report, Output &output)
+{
+    write_json(run_record(report), objects_of(report), tables_of(report), output);
 }
 
 void write_csv(const Report &report, const std::string &name, Output &output)

@@ -58,11 +58,17 @@ struct Table {
     std::function<Record(std::size_t)> row;
 };
 
+using NamedRecords = std::vector<std::pair<const char *, Record>>;
+
+// One object, with these members in this order.
+void write_json(const Record &head, const NamedRecords &objects, const std::vector<Table> &tables,
+                Output &output);
+
 std::vector<Table> tables_of(const Report &report);
 
 Record run_record(const Report &report);
 // The members of the report that are single objects.
-std::vector<std::pair<const char *, Record>> objects_of(const Report &report);
+NamedRecords objects_of(const Report &report);
 
 Record efficiency_record(const std::optional<Efficiency> &efficiency);
 

@@ -159,22 +159,36 @@ Record overlap_record(const Report &report, const OverlapRow &row)
             {"bytes", sums.bytes}};
 }
 
+Record gain_record(const Report &report, const Finding &row)
+{
+    if (!report.predictions)
+        return {};
+    Gain gain;
+    for (std::size_t index = 0; index < report.figures.findings.size(); index++)
+        if (&report.figures.findings[index] == &row)
+            gain = report.predictions->gains[index];
+    return {{"predicted_gain_s", gain.gain_s},
+            {"predicted_upper_bound", known_if(gain.gain_s.has_value(), gain.is_upper_bound)},
+            {"predicted_change", text_or_unknown(gain.change)}};
+}
+
 Record finding_record(const Report &report, const Finding &row)
 {
     const bool has_worst = row.worst_rank != no_rank;
-    return {{"kind", name_of(row.kind)},
-            {"rank", rank_value(row.rank)},
-            {"site", text_or_unknown(row.site)},
-            {"cost_s", row.cost_s},
-            {"text", row.text},
-            {"function", function_at(report, row.place)},
-            {"share", row.share},
-            {"title", row.title},
-            {"evidence", row.evidence},
-            {"remedy", row.remedy},
-            {"worst_rank", rank_value(row.worst_rank)},
-            {"worst_from_s", known_if(has_worst, seconds(row.worst.begin))},
-            {"worst_to_s", known_if(has_worst, seconds(row.worst.end))}};
+    return Record{{"kind", name_of(row.kind)},
+                  {"rank", rank_value(row.rank)},
+                  {"site", text_or_unknown(row.site)},
+                  {"cost_s", row.cost_s},
+                  {"text", row.text},
+                  {"function", function_at(report, row.place)},
+                  {"share", row.share},
+                  {"title", row.title},
+                  {"evidence", row.evidence},
+                  {"remedy", row.remedy},
+                  {"worst_rank", rank_value(row.worst_rank)},
+                  {"worst_from_s", known_if(has_worst, seconds(row.worst.begin))},
+                  {"worst_to_s", known_if(has_worst, seconds(row.worst.end))}} +
+           gain_record(report, row);
 }
 
 Record cause_record(const Report &report, const Cause &row)

@@ -76,6 +76,23 @@ void write_totals(const Report &report, Page &page)
                                    percent(efficiency->communication)));
 }
 
+void write_predictions(const Predictions &predictions, Page &page)
+{
+    if (predictions.serialisation && predictions.transfer)
+        page.paragraph("              ",
+                       fmt::format("communication = {} serialisation x {} transfer",
+                                   percent(*predictions.serialisation),
+                                   percent(*predictions.transfer)));
+    std::string text;
+    if (predictions.ideal_s)
+        text = fmt::format("On an ideal network the run would take {}. ",
+                           duration(*predictions.ideal_s));
+    if (predictions.baseline_error)
+        text +=
+            fmt::format("An unchanged replay is off by {}. ", percent(*predictions.baseline_error));
+    page.paragraph("  Replay      ", text + predictions.note);
+}
+
 void write_warnings(const std::vector<std::string> &warnings, Page &page)
 {
     const std::size_t shown = page.shown(warnings.size(), warnings_shown);
@@ -109,8 +126,14 @@ void write_findings(const Report &report, Page &page)
 {
     const std::vector<Finding> &findings = report.figures.findings;
     const std::size_t in_full = page.shown(findings.size(), findings_in_full);
-    for (std::size_t i = 0; i < in_full; i++)
+    for (std::size_t i = 0; i < in_full; i++) {
         write_finding(findings[i], i + 1, page);
+        if (report.predictions && !is_hang(findings[i].kind)) {
+            const Gain &gain = report.predictions->gains[i];
+            page.paragraph("   Gain: ",
+                           gain.gain_s ? gain.text : "Unknown: no replay models this remedy.");
+        }
+    }
     if (in_full < findings.size()) {
         page.heading("Smaller findings", "--all explains them");
         const std::size_t end = in_full + page.shown(findings.size() - in_full, findings_listed);
@@ -118,7 +141,18 @@ void write_findings(const Report &report, Page &page)
         for (std::size_t i = in_full; i < end; i++)
             rows.push_back({fmt::format("{}.", i + 1), duration(findings[i].cost_s),
                             findings[i].title, findings[i].site});
-        page.table("rrLL", rows, findings.size() - end);
+        if (report.predictions) {
+            rows[0].emplace_back("gain");
+            for (std::size_t i = in_full; i < end; i++) {
+                const Gain &gain = report.predictions->gains[i];
+                rows[i - in_full + 1].push_back(!gain.gain_s ? "unknown"
+                                                : *gain.gain_s <= 0
+                                                    ? "-"
+                                                    : (gain.is_upper_bound ? "<= " : "") +
+                                                          duration(*gain.gain_s));
+            }
+        }
+        page.table(report.predictions ? "rrLLr" : "rrLL", rows, findings.size() - end);
     }
     if (!findings.empty() || !report.trace.has_calls)
         return;
@@ -168,6 +202,8 @@ void write_text(const Report &report, bool every_row, Output &output)
     Page page(output, every_row);
     write_header(report, page);
     write_totals(report, page);
+    if (report.predictions)
+        write_predictions(*report.predictions, page);
     write_warnings(report.trace.warnings, page);
     write_findings(report, page);
     for (const auto section :

@@ -1,0 +1,121 @@
+#include "analysis/compare/compare.h"
+
+#include "analysis/findings/wording.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace tlog
+{
+namespace
+{
+
+using wording::duration;
+
+// A smaller share of A's run time is no news.
+constexpr double notable_share = 0.02;
+
+std::optional<double> difference(std::optional<double> a, std::optional<double> b)
+{
+    return a && b ? std::optional(*b - *a) : std::nullopt;
+}
+
+// Hidden time is not time saved: packing, a split loop or a progress thread cost computing.
+std::optional<RunVerdict> judge_overlap(const Profile &a, const Profile &b)
+{
+    const Spending change = change_of(a.mean, b.mean);
+    if (!change.compute_s || !change.wait_s || !change.transfer_s)
+        return std::nullopt;
+    const double notable_s = notable_share * a.runtime_s;
+    const bool hides_more = change.hidden_s.value_or(0) > 0.1 * notable_s;
+    const bool opens_windows = b.window_s > notable_s && b.window_s > 4 * a.window_s;
+    if (!hides_more && !opens_windows)
+        return std::nullopt;
+
+    const double added_s = *change.compute_s, saved_s = -*change.wait_s - *change.transfer_s;
+    const std::string overlap =
+        hides_more ? fmt::format("B hides {} more communication a rank", duration(*change.hidden_s))
+                   : "B computes while its messages are under way";
+    const std::string saving =
+        saved_s > 0 ? fmt::format("saves {} of waiting and transfer", duration(saved_s))
+                    : "saves no waiting or transfer";
+    if (added_s > notable_s && added_s > saved_s)
+        return RunVerdict{
+            "overlap_cost_more",
+            fmt::format("The overlap cost more than it saved: {} and {}, but computes "
+                        "{} longer. Look for a split loop, extra copies, or a progress "
+                        "thread without a core.",
+                        overlap, saving, duration(added_s))};
+    if (saved_s - std::max(0.0, added_s) > notable_s && b.runtime_s < a.runtime_s)
+        return RunVerdict{hides_more ? "overlap_paid_off" : "overlap_waits_less",
+                          fmt::format("{} and {}.", overlap, saving)};
+    return RunVerdict{"overlap_gained_nothing",
+                      fmt::format("{}, but that gains no notable time.", overlap)};
+}
+
+std::vector<std::string> warnings_of(const Profile &a, const Profile &b)
+{
+    std::vector<std::string> warnings;
+    if (a.ranks.size() != b.ranks.size())
+        warnings.push_back(fmt::format("A has {} and B has {}, so equal ranks may do other work.",
+                                       wording::counted(a.ranks.size(), "rank"), b.ranks.size()));
+    for (const auto &[name, run] : {std::pair("A", &a), std::pair("B", &b)}) {
+        if (!run->complete)
+            warnings.push_back(
+                fmt::format("{} is incomplete, so its times cover only a part of its run.", name));
+        if (!run->mean.compute_s)
+            warnings.push_back(
+                fmt::format("{} records no MPI calls, so only its run time is known.", name));
+        for (const std::string &warning : run->warnings)
+            warnings.push_back(fmt::format("{}: {}", name, warning));
+    }
+    return warnings;
+}
+
+} // namespace
+
+Spending change_of(const Spending &a, const Spending &b)
+{
+    return {difference(a.compute_s, b.compute_s), difference(a.wait_s, b.wait_s),
+            difference(a.transfer_s, b.transfer_s), difference(a.other_s, b.other_s),
+            difference(a.hidden_s, b.hidden_s)};
+}
+
+Spending spending_at(const SiteProfile *site)
+{
+    return site ? site->spent : Spending{0, 0, 0, 0, 0};
+}
+
+Spending change_of(const SitePair &site)
+{
+    return change_of(spending_at(site.a), spending_at(site.b));
+}
+
+double size_of(const Spending &change)
+{
+    double sum = 0;
+    for (const auto &part :
+         {change.compute_s, change.wait_s, change.transfer_s, change.other_s, change.hidden_s})
+        sum += std::abs(part.value_or(0));
+    return sum;
+}
+
+RunComparison compare(const Profile &a, const Profile &b)
+{
+    RunComparison comparison;
+    if (a.runtime_s > 0)
+        comparison.runtime_change = (b.runtime_s - a.runtime_s) / a.runtime_s;
+    if (a.mean.compute_s && b.mean.compute_s)
+        comparison.sites = pair_sites(a.sites, b.sites);
+    std::ranges::stable_sort(comparison.sites, std::greater(),
+                             [](const SitePair &site) { return size_of(change_of(site)); });
+    if (const std::optional<RunVerdict> verdict = judge_overlap(a, b);
+        verdict && a.complete && b.complete)
+        comparison.verdicts.push_back(*verdict);
+    comparison.warnings = warnings_of(a, b);
+    return comparison;
+}
+
+} // namespace tlog

@@ -1,0 +1,31 @@
+// What changed from run A to run B. docs/compare.md defines the figures.
+#pragma once
+
+#include "analysis/compare/pairing.h"
+
+namespace tlog
+{
+
+// A stable kind, for JSON, and a sentence.
+struct RunVerdict {
+    std::string kind;
+    std::string text;
+};
+
+struct RunComparison {
+    std::optional<double> runtime_change; // a fraction of A's; unknown if that is 0
+    std::vector<SitePair> sites;          // the largest change first; they point into the profiles
+    std::vector<RunVerdict> verdicts;
+    std::vector<std::string> warnings;
+};
+
+RunComparison compare(const Profile &a, const Profile &b);
+
+// B's less A's; unknown where either is.
+Spending change_of(const Spending &a, const Spending &b);
+Spending change_of(const SitePair &site);
+Spending spending_at(const SiteProfile *site); // all 0 for a call that the run does not make
+
+double size_of(const Spending &change); // of a change, to sort by
+
+} // namespace tlog

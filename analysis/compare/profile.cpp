@@ -1,0 +1,145 @@
+#include "analysis/compare/profile.h"
+
+#include "analysis/measure/summary.h"
+#include "analysis/model/lookup.h"
+#include "analysis/model/segments.h"
+#include "analysis/overlap/overlap.h"
+#include "analysis/parallel.h"
+
+#include <charconv>
+#include <map>
+
+namespace tlog
+{
+namespace
+{
+
+Spending spending_of(const TimeSplit &time, std::optional<double> hidden_s)
+{
+    const double compute_s = time[State::computing], wait_s = time[State::waiting],
+                 transfer_s = time[State::transfer];
+    return {compute_s, wait_s, transfer_s,
+            time[State::io] + time[State::polling] + time[State::idle] + time[State::paused] +
+                time[State::tracer],
+            hidden_s};
+}
+
+// Each moment belongs to the call that it lies in or leads up to. Means over the ranks.
+std::vector<TimeSplit> times_by_place(const Trace &trace)
+{
+    std::vector<std::vector<TimeSplit>> parts(worker_count(),
+                                              std::vector<TimeSplit>(trace.places.size()));
+    parallel_for(trace.threads.size(), [&](std::size_t id, std::size_t worker) {
+        const Thread &thread = trace.threads[id];
+        if (!thread.working)
+            return;
+        const double weight = 1.0 / trace.ranks[thread.rank].working_threads /
+                              static_cast<double>(trace.ranks.size());
+        for (Segments segments(trace, static_cast<ThreadId>(id)); segments.next();)
+            if (segments->next < thread.calls.size()) {
+                TimeSplit &time = parts[worker][thread.calls.place[segments->next]];
+                time[segments->state] +=
+                    weight * seconds(segments->end - segments->begin - segments->inside);
+                time[State::transfer] += weight * seconds(segments->inside);
+            }
+    });
+    for (std::size_t part = 1; part < parts.size(); ++part)
+        for (PlaceId place = 0; place < trace.places.size(); ++place)
+            for (std::size_t state = 0; state < state_count; ++state)
+                parts[0][place].by_state.at(state) += parts[part][place].by_state.at(state);
+    return std::move(parts[0]);
+}
+
+SiteProfile site_at(const Trace &trace, PlaceId place)
+{
+    SiteProfile site;
+    site.function = function_of(trace, place).name;
+    site.file = site.label = site_label(trace, place);
+    if (const SiteId id = trace.places[place].site; id != none && trace.sites[id].line != 0) {
+        site.file = site.label.substr(0, site.label.rfind(':'));
+        site.position = trace.sites[id].line;
+    } else if (const std::size_t plus = site.label.rfind("+0x"); plus != std::string::npos) {
+        site.file = site.label.substr(0, plus);
+        std::from_chars(site.label.data() + plus + 3, site.label.data() + site.label.size(),
+                        site.position, 16);
+    }
+    return site;
+}
+
+// Places that differ only in their call path are one site.
+std::vector<SiteProfile> sites_of(const Trace &trace, const Summary &summary,
+                                  const Overlap &overlap)
+{
+    struct Sums {
+        SiteProfile site;
+        TimeSplit time;
+        OverlapSums exchanges;
+    };
+    std::map<std::tuple<std::string, std::uint64_t, std::string>, Sums> all;
+    const auto sums_at = [&](PlaceId place) -> Sums & {
+        const SiteProfile site = site_at(trace, place);
+        return all.try_emplace({site.file, site.position, site.function}, Sums{site, {}, {}})
+            .first->second;
+    };
+    const std::vector<TimeSplit> times = times_by_place(trace);
+    for (PlaceId place = 0; place < trace.places.size(); ++place)
+        for (std::size_t state = 0; state < state_count && times[place].total() > 0; ++state)
+            sums_at(place).time.by_state.at(state) += times[place].by_state.at(state);
+    for (const ProfileRow &row : summary.places) {
+        SiteProfile &site = sums_at(row.place).site;
+        site.calls += row.calls - row.failed_polls;
+        site.bytes += row.bytes;
+    }
+    for (const OverlapRow &row : overlap.rows)
+        sums_at(row.place).exchanges += row.sums;
+
+    double threads = 0;
+    for (const Rank &rank : trace.ranks)
+        threads += rank.working_threads;
+    std::vector<SiteProfile> sites;
+    for (auto &[key, sums] : all) {
+        std::optional<double> hidden_s = sums.exchanges.hidden_s();
+        if (sums.exchanges.count == sums.exchanges.without_window)
+            hidden_s = 0;
+        else if (hidden_s)
+            *hidden_s /= threads;
+        sums.site.spent = spending_of(sums.time, hidden_s);
+        sites.push_back(std::move(sums.site));
+    }
+    return sites;
+}
+
+} // namespace
+
+Profile profile_of(const Trace &trace, const Progress &progress)
+{
+    const Summary summary = summarize(trace, {}, 1, progress);
+    Profile profile;
+    profile.path = trace.path;
+    profile.program = trace.program;
+    profile.complete = trace.complete;
+    profile.runtime_s = summary.runtime_s;
+    profile.warnings = trace.warnings;
+    profile.ranks.resize(trace.ranks.size());
+    if (!trace.has_calls)
+        return profile;
+
+    const Overlap overlap = measure_overlap(trace, {}, progress);
+    const auto ranks = static_cast<double>(trace.ranks.size());
+    TimeSplit mean;
+    std::optional<double> hidden_s = 0;
+    for (std::size_t rank = 0; rank < trace.ranks.size(); ++rank) {
+        const RankOverlap &own = overlap.ranks[rank];
+        profile.ranks[rank] = spending_of(summary.ranks[rank].time, own.hidden_s);
+        profile.window_s += seconds(own.sums.window) / trace.ranks[rank].working_threads / ranks;
+        for (std::size_t state = 0; state < state_count; ++state)
+            mean.by_state.at(state) += summary.ranks[rank].time.by_state.at(state) / ranks;
+        hidden_s = hidden_s && own.hidden_s ? std::optional(*hidden_s + *own.hidden_s / ranks)
+                                            : std::nullopt;
+    }
+    profile.mean = spending_of(mean, hidden_s);
+    profile.sites = sites_of(trace, summary, overlap);
+    return profile;
+}
+
+} // namespace tlog

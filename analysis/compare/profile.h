@@ -1,0 +1,45 @@
+// What a comparison needs of one run. It outlives the trace, so two need never be in memory.
+#pragma once
+
+#include "analysis/model/trace.h"
+#include "analysis/progress.h"
+
+namespace tlog
+{
+
+// Seconds, unknown for a trace without MPI calls.
+struct Spending {
+    std::optional<double> compute_s;
+    std::optional<double> wait_s;
+    std::optional<double> transfer_s;
+    std::optional<double> other_s;  // I/O, polling, idle threads, pauses and the tracer
+    std::optional<double> hidden_s; // also unknown where exchanges lack a reference
+};
+
+// One function at one site.
+struct SiteProfile {
+    std::string function;
+    std::string label;          // empty if the trace does not say
+    std::string file;           // the label without its line or offset
+    std::uint64_t position = 0; // that line or offset
+    std::uint64_t calls = 0;    // without failed polls, whose number is chance
+    std::uint64_t bytes = 0;
+    Spending spent; // the mean over the ranks; the computing is that which leads up to the call
+};
+
+struct Profile {
+    std::string path;
+    std::string program;
+    bool complete = true;
+    double runtime_s = 0;
+    double window_s = 0; // the computing during exchanges, as a mean over the ranks
+    Spending mean;
+    std::vector<Spending> ranks;
+    std::vector<SiteProfile> sites; // by file, then by position
+    std::vector<std::string> warnings;
+};
+
+// Throws Cancelled.
+Profile profile_of(const Trace &trace, const Progress &progress = {});
+
+} // namespace tlog

@@ -1,0 +1,114 @@
+#include "analysis/replay/predictions.h"
+
+#include "analysis/findings/wording.h"
+#include "analysis/parallel.h"
+#include "analysis/replay/remedies.h"
+#include "analysis/replay/replay.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <mutex>
+
+namespace tlog
+{
+namespace
+{
+
+// Each replay holds 16 bytes a call.
+constexpr std::size_t most_at_once = 4;
+
+std::string sentence(const Gain &gain, double gain_s, double runtime_s)
+{
+    using namespace wording;
+    if (gain_s <= 0)
+        return fmt::format("With {}, the run would end no sooner.", gain.change);
+    return fmt::format("With {}, the run would end {}{} ({}) sooner.", gain.change,
+                       gain.is_upper_bound ? "at most " : "", duration(gain_s),
+                       percent(gain_s / runtime_s));
+}
+
+} // namespace
+
+Predictions predict(const Trace &trace, const Selection &selection, const Assessment &figures,
+                    const Progress &progress)
+{
+    Predictions predictions;
+    predictions.gains.resize(figures.findings.size());
+    if (!trace.has_calls) {
+        predictions.note = "The trace records no MPI calls, so there is nothing to replay.";
+        return predictions;
+    }
+
+    // The unchanged run and the ideal network come before the findings.
+    constexpr std::size_t unchanged = 0, ideal = 1, first_finding = 2;
+    std::vector<std::optional<Time>> times(first_finding + figures.findings.size());
+    const Protocol protocol(trace);
+    Time recorded = 0;
+    std::atomic<std::size_t> next = 0, done = 0;
+    std::mutex telling;
+    const Progress tell = [&](const char *stage, double) {
+        const std::scoped_lock lock(telling);
+        return !progress ||
+               progress(stage, static_cast<double>(done) / static_cast<double>(times.size()));
+    };
+    const auto run = [&](std::size_t index) {
+        std::optional<Remedy> remedy = Remedy();
+        if (index == ideal)
+            remedy->what_if.network = NetworkKind::ideal;
+        if (index >= first_finding)
+            remedy = remedy_for(trace, figures.findings[index - first_finding]);
+        if (!remedy)
+            return;
+        const Replay result = replay(trace, protocol, remedy->what_if, tell);
+        times[index] = result.predicted;
+        if (index == unchanged) {
+            recorded = result.recorded;
+            predictions.note = stop_reason(trace, result);
+        } else if (index >= first_finding) {
+            predictions.gains[index - first_finding] = {
+                {}, remedy->is_upper_bound, remedy->change, {}};
+        }
+    };
+    parallel_for(std::min(most_at_once, worker_count()), [&](std::size_t, std::size_t) {
+        for (std::size_t index = next++; index < times.size(); index = next++, ++done)
+            run(index);
+    });
+    if (recorded == 0)
+        return predictions;
+
+    const double baseline_s = seconds(times[unchanged].value_or(0));
+    const double ideal_s = seconds(times[ideal].value_or(0));
+    predictions.baseline_error = std::abs(baseline_s / seconds(recorded) - 1);
+    for (std::size_t index = 0; index < predictions.gains.size(); ++index)
+        if (const std::optional<Time> time = times[first_finding + index]) {
+            Gain &gain = predictions.gains[index];
+            const double gain_s = seconds(times[unchanged].value_or(0) - *time);
+            gain.gain_s = gain_s;
+            gain.text = sentence(gain, gain_s, baseline_s);
+        }
+    if (recorded != trace.active.length()) {
+        predictions.note += " The gains hold up to there.";
+        return predictions;
+    }
+    predictions.ideal_s = ideal_s;
+    if (figures.summary.range != trace.active || !selection.ranks.empty() ||
+        selection.region != none) {
+        predictions.note = "A replay covers the whole run, so the gains hold for all of it.";
+    } else if (const auto &efficiency = figures.summary.efficiency; efficiency && ideal_s > 0) {
+        // As in the communication efficiency, a pause of all ranks is no part of the run.
+        double most_compute_s = 0;
+        for (const RankSummary &rank : figures.summary.ranks)
+            most_compute_s = std::max(most_compute_s, rank.time[State::computing]);
+        const double runtime_s = most_compute_s / efficiency->communication;
+        const double transfer =
+            std::clamp(1 - (baseline_s - ideal_s) / runtime_s, efficiency->communication, 1.0);
+        predictions.transfer = transfer;
+        predictions.serialisation = efficiency->communication / transfer;
+    }
+    return predictions;
+}
+
+} // namespace tlog

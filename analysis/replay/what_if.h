@@ -1,0 +1,55 @@
+// The changes that a replay makes to a run. docs/replay.md defines them.
+#pragma once
+
+#include "analysis/mesh/shape.h"
+#include "analysis/model/types.h"
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+namespace tlog
+{
+
+enum class NetworkKind : std::uint8_t {
+    recorded, // each call keeps the transfer time that it had
+    ideal,
+    modelled, // by WhatIf::message_s
+    packets,
+};
+
+// Some of the computing; by default all.
+struct WorkScope {
+    RankId rank = no_rank;
+    FunctionId region = none;
+    PlaceId before = none; // only the code that leads up to this call
+};
+
+struct Speedup {
+    WorkScope scope;
+    double factor = 1;
+};
+
+struct Balancing {
+    WorkScope scope;
+    // Between any two calls that all ranks make in one order, not only between collectives.
+    bool each_step = false;
+};
+
+struct WhatIf {
+    NetworkKind network = NetworkKind::recorded;
+    std::function<double(std::uint64_t)> message_s; // one way, by its bytes
+    mesh::Shape mesh;
+    double clock_ns = 1;
+    std::optional<std::uint64_t> eager_limit; // else what the trace shows
+
+    std::optional<Balancing> balancing; // comes after the speedups
+    std::vector<Speedup> speedups;
+
+    bool full_progress = false;
+    PlaceId progress_place = none;             // only for the requests that this call completes
+    std::vector<PlaceId> overlapped;           // with the computing after them
+    std::vector<std::vector<bool>> free_calls; // by thread and call: they only wait; may be empty
+};
+
+} // namespace tlog

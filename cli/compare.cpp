@@ -1,0 +1,251 @@
+// tlog compare: what changed from one run to another.
+#include "analysis/compare/compare.h"
+#include "analysis/findings/wording.h"
+#include "analysis/load.h"
+#include "cli/quantity.h"
+#include "cli/report/page.h"
+#include "cli/report/record.h"
+#include "cli/terminal.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+namespace tlog::cli
+{
+namespace
+{
+
+using namespace wording;
+
+constexpr int schema = 1;
+constexpr double loading_share = 0.4;
+constexpr std::size_t rows_shown = 10;
+
+struct Figure {
+    const char *title;
+    std::array<const char *, 3> fields; // of A, of B, and of the change
+    std::optional<double> Spending::*value;
+};
+
+constexpr std::array<Figure, 5> figures = {
+    {{"computing", {"a_compute_s", "b_compute_s", "compute_change_s"}, &Spending::compute_s},
+     {"waiting", {"a_wait_s", "b_wait_s", "wait_change_s"}, &Spending::wait_s},
+     {"transfer", {"a_transfer_s", "b_transfer_s", "transfer_change_s"}, &Spending::transfer_s},
+     {"other", {"a_other_s", "b_other_s", "other_change_s"}, &Spending::other_s},
+     {"hidden", {"a_hidden_s", "b_hidden_s", "hidden_change_s"}, &Spending::hidden_s}}};
+
+Spending rank_of(const Profile &run, std::size_t rank)
+{
+    return rank < run.ranks.size() ? run.ranks[rank] : Spending();
+}
+
+Record with_figures(Record record, const Spending &a, const Spending &b)
+{
+    const std::array<Spending, 3> sides = {a, b, change_of(a, b)};
+    for (const Figure &figure : figures)
+        for (std::size_t side = 0; side < sides.size(); ++side)
+            record.push_back({figure.fields.at(side), sides.at(side).*figure.value});
+    return record;
+}
+
+Record run_record(const Profile &run)
+{
+    return {{"path", run.path},
+            {"program", text_or_unknown(run.program)},
+            {"complete", run.complete},
+            {"ranks", run.ranks.size()},
+            {"runtime_s", run.runtime_s}};
+}
+
+Record site_record(const SitePair &site)
+{
+    const auto label = [](const SiteProfile *side) {
+        return side ? text_or_unknown(side->label) : Value();
+    };
+    return with_figures({{"function", (site.a ? site.a : site.b)->function},
+                         {"a_site", label(site.a)},
+                         {"b_site", label(site.b)},
+                         {"a_calls", site.a ? site.a->calls : 0},
+                         {"b_calls", site.b ? site.b->calls : 0}},
+                        spending_at(site.a), spending_at(site.b));
+}
+
+void write_as_json(const Profile &a, const Profile &b, const RunComparison &comparison,
+                   std::optional<bool> fails, Output &output)
+{
+    const auto verdict = [&](std::size_t row) -> Record {
+        return {{"kind", comparison.verdicts[row].kind}, {"text", comparison.verdicts[row].text}};
+    };
+    const auto rank = [&](std::size_t row) {
+        return with_figures({{"rank", row}}, rank_of(a, row), rank_of(b, row));
+    };
+    const auto site = [&](std::size_t row) { return site_record(comparison.sites[row]); };
+    write_json(
+        {{"schema", schema},
+         {"runtime_change_s", b.runtime_s - a.runtime_s},
+         {"runtime_change", comparison.runtime_change},
+         {"failed", fails},
+         {"warnings", comparison.warnings}},
+        {{"a", run_record(a)}, {"b", run_record(b)}, {"mean", with_figures({}, a.mean, b.mean)}},
+        {{"verdicts", comparison.verdicts.size(), verdict},
+         {"ranks", std::max(a.ranks.size(), b.ranks.size()), rank},
+         {"sites", comparison.sites.size(), site}},
+        output);
+}
+
+std::string time_cell(std::optional<double> time_s, const char *plus = "")
+{
+    if (!time_s)
+        return "unknown";
+    return std::abs(*time_s) < 0.5e-9 ? "-"
+                                      : (*time_s < 0 ? "-" : plus) + duration(std::abs(*time_s));
+}
+
+Page::Row with_changes(Page::Row row, const Spending &change)
+{
+    for (const Figure &figure : figures)
+        row.push_back(time_cell(change.*figure.value, "+"));
+    return row;
+}
+
+Page::Row with_titles(Page::Row row)
+{
+    for (const Figure &figure : figures)
+        row.emplace_back(figure.title);
+    return row;
+}
+
+std::string place_cell(const SitePair &site)
+{
+    const SiteProfile &known = *(site.a ? site.a : site.b);
+    std::string label = known.label.empty() ? "unknown" : known.label;
+    if (!site.a || !site.b)
+        return (site.a ? "A: " : "B: ") + label;
+    if (site.a->label == site.b->label)
+        return label;
+    const std::size_t shared = site.a->file == site.b->file ? site.a->file.size() + 1 : 0;
+    return label + " > " + site.b->label.substr(std::min(shared, site.b->label.size()));
+}
+
+void write_totals(const Profile &a, const Profile &b, const RunComparison &comparison, Page &page)
+{
+    const double change = comparison.runtime_change.value_or(0);
+    page.title(change == 0 ? fmt::format("B takes {}, and A {}", duration(b.runtime_s),
+                                         duration(a.runtime_s))
+                           : fmt::format("B takes {} {} time than A: {} against {}",
+                                         percent(std::abs(change)), change > 0 ? "more" : "less",
+                                         duration(b.runtime_s), duration(a.runtime_s)));
+    for (const auto &[label, run] : {std::pair("  A           ", &a), {"  B           ", &b}})
+        page.paragraph(label, fmt::format("{}: {}{}{}", run->path, run->program,
+                                          run->program.empty() ? "" : ", ",
+                                          counted(run->ranks.size(), "rank")));
+    for (const RunVerdict &verdict : comparison.verdicts)
+        page.paragraph("  Overlap     ", verdict.text);
+    for (const std::string &warning : comparison.warnings)
+        page.paragraph("  Warning     ", warning);
+
+    page.heading("Time", "the mean over the ranks");
+    std::vector<Page::Row> rows = {{"", "A", "B", "change"},
+                                   {"run time", time_cell(a.runtime_s), time_cell(b.runtime_s),
+                                    time_cell(b.runtime_s - a.runtime_s, "+")}};
+    for (const Figure &figure : figures)
+        rows.push_back({figure.title, time_cell(a.mean.*figure.value),
+                        time_cell(b.mean.*figure.value),
+                        time_cell(change_of(a.mean, b.mean).*figure.value, "+")});
+    page.table("lrrr", rows);
+}
+
+void write_details(const Profile &a, const Profile &b, const RunComparison &comparison, Page &page)
+{
+    const std::vector<SitePair> &sites = comparison.sites;
+    if (sites.empty())
+        return;
+    page.heading("Changes by site",
+                 "computing is that before the call; A: or B: is in one run only");
+    std::vector<Page::Row> rows = {with_titles({"call", "site"})};
+    for (std::size_t i = 0; i < page.shown(sites.size(), rows_shown); ++i)
+        rows.push_back(
+            with_changes({(sites[i].a ? sites[i].a : sites[i].b)->function, place_cell(sites[i])},
+                         change_of(sites[i])));
+    page.table("LLrrrrr", rows, sites.size() + 1 - rows.size());
+
+    std::vector<std::size_t> ranks(std::min(a.ranks.size(), b.ranks.size()));
+    std::iota(ranks.begin(), ranks.end(), 0);
+    const auto change = [&](std::size_t rank) { return change_of(a.ranks[rank], b.ranks[rank]); };
+    const std::size_t shown = page.shown(ranks.size(), rows_shown);
+    if (shown < ranks.size())
+        std::ranges::stable_sort(ranks, std::greater(),
+                                 [&](std::size_t rank) { return size_of(change(rank)); });
+    page.heading("Changes by rank", shown < ranks.size() ? "the largest first" : "");
+    rows = {with_titles({"rank"})};
+    for (std::size_t i = 0; i < shown; ++i)
+        rows.push_back(with_changes({std::to_string(ranks[i])}, change(ranks[i])));
+    page.table("rrrrrr", rows, ranks.size() - shown);
+}
+
+Profile read_profile(const std::string &path, ProgressLine &line, double begin)
+{
+    const Trace trace = load_trace(path, line.between(begin, begin + loading_share));
+    return profile_of(trace, line.between(begin + loading_share, begin + 0.5));
+}
+
+int compare_runs(const Arguments &arguments)
+{
+    const std::optional<double> limit = get_quantity(
+        arguments, "--fail-above", {"a percentage such as 5", -100, 1e9, {{"", 1}, {"%", 1}}});
+    Output output(arguments.get("--output"));
+    std::optional<ProgressLine> line(std::in_place);
+    const Profile a = read_profile(arguments.operand, *line, 0);
+    const Profile b = read_profile(arguments.second_operand, *line, 0.5);
+    line.reset();
+    const RunComparison comparison = compare(a, b);
+
+    // A run that was killed early must not pass as a fast one.
+    const bool can_judge = a.complete && b.complete && comparison.runtime_change;
+    const double percentage = 100 * comparison.runtime_change.value_or(0);
+    constexpr double rounding = 1e-9;
+    const std::optional<bool> fails =
+        limit && can_judge ? std::optional(percentage > *limit + rounding) : std::nullopt;
+    if (arguments.has("--json")) {
+        write_as_json(a, b, comparison, fails, output);
+    } else {
+        Page page(output, arguments.has("--all"));
+        write_totals(a, b, comparison, page);
+        write_details(a, b, comparison, page);
+    }
+    output.finish();
+    if (limit && !can_judge)
+        throw std::runtime_error("--fail-above needs two complete runs that took some time");
+    if (!fails.value_or(false))
+        return has_result;
+    tell(fmt::format("the run time changed by {:+.2f} %, which is above the limit of {:g} %",
+                     percentage, limit.value_or(0)));
+    return above_limit;
+}
+
+} // namespace
+
+Command compare_command()
+{
+    Command command = {
+        "compare",
+        "Say what changed from one run to another, by site and rank",
+        "A",
+        "The trace from before the change",
+        {{"--fail-above", "PERCENT", "Exit with status 3 if B takes more than this much longer"},
+         {"--all", "", "Show every site and every rank", "-a"},
+         {"--json", "", "Print all figures as one JSON object"},
+         {"--output", "FILE", "Write to this file", "-o"}},
+        "  tlog compare before after\n"
+        "  tlog compare --fail-above 5 --json main-trace branch-trace",
+        compare_runs};
+    command.second_operand = "B";
+    command.second_operand_help = "The trace from after it";
+    return command;
+}
+
+} // namespace tlog::cli

@@ -1,0 +1,304 @@
+"""Each change, on runs that are small enough to work out on paper. Times are microseconds."""
+
+import json
+
+import pytest
+from support import SOURCE
+
+LINE = ("--latency", "2us", "--bandwidth", "1GB/s")
+
+
+def ping_pong(a, b):
+    a.send(100, 110, 1, 1000, line=10).recv(120, 200, 1, 1000, line=11).finalize(230)
+    b.recv(40, 125, 0, 1000, line=20).send(175, 180, 0, 1000, line=21).finalize(190)
+
+
+def two_steps(a, b):
+    """Rank 0 computes 100 and 40, rank 1 computes 20 and 80, and a barrier takes 10."""
+    a.work("solve", 0, 60).barrier(100, 110, 1).barrier(150, 200, 2).finalize(200)
+    b.work("solve", 0, 10).barrier(20, 110, 1).barrier(190, 200, 2).finalize(200)
+
+
+def test_unchanged(written, replay):
+    result = replay(written(ping_pong))
+    assert (result["predicted_s"], result["baseline_error"], result["gain_s"]) == (230e-6, 0, 0)
+    assert result["complete"]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (("--network", "ideal"), 100 + 50 + 30),
+        (LINE, 100 + 3 + 50 + 3 + 30),
+        (("--latency", "0.5ms"), 100 + 500 + 50 + 500 + 30),
+        (("--bandwidth", "80Mbit/s"), 100 + 100 + 50 + 100 + 30),
+        (("--network", SOURCE / "tests/probes/network-v1.json"), 100 + 4 + 50 + 4 + 30),
+        # Each message keeps its 25 from the send's entry to the receive's exit.
+        (("--faster-rank", "0=2"), 50 + 25 + 50 + 25 + 15),
+        (("--faster-rank", "1=5"), 100 + 25 + 10 + 25 + 30),
+        (("--faster-rank", "1=0.25"), 160 + 25 + 200 + 25 + 30),
+        (("--faster-rank", "0-1=2", "--network", "ideal"), 50 + 25 + 15),
+        # 1000 bytes are 16 packets of 16 clocks, over one link.
+        (("--network", "mesh"), 100 + 0.256 + 50 + 0.256 + 30),
+        (("--network", "mesh", "--clock", "1us"), 100 + 256 + 50 + 256 + 30),
+    ],
+)
+def test_ping_pong(written, predicted, options, expected):
+    assert predicted(written(ping_pong), *options) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (("--balance",), 60 + 10 + 60 + 10),
+        (("--balance-region", "solve"), (35 + 40) + 10 + 80 + 10),
+        (("--faster-region", "solve=3"), (20 + 40) + 10 + 80 + 10),
+        (("--faster-rank", "0=5", "--balance"), 20 + 10 + 44 + 10),
+        (("--balance", "--network", "ideal"), 60 + 60),
+        (LINE, 100 + 2 + 80 + 2),
+    ],
+)
+def test_work(written, predicted, options, expected):
+    assert predicted(written(two_steps), *options) == expected
+
+
+def test_a_rank_without_work_gets_its_share(written, predicted):
+    def script(a, b):
+        a.barrier(100, 100).finalize(100)
+        b.barrier(0, 100).finalize(140)
+
+    assert predicted(written(script), "--balance") == 50 + 20
+
+
+def test_only_balance_in_each_step_cures_moving_imbalance(written, predicted):
+    def script(a, b):
+        a.isend(90, 90, 1).irecv(90, 90, 1).wait(90, 90)
+        a.isend(100, 100, 1).irecv(100, 100, 1).wait(100, 180).finalize(180)
+        b.isend(10, 10, 0).irecv(10, 10, 0).wait(10, 90)
+        b.isend(180, 180, 0).irecv(180, 180, 0).wait(180, 180).finalize(180)
+
+    trace = written(script)
+    assert predicted(trace, "--balance") == 180
+    assert predicted(trace, "--balance", "--each-step") == 100
+
+
+def test_the_tracers_time_is_no_work(written, predicted):
+    trace = written(lambda a: a.call("tlog flush", 40, 60).finalize(100), 1)
+    assert predicted(trace, "--faster-rank", "0=2") == 40 + 20
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "options", "expected"),
+    [
+        ("MPI_Send", 100, (), 20 + 5 + 100),
+        ("MPI_Ssend", 100, (), 40 + 5 + 100),
+        ("MPI_Send", 100_000, (), 40 + 5 + 100),
+        ("MPI_Send", 100_000, ("--eager-limit", "1MiB"), 20 + 5 + 100),
+        ("MPI_Bsend", 100_000, (), 20 + 5 + 100),
+    ],
+)
+def test_which_sends_wait_for_their_receive(written, predicted, name, size, options, expected):
+    def script(a, b):
+        a.send(20, 25, 1, size, name=name).finalize(125)
+        b.recv(10, 25, 0, size).finalize(25)
+
+    assert predicted(written(script), "--faster-rank", "1=0.25", *options) == expected
+
+
+def test_eager_limit_comes_from_the_trace(written, replay):
+    def script(a, b):
+        a.send(0, 5, 1, 50_000).finalize(5)
+        b.recv(10, 15, 0, 50_000).finalize(15)
+
+    assert replay(written(script))["eager_limit"] == 50_000
+
+
+@pytest.mark.parametrize(
+    ("kind", "sent", "received", "ideal", "on_line"),
+    [
+        # The ranks arrive at 10, 20, 30 and 40, and rank 1 computes 100 afterwards. Rank 2 is
+        # the root. 1000 bytes take 3, of which 2 are latency.
+        ("Barrier", 0, 0, 140, 140 + 2 * 2),
+        ("Allreduce", 1000, 1000, 140, 140 + 2 * 3),
+        ("Bcast", 1000, 1000, 130, 130 + 2 * 3),
+        ("Reduce", 1000, 1000, 120, 120 + 1),
+        ("Scan", 1000, 1000, 120, 120 + 2 * 3),
+        ("Alltoall", 4000, 4000, 140, 140 + 3 * 3),
+        ("Allgather", 1000, 4000, 140, 140 + 2 * 2 + 3 * 1),
+        ("Scatter", 4000, 1000, 130, 130 + 2 * 2 + 3 * 1),
+    ],
+)
+def test_collectives(written, predicted, kind, sent, received, ideal, on_line):
+    def script(*ranks):
+        for n, rank in enumerate(ranks):
+            rank.collective(kind, 10 * (n + 1), 60, 2, sent, received)
+            rank.finalize(160 if n == 1 else 60)
+
+    trace = written(script, 4)
+    assert predicted(trace, "--network", "ideal") == ideal
+    assert predicted(trace, *LINE) == on_line
+
+
+def test_a_collective_as_packets(written, predicted):
+    def script(*ranks):
+        for rank in ranks:
+            rank.collective("Allreduce", 10, 60, sent=64, received=64).finalize(60)
+
+    # Two rounds of one packet over one link.
+    options = ("--network", "mesh", "--size", "2x2", "--clock", "1us")
+    assert predicted(written(script, 4), *options) == 10 + 16 + 16
+
+
+@pytest.mark.parametrize(("window", "expected"), [(100, 110), (20, 10 + 30)])
+def test_progress_hides_transfer_behind_the_window(written, predicted, window, expected):
+    def script(a, b):
+        for rank, peer in ((a, 1), (b, 0)):
+            rank.irecv(10, 10, peer, 10**6).isend(10, 10, peer, 10**6)
+            rank.wait(10 + window, 40 + window).finalize(40 + window)
+
+    assert predicted(written(script), "--progress") == expected
+
+
+def test_a_stall_for_want_of_progress(written, predicted):
+    def script(a, b):
+        a.isend(0, 0, 1, 10_000).wait(5000, 5010).finalize(5010)
+        b.irecv(0, 0, 0, 10_000).wait(100, 5020).finalize(7020)
+
+    trace = written(script)
+    assert predicted(trace, "--faster-rank", "0=2") == 2500 + 20 + 2000
+    assert predicted(trace, "--progress") == 5000
+    assert predicted(trace, *LINE) == 5000 + 12 + 2000
+
+
+def test_a_spin_of_tests_shrinks_with_the_wait(written, predicted):
+    def script(a, b):
+        a.send(100, 101, 1).finalize(101)
+        b.irecv(0, 0, 0).call("MPI_Test", 10, 50, failed=1).call("MPI_Test", 50, 104, failed=1)
+        b.wait(104, 105, name="MPI_Test").finalize(125)
+
+    assert predicted(written(script), "--faster-rank", "0=4") == 25 + 5 + 20
+
+
+@pytest.mark.parametrize(("after", "expected"), [(200, 10 + 200 + 5), (30, 100 + 20 + 5)])
+def test_overlap(written, predicted, replay, tlog, after, expected):
+    def script(a, b):
+        a.send(100, 101, 1).barrier(101, 125 + after).finalize(125 + after)
+        b.recv(10, 120, 0, line=7).barrier(120 + after, 125 + after).finalize(125 + after)
+
+    trace = written(script)
+    assert predicted(trace, "--overlap", "app.c:7") == expected
+    assert replay(trace, "--overlap", "MPI_Recv")["upper_bound"]
+    assert "upper bound" in tlog("replay", "--overlap", "app.c:7", trace).stdout
+
+
+def test_overlap_lasts_one_round(written, predicted):
+    def script(a):
+        a.barrier(0, 50, 1).barrier(60, 110, 1).barrier(120, 170, 1).finalize(180)
+
+    assert predicted(written(script, 1), "--overlap", "app.c:1") == 3 * 50
+
+
+def test_model_error(written, replay):
+    # Both messages take 25, so the line fits.
+    assert replay(written(ping_pong), *LINE)["model_error"] == 0
+
+    def uneven(a, b):
+        a.send(10, 10, 1).send(100, 100, 1).finalize(100)
+        b.recv(0, 20, 0).recv(20, 130, 0).finalize(200)
+
+    assert replay(written(uneven), *LINE)["model_error"] == pytest.approx(10 / 200)
+
+
+def test_an_unmatched_receive_stops_its_rank_and_those_that_need_it(written, replay):
+    def script(a, b):
+        a.recv(30, 40, 1, line=5).barrier(50, 60).finalize(60)
+        b.barrier(20, 60).finalize(60)
+
+    result = replay(written(script), "--faster-rank", "0=3")
+    assert not result["complete"]
+    assert (result["replayed_s"], result["predicted_s"]) == (30e-6, 20e-6)
+    assert [stop["kind"] for stop in result["stops"]] == ["unmatched_receive", "stopped_peer"]
+    assert "Rank 0" in result["stop_reason"]
+    assert "app.c:5" in result["stop_reason"]
+
+
+@pytest.mark.parametrize("network", ["recorded", "ideal", "mesh"])
+def test_a_circle_of_waits_ends(written, replay, network):
+    def script(a, b):
+        a.recv(10, 10, 1).send(10, 10, 1).finalize(20)
+        b.recv(10, 10, 0).send(10, 10, 0).finalize(20)
+
+    stops = replay(written(script), "--network", network)["stops"]
+    assert [stop["kind"] for stop in stops] == ["circle", "circle"]
+
+
+@pytest.mark.parametrize(
+    "options", [(), ("--balance",), LINE, ("--overlap", "app.c:1"), ("--network", "torus")]
+)
+def test_the_written_run_is_the_predicted_one(written, replay, product, tmp_path, options):
+    result = replay(written(two_steps), "--otf2", tmp_path / "new", *options)
+    report = product.report(tmp_path / "new")
+    assert report["runtime_s"] == result["predicted_s"]
+    assert report["warnings"] == []
+    assert {"app.c:1", "app.c:2"} <= {row["site"] for row in report["sites"]}
+
+
+def test_a_written_region_has_its_new_length(written, replay, product, tmp_path):
+    replay(written(two_steps), "--otf2", tmp_path / "new", "--faster-region", "solve=2")
+    times = {row["name"]: row["time_s"] for row in product.report(tmp_path / "new")["functions"]}
+    assert times["solve"] == pytest.approx(35e-6)
+
+
+def test_an_earlier_run_is_not_overwritten(written, tlog):
+    trace = written(two_steps)
+    before = trace.read_bytes()
+    done = tlog("replay", "--otf2", trace.parent, trace, check=False)
+    assert (done.returncode, trace.read_bytes()) == (1, before)
+    assert "exists already" in done.stderr
+
+
+def test_report_splits_the_communication_efficiency(written, product):
+    report = product.report(written(two_steps), "--predict")
+    assert report["efficiency"]["serialisation"] == pytest.approx(140 / 180)
+    assert report["efficiency"]["transfer"] == pytest.approx(180 / 200)
+    limited = product.report(written(two_steps), "--predict", "--ranks", "0")
+    assert limited["efficiency"]["transfer"] is None
+
+
+def test_report_gives_a_findings_gain(written, tlog):
+    def script(a, b):
+        for begin in range(0, 400_000, 40_000):
+            a.barrier(begin + 10_000, begin + 40_000, 3)
+            b.barrier(begin + 39_000, begin + 40_000, 3)
+        a.finalize(400_000)
+        b.finalize(400_000)
+
+    trace = written(script)
+    (finding,) = json.loads(tlog("report", "--predict", "--json", trace).stdout)["findings"]
+    assert finding["predicted_gain_s"] == pytest.approx(10 * (39e-3 - 24.5e-3))
+    assert "145 ms" in tlog("report", "--predict", trace).stdout
+    assert "predicted_gain_s" in tlog("report", "--predict", "--csv", "findings", trace).stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "word"),
+    [
+        (("--latency", "soon"), "--latency"),
+        (("--latency", "nan"), "--latency"),
+        (("--bandwidth", "0"), "--bandwidth"),
+        (("--latency", "1us", "--network", "ideal"), "--network"),
+        (("--faster-rank", "2=2"), "no rank 2"),
+        (("--faster-rank", "0=0"), "factor"),
+        (("--faster-rank", "0"), "RANK=FACTOR"),
+        (("--balance-region", "absent"), "'solve'"),
+        (("--overlap", "app.c:99"), "app.c:99"),
+        (("--routing", "cross-line"), "--network mesh"),
+        (("--network", "mesh", "--size", "1x1"), "two nodes"),
+        (("--network", "torus", "--channels", "1"), "deadlock"),
+        (("--traffic", "cg"), "either"),
+    ],
+)
+def test_wrong_calls(written, tlog, options, word):
+    done = tlog("replay", *options, written(two_steps), check=False)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert word in done.stderr
