@@ -19,14 +19,15 @@ Time clock_uncertainty(const Rank &rank)
 
 } // namespace
 
-Blame::Blame(const Trace &trace) : trace_(trace), call_ids_(2 * (trace.places.size() + 1), none)
+CostSplitter::CostSplitter(const Trace &trace)
+    : trace_(trace), call_ids_(2 * (trace.places.size() + 1), none)
 {
     segments_.reserve(trace.threads.size());
     for (ThreadId thread = 0; thread < trace.threads.size(); ++thread)
         segments_.emplace_back(trace, thread);
 }
 
-std::uint32_t Blame::stretch_of(CauseKind kind, PlaceId after, PlaceId before)
+std::uint32_t CostSplitter::stretch_of(CauseKind kind, PlaceId after, PlaceId before)
 {
     const std::size_t place = before == none ? trace_.places.size() : before;
     std::uint32_t &id = kind == CauseKind::computing
@@ -39,7 +40,7 @@ std::uint32_t Blame::stretch_of(CauseKind kind, PlaceId after, PlaceId before)
     return id;
 }
 
-std::uint32_t Blame::stretch_of(const Calls &calls, const Segment &segment)
+std::uint32_t CostSplitter::stretch_of(const Calls &calls, const Segment &segment)
 {
     const PlaceId before = segment.next < calls.size() ? calls.place[segment.next] : none;
     if (segment.state != State::computing)
@@ -48,7 +49,7 @@ std::uint32_t Blame::stretch_of(const Calls &calls, const Segment &segment)
                       before);
 }
 
-Blame::Totals Blame::scan_late(const Comparison &comparison)
+CostSplitter::Totals CostSplitter::scan_late(const Comparison &comparison)
 {
     const ThreadId late = comparison.wait.cause;
     const Calls &calls = trace_.threads[late].calls;
@@ -76,7 +77,7 @@ Blame::Totals Blame::scan_late(const Comparison &comparison)
 
 // The late thread's stretch that matches one of the waiter's. Code that branches by rank, such as
 // into a send and a receive, still starts from the same call.
-Blame::Stretch *Blame::counterpart_of(std::uint32_t id)
+CostSplitter::Stretch *CostSplitter::counterpart_of(std::uint32_t id)
 {
     constexpr std::size_t most_searched = 32;
     Stretch &own = stretches_[id];
@@ -91,7 +92,7 @@ Blame::Stretch *Blame::counterpart_of(std::uint32_t id)
     return nullptr;
 }
 
-Blame::Totals Blame::scan_waiter(const Comparison &comparison)
+CostSplitter::Totals CostSplitter::scan_waiter(const Comparison &comparison)
 {
     const Calls &calls = trace_.threads[comparison.waiter].calls;
     Totals totals;
@@ -108,7 +109,7 @@ Blame::Totals Blame::scan_waiter(const Comparison &comparison)
     return totals;
 }
 
-std::size_t Blame::settle(const Comparison &comparison, std::vector<double> &passed)
+std::size_t CostSplitter::settle(const Comparison &comparison, std::vector<double> &passed)
 {
     const Wait &wait = comparison.wait;
     segments_read_ = 0;
@@ -148,7 +149,7 @@ std::size_t Blame::settle(const Comparison &comparison, std::vector<double> &pas
 }
 
 // Each stretch pays in proportion to how much longer the late thread spent in it.
-void Blame::share_out(const Comparison &comparison, CauseKind kind, double cost_s)
+void CostSplitter::share_out(const Comparison &comparison, CauseKind kind, double cost_s)
 {
     const auto excess_of = [&](std::uint32_t id) {
         const Stretch &stretch = stretches_[id];
@@ -164,8 +165,8 @@ void Blame::share_out(const Comparison &comparison, CauseKind kind, double cost_
                    cost_per_ns * static_cast<double>(excess));
 }
 
-void Blame::charge(const Comparison &comparison, std::uint32_t stretch, Interval instance,
-                   double cost_s)
+void CostSplitter::charge(const Comparison &comparison, std::uint32_t stretch, Interval instance,
+                          double cost_s)
 {
     const Wait &wait = comparison.wait;
     const RankId rank = trace_.threads[wait.cause].rank;
@@ -194,7 +195,7 @@ void Blame::charge(const Comparison &comparison, std::uint32_t stretch, Interval
     }
 }
 
-Causes Blame::finish()
+Causes CostSplitter::finish()
 {
     Causes result;
     result.caused_wait_s.resize(trace_.ranks.size());

@@ -17,10 +17,10 @@ struct Comparison {
     std::size_t open_waits; // the late thread's waits from this index on are already settled
 };
 
-class Blame
+class CostSplitter
 {
 public:
-    explicit Blame(const Trace &trace);
+    explicit CostSplitter(const Trace &trace);
 
     // Adds the share of the late thread's own waits to `passed`, by their index.
     // Returns the number of segments that it read.

@@ -23,7 +23,7 @@ class CauseFinder
 {
 public:
     CauseFinder(const Trace &trace, const Selection &selection)
-        : trace_(trace), blame_(trace), lanes_(trace.threads.size())
+        : trace_(trace), splitter_(trace), lanes_(trace.threads.size())
     {
         for (ThreadId id = 0; id < lanes_.size(); ++id) {
             lanes_[id].costs = own_costs(id, selection);
@@ -47,7 +47,7 @@ public:
                     throw Cancelled();
             }
         }
-        Causes causes = blame_.finish();
+        Causes causes = splitter_.finish();
         causes.shortened_comparisons = shortened_;
         return causes;
     }
@@ -152,7 +152,7 @@ private:
         limit(late_calls, late.call_hint);
         limit(trace_.threads[id].calls, wait.call);
         shortened_ += is_cut ? 1 : 0;
-        credit_ -= static_cast<std::int64_t>(blame_.settle(
+        credit_ -= static_cast<std::int64_t>(splitter_.settle(
             {id, wait, cost, since, static_cast<CallId>(late.call_hint - 1), late.open},
             late.costs));
     }
@@ -186,7 +186,7 @@ private:
     }
 
     const Trace &trace_;
-    Blame blame_;
+    CostSplitter splitter_;
     std::vector<Lane> lanes_;
     std::priority_queue<std::pair<Time, ThreadId>> latest_; // each thread's last open wait
     std::vector<ThreadId> tie_;

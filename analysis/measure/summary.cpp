@@ -40,7 +40,7 @@ void add_row(std::vector<ProfileRow> &rows, const RowTally &tally, FunctionId fu
                         tally.longest_thread});
 }
 
-void fill_profile(const Trace &trace, const Tally &tally, Summary &summary)
+void fill_profile(const Trace &trace, const SummaryTally &tally, Summary &summary)
 {
     std::vector<RowTally> functions = tally.regions;
     for (PlaceId place = 0; place < trace.places.size(); ++place) {
@@ -65,7 +65,7 @@ void fill_profile(const Trace &trace, const Tally &tally, Summary &summary)
 }
 
 void fill_bins(const Trace &trace, const Selection &selection, const std::vector<Interval> &bins,
-               const Tally &tally, Summary &summary)
+               const SummaryTally &tally, Summary &summary)
 {
     for (std::size_t index = 0; index < bins.size() && tally.active_ranks > 0; ++index) {
         const Balance &balance = tally.bin_balance[index];
@@ -104,19 +104,19 @@ Summary summarize(const Trace &trace, const Selection &selection, std::size_t ti
     const std::vector<RankId> ranks = selected_ranks(trace, selection);
     summary.ranks.resize(ranks.size());
 
-    std::vector<std::unique_ptr<Tally>> tallies(worker_count());
+    std::vector<std::unique_ptr<SummaryTally>> tallies(worker_count());
     std::mutex mutex;
     double done = 0;
     parallel_for(ranks.size(), [&](std::size_t index, std::size_t worker) {
         if (!tallies[worker])
-            tallies[worker] = std::make_unique<Tally>(trace, selection, bins);
+            tallies[worker] = std::make_unique<SummaryTally>(trace, selection, bins);
         summary.ranks[index] = tallies[worker]->add_rank(ranks[index]);
         const std::lock_guard lock(mutex);
         if (progress && !progress("Summing", ++done / static_cast<double>(ranks.size())))
             throw Cancelled();
     });
-    Tally tally(trace, selection, bins);
-    for (const std::unique_ptr<Tally> &part : tallies)
+    SummaryTally tally(trace, selection, bins);
+    for (const std::unique_ptr<SummaryTally> &part : tallies)
         if (part)
             tally.merge(*part);
 

@@ -95,10 +95,12 @@ void RowTally::merge(const RowTally &other)
 }
 
 // Opens and closes a thread's regions as its segments pass.
-class Tally::RegionSweep
+class SummaryTally::RegionSweep
 {
 public:
-    RegionSweep(Tally &tally, const Thread &thread) : tally_(tally), regions_(thread.regions) {}
+    RegionSweep(SummaryTally &tally, const Thread &thread) : tally_(tally), regions_(thread.regions)
+    {
+    }
 
     void add(const Segment &segment)
     {
@@ -162,15 +164,15 @@ private:
     }
 
     using End = std::pair<Time, FunctionId>;
-    Tally &tally_;
+    SummaryTally &tally_;
     const std::vector<Region> &regions_;
     std::size_t next_ = 0;
     std::priority_queue<End, std::vector<End>, std::greater<>> open_;
     Meter meter_;
 };
 
-Tally::Tally(const Trace &trace, const Selection &selection,
-             const std::vector<Interval> &bin_ranges)
+SummaryTally::SummaryTally(const Trace &trace, const Selection &selection,
+                           const std::vector<Interval> &bin_ranges)
     : places(trace.places.size()), regions(trace.functions.size()),
       region_balance(trace.functions.size()), bin_balance(bin_ranges.size()),
       bin_times(bin_ranges.size()), trace_(trace), selection_(selection), bin_ranges_(bin_ranges),
@@ -178,7 +180,7 @@ Tally::Tally(const Trace &trace, const Selection &selection,
 {
 }
 
-RankSummary Tally::add_rank(RankId rank)
+RankSummary SummaryTally::add_rank(RankId rank)
 {
     RankSummary summary;
     summary.rank = rank;
@@ -192,7 +194,7 @@ RankSummary Tally::add_rank(RankId rank)
     return summary;
 }
 
-void Tally::add_times(ThreadId id, const Windows &windows, RankSummary &summary)
+void SummaryTally::add_times(ThreadId id, const Windows &windows, RankSummary &summary)
 {
     const Thread &thread = trace_.threads[id];
     RegionSweep sweep(*this, thread);
@@ -234,7 +236,7 @@ void Tally::add_times(ThreadId id, const Windows &windows, RankSummary &summary)
     summary.one_sided_s += seconds(one_sided) / trace_.ranks[thread.rank].working_threads;
 }
 
-void Tally::add_to_bins(Interval part, State state, Time inside, std::size_t &bin)
+void SummaryTally::add_to_bins(Interval part, State state, Time inside, std::size_t &bin)
 {
     for (; bin < bins_.size(); ++bin) {
         const Interval range = bin_ranges_[bin];
@@ -252,7 +254,7 @@ void Tally::add_to_bins(Interval part, State state, Time inside, std::size_t &bi
     }
 }
 
-void Tally::add_counts(ThreadId id, const Windows &windows, RankSummary &summary)
+void SummaryTally::add_counts(ThreadId id, const Windows &windows, RankSummary &summary)
 {
     const Thread &thread = trace_.threads[id];
     const Calls &calls = thread.calls;
@@ -291,7 +293,7 @@ void Tally::add_counts(ThreadId id, const Windows &windows, RankSummary &summary
     }
 }
 
-void Tally::finish_rank(RankSummary &summary)
+void SummaryTally::finish_rank(RankSummary &summary)
 {
     const Rank &rank = trace_.ranks[summary.rank];
     const Time threads = rank.working_threads;
@@ -323,7 +325,7 @@ void Tally::finish_rank(RankSummary &summary)
     std::ranges::fill(bins_, StateTimes{});
 }
 
-void Tally::merge(const Tally &other)
+void SummaryTally::merge(const SummaryTally &other)
 {
     const auto merge_each = [](auto &own, const auto &others) {
         for (std::size_t index = 0; index < own.size(); ++index)

@@ -36,13 +36,14 @@ struct RowTally {
 };
 
 // One worker's share.
-class Tally
+class SummaryTally
 {
 public:
-    Tally(const Trace &trace, const Selection &selection, const std::vector<Interval> &bin_ranges);
+    SummaryTally(const Trace &trace, const Selection &selection,
+                 const std::vector<Interval> &bin_ranges);
 
     RankSummary add_rank(RankId rank);
-    void merge(const Tally &other);
+    void merge(const SummaryTally &other);
 
     std::vector<RowTally> places;
     std::vector<RowTally> regions;       // by FunctionId

@@ -1,6 +1,7 @@
 #include "analysis/overlap/call_times.h"
 
 #include "analysis/model/lookup.h"
+#include "analysis/model/search.h"
 
 #include <algorithm>
 
@@ -12,23 +13,6 @@ namespace
 
 constexpr int longest_walk = 256;
 
-// std::partition_point, in time that grows with the result's distance from `hint`.
-template <typename Item, typename Before>
-std::size_t seek(const std::vector<Item> &items, std::size_t hint, Before before)
-{
-    std::size_t low = std::min(hint, items.size());
-    std::size_t high = low;
-    for (std::size_t step = 1; low > 0 && !before(items[low - 1]); step *= 2) {
-        high = low - 1;
-        low -= std::min(step, low);
-    }
-    for (std::size_t step = 1; high < items.size() && before(items[high]); step *= 2) {
-        low = high + 1;
-        high = std::min(high + step, items.size());
-    }
-    return std::partition_point(items.begin() + low, items.begin() + high, before) - items.begin();
-}
-
 Interval clip(Interval interval, Interval within)
 {
     const Time begin = std::max(interval.begin, within.begin);
@@ -39,7 +23,8 @@ Interval clip(Interval interval, Interval within)
 template <typename Item, typename Visit>
 void each_within(const std::vector<Item> &items, std::size_t &hint, Interval within, Visit visit)
 {
-    hint = seek(items, hint, [&](const Item &item) { return item.end <= within.begin; });
+    hint = partition_point_near(items, hint,
+                                [&](const Item &item) { return item.end <= within.begin; });
     for (std::size_t i = hint; i < items.size() && items[i].begin < within.end; ++i)
         visit(clip({items[i].begin, items[i].end}, within));
 }
@@ -58,7 +43,8 @@ double mpi_share(const Thread &thread, const Polls &polls)
 Time time_in_calls(const Thread &thread, CallId from, Interval interval)
 {
     const Calls &calls = thread.calls;
-    std::size_t call = seek(calls.enter, from, [&](Time enter) { return enter < interval.end; });
+    std::size_t call =
+        partition_point_near(calls.enter, from, [&](Time enter) { return enter < interval.end; });
     Time sum = 0;
     for (int walked = 0; call-- > 0 && calls.leave[call] > interval.begin; ++walked) {
         if (walked == longest_walk)
@@ -102,8 +88,9 @@ Time CallTimes::transfer(CallRef call, Interval within)
 Time CallTimes::failed_tests(const Operation &operation, Interval within)
 {
     const auto id = static_cast<OperationId>(&operation - rank_.operations.data());
-    polls_hint_ = seek(polls_by_operation_, polls_hint_,
-                       [&](std::uint32_t i) { return thread_.polls[i].operation < id; });
+    polls_hint_ = partition_point_near(polls_by_operation_, polls_hint_, [&](std::uint32_t i) {
+        return thread_.polls[i].operation < id;
+    });
     Time sum = 0;
     for (std::size_t i = polls_hint_; i < polls_by_operation_.size(); ++i) {
         const Polls &polls = thread_.polls[polls_by_operation_[i]];

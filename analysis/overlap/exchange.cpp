@@ -38,11 +38,11 @@ void set_bounds(Exchange &exchange, Time unseen)
 // The first pass finds the references, and keeps only what needs a look at the peers.
 void for_each_exchange(const Trace &trace, ThreadId thread,
                        const std::function<void(const Exchange &)> &visit,
-                       const NetworkModel *network, std::span<const Time> last_arrivals)
+                       const NetworkModel *network)
 {
     std::vector<Time> begins;
     std::vector<Time> first_readies;
-    const References references(trace, thread, Spans(trace, thread, last_arrivals), network,
+    const References references(trace, thread, network,
                                 [&](std::uint64_t, const Group &, const Span &span) {
                                     begins.push_back(span.all_ready.begin);
                                     first_readies.push_back(span.first_ready);

@@ -5,7 +5,6 @@
 #include "analysis/network/model.h"
 
 #include <functional>
-#include <span>
 
 namespace tlog
 {
@@ -42,10 +41,8 @@ struct Exchange {
 
 // Visits the exchanges that a thread ends, in the order of their ends; spans may overlap.
 // It takes time in proportion to the thread's calls, and may run on several threads at once.
-// `last_arrivals`, from spans.h, makes it faster for many threads.
 void for_each_exchange(const Trace &trace, ThreadId thread,
                        const std::function<void(const Exchange &)> &visit,
-                       const NetworkModel *network = nullptr,
-                       std::span<const Time> last_arrivals = {});
+                       const NetworkModel *network = nullptr);
 
 } // namespace tlog

@@ -1,6 +1,6 @@
 #include "analysis/overlap/notes.h"
 
-#include "analysis/model/lookup.h"
+#include "analysis/findings/wording.h"
 #include "libtrace/format/references.h"
 
 #include <algorithm>
@@ -51,20 +51,13 @@ bool threads_outnumber_cores(const Trace &trace)
     });
 }
 
-std::string name_of_place(const Trace &trace, PlaceId place)
-{
-    const std::string &function = function_of(trace, place).name;
-    const std::string_view site = site_label(trace, place);
-    return site.empty() ? function : fmt::format("{} at {}", function, site);
-}
-
 void note_skipped(const Trace &trace, Overlap &overlap, unsigned outcome)
 {
     std::string places;
     std::size_t count = 0;
     for (const OverlapRow &row : overlap.rows)
         if ((row.run_outcomes & 1U << outcome) != 0 && count++ < sites_named)
-            places += (count > 1 ? ", " : "") + name_of_place(trace, row.place);
+            places += (count > 1 ? ", " : "") + wording::call(trace, row.place);
     if (count > sites_named)
         places += fmt::format(" and {} more", count - sites_named);
     if (count > 0)

@@ -1,7 +1,6 @@
 #include "analysis/overlap/overlap.h"
 
 #include "analysis/overlap/notes.h"
-#include "analysis/overlap/spans.h"
 #include "analysis/parallel.h"
 
 #include <algorithm>
@@ -23,7 +22,7 @@ struct Tally {
 using Tallies = std::unordered_map<PlaceId, Tally>;
 
 void tally_thread(const Trace &trace, const Selection &selection, ThreadId thread,
-                  const NetworkModel *network, std::span<const Time> arrivals, Tallies &tallies)
+                  const NetworkModel *network, Tallies &tallies)
 {
     const Windows windows(trace, selection, thread);
     if (windows.intervals().empty())
@@ -40,7 +39,7 @@ void tally_thread(const Trace &trace, const Selection &selection, ThreadId threa
             tally.row.example = {thread, exchange.call};
         }
     };
-    for_each_exchange(trace, thread, add, network, arrivals);
+    for_each_exchange(trace, thread, add, network);
 }
 
 // Ties go to the lowest rank, so that the order of the workers does not show.
@@ -75,7 +74,6 @@ Overlap measure_overlap(const Trace &trace, const Selection &selection, const Pr
     for (const RankId rank : selected_ranks(trace, selection))
         overlap.ranks.push_back({rank, {}, {}});
 
-    const std::vector<Time> arrivals = last_arrivals(trace);
     std::mutex mutex;
     std::map<PlaceId, Tally> by_place;
     double done = 0;
@@ -84,7 +82,7 @@ Overlap measure_overlap(const Trace &trace, const Selection &selection, const Pr
         const Rank &rank = trace.ranks[result.rank];
         Tallies tallies;
         for (std::uint32_t number = 0; number < rank.thread_count; ++number)
-            tally_thread(trace, selection, rank.first_thread + number, network, arrivals, tallies);
+            tally_thread(trace, selection, rank.first_thread + number, network, tallies);
 
         const std::scoped_lock lock(mutex);
         for (const auto &[place, tally] : tallies) {

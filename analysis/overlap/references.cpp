@@ -8,8 +8,7 @@
 namespace tlog
 {
 
-References::References(const Trace &trace, ThreadId thread, Spans spans,
-                       const NetworkModel *network,
+References::References(const Trace &trace, ThreadId thread, const NetworkModel *network,
                        const std::function<void(std::uint64_t, const Group &, const Span &)> &visit)
     : measurements_(trace, thread), samples_(trace, thread)
 {
@@ -17,6 +16,7 @@ References::References(const Trace &trace, ThreadId thread, Spans spans,
     std::optional<ModelledCosts> costs;
     if (network)
         costs.emplace(trace, *network, own.rank);
+    Spans spans(trace, thread);
     for (Groups groups(trace, thread); groups.next();) {
         const std::uint64_t signature = signature_of(trace, own.rank, *groups);
         const Span span = spans.of(*groups);
@@ -71,8 +71,7 @@ struct LongCalls {
             }
         };
         // A model is too rough to blame a call that outlasts it.
-        references =
-            std::make_unique<References>(trace, thread, Spans(trace, thread), nullptr, note);
+        references = std::make_unique<References>(trace, thread, nullptr, note);
         std::sort(calls.begin(), calls.end(),
                   [](const LongCall &a, const LongCall &b) { return a.call < b.call; });
     }

@@ -21,7 +21,7 @@ class References
 {
 public:
     // Walks the thread's exchanges once, and shows each to `visit` with its signature.
-    References(const Trace &trace, ThreadId thread, Spans spans, const NetworkModel *network,
+    References(const Trace &trace, ThreadId thread, const NetworkModel *network,
                const std::function<void(std::uint64_t, const Group &, const Span &)> &visit);
 
     // From the best source that has one. `place` is that of the ending call.

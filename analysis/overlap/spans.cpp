@@ -19,27 +19,7 @@ bool is_scan(CollectiveKind kind)
     return kind == CollectiveKind::scan || kind == CollectiveKind::exscan;
 }
 
-Time last_arrival(const Trace &trace, const Collective &collective)
-{
-    if (collective.last == none)
-        return dawn;
-    const OperationRef last = member_of(trace, collective, collective.last);
-    return last ? arrival_of(trace, trace.ranks[last.rank], operation_of(trace, last)) : dawn;
-}
-
 } // namespace
-
-std::vector<Time> last_arrivals(const Trace &trace)
-{
-    std::vector<Time> times;
-    // With few members to a collective, the list would take more memory than it is worth.
-    if (trace.collective_members.size() < 4 * trace.collectives.size())
-        return times;
-    times.reserve(trace.collectives.size());
-    for (const Collective &collective : trace.collectives)
-        times.push_back(last_arrival(trace, collective));
-    return times;
-}
 
 Span own_span(const Trace &trace, const Thread &thread, const Group &group)
 {
@@ -54,8 +34,8 @@ Span own_span(const Trace &trace, const Thread &thread, const Group &group)
     return {first, last, last, {last, end}};
 }
 
-Spans::Spans(const Trace &trace, ThreadId thread, std::span<const Time> last)
-    : trace_(trace), thread_(trace.threads[thread]), rank_(trace.ranks[thread_.rank]), last_(last)
+Spans::Spans(const Trace &trace, ThreadId thread)
+    : trace_(trace), thread_(trace.threads[thread]), rank_(trace.ranks[thread_.rank])
 {
 }
 
@@ -118,10 +98,8 @@ Time Spans::members_arrival(const Operation &operation, Time end)
         operation.has(operation_neighborhood) ||
         (operation.peer != no_rank && operation.peer != thread_.rank) ||
         (is_scan(operation.collective) && collective.size <= largest_searched_scan);
-    if (!needs_some) {
-        const Time last = last_.empty() ? last_arrival(trace_, collective) : last_[operation.match];
-        return last <= end ? last : dawn;
-    }
+    if (!needs_some)
+        return collective.last_arrival <= end ? collective.last_arrival : dawn;
     Time latest = dawn;
     for (const std::uint32_t member : needed_members(operation))
         latest = std::max(latest, arrival(member_of(trace_, collective, member), end));

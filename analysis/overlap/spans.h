@@ -4,7 +4,6 @@
 #include "analysis/overlap/groups.h"
 
 #include <map>
-#include <span>
 
 namespace tlog
 {
@@ -19,18 +18,13 @@ struct Span {
     Interval all_ready;   // from here on all could; up to the completion
 };
 
-// When the last member arrived, by Trace::collectives. It spares each member a search through
-// memory that is not in the cache.
-std::vector<Time> last_arrivals(const Trace &trace);
-
 // Without the peers: `first_ready` and the beginning of `all_ready` are this rank's arrival.
 Span own_span(const Trace &trace, const Thread &thread, const Group &group);
 
 class Spans
 {
 public:
-    // `last` is from last_arrivals(), or empty.
-    Spans(const Trace &trace, ThreadId thread, std::span<const Time> last = {});
+    Spans(const Trace &trace, ThreadId thread);
 
     Span of(const Group &group);
 
@@ -43,7 +37,6 @@ private:
     const Trace &trace_;
     const Thread &thread_;
     const Rank &rank_;
-    std::span<const Time> last_;
     // By communicator, root and CollectiveDetail: indices in the communicator.
     std::map<std::array<std::int64_t, 3>, std::vector<std::uint32_t>> needed_;
 };
