@@ -3,7 +3,7 @@
 
 #include "analysis/model/thread.h"
 
-#include <QString>
+#include <QStringList>
 
 #include <string_view>
 

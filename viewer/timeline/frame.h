@@ -3,6 +3,8 @@
 
 #include "viewer/timeline/lanes.h"
 
+#include <QColor>
+#include <QImage>
 #include <QRect>
 
 class QPainter;
