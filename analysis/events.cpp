@@ -51,6 +51,10 @@ constexpr Layout layouts[] = {
     {"skipped_sends", 0},
     {"skipped_receives", 0},
     {"skipped_collectives", 0},
+    {"fork", 0},
+    {"join", 0},
+    {"team_begin", 0},
+    {"team_end", 0},
     {"other", 0},
     {"unknown", 0},
 };

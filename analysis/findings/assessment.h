@@ -7,6 +7,7 @@
 #include "analysis/measure/critical_path.h"
 #include "analysis/measure/messages.h"
 #include "analysis/measure/summary.h"
+#include "analysis/measure/threads.h"
 #include "analysis/overlap/overlap.h"
 
 namespace tlog
@@ -17,6 +18,7 @@ struct Assessment {
     Causes causes;
     Messages messages;
     Overlap overlap;
+    Threads threads;
     CriticalPath critical_path;       // empty if a region is selected
     std::vector<OpenCall> open_calls; // of the selected ranks
     std::vector<Position> positions;  // where the selected ranks were, if the run did not end

@@ -16,11 +16,14 @@ struct Inquiry {
     const NetworkModel *network = nullptr; // if the user gave one
     double total_s = 0;                    // of all selected ranks
     double compute_s = 0;
+    // Working threads for each that calls MPI. A rank's means shrink a call's cost by this much.
+    double dilution = 1;
 
     // Whether a cost reaches a share of the total, and a time for each rank.
     bool matters(double cost_s, double share, double each_rank_s = 0.5e-3) const
     {
         const auto ranks = static_cast<double>(figures.summary.ranks.size());
+        cost_s *= dilution;
         return cost_s > 0 && cost_s >= share * total_s && cost_s >= each_rank_s * ranks;
     }
 };
@@ -38,6 +41,7 @@ void detect_mergeable_collectives(const Inquiry &inquiry, Findings &findings);
 void detect_small_messages(const Inquiry &inquiry, Findings &findings);
 void detect_latency_bound(const Inquiry &inquiry, Findings &findings); // after the one above
 void detect_polling(const Inquiry &inquiry, Findings &findings);
+void detect_idle_threads(const Inquiry &inquiry, Findings &findings); // after all the others
 
 // The part of a cause that is neither within the clocks' error nor for want of progress.
 double evident_cost(const Cause &cause);

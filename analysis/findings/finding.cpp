@@ -19,6 +19,8 @@ const char *name_of(FindingKind kind)
                                   "small_messages",
                                   "polling",
                                   "latency_bound",
+                                  "thread_imbalance",
+                                  "idle_threads",
                                   "deadlock",
                                   "missing_rank",
                                   "missing_partner",

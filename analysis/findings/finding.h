@@ -22,6 +22,8 @@ enum class FindingKind : std::uint8_t {
     small_messages,
     polling,
     latency_bound,
+    thread_imbalance,
+    idle_threads,
     // Only in a run that did not end:
     deadlock,
     missing_rank,

@@ -90,6 +90,7 @@ struct Region {
     std::uint16_t depth;
     bool unfinished;
     bool resumed = false; // continues an instance that was split so that regions nest
+    bool forked = false;  // a parallel region, on the thread that started its team
 };
 
 struct Mark {
@@ -112,6 +113,7 @@ struct Thread {
     std::uint32_t number = 0; // within the rank; 0 is the main thread
     std::string name;
     bool working = true; // counts in its rank's means; false for accelerators and empty threads
+    bool worker = false; // it has been in a team that another thread started
     Interval span;       // its first and last event
 
     Calls calls;

@@ -18,6 +18,7 @@ struct Rank {
     std::optional<std::uint32_t> cores; // that it may use
     std::optional<std::uint32_t> host_cores;
     std::optional<bool> progress_thread;
+    bool lacks_threads = false;      // OpenMP was not recorded, or not all of it
     std::optional<Time> clock_error; // the bound against rank 0
     Time clock_repair = 0;           // the most that the analysis moved any of its times
 

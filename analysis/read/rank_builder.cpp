@@ -111,6 +111,10 @@ void RankBuilder::take(const Record &record)
     case RecordKind::unknown:
         ++harvest_.counters[Counter::unknown_records];
         break;
+    case RecordKind::fork:
+    case RecordKind::join:
+    case RecordKind::team_begin:
+    case RecordKind::team_end:
     case RecordKind::other:
         break;
     default:

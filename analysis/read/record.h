@@ -35,6 +35,10 @@ enum class RecordKind : std::uint8_t {
     skipped_sends,
     skipped_receives,
     skipped_collectives,
+    fork,
+    join,
+    team_begin,
+    team_end,
     other,   // a kind that the analysis does not use
     unknown, // a kind, or a reference, that the file does not define
 };
