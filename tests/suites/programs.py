@@ -49,11 +49,11 @@ def netpipe_results(output: str) -> list[str]:
 
 
 def netpipe() -> Iterator[Case]:
+    # Its mode with MPI_ANY_SOURCE, -z, hangs even untraced.
     modes = {
         "integrity": "-i",
         "preposted": "-i -a",
         "synchronous": "-i -S",
-        "any-source": "-i -z",
         "streaming": "-s",
         "timed": "",
     }
