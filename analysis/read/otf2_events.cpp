@@ -44,7 +44,9 @@ public:
     {
         kind = record_kind;
         time = time_of(tables(), tick);
-        if (const std::uint32_t size = OTF2_AttributeList_GetNumberOfElements(attributes))
+        const std::size_t size = attributes ? OTF2_AttributeList_GetNumberOfElements(attributes)
+                                            : decoder_.attributes.size();
+        if (size > 0)
             read_attributes(attributes, size);
     }
 
@@ -90,15 +92,22 @@ private:
         return index < communicator.members.size() ? communicator.members[index] : no_rank;
     }
 
-    void read_attributes(OTF2_AttributeList *attributes, std::uint32_t size)
+    Attribute attribute_at(OTF2_AttributeList *attributes, std::uint32_t index) const
+    {
+        if (!attributes)
+            return decoder_.attributes[index];
+        Attribute found;
+        OTF2_AttributeList_GetAttributeByIndex(attributes, index, &found.ref, &found.type,
+                                               &found.value);
+        return found;
+    }
+
+    void read_attributes(OTF2_AttributeList *attributes, std::size_t size)
     {
         std::optional<OTF2_CommRef> comm_ref;
         std::uint32_t relative_peer = OTF2_COLLECTIVE_ROOT_NONE;
         for (std::uint32_t index = 0; index < size; ++index) {
-            OTF2_AttributeRef ref = OTF2_UNDEFINED_ATTRIBUTE;
-            OTF2_Type type = OTF2_TYPE_NONE;
-            OTF2_AttributeValue value{};
-            OTF2_AttributeList_GetAttributeByIndex(attributes, index, &ref, &type, &value);
+            const auto [ref, type, value] = attribute_at(attributes, index);
             if (type == OTF2_TYPE_SOURCE_CODE_LOCATION) {
                 site = tables().sites.get(value.sourceCodeLocationRef, none);
                 continue;
@@ -323,6 +332,23 @@ void integer_parameter(Decoded &record, OTF2_ParameterRef parameter, std::int64_
 }
 
 } // namespace
+
+DirectCallbacks direct_callbacks()
+{
+    return {.enter = callback<Kind::enter, region>,
+            .leave = callback<Kind::leave, region>,
+            .send = callback<Kind::send, message>,
+            .receive = callback<Kind::receive, message>,
+            .isend = callback<Kind::send_start, message_request>,
+            .isend_complete = callback<Kind::send_complete, request>,
+            .irecv_request = callback<Kind::receive_start, request>,
+            .irecv = callback<Kind::receive_complete, message_request>,
+            .request_test = callback<Kind::request_test, request>,
+            .collective_begin = callback<Kind::collective_begin, nothing>,
+            .collective_end = callback<Kind::collective_end, collective>,
+            .icollective_request = callback<Kind::collective_start, request>,
+            .icollective_complete = callback<Kind::collective_complete, collective_request>};
+}
 
 #define DECODE(event, kind, fill)                                                                  \
     OTF2_EvtReaderCallbacks_Set##event##Callback(set, callback<Kind::kind, fill>)

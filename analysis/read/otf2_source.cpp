@@ -1,5 +1,5 @@
 // Reads an OTF2 archive, one location at a time.
-#include "analysis/read/otf2_events.h"
+#include "analysis/read/otf2_direct.h"
 #include "analysis/read/otf2_files.h"
 
 #include <fmt/core.h>
@@ -173,7 +173,8 @@ private:
     }
 
     // Returns what is wrong with them, or nothing.
-    std::string read_local_definitions(OTF2_Reader *reader, OTF2_LocationRef location) const
+    std::string read_local_definitions(OTF2_Reader *reader, OTF2_LocationRef location,
+                                       LocalDefinitions &local) const
     {
         const std::string path = path_of(location, "def");
         const File file(path);
@@ -185,6 +186,7 @@ private:
             OTF2_DefReader *definitions = OTF2_Reader_GetDefReader(reader, location);
             std::uint64_t count = 0;
             sound = definitions &&
+                    collect_local_definitions(reader, definitions, local) == OTF2_SUCCESS &&
                     OTF2_Reader_ReadLocalDefinitions(reader, definitions, file.size(), &count) ==
                         OTF2_SUCCESS &&
                     count < file.size();
@@ -192,6 +194,28 @@ private:
                 OTF2_Reader_CloseDefReader(reader, definitions);
         }
         return sound ? "" : fmt::format("{} is truncated or corrupt", path);
+    }
+
+    // Goes on after the `done` events that have been passed on already, and adds to them.
+    static OTF2_ErrorCode read_rest(OTF2_Reader *reader, OTF2_LocationRef location,
+                                    std::uint64_t all, EventDecoder &decoder, std::uint64_t &done)
+    {
+        OTF2_EvtReader *events = OTF2_Reader_GetEvtReader(reader, location);
+        if (!events)
+            return OTF2_ERROR_INVALID_DATA;
+        std::uint64_t count = 0;
+        OTF2_ErrorCode status = OTF2_Reader_ReadLocalEvents(reader, events, done, &count);
+        if (status == OTF2_SUCCESS && count == done) {
+            const std::unique_ptr<OTF2_EvtReaderCallbacks, void (*)(OTF2_EvtReaderCallbacks *)>
+                callbacks(OTF2_EvtReaderCallbacks_New(), OTF2_EvtReaderCallbacks_Delete);
+            set_event_callbacks(callbacks.get());
+            OTF2_Reader_RegisterEvtCallbacks(reader, events, callbacks.get(), &decoder);
+            count = 0;
+            status = OTF2_Reader_ReadLocalEvents(reader, events, all - done, &count);
+            done += count;
+        }
+        OTF2_Reader_CloseEvtReader(reader, events);
+        return status;
     }
 
     ReadOutcome read_thread(OTF2_Reader *reader, ThreadId thread, RecordSink &sink) const
@@ -209,26 +233,21 @@ private:
         };
         if (!file.error().empty())
             return lost(fmt::format("Cannot open {}: {}", path, file.error()));
-        if (const std::string why = read_local_definitions(reader, location); !why.empty())
+        LocalDefinitions local;
+        if (const std::string why = read_local_definitions(reader, location, local); !why.empty())
             return lost(why);
         if (extent.events == 0 && extent.whole)
             return {};
-        OTF2_EvtReader *events =
-            extent.events > 0 ? OTF2_Reader_GetEvtReader(reader, location) : nullptr;
-        if (!events)
-            return lost(fmt::format("{} is truncated or corrupt", path));
-
-        const std::unique_ptr<OTF2_EvtReaderCallbacks, void (*)(OTF2_EvtReaderCallbacks *)>
-            callbacks(OTF2_EvtReaderCallbacks_New(), OTF2_EvtReaderCallbacks_Delete);
-        set_event_callbacks(callbacks.get());
         EventDecoder decoder{tables_, trace_, rank, sink};
-        OTF2_Reader_RegisterEvtCallbacks(reader, events, callbacks.get(), &decoder);
         ReadOutcome outcome;
-        const OTF2_ErrorCode status =
-            OTF2_Reader_ReadLocalEvents(reader, events, extent.events, &outcome.events);
-        OTF2_Reader_CloseEvtReader(reader, events);
+        outcome.events = read_directly(file, event_chunk_, extent.events, local, decoder);
+        OTF2_ErrorCode status = OTF2_SUCCESS;
+        if (outcome.events < extent.events && !decoder.failure)
+            status = read_rest(reader, location, extent.events, decoder, outcome.events);
         if (decoder.failure)
             std::rethrow_exception(decoder.failure);
+        if (outcome.events == 0)
+            return lost(fmt::format("{} is truncated or corrupt", path));
 
         const bool miscounted = trace_.format == Format::tlog && extent.whole &&
                                 outcome.events != tables_.events[thread];
