@@ -1,13 +1,18 @@
 #!/usr/bin/env python3
-"""Times `tlog report` beside `otf2-print --silent`, which only parses, on generated traces."""
+"""Times `tlog report` beside `otf2-print --silent`, which only parses, on generated traces.
+
+The columns Time and CPU time are multiples of those of otf2-print.
+"""
 
 import argparse
+import json
 import os
 import resource
 import statistics
 import subprocess
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 OPEN_FILES = 256
@@ -27,8 +32,14 @@ def limit_open_files() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (OPEN_FILES, OPEN_FILES))
 
 
-def measure(command: list[str], *, few_files: bool) -> tuple[float, int]:
-    """The seconds that a command takes, and its peak memory in bytes."""
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+
+
+def measure(command: list[str], *, few_files: bool) -> Usage:
     start = time.perf_counter()
     process = subprocess.Popen(
         command,
@@ -39,29 +50,35 @@ def measure(command: list[str], *, few_files: bool) -> tuple[float, int]:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != 0:
         raise SystemExit(f"{' '.join(command)} gave {process.returncode}")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024
+    cpu_seconds = usage.ru_utime + usage.ru_stime
+    return Usage(time.perf_counter() - start, cpu_seconds, usage.ru_maxrss * 1024)
 
 
-def run_case(build: Path, case: str, rounds: int) -> str:
+def run_case(build: Path, case: str, rounds: int, traces: Path) -> str:
     pattern, ranks, wanted = case.split(":")
-    with tempfile.TemporaryDirectory() as folder:
-        generate = [str(build / "bench/generate_trace"), pattern, ranks, wanted, folder]
-        events = int(subprocess.check_output(generate))
-        anchor = f"{folder}/traces.otf2"
-        times, peaks, ratios = [], [], []
-        for _ in range(rounds):
-            seconds, peak = measure([str(build / "cli/tlog"), "report", anchor], few_files=True)
-            times.append(seconds)
-            peaks.append(peak)
-            if int(ranks) <= MOST_RANKS_FOR_BASELINE:
-                baseline, _ = measure(["otf2-print", "--silent", anchor], few_files=False)
-                ratios.append(seconds / baseline)
-    median = statistics.median(times)
-    ratio = f"{statistics.median(ratios):.2f}" if ratios else "-"
-    return (
-        f"| {pattern} | {int(ranks):,} | {events / 1e6:.0f} M | {median:.2f} s | {ratio} "
-        f"| {median / events * 1e9:.0f} | {max(peaks) / events:.1f} |"
-    )
+    folder = traces / f"{pattern}-{ranks}-{int(wanted) / 1e6:g}M"
+    if not folder.exists():
+        generate = [str(build / "bench/generate_trace"), pattern, ranks, wanted, str(folder)]
+        subprocess.run(generate, stdout=subprocess.DEVNULL, check=True)
+    anchor = str(folder / "traces.otf2")
+    report = [str(build / "cli/tlog"), "report", anchor]
+    # This also brings the files into the cache.
+    events = json.loads(subprocess.check_output([*report, "--json"]))["events"]
+    ours, parsers = [], []
+    for _ in range(rounds):
+        ours.append(measure(report, few_files=True))
+        if int(ranks) <= MOST_RANKS_FOR_BASELINE:
+            parsers.append(measure(["otf2-print", "--silent", anchor], few_files=False))
+
+    def ratio(field: str) -> str:
+        ratios = [getattr(ours[i], field) / getattr(one, field) for i, one in enumerate(parsers)]
+        return f"{statistics.median(ratios):.2f}" if ratios else "-"
+
+    seconds = statistics.median(one.seconds for one in ours)
+    cells = [pattern, f"{int(ranks):,}", f"{events / 1e6:.0f} M", f"{seconds:.2f} s"]
+    cells += [ratio("seconds"), ratio("cpu_seconds"), f"{seconds / events * 1e9:.0f}"]
+    cells.append(f"{max(one.peak_bytes for one in ours) / events:.1f}")
+    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
@@ -69,11 +86,15 @@ def main() -> None:
     parser.add_argument("build", type=Path, help="where `make all bench/generate_trace` ran")
     parser.add_argument("cases", nargs="*", default=DEFAULT_CASES, metavar="PATTERN:RANKS:EVENTS")
     parser.add_argument("--rounds", type=int, default=5, help="interleaved runs of each")
+    parser.add_argument("--traces", type=Path, help="keep the traces here, for the next time")
     arguments = parser.parse_intermixed_args()
-    print("| Pattern | Ranks | Events | Report | x otf2-print | ns an event | Bytes an event |")
-    print("|---|---|---|---|---|---|---|")
+    print("| Pattern | Ranks | Events | Report | Time | CPU time | ns an event | Bytes an event |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for case in arguments.cases:
-        print(run_case(arguments.build, case, arguments.rounds), flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            traces = arguments.traces or Path(scratch)
+            traces.mkdir(parents=True, exist_ok=True)
+            print(run_case(arguments.build, case, arguments.rounds, traces), flush=True)
 
 
 if __name__ == "__main__":

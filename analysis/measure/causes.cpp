@@ -98,6 +98,23 @@ private:
             latest_.emplace(last_open(id).end, id);
     }
 
+    // The search jumps from thread to thread and runs backwards, which no processor foresees.
+    void prefetch_before(ThreadId id, CallId call) const
+    {
+        const Thread &thread = trace_.threads[id];
+        const Lane &lane = lanes_[id];
+        const auto fetch = [](const auto &items, std::size_t index) {
+            constexpr std::size_t distance = 128 / sizeof items[0];
+            __builtin_prefetch(items.data() + (index - std::min(index, distance)));
+        };
+        fetch(thread.calls.enter, call);
+        fetch(thread.calls.leave, call);
+        fetch(thread.calls.place, call);
+        fetch(thread.calls.flags, call);
+        fetch(thread.waits, lane.open);
+        fetch(lane.costs, lane.open);
+    }
+
     // Of waits that end at one instant, one may have caused another, which must then go first.
     void settle_ties()
     {
@@ -130,6 +147,7 @@ private:
         lane.in_tie = false;
         ++settled_;
         schedule(id);
+        prefetch_before(id, wait.call);
         if (cost <= 0)
             return;
 

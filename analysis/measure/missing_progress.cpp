@@ -6,6 +6,7 @@
 #include "analysis/parallel.h"
 
 #include <algorithm>
+#include <mutex>
 
 namespace tlog
 {
@@ -27,37 +28,44 @@ Time return_of(const Trace &trace, OperationRef ref)
                                     : forever;
 }
 
-// For each large non-blocking collective, its members in the order of return_of().
-std::vector<std::uint32_t> order_members(const Trace &trace)
+// The members of large collectives in the order of return_of(), sorted when they are first needed.
+class MemberOrder
 {
-    const auto is_wanted = [&](const Collective &collective) {
-        return collective.size > searched_members && collective.last != none &&
-               operation_of(trace, member_of(trace, collective, collective.last))
-                   .has(operation_request);
-    };
-    if (std::ranges::none_of(trace.collectives, is_wanted))
-        return {};
-    std::vector<std::uint32_t> order(trace.collective_members.size());
-    parallel_for(trace.collectives.size(), [&](std::size_t index, std::size_t) {
-        const Collective &collective = trace.collectives[index];
-        if (!is_wanted(collective))
-            return;
-        std::vector<std::pair<Time, std::uint32_t>> returns(collective.size);
-        for (std::uint32_t member = 0; member < collective.size; ++member)
-            returns[member] = {return_of(trace, member_of(trace, collective, member)), member};
-        std::ranges::sort(returns);
-        for (std::uint32_t member = 0; member < collective.size; ++member)
-            order[collective.first_member + member] = returns[member].second;
-    });
-    return order;
-}
+public:
+    explicit MemberOrder(const Trace &trace) : trace_(trace) {}
+
+    std::span<const std::uint32_t> of(std::uint32_t id)
+    {
+        std::call_once(allocated_, [&] {
+            order_.resize(trace_.collective_members.size());
+            sorted_ = std::vector<std::once_flag>(trace_.collectives.size());
+        });
+        const Collective &collective = trace_.collectives[id];
+        const std::span order(&order_[collective.first_member], collective.size);
+        std::call_once(sorted_[id], [&] {
+            std::vector<std::pair<Time, std::uint32_t>> returns(collective.size);
+            for (std::uint32_t member = 0; member < collective.size; ++member)
+                returns[member] = {return_of(trace_, member_of(trace_, collective, member)),
+                                   member};
+            std::ranges::sort(returns);
+            std::ranges::transform(returns, order.begin(), [](auto entry) { return entry.second; });
+        });
+        return order;
+    }
+
+private:
+    const Trace &trace_;
+    std::once_flag allocated_;
+    std::vector<std::once_flag> sorted_; // by collective
+    std::vector<std::uint32_t> order_;   // laid out like Trace::collective_members
+};
 
 // Finds the peer whose absence from MPI held up a call, from `begin` on.
 class AbsentPeer
 {
 public:
-    AbsentPeer(const Trace &trace, const MemberIndex &members,
-               const std::vector<std::uint32_t> &order, RankId rank, Interval stall)
+    AbsentPeer(const Trace &trace, const MemberIndex &members, MemberOrder &order, RankId rank,
+               Interval stall)
         : trace_(trace), members_(members), order_(order), rank_(rank), stall_(stall)
     {
     }
@@ -80,8 +88,8 @@ public:
         } else if (collective.size <= searched_members) {
             for (std::uint32_t member = 0; member < collective.size; ++member)
                 offer(member_of(trace_, collective, member));
-        } else if (!order_.empty()) {
-            add_large(collective);
+        } else {
+            add_large(collective, order_.of(operation.match));
         }
     }
 
@@ -89,9 +97,8 @@ public:
     ThreadId thread() const { return thread_; }
 
 private:
-    void add_large(const Collective &collective)
+    void add_large(const Collective &collective, std::span<const std::uint32_t> order)
     {
-        const std::span order(&order_[collective.first_member], collective.size);
         const auto back = std::ranges::lower_bound(
                               order, stall_.end, {},
                               [&](std::uint32_t member) {
@@ -154,7 +161,7 @@ private:
 
     const Trace &trace_;
     const MemberIndex &members_;
-    const std::vector<std::uint32_t> &order_;
+    MemberOrder &order_;
     RankId rank_;
     Interval stall_;
     Time until_ = dawn;
@@ -168,8 +175,7 @@ bool far_outlasts(const CallReference &reference, CallRef call, Time length, dou
     return seconds(length - no_progress_threshold) > bytes / no_progress_bytes_per_s;
 }
 
-std::vector<Wait> find_stalls(const Trace &trace, const MemberIndex &members,
-                              const std::vector<std::uint32_t> &order,
+std::vector<Wait> find_stalls(const Trace &trace, const MemberIndex &members, MemberOrder &order,
                               const CallReference &reference, ThreadId id)
 {
     const Thread &thread = trace.threads[id];
@@ -208,7 +214,7 @@ std::vector<Wait> find_stalls(const Trace &trace, const MemberIndex &members,
 void measure_missing_progress(Trace &trace, const CallReference &reference)
 {
     const MemberIndex members(trace);
-    const std::vector<std::uint32_t> order = order_members(trace);
+    MemberOrder order(trace);
     std::vector<std::vector<Wait>> stalls(trace.threads.size());
     parallel_for(stalls.size(), [&](std::size_t id, std::size_t) {
         stalls[id] = find_stalls(trace, members, order, reference, static_cast<ThreadId>(id));

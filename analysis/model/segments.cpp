@@ -16,6 +16,7 @@ void Segments::seek(Interval range)
     const Time begin = std::max(range.begin, trace_.span.begin);
     end_ = std::min(range.end, trace_.span.end);
     segment_.end = begin;
+    context_end_ = begin;
     const auto is_over = [begin](const auto &item) { return item.end <= begin; };
     const auto call = static_cast<CallId>(partition_point_near(
         thread_.calls.leave, segment_.next, [begin](Time leave) { return leave <= begin; }));
@@ -26,44 +27,26 @@ void Segments::seek(Interval range)
                                   [call](const Polls &polls) { return polls.call < call; });
 }
 
-bool Segments::next()
+bool Segments::enter_context()
 {
     const Time now = segment_.end;
     if (now >= end_)
         return false;
-    Time end = end_;
-
-    // Whether `now` lies in an interval that it is not past; either edge ends the segment.
+    context_end_ = end_;
+    // Whether `now` lies in an interval that it is not past; either edge ends the context.
     const auto lies_in = [&](Time begin, Time finish) {
-        end = std::min(end, now < begin ? begin : finish);
+        context_end_ = std::min(context_end_, now < begin ? begin : finish);
         return now >= begin;
     };
-    const auto reaches = [&](const auto &items, std::size_t &index) {
-        while (index < items.size() && items[index].end <= now)
-            ++index;
-        return index < items.size() && lies_in(items[index].begin, items[index].end);
-    };
-
-    const Calls &calls = thread_.calls;
-    CallId call = segment_.next;
-    while (call < calls.size() && calls.leave[call] <= now)
-        ++call;
-    const bool in_call = call < calls.size() && lies_in(calls.enter[call], calls.leave[call]);
-    const bool is_active = now < active_.end && lies_in(active_.begin, active_.end);
-    const bool in_interlude = reaches(thread_.interludes, interlude_);
-    const bool in_wait = reaches(thread_.waits, wait_);
-
-    segment_ = {now, end, 0, in_call ? call : none, call, none, State::computing};
-    if (!is_active) {
-        segment_.state = State::outside;
-    } else if (in_interlude) {
-        segment_.state = thread_.interludes[interlude_].state;
-    } else if (in_wait) {
-        segment_.state = State::waiting;
-        segment_.wait = static_cast<std::uint32_t>(wait_);
-    } else if (in_call) {
-        classify_call();
-    }
+    const std::vector<Interlude> &interludes = thread_.interludes;
+    while (interlude_ < interludes.size() && interludes[interlude_].end <= now)
+        ++interlude_;
+    context_ = State::computing;
+    if (interlude_ < interludes.size() &&
+        lies_in(interludes[interlude_].begin, interludes[interlude_].end))
+        context_ = interludes[interlude_].state;
+    if (now >= active_.end || !lies_in(active_.begin, active_.end))
+        context_ = State::outside;
     return true;
 }
 
@@ -71,7 +54,6 @@ void Segments::classify_call()
 {
     const CallId call = segment_.call;
     const std::uint8_t flags = thread_.calls.flags[call];
-    segment_.state = State::transfer;
     if ((flags & call_outside) != 0) {
         segment_.state = State::outside;
     } else if ((flags & call_io) != 0) {

@@ -3,6 +3,8 @@
 
 #include "analysis/model/trace.h"
 
+#include <algorithm>
+
 namespace tlog
 {
 
@@ -35,16 +37,61 @@ public:
     const Segment *operator->() const { return &segment_; }
 
 private:
+    bool enter_context();
     void classify_call();
 
     const Trace &trace_;
     const Thread &thread_;
     Interval active_;
     Time end_ = 0;
+    // Up to this time no interlude and no active time begins or ends.
+    Time context_end_ = dawn;
+    State context_ = State::computing; // any other state overrules the calls and waits
     Segment segment_;
     std::size_t wait_ = 0;
     std::size_t interlude_ = 0;
     std::size_t polls_ = 0;
 };
+
+// Most passes spend their time here, so it is inline, and what is rare is not.
+[[gnu::always_inline]] inline bool Segments::next()
+{
+    const Time now = segment_.end;
+    if (now >= context_end_ && !enter_context())
+        return false;
+    Time end = context_end_;
+    State state = State::computing;
+
+    const Calls &calls = thread_.calls;
+    const CallId count = calls.size();
+    CallId next = segment_.next;
+    while (next < count && calls.leave[next] <= now)
+        ++next;
+    const bool in_call = next < count && calls.enter[next] <= now;
+    if (in_call) {
+        end = std::min(end, calls.leave[next]);
+        state = State::transfer;
+    } else if (next < count) {
+        end = std::min(end, calls.enter[next]);
+    }
+
+    const Wait *const last_wait = thread_.waits.data() + thread_.waits.size();
+    const Wait *wait = thread_.waits.data() + wait_;
+    for (; wait != last_wait && wait->end <= now; ++wait)
+        ++wait_;
+    if (wait != last_wait) {
+        end = std::min(end, now < wait->begin ? wait->begin : wait->end);
+        state = now < wait->begin ? state : State::waiting;
+    }
+
+    state = context_ == State::computing ? state : context_;
+    segment_ = {now,  end,
+                0,    in_call ? next : none,
+                next, state == State::waiting ? static_cast<std::uint32_t>(wait_) : none,
+                state};
+    if (state == State::transfer && calls.flags[next] != 0)
+        classify_call();
+    return true;
+}
 
 } // namespace tlog
