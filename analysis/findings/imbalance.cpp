@@ -117,8 +117,8 @@ Finding slow_rank(const Inquiry &inquiry, const std::vector<Lasting> &parts)
         finding.evidence.back() +=
             fmt::format(" It has a part in {}.", counted(tally.instances, "wait"));
     if (parts.size() == 1 && main.whole_s > 1.25 * main.cost_s)
-        finding.evidence.push_back(
-            fmt::format("Even work there could end up to {} of waiting.", duration(main.whole_s)));
+        finding.evidence.push_back(fmt::format("Equal work there could save up to {} of waiting.",
+                                               duration(main.whole_s)));
     finding.remedy =
         main.others_s == 0
             ? "Share this work among the ranks, or give the others something to do meanwhile."

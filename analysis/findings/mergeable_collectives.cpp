@@ -107,7 +107,7 @@ Finding describe(const Trace &trace, const Shape &shape, const Tally &tally)
                     : fmt::format(", from {} to {},", finding.site, last);
     finding.title = fmt::format("{} calls of {} could be one", shape.length, name);
     finding.text = fmt::format("{} small calls of {}{} follow each other at once; one call in "
-                               "their place would save about {}.",
+                               "their place would save about {}, summed over the ranks.",
                                shape.length, name, where, duration(tally.cost_s));
     finding.evidence = {fmt::format(
         "This happens {} over all ranks, on one communicator, and all calls but the first cost {} "

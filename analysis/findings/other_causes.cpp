@@ -62,7 +62,7 @@ Finding slow_call(const Trace &trace, PlaceId place, const Blame &blame)
     finding.remedy =
         function.role == Role::io
             ? "Spread the I/O over the ranks with collective calls, or make it non-blocking."
-            : "Spread this traffic over the ranks; if one rank serves all the others, "
+            : "Spread this call's work over the ranks; if one rank serves all the others, "
               "a collective does it in fewer steps.";
     return finding;
 }

@@ -20,22 +20,26 @@ constexpr double empty_share = 0.02;
 // Starting and ending a request costs about this much, whatever lies between.
 constexpr double unhideable_s = 2e-6;
 
-// A window this much shorter than its exchange is as good as none.
+// A window this much shorter than its exchange is as good as none, whatever the reference.
 constexpr Time negligible_window = 50;
 
 struct EmptyWindows {
     std::uint64_t count = 0;
     Time exposed = 0;
+    Time window = 0; // 0 if the waits follow the starts at once
 };
 
 EmptyWindows empty_windows(const OverlapSums &sums)
 {
-    if (sums.window * negligible_window >= sums.exposed)
-        return {sums.back_to_back, sums.back_to_back_exposed};
+    const bool are_short =
+        sums.window * negligible_window < sums.exposed ||
+        (verdict_of(sums) == OverlapVerdict::no_window && sums.rated() > sums.back_to_back);
+    if (!are_short || sums.count == sums.without_window)
+        return {sums.back_to_back, sums.back_to_back_exposed, 0};
     // The rest had a window, which a late peer took.
     const std::uint64_t count = sums.back_to_back + sums.count - sums.without_window;
     const double share = static_cast<double>(count) / static_cast<double>(sums.count);
-    return {count, static_cast<Time>(share * static_cast<double>(sums.exposed))};
+    return {count, static_cast<Time>(share * static_cast<double>(sums.exposed)), sums.window};
 }
 
 Finding start(const Trace &trace, FindingKind kind, const OverlapRow &row, double cost_s)
@@ -93,14 +97,17 @@ Finding empty_window(const Trace &trace, const OverlapRow &row, double cost_s)
     const OverlapSums &sums = row.sums;
     const EmptyWindows empty = empty_windows(sums);
     Finding finding = start(trace, FindingKind::empty_window, row, cost_s);
-    finding.title = "Requests are waited for at once";
+    const bool is_empty = 2 * sums.back_to_back > empty.count;
+    finding.title =
+        is_empty ? "Requests are waited for at once" : "Requests are waited for too soon";
     finding.text = fmt::format(
-        "Nothing is computed between the start of the requests and {}, so up "
-        "to {} of transfer that work could hide is paid in full, most of all on rank {}.",
-        call(trace, row.place), duration(cost_s), finding.rank);
-    finding.evidence = {fmt::format("{} of {} have an empty window, and cost {} each.",
-                                    number(empty.count), counted(sums.count, "exchange"),
-                                    mean(empty.exposed, empty.count))};
+        "{} is computed between the start of the requests and {}, so up "
+        "to {} of transfer that work could hide is paid for, most of all on rank {}.",
+        is_empty ? "Nothing" : "Little", call(trace, row.place), duration(cost_s), finding.rank);
+    finding.evidence = {fmt::format(
+        "{} of {} have {}, and cost {} each.", number(empty.count), counted(sums.count, "exchange"),
+        is_empty ? "an empty window" : "a window of only " + mean(empty.window, empty.count),
+        mean(empty.exposed, empty.count))};
     finding.remedy =
         "Move work that does not need the data between the start and the wait. Then trace "
         "again: whether MPI moves data meanwhile depends on the library.";
@@ -121,9 +128,10 @@ void detect_poor_overlap(const Inquiry &inquiry, Findings &findings)
             inquiry.matters(unhidden_s, unhidden_share))
             findings.push_back(no_overlap(inquiry.trace, row, unhidden_s));
 
+        // Only work that is not in the window yet can move there.
         const EmptyWindows empty = empty_windows(sums);
         const double empty_s =
-            std::min(inquiry.compute_s,
+            std::min(inquiry.compute_s - seconds(sums.window),
                      seconds(empty.exposed) - unhideable_s * static_cast<double>(empty.count));
         if (2 * empty.count > sums.count && inquiry.matters(empty_s, empty_share))
             findings.push_back(empty_window(inquiry.trace, row, empty_s));

@@ -101,6 +101,9 @@ OverlapVerdict verdict_of(const OverlapSums &sums)
         return OverlapVerdict::no_reference;
     if (sums.rated_reference < shortest_reference * static_cast<Time>(sums.rated()))
         return OverlapVerdict::too_short;
+    // Even if all of such a window were used, it could give no evidence.
+    if (seconds(sums.rated_window) < least_evidence * seconds(sums.rated_reference))
+        return OverlapVerdict::no_window;
     if (sums.hidden_fraction() >= least_evidence)
         return OverlapVerdict::hides;
     return sums.hidden_max_fraction() < next_to_nothing ? OverlapVerdict::hides_nothing
@@ -116,8 +119,8 @@ const char *name_of(OverlapVerdict verdict)
 
 const char *meaning_of(OverlapVerdict verdict)
 {
-    constexpr std::array meanings{"no window",     "no reference", "too short to tell",
-                                  "hides nothing", "no evidence",  "overlaps"};
+    constexpr std::array meanings{"little or no window", "no reference", "too short to tell",
+                                  "hides nothing",       "no evidence",  "overlaps"};
     return meanings[static_cast<std::size_t>(verdict)];
 }
 

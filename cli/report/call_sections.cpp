@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace tlog::cli
 {
@@ -78,6 +79,45 @@ std::string busiest_pairs(std::vector<MatrixCell> cells)
                : text;
 }
 
+// The lower bound; with the upper one where that could change the reader's mind.
+std::string hidden_cell(const OverlapSums &sums)
+{
+    const OverlapVerdict verdict = verdict_of(sums);
+    const auto least = sums.hidden_fraction(), most = sums.hidden_max_fraction();
+    if (verdict == OverlapVerdict::no_window)
+        return "-";
+    if (!least || !most)
+        return "unknown";
+    return *most - *least < 0.05 ? percent(*least)
+                                 : fmt::format("{:.0f}-{:.0f} %", 100 * *least, 100 * *most);
+}
+
+std::string origin_of_references(const OverlapSums &total)
+{
+    constexpr std::array origins = {"was measured at the end of the run",
+                                    "comes from like calls in the trace that have no window",
+                                    "is estimated from the network file"};
+    std::string text;
+    for (std::size_t source = 0; source < origins.size(); source++)
+        if (total.by_source[source] > 0)
+            text += std::string(text.empty() ? "The cost alone " : ", or ") + origins[source];
+    return text.empty() ? text : text + ".";
+}
+
+std::string rates(const Messages &messages)
+{
+    const std::vector<TrafficBin> &bins = messages.over_time;
+    if (bins.empty() || messages.total.messages == 0)
+        return "";
+    const double whole_s = seconds(bins.back().range.end - bins.front().range.begin);
+    const TrafficBin &peak = *std::ranges::max_element(bins, {}, &TrafficBin::bytes_per_s);
+    return fmt::format(
+        "{} and {} a second; at the peak {} a second, from {:.3f} s",
+        counted(std::llround(static_cast<double>(messages.total.messages) / whole_s), "message"),
+        size(static_cast<double>(messages.total.bytes) / whole_s), size(peak.bytes_per_s()),
+        seconds(peak.range.begin));
+}
+
 } // namespace
 
 void write_profile(const Report &report, Page &page)
@@ -98,20 +138,17 @@ void write_overlap(const Report &report, Page &page)
     for (std::size_t i = 0; i < shown; i++) {
         const PlaceId place = overlap.rows[i].place;
         const OverlapSums &sums = overlap.rows[i].sums;
-        const OverlapVerdict verdict = verdict_of(sums);
-        const auto reference_s = sums.reference_s(), fraction = sums.hidden_fraction();
+        const auto reference_s = sums.reference_s();
         rows.push_back({function_of(report.trace, place).name, site_cell(report.trace, place),
                         number(sums.count), duration_cell(seconds(sums.window)),
                         duration_cell(seconds(sums.inside)),
-                        reference_s ? duration(*reference_s) : "unknown",
-                        verdict == OverlapVerdict::no_window ? "-"
-                        : fraction                           ? percent(*fraction)
-                                                             : "unknown",
-                        meaning_of(verdict)});
+                        reference_s ? duration(*reference_s) : "unknown", hidden_cell(sums),
+                        meaning_of(verdict_of(sums))});
     }
     page.heading("Hidden communication",
                  "window: the work between start and wait; alone: the cost without it");
     page.table("LLrrrrrL", rows, overlap.rows.size() - shown);
+    page.paragraph("  ", origin_of_references(overlap.total));
     for (std::size_t i = 0; i < page.shown(overlap.notes.size(), notes_shown); i++)
         page.paragraph("  ", overlap.notes[i]);
 }
@@ -123,8 +160,8 @@ void write_regions(const Report &report, Page &page)
     for (const RegionSummary &region : report.figures.summary.regions)
         balance[region.function] = &region;
 
-    std::vector<Page::Row> rows = {
-        {"region", "entered", "time", "longest", "busiest rank", "waiting", "load balance"}};
+    std::vector<Page::Row> rows = {{"region", "entered", "time", "longest", "busiest rank",
+                                    "waiting", "load balance", "efficiency"}};
     for (const ProfileRow &row : report.figures.summary.functions) {
         if (trace.functions[row.function].role != Role::user)
             continue;
@@ -134,14 +171,15 @@ void write_regions(const Report &report, Page &page)
              duration(seconds(row.longest.length())),
              region && region->busiest != no_rank ? std::to_string(region->busiest) : "-",
              duration_cell(row.wait_s),
-             region && region->efficiency ? percent(region->efficiency->load_balance) : "-"});
+             region && region->efficiency ? percent(region->efficiency->load_balance) : "-",
+             region && region->efficiency ? percent(region->efficiency->parallel) : "-"});
     }
     const std::size_t count = rows.size() - 1, shown = page.shown(count, regions_shown);
     if (count == 0)
         return;
     rows.resize(shown + 1);
     page.heading("Regions of the program", "summed over the ranks, with all that they contain");
-    page.table(trace.has_calls ? "Lrrrrrr" : "Lrrrr", rows, count - shown);
+    page.table(trace.has_calls ? "Lrrrrrrr" : "Lrrrr", rows, count - shown);
 }
 
 void write_messages(const Report &report, Page &page)
@@ -170,6 +208,7 @@ void write_messages(const Report &report, Page &page)
     if (shown > 0)
         page.table("rrrr", rows, sizes.size() - shown);
     page.paragraph("  Busiest pairs  ", busiest_pairs(messages.matrix));
+    page.paragraph("  Rate           ", rates(messages));
 }
 
 void write_one_sided_and_io(const Report &report, Page &page)

@@ -101,17 +101,22 @@ void write_causes(const Report &report, double wait_s, Page &page)
     const auto is_notable = [&](const Cause &cause) { return cause.cost_s >= 0.01 * wait_s; };
     const auto notable =
         static_cast<std::size_t>(std::count_if(causes.begin(), causes.end(), is_notable));
-    const std::size_t shown =
-        page.shown(causes.size(), std::clamp<std::size_t>(notable, 1, causes_shown));
+    // Only --all shows the causes that are not notable.
+    const std::size_t shown = page.shown(causes.size(), 0) == causes.size()
+                                  ? causes.size()
+                                  : page.shown(std::max<std::size_t>(notable, 1), causes_shown);
     std::vector<Page::Row> rows = {{"waiting", "for rank", "which was", "since"}};
     for (std::size_t i = 0; i < shown; i++) {
         const Cause &cause = causes[i];
+        // Two whole calls seldom fit in a line.
+        const std::string_view since = site_label(trace, cause.after);
         rows.push_back(
             {duration(cause.cost_s), std::to_string(cause.rank),
              cause.before == none && cause.kind == CauseKind::unexplained
                  ? "absent"
                  : activities.at(static_cast<std::size_t>(cause.kind)) + call(trace, cause.before),
-             cause.after == none ? "" : call(trace, cause.after)});
+             cause.after == none || !since.empty() ? std::string(since)
+                                                   : call(trace, cause.after)});
     }
     page.table("rrLL", rows, notable > shown ? causes.size() - shown : 0);
 }
@@ -202,7 +207,7 @@ void write_ranks(const Report &report, Page &page)
                 bar(rank.time)};
     };
     std::vector<Page::Row> rows = {
-        {"rank", "computing", "in MPI", "waiting", "makes wait", "calls", "sent", ""}};
+        {"rank", "computing", "in MPI", "waiting", "caused wait", "calls", "sent", ""}};
     for (const RankSummary *rank : notable)
         rows.push_back(row(std::to_string(rank->rank), *rank, caused(*rank)));
     if (notable.size() < all.size()) {

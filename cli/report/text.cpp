@@ -109,7 +109,7 @@ void write_finding(const Finding &finding, std::size_t position, Page &page)
     page.title(fmt::format("{}. {}", position, finding.title),
                is_hang(finding.kind)
                    ? ""
-                   : fmt::format("{}, {} of the ranks' time", duration(finding.cost_s),
+                   : fmt::format("{} over all ranks, {} of their time", duration(finding.cost_s),
                                  percent(finding.share)));
     page.paragraph("   ", finding.text);
     for (const std::string &evidence : finding.evidence)

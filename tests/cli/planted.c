@@ -95,6 +95,38 @@ static void two_phases(int round)
     MPI_Barrier(WORLD); /* second phase */
 }
 
+static int copy_slowly(MPI_Comm comm, int key, void *state, void *from, void *to, int *copied)
+{
+    (void)comm, (void)key, (void)state, (void)from, (void)to;
+    compute(rank == 1 ? 60 : 10);
+    *copied = 0;
+    return MPI_SUCCESS;
+}
+
+/* A callback makes a call slow without any peer. */
+static void slow_call(int round)
+{
+    int key;
+    MPI_Comm copy;
+    MPI_Comm_create_keyval(copy_slowly, MPI_COMM_NULL_DELETE_FN, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    MPI_Comm_dup(MPI_COMM_SELF, &copy); /* slow_call */
+    MPI_Comm_free(&copy);
+    MPI_Comm_delete_attr(MPI_COMM_SELF, key);
+    MPI_Comm_free_keyval(&key);
+    arrivals[round] = now();
+    MPI_Barrier(WORLD);
+}
+
+/* What makes the rank late is not in the trace. */
+static void paused(int round)
+{
+    MPI_Pcontrol(0);
+    work_until_arrival(round, 1);
+    MPI_Pcontrol(1);
+    MPI_Barrier(WORLD); /* paused */
+}
+
 static void halo(long window_ms)
 {
     MPI_Request requests[2];
@@ -198,10 +230,10 @@ int main(int argc, char **argv)
     const struct {
         const char *name;
         void (*round)(int);
-    } modes[] = {MODE(collective),      MODE(blocking),       MODE(nonblocking), MODE(stalled),
-                 MODE(balanced),        MODE(rotating),       MODE(two_phases),  MODE(unhidden),
-                 MODE(empty_window),    MODE(small_messages), MODE(ping_pong),   MODE(polling),
-                 MODE(one_sided_and_io)};
+    } modes[] = {MODE(collective),       MODE(blocking),       MODE(nonblocking), MODE(stalled),
+                 MODE(balanced),         MODE(rotating),       MODE(two_phases),  MODE(unhidden),
+                 MODE(empty_window),     MODE(small_messages), MODE(ping_pong),   MODE(polling),
+                 MODE(one_sided_and_io), MODE(slow_call),      MODE(paused)};
     out = memset(malloc(2 * LARGE), 1, 2 * LARGE);
     in = memset(malloc(2 * LARGE), 1, 2 * LARGE);
     MPI_Init(&argc, &argv);

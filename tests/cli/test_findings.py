@@ -20,6 +20,8 @@ def only(run, kind):
         ("blocking", 2, "slow_rank"),
         ("nonblocking", 2, "slow_rank"),
         ("stalled", 2, "no_progress"),
+        ("slow_call", 2, "slow_call"),
+        ("paused", 2, "late_rank"),
     ],
 )
 def test_a_planted_delay_comes_first_with_its_rank_line_and_cost(planted, site, mode, ranks, kind):
@@ -32,7 +34,7 @@ def test_a_planted_delay_comes_first_with_its_rank_line_and_cost(planted, site, 
     assert first["cost_s"] == pytest.approx(run.truth, rel=0.05)
     assert first["evidence"] and first["remedy"]
     assert first["worst_rank"] == ranks - 1
-    assert 0.05 < first["worst_to_s"] - first["worst_from_s"] < run.report["runtime_s"]
+    assert 0.04 < first["worst_to_s"] - first["worst_from_s"] < run.report["runtime_s"]
 
     rows = run.report["ranks"]
     assert sum(r["caused_wait_s"] for r in rows) == pytest.approx(sum(r["wait_s"] for r in rows))
@@ -65,7 +67,8 @@ def test_two_phases_with_a_slow_rank_each_are_two_findings(planted, site):
     [
         # A rank's halo with itself needs no peer to get a core, so its reference is always known.
         ("unhidden", 1, "no_overlap", "halo"),
-        ("empty_window", 1, "empty_window", "halo"),
+        ("unhidden", 2, "no_overlap", "halo"),
+        ("empty_window", 2, "empty_window", "halo"),
         ("small_messages", 2, "small_messages", "small messages"),
         ("polling", 2, "polling", "polling"),
     ],

@@ -1,4 +1,5 @@
 #define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
+#include "analysis/findings/assessment.h"
 #include "analysis/overlap/reference_file.h"
 #include "tests/overlap/script.h"
 
@@ -56,6 +57,38 @@ TEST_CASE("each instance is held between 0 and its window")
     const OverlapSums second = measure_overlap(script.trace, first_rank).total;
     CHECK(second.count == 1);
     CHECK(verdict_of(second) == OverlapVerdict::hides_nothing);
+}
+
+TEST_CASE("the length of the window tells an empty one from one that hides nothing")
+{
+    struct Case {
+        int window; // before a wait that takes the whole reference of 500
+        OverlapVerdict verdict;
+        FindingKind kind;
+        double cost_us; // of one exchange
+        const char *words;
+    };
+    for (const Case &each :
+         {Case{0, OverlapVerdict::no_window, FindingKind::empty_window, 498, "an empty window"},
+          Case{4, OverlapVerdict::no_window, FindingKind::empty_window, 498, "an empty window"},
+          Case{20, OverlapVerdict::no_window, FindingKind::empty_window, 498, "only 20.0 us"},
+          Case{200, OverlapVerdict::hides_nothing, FindingKind::no_overlap, 200, "200 us of work"},
+          Case{900, OverlapVerdict::hides_nothing, FindingKind::no_overlap, 500, "takes 500 us"}}) {
+        CAPTURE(each.window);
+        Script script(2);
+        script.measured(0, swap_with(1), 500);
+        script.measured(1, swap_with(0), 500);
+        for (int at = 100; at < 40'000; at += 2'000)
+            script.swap(at, at + 2 + each.window, at + 500 + each.window, 7);
+        const Assessment figures = assess(script.load());
+        CHECK(verdict_of(figures.overlap.total) == each.verdict);
+        REQUIRE(figures.findings.size() == 1);
+        const Finding &finding = figures.findings[0];
+        CHECK(finding.kind == each.kind);
+        CHECK(finding.site.ends_with(":7"));
+        CHECK(finding.cost_s * 1e6 == doctest::Approx(2 * 20 * each.cost_us));
+        CHECK(finding.evidence.at(0).find(each.words) != std::string::npos);
+    }
 }
 
 TEST_CASE("a transfer that moves in tests or in other calls is not hidden")
