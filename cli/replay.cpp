@@ -48,7 +48,7 @@ void replay_traffic(const Arguments &arguments)
     } else {
         Page page(outputs.main, true);
         page.title(describe(traffic));
-        page.paragraph("  Network     ", describe(shape));
+        page.paragraph("  Network     ", "a " + describe(shape));
         write_mesh_text(run, page);
     }
     outputs.finish(run, describe(traffic));

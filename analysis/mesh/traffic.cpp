@@ -15,6 +15,7 @@ namespace
 constexpr std::uint32_t transposed_percent = 16;
 constexpr std::uint32_t neighbor_messages_per_reduced = 19; // 95 % and 5 %
 constexpr std::uint64_t reduced_bytes = 8;
+constexpr std::uint64_t most_scheduled_messages = 50'000'000; // each takes 48 bytes from the start
 
 // Row exchanges at the distances 1, 2, 4, ..., as in a sum along the row.
 Schedule cg_schedule(const Shape &shape, const Traffic &traffic, Node node)
@@ -150,6 +151,10 @@ Statistics run_traffic(const Shape &shape, const Traffic &traffic, const Progres
     shape.check();
     if (traffic.pattern == Pattern::cg && shape.width != shape.height)
         throw std::invalid_argument("the cg pattern transposes, so it needs a square network");
+    if (traffic.pattern != Pattern::random &&
+        std::uint64_t{traffic.messages} * shape.nodes() > most_scheduled_messages)
+        throw std::invalid_argument("the nodes would send more than 50 million messages in all; "
+                                    "lower --messages or --size");
     return traffic.pattern == Pattern::random ? run_random(shape, traffic, progress)
                                               : run_schedules(shape, traffic, progress);
 }

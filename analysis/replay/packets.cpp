@@ -13,12 +13,12 @@ using mesh::Transfer;
 
 Packets::Packets(const Trace &trace, const Protocol &protocol, const Needs &needs,
                  const WhatIf &what_if, std::function<void(OperationRef)> on_end)
-    : trace_(trace), protocol_(protocol), needs_(needs), clock_ns_(what_if.clock_ns),
+    : trace_(trace), protocol_(protocol), needs_(needs), clock_ps_(what_if.clock_ps),
       tasks_(what_if.mesh, [this, tell = std::move(on_end)](std::uint64_t name, mesh::Clock end) {
           const OperationRef ref = {static_cast<RankId>(name >> 32),
                                     static_cast<OperationId>(name)};
           ends_[ref.rank][ref.operation] =
-              trace_.active.begin + std::llround(static_cast<double>(end) * clock_ns_);
+              trace_.active.begin + std::llround(static_cast<double>(end) * clock_ps_ / 1e3);
           tell(ref);
       })
 {
@@ -32,8 +32,8 @@ Packets::Packets(const Trace &trace, const Protocol &protocol, const Needs &need
 void Packets::start(OperationRef ref, Time time)
 {
     const Operation &operation = operation_of(trace_, ref);
-    const auto clock = static_cast<mesh::Clock>(
-        std::ceil(static_cast<double>(std::max<Time>(0, time - trace_.active.begin)) / clock_ns_));
+    const auto clock = static_cast<mesh::Clock>(std::ceil(
+        static_cast<double>(std::max<Time>(0, time - trace_.active.begin)) * 1e3 / clock_ps_));
     const std::uint64_t name = pair_key(ref.rank, ref.operation);
     if (operation.is_message()) {
         const bool sends = operation.kind == OperationKind::send;

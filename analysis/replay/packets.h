@@ -27,7 +27,7 @@ private:
     const Trace &trace_;
     const Protocol &protocol_;
     const Needs &needs_;
-    double clock_ns_;
+    double clock_ps_;
     std::vector<std::vector<Time>> ends_;
     mesh::Tasks tasks_;
 };

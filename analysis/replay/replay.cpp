@@ -69,18 +69,18 @@ Time Replay::time_of(const Trace &trace, ThreadId thread, Time recorded_time) co
 {
     if (!is_replayed(trace.threads[thread]))
         thread = trace.ranks[trace.threads[thread].rank].first_thread;
-    const Calls &calls = trace.threads[thread].calls;
+    const Calls &own = trace.threads[thread].calls;
     const Track &track = tracks[thread];
     const std::vector<Time> &times = track.times;
-    const CallId call = calls.last_entered_by(recorded_time);
+    const CallId call = own.last_entered_by(recorded_time);
     if (call == none)
         return track.origin.end + work.length(thread, {track.origin.begin, recorded_time});
     if (exit_moment(call) >= times.size())
         return times.empty() ? track.origin.end : times.back();
     const Interval now = {times[entry_moment(call)], times[exit_moment(call)]};
-    if (recorded_time < calls.leave[call])
-        return in_proportion(recorded_time, {calls.enter[call], calls.leave[call]}, now);
-    return now.end + work.length(thread, {calls.leave[call], recorded_time});
+    if (recorded_time < own.leave[call])
+        return in_proportion(recorded_time, {own.enter[call], own.leave[call]}, now);
+    return now.end + work.length(thread, {own.leave[call], recorded_time});
 }
 
 Replay replay(const Trace &trace, const Protocol &protocol, const WhatIf &what_if,

@@ -40,7 +40,7 @@ struct WhatIf {
     NetworkKind network = NetworkKind::recorded;
     std::function<double(std::uint64_t)> message_s; // one way, by its bytes
     mesh::Shape mesh;
-    double clock_ns = 1;
+    double clock_ps = 1000;                   // whole, so that a time on a clock's edge stays on it
     std::optional<std::uint64_t> eager_limit; // else what the trace shows
 
     std::optional<Balancing> balancing; // comes after the speedups

@@ -182,8 +182,8 @@ void write_mesh_svg(const Statistics &run, const std::string &title, Output &out
     output.write(label(chart_left - 48, 28, fitting_prefix(printable(title), title_columns),
                        "font-size=\"14\" font-weight=\"bold\""));
     output.write(label(chart_left - 48, 48,
-                       fmt::format("{}. The last packet arrives at clock {}.", describe(run.shape),
-                                   wording::number(run.finish))));
+                       fmt::format("A {}. The last packet arrives at clock {}.",
+                                   describe(run.shape), wording::number(run.finish))));
     output.write(latency_chart(run));
     output.write(load_map(run));
     output.write("</svg>\n");

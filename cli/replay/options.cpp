@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace tlog::cli
 {
@@ -220,9 +221,9 @@ ReplayPlan plan_network(const Arguments &arguments)
         what_if.mesh = shape_from(arguments);
         if (const auto clock_s = get_quantity(arguments, "--clock",
                                               time_span("a time from 1ps to 1ms", 1e-12, 1e-3)))
-            what_if.clock_ns = *clock_s / 1e-9;
-        plan.changes.push_back(
-            fmt::format("a {}, and a clock of {:g} ns", describe(what_if.mesh), what_if.clock_ns));
+            what_if.clock_ps = std::round(*clock_s * 1e12);
+        plan.changes.push_back(fmt::format("a {}, and a clock of {:g} ns", describe(what_if.mesh),
+                                           what_if.clock_ps / 1e3));
     } else if (network != "recorded") {
         const NetworkModel model = load_network(network);
         plan.network = "model";
@@ -269,9 +270,10 @@ void plan_program(const Arguments &arguments, const Trace &trace, ReplayPlan &pl
 
 std::string describe(const mesh::Shape &shape)
 {
-    return fmt::format("{} x {} {} with {} routing, {}-byte packets, {} a clock, {}", shape.width,
-                       shape.height, shape.is_torus ? "torus" : "mesh", name_of(shape.routing),
-                       shape.packet_bytes, wording::counted(shape.link_bytes, "byte"),
+    return fmt::format("{} of {} x {} nodes with {} routing, {}-byte packets, {} a clock, {}",
+                       shape.is_torus ? "torus" : "mesh", shape.width, shape.height,
+                       name_of(shape.routing), shape.packet_bytes,
+                       wording::counted(shape.link_bytes, "byte"),
                        wording::counted(shape.channels, "virtual channel"));
 }
 

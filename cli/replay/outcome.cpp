@@ -107,7 +107,7 @@ void write_outcome_json(const Trace &trace, const ReplayPlan &plan, const Outcom
     std::vector<Table> tables;
     if (run.mesh) {
         objects.emplace_back("mesh", mesh_record(*run.mesh));
-        objects.back().second.push_back({"clock_s", plan.what_if.clock_ns / 1e9});
+        objects.back().second.push_back({"clock_s", plan.what_if.clock_ps / 1e12});
         tables = mesh_tables(*run.mesh);
     }
     tables.push_back({"stops", run.stops.size(),
