@@ -6,6 +6,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -17,6 +18,12 @@ from statistics import median
 from typing import Any
 
 ROUTINGS = ["dimension-order", "cross-line"]
+EXAMPLES = [
+    *(["jacobi", "--variant", v] for v in ("blocking", "overlapped", "temporal", "unbalanced")),
+    ["reductions"],
+    ["fft"],
+    ["offload"],
+]
 TIME_LIMIT_S = 600
 Row = list[str]
 
@@ -49,66 +56,108 @@ class Bench:
     def replay(self, *arguments: object) -> Any:
         return json.loads(run(self.tlog, "replay", "--json", *arguments))
 
+    def record(self, name: str, ranks: int, example: str, *words: object) -> Path:
+        mpiexec = os.environ.get("MPIEXEC") or shutil.which("mpiexec.mpich") or "mpiexec"
+        trace = self.scratch / name
+        program = self.build / "examples" / example
+        run(mpiexec, "-n", ranks, self.tlog, "run", "--dir", trace, program, *words)
+        return trace
+
     def speed(self) -> list[Row]:
         changes = [[], ["--network", "ideal"], ["--balance"], ["--latency", "1us"]]
-        rows = [["Trace", "`report`", *(f"`{' '.join(['replay', *c])}`" for c in changes)]]
-        for pattern, ranks in (("halo", 64), ("allreduce", 1024), ("pingpong", 2)):
-            trace = self.scratch / pattern
-            run(self.build / "bench/generate_trace", pattern, ranks, self.options.events, trace)
-            commands = [["report"], *(["replay", *change] for change in changes)]
+        commands = [["report"], *(["replay", *c] for c in changes), ["report", "--predict"]]
+        rows = [["Trace", *(f"`{' '.join(command)}`" for command in commands)]]
+        for trace in self.options.traces:
             rounds = [
                 [wall_s(self.tlog, *command, trace) for command in commands]
                 for _ in range(self.options.rounds)
             ]
             ratios = (median(r[n] / r[0] for r in rounds) for n in range(1, len(commands)))
             report = f"{median(times[0] for times in rounds):.2f} s"
-            rows.append([f"{pattern}, {ranks:,} ranks", report, *(f"{r:.2f} ×" for r in ratios)])
-            shutil.rmtree(trace)
+            rows.append([trace.name, report, *(f"{ratio:.2f} ×" for ratio in ratios)])
         return rows
 
     def mesh(self) -> list[Row]:
-        rows = [["Routing", "Load", "Packet-hops", "CPU time", "Hops a second", "Against 0.04"]]
+        rows = [["Routing", "Load", "Packet-hops", "CPU time", "Hops a second", "Time, of 0.04"]]
         loads = [0.004, 0.04, 0.4]
         for routing in ROUTINGS:
             times: dict[float, list[float]] = {load: [] for load in loads}
-            commands = {
-                load: ["--traffic", "random", "--routing", routing, "--clocks", 100_000]
-                + ["--load", load, "--raised-load", load]
-                for load in loads
-            }
+            hops = {}
             for _ in range(self.options.rounds):
                 for load in loads:
                     start = children_cpu_s()
-                    run(self.tlog, "replay", *commands[load])
+                    text = run(
+                        *(self.tlog, "replay", "--traffic", "random", "--routing", routing),
+                        *("--clocks", 400_000, "--load", load, "--raised-load", load),
+                    )
                     times[load].append(children_cpu_s() - start)
+                    hops[load] = int(re.findall(r"([\d,]+) hops", text)[0].replace(",", ""))
             for load in loads:
-                hops, cpu_s = self.replay(*commands[load])["mesh"]["hops"], median(times[load])
+                cpu_s = median(times[load])
                 ratio = median(times[load][n] / base for n, base in enumerate(times[0.04]))
-                cells = [f"{hops:,}", f"{1e3 * cpu_s:.0f} ms", f"{hops / cpu_s / 1e6:.1f} million"]
-                rows.append([routing, str(load), *cells, f"{ratio:.2f} ×"])
+                rate = f"{hops[load] / cpu_s / 1e6:.1f} million"
+                cells = [f"{hops[load]:,}", f"{1e3 * cpu_s:.0f} ms", rate, f"{ratio:.2f} ×"]
+                rows.append([routing, str(load), *cells])
         return rows
 
-    def balance(self) -> list[Row]:
-        mpiexec = os.environ.get("MPIEXEC") or shutil.which("mpiexec.mpich") or "mpiexec"
-        rounds = []
-        for number in range(self.options.rounds):
-            traces = [self.scratch / f"{name}{number}" for name in ("unbalanced", "blocking")]
-            for trace, variant in zip(traces, ("unbalanced", "blocking"), strict=True):
-                jacobi = [self.build / "examples/jacobi", "--variant", variant]
-                run(mpiexec, "-n", 2, self.tlog, "run", "--dir", trace, *jacobi)
-            before, real = self.replay("--balance", traces[0]), self.replay(traces[1])
-            rounds.append((before["runtime_s"], before["predicted_s"], real["runtime_s"]))
-        rows = [["Round", "Unbalanced", "Predicted", "Real balanced run", "Error"]]
-        for number, times in enumerate(rounds, 1):
-            error = f"{100 * (times[1] / times[2] - 1):+.1f} %"
-            rows.append([str(number), *(f"{value:.3f} s" for value in times), error])
-        middle = median(predicted / real - 1 for _, predicted, real in rounds)
-        return [*rows, ["median", "", "", "", f"{100 * middle:+.1f} %"]]
+    def unchanged(self) -> list[Row]:
+        traces = {
+            " ".join(words): self.record(str(number), 2, *words)
+            for number, words in enumerate(EXAMPLES)
+        }
+        traces.update({trace.name: trace for trace in self.options.traces})
+        rows = [["Program", "Run time", "`baseline_error`", "`model_error`"]]
+        for name, trace in traces.items():
+            result = self.replay("--latency", "1us", trace)
+            if not result["complete"]:
+                raise SystemExit(f"{name}: {result['stop_reason']}")
+            errors = (result["baseline_error"], result["model_error"])
+            cells = ("unknown" if e is None else f"{100 * e:.1f} %" for e in errors)
+            rows.append([f"`{name}`", f"{result['runtime_s']:.3f} s", *cells])
+        return rows
+
+    def cures(self) -> list[Row]:
+        """Predicts a cure from the faulty program's trace, and then runs the cured program."""
+
+        def balanced(trace: Path) -> float:
+            return float(self.replay("--balance", trace)["predicted_s"])
+
+        def merged(trace: Path) -> float:
+            report = json.loads(run(self.tlog, "report", "--predict", "--json", trace))
+            finding = next(f for f in report["findings"] if f["kind"] == "mergeable_collectives")
+            return float(report["runtime_s"] - finding["predicted_gain_s"])
+
+        cases = [
+            ("jacobi", ["--variant", "unbalanced"], ["--variant", "blocking"], balanced),
+            ("reductions", ["100000"], ["--merged", "100000"], merged),
+        ]
+        rows = [["Program", "Before", "Predicted", "Real", "Median error", "Range"]]
+        for example, faulty, cured, predict in cases:
+            rounds = []
+            for number in range(self.options.rounds):
+                before = self.record(f"{example}-before{number}", 2, example, *faulty)
+                after = self.record(f"{example}-after{number}", 2, example, *cured)
+                before_s, after_s = (self.replay(t)["runtime_s"] for t in (before, after))
+                rounds.append((before_s, predict(before), after_s))
+            errors = [100 * (predicted / real - 1) for _, predicted, real in rounds]
+            times = [f"{1e3 * median(r[n] for r in rounds):.0f} ms" for n in range(3)]
+            spread = f"{min(errors):+.1f} to {max(errors):+.1f} %"
+            rows.append([f"`{example}`", *times, f"{median(errors):+.1f} %", spread])
+        return rows
 
     def routings(self) -> list[Row]:
         cases: dict[str, list[object]] = {p: ["--traffic", p] for p in ("random", "cg", "mg")}
-        if self.options.trace:
-            cases["trace"] = ["--size", "8x8", self.options.trace]
+        # With more ranks than cores the recorded computing is mostly time without a core.
+        for trace in self.options.traces:
+            cases[trace.name] = [
+                "--size",
+                "8x8",
+                "--clock",
+                "1us",
+                "--faster-rank",
+                "0-63=1e9",
+                trace,
+            ]
         rows = [["Traffic", "Network", "Routing", "Last packet", "Mean latency", "Busiest link"]]
         for name, arguments in cases.items():
             for network in ("mesh", "torus"):
@@ -126,16 +175,17 @@ class Bench:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=["speed", "mesh", "balance", "routings"])
+    parser.add_argument("table", choices=["speed", "mesh", "unchanged", "cures", "routings"])
+    parser.add_argument("traces", type=Path, nargs="*", help="of 64 ranks, for routings")
     parser.add_argument("--tlog", type=Path, default=shutil.which("tlog"), help="an installed tlog")
-    parser.add_argument("--build", type=Path, default="build", help="after `make check`")
+    parser.add_argument("--build", type=Path, default="build/default", help="with the examples")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--events", type=int, default=10_000_000, help="of a trace, for speed")
-    parser.add_argument("--trace", type=Path, help="one of 64 ranks, for routings")
     parser.add_argument("--pictures", type=Path, help="a folder for the pictures of routings")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     if not options.tlog:
         parser.error("tlog is not on the PATH; name it with --tlog")
+    if options.table == "speed" and not options.traces:
+        parser.error("speed needs traces; bench/generate_trace writes large ones")
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.tlog.resolve(), options.build.resolve(), Path(scratch), options)
         header, *rows = getattr(bench, options.table)()
