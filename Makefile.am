@@ -40,6 +40,7 @@ include cli/bench/fragment.am
 include probes/fragment.am
 include cli/replay/fragment.am
 include viewer/fragment.am
+include viewer/pair/fragment.am
 include examples/fragment.am
 include bench/fragment.am
 include docs/fragment.am
@@ -53,4 +54,5 @@ include tests/analysis/fragment.am
 include tests/overlap/fragment.am
 include tests/cli/fragment.am
 include tests/probes/fragment.am
+include tests/replay/fragment.am
 include tests/viewer/fragment.am

@@ -133,12 +133,7 @@ std::string place_cell(const SitePair &site)
 
 void write_totals(const Profile &a, const Profile &b, const RunComparison &comparison, Page &page)
 {
-    const double change = comparison.runtime_change.value_or(0);
-    page.title(change == 0 ? fmt::format("B takes {}, and A {}", duration(b.runtime_s),
-                                         duration(a.runtime_s))
-                           : fmt::format("B takes {} {} time than A: {} against {}",
-                                         percent(std::abs(change)), change > 0 ? "more" : "less",
-                                         duration(b.runtime_s), duration(a.runtime_s)));
+    page.title(comparison.headline);
     for (const auto &[label, run] : {std::pair("  A           ", &a), {"  B           ", &b}})
         page.paragraph(label, fmt::format("{}: {}{}{}", run->path, run->program,
                                           run->program.empty() ? "" : ", ",

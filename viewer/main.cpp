@@ -56,12 +56,15 @@ Status take_screenshot(const Options &options, MainWindow &window)
     }
     // The first frame tells the legend how many messages it drew.
     do
-        QApplication::processEvents(window.view()->busy() ? QEventLoop::WaitForMoreEvents
-                                                          : QEventLoop::AllEvents);
-    while (window.view()->busy());
+        QApplication::processEvents(window.busy() ? QEventLoop::WaitForMoreEvents
+                                                  : QEventLoop::AllEvents);
+    while (window.busy());
 
-    for (const std::string &warning : window.view()->session().trace().warnings)
-        fail(success, "warning: " + plain(warning));
+    for (TraceView *view : window.views())
+        for (const tlog::Trace &trace = view->session().trace();
+             const std::string &warning : trace.warnings)
+            fail(success,
+                 "warning: " + plain(window.pair() ? trace.path + ": " + warning : warning));
     error = save_picture(window, QFile::decodeName(options.screenshot.c_str()));
     return error.isEmpty() ? success : fail(no_result, error);
 }
@@ -115,7 +118,7 @@ int main(int count, char **words)
 
     MainWindow window(interactive);
     if (!options.trace.empty())
-        window.open(options.trace);
+        window.open(options.trace, options.other_trace);
     if (options.size.isValid() || !interactive)
         window.resize(options.size.isValid() ? options.size : QSize(1600, 900));
     return interactive ? show_window(options, window) : take_screenshot(options, window);

@@ -55,6 +55,19 @@ std::optional<RunVerdict> judge_overlap(const Profile &a, const Profile &b)
                       fmt::format("{}, but that gains no notable time.", overlap)};
 }
 
+// A run that was cut short must not read as a fast one.
+std::string headline_of(const Profile &a, const Profile &b, double change)
+{
+    const auto time = [](const Profile &run) {
+        return (run.complete ? "" : "at least ") + duration(run.runtime_s);
+    };
+    if (change == 0 || !a.complete || !b.complete)
+        return fmt::format("B takes {}, and A {}", time(b), time(a));
+    return fmt::format("B takes {} {} time than A: {} against {}",
+                       wording::percent(std::abs(change)), change > 0 ? "more" : "less", time(b),
+                       time(a));
+}
+
 std::vector<std::string> warnings_of(const Profile &a, const Profile &b)
 {
     std::vector<std::string> warnings;
@@ -107,6 +120,7 @@ RunComparison compare(const Profile &a, const Profile &b)
     RunComparison comparison;
     if (a.runtime_s > 0)
         comparison.runtime_change = (b.runtime_s - a.runtime_s) / a.runtime_s;
+    comparison.headline = headline_of(a, b, comparison.runtime_change.value_or(0));
     if (a.mean.compute_s && b.mean.compute_s)
         comparison.sites = pair_sites(a.sites, b.sites);
     std::ranges::stable_sort(comparison.sites, std::greater(),

@@ -13,6 +13,7 @@ struct RunVerdict {
 };
 
 struct RunComparison {
+    std::string headline;                 // the two run times, in words
     std::optional<double> runtime_change; // a fraction of A's; unknown if that is 0
     std::vector<SitePair> sites;          // the largest change first; they point into the profiles
     std::vector<RunVerdict> verdicts;

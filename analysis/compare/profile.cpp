@@ -1,9 +1,7 @@
 #include "analysis/compare/profile.h"
 
-#include "analysis/measure/summary.h"
 #include "analysis/model/lookup.h"
 #include "analysis/model/segments.h"
-#include "analysis/overlap/overlap.h"
 #include "analysis/parallel.h"
 
 #include <charconv>
@@ -111,9 +109,8 @@ std::vector<SiteProfile> sites_of(const Trace &trace, const Summary &summary,
 
 } // namespace
 
-Profile profile_of(const Trace &trace, const Progress &progress)
+Profile totals_of(const Trace &trace, const Summary &summary, const Overlap &overlap)
 {
-    const Summary summary = summarize(trace, {}, 1, progress);
     Profile profile;
     profile.path = trace.path;
     profile.program = trace.program;
@@ -124,7 +121,6 @@ Profile profile_of(const Trace &trace, const Progress &progress)
     if (!trace.has_calls)
         return profile;
 
-    const Overlap overlap = measure_overlap(trace, {}, progress);
     const auto ranks = static_cast<double>(trace.ranks.size());
     TimeSplit mean;
     std::optional<double> hidden_s = 0;
@@ -138,7 +134,16 @@ Profile profile_of(const Trace &trace, const Progress &progress)
                                             : std::nullopt;
     }
     profile.mean = spending_of(mean, hidden_s);
-    profile.sites = sites_of(trace, summary, overlap);
+    return profile;
+}
+
+Profile profile_of(const Trace &trace, const Progress &progress)
+{
+    const Summary summary = summarize(trace, {}, 1, progress);
+    const Overlap overlap = trace.has_calls ? measure_overlap(trace, {}, progress) : Overlap();
+    Profile profile = totals_of(trace, summary, overlap);
+    if (trace.has_calls)
+        profile.sites = sites_of(trace, summary, overlap);
     return profile;
 }
 

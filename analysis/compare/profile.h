@@ -1,7 +1,8 @@
 // What a comparison needs of one run. It outlives the trace, so two need never be in memory.
 #pragma once
 
-#include "analysis/model/trace.h"
+#include "analysis/measure/summary.h"
+#include "analysis/overlap/overlap.h"
 #include "analysis/progress.h"
 
 namespace tlog
@@ -38,6 +39,9 @@ struct Profile {
     std::vector<SiteProfile> sites; // by file, then by position
     std::vector<std::string> warnings;
 };
+
+// All but the sites, from the figures of the whole run.
+Profile totals_of(const Trace &trace, const Summary &summary, const Overlap &overlap);
 
 // Throws Cancelled.
 Profile profile_of(const Trace &trace, const Progress &progress = {});

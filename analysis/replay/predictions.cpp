@@ -20,20 +20,21 @@ namespace
 // Each replay holds 16 bytes a call.
 constexpr std::size_t most_at_once = 4;
 
-std::string sentence(const Gain &gain, double gain_s, double runtime_s)
+std::string sentence(const Gain &gain, bool was_replayed)
 {
     using namespace wording;
-    if (gain_s <= 0)
+    if (!gain.gain_s)
+        return was_replayed ? "Unknown: no replay models this remedy."
+                            : "Unknown: nothing could be replayed.";
+    if (*gain.gain_s <= 0)
         return fmt::format("With {}, the run would end no sooner.", gain.change);
     return fmt::format("With {}, the run would end {}{} ({}) sooner.", gain.change,
-                       gain.is_upper_bound ? "at most " : "", duration(gain_s),
-                       percent(gain_s / runtime_s));
+                       gain.is_upper_bound ? "at most " : "", duration(*gain.gain_s),
+                       percent(gain.share));
 }
 
-} // namespace
-
-Predictions predict(const Trace &trace, const Selection &selection, const Assessment &figures,
-                    const Progress &progress)
+Predictions replay_all(const Trace &trace, const Selection &selection, const Assessment &figures,
+                       const Progress &progress)
 {
     Predictions predictions;
     predictions.gains.resize(figures.findings.size());
@@ -69,7 +70,7 @@ Predictions predict(const Trace &trace, const Selection &selection, const Assess
             predictions.note = stop_reason(trace, result);
         } else if (index >= first_finding) {
             predictions.gains[index - first_finding] = {
-                {}, remedy->is_upper_bound, remedy->change, {}};
+                {}, 0, remedy->is_upper_bound, remedy->change, {}};
         }
     };
     parallel_for(std::min(most_at_once, worker_count()), [&](std::size_t, std::size_t) {
@@ -87,17 +88,21 @@ Predictions predict(const Trace &trace, const Selection &selection, const Assess
             Gain &gain = predictions.gains[index];
             const double gain_s = seconds(times[unchanged].value_or(0) - *time);
             gain.gain_s = gain_s;
-            gain.text = sentence(gain, gain_s, baseline_s);
+            gain.share = gain_s / baseline_s;
         }
+    const auto add_to_note = [&note = predictions.note](const char *sentence) {
+        note += (note.empty() ? "" : " ") + std::string(sentence);
+    };
     if (recorded != trace.active.length()) {
-        predictions.note += " The gains hold up to there.";
+        add_to_note("The gains hold for the part that was replayed.");
         return predictions;
     }
     predictions.ideal_s = ideal_s;
     if (figures.summary.range != trace.active || !selection.ranks.empty() ||
         selection.region != none) {
-        predictions.note = "A replay covers the whole run, so the gains hold for all of it.";
-    } else if (const auto &efficiency = figures.summary.efficiency; efficiency && ideal_s > 0) {
+        add_to_note("A replay covers the whole run, so the gains hold for all of it.");
+    } else if (const auto &efficiency = figures.summary.efficiency;
+               efficiency && efficiency->communication > 0 && ideal_s > 0) {
         // As in the communication efficiency, a pause of all ranks is no part of the run.
         double most_compute_s = 0;
         for (const RankSummary &rank : figures.summary.ranks)
@@ -108,6 +113,27 @@ Predictions predict(const Trace &trace, const Selection &selection, const Assess
         predictions.transfer = transfer;
         predictions.serialisation = efficiency->communication / transfer;
     }
+    return predictions;
+}
+
+} // namespace
+
+Predictions predict(const Trace &trace, const Selection &selection, const Assessment &figures,
+                    const Progress &progress)
+{
+    using namespace wording;
+    Predictions predictions = replay_all(trace, selection, figures, progress);
+    for (Gain &gain : predictions.gains)
+        gain.text = sentence(gain, predictions.baseline_error.has_value());
+    std::string &text = predictions.text;
+    if (predictions.ideal_s)
+        text = fmt::format("On an ideal network the run would take {}. ",
+                           duration(*predictions.ideal_s));
+    if (predictions.baseline_error)
+        text +=
+            fmt::format("An unchanged replay is off by {}. ", percent(*predictions.baseline_error));
+    text += predictions.note;
+    text.erase(text.find_last_not_of(' ') + 1);
     return predictions;
 }
 

@@ -9,9 +9,10 @@ namespace tlog
 // What curing one finding would do. Gains do not add up.
 struct Gain {
     std::optional<double> gain_s; // in run time; unknown if no replay models the remedy
+    double share = 0;             // of the run time
     bool is_upper_bound = false;
     std::string change; // what was replayed: "full progress in the background"
-    std::string text;   // a sentence that stands alone; empty if the gain is unknown
+    std::string text;   // a sentence that stands alone, also if the gain is unknown
 };
 
 struct Predictions {
@@ -22,6 +23,7 @@ struct Predictions {
     std::optional<double> transfer;
     std::vector<Gain> gains; // one for each of Assessment::findings
     std::string note;        // a sentence on why figures are unknown or partial; may be empty
+    std::string text;        // the ideal run time, the error and the note, in sentences
 };
 
 // `figures` are those of `selection`. A replay covers the whole run, so with a selection the two

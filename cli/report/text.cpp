@@ -83,14 +83,7 @@ void write_predictions(const Predictions &predictions, Page &page)
                        fmt::format("communication = {} serialisation x {} transfer",
                                    percent(*predictions.serialisation),
                                    percent(*predictions.transfer)));
-    std::string text;
-    if (predictions.ideal_s)
-        text = fmt::format("On an ideal network the run would take {}. ",
-                           duration(*predictions.ideal_s));
-    if (predictions.baseline_error)
-        text +=
-            fmt::format("An unchanged replay is off by {}. ", percent(*predictions.baseline_error));
-    page.paragraph("  Replay      ", text + predictions.note);
+    page.paragraph("  Replay      ", predictions.text);
 }
 
 void write_warnings(const std::vector<std::string> &warnings, Page &page)
@@ -128,11 +121,8 @@ void write_findings(const Report &report, Page &page)
     const std::size_t in_full = page.shown(findings.size(), findings_in_full);
     for (std::size_t i = 0; i < in_full; i++) {
         write_finding(findings[i], i + 1, page);
-        if (report.predictions && !is_hang(findings[i].kind)) {
-            const Gain &gain = report.predictions->gains[i];
-            page.paragraph("   Gain: ",
-                           gain.gain_s ? gain.text : "Unknown: no replay models this remedy.");
-        }
+        if (report.predictions && !is_hang(findings[i].kind))
+            page.paragraph("   Gain: ", report.predictions->gains[i].text);
     }
     if (in_full < findings.size()) {
         page.heading("Smaller findings", "--all explains them");

@@ -1,5 +1,6 @@
 #include "viewer/model/session.h"
 
+#include "viewer/model/forecast.h"
 #include "viewer/model/worker.h"
 
 namespace tlog::view
@@ -18,8 +19,10 @@ Interval limits_of(const Trace &trace)
 
 Session::Session(std::shared_ptr<const Run> run)
     : run_(std::move(run)), limits_(limits_of(trace())), home_(confined(run_->main_part, limits_)),
-      history_(home_), worker_(std::make_unique<Worker>())
+      history_(home_), worker_(std::make_unique<Worker>()),
+      forecast_(std::make_unique<Forecast>(run_, [this] { announce(forecast_changed); }))
 {
+    listen(look_changed | figures_changed, [this] { forecast_->follow(*this, figures_); });
     // With few ranks there is room to show their threads and regions from the start.
     constexpr unsigned few_lanes = 8;
     unsigned lanes = 0;
@@ -76,6 +79,21 @@ void Session::forward()
 {
     history_.forward();
     last_glide_ = {};
+    announce(view_changed);
+}
+
+void Session::extend(Interval home, Interval limits)
+{
+    home_ = home;
+    limits_ = limits;
+    history_ = ViewHistory(home);
+    announce(view_changed);
+}
+
+void Session::follow_view(const Session &leader, Time distance)
+{
+    history_ = leader.history_.shifted(distance);
+    last_glide_ = leader.last_glide_;
     announce(view_changed);
 }
 

@@ -13,6 +13,7 @@ namespace tlog::view
 
 using index::Item;
 using Run = index::IndexedTrace;
+class Forecast;
 class Worker;
 
 enum class Coloring : std::uint8_t { state, function, overlap };
@@ -22,6 +23,7 @@ struct Look {
     bool messages = true;
     bool overlap = true;
     bool critical_path = false;
+    bool predictions = false;
 };
 
 enum Change : unsigned {
@@ -34,6 +36,7 @@ enum Change : unsigned {
     item_revealed = 64,   // the selected item's row must come into sight
     finding_chosen = 128,
     item_clicked = 256, // in the timeline, which asks for its details
+    forecast_changed = 512,
 };
 
 class Session
@@ -57,6 +60,9 @@ public:
     void glide(Interval view);
     void back();
     void forward();
+    // For two runs on one scale: a wider home and limits, and another session's view and history.
+    void extend(Interval home, Interval limits);
+    void follow_view(const Session &leader, Time distance);
 
     // The measured range. While it is being dragged, the figures stay as they are.
     [[nodiscard]] std::optional<Interval> range() const { return range_; }
@@ -90,6 +96,7 @@ public:
     [[nodiscard]] bool measuring() const;
     // Why the figures are those of the whole run, if the selection's could not be had.
     [[nodiscard]] const std::string &trouble() const { return trouble_; }
+    [[nodiscard]] const Forecast &forecast() const { return *forecast_; }
 
 private:
     void announce(unsigned changes);
@@ -111,6 +118,7 @@ private:
     std::string trouble_;
     std::vector<std::pair<unsigned, std::function<void()>>> listeners_;
     std::unique_ptr<Worker> worker_;
+    std::unique_ptr<Forecast> forecast_;
 };
 
 } // namespace tlog::view

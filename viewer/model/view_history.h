@@ -31,6 +31,13 @@ public:
     }
     void back() { place_ -= can_go_back() ? 1 : 0; }
     void forward() { place_ += can_go_forward() ? 1 : 0; }
+    [[nodiscard]] ViewHistory shifted(Time distance) const
+    {
+        ViewHistory moved = *this;
+        for (Interval &view : moved.views_)
+            view = {view.begin + distance, view.end + distance};
+        return moved;
+    }
 
 private:
     std::vector<Interval> views_;

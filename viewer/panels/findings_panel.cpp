@@ -1,5 +1,6 @@
 // Every finding with its evidence and remedy, where the ranks of an unfinished run are, and
 // warnings.
+#include "viewer/model/forecast.h"
 #include "viewer/panels/page.h"
 #include "viewer/style/text.h"
 
@@ -15,7 +16,7 @@ constexpr std::size_t most_positions = 200;
 class FindingsPanel : public Page
 {
 public:
-    explicit FindingsPanel(Session &session) : Page(session, figures_changed)
+    explicit FindingsPanel(Session &session) : Page(session, figures_changed | forecast_changed)
     {
         session.listen(finding_chosen, [this] {
             browser_->scrollToAnchor("finding" + QString::number(session_.finding()));
@@ -27,6 +28,8 @@ private:
     {
         const Assessment &figures = session_.figures();
         QString page;
+        if (const Predictions *predictions = session_.forecast().of(figures))
+            page += "<p><b>Replay:</b> " + html(predictions->text) + "</p>";
         for (std::size_t place = 0; place < figures.findings.size(); ++place)
             page += write_finding(figures.findings[place], place);
         if (figures.findings.empty())
@@ -54,6 +57,11 @@ private:
             text += "<br>" + muted(plain(evidence));
         if (!finding.remedy.empty())
             text += "<br><b>Try:</b> " + html(finding.remedy);
+        if (session_.forecast().wanted() && !is_hang(finding.kind)) {
+            const Predictions *predictions = session_.forecast().of(session_.figures());
+            text += "<br><b>Gain:</b> " +
+                    (predictions ? html(predictions->gains[place].text) : muted("replaying…"));
+        }
         return text + "</p>";
     }
 

@@ -36,7 +36,9 @@ TimeScale Overview::scale() const
 
 void Overview::draw_picture(double ratio)
 {
-    const QSize size = strip().size() * ratio;
+    // Beside a longer run, this one fills only a part of the strip.
+    const double width = scale().x(session_.run().main_part.end) - strip().left();
+    const QSize size = QSize(std::max(qRound(width), 1), strip().height()) * ratio;
     if (picture_.size() == size && picture_is_dark_ == theme().dark)
         return;
     const Run &run = session_.run();

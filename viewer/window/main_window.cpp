@@ -1,5 +1,6 @@
 #include "viewer/window/main_window.h"
 
+#include "viewer/pair/run_pair.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
 #include "viewer/window/banner.h"
@@ -83,7 +84,7 @@ void MainWindow::show_idle()
 {
     controls_->follow(view_);
     if (view_) {
-        pages_->setCurrentWidget(view_);
+        pages_->setCurrentWidget(page());
         view_->setFocus();
         return;
     }
@@ -95,9 +96,10 @@ void MainWindow::show_idle()
                     files);
 }
 
-void MainWindow::open(const std::string &path)
+void MainWindow::open(const std::string &path, const std::string &other)
 {
-    loader_.start([this, path, load = ++loads_](const Worker::Stale &stale) -> Worker::Delivery {
+    loader_.start([this, path, other,
+                   load = ++loads_](const Worker::Stale &stale) -> Worker::Delivery {
         auto last = std::chrono::steady_clock::now();
         const auto report = [&](const char *stage, double fraction) {
             if (const auto now = std::chrono::steady_clock::now(); now - last > progress_pause) {
@@ -114,6 +116,13 @@ void MainWindow::open(const std::string &path)
         };
         std::string error;
         try {
+            if (!other.empty())
+                return [this, path, other, pair = load_pair(path, other, report)] {
+                    set_title(short_name(path) + " and " + short_name(other));
+                    show_pair(pair);
+                    if (on_loaded)
+                        on_loaded({});
+                };
             return [this, run = index::load_indexed(path, report)] { finish_loading(run, {}); };
         } catch (const std::bad_alloc &) {
             error = "there is not enough memory for " + path;
@@ -123,7 +132,8 @@ void MainWindow::open(const std::string &path)
         return [this, error] { finish_loading(nullptr, plain(error)); };
     });
     banner_->hide();
-    start_->begin_loading(short_name(path), [this] { cancel_loading(); });
+    start_->begin_loading(short_name(path) + (other.empty() ? "" : " and " + short_name(other)),
+                          [this] { cancel_loading(); });
     pages_->setCurrentWidget(start_);
     controls_->follow(nullptr);
 }
@@ -147,12 +157,16 @@ void MainWindow::finish_loading(std::shared_ptr<const Run> run, const QString &e
         on_loaded(error);
 }
 
-void MainWindow::show_run(std::shared_ptr<const Run> run)
+void MainWindow::set_title(const QString &name)
 {
     // Qt would take "[*]" for the place of its mark for unsaved changes.
-    setWindowTitle(short_name(run->trace.path).replace("[*]", "[*][*]") + " – tlogview");
-    controls_->follow(nullptr);
-    delete view_;
+    setWindowTitle(QString(name).replace("[*]", "[*][*]") + " – tlogview");
+}
+
+void MainWindow::show_run(std::shared_ptr<const Run> run)
+{
+    set_title(short_name(run->trace.path));
+    close_view();
     view_ = new TraceView(std::move(run));
     controls_->adopt(*view_);
     pages_->addWidget(view_);
@@ -163,7 +177,8 @@ void MainWindow::show_run(std::shared_ptr<const Run> run)
 void MainWindow::reload()
 {
     if (view_)
-        open(std::string(view_->session().trace().path));
+        open(std::string(views().front()->session().trace().path),
+             pair_ ? views().back()->session().trace().path : "");
 }
 
 QStringList MainWindow::recent() const
@@ -200,7 +215,7 @@ void MainWindow::ask_for_picture()
     });
     if (dialog.exec() != QDialog::Accepted || !view_)
         return;
-    if (const QString error = save_picture(*view_, dialog.selectedFiles().front());
+    if (const QString error = save_picture(*page(), dialog.selectedFiles().front());
         !error.isEmpty())
         banner_->say(error);
 }

@@ -13,6 +13,8 @@ namespace tlog::view
 
 class Banner;
 class Controls;
+class PairView;
+struct RunPair;
 class StartPage;
 class TraceView;
 
@@ -24,20 +26,26 @@ public:
     ~MainWindow() override;
 
     // Loads in the background. The trace that is shown stays until the new one is there.
-    void open(const std::string &path);
+    // With `other`, it shows both on one scale.
+    void open(const std::string &path, const std::string &other = {});
     void cancel_loading();
     [[nodiscard]] bool loading() const { return loader_.busy(); }
     void show_run(std::shared_ptr<const Run> run);
+    void show_pair(RunPair pair);
     // Called after each load, with the error if it failed.
     std::function<void(const QString &error)> on_loaded;
 
-    // Null until a trace is shown.
+    // Null until a trace is shown. Of two, it is the active one.
     [[nodiscard]] TraceView *view() const { return view_; }
+    [[nodiscard]] PairView *pair() const { return pair_; }
+    [[nodiscard]] std::vector<TraceView *> views() const;
+    [[nodiscard]] bool busy() const;
     [[nodiscard]] Controls &controls() const { return *controls_; }
     [[nodiscard]] Banner &banner() const { return *banner_; }
     [[nodiscard]] QStringList recent() const;
 
     void ask_for_trace(bool folder);
+    void ask_for_other_run();
     void ask_for_picture();
     void reload();
     void set_dark(bool dark);
@@ -48,7 +56,10 @@ protected:
     void closeEvent(QCloseEvent *event) override;
 
 private:
+    [[nodiscard]] QWidget *page() const;
+    void close_view();
     void show_idle();
+    void set_title(const QString &name);
     void finish_loading(std::shared_ptr<const Run> run, const QString &error);
     void remember(const QString &path) const;
 
@@ -57,6 +68,7 @@ private:
     QStackedWidget *pages_;
     StartPage *start_;
     TraceView *view_ = nullptr;
+    PairView *pair_ = nullptr;
     Controls *controls_ = nullptr;
     unsigned loads_ = 0;
     Worker loader_;

@@ -1,5 +1,6 @@
 // Every command, with its keys and its place in the menus and the toolbar.
 #include "viewer/model/description.h"
+#include "viewer/pair/pair_view.h"
 #include "viewer/panels/panel.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
@@ -71,6 +72,8 @@ void Controls::add_file_menu()
                         [this, path] { window_.open(QFile::encodeName(path).toStdString()); });
         recent->setEnabled(!recent->isEmpty());
     });
+    add(menu, "Compare with another run…", {},
+        [this](TraceView &) { window_.ask_for_other_run(); });
     add(menu, "Reload", {"Ctrl+R", "F5"}, [this](TraceView &) { window_.reload(); });
     menu->addSeparator();
     add(menu, "Export as PNG or SVG…", {"Ctrl+E"},
@@ -111,6 +114,10 @@ void Controls::add_go_menu()
         menu, "Jump to its cause or peer", {"J"},
         [](TraceView &v) { v.session().reveal(cause_of(v.session().run(), v.session().item())); },
         [](const Session &s) { return static_cast<bool>(s.item()); });
+    add(
+        menu, "Switch between two runs", {"X"},
+        [this](TraceView &) { window_.pair()->switch_side(); },
+        [this](const Session &) { return window_.pair() != nullptr; });
     add_general(menu, "Clear the selection", {"Esc"}, [this] { escape(); });
     menu->addSeparator();
     add(menu, "Search", {"/", "Ctrl+F"}, [this](TraceView &) { search_->begin(); });
@@ -148,6 +155,8 @@ void Controls::add_view_menu()
                    "Overlap");
     add_to_toolbar(add_switch(menu, "Critical path", "K", &Look::critical_path, has_calls),
                    "Critical path");
+    add_to_toolbar(add_switch(menu, "Predict gains by replay", "G", &Look::predictions, has_calls),
+                   "Predict");
     toolbar_->addSeparator();
 
     menu->addSeparator();

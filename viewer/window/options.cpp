@@ -16,9 +16,10 @@ namespace tlog::view
 
 const char *const usage = R"(Show the timeline of an MPI program.
 
-Usage: tlogview [OPTION...] [TRACE]
+Usage: tlogview [OPTION...] [TRACE [TRACE]]
 
 TRACE is a run's folder, an OTF2 anchor file or a classic trace.log.
+Two are shown one above the other, on one scale.
 
   --screenshot FILE   write FILE.png or FILE.svg and exit; needs no display
   --size WxH          in pixels; a screenshot is 1600x900 by default
@@ -32,6 +33,7 @@ TRACE is a run's folder, an OTF2 anchor file or a classic trace.log.
   --color-by WHAT     state, function or overlap
   --sort-by WHAT      rank, waiting, caused-waiting or computing
   --critical-path     lay the critical path over the timeline
+  --predict           add what replays predict, as tlog report --predict does
   --no-messages       draw no arrows
   --expand            open every rank into its threads and regions
   --theme NAME        light or dark
@@ -118,6 +120,7 @@ void take_flag(Options &options, const std::string &option)
     options.version |= option == "--version";
     options.expand |= option == "--expand";
     options.look.critical_path |= option == "--critical-path";
+    options.look.predictions |= option == "--predict";
     options.look.messages &= option != "--no-messages";
 }
 
@@ -146,7 +149,8 @@ Options parse_options(int count, char **words)
     for (const char *name : {"screenshot", "size", "from", "to", "ranks", "panel", "finding",
                              "find", "color-by", "sort-by", "theme"})
         known.push_back({name, required_argument, nullptr, 0});
-    for (const char *name : {"critical-path", "no-messages", "expand", "help", "version"})
+    for (const char *name :
+         {"critical-path", "predict", "no-messages", "expand", "help", "version"})
         known.push_back({name, no_argument, nullptr, 0});
     known.push_back({});
 
@@ -166,8 +170,13 @@ Options parse_options(int count, char **words)
         else
             take_flag(options, name);
     }
-    if (count - optind > 1)
-        throw std::invalid_argument("give one trace");
+    if (count - optind > 2)
+        throw std::invalid_argument("give one trace, or two to compare");
+    if (count - optind == 2) {
+        options.other_trace = words[optind + 1];
+        if (options.other_trace.empty() || *words[optind] == '\0')
+            throw std::invalid_argument("the name of a trace cannot be empty");
+    }
     if (optind < count)
         options.trace = words[optind];
     if (options.trace.empty() && !options.screenshot.empty())
@@ -206,7 +215,8 @@ void apply_options(const Options &options, MainWindow &window)
         session.click(item);
     }
     if (!options.panel.empty())
-        view.show_panel(options.panel);
+        for (TraceView *each : window.views())
+            each->show_panel(options.panel);
 }
 
 } // namespace tlog::view

@@ -14,6 +14,7 @@ struct Options {
     bool help = false;
     bool version = false;
     std::string trace;
+    std::string other_trace;
     std::string screenshot;
     QSize size; // invalid unless it was given
     std::optional<bool> dark;

@@ -1,6 +1,7 @@
 #include "viewer/window/summary_strip.h"
 
 #include "analysis/findings/wording.h"
+#include "viewer/model/forecast.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
 
@@ -74,6 +75,25 @@ std::vector<Tile> tiles_of(const Run &run)
         hidden_tile(run)};
 }
 
+// They follow the communication efficiency, which is their product.
+void add_predicted_tiles(const Session &session, std::vector<Tile> &tiles)
+{
+    const Predictions *known = session.forecast().of(session.run().whole);
+    std::array added = {
+        efficiency_tile("Serialisation",
+                        "Serialisation efficiency: the busiest rank's computing over the run time "
+                        "on an ideal network",
+                        known ? known->serialisation : std::nullopt),
+        efficiency_tile("Transfer eff.",
+                        "Transfer efficiency: the run time on an ideal network over the real one",
+                        known ? known->transfer : std::nullopt)};
+    for (Tile &tile : added) {
+        tile.meaning += known ? ". " + plain(known->text) : "";
+        tile.remark = known ? tile.remark : "replaying…";
+    }
+    tiles.insert(tiles.end() - 1, added.begin(), added.end());
+}
+
 QString without_findings(const Run &run)
 {
     if (!run.trace.has_calls)
@@ -139,7 +159,8 @@ void paint_tile(QPainter &painter, const QRect &plate, const Tile &tile)
     painter.drawRoundedRect(meter, 2.5, 2.5);
 }
 
-void paint_card(QPainter &painter, const QRect &plate, const Finding &finding, bool hovered)
+void paint_card(QPainter &painter, const QRect &plate, const Finding &finding, const QString &gain,
+                bool hovered)
 {
     const Theme &t = theme();
     paint_plate(painter, plate, hovered ? t.accent : t.line);
@@ -152,6 +173,8 @@ void paint_card(QPainter &painter, const QRect &plate, const Finding &finding, b
     const bool wide = plate.width() > 330;
     box.setTop(
         paint_text(painter, box, plain(finding.title), font_of(1, true), t.text, wide ? 1 : 2) + 2);
+    if (!gain.isEmpty())
+        box.setTop(paint_text(painter, box, gain, font_of(0.92, true), t.accent, 1));
     if (wide) {
         box.setTop(paint_text(painter, box, plain(finding.text), font_of(0.92), t.muted, 3));
         if (!finding.remedy.empty())
@@ -174,6 +197,12 @@ SummaryStrip::SummaryStrip(Session &session, QWidget *parent)
     setAccessibleName("Summary");
     setMouseTracking(true);
     setFixedHeight(QFontMetrics(font_of(1)).height() * 4 + 26);
+    session.listen(forecast_changed, [this] {
+        tiles_ = tiles_of(session_.run());
+        if (session_.forecast().wanted())
+            add_predicted_tiles(session_, tiles_);
+        update();
+    });
 }
 
 QRect SummaryStrip::tile_box(std::size_t place) const
@@ -214,6 +243,7 @@ void SummaryStrip::paintEvent(QPaintEvent *)
     const std::vector<QRect> boxes = cards();
     for (std::size_t place = 0; place < boxes.size(); ++place)
         paint_card(painter, boxes[place], session_.run().whole.findings[place],
+                   session_.forecast().gain_text(session_.run().whole, place),
                    hovered_ == static_cast<int>(place));
     if (!boxes.empty())
         return;

@@ -1,6 +1,7 @@
 #include "viewer/window/trace_view.h"
 
 #include "analysis/findings/wording.h"
+#include "viewer/model/forecast.h"
 #include "viewer/panels/panel.h"
 #include "viewer/style/text.h"
 #include "viewer/timeline/legend.h"
@@ -131,7 +132,7 @@ void TraceView::toggle_panels()
 
 bool TraceView::busy()
 {
-    return session_.measuring() || panel().busy();
+    return session_.measuring() || session_.forecast().busy() || panel().busy();
 }
 
 void TraceView::showEvent(QShowEvent *)
