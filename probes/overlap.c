@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { SETTINGS = 5, CASE_WORDS = 5, LEAST_WARM_UPS = 3, MOST_WARM_UPS = 20 };
+enum { SETTINGS = 5, CASE_WORDS = 5, LEAST_WARM_UPS = 3, MOST_WARM_UPS = 20, RUNS_IN_A_ROW = 4 };
 static const double warm_up_s = 0.02;
 
 /* The first five are the slowest rank's times. The last two are means over the ranks, as in the
@@ -42,6 +42,26 @@ static double begin_together(void)
     return now();
 }
 
+static void start_and_wait(struct operation *operation)
+{
+    MPI_Status statuses[MOST_REQUESTS];
+    start_operation(operation);
+    MPI_Waitall(operation->pending, operation->requests, statuses);
+}
+
+/* The last of a few runs. The first ones after the work find the caches cold and take a third
+ * longer, which would count as overlap. */
+static double time_alone(struct operation *operation, void (*form)(struct operation *))
+{
+    double time_s = 0;
+    for (int run = 0; run < RUNS_IN_A_ROW; run++) {
+        const double begin = begin_together();
+        form(operation);
+        time_s = now() - begin;
+    }
+    return time_s;
+}
+
 static void time_overlapped(struct operation *operation, const struct team *team, enum duty duty,
                             double *figures)
 {
@@ -66,18 +86,10 @@ static void time_overlapped(struct operation *operation, const struct team *team
 static void repeat_once(struct operation *operation, const struct team *team, enum duty duty,
                         double *figures)
 {
-    MPI_Status statuses[MOST_REQUESTS];
-    run_blocking(operation); /* both forms are to find their buffers in the cache */
+    figures[BLOCKING] = time_alone(operation, run_blocking);
+    figures[PURE] = figures[NONBLOCKING] = time_alone(operation, start_and_wait);
+
     double begin = begin_together();
-    run_blocking(operation);
-    figures[BLOCKING] = now() - begin;
-
-    begin = begin_together();
-    start_operation(operation);
-    MPI_Waitall(operation->pending, operation->requests, statuses);
-    figures[PURE] = figures[NONBLOCKING] = now() - begin;
-
-    begin = begin_together();
     work(team, DUTY_NONE, NULL);
     figures[WORK] = now() - begin;
 

@@ -9,13 +9,12 @@
         "I_MPI_ASYNC_PROGRESS"
 
 /* MPI's collectives, and an exchange of messages with both neighbours on a ring. */
-#define PROBE_OPERATIONS(X)                                                                        \
-    X(barrier)                                                                                     \
-    X(bcast)                                                                                       \
-    X(gather)                                                                                      \
-    X(gatherv) X(scatter) X(scatterv) X(allgather) X(allgatherv) X(alltoall) X(alltoallv)          \
-        X(alltoallw) X(allreduce) X(reduce) X(reduce_scatter) X(reduce_scatter_block) X(scan)      \
-            X(exscan) X(neighbor_allgather) X(neighbor_allgatherv) X(neighbor_alltoall)            \
-                X(neighbor_alltoallv) X(neighbor_alltoallw) X(exchange)
+// clang-format off
+#define PROBE_OPERATIONS(X) \
+    X(barrier) X(bcast) X(gather) X(gatherv) X(scatter) X(scatterv) X(allgather) X(allgatherv) \
+    X(alltoall) X(alltoallv) X(alltoallw) X(allreduce) X(reduce) X(reduce_scatter) \
+    X(reduce_scatter_block) X(scan) X(exscan) X(neighbor_allgather) X(neighbor_allgatherv) \
+    X(neighbor_alltoall) X(neighbor_alltoallv) X(neighbor_alltoallw) X(exchange)
+// clang-format on
 
 #define PROBE_NAME(operation) #operation,
