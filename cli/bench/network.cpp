@@ -54,7 +54,8 @@ void fit(NetworkResult &result)
             }
         if (medians.empty() || medians.size() != pattern.timings.size())
             throw std::runtime_error("the launcher passed on only a part of the probe's output");
-        pattern.ranges = fit_ranges(medians, result.model.eager_limit);
+        pattern.ranges =
+            fit_ranges(medians, pattern.has_protocols ? result.model.eager_limit : std::nullopt);
     }
     result.model.ping_pong = result.patterns.front().ranges;
     result.model.same_host = result.job.nodes == 1;
@@ -81,13 +82,31 @@ Page::Row range_row(const NetworkResult &result, const Pattern &pattern, const S
     const bool tells_bandwidth =
         largest / range.bandwidth >= least_telling_share * range.time_s(largest);
     const auto &limit = result.model.eager_limit;
+    const char *protocol = !limit || range.from_bytes <= *limit ? "eager" : "rendezvous";
     return {size(smallest),
             size(largest),
-            !limit || range.from_bytes <= *limit ? "eager" : "rendezvous",
+            pattern.has_protocols ? protocol : "-",
             tells_latency ? duration(range.latency_s) : "-",
             tells_bandwidth ? size(range.bandwidth) + "/s" : "-",
             tells_latency && tells_bandwidth ? size(range.half_peak_bytes()) : "-",
             percent(worst)};
+}
+
+// The rate can fall below half again, as it often does just above the eager limit.
+std::string describe_half_peak(const NetworkModel &model)
+{
+    const std::uint64_t first = model.half_peak_bytes();
+    const std::string text = "from " + size(static_cast<double>(first));
+    for (auto range = model.ping_pong.begin(); range != model.ping_pong.end(); ++range) {
+        const auto from = static_cast<double>(range->from_bytes);
+        if (range->from_bytes <= first || from / range->time_s(from) >= model.bandwidth() / 2)
+            continue;
+        NetworkModel rest;
+        rest.ping_pong.assign(range, model.ping_pong.end());
+        return fmt::format("{}, but not from {} to {}", text, size(from),
+                           size(static_cast<double>(rest.half_peak_bytes())));
+    }
+    return text + "; smaller messages waste the network";
 }
 
 void print(const NetworkResult &result)
@@ -107,9 +126,7 @@ void print(const NetworkResult &result)
     page.heading("Summary");
     page.paragraph("  Latency      ", duration(model.latency_s()) + " for the smallest messages");
     page.paragraph("  Bandwidth    ", size(model.bandwidth()) + "/s for the largest");
-    page.paragraph("  Half of it   ",
-                   fmt::format("from {}; smaller messages waste the network",
-                               size(static_cast<double>(model.half_peak_bytes()))));
+    page.paragraph("  Half of it   ", describe_half_peak(model));
     page.paragraph("  Eager limit  ",
                    model.eager_limit
                        ? number(*model.eager_limit) + " bytes; a larger send waits for its receive"
@@ -146,9 +163,9 @@ int run(const Arguments &arguments)
     if (!probe.obstacle.empty())
         throw std::runtime_error("nothing was measured: " + probe.obstacle);
     result.job = probe.job;
-    result.patterns = {{"ping_pong", "Ping-pong, one way"},
-                       {"exchange", "Exchange with both neighbours"},
-                       {"allreduce", "All-reduce"}};
+    result.patterns = {{"ping_pong", "Ping-pong, one way", true},
+                       {"exchange", "Exchange with both neighbours", true},
+                       {"allreduce", "All-reduce", false}};
     collect(probe.lines, result);
     fit(result);
     if (!files->prints_json())

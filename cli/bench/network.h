@@ -16,6 +16,7 @@ struct SizeTiming {
 struct Pattern {
     const char *key; // in JSON
     const char *label;
+    bool has_protocols; // a collective may cut its data into messages of other sizes
     std::vector<SizeTiming> timings = {};
     SizeRanges ranges = {};
 };

@@ -44,6 +44,7 @@ struct Comparison {
     Workload workload;
     Job job;
     bool oversubscribed = false;
+    bool sleeps = false;
     std::vector<Case> cases = {};
 };
 

@@ -13,9 +13,26 @@ namespace
 
 using namespace wording;
 
-constexpr double margin = 20, bars_left = 230, bars_width = 520, bar_height = 11, row_height = 32;
+constexpr double margin = 20, bars_left = 260, bars_width = 490, bar_height = 11, row_height = 32;
 constexpr double chart_width = 900;
 constexpr std::size_t chart_columns = 128;
+
+// A wider figure would push the table off the page.
+std::string spread_of(const Spread &time)
+{
+    return time.relative() < 0.995 ? fmt::format("{:.0f}%", 100 * time.relative()) : "!!!";
+}
+
+// A job that fails in a later turn leaves its cases with fewer than were asked for.
+std::string repetitions_of(const OverlapResult &result)
+{
+    const auto wanted = static_cast<std::size_t>(result.settings.repetitions);
+    std::size_t fewest = wanted;
+    for (const Comparison &comparison : result.comparisons)
+        for (const Case &one : comparison.cases)
+            fewest = std::min(fewest, one.times[overlapped].samples.size());
+    return fewest == wanted ? std::to_string(wanted) : fmt::format("{} to {}", fewest, wanted);
+}
 
 void print_comparison(Page &page, const Comparison &comparison)
 {
@@ -30,12 +47,8 @@ void print_comparison(Page &page, const Comparison &comparison)
         for (const Figure figure : {blocking, nonblocking, work, sequential, overlapped}) {
             const Spread &time = one.times[figure];
             const double value = time.median() * (is_short ? 1e6 : 1e3);
-            row.push_back(fmt::format("{:.{}f}{:>4}", value,
-                                      value < 1     ? 3
-                                      : value < 10  ? 2
-                                      : value < 100 ? 1
-                                                    : 0,
-                                      fmt::format("{:.0f}%", 100 * time.relative())));
+            const int decimals = value < 1 ? 3 : value < 10 ? 2 : value < 100 ? 1 : 0;
+            row.push_back(fmt::format("{:.{}f} {:>3}", value, decimals, spread_of(time)));
         }
         row.push_back(fmt::format("{:.0f} %", 100 * one.osu_overlap()));
         row.push_back(comparison.oversubscribed ? "-" : change(one, *verdict.baseline));
@@ -69,8 +82,8 @@ double draw_comparison(Svg &svg, double y, const Comparison &comparison)
     const double scale = bars_width / longest_s, top = y - 4;
     for (const Case &one : comparison.cases) {
         svg.text({bars_left - 10, y + 16},
-                 fmt::format("{}, {}, {} {}", one.variant.progress, one.variant.cores, one.threads,
-                             one.variant.schedule),
+                 fmt::format("{}, {}, {}, {}", one.variant.progress, one.variant.cores,
+                             counted(one.threads, "thread"), one.variant.schedule),
                  "end");
         draw_bar(svg, y, one.times[sequential], scale, color::grey, "");
         draw_bar(svg, y + bar_height + 2, one.times[overlapped], scale, color::blue,
@@ -90,9 +103,9 @@ void print_overlap(const OverlapResult &result)
     Page page(output, true);
     page.title("Overlap", result.comparisons.front().job.mpi_library);
     page.paragraph("", fmt::format("The work is {}. A time is the median of {} repetitions, "
-                                   "followed by its spread. The change "
+                                   "followed by its spread (!!! from 100 %). The change "
                                    "is from the fastest \"block, work\" to \"overlapped\".",
-                                   describe_work(result.settings), result.settings.repetitions));
+                                   describe_work(result.settings), repetitions_of(result)));
     for (const Comparison &comparison : result.comparisons)
         print_comparison(page, comparison);
     if (!result.skips.empty())
@@ -111,7 +124,7 @@ std::string overlap_chart(const OverlapResult &result)
         {margin, 48},
         fmt::format("{}. The work is {}. Bars are medians of {} repetitions, with their quartiles.",
                     result.comparisons.front().job.mpi_library, describe_work(result.settings),
-                    result.settings.repetitions),
+                    repetitions_of(result)),
         chart_columns);
     svg.legend({margin, y + 6}, {{color::grey, "blocking, then work"},
                                  {color::blue, "start, work, wait"},

@@ -83,7 +83,8 @@ private:
             std::find_if(all.begin() + first_comparison_, all.end(),
                          [&](const Comparison &one) { return one.workload == planned.workload; });
         if (comparison == all.end())
-            comparison = all.insert(all.end(), {planned.workload, job, oversubscribed});
+            comparison = all.insert(all.end(),
+                                    {planned.workload, job, oversubscribed, settings_.sleep_s > 0});
         for (Case &one : comparison->cases)
             if (one.variant == planned.variant)
                 return one;

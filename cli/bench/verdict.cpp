@@ -28,26 +28,35 @@ const Case &fastest(const Comparison &comparison, Figure figure)
 std::string means_of(const Variant &variant)
 {
     if (variant.progress == "none")
-        return "no help with progress";
+        return "a plain wait";
     if (variant.progress == "polling")
         return "MPI_Test polling";
     return variant.progress == "library" ? "the library's progress thread"
                                          : "a communicating thread";
 }
 
-std::string caveats(const Comparison &comparison, const Case &baseline)
+std::string caveats(const Comparison &comparison, const Case &baseline, const Case &best)
 {
     std::string text;
     const double share = baseline.times[blocking].median() / baseline.times[sequential].median();
     if (share < small_share)
         text += fmt::format(" The blocking call alone is only {} of the step.", percent(share));
+    const auto is_slower = [&](const Case &one) {
+        return is_clearly_less(baseline.times[sequential], one.times[overlapped]);
+    };
+    const Case &worst = *std::ranges::max_element(
+        comparison.cases, {}, [](const Case &one) { return one.times[overlapped].median(); });
+    if (&worst != &best && is_slower(worst))
+        text += fmt::format(" The worst way is {} ({}).", describe(worst.variant),
+                            change(worst, baseline));
     for (const Case &one : comparison.cases)
-        if (one.osu_overlap() >= misleading_overlap &&
-            is_clearly_less(baseline.times[sequential], one.times[overlapped])) {
+        if (one.osu_overlap() >= misleading_overlap && is_slower(one)) {
             text += fmt::format(" With {}, the OSU figure is {} and the step is still slower.",
                                 describe(one.variant), percent(one.osu_overlap()));
             break;
         }
+    if (comparison.sleeps)
+        text += " The work was a sleep, so this holds only where a core would otherwise idle.";
     if (std::all_of(comparison.cases.begin(), comparison.cases.end(),
                     [](const Case &one) { return one.variant.progress == "library"; }))
         text += " The blocking step also ran beside the progress thread.";
@@ -81,7 +90,7 @@ Verdict judge(const Comparison &comparison)
     const std::string figures =
         fmt::format("with {}, a step takes {} against {} when blocking", describe(best.variant),
                     duration(after.median()), duration(before.median()));
-    const std::string more = caveats(comparison, baseline);
+    const std::string more = caveats(comparison, baseline, best);
     if (is_clearly_less(after, before))
         return {"pays", &baseline, &best,
                 fmt::format("Overlapping pays: {} ({}).{}", figures, change(best, baseline), more)};

@@ -47,6 +47,24 @@ def test_each_protocol_gets_its_own_line(played_back):
     assert "Planted <MPI> & co" in "".join(ElementTree.fromstring(result.svg).itertext())
 
 
+def test_a_dip_below_half_the_bandwidth_is_named(played_back):
+    def time_s(size):
+        return (1024 + size if size <= 8191 else 32768 + size) / 1e10
+
+    result = played_back(planted(time_s, eager=8191), "network")
+    assert result.json["half_peak_bytes"] == 1024
+    assert "from 1.00 KiB, but not from 8.00 KiB to 32.0 KiB" in result.text
+
+
+def test_two_nodes_give_a_model_for_between_hosts(bench, has_progress_thread):
+    if not has_progress_thread:
+        pytest.skip("only MPICH can take one node for two")
+    done = bench(*QUICK, "--nodes", 2, "--json", env={"MPIR_CVAR_NUM_CLIQUES": 2})
+    result = json.loads(done.stdout)
+    assert (result["ranks"], result["nodes"], result["same_host"]) == (2, 2, False)
+    assert "gave 1 of the 2 nodes" in bench(*QUICK, "--nodes", 2, check=False).stderr
+
+
 @pytest.mark.parametrize("time_s", [lambda n: 1e-6, lambda n: 1 / n, lambda n: 1e-9 * n**1.5])
 def test_odd_curves_give_no_negative_figure(played_back, time_s):
     found = ranges(played_back(planted(time_s), "network"))

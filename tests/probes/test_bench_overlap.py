@@ -10,16 +10,14 @@ from support import mpi_tool, run
 QUICK = ["overlap", "--repetitions", 5, "--ranks-per-node", 2, "--oversubscribe", "--work", 16]
 PLAIN = ["--progress", "none", "--cores", "busy", "--schedule", "static"]
 PASSIVE = {"OMP_WAIT_POLICY": "passive"}
-BLOCKS_RECEIVED = {  # by two ranks together
+BLOCKS = {  # in the send and receive buffers of two ranks together
     "barrier": 0,
-    **dict.fromkeys(["bcast", "reduce", "exscan"], 1),
-    **dict.fromkeys(["gather", "gatherv", "scatter", "scatterv", "allreduce", "scan"], 2),
-    **dict.fromkeys(["reduce_scatter", "reduce_scatter_block"], 2),
-    **{
-        prefix + name: 4
-        for prefix in ("", "neighbor_")
-        for name in ("allgather", "allgatherv", "alltoall", "alltoallv", "alltoallw")
-    },
+    "bcast": 2,
+    **dict.fromkeys(["reduce", "exscan"], 3),
+    **dict.fromkeys(["gather", "gatherv", "scatter", "scatterv", "allreduce", "scan"], 4),
+    **dict.fromkeys(["reduce_scatter", "reduce_scatter_block"], 6),
+    **dict.fromkeys(["allgather", "allgatherv", "neighbor_allgather", "neighbor_allgatherv"], 6),
+    **{f"{prefix}alltoall{form}": 8 for prefix in ("", "neighbor_") for form in ("", "v", "w")},
 }
 
 
@@ -66,19 +64,40 @@ def test_a_spare_core_must_beat_the_program_that_uses_it(played_back):
     assert (work["lower_quartile_s"], work["max_s"]) == pytest.approx((0.005994, 0.006012))
 
 
+def test_the_verdict_names_a_way_that_hurts_beside_one_that_pays(played_back):
+    comparison = judged(played_back, case(10, 8), case(10, 30))
+    assert comparison["verdict"] == "pays"
+    assert "worst way is MPI_Test polling and a spare core (+200 %)" in comparison["text"]
+
+
+def test_a_huge_spread_does_not_run_into_its_time(played_back):
+    lines = case(10, 8) + ["blocking 1"] * 3
+    result = played_back(lines, "overlap", "--collective", "alltoall", *PLAIN)
+    assert "static 4.01 !!! 4.00 0%" in result.text
+    assert "median of 5 to 20 repetitions" in result.text
+
+
 def test_more_threads_than_cores_get_no_verdict(played_back):
     assert judged(played_back, ["oversubscribed"], case(10, 5))["verdict"] == "unknown"
 
 
 def test_every_collective_runs_in_both_forms_at_its_size(bench, product, tmp_path):
-    names = ["--collective", ",".join(BLOCKS_RECEIVED), "--size", 125, "--threads", 1]
+    names = ["--collective", ",".join(BLOCKS), "--size", 125, "--threads", 1]
     bench(*QUICK, *PLAIN, *names, "--trace", "traces", env={"TLOG_REFERENCE": "off"})
     report = product.report(tmp_path / "traces" / "2-per-node")
     functions = {row["name"]: row for row in report["functions"]}
-    for name, blocks in BLOCKS_RECEIVED.items():
+    for name, blocks in BLOCKS.items():
         started = functions[f"MPI_I{name}"]
-        assert started["bytes_received"] == started["calls"] // 2 * blocks * 1000, name
+        assert started["bytes"] == started["calls"] // 2 * blocks * 1000, name
         assert functions[f"MPI_{name.capitalize()}"]["calls"] >= started["calls"]
+
+
+@pytest.mark.parametrize(("progress", "polls"), [("none", False), ("polling", True)])
+def test_only_polling_calls_mpi_test(bench, product, tmp_path, progress, polls):
+    options = ["--progress", progress, "--collective", "alltoall", "--size", 8, "--threads", 1]
+    bench(*QUICK, *options, "--trace", "traces", env={"TLOG_REFERENCE": "off"})
+    report = product.report(tmp_path / "traces" / "2-per-node")
+    assert ("MPI_Test" in [row["name"] for row in report["functions"]]) == polls
 
 
 def test_the_sweep_has_every_variant(bench, has_progress_thread):
@@ -116,6 +135,7 @@ def test_under_mpiexec_it_uses_that_job(product, tmp_path):
     result = json.loads(done.stdout)
     assert [one["collective"] for one in result["comparisons"]] == ["alltoall", "allreduce"]
     assert result["comparisons"][0]["cases"][0]["work"]["min_s"] >= 1e-3
+    assert "The work was a sleep" in result["comparisons"][0]["text"]
     assert {skip["progress"] for skip in result["skipped"]} == {"library"}
     assert product.report(tmp_path / "trace")["complete"]
 
@@ -139,6 +159,7 @@ def test_operations_and_sizes_come_from_a_trace(bench, traffic, mode, name):
         (["--from", "trace", "--size", 1], 2, "leave out"),
         (["--from", "no-such-trace"], 1, "no-such-trace"),
         (["--ranks-per-node", 1], 1, "at least two ranks"),
+        (["--ranks-per-node", 2, "--threads", 1024], 1, "than cores"),
         ([*QUICK[1:], *PLAIN, "--work", 1], 1, "less than one row"),
         ([*QUICK[1:], *PLAIN, "--collective", "gather", "--size", "1G"], 1, "beyond MPI's counts"),
     ],

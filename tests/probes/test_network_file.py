@@ -95,7 +95,7 @@ def test_a_model_from_between_hosts_is_not_used_within_one(product, halo, saved)
 
 
 def test_only_messages_below_half_the_peak_are_too_small(product, traffic, saved):
-    trace = traffic("sendrecv", 4000, 20_000)
+    trace = traffic("sendrecv", 4000, 3000)
 
     def too_small(latency_s):
         network = json.loads(TEXT)
@@ -110,5 +110,5 @@ def test_only_messages_below_half_the_peak_are_too_small(product, traffic, saved
     assert too_small(3.999e-3) == []
     (finding,) = too_small(4.096e-3)
     assert finding["site"].startswith("traffic.c:")
-    assert "40,000 messages" in finding["text"]
+    assert "6,000 messages" in finding["text"]
     assert "4.00 KiB to reach half" in finding["text"]
