@@ -6,7 +6,7 @@ static void truncated(void)
     int values[11] = {0};
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     if (rank == 0) {
-        for (int tag = 0; tag < 3; tag++)
+        for (int tag = 0; tag < 5; tag++)
             MPI_Send(values, 11, MPI_INT, 1, tag, WORLD);
         return;
     }
@@ -17,6 +17,11 @@ static void truncated(void)
     CHECK(MPI_Wait(&request, &status) != MPI_SUCCESS);
     MPI_Irecv(values, 10, MPI_INT, 0, 2, WORLD, &request);
     CHECK(MPI_Waitall(1, &request, &status) != MPI_SUCCESS);
+    for (int tag = 3; tag < 5; tag++) {
+        MPI_Message message;
+        MPI_Mprobe(0, tag, WORLD, &message, &status);
+        CHECK(MPI_Mrecv(values, 10, MPI_INT, &message, &status) != MPI_SUCCESS);
+    }
 }
 
 int main(int argc, char **argv)

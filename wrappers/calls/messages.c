@@ -39,7 +39,9 @@ void tlog_leave_message(struct tlog_call *call, int error, const MPI_Message *me
                         const MPI_Status *status)
 {
     tlog_stop_clock(call);
-    tlog_leave_completed(call, error, call->request && *message == MPI_MESSAGE_NULL, status);
+    /* MPICH frees a truncated message too, but leaves its handle in the variable. */
+    bool freed = call->request && (*message == MPI_MESSAGE_NULL || tlog_took_place(error));
+    tlog_leave_completed(call, error, freed, status);
 }
 
 void tlog_leave_imrecv(struct tlog_call *call, int error, const MPI_Request *request)
