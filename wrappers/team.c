@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { SPINS = 64, YIELDS = 2000, NAP_NS = 100000 };
+enum { SPINS = 64, YIELDS = 2000, NAP_NS = 100000, PATIENCE_S = 10 };
 
 static MPI_Comm comm;
 static struct tlog_team team;
@@ -61,6 +61,25 @@ static void *receive_data(int from, size_t *size)
     return data;
 }
 
+/* A rank that is not traced never comes. The first and the last rank speak for all others. */
+static void wait_for_all_ranks(MPI_Request *request)
+{
+    int rank = 0, size = 1, done = 0;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    PMPI_Comm_size(MPI_COMM_WORLD, &size);
+    time_t deadline = time(NULL) + PATIENCE_S;
+    for (unsigned attempt = 0; time(NULL) <= deadline; attempt++) {
+        if (PMPI_Test(request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done)
+            return;
+        back_off(attempt);
+    }
+    if (rank == 0 || rank == size - 1)
+        tlog_say("rank %d has waited %d s in MPI_Init for the other ranks, and goes on waiting. "
+                 "If only some ranks are traced, run them with TLOG_SYNC=off.",
+                 rank, PATIENCE_S);
+    tlog_team_wait(request);
+}
+
 bool tlog_team_open(void)
 {
     MPI_Request request;
@@ -68,7 +87,7 @@ bool tlog_team_open(void)
         return true;
     if (PMPI_Comm_idup(MPI_COMM_WORLD, &comm, &request) != MPI_SUCCESS)
         return false;
-    tlog_team_wait(&request);
+    wait_for_all_ranks(&request);
     PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     team = (struct tlog_team){.send = send_data, .receive = receive_data};
     PMPI_Comm_rank(comm, &team.rank);

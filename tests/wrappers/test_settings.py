@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import subprocess
 
 import pytest
 from otf2_calls import Archive
@@ -75,6 +76,7 @@ def test_a_size_limit_stops_one_rank_and_the_trace_says_so(scenario, product, fo
     report = product.report(folder)
     assert not report["complete"]
     assert any("TLOG_MAX_SIZE" in warning for warning in report["warnings"])
+    assert report["open_calls"] == []
 
 
 def test_a_file_size_limit_raises_no_signal_and_leaves_errno(product, harmless, folder):
@@ -139,6 +141,16 @@ def test_without_sync_one_rank_alone_can_be_traced(product, probes, folder):
     report = product.report(folder)
     assert not report["complete"]
     assert {row["name"]: row["calls"] for row in report["functions"]}["MPI_Recv"] == 2
+
+
+def test_with_sync_a_rank_that_is_traced_alone_says_why_it_hangs(product, probes, folder):
+    plain = product.rank_command(probes, traced=False)
+    traced = product.rank_command(probes, settings={"TLOG_DIR": folder})
+    words = ["timeout", 60, mpi_tool("mpiexec"), "-n", 1, *plain, ":", "-n", 1, *traced]
+    with subprocess.Popen(map(str, words), stderr=subprocess.PIPE, text=True) as job:
+        line = next((line for line in job.stderr if line.startswith("tlog:")), "")
+        job.terminate()
+    assert "TLOG_SYNC=off" in line
 
 
 def test_call_paths(scenario, site_of):
