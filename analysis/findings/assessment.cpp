@@ -28,7 +28,8 @@ void locate_ranks(const Trace &trace, const Selection &selection, Assessment &fi
 // A call or a loop of polls that never ends is not merely slow.
 bool is_symptom_of_hang(const std::vector<Position> &positions, const Finding &finding)
 {
-    if (finding.kind != FindingKind::polling && finding.kind != FindingKind::slow_call)
+    if (finding.kind != FindingKind::polling && finding.kind != FindingKind::slow_call &&
+        finding.kind != FindingKind::late_rank)
         return false;
     return std::any_of(positions.begin(), positions.end(), [&](const Position &position) {
         return position.place == finding.place && position.activity != Activity::outside_mpi &&

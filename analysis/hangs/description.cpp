@@ -25,7 +25,8 @@ std::string describe_need(const Need &need)
 
 const char *name_of(Activity activity)
 {
-    constexpr std::array names = {"in_call", "polling", "outside_mpi", "finalizing", "unknown"};
+    constexpr std::array names = {"in_call",    "polling", "outside_mpi",
+                                  "finalizing", "unknown", "unrecorded"};
     return names[static_cast<std::size_t>(activity)];
 }
 
@@ -40,6 +41,8 @@ std::string describe_place(const Trace &trace, const Position &position)
         return "polling with " + call;
     case Activity::outside_mpi:
         return "outside MPI after " + call;
+    case Activity::unrecorded:
+        return "no longer recorded after " + call;
     case Activity::unknown:
         break;
     }

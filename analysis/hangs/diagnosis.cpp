@@ -69,7 +69,11 @@ private:
     }
 
     // A rank whose record is cut short may have done anything since.
-    bool is_recorded(RankId rank) const { return by_rank_[rank]->activity != Activity::unknown; }
+    bool is_recorded(RankId rank) const
+    {
+        const Activity activity = by_rank_[rank]->activity;
+        return activity != Activity::unknown && activity != Activity::unrecorded;
+    }
 
     std::string sentence(const Position &position) const
     {
@@ -197,7 +201,7 @@ void Diagnosis::find_envelope_mismatches()
             const bool has_stopped = sender.activity == Activity::finalizing ||
                                      is_blocked(sender) || sender.length >= shortest_stall;
             const Operation *send = find_near_miss(trace_, sender.rank, position.rank, need);
-            if (!send || !has_stopped)
+            if (!send || !has_stopped || !is_recorded(sender.rank))
                 continue;
             Miss &miss = by_place.try_emplace(position.place, Miss{&need, sender.rank, send, {}})
                              .first->second;
@@ -274,6 +278,20 @@ void Diagnosis::find_cycles()
     }
 }
 
+std::string advice_on_absent(const Trace &trace, const Position &culprit)
+{
+    if (function_of(trace, culprit.place).name == "MPI_Abort")
+        return fmt::format("Rank {} ended the job there. See what made it call MPI_Abort.",
+                           culprit.rank);
+    if (culprit.activity == Activity::finalizing)
+        return fmt::format("Rank {} will never come. Look for a branch or an early exit that skips "
+                           "the call, or for a loop that it leaves too soon.",
+                           culprit.rank);
+    return fmt::format("See what rank {} does from that call on: it may be slow, in an endless "
+                       "loop, or dead. If the job was stopped in mid-run, nothing need be wrong.",
+                       culprit.rank);
+}
+
 void Diagnosis::find_absent_ranks()
 {
     struct Absence {
@@ -325,16 +343,7 @@ void Diagnosis::find_absent_ranks()
             finding.evidence.push_back(
                 fmt::format("Rank {} has made no progress in MPI for {} or more.", culprit.rank,
                             duration(seconds(culprit.length))));
-        finding.remedy =
-            culprit.activity == Activity::finalizing
-                ? fmt::format(
-                      "Rank {} will never come. Look for a branch or an early exit that skips "
-                      "the call, or for a loop that it leaves too soon.",
-                      culprit.rank)
-                : fmt::format(
-                      "See what rank {} does from that call on: it may be slow, in an endless "
-                      "loop, or dead. If the job was stopped in mid-run, nothing need be wrong.",
-                      culprit.rank);
+        finding.remedy = advice_on_absent(trace_, culprit);
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 namespace tlog
 {
@@ -23,6 +24,17 @@ RankList list_of(std::vector<RankId> ranks)
 {
     std::sort(ranks.begin(), ranks.end());
     return std::make_shared<const std::vector<RankId>>(std::move(ranks));
+}
+
+// Only a pause that never ends outlasts all of the rank's events.
+bool ends_unrecorded(const Trace &trace, const Rank &rank)
+{
+    const auto threads = std::span(trace.threads).subspan(rank.first_thread, rank.thread_count);
+    const std::vector<Interlude> &interludes = threads.front().interludes;
+    return !interludes.empty() && interludes.back().state == State::paused &&
+           std::ranges::all_of(threads, [&](const Thread &thread) {
+               return thread.span.end < interludes.back().end;
+           });
 }
 
 class Locator
@@ -59,6 +71,8 @@ public:
         CallId call = calls.size() - 1;
         if (function_of(trace_, calls.place[call]).role == Role::finalize)
             return at({id, call}, Activity::finalizing, calls.enter[call]);
+        if (ends_unrecorded(trace_, trace_.ranks[thread.rank]))
+            return at({id, call}, Activity::unrecorded, calls.leave[call]);
         const Polls *polls = polls_of(thread, call);
         if (!polls || trace_.span.end - calls.leave[call] > longest_poll_gap)
             return at({id, call}, Activity::outside_mpi, calls.leave[call]);
@@ -90,6 +104,12 @@ private:
         Position position = at(call, Activity::polling, calls.enter[first]);
         for (const OperationId operation : operations)
             add_need(position, operation);
+        const std::vector<Probe> &probes = trace_.threads[call.thread].probes;
+        if (!probes.empty() && probes.back().call >= first && probes.back().receive == none) {
+            const Probe &probe = probes.back();
+            position.needs.push_back({none, OperationKind::receive, probe.comm, probe.peer,
+                                      probe.tag, senders(position.rank, probe.comm, probe.peer)});
+        }
         // It may give up, or do other work.
         for (Need &need : position.needs)
             need.certain = false;

@@ -11,9 +11,10 @@ namespace tlog
 enum class Activity : std::uint8_t {
     in_call,     // that never returned
     polling,     // its last calls are failed polls
-    outside_mpi, // or dead, paused, or no longer recorded
+    outside_mpi, // or dead
     finalizing,  // it has entered MPI_Finalize, and will start nothing more
     unknown,     // it has no call in the trace
+    unrecorded,  // it is paused, or its log ends early: it may be anywhere
 };
 
 const char *name_of(Activity activity); // stable, for JSON

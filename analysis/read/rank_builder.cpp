@@ -258,6 +258,8 @@ void RankBuilder::end_call(const Frame &frame, const Record &record)
         thread_->polls.push_back(
             {call, call_.tested, std::max<std::uint64_t>(record.count, 1),
              record.count > 0 ? std::clamp<Time>(record.duration, 0, length) : length});
+        if (frame.role == Role::polling_probe && record.comm != none)
+            failed_probe_ = {call, record.comm, record.peer, record.tag, none};
     } else if (frame.role == Role::probe || frame.role == Role::polling_probe) {
         // A matched probe starts the receive itself.
         const bool starts = rank_.operations.size() > thread_->first_operation &&
@@ -302,6 +304,14 @@ void RankBuilder::end_thread(const ReadOutcome &outcome)
     if (idle_since_)
         thread_->interludes.push_back({*idle_since_, now_, State::idle});
     operations_.end_thread();
+    // It tells what a thread that ends in a loop of probes was looking for.
+    const std::optional<Probe> failed = std::exchange(failed_probe_, std::nullopt);
+    if (failed && trace_.state != RunState::finished &&
+        std::all_of(
+            thread_->calls.flags.begin() + failed->call, thread_->calls.flags.end(),
+            [](std::uint8_t flags) { return flags & (call_failed_poll | call_unfinished); }) &&
+        (thread_->probes.empty() || thread_->probes.back().call < failed->call))
+        thread_->probes.push_back(*failed);
 
     if (now_ != dawn) {
         thread_->span.end = now_;
@@ -338,12 +348,14 @@ void RankBuilder::finish()
     find_active_time();
 
     std::ranges::stable_sort(switches_, {}, &std::pair<Time, bool>::first);
+    // A pause that never ends outlasts the rank's last event, which may be the pause itself.
     std::vector<Interlude> pauses;
     for (std::size_t index = 0; index < switches_.size(); ++index)
         if (switches_[index].second)
-            pauses.push_back({switches_[index].first,
-                              index + 1 < switches_.size() ? switches_[index + 1].first : span_.end,
-                              State::paused});
+            pauses.push_back(
+                {switches_[index].first,
+                 index + 1 < switches_.size() ? switches_[index + 1].first : span_.end + 1,
+                 State::paused});
 
     std::uint32_t working = 0;
     for (std::uint32_t number = 0; number < rank_.thread_count; ++number) {

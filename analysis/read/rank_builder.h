@@ -71,6 +71,7 @@ private:
     Time now_ = dawn;
     std::vector<Frame> stack_;
     CallState call_;
+    std::optional<Probe> failed_probe_; // the latest
     bool idle_outside_regions_ = false;
     std::optional<Time> idle_since_;
 };

@@ -222,6 +222,14 @@ void call_abandon(struct location *location, int64_t time)
     write_leave(location, time, frame);
 }
 
+void call_cut_off(struct location *location, int64_t time)
+{
+    begin(location);
+    write_held_work(location, time);
+    write_held_actions(location, time, false);
+    write_leave(location, time, prepare_leave(location, time));
+}
+
 void call_leave_as_polls(struct location *location, int64_t time, const struct run *run)
 {
     begin(location);

@@ -93,6 +93,7 @@ struct run {
     int64_t inside;
     uint32_t count;
     uint32_t request;
+    int32_t tag; /* of a probe */
 };
 
 enum frame_kind { FRAME_CALL, FRAME_NAMED, FRAME_CLASSIC };
@@ -157,6 +158,8 @@ void call_leave(struct location *location, int64_t time, const struct tlog_recor
 /* For polls with other records inside, which stand alone. */
 void call_leave_as_polls(struct location *location, int64_t time, const struct run *run);
 void call_abandon(struct location *location, int64_t time);
+/* For a call that may well have returned after the end of its log. */
+void call_cut_off(struct location *location, int64_t time);
 void call_add_action(struct location *location, const struct action *action);
 void call_add_own_work(struct location *location, const struct own_work *work);
 /* Writes what is held back, so that an event of the present time can follow. */

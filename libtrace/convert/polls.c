@@ -10,7 +10,11 @@ void write_request_test(struct location *location, const struct run *run)
 void add_poll_counts(struct location *location, const struct run *run, int64_t span)
 {
     struct events *events = &location->events;
+    const struct operation *asked = &run->operation;
     event_attribute(events, ATTRIBUTE_FAILED, 1);
+    if (asked->comm && asked->source != TLOG_NO_RANK &&
+        (asked->kind == TLOG_OP_PROBE || asked->kind == TLOG_OP_MATCHED_PROBE))
+        add_envelope(location, asked, asked->source, run->tag);
     if (run->count > 1) {
         event_attribute(events, ATTRIBUTE_POLLS, run->count);
         event_attribute(events, ATTRIBUTE_INSIDE,
@@ -55,9 +59,12 @@ void polls_write(struct location *location)
 void polls_add(struct location *location, int64_t end, const struct tlog_polls *record)
 {
     struct call *call = &location->call;
-    struct run run = {call->operation, call->start,
+    struct run run = {call->operation,
+                      call->start,
                       (int64_t)(record->inside * location->clock.rate + 0.5),
-                      record->kind_and_count >> 8, 0};
+                      record->kind_and_count >> 8,
+                      0,
+                      (int32_t)call->argument};
     if (call->awaited.size)
         memcpy(&run.request, call->awaited.data, sizeof run.request);
     else if (call->operation.kind == TLOG_OP_NONE)

@@ -187,6 +187,18 @@ static void translate_all(struct location *location)
     }
 }
 
+/* That holds for the whole rank, whose other threads may have recorded for longer. */
+static void switch_off_for_good(struct location *location)
+{
+    const struct rank_job *job = location->process->job;
+    double stop = clock_time(&location->clock, job->survey->file.stop_ticks);
+    if (job->survey->file.stop_reason != TLOG_STOP_NONE && job->survey->threads > 1 &&
+        stop > (double)location->now && stop < location->latest)
+        location->now = (int64_t)stop + 1;
+    if (location->events.count > 0)
+        switch_recording(location, false);
+}
+
 /* What is open stayed so until the trace's end, unless it is the log that ends early. */
 static void finish(struct location *location)
 {
@@ -198,19 +210,22 @@ static void finish(struct location *location)
         warn(process, "%s", log->problem.text);
         process->incomplete = process->left_out = true;
     }
-    bool ends_early = stopped || location->closed || log->problem.text[0];
+    bool is_cut = stopped || log->problem.text[0];
+    bool ends_early = is_cut || location->closed;
     int64_t end = ends_early || job->plan->end < location->now ? location->now : job->plan->end;
 
     /* A poll that was killed after its run had counted it. */
     struct call *call = &location->call;
     if (call->open && !call->entered && call->start < location->runs_end)
         call_clear(call);
-    if (call->open)
+    if (call->open && is_cut)
+        call_cut_off(location, end);
+    else if (call->open)
         call_abandon(location, end);
     call_catch_up(location);
     nest_abandon(location, end);
-    if (stopped && location->thread == 0)
-        switch_recording(location, false);
+    if (location->thread == 0 && (stopped || (is_cut && job->survey->threads == 1)))
+        switch_off_for_good(location);
     if (location->events.time > process->last_time)
         process->last_time = location->events.time;
 }

@@ -61,6 +61,29 @@ int main(int argc, char **argv)
         MPI_Irecv(data, 1, MPI_BYTE, 1, 9, WORLD, requests);
         while (!done)
             MPI_Test(requests, &done, status); /* polls */
+    } else if (!strcmp(mode, "polled tags")) {
+        MPI_Irecv(data, 1, MPI_BYTE, next, 3, WORLD, requests);
+        MPI_Isend(data + 1, 1, MPI_BYTE, next, 4, WORLD, requests + 1);
+        while (!done)
+            MPI_Testall(2, requests, &done, status);
+    } else if (!strcmp(mode, "polled probes")) {
+        if (rank == 1)
+            MPI_Send(data, 1, MPI_BYTE, 0, 8, WORLD);
+        while (rank == 0 && !done)
+            MPI_Iprobe(1, 7, WORLD, &done, status);
+    } else if (!strcmp(mode, "paused") || !strcmp(mode, "resumed")) {
+        if (rank == 1)
+            MPI_Pcontrol(0);
+        if (rank == 1 && !strcmp(mode, "resumed")) {
+            MPI_Pcontrol(1);
+            sleep(100);
+        }
+        MPI_Recv(data, 1, MPI_BYTE, next, 5, WORLD, status);
+    } else if (!strcmp(mode, "long log")) {
+        for (int round = 0; rank == 1 && round < 200000; round++)
+            MPI_Barrier(MPI_COMM_SELF);
+        MPI_Barrier(WORLD);
+        MPI_Recv(data, 1, MPI_BYTE, next, 5, WORLD, status);
     } else if (!strcmp(mode, "healthy")) {
         /* It runs until the file exists. */
         while (!done) {

@@ -110,6 +110,9 @@ def test_a_cycle_of_waits_is_named(diagnose, site, mode, function, tag):
         ("roots", 2, "collective_mismatch", "with root 1"),
         ("communicators", 2, "envelope_mismatch", "a message on MPI_COMM_WORLD"),
         ("polls", 2, "missing_partner", "rank 1 to send tag 9"),
+        ("polled tags", 2, "envelope_mismatch", "tag 3, but rank 1 sent one with tag 4"),
+        ("polled probes", 2, "envelope_mismatch", "tag 7, but rank 1 sent one with tag 8"),
+        ("resumed", 2, "missing_partner", "rank 1 is outside MPI"),
     ],
 )
 def test_other_hangs_are_told_apart(diagnose, mode, ranks, kind, words):
@@ -127,6 +130,19 @@ def test_a_rank_missing_from_a_collective_is_named(diagnose, site, mode, activit
     assert (first["kind"], first["rank"]) == ("missing_rank", 1)
     assert site("hangs.c", "allreduce") in first["text"]
     assert [row["activity"] for row in report["positions"]] == ["in_call", activity, "in_call"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "settings"), [("paused", {}), ("long log", {"TLOG_MAX_SIZE": "100K"})]
+)
+def test_a_rank_that_is_no_longer_recorded_is_neither_placed_nor_blamed(start, mode, settings):
+    job = start(2, mode, **settings)
+    alive = job.report_when(lambda report: has_hung(report) and report["positions"][0]["needs"])
+    job.kill()
+    for report in (alive, job.report_when(lambda report: report["state"] != "running")):
+        assert [row["activity"] for row in report["positions"]] == ["in_call", "unrecorded"]
+        assert [call["rank"] for call in report["open_calls"]] == [0]
+        assert not any(finding["kind"].startswith("missing") for finding in report["findings"])
 
 
 def test_tags_that_do_not_meet_are_named_and_the_run_can_be_recovered(
