@@ -99,7 +99,7 @@ private:
         const std::string &host = trace_.ranks[rank].host;
         event(fmt::format(
             R"("ph":"M","pid":{},"name":"process_name","args":{{"name":{}}})", rank + 1,
-            json_string(fmt::format("rank {}{}", rank, host.empty() ? "" : " on " + host))));
+            json_string(fmt::format("rank {}{}", rank, host.empty() ? "" : " (" + host + ")"))));
         event(fmt::format(
             R"("ph":"M","pid":{},"name":"process_sort_index","args":{{"sort_index":{}}})", rank + 1,
             rank));
@@ -185,9 +185,10 @@ private:
             return;
         const Time begin = enter_of(trace_, start);
         if (operation.has(operation_request) && end) {
-            const std::string common =
-                fmt::format(R"({},"id":{},"cat":"request","name":{})", track(id, calls_track),
-                            ++last_id_, names_[trace_.places[place_of(trace_, start)].function]);
+            // A local id puts the request among its rank's tracks.
+            const std::string common = fmt::format(
+                R"({},"id2":{{"local":"{:#x}"}},"cat":"request","name":{})", track(id, calls_track),
+                ++last_id_, names_[trace_.places[place_of(trace_, start)].function]);
             event(fmt::format(R"("ph":"b",{},"ts":{},"args":{{"bytes":{},"peer":{}}})", common,
                               microseconds(begin), operation.bytes,
                               operation.peer == no_rank ? "null" : std::to_string(operation.peer)));
@@ -201,15 +202,21 @@ private:
         const CallRef received = end_of(trace_.ranks[partner.rank], operation_of(trace_, partner));
         if (!is_shown(received))
             return;
-        // A flow's end binds to the slice around it, so it must lie inside the receiving call.
-        const Time arrival = std::max(enter_of(trace_, received), leave_of(trace_, received) - 1);
-        const std::string common =
-            fmt::format(R"("id":{},"cat":"message","name":"message")", ++last_id_);
-        event(fmt::format(R"("ph":"s",{},{},"ts":{},"args":{{"bytes":{},"tag":{}}})",
-                          track(id, calls_track), common, microseconds(begin), operation.bytes,
-                          operation.tag));
-        event(fmt::format(R"("ph":"f","bp":"e",{},{},"ts":{})", track(received.thread, calls_track),
-                          common, microseconds(arrival)));
+        // Separate flow events would bind to whichever slice began last, so a message gets two
+        // slices of its own, of no length, inside the calls.
+        const std::uint64_t flow = ++last_id_;
+        const auto message_end = [&](ThreadId thread, Time time, const char *name,
+                                     const char *direction, RankId peer) {
+            event(fmt::format(
+                R"("ph":"X",{},"ts":{},"dur":0,"name":"{}","cat":"message",)"
+                R"("bind_id":"{:#x}","{}":true,"args":{{"bytes":{},"tag":{},"peer":{}}})",
+                track(thread, calls_track), microseconds(time), name, flow, direction,
+                operation.bytes, operation.tag, peer));
+        };
+        message_end(id, begin, "send", "flow_out", partner.rank);
+        message_end(received.thread,
+                    std::max(enter_of(trace_, received), leave_of(trace_, received) - 1), "receive",
+                    "flow_in", rank_id);
     }
 
     const Trace &trace_;

@@ -180,8 +180,12 @@ def test_export_has_calls_waits_and_flows_that_nest(planted, tlog):
         calls = (e for e in slices if e["cat"] == "mpi" and e["tid"] == flow["tid"])
         return next(e["name"] for e in calls if e["ts"] <= flow["ts"] < e["ts"] + e["dur"])
 
-    assert [slice_around(event) for event in events if event["ph"] == "s"] == ["MPI_Isend"] * 8
-    assert [slice_around(event) for event in events if event["ph"] == "f"] == ["MPI_Wait"] * 8
+    sends = {event["bind_id"]: slice_around(event) for event in slices if "flow_out" in event}
+    receives = {event["bind_id"]: slice_around(event) for event in slices if "flow_in" in event}
+    assert [(name, receives[flow]) for flow, name in sends.items()] == [
+        ("MPI_Isend", "MPI_Wait")
+    ] * 8
+    assert all("local" in event["id2"] for event in events if event["ph"] in "be")
     assert [sum(event["ph"] == phase for event in events) for phase in "be"] == [16, 16]
 
 
