@@ -41,7 +41,7 @@ void warn_of_counters(Trace &trace)
     warn(Counter::unknown_records, "record is of an unknown kind", "; such records are skipped");
     warn(Counter::undefined_references, "reference leads to nothing that the trace defines",
          "; the trace may be corrupt");
-    warn(Counter::unbalanced_leaves, "region is left out of order, or without being entered", "");
+    warn(Counter::unbalanced_leaves, "region ends in the wrong order, or without a beginning", "");
     warn(Counter::unmatched_sends, "send has no receive", hides_waiting);
     warn(Counter::unmatched_receives, "receive has no send", hides_waiting);
     warn(Counter::mismatched_collectives, "collective differs in kind or root among its members",

@@ -16,7 +16,7 @@ constexpr CounterText counter_texts[] = {
     {"unknown_records", "records are of an unknown kind"},
     {"undefined_references", "references lead to nothing that the trace defines"},
     {"repeated_definitions", "definitions are repeated"},
-    {"unbalanced_leaves", "regions are left out of order, or without being entered"},
+    {"unbalanced_leaves", "regions end in the wrong order, or without a beginning"},
     {"regions_never_left", "regions are never left"},
     {"nested_calls", "MPI calls lie inside another, and count as part of it"},
     {"records_outside_calls", "operations start or end outside any recorded call"},

@@ -30,7 +30,7 @@ void write_profile_table(const Report &report, const std::vector<ProfileRow> &al
     if (calls.empty() || (by_site && std::none_of(calls.begin(), calls.end(), has_site)))
         return;
     // Starting and ending MPI is outside the run time.
-    std::stable_partition(calls.begin(), calls.end(), [&](auto *row) {
+    const auto outside = std::stable_partition(calls.begin(), calls.end(), [&](auto *row) {
         const Role role = trace.functions[row->function].role;
         return role != Role::init && role != Role::finalize;
     });
@@ -59,6 +59,9 @@ void write_profile_table(const Report &report, const std::vector<ProfileRow> &al
             row.erase(row.begin() + 1);
     page.heading(by_site ? "Call sites" : "MPI functions", "summed over the ranks");
     page.table(by_site ? "LLrrrrr" : "Lrrrrr", rows, calls.size() - shown);
+    if (!by_site && static_cast<std::size_t>(outside - calls.begin()) < shown)
+        page.paragraph("  ",
+                       "Starting and ending MPI lies outside the run time and the ranks' sums.");
 }
 
 std::string busiest_pairs(std::vector<MatrixCell> cells)
@@ -106,16 +109,23 @@ std::string origin_of_references(const OverlapSums &total)
 
 std::string rates(const Messages &messages)
 {
+    constexpr std::uint64_t burst_factor = 5; // times the mean rate
     const std::vector<TrafficBin> &bins = messages.over_time;
     if (bins.empty() || messages.total.messages == 0)
         return "";
     const double whole_s = seconds(bins.back().range.end - bins.front().range.begin);
+    const Traffic &total = messages.total;
+    std::string text =
+        fmt::format("{} and {} a second",
+                    counted(std::llround(static_cast<double>(total.messages) / whole_s), "message"),
+                    size(static_cast<double>(total.bytes) / whole_s));
     const TrafficBin &peak = *std::ranges::max_element(bins, {}, &TrafficBin::bytes_per_s);
-    return fmt::format(
-        "{} and {} a second; at the peak {} a second, from {:.3f} s",
-        counted(std::llround(static_cast<double>(messages.total.messages) / whole_s), "message"),
-        size(static_cast<double>(messages.total.bytes) / whole_s), size(peak.bytes_per_s()),
-        seconds(peak.range.begin));
+    if (peak.traffic.bytes * bins.size() > burst_factor * total.bytes)
+        text += fmt::format(
+            "; {} of the bytes are sent from {:.6f} s to {:.6f} s",
+            percent(static_cast<double>(peak.traffic.bytes) / static_cast<double>(total.bytes)),
+            seconds(peak.range.begin), seconds(peak.range.end));
+    return text;
 }
 
 } // namespace
@@ -195,9 +205,16 @@ void write_messages(const Report &report, Page &page)
                              unmatched ? number(unmatched) : "none"));
     std::vector<SizeBin> sizes = messages.sizes;
     std::erase_if(sizes, [](const SizeBin &bin) { return bin.traffic.messages == 0; });
-    std::stable_sort(sizes.begin(), sizes.end(),
-                     [](auto &a, auto &b) { return a.traffic.messages > b.traffic.messages; });
+    // A size is worth a row for its number of messages or for its bytes.
+    const auto weight = [&](const SizeBin &bin) {
+        return std::max(static_cast<double>(bin.traffic.messages) /
+                            static_cast<double>(messages.total.messages),
+                        static_cast<double>(bin.traffic.bytes) /
+                            std::max(1.0, static_cast<double>(messages.total.bytes)));
+    };
+    std::ranges::stable_sort(sizes, std::greater(), weight);
     const std::size_t shown = page.shown(sizes.size(), sizes_shown);
+    std::ranges::sort(std::span(sizes).first(shown), {}, &SizeBin::min_bytes);
     std::vector<Page::Row> rows = {{"size from", "messages", "bytes", "mean latency"}};
     for (std::size_t i = 0; i < shown; i++) {
         const Traffic &traffic = sizes[i].traffic;

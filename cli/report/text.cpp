@@ -157,16 +157,15 @@ void write_findings(const Report &report, Page &page)
     });
     page.blank_line();
     page.title("No findings");
-    if (report.figures.summary.runtime_s < shortest_telling_run_s)
+    const bool is_short = report.figures.summary.runtime_s < shortest_telling_run_s;
+    page.paragraph("   ",
+                   is_short ? "The time is too short to tell most faults from the machine's noise."
+                            : "No rank and no known pattern of calls stands out.");
+    if (mpi_s > 0.1 * total_s && top != places.end())
         page.paragraph("   ",
-                       "The time is too short to tell most faults from the machine's noise.");
-    page.paragraph(
-        "   ", mpi_s > 0.1 * total_s && top != places.end()
-                   ? fmt::format("No single rank or pattern stands out, but MPI takes {} of the "
-                                 "time. The costliest call is {}, with {}.",
-                                 percent(mpi_s / total_s), call(report.trace, top->place),
-                                 duration(top->time_s))
-                   : "No rank and no pattern of calls costs a notable part of the time.");
+                       fmt::format("MPI takes {} of the time. The costliest call is {}, with {}.",
+                                   percent(mpi_s / total_s), call(report.trace, top->place),
+                                   duration(top->time_s)));
 }
 
 } // namespace

@@ -65,6 +65,29 @@ static void nonblocking(int round)
     MPI_Wait(&request, statuses);
 }
 
+static void persistent(int round)
+{
+    static MPI_Request request;
+    if (round == 0 && rank == 1)
+        MPI_Send_init(out, 8, MPI_BYTE, 0, 0, WORLD, &request);
+    else if (round == 0)
+        MPI_Recv_init(in, 8, MPI_BYTE, 1, 0, WORLD, &request);
+    work_until_arrival(round, 1);
+    MPI_Start(&request); /* persistent */
+    MPI_Wait(&request, statuses);
+    if (round == ROUNDS - 1)
+        MPI_Request_free(&request);
+}
+
+static void neighbors(int round)
+{
+    static MPI_Comm line;
+    if (round == 0)
+        MPI_Cart_create(WORLD, 1, &ranks, (int[]){0}, 0, &line);
+    work_until_arrival(round, 1);
+    MPI_Neighbor_allgather(out, 8, MPI_BYTE, in, 8, MPI_BYTE, line); /* neighbors */
+}
+
 static void stalled(int round)
 {
     MPI_Request request;
@@ -233,7 +256,8 @@ int main(int argc, char **argv)
     } modes[] = {MODE(collective),       MODE(blocking),       MODE(nonblocking), MODE(stalled),
                  MODE(balanced),         MODE(rotating),       MODE(two_phases),  MODE(unhidden),
                  MODE(empty_window),     MODE(small_messages), MODE(ping_pong),   MODE(polling),
-                 MODE(one_sided_and_io), MODE(slow_call),      MODE(paused)};
+                 MODE(one_sided_and_io), MODE(slow_call),      MODE(paused),      MODE(persistent),
+                 MODE(neighbors)};
     out = memset(malloc(2 * LARGE), 1, 2 * LARGE);
     in = memset(malloc(2 * LARGE), 1, 2 * LARGE);
     MPI_Init(&argc, &argv);

@@ -19,6 +19,8 @@ def only(run, kind):
         ("collective", 4, "slow_rank"),
         ("blocking", 2, "slow_rank"),
         ("nonblocking", 2, "slow_rank"),
+        ("persistent", 2, "slow_rank"),
+        ("neighbors", 2, "slow_rank"),
         ("stalled", 2, "no_progress"),
         ("slow_call", 2, "slow_call"),
         ("paused", 2, "late_rank"),
