@@ -20,7 +20,7 @@ struct Band {
     Time start = 0;
     Time parts_end = 0; // its completion, or earlier if a later exchange's parts are in the way
     float window = 0;
-    float inside = 0;
+    float waiting = 0; // in the completing call, as far as it lies before `parts_end`
     float exposed = 0;
     float reference = 0;
     float hidden = 0;
@@ -31,13 +31,15 @@ struct Band {
 
     [[nodiscard]] Time parts_begin() const
     {
-        return parts_end - static_cast<Time>(window) - static_cast<Time>(exposed);
+        return parts_end - static_cast<Time>(window) - static_cast<Time>(exposed) -
+               static_cast<Time>(waiting);
     }
 };
 
 // The parts have their true lengths. A trace cannot say when in its window a transfer took
 // place, so they lie in a fixed order up to the completion: what the starting calls exposed,
-// the hidden part, the unknown one, the unused one, and what the completing call exposed.
+// the hidden part, the unknown one, the unused one, a gap for the completing call's waiting, and
+// what that call exposed.
 class BandTrack final : public Track
 {
 public:
