@@ -11,15 +11,14 @@ import tempfile
 import time
 from pathlib import Path
 
-MILLION = 1_000_000
-# Ranks and events. The first is the one that the others are compared with.
-FRAME_TRACES = [(64, MILLION), (64, 100 * MILLION), (4096, MILLION), (4096, 10 * MILLION)]
+# Ranks, and millions of events. The first is the one that the others are compared with.
+FRAME_TRACES = [(64, 1), (64, 100), (4096, 1), (4096, 10)]
 
 
-def generate(build: Path, folder: Path, pattern: str, ranks: int, events: int) -> Path:
-    trace = folder / f"{pattern}-{ranks}-{events}"
+def generate(build: Path, folder: Path, pattern: str, ranks: int, millions: int) -> Path:
+    trace = folder / f"{pattern}-{ranks}-{millions}M"
     if not trace.exists():
-        command = [str(build / "bench/generate_trace"), pattern, str(ranks), str(events)]
+        command = [str(build / "bench/generate_trace"), pattern, str(ranks), f"{millions}000000"]
         subprocess.run([*command, str(trace)], check=True, stdout=subprocess.DEVNULL)
     return trace
 
@@ -69,18 +68,18 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.traces or Path(scratch)
 
-        def trace(ranks: int, events: int) -> Path:
-            return generate(options.build, folder, options.pattern, ranks, events)
+        def trace(ranks: int, millions: int) -> Path:
+            return generate(options.build, folder, options.pattern, ranks, millions)
 
         if options.only != "frames":
             print("| Trace | Report | First frame | Ratio | Report | Viewer | Ratio |")
             print("|---" * 7 + "|")
-            first_frame(options.build, trace(64, 10 * MILLION), options.repeats)
-            first_frame(options.build, trace(4096, 10 * MILLION), options.repeats)
-            first_frame(options.build, trace(64, 100 * MILLION), min(options.repeats, 3))
+            first_frame(options.build, trace(64, 10), options.repeats)
+            first_frame(options.build, trace(4096, 10), options.repeats)
+            first_frame(options.build, trace(64, 100), min(options.repeats, 3))
             print()
         if options.only != "first":
-            frames(options.build, [trace(ranks, events) for ranks, events in FRAME_TRACES])
+            frames(options.build, [trace(*size) for size in FRAME_TRACES])
 
 
 if __name__ == "__main__":

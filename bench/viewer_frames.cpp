@@ -63,6 +63,8 @@ int main(int count, char **words)
         return 2;
     }
     qputenv("QT_QPA_PLATFORM", "offscreen");
+    // That platform remarks on each change of a window's size.
+    qInstallMessageHandler([](QtMsgType, const QMessageLogContext &, const QString &) {});
     const QApplication application(count, words);
     apply_theme(light_theme());
     std::vector<std::unique_ptr<MainWindow>> windows;

@@ -8,9 +8,58 @@ namespace
 {
 
 constexpr std::size_t items_per_tile = 192;
-constexpr std::size_t steps_per_tile = 128;
+constexpr std::size_t coarse_steps = 16;
 constexpr std::size_t fewest_tiles = 8;
 constexpr double full_tile = 65535;
+
+// Items that are spread over many tracks are slow to read, so there the sums reach further.
+std::size_t steps_for(const Tracks &tracks)
+{
+    return tracks.size() < 8 ? 128 : 512;
+}
+
+// One category's sums within one tile. Places and sums are in columns.
+class TileReader
+{
+public:
+    struct Curves {
+        const std::uint16_t *values;
+        std::size_t steps;
+    };
+
+    TileReader(std::uint32_t curve, double begin, double end, double before, double after,
+               Curves fine, const std::uint16_t *coarse)
+        : begin_(begin), before_(before), unit_((end - begin) / full_tile)
+    {
+        static constexpr std::uint16_t ramp[] = {0, 1};
+        if (curve == none) {
+            values_ = ramp;
+            unit_ = after - before;
+        } else {
+            const Curves curves =
+                end - begin <= coarse_steps / 2.0 ? Curves{coarse, coarse_steps} : fine;
+            values_ = curves.values + curve * (curves.steps + 1);
+            steps_ = static_cast<int>(curves.steps);
+        }
+        steps_per_column_ = steps_ / (end - begin);
+    }
+
+    [[nodiscard]] double sum_at(double place) const
+    {
+        const double steps = (place - begin_) * steps_per_column_;
+        const int step = std::min(static_cast<int>(steps), steps_ - 1);
+        const int low = values_[step];
+        return before_ + (low + (values_[step + 1] - low) * (steps - step)) * unit_;
+    }
+
+private:
+    const std::uint16_t *values_;
+    int steps_ = 1;
+    double begin_;
+    double before_;
+    double unit_;
+    double steps_per_column_;
+};
 
 } // namespace
 
@@ -24,7 +73,7 @@ void read_items(const Tracks &tracks, Time from, Time to, Shares &shares)
 }
 
 RowIndex::RowIndex(Tracks tracks, std::size_t categories)
-    : tracks_(std::move(tracks)), categories_(categories)
+    : tracks_(std::move(tracks)), categories_(categories), steps_(steps_for(tracks_))
 {
     cut_tiles();
     if (!edges_.empty())
@@ -62,29 +111,35 @@ void RowIndex::sum_tiles()
 {
     const std::size_t tiles = edges_.size() - 1;
     before_.resize(edges_.size() * categories_);
-    steps_.resize(tiles * (steps_per_tile + 1) * categories_);
-    Coverage coverage(categories_, steps_per_tile);
+    curves_.assign(tiles * categories_, none);
+    // Room that is never written costs no memory, and growing would.
+    fine_.reserve(curves_.size() * (steps_ + 1));
+    Coverage coverage(categories_, steps_);
     std::vector<Cursor> cursors(tracks_.size());
-    const double per_area =
-        1 / (static_cast<double>(tracks_.size() * steps_per_tile) * Coverage::whole);
+    std::vector<std::uint16_t> curve(steps_ + 1);
+    const double per_area = 1 / (static_cast<double>(tracks_.size() * steps_) * Coverage::whole);
 
     for (std::size_t tile = 0; tile < tiles; ++tile) {
         const Time begin = edges_[tile];
         const Time end = edges_[tile + 1];
-        coverage.aim(Columns::over(begin, end, steps_per_tile), begin, end);
+        coverage.aim(Columns::over(begin, end, steps_), begin, end);
         for (std::size_t track = 0; track < tracks_.size(); ++track)
             tracks_[track]->cover(coverage, cursors[track]);
 
         for (Category category = 0; category < categories_; ++category) {
             std::int64_t sum = 0;
-            std::uint16_t *out = &steps_[(tile * (steps_per_tile + 1) + 1) * categories_];
-            if ((coverage.used() >> category & 1U) != 0)
+            if ((coverage.used() >> category & 1U) != 0) {
+                std::int64_t least = std::numeric_limits<std::int64_t>::max();
                 coverage.drain(category, [&](std::size_t step, std::int64_t area) {
                     sum += area;
+                    least = std::min(least, area);
                     const double share = static_cast<double>(sum) * (per_area * full_tile);
-                    out[step * categories_ + category] = static_cast<std::uint16_t>(
+                    curve[step + 1] = static_cast<std::uint16_t>(
                         std::min(share + Coverage::nearly_half, full_tile));
                 });
+                if (least * static_cast<std::int64_t>(steps_) != sum)
+                    curves_[tile * categories_ + category] = add_curve(curve);
+            }
             before_[(tile + 1) * categories_ + category] =
                 before_[tile * categories_ + category] +
                 static_cast<double>(sum) * per_area * static_cast<double>(end - begin);
@@ -92,99 +147,116 @@ void RowIndex::sum_tiles()
     }
 }
 
+std::uint32_t RowIndex::add_curve(const std::vector<std::uint16_t> &curve)
+{
+    fine_.insert(fine_.end(), curve.begin(), curve.end());
+    for (std::size_t step = 0; step <= steps_; step += steps_ / coarse_steps)
+        coarse_.push_back(curve[step]);
+    return static_cast<std::uint32_t>(fine_.size() / curve.size() - 1);
+}
+
 // Adds the tiles from `first` up to `last` to the shares.
 void RowIndex::read_sums(std::size_t first, std::size_t last, Shares &shares) const
 {
     const Columns &columns = shares.columns();
-    const auto count = static_cast<double>(columns.count);
     const double left = std::max(columns.place(edges_[first]), 0.0);
-    const double right = std::min(columns.place(edges_[last]), count);
+    const double right = std::min(columns.place(edges_[last]), static_cast<double>(columns.count));
     if (right <= left)
         return;
-
-    // First the places alone, so that the reads that miss the cache overlap.
-    struct Place {
-        const double *before;
-        const std::uint16_t *step;
-        float into_step;
-        double nanos_per_unit;
-    };
-    thread_local std::vector<Place> places;
-    const auto first_column = static_cast<std::size_t>(left);
-    places.resize(static_cast<std::size_t>(std::ceil(right)) - first_column + 1);
-    std::size_t tile = first;
-    for (std::size_t edge = 0; edge < places.size(); ++edge) {
-        const double time =
-            std::clamp(static_cast<double>(first_column + edge), left, right) * columns.nanos_each;
-        while (tile + 1 < last && static_cast<double>(edges_[tile + 1] - columns.origin) <= time)
-            ++tile;
-        const auto length = static_cast<double>(edges_[tile + 1] - edges_[tile]);
-        const double into = (time - static_cast<double>(edges_[tile] - columns.origin)) / length;
-        const double place = std::clamp(into, 0.0, 1.0) * steps_per_tile;
-        const int step = std::min(static_cast<int>(place), int{steps_per_tile - 1});
-        places[edge] = {&before_[tile * categories_],
-                        &steps_[(tile * (steps_per_tile + 1) + step) * categories_],
-                        static_cast<float>(place - step), length * (1 / full_tile)};
-        __builtin_prefetch(places[edge].step);
-    }
-
+    const auto first_column = static_cast<int>(left);
+    const auto end_column = static_cast<int>(std::ceil(right));
     const double per_nano = 1 / columns.nanos_each;
+    const auto place_of = [&](std::size_t edge) {
+        return static_cast<double>(edges_[edge] - columns.origin) * per_nano;
+    };
+
+    // For each edge of a column: how many columns' worth of the category lie before it.
+    thread_local std::vector<double> buffer;
+    buffer.resize(columns.count + 1);
+    double *const sums = buffer.data();
     for (Category category = 0; category < categories_; ++category) {
-        if (before_[first * categories_ + category] == before_[last * categories_ + category])
-            continue;
-        const auto sum_at = [this, category](const Place &place) {
-            const int low = place.step[category];
-            const int high = place.step[categories_ + category];
-            const float units =
-                static_cast<float>(low) + static_cast<float>(high - low) * place.into_step;
-            return place.before[category] + units * place.nanos_per_unit;
+        const auto before = [&](std::size_t edge) {
+            return before_[edge * categories_ + category];
         };
-        float *out = shares.values(category) + first_column;
-        double previous = sum_at(places.front());
-        for (std::size_t edge = 1; edge < places.size(); ++edge) {
-            const double sum = sum_at(places[edge]);
-            out[edge - 1] += static_cast<float>((sum - previous) * per_nano);
-            previous = sum;
+        const double total = before(last) - before(first);
+        if (total == 0)
+            continue;
+        const auto read_tile = [&](std::size_t tile) {
+            return TileReader(curves_[tile * categories_ + category], place_of(tile),
+                              place_of(tile + 1), before(tile) * per_nano,
+                              before(tile + 1) * per_nano, {fine_.data(), steps_}, coarse_.data());
+        };
+        if (std::abs(total - static_cast<double>(edges_[last] - edges_[first])) < 0.5) {
+            for (int edge = first_column; edge <= end_column; ++edge)
+                sums[edge] = std::clamp<double>(edge, left, right);
+        } else {
+            int edge = first_column + 1;
+            for (std::size_t tile = first; tile < last; ++tile) {
+                const int end =
+                    tile + 1 == last
+                        ? end_column
+                        : std::min(static_cast<int>(place_of(tile + 1)) + 1, end_column);
+                if (edge < end)
+                    for (const TileReader reader = read_tile(tile); edge < end; ++edge)
+                        sums[edge] = reader.sum_at(edge);
+            }
+            sums[first_column] = read_tile(first).sum_at(left);
+            sums[end_column] = read_tile(last - 1).sum_at(right);
         }
+        float *out = shares.values(category);
+        for (int column = first_column; column < end_column; ++column)
+            out[column] += static_cast<float>(sums[column + 1] - sums[column]);
+    }
+}
+
+void RowIndex::read_tiles(Shares &shares) const
+{
+    const Time from = shares.columns().origin;
+    const Time to = shares.columns().end();
+    const double longest_summed = shares.columns().nanos_each * static_cast<double>(steps_) / 2;
+    const auto summed = [&](std::size_t tile) {
+        return static_cast<double>(edges_[tile + 1] - edges_[tile]) <= longest_summed;
+    };
+    const auto in_view = [&](std::size_t tile) {
+        return tile + 1 < edges_.size() && edges_[tile] < to;
+    };
+    std::vector<Cursor> cursors;
+    std::size_t first =
+        std::upper_bound(edges_.begin() + 1, edges_.end(), from) - edges_.begin() - 1;
+    for (std::size_t last = first; in_view(first); first = last) {
+        while (in_view(last) && summed(last) == summed(first))
+            ++last;
+        if (summed(first)) {
+            read_sums(first, last, shares);
+            // Over a few items of each track, walking on is cheaper than seeking.
+            if (last - first > tracks_.size() / 4)
+                cursors.clear();
+            continue;
+        }
+        const Time begin = std::max(from, edges_[first]);
+        shares.coverage().aim(shares.columns(), begin, std::min(to, edges_[last]));
+        for (std::size_t track = cursors.size(); track < tracks_.size(); ++track)
+            cursors.push_back(tracks_[track]->seek(begin));
+        for (std::size_t track = 0; track < tracks_.size(); ++track)
+            tracks_[track]->cover(shares.coverage(), cursors[track]);
     }
 }
 
 void RowIndex::measure(Shares &shares) const
 {
     shares.clear();
-    const Time from = shares.columns().origin;
-    const Time to = shares.columns().end();
-    if (edges_.empty()) {
-        read_items(tracks_, from, to, shares);
-    } else {
-        const double longest_summed = shares.columns().nanos_each * steps_per_tile / 2;
-        const auto summed = [&](std::size_t tile) {
-            return static_cast<double>(edges_[tile + 1] - edges_[tile]) <= longest_summed;
-        };
-        const auto in_view = [&](std::size_t tile) {
-            return tile + 1 < edges_.size() && edges_[tile] < to;
-        };
-        std::size_t first =
-            std::upper_bound(edges_.begin() + 1, edges_.end(), from) - edges_.begin() - 1;
-        while (in_view(first)) {
-            std::size_t last = first + 1;
-            while (in_view(last) && summed(last) == summed(first))
-                ++last;
-            if (summed(first))
-                read_sums(first, last, shares);
-            else
-                read_items(tracks_, std::max(from, edges_[first]), std::min(to, edges_[last]),
-                           shares);
-            first = last;
-        }
-    }
+    if (edges_.empty())
+        read_items(tracks_, shares.columns().origin, shares.columns().end(), shares);
+    else
+        read_tiles(shares);
     shares.finish(std::max<std::size_t>(tracks_.size(), 1));
 }
 
 std::size_t RowIndex::bytes() const
 {
     return edges_.size() * sizeof(Time) + before_.size() * sizeof(double) +
-           steps_.size() * sizeof(std::uint16_t);
+           curves_.size() * sizeof(std::uint32_t) +
+           (fine_.size() + coarse_.size()) * sizeof(std::uint16_t);
 }
 
 } // namespace tlog::index

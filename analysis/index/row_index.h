@@ -23,13 +23,18 @@ public:
 private:
     void cut_tiles();
     void sum_tiles();
+    std::uint32_t add_curve(const std::vector<std::uint16_t> &curve);
+    void read_tiles(Shares &shares) const;
     void read_sums(std::size_t first, std::size_t last, Shares &shares) const;
 
     Tracks tracks_;
     std::size_t categories_;
-    std::vector<Time> edges_;          // of the tiles; empty if the row has too few items
-    std::vector<double> before_;       // [edge][category]: nanoseconds before it, mean of tracks
-    std::vector<std::uint16_t> steps_; // [tile][step][category]: share of the tile before the step
+    std::size_t steps_;                 // of a tile
+    std::vector<Time> edges_;           // of the tiles; empty if the row has too few items
+    std::vector<double> before_;        // [edge][category]: nanoseconds before it, mean of tracks
+    std::vector<std::uint32_t> curves_; // [tile][category]: none where its share is even
+    std::vector<std::uint16_t> fine_;   // [curve][step]: share of the tile before the step
+    std::vector<std::uint16_t> coarse_; // some of those, close together for the sake of the cache
 };
 
 // Adds the tracks' items between two times to the shares' coverage, one by one.

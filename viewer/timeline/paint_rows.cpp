@@ -1,4 +1,5 @@
 // The lanes' colours, which come from the shares of each pixel, and the signs of rare long waits.
+#include "analysis/parallel.h"
 #include "viewer/style/theme.h"
 #include "viewer/timeline/frame.h"
 #include "viewer/timeline/raster.h"
@@ -6,7 +7,7 @@
 #include <QImage>
 #include <QPainter>
 
-#include <array>
+#include <map>
 #include <set>
 
 namespace tlog::view
@@ -15,6 +16,74 @@ namespace
 {
 
 constexpr int least_stacked_height = 12;
+// More would take longer to start than to paint.
+constexpr std::size_t most_painters = 4;
+// A heat map of more rows has cells two pixels wide, and so no more cells than this many rows.
+constexpr std::size_t most_fine_rows = 96;
+
+// Several may paint different lines of the same pixels at once.
+class RowPainter
+{
+public:
+    RowPainter(const Frame &frame, uchar *pixels, QSize size, double ratio)
+        : frame_(frame), image_(pixels, size.width(), size.height(), QImage::Format_RGB32),
+          ratio_(ratio)
+    {
+    }
+
+    // Paints the lanes, and clears what they leave free between two heights.
+    void paint(std::span<const Lane *const> lanes, int from_y, int to_y)
+    {
+        int done = line_of(from_y);
+        for (const Lane *lane : lanes) {
+            const bool inner = lane->kind != Lane::Kind::ranks;
+            const int top = line_of(frame_.top(*lane) + (inner ? 1 : 0));
+            clear(done, top);
+            done = line_of(frame_.top(*lane) + lane->height);
+            paint_lane(*lane, top, done);
+        }
+        clear(done, line_of(to_y));
+    }
+
+private:
+    struct Tools {
+        index::Shares shares;
+        Key key;
+    };
+
+    [[nodiscard]] int line_of(int y) const { return qRound((y - frame_.plot.top()) * ratio_); }
+
+    void clear(int top, int bottom)
+    {
+        for (int y = std::max(top, 0); y < std::min(bottom, image_.height()); ++y)
+            std::fill_n(reinterpret_cast<QRgb *>(image_.scanLine(y)), image_.width(), empty_);
+    }
+
+    void paint_lane(const Lane &lane, int top, int bottom)
+    {
+        const bool stacked = lane.height >= least_stacked_height;
+        const bool coarse =
+            !stacked && lane.ranks.size() > 1 && frame_.in_sight.size() > most_fine_rows;
+        auto tools = tools_.find({lane.content, coarse});
+        if (tools == tools_.end()) {
+            const Interval view = frame_.scale.view();
+            auto columns = index::Columns::over(view.begin, view.end, image_.width());
+            if (coarse)
+                columns = {columns.origin, 2 * columns.nanos_each, (columns.count + 1) / 2};
+            Tools made{{lane.row->categories(), columns}, key_of(frame_.run(), lane.content)};
+            tools = tools_.emplace(std::pair{lane.content, coarse}, std::move(made)).first;
+        }
+        auto &[shares, key] = tools->second;
+        lane.row->measure(shares);
+        (stacked ? paint_stacked : paint_blended)(image_, top, bottom, shares, key, empty_);
+    }
+
+    const Frame &frame_;
+    QImage image_;
+    double ratio_;
+    QRgb empty_ = theme().surface.rgb();
+    std::map<std::pair<index::Content, bool>, Tools> tools_;
+};
 
 // Whether the lane's colours alone could let the wait go unseen.
 bool is_diluted(const Frame &frame, const Lane &lane, Interval wait)
@@ -55,40 +124,25 @@ void paint_rows(QPainter &painter, const Frame &frame, QImage &buffer)
     if (buffer.size() != size)
         buffer = QImage(size, QImage::Format_RGB32);
     buffer.setDevicePixelRatio(ratio);
-    const QRgb empty = theme().surface.rgb();
     Lanes::prepare(frame.run(), frame.in_sight);
 
-    struct Tools {
-        index::Shares shares;
-        Key key;
-    };
-    std::array<std::optional<Tools>, 4> by_content;
-    const Interval view = frame.scale.view();
-    const auto columns = index::Columns::over(view.begin, view.end, size.width());
-    const auto line_of = [&](int y) { return qRound((y - frame.plot.top()) * ratio); };
-    const auto clear = [&](int top, int bottom) {
-        for (int y = std::max(top, 0); y < std::min(bottom, size.height()); ++y)
-            std::fill_n(reinterpret_cast<QRgb *>(buffer.scanLine(y)), size.width(), empty);
-    };
-
-    // From the bottom up, so that pinned lanes cover those that have scrolled under them.
-    int done_from = size.height();
-    for (auto at = frame.in_sight.rbegin(); at != frame.in_sight.rend(); ++at) {
-        const Lane &lane = **at;
-        auto &tools = by_content[static_cast<std::size_t>(lane.content)];
-        if (!tools)
-            tools = {{lane.row->categories(), columns}, key_of(frame.run(), lane.content)};
-        lane.row->measure(tools->shares);
-
-        const bool inner = lane.kind != Lane::Kind::ranks;
-        const int top = line_of(frame.top(lane) + (inner ? 1 : 0));
-        const int bottom = line_of(frame.top(lane) + lane.height);
-        clear(bottom, done_from);
-        const auto paint = lane.height >= least_stacked_height ? paint_stacked : paint_blended;
-        paint(buffer, top, bottom, tools->shares, tools->key, empty);
-        done_from = lane.pinned ? top : std::max(top, line_of(frame.room(lane).top()));
-    }
-    clear(0, done_from);
+    // Pinned lanes come last, and cover those that have scrolled under them.
+    const auto unpinned = std::ranges::partition_point(frame.in_sight, &Lane::pinned);
+    const int pinned_end = frame.plot.top() + frame.lanes.pinned_height();
+    uchar *const pixels = buffer.bits();
+    const std::span scrolling(unpinned, frame.in_sight.end());
+    const std::size_t parts = std::clamp<std::size_t>(scrolling.size() / 4, 1, most_painters);
+    parallel_for(parts, [&](std::size_t part, std::size_t) {
+        const std::size_t first = scrolling.size() * part / parts;
+        const std::size_t last = scrolling.size() * (part + 1) / parts;
+        RowPainter(frame, pixels, size, ratio)
+            .paint(scrolling.subspan(first, last - first),
+                   first == 0 ? pinned_end : frame.top(*scrolling[first]),
+                   last == scrolling.size() ? frame.plot.bottom() + 2
+                                            : frame.top(*scrolling[last]));
+    });
+    RowPainter(frame, pixels, size, ratio)
+        .paint({frame.in_sight.begin(), unpinned}, frame.plot.top(), pinned_end);
     painter.drawImage(frame.plot.topLeft(), buffer);
 }
 

@@ -4,6 +4,8 @@
 
 #include <array>
 #include <cstring>
+#include <span>
+#include <utility>
 
 namespace tlog::view
 {
@@ -69,6 +71,31 @@ private:
     std::uint64_t mix_ = 0;
 };
 
+constexpr float nearly_all = 0.99F;
+
+// The layer that fills a column, or null.
+const Layer *filler_of(std::span<const Layer> layers, std::ptrdiff_t x)
+{
+    for (const Layer &layer : layers)
+        if (layer.shares[x] >= nearly_all)
+            return &layer;
+    return nullptr;
+}
+
+QRgb mix_of(std::span<const Layer> layers, std::ptrdiff_t x, QRgb empty)
+{
+    std::uint64_t mix = 0;
+    float sum = 0;
+    int level = 0;
+    for (const Layer &layer : layers) {
+        sum += layer.shares[x];
+        const int next = std::clamp(static_cast<int>(sum * 256 + nearly_half), level, 256);
+        mix += spread(layer.color) * (next - level);
+        level = next;
+    }
+    return gathered(mix + spread(empty) * (256 - level));
+}
+
 } // namespace
 
 void paint_stacked(QImage &image, int top, int bottom, const index::Shares &shares, const Key &key,
@@ -82,6 +109,8 @@ void paint_stacked(QImage &image, int top, int bottom, const index::Shares &shar
     for (const KeyEntry &entry : key)
         if (&entry != &key.back() && shares.has(entry.category))
             layers.push_back({shares.of(entry.category), entry.color.rgb()});
+    layers.push_back({ground_shares, ground});
+    const std::span above_ground(layers.data(), layers.size() - 1);
 
     // A spare line above, since a column's pointer ends there.
     thread_local std::vector<QRgb> pixels;
@@ -91,15 +120,27 @@ void paint_stacked(QImage &image, int top, int bottom, const index::Shares &shar
         return std::clamp(static_cast<int>(share * static_cast<float>(full) + nearly_half), 0,
                           full);
     };
+    const Layer *here = nullptr;
+    const Layer *next = width > 0 ? filler_of(layers, 0) : nullptr;
     for (std::ptrdiff_t x = 0; x < width; ++x) {
+        const Layer *before = std::exchange(here, next);
+        next = x + 1 < width ? filler_of(layers, x + 1) : nullptr;
         Column column(&pixels[height * width + x], width);
+        // Stacked, the edge of a wide item would look like a notch in it.
+        const auto ends_here = [&](const Layer *beside) {
+            return beside != nullptr && beside != &layers.back() && beside->shares[x] > 0;
+        };
+        if (here == nullptr && before != next && (ends_here(before) || ends_here(next))) {
+            column.pour(mix_of(layers, x, empty), full);
+            continue;
+        }
         float sum = 0;
-        for (const Layer &layer : layers) {
+        for (const Layer &layer : above_ground) {
             sum += layer.shares[x];
             if (const int level = level_of(sum); level > column.level())
                 column.pour(layer.color, level);
         }
-        if (sum += ground_shares[x]; sum < 0.99F) {
+        if (sum += ground_shares[x]; sum < nearly_all) {
             column.pour(ground, std::max(level_of(sum), column.level()));
             column.pour(empty, full);
         } else {
@@ -147,8 +188,11 @@ void paint_blended(QImage &image, int top, int bottom, const index::Shares &shar
     for (std::size_t x = 0; x < width; ++x)
         first[x] = 0xff000000U | level(base[0] + red[x]) << 16 | level(base[1] + green[x]) << 8 |
                    level(base[2] + blue[x]);
+    if (static_cast<int>(width) < image.width())
+        for (int x = image.width() - 1; x > 0; --x)
+            first[x] = first[x / 2];
     for (int y = top + 1; y < bottom; ++y)
-        std::memcpy(line_of(image, y), first, width * sizeof(QRgb));
+        std::memcpy(line_of(image, y), first, image.width() * sizeof(QRgb));
 }
 
 } // namespace tlog::view
