@@ -8,10 +8,31 @@
 
 namespace tlog::index
 {
+namespace
+{
+
+bool has_target(const Operation &operation)
+{
+    return operation.kind >= OperationKind::put && operation.kind <= OperationKind::atomic &&
+           operation.peer != no_rank;
+}
+
+Arrow one_sided_arrow(const Trace &trace, RankId rank, const Operation &operation)
+{
+    const CallRef origin = start_of(trace.ranks[rank], operation);
+    const CallRef target{trace.ranks[operation.peer].first_thread, none};
+    const bool fetches = operation.kind == OperationKind::get;
+    return {fetches ? target : origin, fetches ? origin : target, enter_of(trace, origin),
+            leave_of(trace, origin)};
+}
+
+} // namespace
 
 std::optional<Arrow> arrow_of(const Trace &trace, OperationRef side)
 {
     const Operation &operation = operation_of(trace, side);
+    if (has_target(operation))
+        return one_sided_arrow(trace, side.rank, operation);
     const OperationRef other = partner_of(operation);
     if (!other)
         return {};
@@ -31,9 +52,16 @@ ArrowIndex::ArrowIndex(const Trace &trace) : trace_(trace), blocks_(trace.ranks.
         const auto &operations = trace.ranks[rank].operations;
         std::vector<Block> &blocks = blocks_[rank];
         blocks.resize(operations.size() / 64 + 1);
-        for (std::size_t id = 0; id < operations.size(); ++id)
-            if (operations[id].kind == OperationKind::send && operations[id].match != none)
+        bool one_sided = false;
+        for (std::size_t id = 0; id < operations.size(); ++id) {
+            const Operation &operation = operations[id];
+            one_sided = one_sided || has_target(operation);
+            if (operation.kind == OperationKind::send ? operation.match != none
+                                                      : has_target(operation))
                 blocks[id / 64].sends |= std::uint64_t{1} << id % 64;
+        }
+        if (one_sided)
+            has_one_sided_ = true;
         for (std::size_t block = 1; block < blocks.size(); ++block)
             blocks[block].before =
                 blocks[block - 1].before + std::popcount(blocks[block - 1].sends);

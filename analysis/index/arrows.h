@@ -3,23 +3,28 @@
 
 #include "analysis/model/trace.h"
 
+#include <atomic>
+
 namespace tlog::index
 {
 
 // From the entry of the call that starts the send to the exit of the call that ends the receive.
+// A one-sided transfer spans its own call, and its end on the target has a thread but no call.
 struct Arrow {
     CallRef send;
     CallRef receive;
     Time begin = 0;
     Time end = 0;
+
+    [[nodiscard]] bool is_one_sided() const { return !send || !receive; }
 };
 
-// Nothing unless the operation is a side of a message that was received.
+// Nothing unless the operation is a side of a message that was received, or is one-sided.
 std::optional<Arrow> arrow_of(const Trace &trace, OperationRef side);
 
 struct Arrows {
     std::vector<Arrow> arrows;
-    std::uint64_t sent = 0; // the received messages that the ranks sent within the range
+    std::uint64_t sent = 0; // the arrows that the ranks started within the range
     bool thinned = false;
 };
 
@@ -32,9 +37,11 @@ public:
     // about `sample` of them, evenly spread and the same ones while the range moves.
     [[nodiscard]] Arrows find(const std::vector<RankId> &ranks, Interval range, std::size_t most,
                               std::size_t sample) const;
+    [[nodiscard]] bool has_one_sided() const { return has_one_sided_; }
+    [[nodiscard]] bool empty() const { return trace_.matched_messages == 0 && !has_one_sided_; }
 
 private:
-    // Of 64 operations: which are received sends, and how many of those came before.
+    // Of 64 operations: which start an arrow, and how many of those came before.
     struct Block {
         std::uint64_t sends = 0;
         std::uint32_t before = 0;
@@ -47,6 +54,7 @@ private:
 
     const Trace &trace_;
     std::vector<std::vector<Block>> blocks_; // by rank
+    std::atomic<bool> has_one_sided_ = false;
 };
 
 } // namespace tlog::index

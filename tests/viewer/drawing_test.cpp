@@ -1,9 +1,11 @@
 #include "tests/viewer/driver.h"
+#include "viewer/panels/panel.h"
 #include "viewer/timeline/legend.h"
 #include "viewer/window/banner.h"
 
 #include <QPainter>
 #include <QRegularExpression>
+#include <QTreeWidget>
 
 #include <cmath>
 
@@ -56,6 +58,18 @@ void DrawingTest::a_wait_is_a_part_of_its_call()
     QCOMPARE(user.picture().pixelColor(user.x(3500 * us), user.lane(0).top()), theme().transfer);
 }
 
+void DrawingTest::the_edges_of_wide_calls_are_straight()
+{
+    // 4 us to a pixel, so the wait ends a quarter into a pixel.
+    Driver user(slow_rank_trace());
+    const QRect lane = user.lane(0);
+    user.session().jump({3 * us, (3 + 4 * lane.width()) * us});
+    const QImage picture = user.picture();
+    const QRect edge(lane.left() + 199, lane.top() + 1, 1, lane.height() - 2);
+    QCOMPARE(count_of(picture, edge, mixed(theme().transfer, theme().waiting, 0.25), 1),
+             edge.height());
+}
+
 void DrawingTest::crowded_pixels_show_true_shares()
 {
     // 18 steps to a pixel: every column must show the same 30 %, with no stripes.
@@ -88,15 +102,25 @@ void DrawingTest::a_heat_map_shows_true_shares_and_the_rare_wait()
 
     // One rank in four waits at this moment.
     user.session().jump({100 * us, 200 * us});
-    const QImage picture = user.picture();
-    for (RankId rank = 0; rank < 512; ++rank)
-        QVERIFY(distance(picture.pixelColor(user.x(155 * us), user.lane(rank).top()),
-                         mixed(theme().computing, theme().waiting, 0.25)) <= 1);
+    // A large window has so many rows that its cells are two pixels wide.
+    for (const QSize size : {QSize(1280, 720), QSize(1921, 1080)}) {
+        user.window.resize(size);
+        user.settle();
+        const QImage picture = user.picture();
+        for (RankId rank = 0; rank < 512; ++rank) {
+            const int y = user.lane(rank).top();
+            QVERIFY(distance(picture.pixelColor(user.x(155 * us), y),
+                             mixed(theme().computing, theme().waiting, 0.25)) <= 1);
+            QCOMPARE(picture.pixelColor(user.x(198 * us), y), theme().transfer);
+        }
+    }
+    QCOMPARE(user.timeline().frame().in_sight.size(), 128U);
 }
 
 void DrawingTest::colors_follow_functions()
 {
     Driver user(message_trace());
+    user.press(Qt::Key_M);
     user.press(Qt::Key_C);
     QCOMPARE(user.color(1, 2300 * us), theme().series[0]);
     QCOMPARE(user.color(0, 2550 * us), theme().series[1]);
@@ -117,6 +141,13 @@ void DrawingTest::bands_show_hidden_exposed_and_unused()
     QCOMPARE(user.color(0, 1850 * us, 1), theme().transfer);
     QCOMPARE(user.color(0, 1950 * us, 1), theme().surface);
     QVERIFY(user.timeline().tooltip_at(user.point(0, 1500 * us, 1)).contains("Hidden: 300 "));
+    QVERIFY(user.view().legend().names().contains("Unused window"));
+
+    // What the start exposed stays ahead of the waiting, which is a gap in the band.
+    Driver waiter(late_exchange_trace());
+    QCOMPARE(waiter.color(0, 395 * us, 1), theme().transfer);
+    QCOMPARE(waiter.color(0, 695 * us, 1), theme().surface);
+    QCOMPARE(waiter.color(0, 705 * us, 1), theme().transfer);
 }
 
 void DrawingTest::regions_marks_and_arrows_are_drawn()
@@ -135,6 +166,35 @@ void DrawingTest::regions_marks_and_arrows_are_drawn()
     QVERIFY(count_of(user.picture(), gap, theme().surface) < gap.width());
     user.press(Qt::Key_M);
     QCOMPARE(count_of(user.picture(), gap, theme().surface), gap.width());
+}
+
+void DrawingTest::one_sided_calls_and_io_have_their_place()
+{
+    Driver user(one_sided_trace());
+    user.session().jump({0, 1 * ms});
+    QCOMPARE(user.color(0, 550 * us), theme().waiting);
+    QCOMPARE(user.color(1, 850 * us), theme().io);
+    QVERIFY(user.timeline().tooltip_at(user.point(0, 150 * us)).contains("4.00 KiB to rank 1"));
+    QVERIFY(user.timeline().tooltip_at(user.point(1, 850 * us)).contains("Write: 2.00 KiB"));
+    QVERIFY(user.view().legend().names().contains("One-sided"));
+
+    // Rank 1 computes meanwhile. A put reaches its row late in the call, and a get leaves it early.
+    const auto marked = [&](Time from) {
+        const QRect box(user.x(from), user.lane(1).top(), user.x(45 * us) - user.x(0),
+                        user.lane(1).height());
+        return count_of(user.picture(), box, theme().computing) < box.width() * box.height();
+    };
+    QVERIFY(!marked(100 * us) && marked(155 * us));
+    QVERIFY(marked(300 * us) && !marked(355 * us));
+
+    user.press(Qt::Key_9);
+    const auto *table = user.view().panel().findChild<QTreeWidget *>();
+    QStringList cells;
+    for (int row = 0; row < table->topLevelItemCount(); ++row)
+        for (int column = 0; column < table->columnCount(); ++column)
+            cells << table->topLevelItem(row)->text(column);
+    QCOMPARE(cells, QStringList({"Rank 1", "1.00 ms", "", "1.00 ms", "", "20.0 KiB", "Rank 0",
+                                 "4.00 ms", "50.0 KiB", "0 s", "", ""}));
 }
 
 void DrawingTest::a_collective_lights_up_its_members()

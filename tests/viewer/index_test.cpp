@@ -43,30 +43,50 @@ void IndexTest::shares_equal_the_segments_at_every_zoom()
 {
     for (const unsigned seed : {1, 2, 3}) {
         const auto run = load_indexed(random_trace(seed));
-        QCOMPARE(run->states.states.size(), 7U); // all but idle and paused
+        const std::size_t states = run->states.states.size();
+        QCOMPARE(states, state_count - 1); // all but paused
         std::mt19937 random(seed);
         for (const auto &ranks : {std::vector<RankId>{1}, {0, 1, 2}}) {
-            const RowIndex row(run->tracks(Content::states, ranks, none), 7);
+            const RowIndex row(run->tracks(Content::states, ranks, none), states);
             QVERIFY(row.bytes() > 0);
             for (Time each = 800 * us; each > 100; each = each * 2 / 5) {
                 constexpr Time columns = 100;
                 const Time begin = random() % (run->trace.span.end - each * columns);
-                Shares shares(7, Columns::over(begin, begin + each * columns, columns));
+                Shares shares(states, Columns::over(begin, begin + each * columns, columns));
                 row.measure(shares);
                 // The prefix sums may move a share across an edge, but never lose it. They serve
                 // only columns of at least two steps, and no step is under 1 us here.
                 const double blur = each < 2 * us ? 0.01 : 0.13;
-                std::vector<double> surplus(7);
+                std::vector<double> surplus(states);
                 for (Time column = 0; column < columns; ++column) {
                     const auto expected = true_shares(
                         *run, ranks, {begin + column * each, begin + (column + 1) * each});
-                    for (Category category = 0; category < 7; ++category) {
+                    for (Category category = 0; category < states; ++category) {
                         surplus[category] += shares.of(category)[column] - expected[category];
                         VERIFY_NEAR(surplus[category], 0.0, 2 * blur);
                     }
                 }
             }
         }
+    }
+}
+
+void IndexTest::rows_of_many_ranks_keep_their_shares()
+{
+    // Columns of whole steps of 10 us, and ones that lie within a step's waiting.
+    const auto run = load_indexed(dense_trace(16, 3000));
+    std::vector<RankId> ranks(16);
+    std::iota(ranks.begin(), ranks.end(), 0);
+    const Category waiting = run->states.of(State::waiting);
+    for (const Time each : {10 * us, 100 * us, 1000 * us}) {
+        const Shares shares = measure(*run, Content::states, ranks, {ms, ms + 12 * each}, 12);
+        for (int column = 0; column < 12; ++column)
+            VERIFY_NEAR(shares.of(waiting)[column], 0.075, 0.02);
+    }
+    const Shares close = measure(*run, Content::states, ranks, {0, ms}, 2000);
+    for (int step = 0; step < 100; ++step) {
+        VERIFY_NEAR(close.of(waiting)[20 * step + 10], 0.25, 0.01);
+        VERIFY_NEAR(close.of(background)[20 * step + 3], 1.0, 0.01);
     }
 }
 

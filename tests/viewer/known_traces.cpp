@@ -38,8 +38,7 @@ Time write_random_step(ThreadWriter &thread, Time now, std::mt19937 &random)
     const Time end = begin + length();
     switch (random() % 40) {
     case 0:
-        thread.enter("MPI_Iprobe", begin).with_polls(5, (end - begin) / 3);
-        thread.with_number("tlog:failed", OTF2_TYPE_UINT8, 1).leave(end);
+        thread.enter("MPI_Iprobe", begin).with_polls(5, (end - begin) / 3).leave(end);
         break;
     case 1:
         thread.enter("tlog flush", begin).leave(end);
@@ -109,6 +108,47 @@ const std::string &overlap_trace()
             thread.complete_collective(step + 1, OTF2_COLLECTIVE_OP_ALLREDUCE).leave(end);
         }
         return 40 * ms;
+    });
+    return path;
+}
+
+const std::string &late_exchange_trace()
+{
+    static const std::string path = write("late", 2, [](ThreadWriter &thread, int rank) {
+        if (rank == 0) {
+            thread.enter("MPI_Irecv", 0).with_envelope(1, 0).start_receive(1).leave(10 * us);
+            thread.enter("MPI_Wait", 400 * us).at(900 * us).end_receive(1, 1, 0, 8).leave(900 * us);
+        } else {
+            thread.enter("MPI_Send", 700 * us).send(0, 0, 8).leave(710 * us);
+        }
+        return ms;
+    });
+    return path;
+}
+
+const std::string &one_sided_trace()
+{
+    static const std::string path = write("one-sided", 2, [](ThreadWriter &thread, int rank) {
+        for (Time step = 0; step < 10 * ms; step += ms) {
+            if (rank == 0) {
+                thread.enter("MPI_Put", step + 100 * us);
+                thread.write(OTF2_EvtWriter_RmaPut, 0, 1, 4096, 1).leave(step + 200 * us);
+                thread.enter("MPI_Get", step + 300 * us);
+                thread.write(OTF2_EvtWriter_RmaGet, 0, 1, 1024, 1).leave(step + 400 * us);
+            }
+            thread.enter("MPI_Win_fence", step + (500 + 100 * rank) * us);
+            thread.write(OTF2_EvtWriter_RmaCollectiveBegin).at(step + 700 * us);
+            thread.write(OTF2_EvtWriter_RmaCollectiveEnd, OTF2_COLLECTIVE_OP_BARRIER,
+                         OTF2_RMA_SYNC_LEVEL_PROCESS, 0, -1, 0, 0);
+            thread.leave(step + 700 * us);
+            if (rank == 1) {
+                thread.enter("MPI_File_write", step + 800 * us);
+                thread.write(OTF2_EvtWriter_IoOperationBegin, 0, OTF2_IO_OPERATION_MODE_WRITE, 0,
+                             2048, 1);
+                thread.write(OTF2_EvtWriter_IoOperationComplete, 0, 2048, 1).leave(step + 900 * us);
+            }
+        }
+        return 10 * ms;
     });
     return path;
 }

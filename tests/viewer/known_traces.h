@@ -27,6 +27,15 @@ const std::string &message_trace();
 // MPI_Wait follows at once and lasts until 400 us; in odd ones it lasts from 800 to 890 us.
 const std::string &overlap_trace();
 
+// 2 ranks, 1 ms. Rank 0 posts a receive from 0 to 10 us, and is in MPI_Wait from 400 to 900 us for
+// what rank 1 sends from 700 us on.
+const std::string &late_exchange_trace();
+
+// 2 ranks, 10 steps of 1 ms. Rank 0 puts 4096 bytes to rank 1 from 100 to 200 us, and gets 1024
+// from it from 300 to 400 us. They enter a fence at 500 and 600 us, which ends at 700 us. Rank 1
+// writes 2048 bytes to a file from 800 to 900 us.
+const std::string &one_sided_trace();
+
 // Steps of 10 us that end in a barrier. Every rank computes for 7 us, but one in four for 4 us,
 // and so waits 3 us; the last 3 us are transfer. After the middle step everything halts for 100 us,
 // in which rank 1 alone waits, for a message from rank 0.

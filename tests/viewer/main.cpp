@@ -16,6 +16,10 @@ int main(int count, char **words)
     qputenv("QT_QPA_PLATFORM", "offscreen");
     qputenv("QT_QPA_PLATFORMTHEME", "");
     qputenv("XDG_CONFIG_HOME", tlog::test::scratch("settings").c_str());
+    // Qt 6.4's handler answers an abort with another abort, for ever.
+    std::vector<char *> arguments(words, words + count);
+    std::string no_handler = "-nocrashhandler";
+    arguments.push_back(no_handler.data());
     for (const char *name : {"QT_SCALE_FACTOR", "QT_SCREEN_SCALE_FACTORS", "QT_FONT_DPI"})
         qunsetenv(name);
     const QApplication application(count, words);
@@ -29,6 +33,6 @@ int main(int count, char **words)
     int failures = 0;
     for (QObject *suite :
          std::initializer_list<QObject *>{&model, &index, &drawing, &interaction, &window})
-        failures += QTest::qExec(suite, count, words);
+        failures += QTest::qExec(suite, static_cast<int>(arguments.size()), arguments.data());
     return failures == 0 ? 0 : 1;
 }

@@ -21,6 +21,7 @@ class IndexTest : public QObject
     Q_OBJECT
 private Q_SLOTS:
     void shares_equal_the_segments_at_every_zoom();
+    void rows_of_many_ranks_keep_their_shares();
     void shares_add_up_to_the_report();
     void functions_have_their_shares();
     void arrows_are_counted_and_thinned();
@@ -35,11 +36,13 @@ class DrawingTest : public QObject
     Q_OBJECT
 private Q_SLOTS:
     void a_wait_is_a_part_of_its_call();
+    void the_edges_of_wide_calls_are_straight();
     void crowded_pixels_show_true_shares();
     void a_heat_map_shows_true_shares_and_the_rare_wait();
     void colors_follow_functions();
     void bands_show_hidden_exposed_and_unused();
     void regions_marks_and_arrows_are_drawn();
+    void one_sided_calls_and_io_have_their_place();
     void a_collective_lights_up_its_members();
     void the_critical_path_lies_on_the_slow_rank();
     void calls_that_never_returned_stand_out();

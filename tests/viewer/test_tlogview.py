@@ -11,6 +11,7 @@ import pytest
 from support import run
 
 PANELS = ["balance", "findings", "details", "overlap", "profile", "durations", "matrix", "latency"]
+PANELS += ["io"]
 NO_DISPLAY = {"DISPLAY": "", "WAYLAND_DISPLAY": "", "QT_QPA_PLATFORM": ""}
 
 
@@ -60,6 +61,23 @@ def test_the_figures_are_the_report_s(product, texts, jacobi, limits):
     assert f"{100 * whole['efficiency']['load_balance']:.0f} %" in shown
     part = product.report(jacobi, *limits)["efficiency"]
     assert f"Parallel efficiency {100 * part['parallel']:.0f} %" in shown
+
+
+def test_the_first_screen_tells_the_variants_apart(product, texts, tmp_path):
+    marks = {"all blocking", "Unused window", "progress thread"}
+    seen = {}
+    for variant in ["blocking", "overlapped"]:
+        for thread in "01":
+            command = [product.build("examples/jacobi.c"), "--variant", variant, "--steps", "10"]
+            folder = tmp_path / (variant + thread)
+            product.trace(folder, 2, command, env={"MPIR_CVAR_ASYNC_PROGRESS": thread})
+            seen[folder.name] = marks.intersection(texts(folder))
+    assert seen == {
+        "blocking0": {"all blocking"},
+        "blocking1": {"all blocking", "progress thread"},
+        "overlapped0": {"Unused window"},
+        "overlapped1": {"Unused window", "progress thread"},
+    }
 
 
 def test_details_show_the_source_line(texts, jacobi):

@@ -141,6 +141,12 @@ void Session::point_out(Item item)
     announce(item_revealed);
 }
 
+void Session::point_out(RankId rank)
+{
+    point_out(index::call_near(trace(), trace().ranks[rank].first_thread,
+                               view().begin + view().length() / 2, limits_.length()));
+}
+
 void Session::reveal(Item item)
 {
     if (!item)
@@ -158,7 +164,8 @@ void Session::reveal(Item item)
 
 void Session::show(ThreadId thread, Interval stretch)
 {
-    jump(around(stretch, 0.75, limits_));
+    const bool at_home = stretch.begin >= home_.begin && stretch.end <= home_.end;
+    jump(around(stretch, 0.75, at_home ? home_ : limits_));
     if (thread != none)
         point_out(run_->item_for(thread, stretch));
 }

@@ -73,6 +73,8 @@ public:
     void click(Item item);
     // Selects it and brings its row into sight.
     void point_out(Item item);
+    // Likewise, for the rank's call nearest to the middle of the view.
+    void point_out(RankId rank);
     // Brings its time into sight too, zooming only if it would be too small or too large.
     void reveal(Item item);
     // Zooms to a stretch of a thread, and selects what is there.

@@ -51,7 +51,7 @@ private:
         if (as_rows)
             draw_rows(painter, room.adjusted(56, 0,
                                              -painter.fontMetrics().horizontalAdvance(
-                                                 "  caused 000 ms of waiting"),
+                                                 "   caused 00.0 ms of waiting"),
                                              0));
         else
             draw_columns(painter, room.adjusted(56, 0, 0, -12));
@@ -144,12 +144,7 @@ private:
                                (ranks.size() > 1 ? ", mean" : ""),
                            lines);
         };
-        const auto go = [this, rank = bars_[place].ranks.front()] {
-            const Interval view = session_.view();
-            session_.point_out(
-                index::call_near(session_.trace(), session_.trace().ranks[rank].first_thread,
-                                 view.begin + view.length() / 2, session_.limits().length()));
-        };
+        const auto go = [this, rank = bars_[place].ranks.front()] { session_.point_out(rank); };
         add_spot({box, describe, go});
     }
 

@@ -60,7 +60,7 @@ private:
         draw_caption(
             painter, QRect(22, 12, 214, height() - 14),
             {function_ == none ? all : plain(session_.trace().functions[function_].name).left(60),
-             count_text(durations_->count) + " by duration, the longest " +
+             count_text(durations_->count) + " in all; the longest took " +
                  length_text(bins.back().longest.length()),
              "Select an event for its function alone. Click a bar for its longest."});
 
@@ -75,7 +75,7 @@ private:
         for (std::size_t place = 0; place < bins.size(); ++place) {
             const index::DurationBin bin = bins[place];
             const double left = std::round(plot.left() + pitch * static_cast<double>(place));
-            if (place % every == 0)
+            if (place % every == every / 2)
                 draw_foot_label(painter, plot, left, length_text(bin.lengths.begin));
             if (bin.count == 0)
                 continue;

@@ -5,6 +5,8 @@
 
 #include <QPainter>
 
+#include <cmath>
+
 namespace tlog::view
 {
 namespace
@@ -23,24 +25,25 @@ private:
         if (messages.total.messages == 0 || bins.empty())
             return draw_absence(painter, "No point-to-point message starts here.");
         const auto mean = messages.total.mean_latency_s();
-        QStringList caption{"Latency over time"};
-        if (mean)
-            caption << "Mean " + duration_text(*mean) + ", longest " +
-                           duration_text(messages.total.latency_max_s);
-        caption << count_text(messages.total.timed) + " of " + count_text(messages.total.messages) +
-                       " messages were awaited, and so timed"
-                << "Line: mean latency. Bars: message rate.";
-        draw_caption(painter, QRect(22, 12, 214, height() - 14), caption);
-
-        const QRectF plot = rect().adjusted(316, 14, -14, -24);
-        const Interval range{bins.front().range.begin, bins.back().range.end};
-        const TimeScale scale(range, plot.left(), plot.width());
         double slowest = 0;
         double busiest = 0;
         for (const TrafficBin &bin : bins) {
             slowest = std::max(slowest, 1.05e9 * bin.traffic.mean_latency_s().value_or(0));
             busiest = std::max(busiest, bin.messages_per_s());
         }
+        QStringList caption{"Latency over time"};
+        if (mean)
+            caption << "Mean " + duration_text(*mean) + ", longest " +
+                           duration_text(messages.total.latency_max_s);
+        caption << count_text(messages.total.timed) + " of " + count_text(messages.total.messages) +
+                       " messages were awaited, and so timed"
+                << "Grey bars: the message rate, up to " + count_text(std::llround(busiest)) +
+                       " a second";
+        draw_caption(painter, QRect(22, 12, 214, height() - 14), caption);
+
+        const QRectF plot = rect().adjusted(316, 14, -14, -24);
+        const Interval range{bins.front().range.begin, bins.back().range.end};
+        const TimeScale scale(range, plot.left(), plot.width());
         for (const TrafficBin &bin : bins) {
             const QRectF column(QPointF(scale.x(bin.range.begin), plot.top()),
                                 QPointF(scale.x(bin.range.end), plot.bottom()));
@@ -80,7 +83,7 @@ private:
     static QString describe(const TrafficBin &bin)
     {
         QStringList lines{"Messages: " + count_text(bin.traffic.messages),
-                          "Rate: " + count_text(static_cast<std::uint64_t>(bin.messages_per_s())) +
+                          "Rate: " + count_text(std::llround(bin.messages_per_s())) +
                               " a second, " + bytes_text(bin.bytes_per_s()) + "/s"};
         if (const auto latency = bin.traffic.mean_latency_s())
             lines << "Mean latency: " + duration_text(*latency)

@@ -67,10 +67,8 @@ private:
         const index::BlockMatrix &matrix = matrices_[measure.one_sided ? 1 : 0];
         const int size = static_cast<int>(matrix.size);
         const int tall = side / size;
-        // A few ranks get wide cells, which have room for their figures.
-        const int wide =
-            tall >= 16 ? std::clamp((box.width() - axis_width) / size, tall, std::max(tall, 90))
-                       : tall;
+        // A panel is wider than high, and wide cells have room for their figures.
+        const int wide = std::clamp((box.width() - axis_width) / size, tall, std::max(tall, 90));
         const QPoint corner = box.topLeft() + QPoint(axis_width, 36);
         double most = 0;
         for (const Traffic &cell : matrix.cells)
@@ -82,8 +80,12 @@ private:
         const int title_width = painter.fontMetrics().horizontalAdvance(measure.title);
         painter.setFont(font_of(0.88));
         painter.setPen(theme().muted);
-        painter.drawText(box.adjusted(title_width + 8, 2, 0, 0), Qt::AlignTop,
-                         "row to column, up to " + measure.text(most));
+        QString scale = "row to column, up to " + measure.text(most);
+        if (matrix.ranks_per_block > 1)
+            scale.prepend(QString("%1 × %1 ranks a cell, ").arg(matrix.ranks_per_block));
+        const QRect beside = box.adjusted(title_width + 8, 2, 0, 0);
+        painter.drawText(beside, Qt::AlignTop,
+                         painter.fontMetrics().elidedText(scale, Qt::ElideMiddle, beside.width()));
         draw_axes(painter, matrix, corner, {wide, tall});
 
         painter.fillRect(QRect(corner, QSize(wide, tall) * size),

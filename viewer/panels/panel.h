@@ -49,11 +49,16 @@ Panel *make_profile_panel(Session &session);
 Panel *make_durations_panel(Session &session);
 Panel *make_matrix_panel(Session &session);
 Panel *make_latency_panel(Session &session);
+Panel *make_io_panel(Session &session);
+
+bool has_one_sided_or_io(const Run &run);
 
 struct PanelKind {
     const char *name; // for --panel
     const char *title;
     Panel *(*make)(Session &);
+    // Whether it gets a tab.
+    bool (*suits)(const Run &) = [](const Run &) { return true; };
 };
 
 inline constexpr PanelKind panel_kinds[] = {
@@ -65,6 +70,7 @@ inline constexpr PanelKind panel_kinds[] = {
     {"durations", "Durations", make_durations_panel},
     {"matrix", "Matrix", make_matrix_panel},
     {"latency", "Latency", make_latency_panel},
+    {"io", "One-sided, I/O", make_io_panel, has_one_sided_or_io},
 };
 
 } // namespace tlog::view

@@ -51,7 +51,6 @@ private:
     QTreeWidgetItem *add(const ProfileRow &row, const QString &where, QTreeWidgetItem *parent)
     {
         const Trace &trace = session_.trace();
-        const auto bytes = static_cast<double>(row.bytes);
         const bool has_longest = row.longest_thread != none;
         return add_row(
             {{plain(trace.functions[row.function].name)},
@@ -59,7 +58,7 @@ private:
              time_cell(trace.has_calls ? std::optional(row.wait_s) : std::nullopt),
              count_cell(row.calls),
              time_cell(has_longest ? std::optional(seconds(row.longest.length())) : std::nullopt),
-             {row.bytes > 0 ? bytes_text(bytes) : "", bytes},
+             bytes_cell(row.bytes),
              {where}},
             [this, row, has_longest] {
                 if (has_longest)

@@ -5,6 +5,7 @@
 #include <QBoxLayout>
 #include <QHeaderView>
 #include <QLabel>
+#include <QStyledItemDelegate>
 #include <QTreeWidget>
 
 namespace tlog::view
@@ -27,11 +28,32 @@ public:
     std::function<void()> click;
 };
 
+// Lines the figures up with their titles, which leave room for the sign of sorting.
+class FigureDelegate : public QStyledItemDelegate
+{
+public:
+    using QStyledItemDelegate::QStyledItemDelegate;
+
+protected:
+    void initStyleOption(QStyleOptionViewItem *option, const QModelIndex &index) const override
+    {
+        QStyledItemDelegate::initStyleOption(option, index);
+        if (option->displayAlignment.testFlag(Qt::AlignRight))
+            option->text += QString(4, QChar::Nbsp);
+    }
+};
+
 } // namespace
 
 Cell time_cell(std::optional<double> seconds)
 {
     return seconds ? Cell{duration_text(*seconds), *seconds} : Cell{unknown_text(), -1};
+}
+
+Cell bytes_cell(std::uint64_t bytes)
+{
+    const auto value = static_cast<double>(bytes);
+    return {bytes > 0 ? bytes_text(value) : "", value};
 }
 
 Cell count_cell(std::uint64_t count)
@@ -55,6 +77,8 @@ Table::Table(Session &session, std::vector<Column> columns, int sorted_by)
                         columns_[place].is_figure ? Qt::DescendingOrder : Qt::AscendingOrder);
     }
     tree_->setHeaderItem(titles);
+    tree_->setItemDelegate(new FigureDelegate(this));
+    tree_->header()->setStretchLastSection(!columns_.back().is_figure);
     tree_->setUniformRowHeights(true);
     tree_->setAlternatingRowColors(true);
     tree_->setIndentation(16);

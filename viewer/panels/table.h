@@ -16,6 +16,8 @@ struct Cell {
 };
 
 Cell time_cell(std::optional<double> seconds);
+// Empty for 0.
+Cell bytes_cell(std::uint64_t bytes);
 Cell count_cell(std::uint64_t count);
 
 class Table : public Panel

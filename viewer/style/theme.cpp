@@ -52,7 +52,7 @@ QTabBar::tab:selected { color: %7; border-bottom-color: %4; }
 QTabBar::tab:hover { color: %7; }
 QHeaderView::section { background: %2; color: %3; border: 0; border-bottom: 1px solid %1; padding: 4px 18px 4px 8px; }
 QTreeView, QTextBrowser { border: 0; }
-QTreeView::item { padding: 2px 17px 2px 6px; }
+QTreeView::item { padding: 2px 0 2px 6px; }
 QTreeView::item:selected { background: %5; color: %7; }
 QSplitter::handle { background: %1; }
 QToolTip { border: 1px solid %1; padding: 5px; background: %2; color: %7; }
@@ -93,7 +93,7 @@ const Theme &light_theme()
         .idle = 0xf3f0e8,
         .paused = 0xb9b2a4,
         .tracer = 0x39424e,
-        .setup = 0xa9b2bd,
+        .setup = 0xeceef2,
         .unfinished = 0x7d1128,
         .hidden = 0x00a878,
         .unused = 0xeadfbf,
@@ -125,7 +125,7 @@ const Theme &dark_theme()
         .idle = 0x2a2925,
         .paused = 0x6b655a,
         .tracer = 0xc8cfd8,
-        .setup = 0x69768a,
+        .setup = 0x282d36,
         .unfinished = 0xc8324f,
         .hidden = 0x2fd19b,
         .unused = 0x655c42,

@@ -7,7 +7,9 @@
 #include <QImage>
 #include <QRect>
 
+class QLineF;
 class QPainter;
+class QPen;
 
 namespace tlog::view
 {
@@ -81,6 +83,7 @@ void paint_range(QPainter &painter, const Frame &frame);
 
 void paint_arrow(QPainter &painter, const Frame &frame, const index::Arrow &arrow,
                  const QColor &color, double width);
+void paint_pointed_line(QPainter &painter, const QLineF &line, const QPen &pen);
 // The sign of a rare long wait, with its tip at a point.
 void paint_wait_sign(QPainter &painter, QPointF tip);
 // Text on a rounded plate that is centred on a point, as far as `within` allows.

@@ -15,6 +15,22 @@ constexpr int padding = 4;
 constexpr int sign_width = 16;
 constexpr int longest_name = 170;
 
+// The rim sets the palest colours off from the surface.
+void paint_swatch(QPainter &painter, const QRect &box, const QColor &color)
+{
+    painter.fillRect(box, mixed(color, theme().text, 0.15));
+    painter.fillRect(box.adjusted(1, 1, -1, -1), color);
+}
+
+void paint_arrow_sign(QPainter &painter, QPointF left, const QColor &color, bool dashed)
+{
+    painter.save();
+    painter.setRenderHint(QPainter::Antialiasing);
+    paint_pointed_line(painter, {left + QPointF(-1, -7), left + QPointF(12, 7)},
+                       QPen(faded(color, 0.7), 1, dashed ? Qt::DashLine : Qt::SolidLine));
+    painter.restore();
+}
+
 } // namespace
 
 Legend::Legend(Session &session, QWidget *parent) : QWidget(parent), session_(session)
@@ -32,6 +48,12 @@ void Legend::set_note(const QString &note)
         update();
 }
 
+void Legend::set_bands_in_sight(bool in_sight)
+{
+    if (std::exchange(bands_in_sight_, in_sight) != in_sight)
+        update();
+}
+
 std::vector<Legend::Entry> Legend::entries() const
 {
     using index::Content;
@@ -43,8 +65,8 @@ std::vector<Legend::Entry> Legend::entries() const
         bool first = true;
         for (const KeyEntry &entry : key)
             if (!entry.name.isEmpty())
-                found.push_back(
-                    {Entry::Sign::swatch, entry.name, entry.color, std::exchange(first, false)});
+                found.push_back({Entry::Sign::swatch, entry.name, entry.color,
+                                 std::exchange(first, false), content != main_content(session_)});
     };
     const Content content = main_content(session_);
     add_key(content);
@@ -55,6 +77,10 @@ std::vector<Legend::Entry> Legend::entries() const
     if (std::any_of(run.trace.threads.begin(), run.trace.threads.end(),
                     [](const Thread &thread) { return !thread.marks.empty(); }))
         found.push_back({Entry::Sign::tick, "Instant", theme().text});
+    if (session_.look().messages && run.trace.matched_messages > 0)
+        found.push_back({Entry::Sign::arrow, "Message", theme().text});
+    if (session_.look().messages && run.arrows.has_one_sided())
+        found.push_back({Entry::Sign::dashed_arrow, "One-sided", theme().text});
     if (session_.look().critical_path)
         found.push_back({Entry::Sign::line, "Critical path", theme().path});
     if (content != Content::exchanges && session_.look().overlap && run.has_exchanges())
@@ -66,14 +92,15 @@ QStringList Legend::names() const
 {
     QStringList names;
     for (const Entry &entry : entries())
-        names << entry.name;
+        if (bands_in_sight_ || !entry.of_bands)
+            names << entry.name;
     return names;
 }
 
 std::vector<Legend::Entry> Legend::placed_entries() const
 {
     std::vector<Entry> placed = entries();
-    const int note_room = session_.trace().matched_messages > 0
+    const int note_room = !session_.run().arrows.empty()
                               ? fontMetrics().horizontalAdvance("00 of 00,000,000 messages drawn")
                               : 0;
     QPoint at(22, padding);
@@ -106,6 +133,12 @@ void Legend::paintEvent(QPaintEvent *)
     QPainter painter(this);
     painter.fillRect(rect(), theme().surface);
     for (const Entry &entry : placed_entries()) {
+        if (entry.of_bands && !bands_in_sight_) {
+            painter.setPen(theme().muted);
+            painter.drawText(QRect(entry.at, QSize(width(), line_height)), Qt::AlignVCenter,
+                             "Shift+W: taller rows, with overlap bands");
+            break;
+        }
         const QPoint middle = entry.at + QPoint(0, line_height / 2);
         if (entry.sign == Entry::Sign::long_wait)
             paint_wait_sign(painter, middle + QPoint(6, 5));
@@ -113,8 +146,10 @@ void Legend::paintEvent(QPaintEvent *)
             painter.fillRect(QRect(middle - QPoint(0, 1), QSize(12, 3)), entry.color);
         else if (entry.sign == Entry::Sign::tick)
             painter.fillRect(QRect(middle + QPoint(6, -5), QSize(2, 11)), entry.color);
+        else if (entry.sign != Entry::Sign::swatch)
+            paint_arrow_sign(painter, middle, entry.color, entry.sign == Entry::Sign::dashed_arrow);
         else
-            painter.fillRect(QRect(middle - QPoint(0, 5), QSize(11, 11)), entry.color);
+            paint_swatch(painter, QRect(middle - QPoint(0, 5), QSize(11, 11)), entry.color);
         painter.setPen(theme().text);
         painter.drawText(
             QRect(entry.at + QPoint(sign_width, 0), QSize(longest_name + 4, line_height)),

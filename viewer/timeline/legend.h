@@ -14,6 +14,8 @@ public:
     explicit Legend(Session &session, QWidget *parent = nullptr);
 
     void set_note(const QString &note);
+    // Their entries keep their room, or a change of the legend's height could undo itself.
+    void set_bands_in_sight(bool in_sight);
     [[nodiscard]] QString note() const { return note_; }
     [[nodiscard]] QStringList names() const;
 
@@ -23,11 +25,12 @@ protected:
 
 private:
     struct Entry {
-        enum class Sign : std::uint8_t { swatch, long_wait, line, tick };
+        enum class Sign : std::uint8_t { swatch, long_wait, line, tick, arrow, dashed_arrow };
         Sign sign;
         QString name;
         QColor color;
         bool starts_group = false;
+        bool of_bands = false;
         QPoint at{};
     };
 
@@ -37,6 +40,7 @@ private:
 
     Session &session_;
     QString note_;
+    bool bands_in_sight_ = true;
 };
 
 } // namespace tlog::view

@@ -117,10 +117,14 @@ void paint_regions(QPainter &painter, const Frame &frame, const Lane &lane, cons
 void paint_bands(QPainter &painter, const Frame &frame, const Lane &lane)
 {
     const auto bands = frame.run().bands(lane.thread);
+    // In a crowd, frames around the few wide ones would single them out for no reason.
+    const Interval view = frame.scale.view();
+    const std::size_t count = bands->seek(view.end).item - bands->seek(view.begin).item;
+    if (static_cast<double>(count) * 3 * least_edged_width > frame.scale.width())
+        return;
     painter.setPen(faded(theme().muted, 0.8));
     const auto paint = [&](std::size_t, Interval time) {
-        if (time.length() >= frame.nanos(3 * least_edged_width))
-            painter.drawRect(snapped(frame.box(lane, time)).adjusted(0, 1, -1, -1));
+        painter.drawRect(snapped(frame.box(lane, time)).adjusted(0, 1, -1, -1));
     };
     for_each_wide(
         frame, bands->size(), [&](Time time) { return bands->seek(time).item; },

@@ -47,23 +47,28 @@ void paint_arrow(QPainter &painter, const Frame &frame, const index::Arrow &arro
                    ? whole.pointAt((frame.scale.clamped_x(time) - whole.x1()) / whole.dx())
                    : whole.pointAt(end);
     };
-    const QLineF line(cut(arrow.begin, 0), cut(arrow.end, 1));
-    painter.setPen(QPen(color, width));
+    paint_pointed_line(painter, {cut(arrow.begin, 0), cut(arrow.end, 1)},
+                       QPen(color, width, arrow.is_one_sided() ? Qt::DashLine : Qt::SolidLine));
+}
+
+void paint_pointed_line(QPainter &painter, const QLineF &line, const QPen &pen)
+{
+    painter.setPen(pen);
     painter.drawLine(line);
     if (line.length() < 3)
         return;
-    const double size = std::min(5 + 2 * width, 2 + line.length() / 3);
+    const double size = std::min(5 + 2 * pen.widthF(), 2 + line.length() / 3);
     const QPointF back = (line.p1() - line.p2()) * (size / line.length());
     const QPointF side(back.y() * 0.4, -back.x() * 0.4);
     const QPointF head[] = {line.p2(), line.p2() + back + side, line.p2() + back - side};
     painter.setPen(Qt::NoPen);
-    painter.setBrush(color);
+    painter.setBrush(pen.color());
     painter.drawConvexPolygon(head, 3);
 }
 
 QString paint_messages(QPainter &painter, const Frame &frame)
 {
-    if (!frame.session.look().messages || frame.trace().matched_messages == 0)
+    if (!frame.session.look().messages || frame.run().arrows.empty())
         return {};
     std::vector<RankId> ranks;
     for (const Lane *lane : frame.in_sight)

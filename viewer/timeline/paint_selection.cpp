@@ -83,6 +83,8 @@ void paint_collective(QPainter &painter, const Frame &frame, const Collective &c
         painter.fillRect(QRect(QPoint(lit.right() + 1, all.top()), all.bottomRight()), veil);
         if (lane->height >= 8)
             paint_outline(painter, frame, *lane, member->second, 1);
+        else if (lit.width() < 3)
+            painter.fillRect(QRect(lit.left() - 1, all.top(), 3, all.height()), theme().text);
     }
     if (collective.last == none || !collective.complete)
         return;
@@ -166,7 +168,11 @@ void paint_range(QPainter &painter, const Frame &frame)
     const QRect across(frame.plot.left(), 0, frame.plot.width(), height);
     painter.save();
     painter.setClipRect(across);
-    painter.fillRect(left, 0, right - left, height, faded(theme().accent, 0.12));
+    // What lies outside fades, so that the colours inside stay those of the legend.
+    const QColor veil = faded(theme().surface, 0.45);
+    painter.fillRect(0, ruler_height, left, height, veil);
+    painter.fillRect(right, ruler_height, across.right() + 1 - right, height, veil);
+    painter.fillRect(left, 0, right - left, ruler_height, faded(theme().accent, 0.15));
     painter.fillRect(left, 0, 1, height, theme().accent);
     painter.fillRect(right, 0, 1, height, theme().accent);
     paint_tag(painter, {(left + right) / 2.0, ruler_height / 2.0}, across,

@@ -39,6 +39,12 @@ Frame Timeline::frame() const
     return frame;
 }
 
+bool Timeline::shows_bands() const
+{
+    return std::ranges::any_of(lanes_.all(),
+                               [](const Lane &lane) { return lane.kind == Lane::Kind::exchanges; });
+}
+
 void Timeline::lay_out()
 {
     const int room = std::max(plot().height(), 1);

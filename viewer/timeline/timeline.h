@@ -17,6 +17,7 @@ public:
     explicit Timeline(Session &session, QWidget *parent = nullptr);
 
     [[nodiscard]] Frame frame() const;
+    [[nodiscard]] bool shows_bands() const;
     // Gets a note on the messages that a frame leaves out.
     std::function<void(const QString &)> on_note;
 

@@ -22,7 +22,8 @@ Controls::Controls(MainWindow &window)
 {
     toolbar_->setMovable(false);
     toolbar_->setToolButtonStyle(Qt::ToolButtonTextOnly);
-    rank_filter_->setPlaceholderText("Ranks: 0-3,8");
+    rank_filter_->setPlaceholderText("Filter ranks");
+    rank_filter_->setToolTip("A list such as 0-3,8,64- and then Enter");
     rank_filter_->setAccessibleName("Ranks to show");
     rank_filter_->setFixedWidth(110);
     connect(rank_filter_, &QLineEdit::returnPressed, this, [this] { filter_ranks(); });

@@ -149,7 +149,7 @@ void Controls::add_view_menu()
         },
         has_calls);
     add_to_toolbar(add_switch(menu, "Messages", "M", &Look::messages,
-                              [](const Session &s) { return s.trace().matched_messages > 0; }),
+                              [](const Session &s) { return !s.run().arrows.empty(); }),
                    "Messages");
     add_to_toolbar(add_switch(menu, "Overlap bands", "O", &Look::overlap, has_exchanges),
                    "Overlap");
@@ -163,8 +163,10 @@ void Controls::add_view_menu()
     QMenu *panels = menu->addMenu("Panel");
     for (const PanelKind &kind : panel_kinds) {
         const QByteArray key = QByteArray::number(static_cast<int>(&kind - panel_kinds) + 1);
-        add(panels, kind.title, {key.constData()},
-            [&kind](TraceView &v) { v.show_panel(kind.name); });
+        add(
+            panels, kind.title, {key.constData()},
+            [&kind](TraceView &v) { v.show_panel(kind.name); },
+            [&kind](const Session &s) { return kind.suits(s.run()); });
     }
     add(menu, "Show or hide the panels", {"B"}, [](TraceView &v) { v.toggle_panels(); });
     dark_ = add_general(menu, "Dark", {"T"}, [this] { window_.set_dark(!theme().dark); });

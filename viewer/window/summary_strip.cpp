@@ -32,7 +32,7 @@ Tile efficiency_tile(const char *title, const char *meaning, std::optional<doubl
             true};
 }
 
-Tile hidden_tile(const Run &run)
+Tile hidden_share_tile(const Run &run)
 {
     const OverlapSums &sums = run.whole.overlap.total;
     const QString meaning = "The share of non-blocking communication that took place while the "
@@ -46,6 +46,15 @@ Tile hidden_tile(const Run &run)
                 {},
                 run.trace.has_calls ? "no reference" : "unknown"};
     return {"Hidden comm.", "none", meaning, {}, sums.count == 0 ? "all blocking" : "no window"};
+}
+
+Tile hidden_tile(const Run &run)
+{
+    Tile tile = hidden_share_tile(run);
+    if (std::ranges::any_of(run.trace.ranks,
+                            [](const Rank &rank) { return rank.progress_thread.value_or(false); }))
+        tile.footnote = "progress thread";
+    return tile;
 }
 
 std::vector<Tile> tiles_of(const Run &run)
@@ -94,6 +103,19 @@ void add_predicted_tiles(const Session &session, std::vector<Tile> &tiles)
     tiles.insert(tiles.end() - 1, added.begin(), added.end());
 }
 
+QString costliest_calls(const Run &run)
+{
+    QStringList calls;
+    for (const ProfileRow &row : run.whole.summary.functions) {
+        const Function &function = run.trace.functions[row.function];
+        if (function.is_call() && function.role != Role::init && function.role != Role::finalize &&
+            calls.size() < 3)
+            calls << plain(function.name) + ' ' + duration_text(row.time_s);
+    }
+    return calls.isEmpty() ? QString()
+                           : "The costliest calls, over all ranks: " + calls.join(", ") + '.';
+}
+
 QString without_findings(const Run &run)
 {
     if (!run.trace.has_calls)
@@ -101,8 +123,7 @@ QString without_findings(const Run &run)
                "waits for whom.";
     const auto &efficiency = run.whole.summary.efficiency;
     if (efficiency && efficiency->parallel < good_efficiency)
-        return "Time is lost, but no single cause stands out. The Profile panel says in which "
-               "calls.";
+        return "Time is lost, but no single cause stands out. " + costliest_calls(run);
     return "Nothing that tlog looks for costs enough to report.";
 }
 
@@ -138,12 +159,24 @@ int paint_text(QPainter &painter, QRect box, const QString &text, const QFont &f
     return box.top();
 }
 
+int lines_for(const QString &text, const QFont &font, int width)
+{
+    QTextLayout layout(text, font);
+    layout.beginLayout();
+    for (QTextLine line = layout.createLine(); line.isValid(); line = layout.createLine())
+        line.setLineWidth(width);
+    layout.endLayout();
+    return layout.lineCount();
+}
+
 void paint_tile(QPainter &painter, const QRect &plate, const Tile &tile)
 {
     const Theme &t = theme();
     QRect box = plate.adjusted(12, 9, -6, -6);
     box.setTop(paint_text(painter, box, tile.title, font_of(0.92), t.muted, 1) + 1);
     box.setTop(paint_text(painter, box, tile.value, font_of(1.45, true), t.text, 1) + 2);
+    paint_text(painter, box.adjusted(0, QFontMetrics(font_of(0.92)).height(), 4, 4), tile.footnote,
+               font_of(0.92), t.muted, 1);
     if (!tile.share) {
         paint_text(painter, box, tile.remark, font_of(0.92), t.muted, 1);
         return;
@@ -155,7 +188,7 @@ void paint_tile(QPainter &painter, const QRect &plate, const Tile &tile)
     meter.setWidth(meter.width() * std::clamp(*tile.share, 0.0, 1.0));
     painter.setBrush(!tile.is_efficiency             ? t.hidden
                      : *tile.share < good_efficiency ? t.waiting
-                                                     : t.setup);
+                                                     : mixed(t.line, t.muted, 0.5));
     painter.drawRoundedRect(meter, 2.5, 2.5);
 }
 
@@ -169,8 +202,10 @@ void paint_card(QPainter &painter, const QRect &plate, const Finding &finding, c
     painter.drawRoundedRect(QRectF(plate.left() + 8, plate.top() + 10, 3, plate.height() - 20), 1.5,
                             1.5);
     QRect box = plate.adjusted(19, 8, -10, -4);
-    // A narrow card has no room for the sentence, and gives its figures in short.
-    const bool wide = plate.width() > 330;
+    // A card that has no room for the whole sentence gives its figures in short.
+    const bool wide =
+        lines_for(plain(finding.title), font_of(1, true), box.width()) == 1 &&
+        lines_for(plain(finding.text), font_of(0.92), box.width()) <= (gain.isEmpty() ? 3 : 2);
     box.setTop(
         paint_text(painter, box, plain(finding.title), font_of(1, true), t.text, wide ? 1 : 2) + 2);
     if (!gain.isEmpty())
@@ -187,6 +222,10 @@ void paint_card(QPainter &painter, const QRect &plate, const Finding &finding, c
     for (const QString &line : {cost, plain(finding.site)})
         if (!line.isEmpty())
             box.setTop(paint_text(painter, box, line, font_of(0.92), t.muted, 1));
+    if (is_hang(finding.kind))
+        paint_text(painter, box, plain(finding.text), font_of(0.92), t.muted, 3);
+    else if (!finding.remedy.empty())
+        paint_text(painter, box, "Try: " + plain(finding.remedy), font_of(0.92), t.text, 1);
 }
 
 } // namespace

@@ -18,6 +18,7 @@ public:
         std::optional<double> share{}; // for its meter
         QString remark{};              // in place of a meter
         bool is_efficiency = false;
+        QString footnote{};
     };
 
     explicit SummaryStrip(Session &session, QWidget *parent = nullptr);

@@ -11,6 +11,7 @@
 #include "viewer/window/summary_strip.h"
 
 #include <QBoxLayout>
+#include <QEvent>
 #include <QSplitter>
 #include <QTabBar>
 #include <QTabWidget>
@@ -38,13 +39,18 @@ TraceView::TraceView(std::shared_ptr<const Run> run, QWidget *parent)
       legend_(new Legend(session_)), splitter_(new QSplitter(Qt::Vertical)), tabs_(new QTabWidget),
       scope_(new QToolButton)
 {
-    timeline_->on_note = [this](const QString &note) { legend_->set_note(note); };
+    timeline_->on_note = [this](const QString &note) {
+        legend_->set_note(note);
+        legend_->set_bands_in_sight(timeline_->shows_bands());
+    };
     auto *upper = new QWidget;
     stack(upper, {overview_, timeline_, legend_}, timeline_);
     splitter_->addWidget(upper);
     splitter_->addWidget(tabs_);
     splitter_->setCollapsible(0, false);
     splitter_->setHandleWidth(1);
+    splitter_->installEventFilter(this);
+    connect(splitter_, &QSplitter::splitterMoved, this, [this] { split_by_user_ = true; });
     stack(this, {warnings_, summary_, splitter_}, splitter_);
     setFocusProxy(timeline_);
 
@@ -73,7 +79,8 @@ TraceView::~TraceView()
 void TraceView::add_panels()
 {
     for (const PanelKind &kind : panel_kinds)
-        tabs_->addTab(kind.make(session_), kind.title);
+        tabs_->setTabVisible(tabs_->addTab(kind.make(session_), kind.title),
+                             kind.suits(session_.run()));
     tabs_->tabBar()->setFocusPolicy(Qt::TabFocus);
     tabs_->setCornerWidget(scope_);
     tabs_->setMinimumHeight(110);
@@ -121,8 +128,10 @@ void TraceView::show_panel(std::string_view name)
 {
     tabs_->setVisible(name != "none");
     for (int place = 0; place < tabs_->count(); ++place)
-        if (name == panel_kinds[place].name)
+        if (name == panel_kinds[place].name) {
+            tabs_->setTabVisible(place, true);
             tabs_->setCurrentIndex(place);
+        }
 }
 
 void TraceView::toggle_panels()
@@ -135,17 +144,20 @@ bool TraceView::busy()
     return session_.measuring() || session_.forecast().busy() || panel().busy();
 }
 
-void TraceView::showEvent(QShowEvent *)
+// The panels get what a few ranks leave over.
+bool TraceView::eventFilter(QObject *, QEvent *event)
 {
-    if (std::exchange(split_, true))
-        return;
-    // The panels get what a few ranks leave over.
-    const int room = height() - summary_->height();
-    const std::size_t rows = session_.trace().ranks.size() + session_.order().expanded.size();
+    if (event->type() != QEvent::Resize || split_by_user_)
+        return false;
+    const int room = splitter_->height();
+    std::size_t rows = session_.trace().ranks.size();
+    for (const RankId rank : session_.order().expanded)
+        rows += can_expand(session_.run(), rank) ? 1 : 0;
     const int lanes = Lanes::tallest * static_cast<int>(std::min<std::size_t>(rows, 100)) + 110;
-    const int lower =
-        std::clamp(room - lanes, std::max(room * 3 / 10, 190), std::max(room * 4 / 10, 190));
+    const int least = std::min(std::max(room * 3 / 10, 190), room / 2);
+    const int lower = std::clamp(room - lanes, least, std::max(room * 45 / 100, least));
     splitter_->setSizes({room - lower, lower});
+    return false;
 }
 
 } // namespace tlog::view

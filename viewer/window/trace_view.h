@@ -41,7 +41,7 @@ public:
     [[nodiscard]] bool busy();
 
 protected:
-    void showEvent(QShowEvent *event) override;
+    bool eventFilter(QObject *watched, QEvent *event) override;
 
 private:
     void add_panels();
@@ -57,7 +57,7 @@ private:
     QSplitter *splitter_;
     QTabWidget *tabs_;
     QToolButton *scope_;
-    bool split_ = false;
+    bool split_by_user_ = false;
 };
 
 } // namespace tlog::view
