@@ -32,6 +32,7 @@ std::vector<Setting> settings()
         {"TLOG_CLOCK", {"--clock", "CLOCK", "auto, tsc or monotonic [auto]"}},
         {"TLOG_REFERENCE",
          {"--reference", "on|off", "At the end, time exchanges alone to see what was hidden [on]"}},
+        {"TLOG_OPENMP", {"--openmp", "on|off", "Record when OpenMP's threads work and idle [on]"}},
         {"TLOG_CALL_PATH", {"--call-path", "FRAMES", "Record 0 to 64 callers of each call [0]"}},
         {"TLOG_SYNC", {"--sync", "on|off", "off adds no MPI traffic, and leaves raw logs [on]"}},
         {"TLOG_MAX_SIZE", {"--max-size", "SIZE", "Stop recording a rank at this size, like 500M"}},

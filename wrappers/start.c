@@ -6,6 +6,7 @@
 #include "wrappers/calls/call.h"
 #include "wrappers/clock_sync.h"
 #include "wrappers/finish.h"
+#include "wrappers/openmp/openmp.h"
 #include "wrappers/team.h"
 
 #include <errno.h>
@@ -95,6 +96,7 @@ static void start_recording(void)
         return;
     }
     tlog_user_events_start(tlog_self);
+    tlog_openmp_start();
 }
 
 static void start_alone(void)

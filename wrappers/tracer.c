@@ -2,10 +2,13 @@
 
 #include "libtrace/record/thread.h"
 #include "wrappers/classic.h"
+#include "wrappers/openmp/openmp.h"
 
 TLOG_EXPORT const struct tlog_tracer tlog_tracer = {
     .wrappers = tlog_wrappers,
     .count_unloads = tlog_sites_count_unloads,
+    .new_libraries = tlog_openmp_new_libraries,
+    .take_ompt_offer = tlog_openmp_take_offer,
     .begin = tlog_user_begin,
     .end = tlog_user_end,
     .mark = tlog_user_mark,

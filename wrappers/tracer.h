@@ -2,6 +2,8 @@
 #ifndef TLOG_WRAPPERS_TRACER_H
 #define TLOG_WRAPPERS_TRACER_H
 
+#include "libtrace/format/files.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,9 +13,17 @@
 
 typedef void tlog_any_function(void);
 
+/* What has come of an OpenMP runtime's search for a tool. Its fields may change later. */
+struct tlog_ompt_offer {
+    tlog_any_function *set_callback; /* NULL unless a runtime has taken ours */
+    enum tlog_openmp_gap gap;
+};
+
 struct tlog_tracer {
     tlog_any_function *const *wrappers; /* in the order of entries.inc */
     void (*count_unloads)(uint64_t count);
+    void (*new_libraries)(size_t loaded_at_start);
+    void (*take_ompt_offer)(const struct tlog_ompt_offer *offer);
 
     void (*begin)(const char *name, size_t length);
     void (*end)(const char *name, size_t length);

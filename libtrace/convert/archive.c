@@ -104,8 +104,14 @@ static uint64_t definition_chunk_size(const struct archive *archive)
 {
     enum { BYTES_PER_MEMBER = 10, SLACK = 4096 };
     size_t largest = archive->largest_mapping;
-    if (largest < (size_t)archive->plan->ranks * BYTES_PER_MEMBER)
-        largest = (size_t)archive->plan->ranks * BYTES_PER_MEMBER;
+    size_t locations = 0;
+    struct cursor reports = cursor_over(archive->reports);
+    for (uint32_t rank = 0; rank < archive->plan->ranks; rank++) {
+        uint32_t threads = next_report(&reports).head.threads;
+        locations += threads ? threads : 1;
+    }
+    if (largest < locations * BYTES_PER_MEMBER)
+        largest = locations * BYTES_PER_MEMBER;
     const struct table *strings = &archive->definitions->tables[DEFINE_STRING];
     for (uint32_t id = 0; id < strings->count; id++)
         if (largest < strings->entries[id].size)

@@ -16,6 +16,9 @@ enum definition_kind {
     DEFINITION_KINDS
 };
 
+/* A team's key goes on with its rank and its threads, each a uint32_t, in place of runs. */
+enum { COMM_OF_THREADS = 0x100 };
+
 struct comm_key {
     uint64_t id;
     uint32_t kind;

@@ -60,6 +60,8 @@ static void write_properties(struct output *output, uint32_t rank, struct report
         write_number(output, rank, "tlog:cores", survey->file.cores);
         write_number(output, rank, "tlog:host_cores", survey->file.host_cores);
         write_number(output, rank, "tlog:progress_thread", survey->file.progress_thread);
+        if (survey->file.openmp_gap != TLOG_GAP_NONE)
+            write_number(output, rank, "tlog:lacks_threads", 1);
     }
     for (uint32_t index = 0; index < report->head.warnings; index++) {
         OTF2_AttributeValue text = {.stringRef = string(output, cursor_text(&report->warnings))};
@@ -156,6 +158,52 @@ static OTF2_StringRef comm_name(struct output *output, uint32_t id)
     return string(output, name ? name : "");
 }
 
+/* The members of teams index a group of all locations. Returns where each rank's begin in it. */
+static uint64_t *write_thread_locations(struct output *output, struct table *groups)
+{
+    uint32_t ranks = output->archive->plan->ranks;
+    uint64_t *firsts = malloc(sizeof *firsts * ranks);
+    struct bytes locations = {0};
+    struct cursor reports = cursor_over(output->archive->reports);
+    for (uint32_t rank = 0; firsts && rank < ranks; rank++) {
+        uint32_t threads = next_report(&reports).head.threads;
+        firsts[rank] = locations.size / sizeof *firsts;
+        for (uint32_t thread = 0; thread == 0 || thread < threads; thread++)
+            bytes_add(&locations, &(uint64_t){location_id(rank, thread)}, sizeof(uint64_t));
+    }
+    output->failed |= !firsts || locations.failed;
+    OTF2_GlobalDefWriter_WriteParadigm(output->writer, OTF2_PARADIGM_OPENMP,
+                                       string(output, "OpenMP"),
+                                       OTF2_PARADIGM_CLASS_THREAD_FORK_JOIN);
+    /* No runs are as short as this key. */
+    OTF2_GlobalDefWriter_WriteGroup(
+        output->writer, table_add(groups, "", 1) + 1, string(output, ""),
+        OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_OPENMP, OTF2_GROUP_FLAG_NONE,
+        (uint32_t)(locations.size / sizeof(uint64_t)), (const uint64_t *)locations.data);
+    bytes_free(&locations);
+    return firsts;
+}
+
+static void write_team(struct output *output, struct table *groups, uint32_t id,
+                       const uint64_t *firsts)
+{
+    struct cursor key = table_key(&output->tables[DEFINE_COMM], id);
+    cursor_skip(&key, sizeof(struct comm_key));
+    uint32_t rank = cursor_u32(&key);
+    struct bytes members = {0};
+    while (firsts && key.left && !key.failed)
+        bytes_add(&members, &(uint64_t){firsts[rank] + cursor_u32(&key)}, sizeof(uint64_t));
+    output->failed |= members.failed;
+    OTF2_GroupRef group = table_add(groups, &id, sizeof id) + 1;
+    OTF2_GlobalDefWriter_WriteGroup(
+        output->writer, group, string(output, ""), OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_OPENMP,
+        OTF2_GROUP_FLAG_NONE, (uint32_t)(members.size / sizeof(uint64_t)),
+        (const uint64_t *)members.data);
+    OTF2_GlobalDefWriter_WriteComm(output->writer, id, string(output, "Thread team"), group,
+                                   OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE);
+    bytes_free(&members);
+}
+
 static void write_comms(struct output *output)
 {
     uint32_t ranks = output->archive->plan->ranks;
@@ -170,10 +218,16 @@ static void write_comms(struct output *output)
                                     OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_MPI,
                                     OTF2_GROUP_FLAG_NONE, ranks, members);
     struct table groups = {0};
+    uint64_t *firsts = NULL;
     for (uint32_t id = 0; id < output->tables[DEFINE_COMM].count; id++) {
         struct cursor key = table_key(&output->tables[DEFINE_COMM], id);
         struct comm_key head;
         cursor_read(&key, &head, sizeof head);
+        if (head.kind == COMM_OF_THREADS) {
+            firsts = firsts ? firsts : write_thread_locations(output, &groups);
+            write_team(output, &groups, id, firsts);
+            continue;
+        }
         OTF2_GroupRef group = group_of(output, &groups, key, members);
         OTF2_GlobalDefWriter_WriteComm(output->writer, id, comm_name(output, id), group,
                                        OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE);
@@ -184,6 +238,7 @@ static void write_comms(struct output *output)
     }
     output->failed |= groups.failed;
     table_free(&groups);
+    free(firsts);
     free(members);
 }
 

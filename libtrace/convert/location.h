@@ -5,6 +5,7 @@
 #include "libtrace/convert/classic_events.h"
 #include "libtrace/convert/comms.h"
 #include "libtrace/convert/events.h"
+#include "libtrace/convert/openmp.h"
 #include "libtrace/convert/rank.h"
 #include "libtrace/convert/sites.h"
 
@@ -26,6 +27,7 @@ struct process {
     struct failure *failure;
     struct definitions definitions;
     struct comms comms;
+    struct table members; /* of the teams of threads */
     struct classic_event classic[CLASSIC_EVENTS];
     struct bytes warnings;
     uint32_t warning_count;
@@ -53,8 +55,11 @@ struct operation {
 };
 
 struct shape_slot {
-    struct operation operation;
-    enum { SLOT_EMPTY, SLOT_DEFINED, SLOT_RESOLVED } state;
+    union {
+        struct operation operation;
+        struct construct construct;
+    };
+    enum { SLOT_EMPTY, SLOT_DEFINED, SLOT_RESOLVED, SLOT_CONSTRUCT } state;
     struct tlog_shape shape;
 };
 
@@ -96,7 +101,7 @@ struct run {
     int32_t tag; /* of a probe */
 };
 
-enum frame_kind { FRAME_CALL, FRAME_NAMED, FRAME_CLASSIC };
+enum frame_kind { FRAME_CALL, FRAME_NAMED, FRAME_CLASSIC, FRAME_OPENMP };
 
 struct frame {
     uint32_t region;
@@ -122,6 +127,7 @@ struct location {
     uint32_t depth;
     uint32_t dropped_depth; /* named regions past DEEPEST_NESTING */
     struct frame frames[DEEPEST_NESTING + 1];
+    struct openmp_thread openmp;
     /* Ids plus 1, so that fresh memory means "not defined". */
     uint32_t own_regions[TLOG_OWN_CLOCK_SYNC + 1];
     uint32_t functions[TLOG_FUNCTION_SLOTS];
@@ -207,6 +213,8 @@ bool nest_end(struct location *location, int64_t time, enum frame_kind kind, uin
 uint32_t nest_suspend_call(struct location *location, int64_t time);
 void nest_resume_after_call(struct location *location, int64_t time, uint32_t call_frame);
 void nest_abandon(struct location *location, int64_t time);
+/* Only down to the innermost frame of that kind, which goes too. */
+void nest_abandon_through(struct location *location, int64_t time, enum frame_kind kind);
 
 /* user_events.c: false if the record is damaged. */
 bool write_user_event(struct location *location, int64_t time, const struct tlog_record *record);

@@ -82,12 +82,24 @@ void nest_resume_after_call(struct location *location, int64_t time, uint32_t ca
     resume_from(location, time, lowest);
 }
 
+/* Returns the kind of the frame. */
+static uint8_t abandon_innermost(struct location *location, int64_t time)
+{
+    const struct frame *frame = &location->frames[--location->depth];
+    event_at(&location->events, time);
+    event_attribute(&location->events, ATTRIBUTE_UNFINISHED, 1);
+    RECORD(&location->events, EVENT_LEAVE, frame->region);
+    return frame->kind;
+}
+
 void nest_abandon(struct location *location, int64_t time)
 {
-    struct events *events = &location->events;
-    while (location->depth) {
-        event_at(events, time);
-        event_attribute(events, ATTRIBUTE_UNFINISHED, 1);
-        RECORD(events, EVENT_LEAVE, location->frames[--location->depth].region);
+    while (location->depth)
+        abandon_innermost(location, time);
+}
+
+void nest_abandon_through(struct location *location, int64_t time, enum frame_kind kind)
+{
+    while (location->depth && abandon_innermost(location, time) != kind) {
     }
 }

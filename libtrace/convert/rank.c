@@ -58,6 +58,20 @@ static void warn_of_rank_file(struct process *process)
     }
 }
 
+static void warn_of_threads(struct process *process)
+{
+    uint32_t gap = process->job->survey->file.openmp_gap;
+    if (gap == TLOG_GAP_OTHER_TOOL)
+        warn(process, "its OpenMP threads are not recorded, since the runtime takes one tool and "
+                      "has another");
+    else if (gap == TLOG_GAP_RUNTIME)
+        warn(process,
+             "OpenMP threads may be missing, since a runtime has no tool interface in use, "
+             "or it is unclear which of several a library calls (try LD_BIND_NOW=1)");
+    else if (gap == TLOG_GAP_TASKS)
+        warn(process, "it has too many task constructs, so some tasks may count as idling");
+}
+
 static void warn_of_events(struct process *process)
 {
     if (process->without_comm)
@@ -75,12 +89,13 @@ static void warn_of_events(struct process *process)
 
 static void release(struct process *process)
 {
-    if (process->warnings.failed || process->comms.by_index.failed ||
+    if (process->warnings.failed || process->members.failed || process->comms.by_index.failed ||
         definitions_failed(&process->definitions))
         fail_for_memory(process->failure);
     for (size_t event = 0; event < CLASSIC_EVENTS; event++)
         free(process->classic[event].name);
     bytes_free(&process->warnings);
+    table_free(&process->members);
     comms_free(&process->comms);
     definitions_free(&process->definitions);
 }
@@ -95,6 +110,7 @@ void convert_rank(const struct rank_job *job, struct bytes *report, struct bytes
         process.classic[event] = (struct classic_event){NO_ID, NO_ID, NULL};
 
     warn_of_rank_file(&process);
+    warn_of_threads(&process);
     struct bytes counts = {0};
     for (uint32_t thread = 0; thread < job->survey->threads && !failed(failure); thread++) {
         uint64_t count = translate_log(&process, thread);
@@ -102,6 +118,7 @@ void convert_rank(const struct rank_job *job, struct bytes *report, struct bytes
     }
     warn_of_events(&process);
     name_classic_events(&process);
+    openmp_define_teams(&process);
 
     struct rank_report head = {process.last_time, job->survey->threads, process.warning_count,
                                process.incomplete, process.left_out};

@@ -55,7 +55,7 @@ static bool read_name(struct location *location, const struct tlog_record *recor
 static bool read_module(struct location *location, struct cursor payload)
 {
     for (size_t slot = 0; slot < location->used_slots; slot++)
-        if (location->shapes[slot].state == SLOT_RESOLVED)
+        if (location->shapes[slot].state > SLOT_DEFINED)
             location->shapes[slot].state = SLOT_DEFINED;
     return sites_define_module(&location->sites, payload);
 }

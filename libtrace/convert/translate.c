@@ -112,7 +112,8 @@ static fault own_work(struct location *location, const struct tlog_record *recor
     double length = (double)((uint64_t)record->arg << record->slot) * location->clock.rate;
     int64_t end = location->now;
     struct own_work work = {length < (double)end ? end - (int64_t)length : 0, end, *region - 1};
-    call_add_own_work(location, &work);
+    if (!openmp_holds_work(location, work.start, work.end, work.region))
+        call_add_own_work(location, &work);
     return NULL;
 }
 
@@ -143,6 +144,8 @@ static fault translate_rare(struct location *location, const struct tlog_record 
         return write_user_event(location, location->now, record) ? NULL : "an event with no name";
     case TLOG_RECORD_OWN_WORK:
         return own_work(location, record);
+    case TLOG_RECORD_OPENMP:
+        return openmp_step(location, record) ? NULL : "an impossible step of OpenMP";
     case TLOG_RECORD_TIME:
         return NULL;
     case TLOG_RECORD_CLOSE:
@@ -223,6 +226,7 @@ static void finish(struct location *location)
     else if (call->open)
         call_abandon(location, end);
     call_catch_up(location);
+    openmp_finish(location, end);
     nest_abandon(location, end);
     if (location->thread == 0 && (stopped || (is_cut && job->survey->threads == 1)))
         switch_off_for_good(location);

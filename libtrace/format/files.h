@@ -43,6 +43,15 @@ enum tlog_stop_reason {
     TLOG_STOP_SIZE_LIMIT = 2,   /* TLOG_MAX_SIZE */
 };
 
+/* Why a rank's OpenMP threads are missing from its logs, or some of them. */
+enum tlog_openmp_gap {
+    TLOG_GAP_NONE = 0,
+    TLOG_GAP_OFF = 1,        /* TLOG_OPENMP */
+    TLOG_GAP_OTHER_TOOL = 2, /* has the runtime's tool interface */
+    TLOG_GAP_RUNTIME = 3,    /* cannot be reached safely */
+    TLOG_GAP_TASKS = 4,      /* the program has more task constructs than can be told apart */
+};
+
 /* Rewritten in place when the clocks are synchronised, when recording stops, and at the end. */
 struct tlog_rank_file {
     char magic[8];
@@ -56,7 +65,7 @@ struct tlog_rank_file {
     uint32_t stop_reason;
     uint32_t stop_errno;
     uint32_t progress_thread; /* 1: the MPI library was asked for one */
-    uint32_t cores;           /* that this process may run on */
+    uint32_t cores;           /* that any of its recorded threads may run on */
     uint32_t host_cores;
     uint64_t process_start; /* field 22 of /proc/PID/stat, which tells a reused pid */
     /* Equal in ranks that should read the very same counter. A sync that disagrees overrules it. */
@@ -70,7 +79,8 @@ struct tlog_rank_file {
     struct tlog_clock_sync last_sync;
     char host[72];
     char program[128];
-    char mpi_library[120];
+    char mpi_library[116];
+    uint32_t openmp_gap;
 };
 
 struct tlog_log_header {

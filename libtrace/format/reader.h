@@ -61,7 +61,7 @@ const struct tlog_record *tlog_log_next_slowly(struct tlog_log *log);
 static inline const struct tlog_record *tlog_log_next(struct tlog_log *log)
 {
     if (log->next != log->end && log->next->kind >= TLOG_RECORD_ENTER &&
-        log->next->kind < TLOG_RECORD_CLOSE)
+        log->next->kind <= TLOG_RECORD_OPENMP && log->next->kind != TLOG_RECORD_CLOSE)
         return log->next++;
     return tlog_log_next_slowly(log);
 }
@@ -70,7 +70,7 @@ static inline const struct tlog_record *tlog_log_next(struct tlog_log *log)
 static inline bool tlog_record_has_time(const struct tlog_record *record)
 {
     return record->kind < TLOG_RECORD_ACTION ||
-           (record->kind >= TLOG_RECORD_RECORDING && record->kind <= TLOG_RECORD_CLOSE);
+           (record->kind >= TLOG_RECORD_RECORDING && record->kind <= TLOG_RECORD_OPENMP);
 }
 
 #endif

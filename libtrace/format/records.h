@@ -35,6 +35,8 @@ enum tlog_record_kind {
     TLOG_RECORD_TIME = 13,
     /* The last record of a log that was closed. */
     TLOG_RECORD_CLOSE = 14,
+    /* flags: a tlog_openmp_step, which gives slot and arg their meaning. Never inside a call. */
+    TLOG_RECORD_OPENMP = 15,
 
     /* Definitions. arg: the bytes of payload that follow, padded with zeros to whole records.
      * `time` is unused. Strings end in a NUL. A slot may be defined again. */
@@ -114,6 +116,35 @@ struct tlog_skipped {
 };
 
 enum tlog_own_work { TLOG_OWN_FLUSH = 1, TLOG_OWN_CLOCK_SYNC = 2 };
+
+/* Forks and constructs nest properly, and at most this deep. */
+#define TLOG_OPENMP_NESTING 128
+
+enum tlog_openmp_step {
+    TLOG_STEP_FORK = 1, /* arg: the threads that the program asks for; 0: it does not say */
+    /* A construct begins. slot: a shape whose function is TLOG_FUNCTION_OPENMP, and whose detail is
+     * a tlog_construct. For a team, its peer is the thread that forked, sent counts the teams which
+     * that thread had open, source is the size, and arg is the member. A member other than 0 has
+     * left all that it was in before, at its latest step. */
+    TLOG_STEP_BEGIN = 2,
+    TLOG_STEP_WORK_DONE = 3, /* the last barrier of the innermost team begins */
+    TLOG_STEP_END = 4,       /* of the innermost construct */
+    TLOG_STEP_JOIN = 5,      /* ends the innermost fork, and all that is open inside it */
+    TLOG_STEP_EXIT = 6,      /* the thread ends, and so has left all that it was in */
+};
+
+enum tlog_construct {
+    TLOG_CONSTRUCT_TEAM = 1,
+    TLOG_CONSTRUCT_TASK = 2, /* that runs inside one of the waits below */
+    TLOG_CONSTRUCT_BARRIER = 3,
+    TLOG_CONSTRUCT_IMPLICIT_BARRIER = 4,
+    /* These are left out if they are over within a microsecond. */
+    TLOG_CONSTRUCT_TASKWAIT = 5,
+    TLOG_CONSTRUCT_TASKGROUP = 6,
+    TLOG_CONSTRUCT_CRITICAL = 7, /* the wait to get in, as with the next two */
+    TLOG_CONSTRUCT_ORDERED = 8,
+    TLOG_CONSTRUCT_LOCK = 9,
+};
 
 enum tlog_role {
     TLOG_ROLE_OTHER = 0,
@@ -195,6 +226,7 @@ enum tlog_operation {
 #define TLOG_SHAPE_SLOTS 4096
 #define TLOG_NAME_SLOTS 1024
 #define TLOG_FUNCTION_SLOTS 2048
+#define TLOG_FUNCTION_OPENMP UINT16_MAX /* has no definition */
 #define TLOG_MAX_NAME 1023
 #define TLOG_MAX_CALL_PATH 64
 

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -115,6 +116,8 @@ bool tlog_run_pause(bool paused)
                                      paused ? TLOG_PAUSED : TLOG_RECORDING, false, __ATOMIC_ACQ_REL,
                                      __ATOMIC_ACQUIRE))
         return false;
+    if (!paused)
+        __atomic_store_n(&tlog_run.resumed, tlog_now(), __ATOMIC_RELEASE);
     tlog_run_changed();
     return true;
 }
@@ -159,6 +162,36 @@ void tlog_run_count_thread(void)
     tlog_run.facts.threads++;
     save_facts_locked(0);
     pthread_mutex_unlock(&facts_lock);
+}
+
+void tlog_run_count_cores(void)
+{
+    static cpu_set_t all;
+    cpu_set_t own;
+    if (sched_getaffinity(0, sizeof own, &own) != 0)
+        return;
+    pthread_mutex_lock(&facts_lock);
+    CPU_OR(&all, &all, &own);
+    if ((uint32_t)CPU_COUNT(&all) > tlog_run.facts.cores) {
+        tlog_run.facts.cores = (uint32_t)CPU_COUNT(&all);
+        save_facts_locked(0);
+    }
+    pthread_mutex_unlock(&facts_lock);
+}
+
+void tlog_run_note_openmp_gap(enum tlog_openmp_gap gap)
+{
+    static bool noted;
+    if (gap == TLOG_GAP_NONE || tlog_run_state() == TLOG_ENDED ||
+        __atomic_exchange_n(&noted, true, __ATOMIC_RELAXED))
+        return;
+    struct tlog_shield shield;
+    tlog_shield_raise(&shield);
+    pthread_mutex_lock(&facts_lock);
+    tlog_run.facts.openmp_gap = gap;
+    save_facts_locked(0);
+    pthread_mutex_unlock(&facts_lock);
+    tlog_shield_lower(&shield);
 }
 
 static void save_facts(bool finished)

@@ -31,6 +31,7 @@ struct tlog_run {
     /* Goes up whenever threads must look at the rest again: the one thing a usual call checks. */
     uint64_t epoch;
     uint64_t poll_gap; /* ticks */
+    uint64_t resumed;  /* when the latest pause ended, in ticks */
     enum tlog_state state;
     const struct tlog_client *client;
     struct tlog_settings settings;
@@ -56,6 +57,10 @@ void tlog_run_stop(enum tlog_stop_reason reason, int error);
 /* Counts bytes against TLOG_MAX_SIZE, and stops the recording at the limit. */
 bool tlog_run_may_write(uint64_t size);
 void tlog_run_count_thread(void);
+/* Adds the cores of the calling thread, as an OpenMP runtime may bind each thread to its own. */
+void tlog_run_count_cores(void);
+/* Keeps the first reason that it is given. */
+void tlog_run_note_openmp_gap(enum tlog_openmp_gap gap);
 
 static inline void tlog_run_changed(void)
 {

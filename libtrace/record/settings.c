@@ -125,6 +125,7 @@ void tlog_settings_read(struct tlog_settings *settings)
     settings->reference = read_switch(settings, "TLOG_REFERENCE", true);
     settings->sync = read_switch(settings, "TLOG_SYNC", true);
     settings->keep_raw = read_switch(settings, "TLOG_KEEP_RAW", false);
+    settings->openmp = read_switch(settings, "TLOG_OPENMP", true);
     settings->call_path = read_call_path(settings);
     settings->max_size = read_max_size(settings);
 }

@@ -15,6 +15,7 @@ struct tlog_settings {
     bool reference;
     bool sync;
     bool keep_raw;
+    bool openmp;
     unsigned call_path;
     uint64_t max_size; /* 0: no limit */
     /* What was wrong, and what holds instead. Kept, so that one rank can say it for all. */

@@ -20,7 +20,10 @@ static void define_function(struct tlog_thread *thread, uint16_t number)
 __attribute__((noinline)) uint16_t tlog_shape_slot_slowly(struct tlog_thread *thread,
                                                           struct tlog_shape *shape)
 {
-    if (shape->site && !(shape->site & TLOG_SITE_IS_PATH))
+    bool is_call = shape->function != TLOG_FUNCTION_OPENMP;
+    if (shape->site && !is_call)
+        tlog_site_note(thread, shape->site);
+    else if (shape->site && !(shape->site & TLOG_SITE_IS_PATH))
         shape->site = tlog_site_resolve(thread, shape->site);
     uint16_t home = tlog_shape_home(shape);
     /* Where the ring stands is as good as a random choice. */
@@ -34,7 +37,8 @@ __attribute__((noinline)) uint16_t tlog_shape_slot_slowly(struct tlog_thread *th
             break;
         }
     }
-    define_function(thread, shape->function);
+    if (is_call)
+        define_function(thread, shape->function);
     thread->shapes_version += thread->shapes[slot].function != 0;
     thread->shapes[slot] = *shape;
     tlog_ring_define(&thread->ring, (struct tlog_record){.kind = TLOG_RECORD_SHAPE, .slot = slot},

@@ -62,6 +62,11 @@ static bool note_module(struct tlog_thread *thread, uint64_t address)
     return range.is_binding;
 }
 
+void tlog_site_note(struct tlog_thread *thread, uint64_t address)
+{
+    note_module(thread, address);
+}
+
 static uint64_t define_path(struct tlog_thread *thread, void *const *frames, int count)
 {
     uint64_t id = 0;

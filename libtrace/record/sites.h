@@ -18,6 +18,8 @@ struct tlog_sites {
 
 /* Skips the frames of MPI's language bindings, and takes a call path if the user asked for one. */
 uint64_t tlog_site_resolve(struct tlog_thread *thread, uint64_t return_address);
+/* For an address that is a site as it stands. */
+void tlog_site_note(struct tlog_thread *thread, uint64_t address);
 void tlog_sites_refresh(struct tlog_thread *thread);
 /* Tells how many libraries the process has unloaded, as a new one may have an old one's address. */
 void tlog_sites_count_unloads(uint64_t count);

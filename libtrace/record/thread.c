@@ -1,5 +1,6 @@
 #include "libtrace/record/thread.h"
 
+#include "libtrace/record/openmp.h"
 #include "libtrace/record/shield.h"
 
 #include <errno.h>
@@ -30,6 +31,8 @@ static void vacate(void *recorder)
         if (thread->open_call)
             end_abandoned_call(thread);
         tlog_skips_write(thread);
+        if (thread->openmp)
+            tlog_openmp_close(thread);
         tlog_user_events_close(thread);
     }
     tlog_self = &stand_in;
@@ -60,26 +63,41 @@ static int add_thread_locked(struct tlog_thread **added)
     return error;
 }
 
-static int attach(void)
+/* Returns the vacant recorder of that number, or else any vacant one, or NULL. */
+static struct tlog_thread *find_vacant_locked(uint32_t number)
+{
+    struct tlog_thread *found = NULL;
+    for (struct tlog_thread *thread = threads; thread; thread = thread->next)
+        if (thread->vacant && (!found || (number > 0 && thread->number == number)))
+            found = thread;
+    return found;
+}
+
+static int attach(uint32_t number)
 {
     pthread_mutex_lock(&threads_lock);
-    struct tlog_thread *thread = threads;
-    while (thread && !thread->vacant)
-        thread = thread->next;
-    int error = thread ? 0 : add_thread_locked(&thread);
+    struct tlog_thread *thread = NULL;
+    int error = 0;
+    while (!error && (thread_count <= number || !(thread = find_vacant_locked(number)))) {
+        error = add_thread_locked(&thread);
+        if (!error)
+            thread->vacant = true;
+    }
     if (!error) {
         thread->vacant = false;
         tlog_self = thread;
         pthread_setspecific(exit_key, thread);
     }
     pthread_mutex_unlock(&threads_lock);
+    if (!error)
+        tlog_run_count_cores();
     return error;
 }
 
 int tlog_threads_start(void)
 {
     int error = pthread_key_create(&exit_key, vacate);
-    return error ? error : attach();
+    return error ? error : attach(0);
 }
 
 void tlog_threads_forget(void)
@@ -97,6 +115,11 @@ void tlog_threads_visit(void (*visit)(struct tlog_ring *ring))
 
 struct tlog_thread *tlog_thread_current(void)
 {
+    return tlog_thread_current_as(0);
+}
+
+struct tlog_thread *tlog_thread_current_as(uint32_t number)
+{
     uint64_t epoch = __atomic_load_n(&tlog_run.epoch, __ATOMIC_ACQUIRE);
     enum tlog_state state = tlog_run_state();
     if (state != TLOG_RECORDING && state != TLOG_PAUSED)
@@ -104,7 +127,7 @@ struct tlog_thread *tlog_thread_current(void)
     if (tlog_self == &stand_in) {
         struct tlog_shield shield;
         tlog_shield_raise(&shield);
-        int error = attach();
+        int error = attach(number);
         if (error)
             tlog_run_stop(TLOG_STOP_WRITE_FAILED, error);
         tlog_shield_lower(&shield);
@@ -116,6 +139,8 @@ struct tlog_thread *tlog_thread_current(void)
         thread->refreshed_epoch = epoch;
         tlog_sites_refresh(thread);
         tlog_run.client->refresh(thread);
+        if (thread->openmp)
+            tlog_openmp_refresh(thread);
     }
     return thread;
 }

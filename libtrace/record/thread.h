@@ -25,6 +25,7 @@ struct tlog_thread {
     struct tlog_sites sites;
     struct tlog_skips skips;
     struct tlog_user_events user;
+    struct tlog_openmp_thread *openmp; /* NULL until it has been in a team */
     struct tlog_thread *next;
     bool vacant;
 };
@@ -37,6 +38,8 @@ extern TLOG_HIDDEN _Thread_local struct tlog_thread *tlog_self
 int tlog_threads_start(void);
 /* This thread's recorder, up to date; NULL unless the run is recording or paused. */
 struct tlog_thread *tlog_thread_current(void);
+/* The same; a thread that has none yet gets this number, if it is free and not 0. */
+struct tlog_thread *tlog_thread_current_as(uint32_t number);
 void tlog_threads_visit(void (*visit)(struct tlog_ring *ring));
 /* In a forked child. */
 void tlog_threads_forget(void);

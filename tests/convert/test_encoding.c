@@ -48,6 +48,10 @@ static void write_every_record(struct writers *both, uint32_t w, uint64_t q)
     BOTH(EVENT_RMA_ATOMIC, RmaAtomic, w, w, 7, q, q, q);
     BOTH(EVENT_RMA_COMPLETE_BLOCKING, RmaOpCompleteBlocking, w, q);
     BOTH(EVENT_RMA_COMPLETE_NON_BLOCKING, RmaOpCompleteNonBlocking, w, q);
+    BOTH(EVENT_THREAD_FORK, ThreadFork, 3, w);
+    BOTH(EVENT_THREAD_JOIN, ThreadJoin, 3);
+    BOTH(EVENT_THREAD_TEAM_BEGIN, ThreadTeamBegin, w);
+    BOTH(EVENT_THREAD_TEAM_END, ThreadTeamEnd, w);
     BOTH(EVENT_IO_CREATE_HANDLE, IoCreateHandle, w, 2, w, w);
     BOTH(EVENT_IO_DESTROY_HANDLE, IoDestroyHandle, w);
     BOTH(EVENT_IO_BEGIN, IoOperationBegin, w, 1, w, q, q);

@@ -3,6 +3,8 @@
 #include "config.h"
 #include "libtrace/record/bindings.h"
 #include "libtrace/record/shield.h"
+#include "wrappers/preload/new_libraries.h"
+#include "wrappers/preload/ompt.h"
 #include "wrappers/preload/symbols.h"
 
 #include <dlfcn.h>
@@ -44,17 +46,22 @@ static const char *kind_of(const char *library)
     return "an unknown MPI";
 }
 
-/* Without MPI there is no rank to ask for, but launchers leave one in the environment. */
-static bool speaks_for_the_job(void)
+const char *tlog_launcher_rank(void)
 {
     static const char *const names[] = {"PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK",
                                         "SLURM_PROCID"};
     for (size_t index = 0; index < sizeof names / sizeof *names; index++) {
         const char *rank = getenv(names[index]);
         if (rank)
-            return strcmp(rank, "0") == 0;
+            return rank;
     }
-    return true;
+    return NULL;
+}
+
+static bool speaks_for_the_job(void)
+{
+    const char *rank = tlog_launcher_rank();
+    return !rank || strcmp(rank, "0") == 0;
 }
 
 static void *open_module(void)
@@ -89,7 +96,10 @@ static void load(void)
     const char *error = dlerror();
     if (!found && speaks_for_the_job())
         tlog_say("not tracing: %s. Is tlog installed whole?", error);
+    if (found)
+        found->new_libraries(tlog_loaded_at_start());
     __atomic_store_n(&tracer, found, __ATOMIC_RELEASE);
+    tlog_ompt_hand_over();
 }
 
 const struct tlog_tracer *tlog_loaded_tracer(void)

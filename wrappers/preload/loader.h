@@ -10,5 +10,7 @@ tlog_any_function *tlog_find_target(int index, const char *name);
 const struct tlog_tracer *tlog_load_tracer(void);
 /* NULL until it has been loaded. */
 const struct tlog_tracer *tlog_loaded_tracer(void);
+/* Without MPI there is no rank to ask for, but launchers leave one in the environment. */
+const char *tlog_launcher_rank(void);
 
 #endif

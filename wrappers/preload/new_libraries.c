@@ -1,89 +1,36 @@
-/* Looks at each library that the process loads. MPI's Fortran libraries call PMPI_* directly, so
- * their slots for those functions are pointed at our entry points. */
+/* MPI's Fortran libraries call PMPI_* directly, so their slots for those functions are pointed at
+ * our entry points. The tracer does the like for the callers of libgomp. */
+#include "wrappers/preload/new_libraries.h"
+
 #include "libtrace/record/bindings.h"
 #include "wrappers/preload/entries.h"
 #include "wrappers/preload/loader.h"
+#include "wrappers/preload/objects.h"
 
 #include <errno.h>
-#include <link.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
 
-struct object {
-    uintptr_t base;
-    uintptr_t read_only_start;
-    uintptr_t read_only_end;
-    uintptr_t tags[DT_NUM];
-};
+static size_t loaded_at_start;
 
-/* Most loaders have made these addresses absolute, but not all. */
-static const void *table(const struct object *object, int tag)
+size_t tlog_loaded_at_start(void)
 {
-    uintptr_t address = object->tags[tag];
-    return (const void *)(address < object->base ? object->base + address : address);
+    return loaded_at_start;
 }
 
-static void redirect_slot(const struct object *object, tlog_any_function **slot,
-                          tlog_any_function *entry)
+static void redirect_import(const struct tlog_object *object, const char *name,
+                            tlog_any_function **slot, void *context)
 {
-    if (*slot == entry)
-        return;
-    uintptr_t page_size = getauxval(AT_PAGESZ);
-    uintptr_t page = (uintptr_t)slot & -page_size;
-    bool read_only = page >= (object->read_only_start & -page_size) &&
-                     page < (object->read_only_end & -page_size);
-    if (mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0)
-        return;
-    __atomic_store_n(slot, entry, __ATOMIC_RELEASE);
-    if (read_only)
-        mprotect((void *)page, page_size, PROT_READ);
-}
-
-static void redirect_relocations(const struct object *object, int tag, int size_tag)
-{
-    const ElfW(Rela) *relocations = table(object, tag);
-    const ElfW(Sym) *symbols = table(object, DT_SYMTAB);
-    const char *strings = table(object, DT_STRTAB);
-    for (size_t index = 0; index < object->tags[size_tag] / sizeof *relocations; index++) {
-        const ElfW(Rela) *relocation = &relocations[index];
-        const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocation->r_info)];
-        const char *name = strings + symbol->st_name;
-        if (symbol->st_shndx != SHN_UNDEF || relocation->r_addend != 0 || *name != 'P')
-            continue;
-        tlog_any_function *entry = tlog_find_entry(name + 1);
-        if (entry)
-            redirect_slot(object, (tlog_any_function **)(object->base + relocation->r_offset),
-                          entry);
-    }
-}
-
-static void redirect_binding(const struct dl_phdr_info *info)
-{
-    struct object object = {.base = info->dlpi_addr};
-    for (int index = 0; index < info->dlpi_phnum; index++) {
-        const ElfW(Phdr) *segment = &info->dlpi_phdr[index];
-        uintptr_t start = object.base + segment->p_vaddr;
-        if (segment->p_type == PT_GNU_RELRO) {
-            object.read_only_start = start;
-            object.read_only_end = start + segment->p_memsz;
-        } else if (segment->p_type == PT_DYNAMIC) {
-            for (const ElfW(Dyn) *tag = (const ElfW(Dyn) *)start; tag->d_tag != DT_NULL; tag++)
-                if (tag->d_tag > 0 && tag->d_tag < DT_NUM)
-                    object.tags[tag->d_tag] = tag->d_un.d_val;
-        }
-    }
-    if (object.tags[DT_PLTREL] == DT_RELA)
-        redirect_relocations(&object, DT_JMPREL, DT_PLTRELSZ);
-    redirect_relocations(&object, DT_RELA, DT_RELASZ);
+    (void)context;
+    tlog_any_function *entry = *name == 'P' ? tlog_find_entry(name + 1) : NULL;
+    if (entry)
+        tlog_object_redirect(object, slot, entry);
 }
 
 /* The loader's lock, which is held around this, guards the static variable. */
-static int examine_object(struct dl_phdr_info *info, size_t size, void *is_first)
+static int examine_object(struct dl_phdr_info *info, size_t size, void *examined)
 {
     (void)size;
     static unsigned long long seen_loads;
-    if (*(bool *)is_first) {
-        *(bool *)is_first = false;
+    if (*(size_t *)examined == 0) {
         if (info->dlpi_adds == seen_loads)
             return 1;
         seen_loads = info->dlpi_adds;
@@ -91,16 +38,24 @@ static int examine_object(struct dl_phdr_info *info, size_t size, void *is_first
         if (tracer)
             tracer->count_unloads(info->dlpi_subs);
     }
-    if (tlog_is_fortran_binding(info->dlpi_name))
-        redirect_binding(info);
+    ++*(size_t *)examined;
+    if (tlog_is_fortran_binding(info->dlpi_name)) {
+        struct tlog_object object = tlog_object_of(info);
+        tlog_object_visit_imports(&object, redirect_import, NULL);
+    }
     return 0;
 }
 
 __attribute__((constructor)) static void examine_new_libraries(void)
 {
     int saved_errno = errno;
-    bool is_first = true;
-    dl_iterate_phdr(examine_object, &is_first);
+    size_t examined = 0;
+    dl_iterate_phdr(examine_object, &examined);
+    if (loaded_at_start == 0)
+        loaded_at_start = examined;
+    const struct tlog_tracer *tracer = tlog_loaded_tracer();
+    if (tracer && examined > 0)
+        tracer->new_libraries(loaded_at_start);
     errno = saved_errno;
 }
 

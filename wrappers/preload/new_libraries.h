@@ -1,0 +1,10 @@
+/* Looks at each library that the process loads. */
+#ifndef TLOG_PRELOAD_NEW_LIBRARIES_H
+#define TLOG_PRELOAD_NEW_LIBRARIES_H
+
+#include <stddef.h>
+
+/* How many objects the process had before any of its code ran. */
+size_t tlog_loaded_at_start(void);
+
+#endif

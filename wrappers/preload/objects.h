@@ -1,0 +1,35 @@
+/* The dynamic tables of a loaded program or library. Nothing here calls the loader, so it is safe
+ * in dl_iterate_phdr's callback and while a library starts up. */
+#ifndef TLOG_PRELOAD_OBJECTS_H
+#define TLOG_PRELOAD_OBJECTS_H
+
+#include "wrappers/tracer.h"
+
+#include <link.h>
+#include <stdbool.h>
+
+struct tlog_object {
+    uintptr_t base;
+    const ElfW(Phdr) * segments;
+    size_t segment_count;
+    uintptr_t read_only_start;
+    uintptr_t read_only_end;
+    uintptr_t tags[DT_NUM];
+    uintptr_t gnu_hash;
+    uintptr_t versions;
+};
+
+struct tlog_object tlog_object_of(const struct dl_phdr_info *info);
+bool tlog_object_holds(const struct tlog_object *object, const void *address);
+/* The default version of a function that the object itself defines, or NULL. */
+tlog_any_function *tlog_object_function(const struct tlog_object *object, const char *name);
+
+/* Visits the slots through which the object reaches what other objects define. */
+void tlog_object_visit_imports(const struct tlog_object *object,
+                               void (*visit)(const struct tlog_object *object, const char *name,
+                                             tlog_any_function **slot, void *context),
+                               void *context);
+void tlog_object_redirect(const struct tlog_object *object, tlog_any_function **slot,
+                          tlog_any_function *target);
+
+#endif
