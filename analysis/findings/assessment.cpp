@@ -37,6 +37,16 @@ bool is_symptom_of_hang(const std::vector<Position> &positions, const Finding &f
     });
 }
 
+double dilution_of(const Trace &trace)
+{
+    double working = 0, calling = 0;
+    for (const Thread &thread : trace.threads) {
+        working += thread.working ? 1 : 0;
+        calling += thread.working && (!thread.worker || thread.calls.size() > 0) ? 1 : 0;
+    }
+    return calling > 0 ? working / calling : 1;
+}
+
 void detect(const Trace &trace, const Selection &selection, const NetworkModel *network,
             Assessment &figures)
 {
@@ -45,11 +55,13 @@ void detect(const Trace &trace, const Selection &selection, const NetworkModel *
         inquiry.total_s += rank.time.total();
         inquiry.compute_s += rank.time[State::computing];
     }
+    inquiry.dilution = dilution_of(trace);
     Findings &findings = figures.findings;
     if (trace.has_calls)
-        for (const auto detector : {detect_imbalance, detect_other_causes, detect_shared_cores,
-                                    detect_poor_overlap, detect_mergeable_collectives,
-                                    detect_small_messages, detect_latency_bound, detect_polling})
+        for (const auto detector :
+             {detect_imbalance, detect_other_causes, detect_shared_cores, detect_poor_overlap,
+              detect_mergeable_collectives, detect_small_messages, detect_latency_bound,
+              detect_polling, detect_idle_threads})
             detector(inquiry, findings);
 
     std::erase_if(findings, [&](const Finding &finding) {
@@ -82,6 +94,7 @@ Assessment assess(const Trace &trace, const Selection &selection, const Progress
         figures.summary = summarize(trace, selection, 50, follow);
         figures.messages = measure_messages(trace, selection);
         figures.overlap = measure_overlap(trace, selection, follow, network);
+        figures.threads = measure_threads(trace, selection, follow);
         double compute_s = 0;
         for (const RankSummary &rank : figures.summary.ranks)
             compute_s +=

@@ -8,7 +8,8 @@
 namespace tlog
 {
 
-// An interval's length without the tracer's own time, pauses and idling.
+// An interval's length without the tracer's own time and pauses. A thread that idles between
+// two calls waits for its team's computing, so that counts as its own.
 inline Time net_length(const Thread &thread, Interval interval)
 {
     Time length = interval.length();
@@ -16,8 +17,9 @@ inline Time net_length(const Thread &thread, Interval interval)
         thread.interludes.begin(), thread.interludes.end(),
         [&](const Interlude &candidate) { return candidate.end <= interval.begin; });
     for (; interlude != thread.interludes.end() && interlude->begin < interval.end; ++interlude)
-        length -=
-            std::min(interlude->end, interval.end) - std::max(interlude->begin, interval.begin);
+        if (interlude->state != State::idle)
+            length -=
+                std::min(interlude->end, interval.end) - std::max(interlude->begin, interval.begin);
     return length;
 }
 

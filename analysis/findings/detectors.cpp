@@ -48,6 +48,10 @@ blames_by_call(const Causes &causes, const std::function<double(const Cause &)> 
 
 std::optional<CrowdedHost> find_crowded_host(const Trace &trace, std::uint32_t spare)
 {
+    const auto threads_of = [spare](const Rank &rank) {
+        return rank.working_threads +
+               std::max<std::uint32_t>(spare, rank.progress_thread.value_or(false));
+    };
     std::map<std::string_view, CrowdedHost> hosts;
     std::map<std::string_view, std::uint32_t> allowed_cores;
     for (const Rank &rank : trace.ranks) {
@@ -55,14 +59,17 @@ std::optional<CrowdedHost> find_crowded_host(const Trace &trace, std::uint32_t s
             continue;
         CrowdedHost &host = hosts[rank.host];
         host.name = rank.host;
-        host.threads += rank.working_threads +
-                        std::max<std::uint32_t>(spare, rank.progress_thread.value_or(false));
+        host.threads += threads_of(rank);
         host.cores = std::min(*rank.host_cores,
                               allowed_cores[rank.host] += rank.cores.value_or(*rank.host_cores));
     }
     for (const auto &[name, host] : hosts)
         if (host.cores > 0 && host.threads > host.cores)
             return host;
+    // A rank may be bound to too few cores, while others have some to spare.
+    for (const Rank &rank : trace.ranks)
+        if (rank.cores && threads_of(rank) > *rank.cores)
+            return CrowdedHost{rank.host, threads_of(rank), *rank.cores};
     return std::nullopt;
 }
 

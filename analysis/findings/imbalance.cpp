@@ -80,14 +80,15 @@ bool stands_alone(const Inquiry &inquiry, const Lasting &part)
            (is_clear && inquiry.matters(part.cost_s, clear_share, clear_each_rank_s));
 }
 
-std::string comparison(const Lasting &part)
+// The times of a stretch are means like the costs, but are told as the calling thread sees them.
+std::string comparison(const Lasting &part, double dilution)
 {
-    const std::string own =
-        fmt::format("Rank {} computes for {} there", part.leader->rank, duration(part.leader_s));
+    const std::string own = fmt::format("Rank {} computes for {} there", part.leader->rank,
+                                        duration(dilution * part.leader_s));
     if (part.others_s == 0)
         return own + "; the ranks that wait do not run this code.";
     return fmt::format("{}, {:.2f} times the other ranks' {}.", own, part.leader_s / part.others_s,
-                       duration(part.others_s));
+                       duration(dilution * part.others_s));
 }
 
 // The parts have one leader, and the costliest comes first.
@@ -112,7 +113,7 @@ Finding slow_rank(const Inquiry &inquiry, const std::vector<Lasting> &parts)
         alone ? "computes" : "compute",
         parts.size() > 1 ? fmt::format("in {} stretches of code, above all ", parts.size()) : "",
         where, duration(tally.cost_s));
-    finding.evidence.push_back(comparison(main));
+    finding.evidence.push_back(comparison(main, inquiry.dilution));
     if (tally.instances > 1)
         finding.evidence.back() +=
             fmt::format(" It has a part in {}.", counted(tally.instances, "wait"));

@@ -12,6 +12,14 @@ bool is_transfer(State state)
     return state == State::transfer || state == State::io || state == State::polling;
 }
 
+// A thread that idles in the midst of its life waits for its team's computing.
+bool is_computing(const Thread &thread, const Segment &segment)
+{
+    return segment.state == State::computing ||
+           (segment.state == State::idle && segment.begin >= thread.span.begin &&
+            segment.end <= thread.span.end);
+}
+
 Time clock_uncertainty(const Rank &rank)
 {
     return rank.clock_error.value_or(0);
@@ -43,7 +51,7 @@ std::uint32_t CostSplitter::stretch_of(CauseKind kind, PlaceId after, PlaceId be
 std::uint32_t CostSplitter::stretch_of(const Calls &calls, const Segment &segment)
 {
     const PlaceId before = segment.next < calls.size() ? calls.place[segment.next] : none;
-    if (segment.state != State::computing)
+    if (is_transfer(segment.state))
         return stretch_of(CauseKind::transfer, none, before);
     return stretch_of(CauseKind::computing, segment.next > 0 ? calls.place[segment.next - 1] : none,
                       before);
@@ -61,8 +69,8 @@ CostSplitter::Totals CostSplitter::scan_late(const Comparison &comparison)
         if (segments->state == State::waiting && segments->wait < comparison.open_waits) {
             totals.waiting += length;
             late_waits_.emplace_back(segments->wait, length);
-        } else if (segments->state == State::computing || is_transfer(segments->state)) {
-            (segments->state == State::computing ? totals.computing : totals.transfer) += length;
+        } else if (is_computing(trace_.threads[late], *segments) || is_transfer(segments->state)) {
+            (is_transfer(segments->state) ? totals.transfer : totals.computing) += length;
             const std::uint32_t id = stretch_of(calls, *segments);
             Stretch &stretch = stretches_[id];
             if (stretch.late == 0)
@@ -99,10 +107,11 @@ CostSplitter::Totals CostSplitter::scan_waiter(const Comparison &comparison)
     Segments &segments = segments_[comparison.waiter];
     for (segments.seek({comparison.since, comparison.wait.begin}); segments.next();
          ++segments_read_) {
-        if (segments->state != State::computing && !is_transfer(segments->state))
+        if (!is_computing(trace_.threads[comparison.waiter], *segments) &&
+            !is_transfer(segments->state))
             continue;
         const Time length = segments->end - segments->begin;
-        (segments->state == State::computing ? totals.computing : totals.transfer) += length;
+        (is_transfer(segments->state) ? totals.transfer : totals.computing) += length;
         if (Stretch *stretch = counterpart_of(stretch_of(calls, *segments)))
             stretch->waiter += length;
     }

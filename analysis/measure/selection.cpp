@@ -43,9 +43,27 @@ Windows::Windows(const Trace &trace, const Selection &selection, ThreadId thread
         add(dawn, forever);
         return;
     }
-    for (const Region &region : trace.threads[thread].regions)
-        if (region.function == selection.region)
-            add(region.begin, region.end);
+    // A worker is in whatever the thread is in that it works for.
+    const Thread &own = trace.threads[thread];
+    const Thread &first = trace.threads[trace.ranks[own.rank].first_thread];
+    std::vector<Interval> instances;
+    const auto collect = [&](const Thread &from, bool only_around_teams) {
+        Time team_end = dawn;
+        for (const Region &region : from.regions) {
+            if (region.function == selection.region &&
+                (!only_around_teams || region.begin >= team_end))
+                instances.push_back({region.begin, region.end});
+            if (region.forked)
+                team_end = std::max(team_end, region.end);
+        }
+    };
+    collect(own, false);
+    if (own.worker && &own != &first) {
+        collect(first, true);
+        std::ranges::sort(instances, {}, &Interval::begin);
+    }
+    for (const Interval instance : instances)
+        add(instance.begin, instance.end);
 }
 
 bool Windows::contains(Time time) const

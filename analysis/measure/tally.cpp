@@ -55,6 +55,25 @@ void add_bytes(const Rank &rank, const Operation &operation, RankSummary &summar
     }
 }
 
+// What the first thread of a worker's rank marks outside teams; the worker's computing is in it.
+std::vector<Region> regions_around(const Trace &trace, const Thread &worker)
+{
+    std::vector<Region> around;
+    if (!worker.worker || worker.number == 0)
+        return around;
+    std::vector<bool> is_own(trace.functions.size());
+    for (const Region &region : worker.regions)
+        is_own[region.function] = true;
+    Time team_end = dawn;
+    for (const Region &region : trace.threads[trace.ranks[worker.rank].first_thread].regions) {
+        if (region.forked)
+            team_end = std::max(team_end, region.end);
+        else if (region.begin >= team_end && !is_own[region.function])
+            around.push_back(region);
+    }
+    return around;
+}
+
 } // namespace
 
 void Balance::add(RankId rank, Time rank_compute, Time rank_time, Time rank_paused)
@@ -98,7 +117,9 @@ void RowTally::merge(const RowTally &other)
 class SummaryTally::RegionSweep
 {
 public:
-    RegionSweep(SummaryTally &tally, const Thread &thread) : tally_(tally), regions_(thread.regions)
+    // Regions that are not the thread's own get only its computing.
+    RegionSweep(SummaryTally &tally, const std::vector<Region> &regions, bool is_own)
+        : tally_(tally), regions_(regions), is_own_(is_own)
     {
     }
 
@@ -134,8 +155,8 @@ private:
 
     void run(State state, Time length)
     {
-        meter_.time += is_profiled(state) ? length : 0;
-        meter_.wait += state == State::waiting ? length : 0;
+        meter_.time += is_own_ && is_profiled(state) ? length : 0;
+        meter_.wait += is_own_ && state == State::waiting ? length : 0;
         meter_.compute += state == State::computing ? length : 0;
         meter_.elapsed += state != State::paused && state != State::outside ? length : 0;
     }
@@ -166,6 +187,7 @@ private:
     using End = std::pair<Time, FunctionId>;
     SummaryTally &tally_;
     const std::vector<Region> &regions_;
+    bool is_own_;
     std::size_t next_ = 0;
     std::priority_queue<End, std::vector<End>, std::greater<>> open_;
     Meter meter_;
@@ -197,7 +219,9 @@ RankSummary SummaryTally::add_rank(RankId rank)
 void SummaryTally::add_times(ThreadId id, const Windows &windows, RankSummary &summary)
 {
     const Thread &thread = trace_.threads[id];
-    RegionSweep sweep(*this, thread);
+    const std::vector<Region> around = regions_around(trace_, thread);
+    RegionSweep sweep(*this, thread.regions, true);
+    RegionSweep outer_sweep(*this, around, false);
     Segments segments(trace_, id, {});
     std::size_t bin = 0;
     Time one_sided = 0;
@@ -209,6 +233,8 @@ void SummaryTally::add_times(ThreadId id, const Windows &windows, RankSummary &s
                 segment.state = State::idle;
             if (!thread.regions.empty())
                 sweep.add(segment);
+            if (!around.empty())
+                outer_sweep.add(segment);
             if (!thread.working)
                 continue;
             times_[at(segment.state)] += length - segment.inside;
@@ -233,6 +259,8 @@ void SummaryTally::add_times(ThreadId id, const Windows &windows, RankSummary &s
         }
     }
     sweep.finish();
+    if (!around.empty())
+        outer_sweep.finish();
     summary.one_sided_s += seconds(one_sided) / trace_.ranks[thread.rank].working_threads;
 }
 

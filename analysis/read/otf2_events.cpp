@@ -292,6 +292,15 @@ void io_cancelled(Decoded &record, OTF2_IoHandleRef handle, std::uint64_t id)
     io_bytes(record, handle, 0, id);
 }
 
+void thread_fork(Decoded &record, OTF2_Paradigm /*model*/, std::uint32_t requested)
+{
+    record.count = requested;
+}
+
+void thread_join(Decoded & /*record*/, OTF2_Paradigm /*model*/) {}
+
+void team(Decoded & /*record*/, OTF2_CommRef /*team*/) {}
+
 void measurement(Decoded &record, OTF2_MeasurementMode mode)
 {
     record.kind = mode == OTF2_MEASUREMENT_OFF ? Kind::pause : Kind::resume;
@@ -396,6 +405,10 @@ void set_event_callbacks(OTF2_EvtReaderCallbacks *set)
     DECODE(BufferFlush, flush, flush);
     DECODE(ParameterString, other, string_parameter);
     DECODE(ParameterInt, other, integer_parameter);
+    DECODE(ThreadFork, fork, thread_fork);
+    DECODE(ThreadJoin, join, thread_join);
+    DECODE(ThreadTeamBegin, team_begin, team);
+    DECODE(ThreadTeamEnd, team_end, team);
     DECODE(Unknown, unknown, nothing);
 
     NAME_ONLY(ProgramBegin);
@@ -419,10 +432,6 @@ void set_event_callbacks(OTF2_EvtReaderCallbacks *set)
     NAME_ONLY(RmaOpCompleteNonBlocking);
     NAME_ONLY(RmaOpCompleteRemote);
     NAME_ONLY(RmaOpTest);
-    NAME_ONLY(ThreadFork);
-    NAME_ONLY(ThreadJoin);
-    NAME_ONLY(ThreadTeamBegin);
-    NAME_ONLY(ThreadTeamEnd);
     NAME_ONLY(ThreadAcquireLock);
     NAME_ONLY(ThreadReleaseLock);
     NAME_ONLY(ThreadTaskCreate);

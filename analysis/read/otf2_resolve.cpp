@@ -113,6 +113,9 @@ private:
             function.role = Role::tracer;
         else if (!is_mpi && (region.role == OTF2_REGION_ROLE_BARRIER ||
                              region.role == OTF2_REGION_ROLE_IMPLICIT_BARRIER ||
+                             region.role == OTF2_REGION_ROLE_TASK_WAIT ||
+                             region.role == OTF2_REGION_ROLE_CRITICAL ||
+                             region.role == OTF2_REGION_ROLE_ORDERED ||
                              region.role == OTF2_REGION_ROLE_THREAD_WAIT))
             function.role = Role::idle;
         return function;
@@ -310,6 +313,8 @@ private:
                 rank.host_cores = static_cast<std::uint32_t>(value);
             else if (name == "tlog:progress_thread")
                 rank.progress_thread = value != 0;
+            else if (name == "tlog:lacks_threads")
+                rank.lacks_threads = value != 0;
             else if (name.starts_with(first_group))
                 set_first_group(std::string_view(name).substr(first_group.size()), value);
         }

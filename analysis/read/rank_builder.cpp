@@ -58,6 +58,9 @@ void RankBuilder::begin_thread(ThreadId thread, std::uint64_t expected_events)
     thread_ = &trace_.threads[thread];
     now_ = dawn;
     idle_since_.reset();
+    teams_.clear();
+    forked_.reset();
+    parked_ = false;
     // Other tools record all that a worker thread or an accelerator does.
     idle_outside_regions_ =
         trace_.format == Format::other_otf2 && (thread_->number > 0 || !thread_->working);
@@ -115,6 +118,7 @@ void RankBuilder::take(const Record &record)
     case RecordKind::join:
     case RecordKind::team_begin:
     case RecordKind::team_end:
+        return take_team_record(record.kind);
     case RecordKind::other:
         break;
     default:
@@ -184,7 +188,11 @@ void RankBuilder::enter(const Record &record)
         thread_->regions.push_back({now_, now_, record.function, record.argument,
                                     static_cast<std::uint16_t>(std::min(depth, max_nesting)), false,
                                     (record.flags & record_resumed) != 0});
+        if (!teams_.empty())
+            place_in_team(thread_->regions.back());
     }
+    // Another thread may have taken over the log of a worker that has ended.
+    parked_ = parked_ && function.role == Role::tracer;
     stack_.push_back(frame);
     track_idleness();
 }
@@ -281,9 +289,37 @@ void RankBuilder::end_call(const Frame &frame, const Record &record)
     }
 }
 
+void RankBuilder::take_team_record(RecordKind kind)
+{
+    parked_ = kind == RecordKind::fork;
+    if (kind == RecordKind::team_begin && teams_.size() < max_nesting) {
+        thread_->worker = thread_->worker || !forked_;
+        teams_.push_back({forked_});
+    } else if (kind == RecordKind::team_end && !teams_.empty()) {
+        parked_ = !teams_.back().forked;
+        teams_.pop_back();
+    }
+    forked_ = kind == RecordKind::fork ? std::optional(now_) : std::nullopt;
+    track_idleness();
+}
+
+// A team's first region is its own. It counts from the fork, as a worker may be in it first.
+void RankBuilder::place_in_team(Region &region)
+{
+    Team &team = teams_.back();
+    if (team.region == none) {
+        team.region = region.function;
+        const std::vector<Region> &regions = thread_->regions;
+        if (team.forked && (regions.size() == 1 || regions.end()[-2].begin <= *team.forked))
+            region.begin = *team.forked;
+    }
+    region.forked = team.forked && region.function == team.region;
+}
+
 void RankBuilder::track_idleness()
 {
-    const bool idle = stack_.empty() ? idle_outside_regions_ : stack_.back().role == Role::idle;
+    const bool idle =
+        parked_ || (stack_.empty() ? idle_outside_regions_ : stack_.back().role == Role::idle);
     if (idle && !idle_since_) {
         idle_since_ = now_;
     } else if (!idle && idle_since_) {

@@ -46,12 +46,19 @@ private:
         bool in_collective = false;
     };
 
+    struct Team {
+        std::optional<Time> forked; // by this thread
+        FunctionId region = none;
+    };
+
     void enter(const Record &record);
     void leave(const Record &record);
     void close(std::size_t depth, const Record &record);
     CallId add_call(const Record &record, FunctionId function);
     void end_call(const Frame &frame, const Record &record);
     void take_operation(const Record &record);
+    void take_team_record(RecordKind kind);
+    void place_in_team(Region &region);
     void track_idleness();
     void find_active_time();
 
@@ -74,6 +81,9 @@ private:
     std::optional<Probe> failed_probe_; // the latest
     bool idle_outside_regions_ = false;
     std::optional<Time> idle_since_;
+    std::vector<Team> teams_;
+    std::optional<Time> forked_; // a team that has not begun yet
+    bool parked_ = false;        // a worker between teams, or a thread that is starting one
 };
 
 } // namespace tlog

@@ -12,6 +12,7 @@ void write_positions(const Report &report, Page &page);
 void write_ranks(const Report &report, Page &page);
 void write_waiting(const Report &report, Page &page);
 void write_overlap(const Report &report, Page &page);
+void write_threads(const Report &report, Page &page);
 void write_profile(const Report &report, Page &page);
 void write_regions(const Report &report, Page &page);
 void write_messages(const Report &report, Page &page);

@@ -68,6 +68,12 @@ Record rank_record(const Report &report, const RankSummary &row)
     const auto overlap =
         std::partition_point(hidden.begin(), hidden.end(),
                              [&](const RankOverlap &other) { return other.rank < row.rank; });
+    const std::vector<RankThreads> &teams = figures.threads.ranks;
+    const RankThreads threads = element(
+        teams, std::ranges::lower_bound(teams, row.rank, {}, &RankThreads::rank) - teams.begin());
+    const auto of_threads = [&](double time_s) {
+        return known_if(threads.hidden_s.has_value(), time_s);
+    };
     const auto of_calls = [&](Value value) { return known_if(trace.has_calls, std::move(value)); };
     return {
         {"rank", row.rank},
@@ -77,7 +83,7 @@ Record rank_record(const Report &report, const RankSummary &row)
         {"caused_wait_s", of_calls(element(figures.causes.caused_wait_s, row.rank))},
         {"hidden_s",
          overlap == hidden.end() || overlap->rank != row.rank ? Value() : overlap->hidden_s},
-        {"hidden_by_threads_s", {}},
+        {"hidden_by_threads_s", threads.hidden_s},
         {"transfer_s", of_calls(row.time[State::transfer])},
         {"io_s", of_calls(row.time[State::io])},
         {"polling_s", of_calls(row.time[State::polling])},
@@ -96,9 +102,50 @@ Record rank_record(const Report &report, const RankSummary &row)
         {"bytes_written", of_calls(row.bytes_written)},
         {"host", text_or_unknown(rank.host)},
         {"threads", rank.working_threads},
+        {"cores", rank.cores},
+        {"host_cores", rank.host_cores},
+        {"progress_thread", rank.progress_thread},
+        {"thread_imbalance_s", of_threads(threads.use.imbalance_s)},
+        {"idle_outside_teams_s", of_threads(threads.use.serial_s)},
+        {"idle_during_mpi_s", of_threads(threads.use.idle_in_mpi_s)},
+        {"pipeline_estimate_s",
+         known_if(rank.working_threads > 1, of_threads(threads.use.estimate_s))},
         {"clock_error_s",
          known_if(rank.clock_error.has_value(), seconds(rank.clock_error.value_or(0)))},
         {"clock_repair_s", seconds(rank.clock_repair)}};
+}
+
+Record thread_record(const Report &report, const ThreadRow &row)
+{
+    static const Thread blank;
+    const Thread &thread = report.trace.threads.empty() ? blank : report.trace.threads[row.thread];
+    return {{"rank", thread.rank},
+            {"thread", thread.number},
+            {"compute_s", row.time[State::computing]},
+            {"idle_s", row.time[State::idle]},
+            {"mpi_s", row.time.mpi()},
+            {"wait_s", row.time[State::waiting]},
+            {"transfer_s", row.time[State::transfer]},
+            {"calls", row.calls},
+            {"messages", row.messages},
+            {"bytes", row.bytes},
+            {"messages_per_s", row.messages_per_s()},
+            {"mpi_per_message_s", row.mpi_per_message_s()}};
+}
+
+Record parallel_record(const Report &report, const ParallelRow &row)
+{
+    return {{"name", function_name(report, row.function)},
+            {"count", row.count},
+            {"ranks", row.ranks},
+            {"threads", row.threads},
+            {"time_s", row.use.time_s},
+            {"compute_s", row.use.compute_s},
+            {"transfer_s", row.use.transfer_s},
+            {"pipeline_estimate_s", row.use.estimate_s},
+            {"hidden_by_threads_s", row.use.hidden_s},
+            {"thread_imbalance_s", row.use.imbalance_s},
+            {"idle_during_mpi_s", row.use.idle_in_mpi_s}};
 }
 
 Record profile_record(const Report &report, const ProfileRow &row)
@@ -297,6 +344,8 @@ std::vector<Table> tables_of(const Report &report)
             table("sites", report, figures.summary.places, site_record),
             table("regions", report, figures.summary.regions, region_record),
             table("overlap", report, figures.overlap.rows, overlap_record),
+            table("threads", report, figures.threads.threads, thread_record),
+            table("parallel_regions", report, figures.threads.regions, parallel_record),
             table("causes", report, figures.causes.causes, cause_record),
             table("over_time", report, figures.summary.over_time, time_bin_record),
             table("matrix", report, figures.messages.matrix, matrix_record),

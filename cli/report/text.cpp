@@ -196,8 +196,8 @@ void write_text(const Report &report, bool every_row, Output &output)
     write_warnings(report.trace.warnings, page);
     write_findings(report, page);
     for (const auto section :
-         {write_positions, write_ranks, write_waiting, write_overlap, write_profile, write_regions,
-          write_messages, write_one_sided_and_io})
+         {write_positions, write_ranks, write_waiting, write_overlap, write_threads, write_profile,
+          write_regions, write_messages, write_one_sided_and_io})
         section(report, page);
 }
 

@@ -50,8 +50,10 @@ Panel *make_durations_panel(Session &session);
 Panel *make_matrix_panel(Session &session);
 Panel *make_latency_panel(Session &session);
 Panel *make_io_panel(Session &session);
+Panel *make_threads_panel(Session &session);
 
 bool has_one_sided_or_io(const Run &run);
+bool has_threads(const Run &run);
 
 struct PanelKind {
     const char *name; // for --panel
@@ -71,6 +73,7 @@ inline constexpr PanelKind panel_kinds[] = {
     {"matrix", "Matrix", make_matrix_panel},
     {"latency", "Latency", make_latency_panel},
     {"io", "One-sided, I/O", make_io_panel, has_one_sided_or_io},
+    {"threads", "Threads", make_threads_panel, has_threads},
 };
 
 } // namespace tlog::view

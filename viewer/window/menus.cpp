@@ -162,7 +162,9 @@ void Controls::add_view_menu()
     menu->addSeparator();
     QMenu *panels = menu->addMenu("Panel");
     for (const PanelKind &kind : panel_kinds) {
-        const QByteArray key = QByteArray::number(static_cast<int>(&kind - panel_kinds) + 1);
+        const QByteArray key = kind.make == make_threads_panel
+                                   ? "Shift+T"
+                                   : QByteArray::number(static_cast<int>(&kind - panel_kinds) + 1);
         add(
             panels, kind.title, {key.constData()},
             [&kind](TraceView &v) { v.show_panel(kind.name); },

@@ -37,6 +37,19 @@ Tile hidden_share_tile(const Run &run)
     const OverlapSums &sums = run.whole.overlap.total;
     const QString meaning = "The share of non-blocking communication that took place while the "
                             "ranks computed; a lower bound";
+    // The two kinds are never added, so the tile shows the larger.
+    double by_threads_s = 0, transfer_s = 0, by_requests_s = 0;
+    for (const RankThreads &rank : run.whole.threads.ranks) {
+        by_threads_s += rank.use.hidden_s;
+        transfer_s += rank.use.transfer_s;
+    }
+    for (const RankOverlap &rank : run.whole.overlap.ranks)
+        by_requests_s += rank.hidden_s.value_or(0);
+    if (by_threads_s > by_requests_s)
+        return {"Thread overlap", percent_text(by_threads_s / transfer_s),
+                "Hidden by threads: the share of the threads that compute while one of them is in "
+                "a transfer",
+                by_threads_s / transfer_s};
     if (const auto fraction = sums.hidden_fraction())
         return {"Hidden comm.", percent_text(*fraction), meaning, fraction};
     if (!run.trace.has_calls || sums.count > sums.without_window)
