@@ -53,6 +53,7 @@ include tests/convert/fragment.am
 include tests/analysis/fragment.am
 include tests/overlap/fragment.am
 include tests/cli/fragment.am
+include tests/openmp/fragment.am
 include tests/probes/fragment.am
 include tests/replay/fragment.am
 include tests/viewer/fragment.am

@@ -1,0 +1,37 @@
+"""Each construct's wait counts as idling, and the tasks inside it as computing."""
+
+import pytest
+
+# Each scenario plants 0.1 s, which would show as that much computing too many or too few.
+SLACK_S = 0.05
+
+
+@pytest.mark.parametrize("runtime", ["libgomp", "libomp", "gcc_on_libomp"])
+def test_threads_compute_as_long_as_the_program_says(product, hybrid, tmp_path, runtime):
+    program = hybrid.build("constructs", runtime)
+    results = {}
+    for setting in ("on", "off"):
+        # Even untraced, libomp 14 can hang if a region is cancelled right after a barrier.
+        cancels = str(runtime == "libgomp").lower()
+        settings = {"TLOG_OPENMP": setting, "OMP_CANCELLATION": cancels}
+        done = hybrid.trace(tmp_path / setting, 1, [program], settings)
+        results[setting] = [line.split() for line in done.stdout.splitlines()]
+    assert len(results["on"]) == 21
+    assert [row[2] for row in results["on"]] == [row[2] for row in results["off"]]
+
+    wrong = {}
+    for name, worked_s, _ in results["on"]:
+        report = product.report(tmp_path / "on", "--region", name)
+        computed_s = sum(thread["compute_s"] for thread in report["threads"])
+        if not -0.002 < computed_s - float(worked_s) < SLACK_S:
+            wrong[name] = (computed_s, worked_s)
+    assert not wrong
+    assert report["warnings"] == []
+
+    counts = hybrid.count_events(tmp_path / "on")
+    # Of the 25 regions, two have one thread; two more nest in the last.
+    assert counts["ThreadFork"] == 25
+    assert counts["ThreadTeamBegin"] == counts["!$omp parallel"] == 2 * 25 - 2
+    assert 1 <= counts["!$omp critical"] < 2000
+    assert min(counts[name] for name in ("!$omp ordered", "!$omp taskwait", "omp_set_lock")) >= 1
+    assert hybrid.count_events(tmp_path / "off")["ThreadFork"] == 0
