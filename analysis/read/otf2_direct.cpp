@@ -29,6 +29,10 @@ enum Marker : std::uint8_t {
     request_test = 0x14,
     collective_begin = 0x16,
     collective_end = 0x17,
+    thread_fork = 0x35,
+    thread_join = 0x36,
+    team_begin = 0x37,
+    team_end = 0x38,
     icollective_request = 0x55,
     icollective_complete = 0x56,
 };
@@ -207,6 +211,14 @@ private:
         case collective_end:
             return deliver(callbacks_.collective_end, end,
                            tuple{byte(), comm(), word(), quad(), quad()});
+        case thread_fork:
+            return deliver(callbacks_.thread_fork, end, tuple{byte(), word()});
+        case thread_join:
+            return deliver(callbacks_.thread_join, end, tuple{byte()});
+        case team_begin:
+            return deliver(callbacks_.team_begin, end, tuple{comm()});
+        case team_end:
+            return deliver(callbacks_.team_end, end, tuple{comm()});
         case icollective_request:
             return deliver(callbacks_.icollective_request, end, tuple{quad()});
         case icollective_complete:

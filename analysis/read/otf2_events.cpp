@@ -356,7 +356,11 @@ DirectCallbacks direct_callbacks()
             .collective_begin = callback<Kind::collective_begin, nothing>,
             .collective_end = callback<Kind::collective_end, collective>,
             .icollective_request = callback<Kind::collective_start, request>,
-            .icollective_complete = callback<Kind::collective_complete, collective_request>};
+            .icollective_complete = callback<Kind::collective_complete, collective_request>,
+            .thread_fork = callback<Kind::fork, thread_fork>,
+            .thread_join = callback<Kind::join, thread_join>,
+            .team_begin = callback<Kind::team_begin, team>,
+            .team_end = callback<Kind::team_end, team>};
 }
 
 #define DECODE(event, kind, fill)                                                                  \

@@ -44,6 +44,10 @@ struct DirectCallbacks {
     OTF2_EvtReaderCallback_MpiCollectiveEnd collective_end;
     OTF2_EvtReaderCallback_NonBlockingCollectiveRequest icollective_request;
     OTF2_EvtReaderCallback_NonBlockingCollectiveComplete icollective_complete;
+    OTF2_EvtReaderCallback_ThreadFork thread_fork;
+    OTF2_EvtReaderCallback_ThreadJoin thread_join;
+    OTF2_EvtReaderCallback_ThreadTeamBegin team_begin;
+    OTF2_EvtReaderCallback_ThreadTeamEnd team_end;
 };
 DirectCallbacks direct_callbacks();
 

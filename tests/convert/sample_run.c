@@ -69,6 +69,26 @@ static void put_user_events(uint32_t rank)
     put_event(TLOG_RECORD_RECORDING, 0, 0, 1, now += 10);
 }
 
+static void put_construct(enum tlog_construct construct)
+{
+    const struct tlog_shape shape = {
+        .site = 0x1030, .source = 2, .detail = construct, .function = TLOG_FUNCTION_OPENMP};
+    put_definition(TLOG_RECORD_SHAPE, 0, 4, &shape, sizeof shape);
+    put_event(TLOG_RECORD_OPENMP, TLOG_STEP_BEGIN, 4, 0, now += 10);
+}
+
+static void put_team(void)
+{
+    put_event(TLOG_RECORD_OPENMP, TLOG_STEP_FORK, 0, 2, now += 10);
+    put_construct(TLOG_CONSTRUCT_TEAM);
+    put_construct(TLOG_CONSTRUCT_CRITICAL);
+    put_event(TLOG_RECORD_OPENMP, TLOG_STEP_END, 0, 0, now += 10);
+    put_event(TLOG_RECORD_OPENMP, TLOG_STEP_WORK_DONE, 0, 0, now += 10);
+    put_construct(TLOG_CONSTRUCT_TASK);
+    put_event(TLOG_RECORD_OPENMP, TLOG_STEP_END, 0, 0, now += 10);
+    put_event(TLOG_RECORD_OPENMP, TLOG_STEP_JOIN, 0, 0, now += 10);
+}
+
 void put_sample_rank(uint32_t rank, uint32_t ranks)
 {
     int32_t next = (int32_t)((rank + 1) % ranks);
@@ -104,6 +124,7 @@ void put_sample_rank(uint32_t rank, uint32_t ranks)
     put_call("MPI_File_write_all", SHAPE(FILE_WRITE, .comm = FILE_HANDLE, .sent = 99, .detail = 1));
     put_request("MPI_File_iread", SHAPE(FILE_READ, .comm = FILE_HANDLE, .received = 77), 5);
     put_call("MPI_File_close", SHAPE(FILE_CLOSE, .comm = FILE_HANDLE));
+    put_team();
 }
 
 void save_sample_run(uint32_t ranks)
