@@ -85,7 +85,9 @@ def test_csv_and_json_agree_and_the_manual_has_every_field(planted, tlog):
         for row, record in zip(rows, run.report[table], strict=True):
             assert header == list(record)
             for cell, value in zip(row, record.values(), strict=True):
-                if isinstance(value, int | float):
+                if isinstance(value, bool):
+                    assert cell == str(value).lower()
+                elif isinstance(value, int | float):
                     assert float(cell) == pytest.approx(value)
                 elif not isinstance(value, list):
                     assert cell == (value or "")
