@@ -75,7 +75,7 @@ void survey_rank(const char *raw, uint32_t rank, struct survey *survey, struct b
             tlog_log_open(&log, raw, rank, thread, TLOG_WHOLE_LOG);
             if (survey->has_file && log.last_pair.ticks > survey->file.last_pair.ticks)
                 survey->file.last_pair = log.last_pair;
-            size = log.size;
+            size = tlog_log_measure(&log);
             tlog_log_close(&log);
         }
         if (sizes)

@@ -183,9 +183,9 @@ static void translate_all(struct location *location)
     const struct rank_job *job = location->process->job;
     struct failure *failure = location->process->failure;
     for (bool more = true; more && !failed(failure);) {
-        uint64_t before = location->log.loaded;
+        uint64_t before = location->log.offset;
         more = translate_some(location);
-        if (job->advance && !job->advance(job->context, location->log.loaded - before))
+        if (job->advance && !job->advance(job->context, location->log.offset - before))
             fail(failure, "the conversion was cancelled");
     }
 }

@@ -1,7 +1,7 @@
 /* The files of a run's raw/ folder. All numbers are little-endian.
  *
  *   RANK.rank           tlog_rank_file
- *   RANK-THREAD.log     tlog_log_header, then records
+ *   RANK-THREAD.log     tlog_log_header, then blocks of records (blocks.h)
  *   RANK-THREAD.ring    tlog_ring_header, then the records that are not in the log yet
  *
  * A log or ring may be a symbolic link into storage that only the rank's host can see. A ring is
@@ -91,7 +91,7 @@ struct tlog_log_header {
     uint32_t unused[3];
 };
 
-/* A thread's records are bytes [0, flushed) of the log after its header, then position - flushed
+/* A thread's records are the log's first `flushed` bytes once unpacked, then position - flushed
  * bytes of the ring. The writer stores either number only after the data that it covers. To read
  * a live ring, copy it, and try again if `flushed` has changed meanwhile. */
 struct tlog_ring_header {
@@ -105,7 +105,7 @@ struct tlog_ring_header {
 };
 
 static_assert(sizeof(struct tlog_rank_file) == 512, "one sector, which a write never tears");
-static_assert(sizeof(struct tlog_log_header) == 32, "keeps the records aligned");
+static_assert(sizeof(struct tlog_log_header) == 32, "keeps the blocks aligned");
 static_assert(sizeof(struct tlog_ring_header) == 64, "keeps the records aligned");
 
 #endif

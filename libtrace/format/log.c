@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #define RECORD sizeof(struct tlog_record)
-enum { BUFFER_RECORDS = 4096, RING_ATTEMPTS = 1000 };
+enum { RING_ATTEMPTS = 1000 };
 
 static uint64_t smaller(uint64_t a, uint64_t b)
 {
@@ -61,50 +61,62 @@ static void open_ring(struct tlog_log *log, const char *raw, uint32_t rank, uint
     close(descriptor);
 }
 
-/* Returns the bytes of whole records in the file. */
-static uint64_t open_file(struct tlog_log *log, const char *raw, uint32_t rank, uint32_t thread)
+static bool open_file(struct tlog_log *log, const char *raw, uint32_t rank, uint32_t thread)
 {
     uint64_t size;
     struct tlog_log_header header;
     log->descriptor = tlog_open_raw_file(raw, log->name, true, &size, &log->problem);
-    if (log->descriptor < 0 ||
-        !tlog_read_header(log->descriptor, log->name, TLOG_LOG_MAGIC, &header, sizeof header,
-                          &log->problem) ||
-        size < sizeof header)
-        return 0;
+    if (log->descriptor < 0 || !tlog_read_header(log->descriptor, log->name, TLOG_LOG_MAGIC,
+                                                 &header, sizeof header, &log->problem))
+        return false;
     if (header.rank != rank || header.thread != thread) {
         tlog_note_problem(&log->problem, log->name, "belongs to thread %u of rank %u",
                           header.thread, header.rank);
-        return 0;
+        return false;
     }
-    return (size - sizeof header) / RECORD * RECORD;
+    return true;
 }
 
 void tlog_log_open(struct tlog_log *log, const char *raw, uint32_t rank, uint32_t thread,
                    uint64_t limit)
 {
-    *log = (struct tlog_log){.descriptor = -1};
+    *log = (struct tlog_log){.descriptor = -1,
+                             .offset = sizeof(struct tlog_log_header),
+                             .in_file = TLOG_WHOLE_LOG,
+                             .size = TLOG_WHOLE_LOG};
     snprintf(log->name, sizeof log->name, "%u-%u.log", rank, thread);
     /* The ring goes first: whatever it calls flushed is in the log from then on. */
     open_ring(log, raw, rank, thread);
-    uint64_t available = open_file(log, raw, rank, thread);
-    if (log->has_ring && available < log->in_file) {
-        tlog_note_problem(&log->problem, log->name,
-                          "is truncated: it holds %" PRIu64 " of %" PRIu64 " bytes of records",
-                          available, log->in_file);
+    if (!open_file(log, raw, rank, thread) && log->in_file > 0) {
         log->has_ring = false;
+        log->size = 0;
     }
-    if (!log->has_ring)
-        log->size = log->in_file = available;
-    log->has_ring |= limit < log->size;
-    log->size = smaller(log->size, limit / RECORD * RECORD);
-    log->in_file = smaller(log->in_file, log->size);
+    if (limit < log->size) {
+        log->has_ring |= limit < tlog_log_measure(log);
+        log->size = limit / RECORD * RECORD;
+    }
+}
+
+uint64_t tlog_log_measure(const struct tlog_log *log)
+{
+    if (log->size != TLOG_WHOLE_LOG)
+        return log->size;
+    uint64_t size = 0;
+    uint64_t offset = sizeof(struct tlog_log_header);
+    struct tlog_log_block_header header;
+    while (tlog_read_at(log->descriptor, &header, sizeof header, offset) == sizeof header &&
+           tlog_log_block_header_is_sound(&header)) {
+        size += header.records * RECORD;
+        offset += sizeof header + header.words * sizeof(uint32_t);
+    }
+    return size;
 }
 
 void tlog_log_close(struct tlog_log *log)
 {
     if (log->descriptor >= 0)
         close(log->descriptor);
+    free(log->block);
     free(log->buffer);
     free(log->ring);
 }
@@ -116,26 +128,74 @@ static void stop(struct tlog_log *log)
     log->has_ring = true; /* the end needs no further explanation */
 }
 
-void tlog_log_reject(struct tlog_log *log, const char *fault)
+static void note_damage(struct tlog_log *log, const char *fault)
 {
-    uint64_t unread = log->buffer ? (uint64_t)(log->end - log->next) * RECORD : 0;
     tlog_note_problem(&log->problem, log->name,
                       "is damaged near byte %" PRIu64 " (%s); the rest of it is left out",
-                      log->loaded - unread + sizeof(struct tlog_log_header), fault);
+                      log->block_offset, fault);
+}
+
+void tlog_log_reject(struct tlog_log *log, const char *fault)
+{
+    note_damage(log, fault);
     stop(log);
 }
 
-static bool load(struct tlog_log *log, unsigned char *to, size_t size)
+/* Returns the number of records. A truncated block gives those that it still has. */
+static size_t load_block(struct tlog_log *log, struct tlog_record *to)
 {
-    size_t from_file = log->loaded < log->in_file ? smaller(size, log->in_file - log->loaded) : 0;
-    if (tlog_read_at(log->descriptor, to, from_file,
-                     sizeof(struct tlog_log_header) + log->loaded) != from_file)
-        return false;
-    if (size > from_file)
-        memcpy(to + from_file, log->ring + (log->loaded + from_file - log->in_file),
-               size - from_file);
-    log->loaded += size;
-    return true;
+    struct tlog_log_block *block = log->block;
+    log->block_offset = log->offset;
+    /* A file system may show the room that was allocated ahead as zeros. */
+    if (tlog_read_at(log->descriptor, block, sizeof *block, log->offset) != sizeof *block ||
+        (block->header.records == 0 && block->header.words == 0))
+        return 0;
+    if (!tlog_log_block_header_is_sound(&block->header)) {
+        note_damage(log, "a block of impossible size");
+        return 0;
+    }
+    size_t size = block->header.words * sizeof *block->words;
+    size_t found = tlog_read_at(log->descriptor, block->words, size, log->offset + sizeof *block);
+    if (found == size && tlog_log_block_checksum(block, log->loaded) != block->header.checksum) {
+        note_damage(log, "a wrong checksum");
+        return 0;
+    }
+    log->offset += sizeof *block + size;
+    return tlog_log_block_unpack(block, (uint32_t)(found / sizeof *block->words), to);
+}
+
+/* Loads up to a block's worth of records, and returns their number. */
+static size_t load(struct tlog_log *log, struct tlog_record *to)
+{
+    uint64_t count = smaller(TLOG_BLOCK_RECORDS, (log->size - log->loaded) / RECORD);
+    if (count == 0)
+        return 0;
+    if (log->loaded < log->in_file) {
+        count = smaller(count, (log->in_file - log->loaded) / RECORD);
+        count = smaller(count, load_block(log, to));
+    } else {
+        memcpy(to, log->ring + (log->loaded - log->in_file), count * RECORD);
+    }
+    log->loaded += count * RECORD;
+    return count;
+}
+
+static bool make_room(struct tlog_log *log, size_t held)
+{
+    if (!log->block)
+        log->block = malloc(TLOG_BLOCK_ROOM(TLOG_BLOCK_RECORDS));
+    if (held + TLOG_BLOCK_RECORDS > log->capacity) {
+        size_t capacity = 2 * held + TLOG_BLOCK_RECORDS;
+        struct tlog_record *buffer = realloc(log->buffer, capacity * RECORD);
+        if (buffer) {
+            log->buffer = buffer;
+            log->capacity = capacity;
+        }
+    }
+    if (log->block && held + TLOG_BLOCK_RECORDS <= log->capacity)
+        return true;
+    tlog_note_problem(&log->problem, log->name, "cannot be read: out of memory");
+    return false;
 }
 
 /* Makes `count` records lie together from `next` on. */
@@ -144,26 +204,13 @@ static bool gather(struct tlog_log *log, size_t count)
     size_t held = log->buffer ? (size_t)(log->end - log->next) : 0;
     if (held >= count)
         return true;
-    if (count - held > (log->size - log->loaded) / RECORD)
-        return false;
     if (held)
         memmove(log->buffer, log->next, held * RECORD);
-    log->next = log->end = log->buffer;
-    if (count > log->capacity) {
-        size_t capacity = count > BUFFER_RECORDS ? count : BUFFER_RECORDS;
-        struct tlog_record *buffer = realloc(log->buffer, capacity * RECORD);
-        if (!buffer) {
-            tlog_note_problem(&log->problem, log->name, "cannot be read: out of memory");
-            return false;
-        }
-        log->next = log->end = log->buffer = buffer;
-        log->capacity = capacity;
-    }
-    size_t more = smaller(log->capacity - held, (log->size - log->loaded) / RECORD);
-    if (!load(log, (unsigned char *)(log->buffer + held), more * RECORD))
-        return false;
-    log->end = log->buffer + held + more;
-    return true;
+    for (size_t more = 1; held < count && more > 0; held += more)
+        more = make_room(log, held) ? load(log, log->buffer + held) : 0;
+    log->next = log->buffer;
+    log->end = held ? log->buffer + held : log->buffer;
+    return held >= count;
 }
 
 static const struct tlog_record *end_early(struct tlog_log *log)
@@ -178,8 +225,7 @@ static const struct tlog_record *end_early(struct tlog_log *log)
 
 const struct tlog_record *tlog_log_next_slowly(struct tlog_log *log)
 {
-    /* A log is allocated ahead, so without its ring the first zeros are its end. */
-    if (!gather(log, 1) || (log->next->kind == 0 && !log->has_ring))
+    if (!gather(log, 1))
         return end_early(log);
 
     uint8_t kind = log->next->kind;

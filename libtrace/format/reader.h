@@ -2,8 +2,8 @@
 #ifndef TLOG_FORMAT_READER_H
 #define TLOG_FORMAT_READER_H
 
+#include "libtrace/format/blocks.h"
 #include "libtrace/format/files.h"
-#include "libtrace/format/records.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -33,7 +33,12 @@ struct tlog_log {
     size_t capacity; /* in records */
 
     int descriptor;
-    uint64_t in_file; /* the stream's bytes that are in the log; the rest are in `ring` */
+    struct tlog_log_block *block;
+    uint64_t block_offset; /* in the file, of the block that was read last */
+    uint64_t offset;       /* of the next one */
+
+    /* Bytes of records. Without a ring, the first two are TLOG_WHOLE_LOG. */
+    uint64_t in_file; /* the rest are in `ring` */
     uint64_t size;
     uint64_t loaded;
     unsigned char *ring;
@@ -50,6 +55,9 @@ struct tlog_log {
 void tlog_log_open(struct tlog_log *log, const char *raw, uint32_t rank, uint32_t thread,
                    uint64_t limit);
 void tlog_log_close(struct tlog_log *log);
+
+/* The bytes of records that a log held when it was opened, or holds now if it has no ring. */
+uint64_t tlog_log_measure(const struct tlog_log *log);
 
 /* Ends the log before the record that was read last, because of `fault`. */
 void tlog_log_reject(struct tlog_log *log, const char *fault);

@@ -18,9 +18,7 @@ static void restart(struct tlog_ring *ring, struct tlog_ring_header *header)
 {
     ring->header = header;
     ring->next = records_of(header);
-    /* The kernel takes a write in about two thirds of the time if it is aligned in the file. */
-    uint64_t room = CAPACITY - (sizeof(struct tlog_log_header) + header->flushed) % CAPACITY;
-    ring->end = ring->next + (room < CAPACITY / 2 ? CAPACITY : room) / sizeof *ring->next;
+    ring->end = ring->next + TLOG_RING_RECORDS;
     ring->prepared_end = ring->end;
     ring->position_of_null = header->flushed - (uintptr_t)ring->next;
     ring->polls.end = NULL;
@@ -32,7 +30,8 @@ int tlog_ring_open(struct tlog_ring *ring, uint32_t thread)
     pthread_mutex_init(&ring->lock, NULL);
     ring->closed = true;
     ring->spare = calloc(1, size);
-    if (!ring->spare)
+    ring->block = malloc(TLOG_BLOCK_ROOM(TLOG_RING_RECORDS));
+    if (!ring->spare || !ring->block)
         return ENOMEM;
     const char *local_folder = tlog_run.settings.local_folder;
     int error = tlog_storage_create(&ring->storage, tlog_run.folder, local_folder,
@@ -50,20 +49,27 @@ int tlog_ring_open(struct tlog_ring *ring, uint32_t thread)
     return error;
 }
 
-/* Returns the position that the log has reached. On failure the ring is closed as it stands. */
-static uint64_t write_out_locked(struct tlog_ring *ring)
+/* Makes a block of what has been published, and returns its bytes. */
+static size_t make_block_locked(struct tlog_ring *ring, __typeof__(tlog_log_block_pack) *make,
+                                uint64_t *position)
 {
     struct tlog_ring_header *header = ring->header;
-    uint64_t position = __atomic_load_n(&header->position, __ATOMIC_ACQUIRE);
-    if (ring->closed)
-        return position;
-    int error = tlog_storage_write(&ring->storage, records_of(header), position - header->flushed,
-                                   header->flushed);
+    *position = __atomic_load_n(&header->position, __ATOMIC_ACQUIRE);
+    uint64_t count = (*position - header->flushed) / sizeof(struct tlog_record);
+    if (ring->closed || count == 0)
+        return 0;
+    return make(ring->block, records_of(header), (uint32_t)count, header->flushed);
+}
+
+/* On failure the ring is closed as it stands. */
+static void write_block_locked(struct tlog_ring *ring, size_t size)
+{
+    int error =
+        ring->closed ? 0 : tlog_storage_write(&ring->storage, ring->block, size, ring->log_size);
     if (error) {
         ring->closed = true;
         tlog_run_stop(TLOG_STOP_WRITE_FAILED, error);
     }
-    return position;
 }
 
 void tlog_ring_flush(struct tlog_ring *ring)
@@ -73,12 +79,15 @@ void tlog_ring_flush(struct tlog_ring *ring)
     tlog_shield_raise(&shield);
     pthread_mutex_lock(&ring->lock);
     struct tlog_ring_header *header = ring->header;
-    if (!ring->closed && !tlog_run_may_write(header->position - header->flushed))
+    uint64_t position;
+    size_t size = make_block_locked(ring, tlog_log_block_pack, &position);
+    if (!ring->closed && !tlog_run_may_write(size))
         ring->closed = true;
-    uint64_t position = write_out_locked(ring);
+    write_block_locked(ring, size);
     if (ring->closed) {
         header = ring->spare;
     } else {
+        ring->log_size += size;
         header->last_pair = tlog_clock_pair();
         __atomic_store_n(&header->flushed, position, __ATOMIC_SEQ_CST);
     }
@@ -94,7 +103,8 @@ void tlog_ring_flush(struct tlog_ring *ring)
 void tlog_ring_write_out(struct tlog_ring *ring)
 {
     pthread_mutex_lock(&ring->lock);
-    write_out_locked(ring);
+    uint64_t position;
+    write_block_locked(ring, make_block_locked(ring, tlog_log_block_copy, &position));
     pthread_mutex_unlock(&ring->lock);
 }
 
@@ -102,10 +112,14 @@ void tlog_ring_close(struct tlog_ring *ring)
 {
     pthread_mutex_lock(&ring->lock);
     if (!ring->closed) {
-        uint64_t position = write_out_locked(ring);
+        uint64_t position;
+        size_t size = make_block_locked(ring, tlog_log_block_copy, &position);
+        write_block_locked(ring, size);
+        uint64_t offset = ring->log_size + size;
         const struct tlog_record last = {.kind = TLOG_RECORD_CLOSE, .time = tlog_now()};
-        if (!ring->closed && tlog_storage_write(&ring->storage, &last, sizeof last, position) == 0)
-            tlog_storage_close(&ring->storage, position + sizeof last);
+        size = tlog_log_block_pack(ring->block, &last, 1, position);
+        if (!ring->closed && tlog_storage_write(&ring->storage, ring->block, size, offset) == 0)
+            tlog_storage_close(&ring->storage, offset + size);
         ring->closed = true;
     }
     pthread_mutex_unlock(&ring->lock);

@@ -2,14 +2,14 @@
 #ifndef TLOG_RECORD_RING_H
 #define TLOG_RECORD_RING_H
 
+#include "libtrace/format/blocks.h"
 #include "libtrace/format/files.h"
-#include "libtrace/format/records.h"
 #include "libtrace/record/clock.h"
 #include "libtrace/record/storage.h"
 
 #include <pthread.h>
 
-enum { TLOG_RING_RECORDS = 4096 };
+enum { TLOG_RING_RECORDS = TLOG_BLOCK_RECORDS };
 
 /* The last runs of failed polls, which stay open to more of them. */
 struct tlog_open_polls {
@@ -34,6 +34,8 @@ struct tlog_ring {
     pthread_mutex_t lock;
     bool closed;
     struct tlog_ring_header *spare; /* takes the records once the file must stay as it is */
+    struct tlog_log_block *block;
+    uint64_t log_size; /* the bytes of the blocks that were flushed */
     struct tlog_storage storage;
 };
 

@@ -5,6 +5,8 @@
 #include "libtrace/record/hash.h"
 #include "libtrace/record/thread.h"
 
+#include <stddef.h>
+
 /* Shapes are handled field by field, so that they stay in registers. Copied whole, they go through
  * memory, where a wide load from fields that were just stored stalls for 15 cycles. */
 TLOG_INLINE void tlog_shape_copy(struct tlog_shape *to, const struct tlog_shape *from)
@@ -22,16 +24,32 @@ TLOG_INLINE void tlog_shape_copy(struct tlog_shape *to, const struct tlog_shape 
     to->layout = from->layout;
 }
 
-/* Function 0 is none, so an empty slot equals no shape. */
-TLOG_INLINE bool tlog_shapes_equal(const struct tlog_shape *a, const struct tlog_shape *b)
+/* The last half of a shape, as whole words. Most of it is known when a wrapper is compiled. */
+struct tlog_shape_words {
+    uint64_t peers[2];
+    uint64_t kind;
+} __attribute__((may_alias));
+
+TLOG_INLINE struct tlog_shape_words tlog_shape_words(const struct tlog_shape *shape)
 {
-    /* With ==, GCC would join neighbouring fields into such wide loads again. */
-    uint32_t small = (a->comm ^ b->comm) | (uint32_t)(a->peer ^ b->peer) |
-                     (uint32_t)(a->source ^ b->source) | (uint32_t)(a->detail ^ b->detail) |
-                     (uint32_t)(a->function ^ b->function) |
-                     (uint32_t)(a->operation ^ b->operation) |
-                     (uint32_t)(a->reduction ^ b->reduction) | (a->layout ^ b->layout);
-    return ((a->site ^ b->site) | (a->sent ^ b->sent) | (a->received ^ b->received) | small) == 0;
+    static_assert(offsetof(struct tlog_shape, comm) + sizeof(struct tlog_shape_words) ==
+                      sizeof *shape,
+                  "nothing is left out");
+    return (struct tlog_shape_words){
+        {shape->comm | (uint64_t)(uint32_t)shape->peer << 32,
+         (uint32_t)shape->source | (uint64_t)(uint32_t)shape->detail << 32},
+        shape->function | (uint64_t)shape->operation << 16 | (uint64_t)shape->reduction << 24 |
+            (uint64_t)shape->layout << 32};
+}
+
+/* `stored` has long been in memory. Function 0 is none, so an empty slot equals no shape. */
+TLOG_INLINE bool tlog_shapes_equal(const struct tlog_shape *stored, const struct tlog_shape *shape)
+{
+    const struct tlog_shape_words *have = (const struct tlog_shape_words *)&stored->comm;
+    const struct tlog_shape_words want = tlog_shape_words(shape);
+    return ((stored->site ^ shape->site) | (stored->sent ^ shape->sent) |
+            (stored->received ^ shape->received) | (have->peers[0] ^ want.peers[0]) |
+            (have->peers[1] ^ want.peers[1]) | (have->kind ^ want.kind)) == 0;
 }
 
 TLOG_INLINE uint16_t tlog_shape_home(const struct tlog_shape *shape)

@@ -62,13 +62,15 @@ static void expect_nested(const char *anchor)
 
 START_TEST(damage_never_gives_an_invalid_archive)
 {
-    static const char *const files[] = {"raw/1-0.log", "raw/1-0.log", "raw/1-0.ring", "raw/1.rank"};
+    static const char *const files[] = {"raw/1-0.log", "raw/1-0.ring", "raw/1-0.ring",
+                                        "raw/1.rank"};
     uint64_t seed = (uint64_t)_i;
     int named = 0;
     save_sample_run(2);
     for (int round = 0; round < ROUNDS; round++) {
         put_sample_rank(1, 2);
-        save_open_log(1, 0, records_put() * 3 / 4);
+        /* Only in the ring does damage get past the checksums. */
+        save_open_log(1, 0, round % 3 ? 0 : records_put() * 3 / 4);
         struct tlog_rank_file file = rank_file(1, 2);
         file.finished = 0;
         file.clock_domain = 1 + (uint64_t)round % 2;

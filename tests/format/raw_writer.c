@@ -1,5 +1,7 @@
 #include "tests/format/raw_writer.h"
 
+#include "libtrace/format/blocks.h"
+
 #include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
@@ -194,7 +196,19 @@ static void save_log(uint32_t rank, uint32_t thread, size_t flushed, size_t zero
     memcpy(header.magic, TLOG_LOG_MAGIC, sizeof header.magic);
     char path[64];
     snprintf(path, sizeof path, "raw/%u-%u.log", rank, thread);
-    write_parts(path, &header, sizeof header, records, flushed * RECORD, zeros);
+    char *blocks = malloc(TLOG_BLOCK_ROOM(2 * flushed));
+    struct tlog_log_block *block = malloc(TLOG_BLOCK_ROOM(TLOG_BLOCK_RECORDS));
+    require(blocks && block, path);
+    size_t size = 0;
+    for (size_t done = 0; done < flushed; done += TLOG_BLOCK_RECORDS) {
+        size_t part = flushed - done < TLOG_BLOCK_RECORDS ? flushed - done : TLOG_BLOCK_RECORDS;
+        size_t packed = tlog_log_block_pack(block, records + done, (uint32_t)part, done * RECORD);
+        memcpy(blocks + size, block, packed);
+        size += packed;
+    }
+    write_parts(path, &header, sizeof header, blocks, size, zeros);
+    free(block);
+    free(blocks);
     count = 0;
 }
 

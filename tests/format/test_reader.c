@@ -41,6 +41,12 @@ static void patch(const char *path, size_t offset, unsigned char value)
     free(data);
 }
 
+/* Where put_numbered's record stands in a log: the first takes five words, and the others one. */
+static size_t offset_of(size_t number)
+{
+    return sizeof(struct tlog_log_header) + sizeof(struct tlog_log_block) + 4 * (4 + number);
+}
+
 #define EXPECT_PROBLEM(words) ck_assert_msg(strstr(problem.text, words), "got: %s", problem.text)
 
 START_TEST(reads_a_closed_log)
@@ -66,7 +72,7 @@ START_TEST(ignores_a_flush_that_was_cut_short)
 {
     put_numbered(100);
     save_open_log(0, 0, 40);
-    patch("raw/0-0.log", sizeof(struct tlog_log_header) + 40 * sizeof(struct tlog_record), 0xee);
+    patch("raw/0-0.log", offset_of(40), 0xee);
     ck_assert_uint_eq(read_numbered(TLOG_WHOLE_LOG), 100);
     ck_assert_str_eq(problem.text, "");
 }
@@ -99,7 +105,7 @@ START_TEST(reads_up_to_a_truncation)
         save_open_log(0, 0, 80);
     else
         save_closed_log(0, 0);
-    ck_assert_int_eq(truncate("raw/0-0.log", 32 + 50 * 16 + 7), 0);
+    ck_assert_int_eq(truncate("raw/0-0.log", (off_t)offset_of(50) + 3), 0);
     ck_assert_uint_eq(read_numbered(TLOG_WHOLE_LOG), 50);
     EXPECT_PROBLEM("raw/0-0.log is truncated");
 }
@@ -116,11 +122,52 @@ START_TEST(reads_the_log_of_a_ring_that_is_elsewhere)
 
 START_TEST(stops_at_a_record_of_no_kind)
 {
-    put_numbered(100);
+    put_numbered(30);
+    put_event(200, 0, 0, 0, 0);
+    put_numbered(30);
     save_closed_log(0, 0);
-    patch("raw/0-0.log", 32 + 30 * 16, 200);
     ck_assert_uint_eq(read_numbered(TLOG_WHOLE_LOG), 30);
-    EXPECT_PROBLEM("raw/0-0.log is damaged near byte 512");
+    EXPECT_PROBLEM("raw/0-0.log is damaged near byte 32 (a record of no known kind)");
+}
+
+START_TEST(notices_any_changed_byte_of_a_block)
+{
+    put_numbered(TLOG_BLOCK_RECORDS + 20);
+    save_closed_log(0, 0);
+    size_t size;
+    char *data = read_file("raw/0-0.log", &size);
+    for (size_t at = offset_of(TLOG_BLOCK_RECORDS); at < size; at++) {
+        data[at] ^= 4;
+        write_file("raw/0-0.log", data, size);
+        data[at] ^= 4;
+        /* A block that claims more words than the file has looks truncated, and is read. */
+        uint32_t count = read_numbered(TLOG_WHOLE_LOG);
+        ck_assert(count == TLOG_BLOCK_RECORDS + 20 ||
+                  (count == TLOG_BLOCK_RECORDS && *problem.text));
+    }
+    free(data);
+}
+
+START_TEST(packing_loses_nothing)
+{
+    static struct tlog_record records[TLOG_BLOCK_RECORDS], unpacked[TLOG_BLOCK_RECORDS];
+    static const uint64_t steps[] = {0,      1,      127,    128,        -128ULL,   -129ULL,
+                                     0xfffd, 0xfffe, 0xffff, UINT32_MAX, 1ULL << 32};
+    struct tlog_log_block *block = malloc(TLOG_BLOCK_ROOM(TLOG_BLOCK_RECORDS));
+    uint64_t seed = (uint64_t)_i;
+    struct tlog_record record = {0};
+    for (size_t index = 0; index < TLOG_BLOCK_RECORDS; index++) {
+        record.slot = (uint16_t)(next_random(&seed) % (1U << 3 * _i));
+        record.arg += (uint32_t)steps[next_random(&seed) % 6];
+        record.time += steps[next_random(&seed) % (sizeof steps / sizeof *steps)];
+        records[index] = record;
+    }
+    size_t size = tlog_log_block_pack(block, records, TLOG_BLOCK_RECORDS, 0);
+    ck_assert_uint_le(size, sizeof *block + sizeof records);
+    ck_assert_uint_eq(tlog_log_block_unpack(block, block->header.words, unpacked),
+                      TLOG_BLOCK_RECORDS);
+    ck_assert(memcmp(records, unpacked, sizeof records) == 0);
+    free(block);
 }
 
 START_TEST(refuses_what_is_no_log)
@@ -165,6 +212,8 @@ int main(void)
     tcase_add_loop_test(tests, reads_up_to_a_truncation, 0, 2);
     tcase_add_test(tests, reads_the_log_of_a_ring_that_is_elsewhere);
     tcase_add_test(tests, stops_at_a_record_of_no_kind);
+    tcase_add_test(tests, notices_any_changed_byte_of_a_block);
+    tcase_add_loop_test(tests, packing_loses_nothing, 0, 5);
     tcase_add_test(tests, refuses_what_is_no_log);
     tcase_add_test(tests, checks_rank_files);
     Suite *suite = suite_create("format");

@@ -60,7 +60,14 @@ static size_t read_records(void)
 {
     FILE *log = open_raw("0-0.log"), *ring = open_raw("0-0.ring");
     ck_assert_int_eq(fseek(log, sizeof(struct tlog_log_header), SEEK_SET), 0);
-    size_t count = fread(records, sizeof *records, MAX_RECORDS, log);
+    struct tlog_log_block *block = malloc(TLOG_BLOCK_ROOM(TLOG_BLOCK_RECORDS));
+    size_t count = 0;
+    while (fread(block, sizeof *block, 1, log) == 1) {
+        size_t words = fread(block->words, sizeof *block->words, block->header.words, log);
+        ck_assert_uint_le(count + block->header.records, MAX_RECORDS);
+        count += tlog_log_block_unpack(block, (uint32_t)words, records + count);
+    }
+    free(block);
     fclose(log);
     if (!ring)
         return count;
@@ -87,32 +94,32 @@ START_TEST(every_record_survives_a_kill)
     pid_t child = fork();
     if (child == 0) {
         start_recording();
-        for (int index = 0; index < 10000; index++)
+        for (int index = 0; index < 40000; index++)
             tlog_user_classic(31, index);
         raise(SIGKILL);
     }
     ck_assert_int_eq(waitpid(child, NULL, 0), child);
-    assert_classic_events(10000);
+    assert_classic_events(40000);
 }
 END_TEST
 
 START_TEST(a_closed_log_needs_no_ring_and_tells_of_its_flushes)
 {
     start_recording();
-    for (int index = 0; index < 10000; index++)
+    for (int index = 0; index < 40000; index++)
         tlog_user_classic(31, index);
     tlog_run_finish();
-    tlog_user_classic(31, 10000);
+    tlog_user_classic(31, 40000);
     ck_assert_ptr_null(open_raw("0-0.ring"));
-    assert_classic_events(10000);
-    ck_assert_uint_eq(read_records(), 10000 + 2 + 1);
-    ck_assert_int_eq(records[10002].kind, TLOG_RECORD_CLOSE);
+    assert_classic_events(40000);
+    ck_assert_uint_eq(read_records(), 40000 + 2 + 1);
+    ck_assert_int_eq(records[40002].kind, TLOG_RECORD_CLOSE);
 }
 END_TEST
 
 START_TEST(a_definition_larger_than_the_ring_comes_through)
 {
-    static char payload[150001];
+    static char payload[600001];
     for (size_t index = 0; index < sizeof payload; index++)
         payload[index] = (char)(index % 251);
     struct tlog_ring *ring = &start_recording()->ring;

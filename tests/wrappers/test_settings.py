@@ -117,12 +117,12 @@ def test_logs_on_local_storage_are_gone_at_the_end(scenario, tmp_path):
     assert os.listdir(local) == []
 
 
-def test_a_repeated_call_takes_32_bytes(product, harmless, folder, tmp_path):
+def test_a_repeated_call_packs_into_8_bytes(product, harmless, folder, tmp_path):
     settings = {"TLOG_KEEP_RAW": "on", "TLOG_LOCAL_DIR": tmp_path / "local"}
     product.trace(folder, 1, [harmless, "busy"], settings=settings)
     log = folder / "raw" / "0-0.log"
     assert log.resolve().parent == tmp_path / "local"
-    assert 32 <= log.stat().st_size / 200000 < 32.1
+    assert 8 <= log.stat().st_size / 200000 < 10
 
 
 def test_without_sync_ranks_still_find_one_folder(product, probes, tmp_path):

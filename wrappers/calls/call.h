@@ -17,6 +17,7 @@ struct tlog_call {
     struct tlog_request *request;
     uint16_t slot;
     uint64_t shapes_version;
+    struct tlog_record *place; /* the ring's cursor when `entered` was read */
     uint64_t entered;
     uint64_t left;
 };
@@ -44,7 +45,9 @@ TLOG_INLINE bool tlog_call_begin(struct tlog_call *call, tlog_anchor *anchor, ui
     call->request = NULL;
     call->slot = 0;
     call->shapes_version = 0;
-    call->entered = 0;
+    /* Reading the counter waits for all work before it, while work after it overlaps with MPI's. */
+    call->place = tlog_self->ring.next;
+    call->entered = TLOG_LIKELY(call->recorded) ? tlog_now() : 0;
     return TLOG_LIKELY(admission != TLOG_BYPASS);
 }
 
@@ -65,14 +68,20 @@ TLOG_INLINE void tlog_enter_as(struct tlog_call *call, const struct tlog_shape *
     if (TLOG_UNLIKELY(!call->recorded))
         return;
     struct tlog_thread *recorder = &call->thread->recorder;
-    call->slot = tlog_shape_slot(recorder, shape);
+    struct tlog_ring *ring = &recorder->ring;
+    call->slot = tlog_shape_home(shape);
+    /* The slow paths may write records, and their time is not MPI's. */
+    if (TLOG_UNLIKELY(!tlog_shapes_equal(&recorder->shapes[call->slot], shape) ||
+                      ring->next != call->place || ring->next >= ring->prepared_end)) {
+        call->slot = tlog_shape_slot(recorder, shape);
+        tlog_ring_prepare(ring);
+        call->entered = tlog_now();
+    }
     call->shapes_version = recorder->shapes_version;
     *call->anchor = (uintptr_t)call->anchor;
     recorder->open_call = call->anchor;
-    call->entered =
-        tlog_ring_put_now(&recorder->ring, (struct tlog_record){.kind = TLOG_RECORD_ENTER,
-                                                                .slot = call->slot,
-                                                                .arg = (uint32_t)call->tag});
+    tlog_ring_put_prepared(ring, (struct tlog_record){TLOG_RECORD_ENTER, 0, call->slot,
+                                                      (uint32_t)call->tag, call->entered});
 }
 
 TLOG_INLINE void tlog_enter(struct tlog_call *call)

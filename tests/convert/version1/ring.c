@@ -23,6 +23,9 @@ int main(int argc, char **argv)
         MPI_Allreduce(MPI_IN_PLACE, &in, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
         tlog_end("sum");
     }
+    /* These fill the ring, so that the log has a block. */
+    for (int round = 0; argc > 1 && round < 8200; round++)
+        MPI_Barrier(MPI_COMM_SELF);
     if (argc > 1 && rank == 0)
         MPI_Recv(&rank, 1, MPI_INT, 1, 99, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (argc > 1) {
