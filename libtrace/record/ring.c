@@ -27,7 +27,8 @@ static void restart(struct tlog_ring *ring, struct tlog_ring_header *header)
 int tlog_ring_open(struct tlog_ring *ring, uint32_t thread)
 {
     const size_t size = sizeof(struct tlog_ring_header) + CAPACITY;
-    pthread_mutex_init(&ring->lock, NULL);
+    /* The program's signal handler may call MPI_Abort or MPI_Finalize during a flush. */
+    ring->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     ring->closed = true;
     ring->spare = calloc(1, size);
     ring->block = malloc(TLOG_BLOCK_ROOM(TLOG_RING_RECORDS));

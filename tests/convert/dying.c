@@ -1,10 +1,11 @@
-/* dying COUNTS HOW NUMBER: counts its calls in the file COUNTS, and has its last rank die.
+/* dying COUNTS HOW NUMBER: counts its calls in the file COUNTS, and has one rank die.
  *
- *   timer      by SIGKILL, NUMBER nanoseconds into an endless loop
+ *   timer      by SIGKILL, NUMBER nanoseconds into an endless loop; NUMBER also picks the rank
+ *   handler    in its handler of a SIGTERM that comes during a write to the log, by MPI_Abort
  *   flush      half-way through the tracer's NUMBER-th write to its log
  *   finalize   NUMBER nanoseconds into MPI_Finalize
  *   convert    at the NUMBER-th change to the files of the archive or to the raw logs
- *   segfault, abort, exit, term   after NUMBER calls
+ *   segfault, abort, exit, term   after NUMBER calls, a multiple of 4
  */
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -20,15 +21,18 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { CALLS_BEFORE_FINALIZE = 3000 };
+enum { CALLS_BEFORE_FINALIZE = 3200, SIZES = 300 };
 
 struct counts {
     volatile uint64_t begun;
     volatile uint64_t returned;
 };
 
+#define COUNTED(call) (counts->begun++, call, counts->returned++)
+
 static long flushes_left = -1;
 static long changes_left = -1;
+static volatile sig_atomic_t terminates_in_flush;
 
 static void count_down(long *left)
 {
@@ -39,6 +43,10 @@ static void count_down(long *left)
 /* These stand in for libc's, which takes -rdynamic. */
 ssize_t pwrite(int file, const void *data, size_t size, off_t offset)
 {
+    if (terminates_in_flush) {
+        terminates_in_flush = 0;
+        raise(SIGTERM);
+    }
     if (flushes_left == 0 && size > 4096)
         syscall(SYS_pwrite64, file, data, size / 2 + 3, offset);
     if (size > 4096)
@@ -81,12 +89,22 @@ static void kill_after(long nanoseconds)
 
 static void call(struct counts *counts, long times)
 {
-    for (long index = 0; index != times; index++) {
-        int value = 1;
-        counts->begun++;
-        MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
-        counts->returned++;
+    static int in[SIZES], out[SIZES];
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+    /* Each new size is a definition in the log. */
+    for (long round = 0; 4 * round != times; round++) {
+        int count = 1 + (int)(round % SIZES);
+        COUNTED(MPI_Allreduce(in, out, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD));
+        COUNTED(MPI_Irecv(in, count, MPI_INT, 0, 0, MPI_COMM_SELF, &requests[0]));
+        COUNTED(MPI_Isend(out, count, MPI_INT, 0, 0, MPI_COMM_SELF, &requests[1]));
+        COUNTED(MPI_Waitall(2, requests, statuses));
     }
+}
+
+static void abort_job(int number)
+{
+    MPI_Abort(MPI_COMM_WORLD, number); // NOLINT(bugprone-signal-handler,cert-sig30-c)
 }
 
 static void die(const char *how)
@@ -115,7 +133,7 @@ int main(int argc, char **argv)
     counts += rank;
     const char *how = argv[2];
     long number = strtol(argv[3], NULL, 10);
-    int is_victim = rank == size - 1;
+    int is_victim = rank == (strcmp(how, "timer") == 0 ? number % size : size - 1);
     MPI_Barrier(MPI_COMM_WORLD);
 
     if (strcmp(how, "finalize") == 0 || strcmp(how, "convert") == 0) {
@@ -131,6 +149,10 @@ int main(int argc, char **argv)
         kill_after(number);
     } else if (is_victim && strcmp(how, "flush") == 0) {
         flushes_left = number;
+    } else if (is_victim && strcmp(how, "handler") == 0) {
+        signal(SIGTERM, abort_job);
+        call(counts, number);
+        terminates_in_flush = 1;
     } else if (is_victim) {
         call(counts, number);
         die(how);
