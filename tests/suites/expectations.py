@@ -31,6 +31,11 @@ EXPLAINED = (
         LOST_SENDS,
         "at its end, each image sends the others a notice that none receives",
     ),
+    (
+        "opencoarrays/sync*",
+        LOST_SENDS | {"requests_never_completed", "unpaired_requests"},
+        "it gives up its receives when it learns that an image has stopped",
+    ),
     ("mpich/pt2pt/rqfreeb", {"unpaired_sends"}, "it frees a receive before its end"),
     ("mpich/errors/pt2pt/*", {"unpaired_sends", "unpaired_receives"}, "it truncates a message"),
     ("mpich/comm/cmsplit_type", {"skipped_operations"}, "MPICH opens a file inside the split"),

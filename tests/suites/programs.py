@@ -117,6 +117,8 @@ def opencoarrays() -> Iterator[Case]:
 
 # The tests that ask for other than two images.
 IMAGES = (
+    ("team_number|issue-493", 8),
+    ("issue-422-send-get", 3),
     ("syncimages|duplicate_sync|sync_|team|strided_sendget|image_status|issue-488", 4),
     ("static_event|allocatable_p2p|co_|get_communicator|issue-515|issue-503", 4),
 )
