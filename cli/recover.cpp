@@ -43,6 +43,15 @@ void collect(const std::string &folder, bool asked)
     }
 }
 
+void copy_logs(const std::string &folder, const std::string &output)
+{
+    tlog_convert_result result = {};
+    if (!tlog_copy_raw_logs(folder.c_str(), output.c_str(), &result))
+        throw std::runtime_error(result.message);
+    fmt::print("Copied the logs of {} on this host to {}.\n",
+               wording::counted(result.events, "rank"), printable(output));
+}
+
 void write_archive(const std::string &folder, const std::string &output)
 {
     tlog_convert_result result = {};
@@ -60,12 +69,15 @@ void write_archive(const std::string &folder, const std::string &output)
 
 int recover(const Arguments &arguments)
 {
-    if (arguments.options.size() > 1)
-        throw UsageError("choose one of --output, --collect and --remove-raw");
+    if (arguments.options.size() > 1 && arguments.has("--remove-raw"))
+        throw UsageError("--remove-raw goes with neither --output nor --collect");
     const std::string &folder = arguments.operand;
-    if (arguments.has("--collect")) {
+    const auto output = arguments.get("--output");
+    if (output && arguments.has("--collect")) {
+        copy_logs(folder, *output);
+    } else if (arguments.has("--collect")) {
         collect(folder, true);
-    } else if (const auto output = arguments.get("--output")) {
+    } else if (output) {
         write_archive(folder, *output);
     } else if (exists(folder + "/traces.otf2")) {
         fmt::print("{}/traces.otf2 is there already.\n", printable(folder));
@@ -89,10 +101,11 @@ Command recover_command()
             "FOLDER",
             "A run's folder",
             {{"--output", "FOLDER", "Write the archive there, and leave the run as it is", "-o"},
-             {"--collect", "", "Only fetch this host's logs from its local storage"},
+             {"--collect", "", "Only fetch this host's logs; with --output, copy them there"},
              {"--remove-raw", "", "Remove the raw logs once the archive holds them"}},
             "  tlog recover my-trace\n"
-            "  tlog recover --output snapshot still-running",
+            "  tlog recover --output snapshot still-running\n"
+            "  srun --overlap --ntasks-per-node=1 tlog recover --collect -o snapshot still-running",
             recover};
 }
 

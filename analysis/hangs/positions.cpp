@@ -218,7 +218,7 @@ std::vector<Position> find_positions(const Trace &trace)
 {
     std::vector<Position> positions;
     const bool cut_short = trace.state == RunState::killed || trace.state == RunState::running;
-    if (!cut_short && trace.open_calls.empty())
+    if (trace.state == RunState::finished && trace.open_calls.empty())
         return positions;
 
     Locator locator(trace);
@@ -237,6 +237,10 @@ std::vector<Position> find_positions(const Trace &trace)
             positions.back().rank = id;
         }
     }
+    // A partial trace may be that of a run that ended.
+    if (!cut_short && trace.open_calls.empty() &&
+        std::ranges::count(positions, Activity::polling, &Position::activity) == 0)
+        positions.clear();
     return positions;
 }
 

@@ -114,10 +114,13 @@ void merge_harvests(Trace &trace, std::vector<RankHarvest> &harvests)
         std::ranges::move(harvest.open_calls, std::back_inserter(trace.open_calls));
         std::ranges::move(harvest.damage, std::back_inserter(damage));
     }
-    if (std::ranges::none_of(harvests, &RankHarvest::has_events))
-        throw TraceError(damage.empty() ? fmt::format("{} holds no events", trace.path)
-                                        : fmt::format("no event of {} can be read. {}", trace.path,
-                                                      damage.front()));
+    if (std::ranges::none_of(harvests, &RankHarvest::has_events)) {
+        const std::vector<std::string> &causes = damage.empty() ? trace.warnings : damage;
+        throw TraceError(causes.empty()
+                             ? fmt::format("{} holds no events", trace.path)
+                             : fmt::format("no event of {} can be read. {}", trace.path,
+                                           damage.empty() ? causes.back() : causes.front()));
+    }
     trace.complete = trace.complete && damage.empty();
     for (std::size_t index = 0; index < std::min(damage.size(), most_named); ++index)
         trace.warnings.push_back(damage[index]);

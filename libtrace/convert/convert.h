@@ -60,6 +60,11 @@ TLOG_CONVERT_EXPORT bool tlog_remove_raw_logs(const char *folder,
 TLOG_CONVERT_EXPORT bool tlog_collect_raw_logs(const char *folder,
                                                struct tlog_convert_result *result);
 
+/* Copies the raw logs of this host's ranks, which may be running, into OUTPUT. The result's
+ * `events` counts those ranks. */
+TLOG_CONVERT_EXPORT bool tlog_copy_raw_logs(const char *folder, const char *output,
+                                            struct tlog_convert_result *result);
+
 #ifdef __cplusplus
 }
 #endif

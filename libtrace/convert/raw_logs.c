@@ -1,4 +1,4 @@
-/* Moves and removes raw logs, but never what only they hold. */
+/* Moves, copies and removes raw logs, but never what only they hold. */
 #include "libtrace/convert/archive.h"
 
 #include <dirent.h>
@@ -106,6 +106,103 @@ bool tlog_collect_raw_logs(const char *folder, struct tlog_convert_result *resul
         result->complete = false;
         snprintf(result->message, sizeof result->message, "%s/%s is still a link to %.150s on %s",
                  TLOG_RAW_FOLDER, entry->d_name, target.text, known ? file.host : "some host");
+    }
+    release_file_size_signal(&signals);
+    closedir(raw);
+    return conclude(result, &failure);
+}
+
+/* A flush in the meantime overwrites the records that the copied header speaks of. */
+static bool copy_ring(int from, int to)
+{
+    enum { ATTEMPTS = 1000 };
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        struct tlog_ring_header before, after;
+        char part[1 << 14];
+        if (pread(from, &before, sizeof before, 0) != sizeof before || lseek(to, 0, SEEK_SET) < 0 ||
+            !write_all(to, &before, sizeof before))
+            return false;
+        ssize_t size;
+        for (off_t at = sizeof before; (size = pread(from, part, sizeof part, at)) > 0; at += size)
+            if (!write_all(to, part, (size_t)size))
+                return false;
+        if (size < 0 || pread(from, &after, sizeof after, 0) != sizeof after)
+            return false;
+        if (after.flushed == before.flushed && before.flushed <= before.position &&
+            before.position - before.flushed <= before.capacity)
+            return true;
+    }
+    errno = EBUSY;
+    return false;
+}
+
+static int create_copy(const char *output, const char *name, struct path *path)
+{
+    path_format(path, "%s/" TLOG_RAW_FOLDER "/%s", output, name);
+    return open(path->text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+/* A file that is absent is left for the reader to explain. */
+static void copy_if_present(DIR *raw, const char *name, const char *output,
+                            bool (*copy)(int from, int to), struct failure *failure)
+{
+    struct path path;
+    int from = openat(dirfd(raw), name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (from < 0) {
+        if (errno != ENOENT)
+            fail_to(failure, "read", name);
+        return;
+    }
+    int to = create_copy(output, name, &path);
+    if (to < 0 || !copy(from, to))
+        fail_to(failure, "write", path.text);
+    if (to >= 0)
+        close(to);
+    close(from);
+}
+
+static void copy_rank(DIR *raw, struct tlog_rank_file file, const char *output,
+                      struct failure *failure)
+{
+    struct path name, path;
+    if (process_liveness(&file) == RANK_ALIVE)
+        file.pid = 0;
+    int to = create_copy(output, path_format(&name, "%u.rank", file.rank), &path);
+    if (to < 0 || !write_all(to, &file, sizeof file))
+        fail_to(failure, "write", path.text);
+    if (to >= 0)
+        close(to);
+    /* The ring goes first: whatever it calls flushed is in the log from then on. */
+    for (uint32_t thread = 0; thread < file.threads && !failed(failure); thread++) {
+        path_format(&name, "%u-%u.ring", file.rank, thread);
+        copy_if_present(raw, name.text, output, copy_ring, failure);
+        path_format(&name, "%u-%u.log", file.rank, thread);
+        copy_if_present(raw, name.text, output, copy_file, failure);
+    }
+}
+
+bool tlog_copy_raw_logs(const char *folder, const char *output, struct tlog_convert_result *result)
+{
+    *result = (struct tlog_convert_result){0};
+    struct failure failure = {""};
+    struct path path, copies;
+    DIR *raw = opendir(path_format(&path, "%s/" TLOG_RAW_FOLDER, folder));
+    if (!raw) {
+        fail_to(&failure, "read", path.text);
+        return conclude(result, &failure);
+    }
+    make_folders(path_format(&copies, "%s/" TLOG_RAW_FOLDER, output));
+    sigset_t signals = hold_file_size_signal();
+    for (const struct dirent *entry; !failed(&failure) && (entry = readdir(raw));) {
+        uint32_t rank;
+        struct tlog_rank_file file;
+        struct tlog_problem problem;
+        if (is_raw_file(entry->d_name, &rank) && strstr(entry->d_name, ".rank") &&
+            tlog_read_rank_file(path.text, rank, &file, &problem) &&
+            process_liveness(&file) != RANK_ELSEWHERE) {
+            copy_rank(raw, file, output, &failure);
+            result->events++;
+        }
     }
     release_file_size_signal(&signals);
     closedir(raw);

@@ -50,17 +50,6 @@ static void clear(const struct staging *staging)
     remove_tree(staging, STAGING_FOLDER);
 }
 
-static void make_folders(const char *folder)
-{
-    struct path path;
-    path_format(&path, "%s/", folder);
-    for (char *slash = path.text; *slash && (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path.text, 0777);
-        *slash = '/';
-    }
-}
-
 bool staging_begin(struct staging *staging, const char *output, struct failure *failure)
 {
     *staging = (struct staging){output, open(output, O_RDONLY | O_DIRECTORY | O_CLOEXEC), false};

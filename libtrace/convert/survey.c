@@ -13,9 +13,17 @@
 /* Each missing rank costs two files, so a damaged size must not pass. */
 enum { MOST_MISSING_RANKS = 1 << 16, MOST_MISSING_THREADS = 64 };
 
+/* `at` is the bracket that ends the second field of /proc/PID/stat. */
+static uint64_t stat_field(const char *at, int field)
+{
+    for (int passed = 2; passed < field && at; passed++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
 static bool process_is_alive(uint32_t pid, uint64_t start)
 {
-    enum { STATE_FIELD = 3, START_FIELD = 22 };
+    enum { FLAGS_FIELD = 9, START_FIELD = 22, PENDING_FIELD = 31, EXITING = 4 };
     struct path path;
     int descriptor = open(path_format(&path, "/proc/%u/stat", pid), O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
@@ -27,16 +35,18 @@ static bool process_is_alive(uint32_t pid, uint64_t start)
     const char *at = size > 0 ? strrchr(line, ')') : NULL;
     if (!at || !at[1] || at[2] == 'Z' || at[2] == 'X')
         return false;
-    for (int field = STATE_FIELD; field <= START_FIELD && at; field++)
-        at = strchr(at + 1, ' ');
-    return at && strtoull(at, NULL, 10) == start;
+    /* mpiexec may return before the ranks that it has killed are gone. */
+    bool is_dying = (stat_field(at, FLAGS_FIELD) & EXITING) ||
+                    (stat_field(at, PENDING_FIELD) >> (SIGKILL - 1) & 1);
+    return !is_dying && stat_field(at, START_FIELD) == start;
 }
 
 enum liveness process_liveness(const struct tlog_rank_file *file)
 {
     char host[sizeof file->host] = "";
     gethostname(host, sizeof host - 1);
-    if (strcmp(host, file->host) != 0)
+    /* The copy of a living rank's file has no pid, since its logs stay behind. */
+    if (strcmp(host, file->host) != 0 || (file->pid == 0 && file->process_start != 0))
         return RANK_ELSEWHERE;
     return process_is_alive(file->pid, file->process_start) ? RANK_ALIVE : RANK_ENDED;
 }

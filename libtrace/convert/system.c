@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -46,6 +47,17 @@ const char *path_format(struct path *path, const char *format, ...)
     if (length < 0 || (size_t)length >= sizeof path->text)
         path->text[0] = '\0';
     return path->text;
+}
+
+void make_folders(const char *folder)
+{
+    struct path path;
+    path_format(&path, "%s/", folder);
+    for (char *slash = path.text; *slash && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path.text, 0777);
+        *slash = '/';
+    }
 }
 
 bool write_all(int descriptor, const void *data, size_t size)

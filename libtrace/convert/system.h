@@ -37,6 +37,9 @@ struct path {
 /* A path that is too long comes out empty, so that it names no other file. */
 PRINTF_LIKE(2) const char *path_format(struct path *path, const char *format, ...);
 
+/* With those above it. A failure shows when the folder is used. */
+void make_folders(const char *folder);
+
 /* Sets errno if it fails. */
 bool write_all(int descriptor, const void *data, size_t size);
 

@@ -36,7 +36,10 @@ int tlog_open_raw_file(const char *raw, const char *name, bool required, uint64_
         if (error != ENOENT)
             tlog_note_problem(problem, name, "cannot be read: %s", strerror(error));
         else if (readlink(path, target, sizeof target - 1) > 0)
-            tlog_note_problem(problem, name, "links to a file that this host lacks: %s", target);
+            tlog_note_problem(
+                problem, name,
+                "links to a file that this host lacks: %s; run tlog recover --collect on its host",
+                target);
         else if (required)
             tlog_note_problem(problem, name, "is missing");
         return -1;

@@ -192,3 +192,20 @@ def test_logs_on_local_storage_are_collected(start, tlog, product, tmp_path):
     assert "all logs are in the folder" in tlog("recover", "--collect", job.folder).stdout
     shutil.rmtree(local)
     assert product.report(job.folder)["findings"][0]["kind"] == "deadlock"
+
+
+@pytest.mark.parametrize(("mode", "kind"), [("receives", "deadlock"), ("polls", "missing_partner")])
+def test_the_logs_of_a_running_job_are_copied(start, tlog, product, tmp_path, mode, kind):
+    local, snapshot = tmp_path / "local", tmp_path / "new" / "snapshot"
+    job = start(2, mode, TLOG_LOCAL_DIR=local)
+    alive = job.report_when(has_hung)
+    command = ("recover", "--collect", "--output", snapshot, job.folder)
+    assert "2 ranks" in tlog(*command).stdout
+    assert "File exists" in tlog(*command, check=False).stderr
+    assert product.report(snapshot)["state"] == "partial"
+    assert product.report(job.folder)["state"] == "running"
+    job.kill()
+    shutil.rmtree(local)
+    first = product.report(snapshot)["findings"][0]
+    assert (first["kind"], first["text"]) == (kind, alive["findings"][0]["text"])
+    assert "tlog recover --collect" in tlog("report", job.folder, check=False).stderr
