@@ -41,17 +41,23 @@ def hidden_gap(tlog: Path, scratch: Path, collective: str, progress: str) -> flo
     return traced - own
 
 
+def netpipe_time(scratch: Path, size: int) -> float:
+    mpiexec = shutil.which("mpiexec.mpich") or "mpiexec"
+    table = scratch / "netpipe.txt"
+    output_of(mpiexec, "-n", 2, "NPmpich2", "-l", size, "-u", size, "-p", 0, "-o", table)
+    measured_size, _, seconds = map(float, table.read_text().split()[:3])
+    if measured_size != size:
+        sys.exit(f"NetPIPE measured {measured_size} bytes in place of {size}")
+    return seconds
+
+
 def model_error(tlog: Path, scratch: Path) -> float:
     network = tlog_json(tlog, "bench", "network")["ping_pong"]
     size = statistics.median_low(one["bytes"] for one in network["measurements"])
     line = [one for one in network["ranges"] if one["from_bytes"] <= size][-1]
     model_s = float(line["latency_s"] + size / line["bandwidth_bytes_per_s"])
-    mpiexec = shutil.which("mpiexec.mpich") or "mpiexec"
-    table = scratch / "netpipe.txt"
-    output_of(mpiexec, "-n", 2, "NPmpich2", "-l", size, "-u", size, "-p", 0, "-o", table)
-    measured_size, _, netpipe_s = map(float, table.read_text().split()[:3])
-    if measured_size != size:
-        sys.exit(f"NetPIPE measured {measured_size} bytes in place of {size}")
+    # NetPIPE keeps the best of its trials, so one run shows the machine's luckiest moment.
+    netpipe_s = statistics.median(netpipe_time(scratch, size) for _ in range(3))
     print(f"  {size} bytes: model {1e6 * model_s:.3f} us, NetPIPE {1e6 * netpipe_s:.3f} us")
     return 100 * (model_s / netpipe_s - 1)
 
@@ -75,12 +81,14 @@ def main() -> int:
         median = statistics.median(gaps)
         holds = bounds[0] <= median <= bounds[1]
         print(f"  median {median:+.0f} ({min(gaps):+.0f} to {max(gaps):+.0f}):", end=" ")
-        print("within" if holds else "OUTSIDE", f"{bounds[0]:+} to {bounds[1]:+}", flush=True)
+        print("within" if holds else "OUTSIDE", f"{bounds[0]:+} to {bounds[1]:+};", end=" ")
+        inside = sum(bounds[0] <= gap <= bounds[1] for gap in gaps)
+        print(f"{inside} of {len(gaps)} runs are within", flush=True)
         return holds
 
     results = [
         check(f"{name}, progress {progress}, in points", HIDDEN_BOUNDS, name, progress)
-        for name in ("alltoall", "allreduce")
+        for name in ("alltoall", "allreduce", "exchange")
         for progress in ("none", "library")
     ]
     results.append(check("The model against NetPIPE, in percent", MODEL_BOUNDS))

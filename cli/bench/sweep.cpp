@@ -43,8 +43,8 @@ public:
                                       Launcher::has_progress_threads();
                 plans[is_apart ? 1 : 0].cases.push_back({workload, variant});
             }
-        const bool takes_turns =
-            !plans[0].cases.empty() && !plans[1].cases.empty() && settings_.trace_folder.empty();
+        const bool takes_turns = settings_.variants.size() > 1 && !launcher_.is_in_job() &&
+                                 settings_.trace_folder.empty();
         const int rounds =
             takes_turns ? std::min(most_rounds, settings_.repetitions / fewest_in_round) : 1;
         for (int round = 0; round < rounds; round++)
