@@ -86,8 +86,9 @@ static void time_overlapped(struct operation *operation, const struct team *team
 static void repeat_once(struct operation *operation, const struct team *team, enum duty duty,
                         double *figures)
 {
-    figures[BLOCKING] = time_alone(operation, run_blocking);
+    time_alone(operation, run_blocking); /* or the form that comes first would be the slower */
     figures[PURE] = figures[NONBLOCKING] = time_alone(operation, start_and_wait);
+    figures[BLOCKING] = time_alone(operation, run_blocking);
 
     double begin = begin_together();
     work(team, DUTY_NONE, NULL);

@@ -127,7 +127,8 @@ private:
                 current->times[figure - figure_names.begin()].samples.push_back(line.number());
             }
         }
-        plan.cases = measured;
+        // A case's place in its job can change its times, so the next turn runs backwards.
+        plan.cases.assign(measured.rbegin(), measured.rend());
         return true;
     }
 

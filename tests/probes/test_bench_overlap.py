@@ -33,7 +33,7 @@ def case(sequential, overlapped, exposed=4, spread=0.001):
 
 def judged(played_back, *cases):
     options = ["--collective", "alltoall", "--progress", "polling", "--schedule", "static"]
-    result = played_back(sum(cases, []), "overlap", *options)
+    result = played_back(sum(cases, []), "overlap", *options, "--repetitions", 5)
     (comparison,) = result.json["comparisons"]
     assert comparison["text"] in result.text
     assert "Planted <MPI> & co" in "".join(ElementTree.fromstring(result.svg).itertext())
@@ -75,6 +75,22 @@ def test_a_huge_spread_does_not_run_into_its_time(played_back):
     result = played_back(lines, "overlap", "--collective", "alltoall", *PLAIN)
     assert "static 4.01 !!! 4.00 0%" in result.text
     assert "median of 5 to 20 repetitions" in result.text
+
+
+def test_cases_change_places_from_turn_to_turn(bench, tmp_path):
+    (tmp_path / "launch").write_text(
+        'echo "job 2 2 1 8 8" > said\n'
+        "for w; do case $w in busy|spare) cat $w >> said; echo $w >> order; esac; done\n"
+        'echo end >> said; sed "s/^/tlog-probe: /" said\n'
+    )
+    for cores, lines in (("busy", case(10, 8)), ("spare", case(20, 30))):
+        (tmp_path / cores).write_text("\n".join(lines) + "\n")
+    options = ["--collective", "alltoall", "--progress", "none", "--schedule", "static", "--json"]
+    done = bench("overlap", *options, "--launcher", "sh launch")
+    assert (tmp_path / "order").read_text().split() == ["busy", "spare", "spare", "busy"] * 2
+    busy, spare = json.loads(done.stdout)["comparisons"][0]["cases"]
+    assert (busy["repetitions"], spare["repetitions"]) == (20, 20)
+    assert busy["overlapped"]["max_s"] < 0.009 < 0.029 < spare["overlapped"]["min_s"]
 
 
 def test_more_threads_than_cores_get_no_verdict(played_back):
