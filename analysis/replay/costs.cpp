@@ -39,6 +39,19 @@ std::uint64_t block_of(const Trace &trace, const mesh::Part &part, const Collect
     }
 }
 
+// What an operation takes after its last peer has arrived. Making a handle is more than messages.
+double awaited(const Trace &trace, const Protocol &protocol, const Costs &costs, RankId rank,
+               const Operation &operation)
+{
+    if (operation.kind == OperationKind::receive)
+        return static_cast<double>(costs.message(operation.bytes));
+    if (operation.kind != OperationKind::collective || operation.match == none ||
+        operation.collective >= CollectiveKind::create_handle ||
+        operation.has(operation_neighborhood))
+        return 0;
+    return static_cast<double>(costs.collective(part_of(trace, protocol, rank, operation)));
+}
+
 } // namespace
 
 mesh::Part part_of(const Trace &trace, const Protocol &protocol, RankId rank,
@@ -104,40 +117,56 @@ Time Costs::collective(const mesh::Part &part) const
     }
 }
 
-std::optional<Line> fit_line(const Trace &trace)
+std::optional<Line> fit_line(const Trace &trace, const Protocol &protocol)
 {
-    double count = 0, sum_x = 0, sum_y = 0, sum_xx = 0, sum_xy = 0;
+    // Costs are linear, so on these two lines they count the latencies and the bytes of a call.
+    const WhatIf unit_latency = on_line({1e-9, 0}), unit_byte = on_line({0, 1e-9});
+    const Costs latencies(unit_latency), bytes(unit_byte);
+    double sum_aa = 0, sum_ab = 0, sum_bb = 0, sum_at = 0, sum_bt = 0;
+    std::size_t samples = 0, operations = 0;
     for (const Thread &thread : trace.threads) {
         const Rank &rank = trace.ranks[thread.rank];
+        operations += thread.completions.size();
+        auto completion = thread.completions.begin();
         for (const Wait &wait : thread.waits) {
-            if (wait.kind != WaitKind::late_sender)
+            if (wait.kind != WaitKind::late_sender && wait.kind != WaitKind::all_members)
                 continue;
-            double bytes = 0;
-            int receives = 0;
-            for (const OperationId id :
-                 completed_by(trace, {rank.first_thread + thread.number, wait.call}))
-                if (rank.operations[id].kind == OperationKind::receive) {
-                    bytes = static_cast<double>(rank.operations[id].bytes);
-                    ++receives;
+            double a = 0, b = 0;
+            for (; completion != thread.completions.end() &&
+                   rank.operations[*completion].end <= wait.call;
+                 ++completion)
+                if (const Operation &operation = rank.operations[*completion];
+                    operation.end == wait.call) {
+                    a = std::max(a, awaited(trace, protocol, latencies, thread.rank, operation));
+                    b = std::max(b, awaited(trace, protocol, bytes, thread.rank, operation));
                 }
-            if (receives != 1)
-                continue;
             const double time = seconds(thread.calls.leave[wait.call] - wait.end);
-            count += 1;
-            sum_x += bytes;
-            sum_y += time;
-            sum_xx += bytes * bytes;
-            sum_xy += bytes * time;
+            samples += a > 0 ? 1 : 0;
+            sum_aa += a * a;
+            sum_ab += a * b;
+            sum_bb += b * b;
+            sum_at += a * time;
+            sum_bt += b * time;
         }
     }
-    if (count == 0)
+    // One cold barrier says nothing about thousands of messages.
+    constexpr std::size_t enough_samples = 20, most_operations_each = 10;
+    if (samples == 0 || (samples < enough_samples && samples * most_operations_each < operations))
         return std::nullopt;
-    const double spread = count * sum_xx - sum_x * sum_x;
-    const bool sizes_differ = spread > 1e-9 * count * sum_xx;
+    const double spread = sum_aa * sum_bb - sum_ab * sum_ab;
+    const bool sizes_differ = spread > 1e-9 * sum_aa * sum_bb;
     const double slope =
-        sizes_differ ? std::max(0.0, (count * sum_xy - sum_x * sum_y) / spread) : 0;
-    const double latency = (sum_y - slope * sum_x) / count;
-    return latency >= 0 ? Line{latency, slope} : Line{0, sum_xy / sum_xx};
+        sizes_differ ? std::max(0.0, (sum_aa * sum_bt - sum_ab * sum_at) / spread) : 0;
+    const double latency = (sum_at - slope * sum_ab) / sum_aa;
+    return latency >= 0 ? Line{latency, slope} : Line{0, sum_bt / sum_bb};
+}
+
+WhatIf on_line(Line line)
+{
+    WhatIf what_if;
+    what_if.network = NetworkKind::modelled;
+    what_if.message_s = line;
+    return what_if;
 }
 
 } // namespace tlog

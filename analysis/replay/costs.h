@@ -38,7 +38,9 @@ struct Line {
     }
 };
 
-// The line through the times of the messages whose receiver was waiting for them alone.
-std::optional<Line> fit_line(const Trace &trace);
+// The line that best explains what receives and collectives took after their wait for a late peer.
+std::optional<Line> fit_line(const Trace &trace, const Protocol &protocol);
+
+WhatIf on_line(Line line); // changes nothing else
 
 } // namespace tlog

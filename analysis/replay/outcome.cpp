@@ -61,13 +61,10 @@ Outcome what_happens(const Trace &trace, const WhatIf &what_if, const Progress &
     if (!changes_nothing(what_if)) {
         outcome.changed = {};
         if (what_if.network == NetworkKind::modelled)
-            outcome.fitted = fit_line(trace);
-        if (outcome.fitted) {
-            WhatIf check;
-            check.network = NetworkKind::modelled;
-            check.message_s = *outcome.fitted;
-            outcome.model_error = error_of(replay(trace, protocol, check, progress));
-        }
+            outcome.fitted = fit_line(trace, protocol);
+        if (outcome.fitted)
+            outcome.model_error =
+                error_of(replay(trace, protocol, on_line(*outcome.fitted), progress));
         outcome.changed = replay(trace, protocol, what_if, progress);
     }
     if (outcome.changed.calls == calls || outcome.changed.recorded == outcome.recorded)

@@ -131,7 +131,8 @@ std::optional<Remedy> remedy_for(const Trace &trace, const Finding &finding)
         return remedy(call + " overlapped with the computing after it", true);
     case FindingKind::mergeable_collectives:
         what_if.free_calls = merged_collectives(trace, finding);
-        return remedy("these calls merged", false);
+        // The merged call may take longer than the first one did alone.
+        return remedy("these calls merged", true);
     case FindingKind::small_messages:
         what_if.free_calls = merged_messages(trace, place);
         return remedy("each row of messages merged", true);

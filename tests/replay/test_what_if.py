@@ -209,6 +209,32 @@ def test_model_error(written, replay):
     assert replay(written(uneven), *LINE)["model_error"] == pytest.approx(10 / 200)
 
 
+def test_the_model_is_fitted_to_collectives_too(written, tlog, replay):
+    def script(*ranks):
+        # Two rounds each, with a latency of 3 and 1000 bytes in 2.
+        for n, rank in enumerate(ranks):
+            rank.barrier(10 * n, 30 + 2 * 3)
+            rank.collective("Allreduce", 40 + 10 * n, 70 + 2 * 5, sent=1000, received=1000)
+            rank.finalize(80)
+
+    trace = written(script, 4)
+    assert replay(trace, *LINE)["model_error"] == 0
+    assert "(3.00 us, 0.5 GB/s)" in " ".join(tlog("replay", *LINE, trace).stdout.split())
+
+
+def test_one_wait_among_many_messages_fits_no_model(written, replay):
+    def script(a, b):
+        a.barrier(0, 500)
+        b.barrier(10, 500)
+        for time in range(500, 600, 10):
+            a.send(time, time + 1, 1)
+            b.recv(time + 5, time + 6, 0)
+        a.finalize(600)
+        b.finalize(600)
+
+    assert replay(written(script), *LINE)["model_error"] is None
+
+
 def test_an_unmatched_receive_stops_its_rank_and_those_that_need_it(written, replay):
     def script(a, b):
         a.recv(30, 40, 1, line=5).barrier(50, 60).finalize(60)
@@ -278,6 +304,21 @@ def test_report_gives_a_findings_gain(written, tlog):
     assert finding["predicted_gain_s"] == pytest.approx(10 * (39e-3 - 24.5e-3))
     assert "145 ms" in tlog("report", "--predict", trace).stdout
     assert "predicted_gain_s" in tlog("report", "--predict", "--csv", "findings", trace).stdout
+
+
+def test_the_gain_of_merging_is_an_upper_bound(written, product):
+    def script(*ranks):
+        for rank in ranks:
+            for begin in range(0, 100_000, 500):
+                for n in range(3):
+                    enter = begin + 200 + 100 * n
+                    rank.collective("Allreduce", enter, enter + 100, sent=8, received=8, line=5 + n)
+            rank.finalize(100_000)
+
+    findings = product.report(written(script), "--predict")["findings"]
+    (finding,) = (row for row in findings if row["kind"] == "mergeable_collectives")
+    assert finding["predicted_gain_s"] == pytest.approx(200 * 2 * 100e-6)
+    assert finding["predicted_upper_bound"]
 
 
 @pytest.mark.parametrize(
