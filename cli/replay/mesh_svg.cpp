@@ -16,8 +16,8 @@ namespace
 
 using namespace mesh;
 
-constexpr double page_right = 940, page_bottom = 470;
-constexpr double top = 96, side = 320, bottom = top + side;
+constexpr double page_right = 940, page_bottom = 486;
+constexpr double top = 112, side = 320, bottom = top + side;
 constexpr double chart_left = 72, chart_width = 420, map_left = 540;
 constexpr Clock most_points = 1200;
 // From light to dark, so that it reads in grey too.
@@ -149,14 +149,19 @@ std::string load_map(const Statistics &run)
     }
     std::string svg = label(map_left, top - 16, "Link load: the share of the time in use",
                             "font-weight=\"bold\"");
-    svg += fmt::format("<g transform=\"translate({} {}) scale({:.5f})\" stroke-width=\"2\">\n",
+    svg += fmt::format("<g transform=\"translate({} {}) scale({:.5f})\" stroke-width=\"1.5\">\n",
                        map_left, top, side / cell / (std::max(shape.width, shape.height) + 1));
     for (std::size_t shade = 0; shade < paths.size(); ++shade)
         if (!paths.at(shade).empty())
             svg +=
                 fmt::format("<path stroke=\"{}\" d=\"{}\"/>\n",
                             shade < shades.size() ? shades.at(shade) : "#e8e8e8", paths.at(shade));
-    svg += "</g>\n";
+    std::string nodes; // a dotted line for each row
+    for (std::uint32_t row = 1; row <= shape.height; ++row)
+        nodes += fmt::format("M{} {}h{}", cell, row * cell, (shape.width - 1) * cell + 1);
+    svg += fmt::format("<path stroke=\"#9aa3ad\" stroke-width=\"3\" stroke-linecap=\"round\" "
+                       "stroke-dasharray=\"0.01 {}\" d=\"{}\"/>\n</g>\n",
+                       cell - 0.01, nodes);
     const double key = map_left + side + 8, height = side / shades.size();
     for (std::size_t shade = 0; shade < shades.size(); ++shade)
         svg +=
@@ -166,7 +171,7 @@ std::string load_map(const Statistics &run)
         svg += label(key + 16, bottom - share * side + 4,
                      fmt::format("{:.3g} %", 100 * share * highest));
     return svg +
-           label(map_left, bottom + 38, "Node 0 is top left. Traffic keeps right. Grey is unused.");
+           label(map_left, bottom + 38, "Dots are nodes, 0 at the top left. Traffic keeps right.");
 }
 
 } // namespace
@@ -181,9 +186,9 @@ void write_mesh_svg(const Statistics &run, const std::string &title, Output &out
                              page_right, page_bottom));
     output.write(label(chart_left - 48, 28, fitting_prefix(printable(title), title_columns),
                        "font-size=\"14\" font-weight=\"bold\""));
-    output.write(label(chart_left - 48, 48,
-                       fmt::format("A {}. The last packet arrives at clock {}.",
-                                   describe(run.shape), wording::number(run.finish))));
+    output.write(label(chart_left - 48, 48, "A " + describe(run.shape) + "."));
+    output.write(label(chart_left - 48, 64,
+                       "The last packet arrives at clock " + wording::number(run.finish) + "."));
     output.write(latency_chart(run));
     output.write(load_map(run));
     output.write("</svg>\n");
