@@ -56,11 +56,12 @@ class Bench:
     def replay(self, *arguments: object) -> Any:
         return json.loads(run(self.tlog, "replay", "--json", *arguments))
 
-    def record(self, name: str, ranks: int, example: str, *words: object) -> Path:
+    def record(self, name: str, example: str, *words: object) -> Path:
         mpiexec = os.environ.get("MPIEXEC") or shutil.which("mpiexec.mpich") or "mpiexec"
         trace = self.scratch / name
         program = self.build / "examples" / example
-        run(mpiexec, "-n", ranks, self.tlog, "run", "--dir", trace, program, *words)
+        launch = [mpiexec, "--bind-to", "core", "-n", 2]
+        run(*launch, self.tlog, "run", "--dir", trace, program, *words)
         return trace
 
     def speed(self) -> list[Row]:
@@ -102,7 +103,7 @@ class Bench:
 
     def unchanged(self) -> list[Row]:
         traces = {
-            " ".join(words): self.record(str(number), 2, *words)
+            " ".join(words): self.record(str(number), *words)
             for number, words in enumerate(EXAMPLES)
         }
         traces.update({trace.name: trace for trace in self.options.traces})
@@ -131,18 +132,19 @@ class Bench:
             ("jacobi", ["--variant", "unbalanced"], ["--variant", "blocking"], balanced),
             ("reductions", ["100000"], ["--merged", "100000"], merged),
         ]
-        rows = [["Program", "Before", "Predicted", "Real", "Median error", "Range"]]
+        rows = [["Program", "Before", "Predicted", "Real", "Median error", "Range", "Within 10 %"]]
         for example, faulty, cured, predict in cases:
             rounds = []
             for number in range(self.options.rounds):
-                before = self.record(f"{example}-before{number}", 2, example, *faulty)
-                after = self.record(f"{example}-after{number}", 2, example, *cured)
+                before = self.record(f"{example}-before{number}", example, *faulty)
+                after = self.record(f"{example}-after{number}", example, *cured)
                 before_s, after_s = (self.replay(t)["runtime_s"] for t in (before, after))
                 rounds.append((before_s, predict(before), after_s))
             errors = [100 * (predicted / real - 1) for _, predicted, real in rounds]
             times = [f"{1e3 * median(r[n] for r in rounds):.0f} ms" for n in range(3)]
             spread = f"{min(errors):+.1f} to {max(errors):+.1f} %"
-            rows.append([f"`{example}`", *times, f"{median(errors):+.1f} %", spread])
+            near = f"{sum(abs(error) <= 10 for error in errors)} of {len(errors)}"
+            rows.append([f"`{example}`", *times, f"{median(errors):+.1f} %", spread, near])
         return rows
 
     def routings(self) -> list[Row]:

@@ -93,6 +93,7 @@ def test_a_damaged_run_does_not_pass(tlog, written):
     done = tlog("compare", "--fail-above", "50", a, b, check=False)
     assert done.returncode == 1
     assert "B is incomplete" in done.stdout
+    assert done.stdout.startswith("B takes at least")
 
 
 def test_other_rank_counts(tlog, written):

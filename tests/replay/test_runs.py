@@ -83,6 +83,11 @@ def test_congestion_rises_and_clears(replay, routing):
     assert len(result["links"]) == 4 * 8 * 7
 
 
+def test_too_much_traffic_is_refused(tlog):
+    done = tlog("replay", "--traffic", "cg", "--size", "1024x1024", check=False)
+    assert (done.returncode, "--messages" in done.stderr) == (2, True)
+
+
 def test_picture(tlog, written, tmp_path):
     trace = written(lambda a, b: (a.barrier(1, 2).finalize(3), b.barrier(1, 2).finalize(3)))
     folder = trace.parent.rename(tmp_path / "<a & b>")
