@@ -31,14 +31,11 @@ std::optional<std::pair<double, double>> heights_of(const Frame &frame, const in
     return std::pair{from ? edge(*from, to) : beside(*to), to ? edge(*to, from) : beside(*from)};
 }
 
-} // namespace
-
-void paint_arrow(QPainter &painter, const Frame &frame, const index::Arrow &arrow,
-                 const QColor &color, double width)
+std::optional<QLineF> line_of(const Frame &frame, const index::Arrow &arrow)
 {
     const auto heights = heights_of(frame, arrow);
     if (!heights)
-        return;
+        return {};
     const QLineF whole(frame.scale.x(arrow.begin), heights->first, frame.scale.x(arrow.end),
                        heights->second);
     // Cut to the view by hand: at a deep zoom an end lies further away than a painter can count.
@@ -47,23 +44,51 @@ void paint_arrow(QPainter &painter, const Frame &frame, const index::Arrow &arro
                    ? whole.pointAt((frame.scale.clamped_x(time) - whole.x1()) / whole.dx())
                    : whole.pointAt(end);
     };
-    paint_pointed_line(painter, {cut(arrow.begin, 0), cut(arrow.end, 1)},
-                       QPen(color, width, arrow.is_one_sided() ? Qt::DashLine : Qt::SolidLine));
+    return QLineF(cut(arrow.begin, 0), cut(arrow.end, 1));
+}
+
+// All lines first and then all heads, since a change of pen costs as much as a line.
+void paint_pointed_lines(QPainter &painter, std::span<const QLineF> lines, const QPen &pen)
+{
+    painter.setPen(pen);
+    painter.drawLines(lines.data(), static_cast<int>(lines.size()));
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(pen.color());
+    for (const QLineF &line : lines) {
+        const double length = line.length();
+        if (length < 3)
+            continue;
+        const double size = std::min(5 + 2 * pen.widthF(), 2 + length / 3);
+        const QPointF back = (line.p1() - line.p2()) * (size / length);
+        const QPointF side(back.y() * 0.4, -back.x() * 0.4);
+        const QPointF head[] = {line.p2(), line.p2() + back + side, line.p2() + back - side};
+        painter.drawConvexPolygon(head, 3);
+    }
+}
+
+void paint_arrows(QPainter &painter, const Frame &frame, std::span<const index::Arrow> arrows,
+                  const QColor &color, double width)
+{
+    std::vector<QLineF> solid;
+    std::vector<QLineF> dashed;
+    for (const index::Arrow &arrow : arrows)
+        if (const auto line = line_of(frame, arrow))
+            (arrow.is_one_sided() ? dashed : solid).push_back(*line);
+    paint_pointed_lines(painter, solid, QPen(color, width));
+    paint_pointed_lines(painter, dashed, QPen(color, width, Qt::DashLine));
+}
+
+} // namespace
+
+void paint_arrow(QPainter &painter, const Frame &frame, const index::Arrow &arrow,
+                 const QColor &color, double width)
+{
+    paint_arrows(painter, frame, {&arrow, 1}, color, width);
 }
 
 void paint_pointed_line(QPainter &painter, const QLineF &line, const QPen &pen)
 {
-    painter.setPen(pen);
-    painter.drawLine(line);
-    if (line.length() < 3)
-        return;
-    const double size = std::min(5 + 2 * pen.widthF(), 2 + line.length() / 3);
-    const QPointF back = (line.p1() - line.p2()) * (size / line.length());
-    const QPointF side(back.y() * 0.4, -back.x() * 0.4);
-    const QPointF head[] = {line.p2(), line.p2() + back + side, line.p2() + back - side};
-    painter.setPen(Qt::NoPen);
-    painter.setBrush(pen.color());
-    painter.drawConvexPolygon(head, 3);
+    paint_pointed_lines(painter, {&line, 1}, pen);
 }
 
 QString paint_messages(QPainter &painter, const Frame &frame)
@@ -74,7 +99,7 @@ QString paint_messages(QPainter &painter, const Frame &frame)
     for (const Lane *lane : frame.in_sight)
         if (lane->kind == Lane::Kind::ranks && lane->ranks.size() == 1)
             ranks.push_back(lane->ranks.front());
-    const double lanes_factor = std::clamp(static_cast<double>(ranks.size()) / 8, 1.0, 2.0);
+    const double lanes_factor = std::clamp(static_cast<double>(ranks.size()) / 8, 1.0, 1.5);
     const auto most =
         static_cast<std::size_t>(frame.scale.width() / pixels_per_arrow * lanes_factor);
     const index::Arrows found = frame.run().arrows.find(
@@ -83,8 +108,7 @@ QString paint_messages(QPainter &painter, const Frame &frame)
     painter.save();
     painter.setRenderHint(QPainter::Antialiasing);
     const QColor color = faded(theme().text, found.thinned ? 0.4 : 0.7);
-    for (const index::Arrow &arrow : found.arrows)
-        paint_arrow(painter, frame, arrow, color, 1);
+    paint_arrows(painter, frame, found.arrows, color, 1);
     painter.restore();
 
     if (frame.lanes.ranks_per_lane() > 1)

@@ -144,7 +144,8 @@ void Timeline::fit_ranks()
 void Timeline::bring_into_sight(Item item)
 {
     const Lane *lane = lanes_.of_item(session_.trace(), item);
-    if (lane && lane->ranks.size() > 1) {
+    if (lane && lane->kind == Lane::Kind::ranks &&
+        (lane->ranks.size() > 1 || lane->height < Lanes::readable / 3)) {
         pitch_ = Lanes::readable;
         lay_out();
         lane = lanes_.of_item(session_.trace(), item);

@@ -185,11 +185,11 @@ int lines_for(const QString &text, const QFont &font, int width)
 void paint_tile(QPainter &painter, const QRect &plate, const Tile &tile)
 {
     const Theme &t = theme();
-    QRect box = plate.adjusted(12, 9, -6, -6);
+    QRect box = plate.adjusted(12, 7, -6, -6);
     box.setTop(paint_text(painter, box, tile.title, font_of(0.92), t.muted, 1) + 1);
     box.setTop(paint_text(painter, box, tile.value, font_of(1.45, true), t.text, 1) + 2);
-    paint_text(painter, box.adjusted(0, QFontMetrics(font_of(0.92)).height(), 4, 4), tile.footnote,
-               font_of(0.92), t.muted, 1);
+    paint_text(painter, box.adjusted(0, QFontMetrics(font_of(0.92)).height() - 1, 4, 12),
+               tile.footnote, font_of(0.92), t.muted, 1);
     if (!tile.share) {
         paint_text(painter, box, tile.remark, font_of(0.92), t.muted, 1);
         return;
