@@ -125,7 +125,7 @@ START_TEST(a_definition_larger_than_the_ring_comes_through)
     struct tlog_ring *ring = &start_recording()->ring;
     tlog_ring_define(ring, (struct tlog_record){.kind = TLOG_RECORD_COMM}, payload, 7, payload + 7,
                      sizeof payload - 7);
-    ck_assert_uint_eq(read_records(), 1 + 9376);
+    ck_assert_uint_eq(read_records(), 1 + 37501);
     ck_assert_uint_eq(records[0].arg, sizeof payload);
     ck_assert_mem_eq(&records[1], payload, sizeof payload);
 }
