@@ -77,6 +77,7 @@ static const struct construct *construct_in(struct location *location, uint16_t 
     construct.region = define_construct(definitions, construct.kind, construct.site);
     if (construct.kind == TLOG_CONSTRUCT_TEAM) {
         construct.team = define_team(location->process, shape);
+        construct.requested = (uint32_t)shape->received;
         construct.last_barrier =
             define_construct(definitions, TLOG_CONSTRUCT_IMPLICIT_BARRIER, construct.site);
     }
@@ -211,16 +212,38 @@ static bool take_step(struct location *location, const struct tlog_record *recor
     }
 }
 
+/* Takes the step that a record also stands for, arg ticks before its own. */
+static bool take_earlier_step(struct location *location, const struct tlog_record *record,
+                              struct tlog_record step)
+{
+    int64_t now = location->now;
+    double length = record->arg * location->clock.rate;
+    location->now = length < (double)now ? now - (int64_t)(length + 0.5) : 0;
+    bool taken = take_step(location, &step, NULL);
+    location->now = now;
+    return taken;
+}
+
 bool openmp_step(struct location *location, const struct tlog_record *record)
 {
+    bool forks = record->flags == TLOG_STEP_FORK_AND_BEGIN;
     const struct construct *construct =
-        record->flags == TLOG_STEP_BEGIN ? construct_in(location, record->slot) : NULL;
+        forks || record->flags == TLOG_STEP_BEGIN ? construct_in(location, record->slot) : NULL;
+    bool is_team = construct && construct->kind == TLOG_CONSTRUCT_TEAM;
     call_catch_up(location);
-    if (record->flags == TLOG_STEP_EXIT ||
-        (construct && construct->kind == TLOG_CONSTRUCT_TEAM && record->arg > 0))
+    if (record->flags == TLOG_STEP_EXIT || (is_team && !forks && record->arg > 0))
         close_all(location, location->now, true);
     write_held_work(location);
     location->openmp.last_step = location->now;
+    if (forks)
+        return is_team &&
+               take_earlier_step(
+                   location, record,
+                   (struct tlog_record){.flags = TLOG_STEP_FORK, .arg = construct->requested}) &&
+               take_step(location, &(struct tlog_record){.flags = TLOG_STEP_BEGIN}, construct);
+    if (record->flags == TLOG_STEP_JOIN && record->arg > 0 &&
+        !take_earlier_step(location, record, (struct tlog_record){.flags = TLOG_STEP_WORK_DONE}))
+        return false;
     return take_step(location, record, construct);
 }
 

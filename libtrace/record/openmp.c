@@ -1,5 +1,6 @@
 #include "libtrace/record/openmp.h"
 
+#include "libtrace/record/polls.h"
 #include "libtrace/record/shapes.h"
 #include "libtrace/record/shield.h"
 
@@ -29,7 +30,7 @@ struct tlog_openmp_thread {
     uint64_t may_wait_since;
     uint32_t level;
     uint32_t depth;
-    /* The frames above these began during a pause. They are written only if they outlast it. */
+    /* The frames above these are not in the log yet: a fork, or what began during a pause. */
     uint32_t written;
     struct frame frames[TLOG_OPENMP_NESTING + 1]; /* the first stands for being in no team */
 };
@@ -79,19 +80,49 @@ TLOG_INLINE bool is_wait(const struct frame *frame)
     return frame->construct >= TLOG_CONSTRUCT_BARRIER;
 }
 
+TLOG_INLINE uint16_t slot_of(struct tlog_thread *thread, const struct frame *frame,
+                             uint32_t requested)
+{
+    struct tlog_shape shape = {.site = frame->site,
+                               .sent = frame->level,
+                               .received = requested,
+                               .peer = (int32_t)frame->forker,
+                               .source = (int32_t)frame->size,
+                               .detail = frame->construct,
+                               .function = TLOG_FUNCTION_OPENMP};
+    return tlog_shape_slot(thread, &shape);
+}
+
 TLOG_INLINE struct tlog_record record_of(struct tlog_thread *thread, const struct frame *frame)
 {
-    struct tlog_record record = {TLOG_RECORD_OPENMP, frame->step, 0, frame->argument, 0};
-    if (frame->step == TLOG_STEP_BEGIN)
-        record.slot = tlog_shape_slot(thread, &(struct tlog_shape){
-                                                  .site = frame->site,
-                                                  .sent = frame->level,
-                                                  .peer = (int32_t)frame->forker,
-                                                  .source = (int32_t)frame->size,
-                                                  .detail = frame->construct,
-                                                  .function = TLOG_FUNCTION_OPENMP,
-                                              });
-    return record;
+    uint16_t slot = frame->step == TLOG_STEP_BEGIN ? slot_of(thread, frame, 0) : 0;
+    return (struct tlog_record){TLOG_RECORD_OPENMP, frame->step, slot, frame->argument, 0};
+}
+
+/* Whether the frame's record is the last, and still in the ring. */
+TLOG_INLINE bool is_last_record(const struct tlog_ring *ring, const struct frame *frame)
+{
+    return frame->position == ring->position_of_null + (uintptr_t)ring->next &&
+           ring->header->flushed != frame->position;
+}
+
+/* Field by field: copied whole, the frame would go through memory, and stall. */
+TLOG_INLINE void add_frame(struct tlog_openmp_thread *own, const struct frame *frame)
+{
+    struct frame *added = &own->frames[++own->depth];
+    added->time = frame->time;
+    added->position = frame->position;
+    added->argument = frame->argument;
+    added->ignored_waits = 0;
+    added->step = frame->step;
+    added->construct = frame->construct;
+    if (frame->step != TLOG_STEP_BEGIN)
+        return;
+    added->site = frame->site;
+    added->interrupted = frame->interrupted;
+    added->size = frame->size;
+    added->forker = frame->forker;
+    added->level = frame->level;
 }
 
 static TLOG_COLD void write_held(struct tlog_thread *thread, uint64_t time)
@@ -129,7 +160,7 @@ TLOG_INLINE void push(struct tlog_thread *thread, struct frame frame)
     } else {
         frame.time = tlog_now();
     }
-    own->frames[++own->depth] = frame;
+    add_frame(own, &frame);
 }
 
 TLOG_INLINE void put_step(struct tlog_thread *thread, enum tlog_openmp_step step)
@@ -168,8 +199,25 @@ struct tlog_thread_team *tlog_openmp_fork(uint64_t site, uint32_t requested)
     TLOG_UPDATE(team->forker, thread->number);
     TLOG_UPDATE(team->level, own->level);
     own->level++;
-    push(thread, (struct frame){.step = TLOG_STEP_FORK, .argument = requested});
+    /* The others are waiting to be woken, so its record is left to the team's beginning. */
+    add_frame(own,
+              &(struct frame){.step = TLOG_STEP_FORK, .argument = requested, .time = tlog_now()});
     return team;
+}
+
+/* Turns the record of the last barrier into the join, in one store, so that a kill leaves either.
+ */
+TLOG_INLINE bool join_in_place(struct tlog_ring *ring, const struct frame *barrier)
+{
+    if (barrier->step != TLOG_STEP_WORK_DONE || !is_last_record(ring, barrier))
+        return false;
+    uint64_t now = tlog_now();
+    uint64_t length = now - barrier->time;
+    if (length == 0 || length > UINT32_MAX)
+        return false;
+    *(tlog_whole_record *)(ring->next - 1) =
+        (tlog_whole_record){TLOG_RECORD_OPENMP | TLOG_STEP_JOIN << 8 | length << 32, now};
+    return true;
 }
 
 void tlog_openmp_join(void)
@@ -182,8 +230,29 @@ void tlog_openmp_join(void)
     while (own->frames[fork].step != TLOG_STEP_FORK)
         fork--;
     own->level--;
-    if (drop_to(own, fork - 1))
+    const struct frame *last = top(thread);
+    if (drop_to(own, fork - 1) && !join_in_place(&thread->ring, last))
         put_step(thread, TLOG_STEP_JOIN);
+}
+
+TLOG_INLINE void begin_with_fork(struct tlog_thread *thread, struct frame *team)
+{
+    const struct frame *fork = top(thread);
+    uint16_t slot = slot_of(thread, team, fork->argument);
+    tlog_ring_prepare(&thread->ring);
+    /* A team of one has nobody to wait for. */
+    team->time = team->size > 1 ? tlog_now() : fork->time;
+    uint64_t delay = team->time > fork->time ? team->time - fork->time : 0;
+    if (TLOG_UNLIKELY(delay > UINT32_MAX)) {
+        write_held(thread, fork->time);
+        push(thread, *team);
+        return;
+    }
+    tlog_ring_put_prepared(&thread->ring,
+                           (struct tlog_record){TLOG_RECORD_OPENMP, TLOG_STEP_FORK_AND_BEGIN, slot,
+                                                (uint32_t)delay, team->time});
+    add_frame(thread->openmp, team);
+    thread->openmp->written += 2;
 }
 
 bool tlog_openmp_team_begin(const struct tlog_thread_team *team, uint32_t size, uint32_t member)
@@ -192,17 +261,22 @@ bool tlog_openmp_team_begin(const struct tlog_thread_team *team, uint32_t size, 
     struct tlog_thread *thread = recorder(team->forker == 0 && team->level == 0 ? member : 0);
     if (!thread || (member == 0 && top(thread)->step != TLOG_STEP_FORK))
         return false;
+    struct tlog_openmp_thread *own = thread->openmp;
+    struct frame frame = {.step = TLOG_STEP_BEGIN,
+                          .construct = TLOG_CONSTRUCT_TEAM,
+                          .site = team->site,
+                          .argument = member,
+                          .size = size,
+                          .forker = team->forker,
+                          .level = team->level};
     if (member > 0) {
-        drop_to(thread->openmp, 0);
-        thread->openmp->level = 0;
+        drop_to(own, 0);
+        own->level = 0;
+    } else if (TLOG_LIKELY(own->epoch != 0 && own->written + 1 == own->depth)) {
+        begin_with_fork(thread, &frame);
+        return true;
     }
-    push(thread, (struct frame){.step = TLOG_STEP_BEGIN,
-                                .construct = TLOG_CONSTRUCT_TEAM,
-                                .site = team->site,
-                                .argument = member,
-                                .size = size,
-                                .forker = team->forker,
-                                .level = team->level});
+    push(thread, frame);
     return true;
 }
 
@@ -262,11 +336,8 @@ void tlog_openmp_wait(enum tlog_construct construct, uint64_t site)
 /* Most locks are free, and a loop may take millions of them. */
 TLOG_INLINE bool was_no_wait(const struct tlog_thread *thread, const struct frame *frame)
 {
-    const struct tlog_ring *ring = &thread->ring;
     return frame->construct > TLOG_CONSTRUCT_IMPLICIT_BARRIER &&
-           frame->position == ring->position_of_null + (uintptr_t)ring->next &&
-           ring->header->flushed != frame->position &&
-           tlog_now() - frame->time <= tlog_run.poll_gap;
+           is_last_record(&thread->ring, frame) && tlog_now() - frame->time <= tlog_run.poll_gap;
 }
 
 void tlog_openmp_wait_end(void)
