@@ -36,28 +36,39 @@ def output_of(command: list[str | Path], folder: Path | str) -> str:
     ).stdout
 
 
-def region_ns(bench: Bench, program: Path, threads: int, blocks: int, *, traced: bool) -> float:
+def times_of(bench: Bench, command: list[str | Path], tool: str) -> list[float]:
+    """The two times that regions.c prints, under "tlog", the "empty" tool or "none"."""
+    launchers: dict[str, list[str | Path]] = {
+        "none": [],
+        "empty": ["env", f"OMP_TOOL_LIBRARIES={bench.scratch / 'empty_tool.so'}"],
+        "tlog": [bench.tlog, "run", "-o", "run"],
+    }
     with tempfile.TemporaryDirectory(dir=bench.scratch) as folder:
-        launcher: list[str | Path] = [bench.tlog, "run", "-o", "run"] if traced else []
-        time_ns = float(output_of([*launcher, program, str(threads), str(blocks)], folder))
-        if traced:
+        printed = output_of([*launchers[tool], *command], folder)
+        if tool == "tlog":
             report = json.loads(output_of([bench.tlog, "report", "--json", "run"], folder))
             if not any(row["name"].startswith("!$omp parallel") for row in report["functions"]):
-                raise RuntimeError(f"the regions of {program.name} were not recorded")
-    return time_ns
+                raise RuntimeError(f"the regions of {command[0]} were not recorded")
+    return [float(word) for word in printed.split()]
 
 
 def measure(bench: Bench, runtime: str, threads: int, blocks: int) -> bool:
     """Prints a row, and returns whether it is within the bound."""
-    plain, added, floor = [], [], []
-    program = bench.scratch / runtime
+    plain, added, empty, floor = [], [], [], []
+    command: list[str | Path] = [bench.scratch / runtime, str(threads), str(blocks)]
     for _ in range(bench.rounds):
         sample = bench.run("plain", "allreduce", FLOOR_CALLS, turns=True)
         floor.append(sample.floor_ns - sample.plain_ns)
-        plain.append(region_ns(bench, program, threads, blocks, traced=False))
-        added.append(region_ns(bench, program, threads, blocks, traced=True) - plain[-1])
+        time_ns, added_ns = times_of(bench, command, "tlog")
+        if runtime == "libomp":
+            untraced_ns = times_of(bench, command, "none")[0]
+            time_ns, added_ns = untraced_ns, time_ns - untraced_ns
+            empty.append(times_of(bench, command, "empty")[0] - untraced_ns)
+        plain.append(time_ns)
+        added.append(added_ns)
     each = [time_ns / threads for time_ns in added]
-    times = [f"{median(plain):.0f} ns", f"+{median(added):.0f} ns", f"+{median(floor):.1f} ns"]
+    times = [f"{median(plain):.0f} ns", f"{median(empty):+.0f} ns" if empty else ""]
+    times += [f"{median(added):+.0f} ns", f"+{median(floor):.1f} ns"]
     print_row(runtime, str(threads), *times, ratio(each, floor))
     return median(one / other for one, other in zip(each, floor)) <= BOUND
 
@@ -78,10 +89,13 @@ def main() -> int:
         bench = Bench(options.prefix.resolve() / "bin" / "tlog", scratch, [], options.rounds)
         compile_c("calls.c", scratch / "calls", "-ldl")
         compile_c("floor.c", scratch / "floor.so", "-shared", "-fPIC")
+        compile_c("empty_tool.c", scratch / "empty_tool.so", "-shared", "-fPIC")
         for runtime in options.runtimes:
             os.environ.update(MPICH_CC=COMPILERS[runtime], OMPI_CC=COMPILERS[runtime])
-            compile_c("regions.c", scratch / runtime, "-fopenmp")
-        print_heading("Runtime", "Threads", "Untraced", "tlog", "Floor", "× floor, each thread")
+            compile_c("regions.c", scratch / runtime, "-fopenmp", "-ldl")
+        print_heading(
+            "Runtime", "Threads", "Untraced", "Empty tool", "tlog", "Floor", "× floor, each thread"
+        )
         within = [
             measure(bench, runtime, threads, options.blocks)
             for runtime in options.runtimes

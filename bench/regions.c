@@ -1,6 +1,10 @@
 /* Times empty parallel regions, for bench/openmp.py. Usage: regions THREADS BLOCKS
  * It prints the nanoseconds of a region in the median block. A block is long enough to hold each
- * thread's flushes, and the median leaves out the blocks in which the machine was elsewhere. */
+ * thread's flushes, and the median leaves out the blocks in which the machine was elsewhere.
+ *
+ * The machine's speed changes from second to second. So under libgomp, blocks that call it directly
+ * take turns with the others, and it prints their time and the median difference instead. */
+#include <dlfcn.h>
 #include <mpi.h>
 #include <omp.h>
 #include <stdio.h>
@@ -14,12 +18,29 @@ static int compare(const void *first, const void *second)
            (*(const double *)first < *(const double *)second);
 }
 
-static double time_block(int threads)
+static double median(double *values, long count)
+{
+    qsort(values, (size_t)count, sizeof *values, compare);
+    return values[count / 2];
+}
+
+typedef void start_region(void (*body)(void *), void *data, unsigned threads, unsigned flags);
+
+static void empty_body(void *data)
+{
+    (void)data;
+}
+
+static double time_block(int threads, start_region *directly)
 {
     double start = omp_get_wtime();
     for (int region = 0; region < BLOCK; region++) {
+        if (directly) {
+            directly(empty_body, NULL, (unsigned)threads, 0);
+        } else {
 #pragma omp parallel num_threads(threads)
-        __asm__ volatile("");
+            __asm__ volatile("");
+        }
     }
     return (omp_get_wtime() - start) * 1e9 / BLOCK;
 }
@@ -34,12 +55,16 @@ int main(int argc, char **argv)
     }
     int level;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
-    static double times[MOST_BLOCKS];
-    time_block(threads);
-    for (long block = 0; block < blocks; block++)
-        times[block] = time_block(threads);
-    qsort(times, (size_t)blocks, sizeof *times, compare);
-    printf("%.2f\n", times[blocks / 2]);
+    void *program = dlopen(NULL, RTLD_LAZY);
+    start_region *libgomp =
+        dlsym(program, "__kmpc_fork_call") ? NULL : (start_region *)dlsym(program, "GOMP_parallel");
+    static double times[MOST_BLOCKS], added[MOST_BLOCKS];
+    time_block(threads, NULL);
+    for (long block = 0; block < blocks; block++) {
+        times[block] = time_block(threads, libgomp);
+        added[block] = libgomp ? time_block(threads, NULL) - times[block] : 0;
+    }
+    printf("%.2f %.2f\n", median(times, blocks), median(added, blocks));
     MPI_Finalize();
     return 0;
 }
