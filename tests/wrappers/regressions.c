@@ -24,8 +24,25 @@ static void truncated(void)
     }
 }
 
+/* Rank 0's own block is empty, so the trace has no type for it. */
+static void empty_block_in_place(void)
+{
+    int values[32] = {0}, counts[4], places[4];
+    MPI_Datatype types[4];
+    MPI_Request request;
+    for (int peer = 0; peer < size; peer++) {
+        counts[peer] = peer + rank;
+        places[peer] = peer * 8 * (int)sizeof(int);
+        types[peer] = MPI_INT;
+    }
+    MPI_Ialltoallw(MPI_IN_PLACE, counts, places, types, values, counts, places, types, WORLD,
+                   &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {SCENARIO(truncated)};
+    static const struct scenario scenarios[] = {SCENARIO(truncated),
+                                                SCENARIO(empty_block_in_place)};
     return argc == 2 ? RUN(scenarios, MPI_THREAD_SINGLE) : 2;
 }

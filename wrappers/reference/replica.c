@@ -69,12 +69,33 @@ static double place_blocks(struct tlog_replica_side *side, uint8_t operation, in
     return in_bytes ? end : span_of(side->types[0], (int64_t)end * repeats, &side->offset);
 }
 
-static bool make_types(struct tlog_replica_side *side, uint8_t operation)
+/* In place, MPICH 4.0's MPI_Ialltoallw mixes up the blocks' types, and aborts if they differ. */
+static bool share_one_type(struct tlog_replica_side *side)
 {
+    int64_t name = 0;
+    bool found = false;
+    for (int i = 0; i < side->blocks.count; i++) {
+        if (side->blocks.first[i].count == 0)
+            continue;
+        if (found && side->type_names[i] != name)
+            return false;
+        name = side->type_names[i];
+        found = true;
+    }
+    for (int i = 0; i < side->blocks.count; i++)
+        side->type_names[i] = name;
+    return true;
+}
+
+static bool make_types(struct tlog_replica_side *side, const struct tlog_transfer *transfer)
+{
+    uint8_t operation = transfer->operation;
     bool each = has_a_type_a_block(operation);
     for (int i = 0; i < side->blocks.count; i++)
         if (side->blocks.first[i].count > 0)
             side->type_names[each ? i : 0] = side->blocks.first[i].type;
+    if (each && transfer->reduction & TLOG_IN_PLACE && !share_one_type(side))
+        return false;
     while (side->type_count < (each ? side->blocks.count : 1)) {
         int64_t name = side->type_names[side->type_count];
         /* MPI defines its own reductions on predefined types alone. */
@@ -112,7 +133,7 @@ static enum tlog_reference_outcome prepare_side(const struct tlog_transfer *tran
     if (!side->counts || !side->displacements || !side->wide_displacements || !side->peers ||
         !side->types || !side->type_names)
         return TLOG_REFERENCE_NO_MEMORY;
-    if (!make_types(side, transfer->operation))
+    if (!make_types(side, transfer))
         return TLOG_REFERENCE_NO_RECIPE;
     double size = place_blocks(side, transfer->operation, repeats_of(transfer, is_send));
     if (size < 0)
