@@ -36,6 +36,12 @@ EXPLAINED = (
         LOST_SENDS | {"requests_never_completed", "unpaired_requests"},
         "it gives up its receives when it learns that an image has stopped",
     ),
+    ("mpi4py/test_attributes", {"skipped_operations"}, "its callbacks call MPI"),
+    (
+        "mpi4py/test_ulfm",
+        {"mismatched_collectives", "warnings"},
+        "its ranks start an all-reduce and a barrier in different orders",
+    ),
     ("mpich/pt2pt/rqfreeb", {"unpaired_sends"}, "it frees a receive before its end"),
     ("mpich/errors/pt2pt/*", {"unpaired_sends", "unpaired_receives"}, "it truncates a message"),
     ("mpich/comm/cmsplit_type", {"skipped_operations"}, "MPICH opens a file inside the split"),
