@@ -148,7 +148,9 @@ void tlog_openmp_refresh(struct tlog_thread *thread)
 TLOG_INLINE void push(struct tlog_thread *thread, struct frame frame)
 {
     struct tlog_openmp_thread *own = thread->openmp;
-    if (TLOG_LIKELY(own->epoch != 0)) {
+    /* Work that the log has as begun must end there, even in a pause. */
+    if (TLOG_LIKELY(own->epoch != 0) ||
+        (frame.step == TLOG_STEP_WORK_DONE && own->written == own->depth)) {
         if (TLOG_UNLIKELY(own->written < own->depth))
             write_held(thread, tlog_now());
         struct tlog_record record = record_of(thread, &frame);

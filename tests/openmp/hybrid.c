@@ -1,5 +1,5 @@
 /* Planted hybrid cases on three threads. Each rank prints what it measured itself, as JSON.
- * Usage: hybrid overlap|plain|uneven|even|serial|slow_rank|pause|many|killed */
+ * Usage: hybrid overlap|plain|uneven|even|serial|slow_rank|pause|pause_inside|many|killed */
 #include "work.h"
 
 #include <math.h>
@@ -82,6 +82,20 @@ static void pause_recording(void)
     }
 }
 
+/* The workers finish during the pause, and idle through the serial code after it. */
+static void pause_inside(void)
+{
+#pragma omp parallel num_threads(THREADS)
+    {
+#pragma omp barrier
+#pragma omp master
+        MPI_Pcontrol(0);
+#pragma omp barrier
+    }
+    MPI_Pcontrol(1);
+    work(100);
+}
+
 /* Enough to fill the rings several times. */
 static void many(void)
 {
@@ -130,6 +144,8 @@ static void step(const char *name)
         MPI_Barrier(MPI_COMM_WORLD);
     } else if (strcmp(name, "pause") == 0) {
         pause_recording();
+    } else if (strcmp(name, "pause_inside") == 0) {
+        pause_inside();
     } else if (strcmp(name, "many") == 0) {
         many();
     } else if (strcmp(name, "killed") == 0) {

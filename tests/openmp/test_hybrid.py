@@ -86,6 +86,13 @@ def test_a_team_that_outlasts_a_pause_is_recorded(product, hybrid, tmp_path, run
 
 
 @BOTH
+def test_workers_that_finish_in_a_pause_idle_after_it(product, hybrid, tmp_path, runtime):
+    hybrid.plant(tmp_path / "run", runtime, "pause_inside")
+    threads = product.report(tmp_path / "run")["threads"]
+    assert [thread["compute_s"] > 0.05 for thread in threads] == [True, False, False]
+
+
+@BOTH
 def test_teams_nest_across_flushes(product, hybrid, tmp_path, runtime):
     hybrid.plant(tmp_path / "run", runtime, "many")
     counts = hybrid.count_events(tmp_path / "run")
