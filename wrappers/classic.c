@@ -63,7 +63,10 @@ void tlog_classic_flush(void)
 /* Collective. Writes trace.log if any rank has one open, and returns the most urgent reason. */
 static enum reason meet(enum reason own)
 {
-    enum reason agreed = (enum reason)tlog_team_max((int)(is_open ? HAS_LOG : own));
+    int reason = (int)(is_open ? HAS_LOG : own);
+    enum reason agreed = (enum reason)(
+        own == ENDS ? tlog_team_max(reason)
+                    : tlog_team_max_or_advise(reason, "tlog_finalize", "Every rank must call it."));
     if (agreed != HAS_LOG)
         return agreed;
     if (is_open)

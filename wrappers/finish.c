@@ -71,6 +71,8 @@ static bool enter_finalize(void)
         return false;
     tlog_user_events_close(recorder);
     tlog_skips_write(recorder);
+    if (tlog_run_state() == TLOG_RECORDING)
+        tlog_threads_write_skips();
     bool undisturbed = recorder->ring.header->position == finalize.position;
     return finalize.function != 0 && tlog_enter_late(finalize.function, finalize.site,
                                                      undisturbed ? finalize.entered : tlog_now());

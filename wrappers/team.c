@@ -61,8 +61,8 @@ static void *receive_data(int from, size_t *size)
     return data;
 }
 
-/* A rank that is not traced never comes. The first and the last rank speak for all others. */
-static void wait_for_all_ranks(MPI_Request *request)
+/* A rank may never come. The first and the last rank speak for all others. */
+static void wait_for_all_ranks(MPI_Request *request, const char *function, const char *advice)
 {
     int rank = 0, size = 1, done = 0;
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -74,9 +74,8 @@ static void wait_for_all_ranks(MPI_Request *request)
         back_off(attempt);
     }
     if (rank == 0 || rank == size - 1)
-        tlog_say("rank %d has waited %d s in MPI_Init for the other ranks, and goes on waiting. "
-                 "If only some ranks are traced, run them with TLOG_SYNC=off.",
-                 rank, PATIENCE_S);
+        tlog_say("rank %d has waited %d s in %s for the other ranks, and goes on waiting. %s", rank,
+                 PATIENCE_S, function, advice);
     tlog_team_wait(request);
 }
 
@@ -87,7 +86,8 @@ bool tlog_team_open(void)
         return true;
     if (PMPI_Comm_idup(MPI_COMM_WORLD, &comm, &request) != MPI_SUCCESS)
         return false;
-    wait_for_all_ranks(&request);
+    wait_for_all_ranks(&request, "MPI_Init",
+                       "If only some ranks are traced, run them with TLOG_SYNC=off.");
     PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     team = (struct tlog_team){.send = send_data, .receive = receive_data};
     PMPI_Comm_rank(comm, &team.rank);
@@ -124,6 +124,15 @@ int tlog_team_max(int value)
     int result = value;
     wait_if_started(PMPI_Iallreduce(&value, &result, 1, MPI_INT, MPI_MAX, comm, &request),
                     &request);
+    return result;
+}
+
+int tlog_team_max_or_advise(int value, const char *function, const char *advice)
+{
+    MPI_Request request;
+    int result = value;
+    if (PMPI_Iallreduce(&value, &result, 1, MPI_INT, MPI_MAX, comm, &request) == MPI_SUCCESS)
+        wait_for_all_ranks(&request, function, advice);
     return result;
 }
 

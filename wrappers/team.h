@@ -18,6 +18,8 @@ MPI_Comm tlog_team_comm(void);
 void tlog_team_wait(MPI_Request *request);
 void tlog_team_barrier(void);
 int tlog_team_max(int value);
+/* The same, with a message if the wait in `function` is long. */
+int tlog_team_max_or_advise(int value, const char *function, const char *advice);
 void tlog_team_broadcast(void *data, int size);
 /* The lowest rank whose text is not empty says it. Without a team, rank 0 says its own. */
 void tlog_team_say(const char *text);

@@ -98,7 +98,7 @@ void tlog_ring_flush(struct tlog_ring *ring)
 
     ring->flush_end = tlog_now();
     ring->flush_ticks += ring->flush_end > start ? ring->flush_end - start : 0;
-    ring->prepared_end = ring->next;
+    tlog_ring_unprepare(ring);
 }
 
 void tlog_ring_write_out(struct tlog_ring *ring)

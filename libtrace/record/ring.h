@@ -68,6 +68,12 @@ TLOG_INLINE void tlog_ring_prepare(struct tlog_ring *ring)
         tlog_ring_settle(ring);
 }
 
+/* After slow work of the tracer's, makes the next entry read the clock again. */
+TLOG_INLINE void tlog_ring_unprepare(struct tlog_ring *ring)
+{
+    ring->prepared_end = ring->next;
+}
+
 TLOG_INLINE void tlog_ring_put_prepared(struct tlog_ring *ring, struct tlog_record record)
 {
     struct tlog_record *place = ring->next;

@@ -21,6 +21,16 @@ static void end_abandoned_call(struct tlog_thread *thread)
                       (struct tlog_record){.kind = TLOG_RECORD_LEAVE, .flags = TLOG_OUTCOME_NONE});
 }
 
+/* Under the lock, since the end of the run writes those of threads that have not got to it. */
+static void write_own_skips(struct tlog_thread *thread)
+{
+    if (!thread->skips.any)
+        return;
+    pthread_mutex_lock(&threads_lock);
+    tlog_skips_write(thread);
+    pthread_mutex_unlock(&threads_lock);
+}
+
 /* The next new thread takes over, so thousands of short-lived ones need only a few files. */
 static void vacate(void *recorder)
 {
@@ -30,7 +40,7 @@ static void vacate(void *recorder)
     if (tlog_run_state() != TLOG_ENDED) {
         if (thread->open_call)
             end_abandoned_call(thread);
-        tlog_skips_write(thread);
+        write_own_skips(thread);
         if (thread->openmp)
             tlog_openmp_close(thread);
         tlog_user_events_close(thread);
@@ -113,6 +123,14 @@ void tlog_threads_visit(void (*visit)(struct tlog_ring *ring))
     pthread_mutex_unlock(&threads_lock);
 }
 
+void tlog_threads_write_skips(void)
+{
+    pthread_mutex_lock(&threads_lock);
+    for (struct tlog_thread *thread = threads; thread; thread = thread->next)
+        tlog_skips_write(thread);
+    pthread_mutex_unlock(&threads_lock);
+}
+
 struct tlog_thread *tlog_thread_current(void)
 {
     return tlog_thread_current_as(0);
@@ -135,6 +153,8 @@ struct tlog_thread *tlog_thread_current_as(uint32_t number)
             return NULL;
     }
     struct tlog_thread *thread = tlog_self;
+    if (state == TLOG_RECORDING && !thread->open_call)
+        write_own_skips(thread);
     if (thread->refreshed_epoch != epoch) {
         thread->refreshed_epoch = epoch;
         tlog_sites_refresh(thread);
@@ -147,10 +167,19 @@ struct tlog_thread *tlog_thread_current_as(uint32_t number)
 
 /* An error handler that throws or jumps leaves a call open. That shows when the next call is no
  * deeper in the stack, or the anchor has been overwritten. */
-__attribute__((no_sanitize("address"))) static bool is_inside(tlog_anchor *outer,
+__attribute__((no_sanitize("address"))) static bool is_inside(const struct tlog_thread *thread,
                                                               tlog_anchor *inner)
 {
-    return (uintptr_t)inner < (uintptr_t)outer && *outer == (uintptr_t)outer;
+    tlog_anchor *outer = thread->open_call;
+    return (uintptr_t)inner < (uintptr_t)outer && *outer == thread->anchor_value;
+}
+
+bool tlog_thread_is_in_call(struct tlog_thread *thread)
+{
+    tlog_anchor here;
+    if (thread->open_call && !is_inside(thread, &here))
+        end_abandoned_call(thread);
+    return thread->open_call != NULL;
 }
 
 TLOG_COLD enum tlog_admission tlog_admit_slowly(tlog_anchor *anchor)
@@ -158,13 +187,13 @@ TLOG_COLD enum tlog_admission tlog_admit_slowly(tlog_anchor *anchor)
     struct tlog_thread *thread = tlog_thread_current();
     if (!thread)
         return TLOG_BYPASS;
-    if (thread->open_call && !is_inside(thread->open_call, anchor))
+    if (thread->open_call && !is_inside(thread, anchor))
         end_abandoned_call(thread);
     if (thread->open_call || tlog_run_state() != TLOG_RECORDING) {
         thread->epoch = 0;
         return TLOG_UNRECORDED;
     }
-    tlog_skips_write(thread);
+    write_own_skips(thread);
     thread->epoch = thread->refreshed_epoch;
     return TLOG_RECORDED;
 }

@@ -8,12 +8,13 @@
 #include "libtrace/record/skipped.h"
 #include "libtrace/record/user_events.h"
 
-/* A word in the stack frame of a recorded call, which holds its own address. */
+/* A word in the stack frame of a recorded call, which stays as it is while the call lasts. */
 typedef volatile uintptr_t tlog_anchor;
 
 struct tlog_thread {
     uint64_t epoch;         /* equals the run's while a call can be recorded with no more ado */
     tlog_anchor *open_call; /* NULL between calls */
+    uintptr_t anchor_value; /* what stood there when the call began */
     struct tlog_ring ring;
     struct tlog_shape *shapes;
     /* Changes when a slot loses its shape; never 0, and never the same in two threads. */
@@ -49,6 +50,13 @@ enum tlog_admission {
     TLOG_UNRECORDED, /* paused, or inside another call: keep count, so that the rest matches */
     TLOG_RECORDED,
 };
+
+/* Ends a call that an error handler has thrown or jumped out of, as far as that shows. */
+bool tlog_thread_is_in_call(struct tlog_thread *thread);
+
+/* What was skipped must be in the log even of a thread that has recorded nothing since. While the
+ * run is recording and no other thread is in MPI, those threads write nothing without the lock. */
+void tlog_threads_write_skips(void);
 
 enum tlog_admission tlog_admit_slowly(tlog_anchor *anchor);
 

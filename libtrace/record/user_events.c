@@ -99,9 +99,10 @@ static uint16_t name_slot(struct tlog_thread *thread, uint64_t hash, const char 
 }
 
 /* Inside an MPI call, as in a callback, a region would split the call's records. */
-static bool is_recording(const struct tlog_thread *thread)
+static bool is_recording(struct tlog_thread *thread)
 {
-    return !thread->open_call && tlog_run_state() == TLOG_RECORDING;
+    return !(thread->open_call && tlog_thread_is_in_call(thread)) &&
+           tlog_run_state() == TLOG_RECORDING;
 }
 
 static bool has_name(const char *function, const char *name, size_t length)

@@ -84,6 +84,37 @@ static void children(void)
     barriers(10);
 }
 
+static pthread_barrier_t meeting;
+
+static void *send_and_stay(void *unused)
+{
+    for (int index = 0; index < 3; index++)
+        MPI_Send(&rank, 1, MPI_INT, 1, 0, WORLD);
+    pthread_barrier_wait(&meeting);
+    pause();
+    return unused;
+}
+
+/* The messages of the pause come from a thread that records nothing afterwards. */
+static void paused_threads(void)
+{
+    pthread_t sender;
+    int word;
+    MPI_Pcontrol(0);
+    if (rank == 0) {
+        pthread_barrier_init(&meeting, NULL, 2);
+        pthread_create(&sender, NULL, send_and_stay, NULL);
+        pthread_barrier_wait(&meeting);
+    }
+    for (int index = 0; rank == 1 && index < 3; index++)
+        MPI_Recv(&word, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Pcontrol(1);
+    if (rank == 0)
+        MPI_Send(&rank, 1, MPI_INT, 1, 0, WORLD);
+    else
+        MPI_Recv(&word, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
 static void errors_return(void)
 {
     int data[4] = {0};
@@ -190,17 +221,13 @@ static void spawn(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {SCENARIO(threads),
-                                                SCENARIO(short_lived_threads),
-                                                SCENARIO(children),
-                                                SCENARIO(errors_return),
-                                                SCENARIO(jumping_handler),
-                                                SCENARIO(stolen_descriptor),
-                                                SCENARIO(busy),
-                                                SCENARIO(file_size_limit),
-                                                SCENARIO(folder_removed),
-                                                SCENARIO(signal_handlers),
-                                                SCENARIO(spawn)};
+    static const struct scenario scenarios[] = {
+        SCENARIO(threads),           SCENARIO(short_lived_threads),
+        SCENARIO(paused_threads),    SCENARIO(children),
+        SCENARIO(errors_return),     SCENARIO(jumping_handler),
+        SCENARIO(stolen_descriptor), SCENARIO(busy),
+        SCENARIO(file_size_limit),   SCENARIO(folder_removed),
+        SCENARIO(signal_handlers),   SCENARIO(spawn)};
     if (argc != 2)
         return 2;
     return RUN(scenarios, strstr(argv[1], "threads") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* A loop of MPI_Waitany would otherwise write the square of its requests. */
-enum { MAX_ALTERNATIVES = 24 };
+enum { QUICK_TO_CLAIM = 8, MAX_ALTERNATIVES = 24 };
 
 static bool make_room(struct tlog_batch *batch, size_t count)
 {
@@ -59,6 +59,8 @@ void tlog_enter_batch(struct tlog_call *call, struct tlog_batch *batch, int kind
         if (call->tag == 0 && !(kind & TLOG_BATCH_WAITS))
             call->tag = (int32_t)tlog_active_id(batch->claimed[index]);
     }
+    if (batch->count > QUICK_TO_CLAIM)
+        tlog_ring_unprepare(&call->thread->recorder.ring);
     tlog_enter(call);
     if (call->recorded && (kind & TLOG_BATCH_WAITS))
         write_awaited(&call->thread->recorder.ring, batch);

@@ -34,6 +34,12 @@ TLOG_INLINE struct tlog_shape tlog_plain_shape(uint16_t function, uint64_t site)
 TLOG_INLINE bool tlog_call_begin(struct tlog_call *call, tlog_anchor *anchor, uint16_t function,
                                  const void *site)
 {
+#if defined(__x86_64__)
+    /* The place of the return address is better still: the caller's next call overwrites it. */
+    anchor = (tlog_anchor *)__builtin_dwarf_cfa() - 1;
+#else
+    *anchor = (uintptr_t)anchor;
+#endif
     enum tlog_admission admission = tlog_admit(anchor);
     struct tlog_shape shape = tlog_plain_shape(function, (uintptr_t)site);
     call->thread = tlog_mpi_thread(tlog_self);
@@ -78,7 +84,7 @@ TLOG_INLINE void tlog_enter_as(struct tlog_call *call, const struct tlog_shape *
         call->entered = tlog_now();
     }
     call->shapes_version = recorder->shapes_version;
-    *call->anchor = (uintptr_t)call->anchor;
+    recorder->anchor_value = *call->anchor;
     recorder->open_call = call->anchor;
     tlog_ring_put_prepared(ring, (struct tlog_record){TLOG_RECORD_ENTER, 0, call->slot,
                                                       (uint32_t)call->tag, call->entered});

@@ -27,9 +27,11 @@ TLOG_INLINE uint64_t tlog_note_message(struct tlog_mpi_thread *thread, struct tl
         return 0;
     struct tlog_type known = tlog_type(thread, type);
     uint64_t bytes = (uint64_t)count * known.size;
-    if (TLOG_UNLIKELY(known.number == 0 || bytes >= TLOG_PAGES_MATTER_FROM))
+    if (TLOG_UNLIKELY(known.number == 0 || bytes >= TLOG_PAGES_MATTER_FROM)) {
         shape->layout =
             tlog_message_layout_slowly(address, type, known.number == 0, bytes, is_send);
+        tlog_ring_unprepare(&thread->recorder.ring);
+    }
     return bytes;
 }
 
@@ -105,6 +107,7 @@ TLOG_INLINE void tlog_note_collective_layout(struct tlog_mpi_thread *thread,
     struct tlog_collective_call call = {operation, is_root,     comm,           send,
                                         receive,   shape->sent, shape->received};
     shape->layout = tlog_collective_layout_slowly(thread, &call);
+    tlog_ring_unprepare(&thread->recorder.ring);
 }
 
 #endif
