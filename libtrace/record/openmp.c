@@ -60,7 +60,7 @@ TLOG_INLINE struct tlog_thread *recorder(uint32_t wanted_number)
     if (TLOG_UNLIKELY(!thread->openmp ||
                       thread->openmp->epoch != __atomic_load_n(&tlog_run.epoch, __ATOMIC_RELAXED)))
         thread = recorder_slowly(wanted_number);
-    return thread && !thread->open_call ? thread : NULL;
+    return thread && !(thread->open_call && tlog_thread_is_in_call(thread)) ? thread : NULL;
 }
 
 /* A thread gets no log for what it does outside a team. */
