@@ -22,23 +22,46 @@ static uint64_t head_step(const struct halves *record, const struct halves *earl
 typedef uint64_t wide_halves __attribute__((vector_size(16), aligned(4), may_alias));
 typedef uint32_t four_words __attribute__((vector_size(16), aligned(4), may_alias));
 
-/* Packs four records at once, if each takes one word. */
-static bool pack_four(uint32_t *words, const struct halves *records, size_t distance)
+/* Packs four records at a time while each takes a word or half of one, and returns how many. */
+static size_t pack_fours(uint32_t **words, const struct halves *records, size_t count,
+                         size_t distance)
 {
-    const wide_halves *now = (const wide_halves *)records;
-    const wide_halves *earlier = now - distance;
-    four_words steps[4];
+    const four_words bias = {0, 128, 0, 0};
+    uint32_t *next = *words;
+    uint32_t *run = NULL;
+    size_t done = 0;
+    for (; done + 4 <= count; done += 4) {
+        const wide_halves *now = (const wide_halves *)records + done;
+        const wide_halves *earlier = now - distance;
+        four_words steps[4];
 #pragma GCC unroll 4
-    for (int index = 0; index < 4; index++)
-        steps[index] = (four_words)(now[index] - earlier[index]) + (four_words){0, 128, 0, 0};
-    four_words any = steps[0] | steps[1] | steps[2] | steps[3];
-    wide_halves all = (wide_halves)any;
-    if ((all[0] & ~(UINT64_C(255) << 32)) != 0 || all[1] >= LONG_STEP)
-        return false;
-    four_words args = {steps[0][1], steps[1][1], steps[2][1], steps[3][1]};
-    four_words times = {steps[0][2], steps[1][2], steps[2][2], steps[3][2]};
-    *(four_words *)words = (uint32_t)distance | args << 8 | times << 16;
-    return true;
+        for (int index = 0; index < 4; index++)
+            steps[index] = (four_words)(now[index] - earlier[index]);
+        four_words args = {steps[0][1], steps[1][1], steps[2][1], steps[3][1]};
+        four_words times = {steps[0][2], steps[1][2], steps[2][2], steps[3][2]};
+        wide_halves any = (wide_halves)(steps[0] | steps[1] | steps[2] | steps[3]);
+        if ((any[0] & ~(UINT64_C(15) << 32)) == 0 && any[1] < 4096) {
+            if (!run) {
+                run = next++;
+                *run = (uint32_t)distance << 8;
+            }
+            *run += 2 << 16;
+            wide_halves halves = (wide_halves)(args | times << 4);
+            halves |= halves >> 16;
+            *next++ = (uint32_t)halves[0];
+            *next++ = (uint32_t)halves[1];
+            continue;
+        }
+        any = (wide_halves)((steps[0] + bias) | (steps[1] + bias) | (steps[2] + bias) |
+                            (steps[3] + bias));
+        if ((any[0] & ~(UINT64_C(255) << 32)) != 0 || any[1] >= LONG_STEP)
+            break;
+        *(four_words *)next = (uint32_t)distance | (args + 128) << 8 | times << 16;
+        next += 4;
+        run = NULL;
+    }
+    *words = next;
+    return done;
 }
 
 /* A loop repeats its records at one distance, so the table is needed only when that fails. */
@@ -49,8 +72,7 @@ static uint32_t pack_words(uint32_t *words, const struct halves *records, size_t
     size_t distance = 0;
     for (size_t index = 0; index < count; index++) {
         for (; distance > 0 && index < count; index++) {
-            for (; index + 4 < count && pack_four(next, &records[index], distance); index += 4)
-                next += 4;
+            index += pack_fours(&next, &records[index], count - index - 1, distance);
             uint64_t arg_step = head_step(&records[index], &records[index - distance]);
             uint64_t time_step = records[index].time - records[index - distance].time;
             if (arg_step > 255 || time_step > UINT32_MAX)
@@ -109,7 +131,7 @@ size_t tlog_log_block_pack(struct tlog_log_block *block, const struct tlog_recor
 bool tlog_log_block_header_is_sound(const struct tlog_log_block_header *header)
 {
     return header->records > 0 && header->records <= TLOG_BLOCK_RECORDS &&
-           header->words >= header->records &&
+           header->words >= header->records / 2 &&
            header->words <= header->records * TLOG_WORDS_PER_RECORD;
 }
 
@@ -129,6 +151,14 @@ uint64_t tlog_log_block_checksum(const struct tlog_log_block *block, uint64_t po
     return sum ^ (sum_of_sums << 32 | sum_of_sums >> 32);
 }
 
+static void step_from(struct halves *record, uint32_t distance, uint32_t arg_step,
+                      uint32_t time_step)
+{
+    struct halves earlier = *(record - distance);
+    record->head = earlier.head + ((uint64_t)arg_step << 32);
+    record->time = earlier.time + time_step;
+}
+
 uint32_t tlog_log_block_unpack(const struct tlog_log_block *block, uint32_t words,
                                struct tlog_record *records)
 {
@@ -141,22 +171,26 @@ uint32_t tlog_log_block_unpack(const struct tlog_log_block *block, uint32_t word
     const uint32_t *next = block->words;
     const uint32_t *end = next + words;
     uint32_t count = 0;
-    for (; count < most && next < end; count++) {
+    while (count < most && next < end) {
         uint32_t word = *next++;
-        uint32_t distance = word & 0xff;
-        uint32_t time_step = word >> 16;
-        if (distance == LITERAL) {
+        uint32_t low = word & 0xff, middle = word >> 8 & 0xff, high = word >> 16;
+        if (word == LITERAL) {
             if (end - next < TLOG_WORDS_PER_RECORD)
                 break;
-            memcpy(&unpacked[count], next, sizeof *unpacked);
+            memcpy(&unpacked[count++], next, sizeof *unpacked);
             next += TLOG_WORDS_PER_RECORD;
-            continue;
+        } else if (low == 0) {
+            if (middle == 0 || middle > count || high > (most - count) / 2)
+                break;
+            for (; high > 0 && next < end; high--, next++) {
+                step_from(&unpacked[count++], middle, *next & 15, *next >> 4 & 4095);
+                step_from(&unpacked[count++], middle, *next >> 16 & 15, *next >> 20);
+            }
+        } else {
+            if (low > count || (high == LONG_STEP && next == end))
+                break;
+            step_from(&unpacked[count++], low, middle - 128, high == LONG_STEP ? *next++ : high);
         }
-        if (distance > count || (time_step == LONG_STEP && next == end))
-            break;
-        struct halves earlier = unpacked[count - distance];
-        unpacked[count].head = earlier.head + ((uint64_t)((word >> 8 & 0xff) - 128) << 32);
-        unpacked[count].time = earlier.time + (time_step == LONG_STEP ? *next++ : time_step);
     }
     return count;
 }

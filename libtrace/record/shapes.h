@@ -42,6 +42,15 @@ TLOG_INLINE struct tlog_shape_words tlog_shape_words(const struct tlog_shape *sh
             (uint64_t)shape->layout << 32};
 }
 
+/* A copy in half the stores, for one that is not read again at once. */
+TLOG_INLINE void tlog_shape_store(struct tlog_shape *to, const struct tlog_shape *from)
+{
+    to->site = from->site;
+    to->sent = from->sent;
+    to->received = from->received;
+    *(struct tlog_shape_words *)&to->comm = tlog_shape_words(from);
+}
+
 /* `stored` has long been in memory. Function 0 is none, so an empty slot equals no shape. */
 TLOG_INLINE bool tlog_shapes_equal(const struct tlog_shape *stored, const struct tlog_shape *shape)
 {

@@ -12,7 +12,7 @@ static struct tlog_problem problem;
 static void put_numbered(uint32_t count)
 {
     for (uint32_t number = 0; number < count; number++)
-        put_event(TLOG_RECORD_CLASSIC, 0, 31, number, number);
+        put_event(TLOG_RECORD_CLASSIC, 0, 31, number, number * UINT64_C(5000));
 }
 
 /* Counts the records of put_numbered, which must come in order. */
@@ -148,6 +148,23 @@ START_TEST(notices_any_changed_byte_of_a_block)
     free(data);
 }
 
+START_TEST(a_tight_loop_takes_two_bytes_a_record)
+{
+    static struct tlog_record records[1003], unpacked[1003];
+    struct tlog_log_block *block = malloc(TLOG_BLOCK_ROOM(1003));
+    for (uint32_t index = 0; index < 1003; index++)
+        records[index] = (struct tlog_record){.kind = (uint8_t)(1 + index % 3),
+                                              .arg = index * 5 + index / 700,
+                                              .time = index * 1365 + index / 400};
+    ck_assert_uint_lt(tlog_log_block_pack(block, records, 1003, 0), 2 * 1003 + 200);
+    for (uint32_t words = 0; words <= block->header.words; words++) {
+        uint32_t count = tlog_log_block_unpack(block, words, unpacked);
+        ck_assert(memcmp(records, unpacked, count * sizeof *records) == 0);
+        ck_assert((count == 1003) == (words == block->header.words));
+    }
+    free(block);
+}
+
 START_TEST(packing_loses_nothing)
 {
     static struct tlog_record records[TLOG_BLOCK_RECORDS], unpacked[TLOG_BLOCK_RECORDS];
@@ -213,6 +230,7 @@ int main(void)
     tcase_add_test(tests, reads_the_log_of_a_ring_that_is_elsewhere);
     tcase_add_test(tests, stops_at_a_record_of_no_kind);
     tcase_add_test(tests, notices_any_changed_byte_of_a_block);
+    tcase_add_test(tests, a_tight_loop_takes_two_bytes_a_record);
     tcase_add_loop_test(tests, packing_loses_nothing, 0, 5);
     tcase_add_test(tests, refuses_what_is_no_log);
     tcase_add_test(tests, checks_rank_files);

@@ -178,7 +178,7 @@ static void file_size_limit(void)
 {
     if (rank == 0)
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){300000, 300000});
-    for (int index = 0; index < 4 * SEVERAL_RINGS; index++) {
+    for (int index = 0; index < 8 * SEVERAL_RINGS; index++) {
         errno = EDOM;
         MPI_Barrier(MPI_COMM_SELF);
         CHECK(errno == EDOM);

@@ -69,10 +69,10 @@ def test_a_folder_that_cannot_be_written(product, probes, tmp_path, sync):
 
 
 def test_a_size_limit_stops_one_rank_and_the_trace_says_so(scenario, product, folder):
-    archive = scenario("harmless.c", "busy", settings={"TLOG_MAX_SIZE": "1M"})
+    archive = scenario("harmless.c", "busy", settings={"TLOG_MAX_SIZE": "512K"})
     assert ["TLOG_MAX_SIZE" in line for line in archive.said] == [True, False]
-    # A call takes 8 bytes, or up to 16 when the machine is busy.
-    assert 2**20 / 17 < archive.counts(0)["MPI_Barrier"] < 2**20 / 8 + 8192
+    # A call takes 4 bytes, or up to 16 when the machine is busy.
+    assert 2**19 / 17 < archive.counts(0)["MPI_Barrier"] < 2**19 / 4 + 8192
     assert archive.counts(1)["MPI_Barrier"] == 20001
     report = product.report(folder)
     assert not report["complete"]
@@ -118,12 +118,12 @@ def test_logs_on_local_storage_are_gone_at_the_end(scenario, tmp_path):
     assert os.listdir(local) == []
 
 
-def test_a_repeated_call_packs_into_8_bytes(product, harmless, folder, tmp_path):
+def test_a_repeated_call_packs_into_a_few_bytes(product, harmless, folder, tmp_path):
     settings = {"TLOG_KEEP_RAW": "on", "TLOG_LOCAL_DIR": tmp_path / "local"}
     product.trace(folder, 1, [harmless, "busy"], settings=settings)
     log = folder / "raw" / "0-0.log"
     assert log.resolve().parent == tmp_path / "local"
-    assert 8 <= log.stat().st_size / 200000 < 10
+    assert 4 <= log.stat().st_size / 200000 < 10
 
 
 def test_without_sync_ranks_still_find_one_folder(product, probes, tmp_path):

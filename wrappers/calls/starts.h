@@ -19,7 +19,7 @@ TLOG_INLINE struct tlog_request *tlog_request_for(const struct tlog_call *call, 
     request->tag = call->tag;
     request->active = false;
     request->shapes_version = 0;
-    tlog_shape_copy(&request->shape, &call->shape);
+    tlog_shape_store(&request->shape, &call->shape);
     request->shape.site = 0;
     return request;
 }
