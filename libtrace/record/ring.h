@@ -77,7 +77,11 @@ TLOG_INLINE void tlog_ring_unprepare(struct tlog_ring *ring)
 TLOG_INLINE void tlog_ring_put_prepared(struct tlog_ring *ring, struct tlog_record record)
 {
     struct tlog_record *place = ring->next;
-    *place = record;
+    /* In two stores; GCC would make five of an assignment. */
+    uint64_t head = record.kind | (uint64_t)record.flags << 8 | (uint64_t)record.slot << 16 |
+                    (uint64_t)record.arg << 32;
+    __builtin_memcpy(place, &head, sizeof head);
+    place->time = record.time;
     tlog_ring_publish(ring, place + 1);
 }
 
