@@ -134,6 +134,14 @@ static void errors_return(void)
     MPI_Barrier(comm);
 }
 
+static void short_broadcast(void)
+{
+    int data[4] = {0};
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Bcast(data, rank == 0 ? 1 : 4, MPI_INT, 0, WORLD);
+    MPI_Barrier(WORLD);
+}
+
 static jmp_buf escape;
 
 static void jump_out(MPI_Comm *comm, int *error, ...)
@@ -221,13 +229,19 @@ static void spawn(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        SCENARIO(threads),           SCENARIO(short_lived_threads),
-        SCENARIO(paused_threads),    SCENARIO(children),
-        SCENARIO(errors_return),     SCENARIO(jumping_handler),
-        SCENARIO(stolen_descriptor), SCENARIO(busy),
-        SCENARIO(file_size_limit),   SCENARIO(folder_removed),
-        SCENARIO(signal_handlers),   SCENARIO(spawn)};
+    static const struct scenario scenarios[] = {SCENARIO(threads),
+                                                SCENARIO(short_lived_threads),
+                                                SCENARIO(paused_threads),
+                                                SCENARIO(children),
+                                                SCENARIO(errors_return),
+                                                SCENARIO(short_broadcast),
+                                                SCENARIO(jumping_handler),
+                                                SCENARIO(stolen_descriptor),
+                                                SCENARIO(busy),
+                                                SCENARIO(file_size_limit),
+                                                SCENARIO(folder_removed),
+                                                SCENARIO(signal_handlers),
+                                                SCENARIO(spawn)};
     if (argc != 2)
         return 2;
     return RUN(scenarios, strstr(argv[1], "threads") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);

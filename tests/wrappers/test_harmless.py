@@ -48,6 +48,12 @@ def test_errors_return_and_leave_no_false_records(scenario):
     assert [call.events for call in archive.named("MPI_Bcast")] == [[], []]
 
 
+def test_a_collective_that_fails_on_one_rank_still_counts(scenario, product, folder):
+    archive = scenario("harmless.c", "short_broadcast")
+    assert all(call.events for call in archive.named("MPI_Bcast"))
+    assert product.report(folder)["warnings"] == []
+
+
 def test_recording_goes_on_after_an_error_handler_jumps_out(scenario):
     counts = scenario("harmless.c", "jumping_handler", 1).counts(0)
     assert (counts["MPI_Send"], counts["MPI_Barrier"]) == (1, 3)

@@ -1,9 +1,19 @@
 #include "wrappers/calls/call.h"
 
-bool tlog_is_truncation(int error)
+static bool has_class(int error, int wanted)
 {
     int error_class = MPI_SUCCESS;
-    return PMPI_Error_class(error, &error_class) == MPI_SUCCESS && error_class == MPI_ERR_TRUNCATE;
+    return PMPI_Error_class(error, &error_class) == MPI_SUCCESS && error_class == wanted;
+}
+
+bool tlog_is_truncation(int error)
+{
+    return has_class(error, MPI_ERR_TRUNCATE);
+}
+
+bool tlog_is_size_mismatch(int error, uint8_t operation)
+{
+    return TLOG_OP_IS_COLLECTIVE(operation) && has_class(error, MPI_ERR_OTHER);
 }
 
 void tlog_write_action(struct tlog_thread *recorder, enum tlog_action_kind action,

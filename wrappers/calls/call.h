@@ -165,6 +165,9 @@ TLOG_INLINE void tlog_leave_poll(struct tlog_call *call, int error, const int *f
 
 /* A message that was too long for its buffer has still arrived. */
 bool tlog_is_truncation(int error);
+/* MPICH fails a collective in this way only on the ranks that got too little, after its messages.
+ */
+bool tlog_is_size_mismatch(int error, uint8_t operation);
 
 TLOG_INLINE bool tlog_took_place(int error)
 {
@@ -181,7 +184,7 @@ TLOG_INLINE void tlog_skip_as(const struct tlog_call *call, const struct tlog_sh
 
 TLOG_INLINE void tlog_leave_operation(struct tlog_call *call, int error)
 {
-    bool took_place = tlog_took_place(error);
+    bool took_place = tlog_took_place(error) || tlog_is_size_mismatch(error, call->shape.operation);
     if (TLOG_UNLIKELY(!call->recorded) && took_place)
         tlog_skip_as(call, &call->shape, call->tag);
     tlog_leave(call, took_place ? TLOG_OUTCOME_PLAIN : TLOG_OUTCOME_NONE, 0, 0);
