@@ -2,6 +2,7 @@
 #include "analysis/compare/compare.h"
 #include "analysis/findings/wording.h"
 #include "analysis/load.h"
+#include "cli/inputs.h"
 #include "cli/quantity.h"
 #include "cli/report/page.h"
 #include "cli/report/record.h"
@@ -190,6 +191,7 @@ Profile read_profile(const std::string &path, ProgressLine &line, double begin)
 
 int compare_runs(const Arguments &arguments)
 {
+    protect_inputs(arguments);
     const std::optional<double> limit = get_quantity(
         arguments, "--fail-above", {"a percentage such as 5", -100, 1e9, {{"", 1}, {"%", 1}}});
     Output output(arguments.get("--output"));

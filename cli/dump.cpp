@@ -1,6 +1,7 @@
 // tlog dump: the events of a trace, one a line.
 #include "analysis/events.h"
 #include "cli/escape.h"
+#include "cli/inputs.h"
 #include "cli/output.h"
 #include "cli/scope.h"
 #include "cli/terminal.h"
@@ -62,6 +63,7 @@ void add_json(const Event &event, std::string &line)
 
 int dump(const Arguments &arguments)
 {
+    protect_inputs(arguments);
     const Limits limits = parse_limits(arguments);
     const bool json = arguments.has("--json");
     Output output(arguments.get("--output"));

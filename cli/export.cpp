@@ -1,5 +1,6 @@
 // tlog export: a trace for another viewer.
 #include "analysis/load.h"
+#include "cli/inputs.h"
 #include "cli/perfetto.h"
 #include "cli/scope.h"
 #include "cli/terminal.h"
@@ -13,6 +14,7 @@ constexpr double loading_share = 0.2;
 
 int export_trace(const Arguments &arguments)
 {
+    protect_inputs(arguments);
     if (const auto format = arguments.get("--format"); format && *format != "perfetto")
         throw UsageError("--format takes perfetto, not '" + *format + "'");
     const Limits limits = parse_limits(arguments);

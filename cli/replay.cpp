@@ -1,6 +1,7 @@
 // tlog replay: what a change would gain, and traffic on a packet network.
 #include "analysis/load.h"
 #include "analysis/replay/write.h"
+#include "cli/inputs.h"
 #include "cli/replay/mesh_output.h"
 #include "cli/replay/outcome.h"
 #include "cli/scope.h"
@@ -84,6 +85,7 @@ void replay_trace(const Arguments &arguments)
 
 int replay_either(const Arguments &arguments)
 {
+    protect_inputs(arguments);
     if (arguments.has("--traffic") == !arguments.operand.empty())
         throw UsageError("name either a TRACE or --traffic");
     if (arguments.get("--svg") == arguments.get("--output").value_or("-"))

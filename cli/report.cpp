@@ -1,6 +1,7 @@
 // tlog report: what to change, and the figures behind it.
 #include "analysis/load.h"
 #include "analysis/network/traffic.h"
+#include "cli/inputs.h"
 #include "cli/report/formats.h"
 #include "cli/scope.h"
 #include "cli/terminal.h"
@@ -25,6 +26,7 @@ std::string table_list()
 
 int report(const Arguments &arguments)
 {
+    protect_inputs(arguments);
     const auto table = arguments.get("--csv");
     if (table && arguments.has("--json"))
         throw UsageError("choose either --json or --csv");

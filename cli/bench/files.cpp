@@ -1,5 +1,6 @@
 #include "cli/bench/files.h"
 
+#include "cli/inputs.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
 
@@ -49,6 +50,8 @@ Files::Files(const Arguments &arguments, const std::string &stem)
     if (json_ && json_ == svg_)
         throw UsageError("--output and --svg name the same file");
     for (const std::optional<std::string> &path : {json_, svg_}) {
+        if (const auto trace = arguments.get("--from"))
+            protect_trace(*trace, path);
         // Opening a link would empty the file behind it.
         struct stat status = {};
         if (path && (lstat(path->c_str(), &status) != 0 || S_ISREG(status.st_mode) ||

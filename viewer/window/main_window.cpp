@@ -1,5 +1,6 @@
 #include "viewer/window/main_window.h"
 
+#include "analysis/read/trace_files.h"
 #include "viewer/pair/run_pair.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
@@ -215,8 +216,13 @@ void MainWindow::ask_for_picture()
     });
     if (dialog.exec() != QDialog::Accepted || !view_)
         return;
-    if (const QString error = save_picture(*page(), dialog.selectedFiles().front());
-        !error.isEmpty())
+    const QString path = dialog.selectedFiles().front();
+    for (TraceView *view : views())
+        if (is_file_of_trace(bytes_of(path), view->session().trace().path)) {
+            banner_->say("Will not overwrite " + path + ", which is a file of the trace.");
+            return;
+        }
+    if (const QString error = save_picture(*page(), path); !error.isEmpty())
         banner_->say(error);
 }
 
