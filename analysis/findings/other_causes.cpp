@@ -1,5 +1,6 @@
 // Waiting that is not for computing as such: missing progress, a slow call, a late start.
 #include "analysis/findings/detectors.h"
+#include "analysis/findings/stalls.h"
 #include "analysis/findings/wording.h"
 #include "analysis/model/lookup.h"
 
@@ -26,8 +27,9 @@ bool has_culprit(const std::vector<Blame> &blames)
     return blames.front().tally.cost_s >= dominance * total_of(blames).cost_s;
 }
 
-Finding no_progress(const Trace &trace, PlaceId place, const std::vector<Blame> &blames)
+Finding no_progress(const Inquiry &inquiry, PlaceId place, const std::vector<Blame> &blames)
 {
+    const Trace &trace = inquiry.trace;
     const Blame &leader = blames.front();
     Finding finding =
         start_finding(trace, FindingKind::no_progress, leader.rank, place, total_of(blames));
@@ -36,6 +38,25 @@ Finding no_progress(const Trace &trace, PlaceId place, const std::vector<Blame> 
                    [](const Blame &blame) { return blame.rank; });
     std::sort(all.begin(), all.end());
     const bool alone = has_culprit(blames);
+    if (const auto share = imbalance_behind_stalls(trace, inquiry.selection, place)) {
+        const std::string who = alone ? fmt::format("rank {}", leader.rank) : ranks(all);
+        finding.title = alone ? fmt::format("Rank {} makes the others wait", leader.rank)
+                              : "Uneven work makes ranks wait";
+        finding.text = fmt::format(
+            "{} {} longer than {} peers, whose transfers stall while {} outside MPI {}. This "
+            "imbalance causes {} of waiting.",
+            capitalized(who), alone ? "computes" : "compute", alone ? "its" : "their",
+            alone ? "it is" : "they are", stretch(trace, leader.after, place),
+            duration(finding.cost_s));
+        finding.evidence = {fmt::format(
+            "The peers wait for want of progress (inferred), but with progress alone, {} of that "
+            "waiting would only move to the next synchronisation.",
+            percent(*share))};
+        finding.remedy = fmt::format("Even out the work: move some from {} to the others. MPI_Test "
+                                     "or a progress thread can gain little before that.",
+                                     who);
+        return finding;
+    }
     finding.title = alone ? fmt::format("Transfers stall while rank {} computes", leader.rank)
                           : "Transfers stall while ranks compute";
     finding.text = fmt::format(
@@ -89,7 +110,7 @@ void detect_other_causes(const Inquiry &inquiry, Findings &findings)
     };
     for (const auto &[place, blames] : blames_by_call(causes, stalled_s))
         if (inquiry.matters(total_of(blames).cost_s, stalled_share, shortest_wait_s))
-            findings.push_back(no_progress(inquiry.trace, place, blames));
+            findings.push_back(no_progress(inquiry, place, blames));
 
     for (const CauseKind kind : {CauseKind::transfer, CauseKind::unexplained}) {
         const auto part_s = [&](const Cause &cause) {

@@ -1,5 +1,6 @@
 #include "analysis/replay/remedies.h"
 
+#include "analysis/findings/stalls.h"
 #include "analysis/findings/wording.h"
 #include "analysis/model/lookup.h"
 
@@ -95,7 +96,8 @@ bool is_called_by_all(const Trace &trace, PlaceId place)
 
 } // namespace
 
-std::optional<Remedy> remedy_for(const Trace &trace, const Finding &finding)
+std::optional<Remedy> remedy_for(const Trace &trace, const Selection &selection,
+                                 const Finding &finding)
 {
     const PlaceId place = finding.place;
     if (place == none)
@@ -105,13 +107,16 @@ std::optional<Remedy> remedy_for(const Trace &trace, const Finding &finding)
     const auto remedy = [&](std::string change, bool is_upper_bound) {
         return Remedy{std::move(what_if), std::move(change), is_upper_bound};
     };
-    switch (finding.kind) {
-    case FindingKind::slow_rank:
+    const auto balanced = [&] {
         what_if.balancing.emplace();
         if (!is_called_by_all(trace, place))
             return remedy("all work balanced", false);
         what_if.balancing->scope.before = place;
         return remedy("the work before " + call + " balanced", false);
+    };
+    switch (finding.kind) {
+    case FindingKind::slow_rank:
+        return balanced();
     case FindingKind::moving_imbalance:
         what_if.balancing = {{}, true};
         return remedy("all work balanced in each step", true);
@@ -121,6 +126,8 @@ std::optional<Remedy> remedy_for(const Trace &trace, const Finding &finding)
         });
         return remedy(fmt::format("no time in {} on rank {}", call, finding.rank), true);
     case FindingKind::no_progress:
+        if (imbalance_behind_stalls(trace, selection, place))
+            return balanced();
         what_if.full_progress = true;
         return remedy("full progress in the background", true);
     case FindingKind::no_overlap:

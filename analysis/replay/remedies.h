@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/findings/finding.h"
+#include "analysis/measure/selection.h"
 #include "analysis/model/trace.h"
 #include "analysis/replay/what_if.h"
 
@@ -15,6 +16,7 @@ struct Remedy {
 };
 
 // Empty if no replay models it.
-std::optional<Remedy> remedy_for(const Trace &trace, const Finding &finding);
+std::optional<Remedy> remedy_for(const Trace &trace, const Selection &selection,
+                                 const Finding &finding);
 
 } // namespace tlog

@@ -306,6 +306,45 @@ def test_report_gives_a_findings_gain(written, tlog):
     assert "predicted_gain_s" in tlog("report", "--predict", "--csv", "findings", trace).stdout
 
 
+def stalled_halos(after_wait, after_barrier):
+    """Rank 1 stalls rank 0 for 20 ms a step. Rank 0 then has this much more to compute."""
+
+    def script(a, b):
+        meeting = 30_100 + after_wait
+        step = meeting + 20 + after_barrier
+        for begin in range(0, 10 * step, step):
+            for rank, peer, window in (a, 1, 10_000), (b, 0, 30_000):
+                rank.irecv(begin, begin, peer, 2**18).isend(begin, begin, peer, 2**18)
+                rank.wait(begin + window, begin + 30_100, 11)
+            a.barrier(begin + meeting, begin + meeting + 10, 12)
+            b.barrier(begin + 30_100, begin + meeting + 10, 12)
+            a.barrier(begin + step - 10, begin + step, 13)
+            b.barrier(begin + meeting + 10, begin + step, 13)
+        a.finalize(10 * step)
+        b.finalize(10 * step)
+
+    return script
+
+
+# In the second case the ranks' totals are equal, but a barrier lies between the two excesses.
+@pytest.mark.parametrize("after_barrier", [0, 20_000])
+def test_a_stall_behind_a_busier_rank_is_imbalance(written, product, after_barrier):
+    report = product.report(written(stalled_halos(0, after_barrier)), "--predict")
+    (finding,) = (row for row in report["findings"] if row["kind"] == "no_progress")
+    assert (finding["rank"], finding["cost_s"]) == (1, pytest.approx(10 * 20e-3))
+    assert "imbalance" in finding["text"]
+    assert "100 % of that waiting would only move" in str(finding["evidence"])
+    assert finding["remedy"].startswith("Even out the work")
+    assert finding["predicted_gain_s"] == pytest.approx(10 * 10e-3, rel=0.01)
+
+
+def test_a_stall_between_equally_busy_ranks_needs_progress(written, product):
+    report = product.report(written(stalled_halos(20_000, 0)), "--predict")
+    (finding,) = (row for row in report["findings"] if row["kind"] == "no_progress")
+    assert finding["remedy"].startswith("Call MPI_Test")
+    assert finding["predicted_gain_s"] == pytest.approx(10 * 20e-3, rel=0.01)
+
+
 def test_the_gain_of_merging_is_an_upper_bound(written, product):
     def script(*ranks):
         for rank in ranks:
