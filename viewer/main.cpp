@@ -1,4 +1,6 @@
+#include "analysis/read/trace_files.h"
 #include "config.h"
+#include "viewer/panels/panel.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
 #include "viewer/window/banner.h"
@@ -60,11 +62,16 @@ Status take_screenshot(const Options &options, MainWindow &window)
                                                   : QEventLoop::AllEvents);
     while (window.busy());
 
-    for (TraceView *view : window.views())
-        for (const tlog::Trace &trace = view->session().trace();
-             const std::string &warning : trace.warnings)
+    for (TraceView *view : window.views()) {
+        const Run &run = view->session().run();
+        std::vector<std::string> warnings = run.trace.warnings;
+        for (const PanelKind &kind : panel_kinds)
+            if (options.panel == kind.name && !kind.suits(run))
+                warnings.push_back("The trace has nothing for --panel " + options.panel + ".");
+        for (const std::string &warning : warnings)
             fail(success,
-                 "warning: " + plain(window.pair() ? trace.path + ": " + warning : warning));
+                 "warning: " + plain(window.pair() ? run.trace.path + ": " + warning : warning));
+    }
     error = save_picture(window, QFile::decodeName(options.screenshot.c_str()));
     return error.isEmpty() ? success : fail(no_result, error);
 }
@@ -100,6 +107,11 @@ int main(int count, char **words)
         std::fputs(options.help ? usage : "tlogview " PACKAGE_VERSION "\n", stdout);
         return success;
     }
+
+    for (const std::string &trace : {options.trace, options.other_trace})
+        if (tlog::is_file_of_trace(options.screenshot, trace))
+            return fail(wrong_call, plain("will not overwrite " + options.screenshot +
+                                          ", which is a file of the trace " + trace));
 
     const bool interactive = options.screenshot.empty();
     if (!interactive) {

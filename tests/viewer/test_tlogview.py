@@ -118,6 +118,30 @@ def test_a_wrong_call_names_its_option(tlogview, jacobi, tmp_path, words):
     assert not (tmp_path / "a.png").exists()
 
 
+def test_a_screenshot_does_not_overwrite_the_trace(tlogview, jacobi, samples, tmp_path):
+    log = shutil.copy(samples / "classic/trace.log", tmp_path / "t.log")
+    (tmp_path / "a.png").symlink_to(log)
+    for traces in [log], [jacobi, log]:
+        done = tlogview("--screenshot", tmp_path / "a.png", *traces, check=False)
+        assert (done.returncode, "not overwrite" in done.stderr) == (2, True)
+    assert log.read_bytes() == (samples / "classic/trace.log").read_bytes()
+
+
+@pytest.mark.parametrize(("panel", "warns"), [("threads", True), ("io", True), ("matrix", False)])
+def test_a_panel_with_nothing_to_show_gets_a_warning(tlogview, jacobi, tmp_path, panel, warns):
+    done = tlogview("--screenshot", tmp_path / "a.png", "--panel", panel, jacobi)
+    assert (f"nothing for --panel {panel}" in done.stderr) == warns
+
+
+def test_the_threads_panel_has_the_report_s_figures(product, texts, tmp_path):
+    command = [product.build("tests/openmp/hybrid.c", "-fopenmp"), "uneven"]
+    product.trace(tmp_path / "run", 1, command, settings={"OMP_WAIT_POLICY": "passive"})
+    (region,) = product.report(tmp_path / "run")["parallel_regions"]
+    shown = [text.strip() for text in texts("--panel", "threads", tmp_path / "run") if text]
+    assert {"C + T/N", "rank 0", region["name"]} <= set(shown)
+    assert f"{1e3 * region['pipeline_estimate_s']:.0f} ms" in shown
+
+
 def test_failures_name_their_cause(tlogview, jacobi, tmp_path):
     for words, cause in [
         (["--screenshot", tmp_path / "a.png", tmp_path / "absent"], "absent"),

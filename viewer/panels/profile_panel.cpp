@@ -16,7 +16,9 @@ public:
     explicit ProfilePanel(Session &session)
         : Table(session,
                 {{"Function", "An MPI function or a region of the program", false},
-                 {"Time", "Summed over the ranks; a region includes all that it contains", true},
+                 {"Time",
+                  "Summed over all threads of all ranks; a region includes all that it contains",
+                  true},
                  {"Waiting", "The part of the time spent waiting for another rank", true},
                  {"Calls", "Each failed poll counts", true},
                  {"Longest", "Click a row to go there", true},

@@ -92,7 +92,8 @@ std::vector<Tile> tiles_of(const Run &run)
         efficiency_tile("Load balance", "The mean rank's computing over the busiest rank's",
                         part(&Efficiency::load_balance)),
         efficiency_tile("Comm. eff.",
-                        "Communication efficiency: the busiest rank's computing over the run time",
+                        "Communication efficiency: the busiest rank's computing over the run time. "
+                        "Idle threads lower it too",
                         part(&Efficiency::communication)),
         hidden_tile(run)};
 }
