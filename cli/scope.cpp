@@ -69,9 +69,13 @@ std::string known_regions(const Trace &trace)
     constexpr int most_named = 8;
     std::string names;
     int count = 0;
-    for (const Function &function : trace.functions)
-        if (function.role == Role::user && count++ < most_named)
-            names += fmt::format("{}'{}'", names.empty() ? "" : ", ", function.name);
+    std::vector<bool> occurs(trace.functions.size());
+    for (const Thread &thread : trace.threads)
+        for (const Region &region : thread.regions)
+            occurs[region.function] = true;
+    for (FunctionId id = 0; id < occurs.size(); id++)
+        if (occurs[id] && trace.functions[id].role == Role::user && count++ < most_named)
+            names += fmt::format("{}'{}'", names.empty() ? "" : ", ", trace.functions[id].name);
     return count == 0 ? "it has none" : "it has " + names + (count > most_named ? " and more" : "");
 }
 
@@ -119,8 +123,9 @@ Selection select(const Trace &trace, const Limits &limits)
     if (!limits.region.empty()) {
         selection.region = find_region(trace, limits.region);
         if (selection.region == none)
-            throw UsageError(fmt::format("the trace has no region '{}'; {}", limits.region,
-                                         known_regions(trace)));
+            throw UsageError(fmt::format(
+                "the trace has no region '{}'; {}{}", limits.region, known_regions(trace),
+                trace.format == Format::classic ? " (a trace.log keeps no names)" : ""));
     }
     return selection;
 }

@@ -72,8 +72,8 @@ Finding no_overlap(const Trace &trace, const OverlapRow &row, double cost_s)
                     "moves only inside MPI calls, which costs {}, most of all on rank {}.",
                     call(trace, row.place), duration(cost_s), finding.rank);
     finding.evidence = {fmt::format(
-        "Alone, one takes {} ({}). With {} of work between start and wait, it still takes {} in "
-        "MPI.",
+        "Alone, one takes {} ({}). With {} of work between start and wait, it still takes {} of "
+        "transfer, not counting any waiting.",
         mean(sums.rated_reference, sums.rated()),
         sums.source() == ReferenceSource::trace ? "elsewhere in the trace" : name_of(sums.source()),
         mean(sums.rated_window, sums.rated()), mean(sums.rated_exposed, sums.rated()))};

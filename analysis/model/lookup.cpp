@@ -123,8 +123,15 @@ std::string_view site_label(const Trace &trace, PlaceId place)
 
 FunctionId find_region(const Trace &trace, std::string_view name)
 {
+    // A trace may define regions that never occur.
+    const auto occurs = [&](FunctionId id) {
+        return std::ranges::any_of(trace.threads, [id](const Thread &thread) {
+            return std::ranges::find(thread.regions, id, &Region::function) != thread.regions.end();
+        });
+    };
     for (FunctionId id = 0; id < trace.functions.size(); ++id)
-        if (trace.functions[id].role == Role::user && trace.functions[id].name == name)
+        if (trace.functions[id].role == Role::user && trace.functions[id].name == name &&
+            occurs(id))
             return id;
     return none;
 }

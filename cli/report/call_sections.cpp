@@ -17,6 +17,12 @@ using namespace wording;
 
 constexpr std::size_t functions_shown = 8, sites_shown = 8, regions_shown = 8, pairs_shown = 3;
 
+std::string summed_over(const Report &report)
+{
+    return has_several_threads(report) ? "summed over all threads of all ranks"
+                                       : "summed over the ranks";
+}
+
 void write_profile_table(const Report &report, const std::vector<ProfileRow> &all, bool by_site,
                          Page &page)
 {
@@ -57,7 +63,7 @@ void write_profile_table(const Report &report, const std::vector<ProfileRow> &al
     for (Page::Row &row : rows)
         if (!by_site)
             row.erase(row.begin() + 1);
-    page.heading(by_site ? "Call sites" : "MPI functions", "summed over the ranks");
+    page.heading(by_site ? "Call sites" : "MPI functions", summed_over(report));
     page.table(by_site ? "LLrrrrr" : "Lrrrrr", rows, calls.size() - shown);
     if (!by_site && static_cast<std::size_t>(outside - calls.begin()) < shown)
         page.paragraph("  ",
@@ -188,7 +194,7 @@ void write_regions(const Report &report, Page &page)
     if (count == 0)
         return;
     rows.resize(shown + 1);
-    page.heading("Regions of the program", "summed over the ranks, with all that they contain");
+    page.heading("Regions of the program", summed_over(report) + ", with all that they contain");
     page.table(trace.has_calls ? "Lrrrrrrr" : "Lrrrr", rows, count - shown);
 }
 

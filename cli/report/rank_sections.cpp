@@ -222,9 +222,14 @@ void write_ranks(const Report &report, Page &page)
         typical.bytes_sent = std::llround(mean([](auto &rank) { return rank.bytes_sent; }));
         rows.push_back(row("mean", typical, mean(caused)));
     }
-    page.heading(notable.size() < all.size() ? "Ranks that compute, wait or make others wait most"
-                                             : "Ranks",
-                 "# computing, . waiting, = other time in MPI");
+    const bool is_cut = notable.size() < all.size();
+    const std::string legend = "# computing, . waiting, = other time in MPI";
+    if (has_several_threads(report))
+        page.heading(is_cut ? "Ranks that stand out" : "Ranks",
+                     "times are means over threads; " + legend);
+    else
+        page.heading(is_cut ? "Ranks that compute, wait or make others wait most" : "Ranks",
+                     legend);
     page.table("rrrrrrrL", rows, all.size() - notable.size());
 }
 
@@ -234,7 +239,9 @@ void write_waiting(const Report &report, Page &page)
         sum_over_ranks(report, [](auto &rank) { return rank.time[State::waiting]; });
     if (wait_s <= 0)
         return;
-    page.heading("Waiting", duration(wait_s) + " over all ranks");
+    page.heading("Waiting",
+                 duration(wait_s) + " over all ranks" +
+                     (has_several_threads(report) ? ", each a mean over its threads" : ""));
     write_causes(report, wait_s, page);
     page.paragraph("  Kinds          ", waiting_by_kind(report));
     page.paragraph("  Critical path  ", critical_path(report.figures.critical_path));

@@ -4,6 +4,8 @@
 #include "cli/report/formats.h"
 #include "cli/report/page.h"
 
+#include <algorithm>
+
 namespace tlog::cli
 {
 
@@ -25,6 +27,14 @@ double sum_over_ranks(const Report &report, Figure figure)
     for (const RankSummary &rank : report.figures.summary.ranks)
         sum += static_cast<double>(figure(rank));
     return sum;
+}
+
+// If so, a rank's figures are means over its threads, and a function's are sums over them.
+inline bool has_several_threads(const Report &report)
+{
+    return std::ranges::any_of(report.figures.summary.ranks, [&](const RankSummary &rank) {
+        return report.trace.ranks[rank.rank].working_threads > 1;
+    });
 }
 
 // A column of figures is easier to read if nothing is a dash.

@@ -15,6 +15,7 @@ namespace
 using namespace wording;
 
 constexpr double shortest_telling_run_s = 0.02;
+constexpr double least_shown_share = 0.001;
 constexpr std::size_t findings_in_full = 3, findings_listed = 6, warnings_shown = 3;
 
 void write_header(const Report &report, Page &page)
@@ -63,17 +64,26 @@ void write_totals(const Report &report, Page &page)
             const double share =
                 sum_over_ranks(report, [&](auto &rank) { return rank.time[entry.first]; }) /
                 total_s;
-            if (entry.first <= State::transfer || share >= 0.001)
+            if (entry.first <= State::transfer || share >= least_shown_share)
                 shares += fmt::format("{}{} {}", shares.empty() ? "" : ", ", percent(share),
                                       entry.second);
         }
         page.paragraph("  Time        ", shares);
     }
-    if (const auto &efficiency = report.figures.summary.efficiency)
-        page.paragraph("  Efficiency  ",
-                       fmt::format("{} parallel = {} load balance x {} communication",
-                                   percent(efficiency->parallel), percent(efficiency->load_balance),
-                                   percent(efficiency->communication)));
+    const auto &efficiency = report.figures.summary.efficiency;
+    if (!efficiency)
+        return;
+    page.paragraph("  Efficiency  ",
+                   fmt::format("{} parallel = {} load balance x {} communication",
+                               percent(efficiency->parallel), percent(efficiency->load_balance),
+                               percent(efficiency->communication)));
+    const double idle_s = sum_over_ranks(report, [](auto &rank) { return rank.time[State::idle]; });
+    const double mpi_s = sum_over_ranks(report, [](auto &rank) { return rank.time.mpi(); });
+    if (idle_s > least_shown_share * total_s)
+        page.paragraph("              ",
+                       fmt::format("Idle threads lower \"communication\" too: they take {} of the "
+                                   "time, and MPI {}.",
+                                   percent(idle_s / total_s), percent(mpi_s / total_s)));
 }
 
 void write_predictions(const Predictions &predictions, Page &page)

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import shutil
 import unicodedata
 
 import pytest
@@ -107,6 +108,13 @@ def test_the_text_fits_100_columns(planted, tlog, mode):
     assert widest_line(tlog("report", "--all", planted(mode).folder).stdout) <= 100
 
 
+def test_single_threaded_ranks_get_no_word_on_threads(planted, tlog):
+    text = tlog("report", planted("collective").folder).stdout
+    assert "MPI functions (summed over the ranks)" in text
+    assert "over threads" not in text
+    assert "Idle threads" not in text
+
+
 def test_many_ranks_stay_short_and_keep_the_culprit(planted, tlog):
     folder = planted("collective", 16).folder
     short, whole = tlog("report", folder).stdout, tlog("report", "--all", folder).stdout
@@ -160,6 +168,68 @@ def test_a_full_disk_is_an_error(planted, tlog, command):
     done = tlog(command, "-o", "/dev/full", planted("blocking").folder, check=False)
     assert done.returncode == 1
     assert "No space left" in done.stderr
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def own_run(planted, tmp_path):
+    return shutil.copytree(planted("blocking").folder, tmp_path / "run")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "report run -o",
+        "dump run/traces.otf2 -o",
+        "export run/ -o",
+        "replay run -o",
+        "replay run --network mesh --svg",
+        "compare run other -o",
+        "compare other run -o",
+        "bench overlap --from run -o",
+        "bench overlap --from run --svg",
+    ],
+)
+def test_no_command_overwrites_its_trace(tlog, own_run, tmp_path, words):
+    shutil.copytree(own_run, tmp_path / "other")
+    (own_run / "raw").mkdir(exist_ok=True)
+    (own_run / "raw/0-0.log").write_text("events")
+    (own_run / "references.bin").touch()
+    (tmp_path / "link").symlink_to("run/traces/1.evt")
+    before = contents(tmp_path)
+    names = ["traces.otf2", "traces.def", "traces/0.evt", "references.bin", "raw/0-0.log"]
+    for target in ["link", *(own_run / name for name in names)]:
+        done = tlog(*words.split(), target, cwd=tmp_path, check=False)
+        assert (done.returncode, f"not overwrite {target}" in done.stderr) == (2, True), done.stderr
+    assert contents(tmp_path) == before
+
+
+def test_a_classic_log_and_a_network_file_are_not_overwritten(tlog, samples, own_run, tmp_path):
+    log = shutil.copy(samples / "classic/trace.log", tmp_path / "t.log")
+    network = shutil.copy(SOURCE / "tests/probes/network-v1.json", tmp_path)
+    before = contents(tmp_path)
+    for words in (
+        ["export", "-o", log, log],
+        ["report", "--network", network, "-o", network, own_run],
+    ):
+        assert "not overwrite" in tlog(*words, check=False).stderr
+    assert contents(tmp_path) == before
+
+
+def test_another_file_in_the_run_s_folder_is_overwritten(tlog, own_run):
+    (own_run / "report.txt").write_text("old")
+    tlog("report", "-o", own_run / "report.txt", own_run)
+    assert (own_run / "report.txt").read_text() == tlog("report", own_run).stdout
+
+
+@pytest.mark.parametrize("name", ["work", "event 9"])
+def test_only_regions_that_occur_are_offered(tlog, samples, name):
+    done = tlog("report", "--region", name, samples / "classic/trace.log", check=False)
+    assert done.returncode == 2
+    assert "it has 'event 1', 'event 2' (a trace.log keeps no names)" in done.stderr
 
 
 def test_dump_lists_each_message(planted, tlog, site):

@@ -57,6 +57,21 @@ def test_uneven_threads_are_found(product, hybrid, tmp_path, runtime):
     assert busiest["thread"] == 1
 
 
+def test_the_text_tells_means_from_sums_over_threads(product, hybrid, tmp_path):
+    hybrid.plant(tmp_path / "run", "libgomp", "slow_rank", ranks=2)
+    text = run([product.tlog, "report", tmp_path / "run"]).stdout
+    assert "Ranks (times are means over threads;" in text
+    assert "over all ranks, each a mean over its threads)" in text
+    for table in "MPI functions", "Call sites", "Regions of the program":
+        assert f"{table} (summed over all threads of all ranks" in text
+    assert max(map(len, text.splitlines())) <= 100
+
+    region = "!$omp parallel @" + hybrid.site("work")
+    text = run([product.tlog, "report", "--region", region, tmp_path / "run"]).stdout
+    (line,) = (line for line in text.splitlines() if 'Idle threads lower "communication"' in line)
+    assert line.endswith("and MPI 0 %.")
+
+
 def test_even_threads_give_no_finding(product, hybrid, tmp_path):
     hybrid.plant(tmp_path / "run", "libgomp", "even")
     assert kinds(product.report(tmp_path / "run")) == []
