@@ -4,8 +4,8 @@ namespace tlog::index
 {
 
 Shares::Shares(std::size_t categories, const Columns &columns)
-    : categories_(categories), columns_(columns), coverage_(categories, columns.count),
-      values_(categories * columns.count)
+    : categories_(static_cast<Category>(categories)), columns_(columns),
+      coverage_(categories, columns.count), values_(categories * columns.count)
 {
 }
 

@@ -14,7 +14,7 @@ public:
     Shares(std::size_t categories, const Columns &columns);
 
     [[nodiscard]] const Columns &columns() const { return columns_; }
-    [[nodiscard]] std::size_t categories() const { return categories_; }
+    [[nodiscard]] Category categories() const { return categories_; }
     // False only if the category's shares are all 0.
     [[nodiscard]] bool has(Category category) const { return (used_ >> category & 1U) != 0; }
     [[nodiscard]] const float *of(Category category) const
@@ -32,7 +32,7 @@ public:
     [[nodiscard]] Shares resampled(std::size_t count) const;
 
 private:
-    std::size_t categories_;
+    Category categories_;
     Columns columns_;
     Coverage coverage_;
     std::vector<float> values_;

@@ -19,7 +19,7 @@ Time time_of(const Otf2Tables &tables, OTF2_TimeStamp tick)
     if (tables.nanoseconds_per_tick == 1)
         return ticks;
     const double time = static_cast<double>(ticks) * tables.nanoseconds_per_tick;
-    return std::abs(time) < static_cast<double>(forever) ? static_cast<Time>(time + 0.5) : forever;
+    return std::abs(time) < static_cast<double>(forever) ? std::llround(time) : forever;
 }
 
 CollectiveKind kind_of(OTF2_CollectiveOp operation)

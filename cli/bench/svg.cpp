@@ -39,11 +39,12 @@ void Svg::heading(Point at, std::string_view words)
 
 double Svg::paragraph(Point at, std::string_view words, std::size_t columns)
 {
-    for (; !words.empty(); at.y += line_height) {
+    while (!words.empty()) {
         const std::size_t end = std::min(
             words.size() <= columns ? words.npos : words.rfind(' ', columns), words.size());
         text(at, words.substr(0, end), "start", color::dim);
         words.remove_prefix(std::min(end + 1, words.size()));
+        at.y += line_height;
     }
     return at.y;
 }

@@ -75,6 +75,7 @@ void write_parallel_regions(const Report &report, Page &page)
 void write_each_thread(const Report &report, Page &page)
 {
     std::vector<const ThreadRow *> all;
+    all.reserve(report.figures.threads.threads.size());
     for (const ThreadRow &row : report.figures.threads.threads)
         all.push_back(&row);
     const std::size_t count = all.size(), shown = page.shown(count, threads_shown);

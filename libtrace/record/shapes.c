@@ -28,7 +28,7 @@ __attribute__((noinline)) uint16_t tlog_shape_slot_slowly(struct tlog_thread *th
     uint16_t home = tlog_shape_home(shape);
     /* Where the ring stands is as good as a random choice. */
     uint16_t slot = home ^ (tlog_hash(0, (uintptr_t)thread->ring.next) % WAYS);
-    for (uint16_t way = 0; way < WAYS; way++) {
+    for (int way = 0; way < WAYS; way++) {
         const struct tlog_shape *occupant = &thread->shapes[home ^ way];
         if (tlog_shapes_equal(occupant, shape))
             return home ^ way;

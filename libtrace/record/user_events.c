@@ -81,7 +81,7 @@ static uint16_t name_slot(struct tlog_thread *thread, uint64_t hash, const char 
 {
     struct tlog_name_tables *tables = thread->user.tables;
     uint16_t slot = hash % TLOG_NAME_SLOTS;
-    for (uint16_t way = 0; way < WAYS; way++) {
+    for (int way = 0; way < WAYS; way++) {
         uint16_t candidate = (hash + way) % TLOG_NAME_SLOTS;
         if (tables->hashes[candidate] == hash)
             return candidate;

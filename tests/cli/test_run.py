@@ -93,10 +93,12 @@ def test_a_wrong_call_says_why_and_leaves_nothing(tlog, tmp_path, arguments, sta
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("command", ["run", "report", "recover", "dump", "export"])
+@pytest.mark.parametrize(
+    "command", ["run", "report", "recover", "dump", "export", "replay", "compare"]
+)
 def test_the_man_page_has_every_option(tlog, product, command):
     page = (product.prefix / f"share/man/man1/tlog-{command}.1").read_text().replace("\\-", "-")
-    words = tlog(command, "--help").stdout.replace(",", " ").split()
+    words = tlog(command, "--help").stdout.split("Examples:")[0].replace(",", " ").split()
     options = {word for word in words if word.startswith("--")} - {"--help"}
     assert options
     assert [option for option in options if option not in page] == []

@@ -10,22 +10,22 @@ EXCHANGE = "Comm_dup Irecv Isend Wait Waitall Barrier Allreduce Comm_free"
 FORTRAN_CALLS = [f"MPI_{name}" for name in f"Init {EXCHANGE} Finalize".split()]
 
 
-def assert_each_call_once(archive, site_of, names, is_f08):
+def assert_each_call_once(archive, site_of, names, has_generics):
     archive.assert_whole()
     assert [c.name for c in archive.calls if c.rank == 0 and c.depth == 0] == FORTRAN_CALLS
     for name in names:
         site = archive.named(f"MPI_{name}")[0].site
-        # With mpi_f08, gfortran 12 keeps no line for some calls; they must not get a wrong one.
-        lost = is_f08 and name != "Isend" and re.fullmatch(r"(exchange|MAIN__)\+0x\w+", site)
+        # gfortran 12 keeps no line for some generic calls; they must not get a wrong one.
+        lost = has_generics and name != "Isend" and re.fullmatch(r"(exchange|MAIN__)\+0x\w+", site)
         assert lost or site == site_of("bindings.F90", name.lower())
     assert archive.named("MPI_Allreduce")[0].only("MpiCollectiveEnd").size_sent == 12
 
 
 @pytest.mark.parametrize("binding", ["INCLUDE", "MODULE", "F08"])
-def test_fortran_calls_appear_once_with_their_line(scenario, site_of, binding):
+def test_fortran_calls_appear_once_with_their_line(scenario, site_of, is_mpich, binding):
     archive = scenario("bindings.F90", "", flags=[f"-D{binding}", "-O0"])
     names = ("Init", "Isend", "Wait", "Barrier", "Finalize")
-    assert_each_call_once(archive, site_of, names, binding == "F08")
+    assert_each_call_once(archive, site_of, names, binding == "F08" or not is_mpich)
 
 
 def test_mpi_and_then_its_fortran_binding_are_loaded_late(product, folder, site_of, tmp_path):
@@ -36,7 +36,7 @@ def test_mpi_and_then_its_fortran_binding_are_loaded_late(product, folder, site_
         "tests/wrappers/bindings.F90", "-DF08", "-DLIBRARY", "-O0", "-shared", "-fPIC"
     )
     product.trace(folder, 2, [host, plugin, "start", fortran, "exchange", plugin, "finish"])
-    assert_each_call_once(Archive(folder), site_of, ("Isend", "Barrier"), is_f08=True)
+    assert_each_call_once(Archive(folder), site_of, ("Isend", "Barrier"), has_generics=True)
 
 
 def test_a_program_from_which_the_linker_dropped_mpi(product, folder):

@@ -44,7 +44,13 @@ def test_probes_tell_what_they_found(scenario):
     found = [
         (c.name, c.attributes["tlog:tag"]) for c in archive.calls if "tlog:tag" in c.attributes
     ]
-    assert found == [("MPI_Probe", 1), ("MPI_Iprobe", 2), ("MPI_Mprobe", 3), ("MPI_Improbe", 4)]
+    # A probe that failed at first says what it looked for.
+    assert list(dict.fromkeys(found)) == [
+        ("MPI_Probe", 1),
+        ("MPI_Iprobe", 2),
+        ("MPI_Mprobe", 3),
+        ("MPI_Improbe", 4),
+    ]
 
 
 def test_send_receive(scenario):

@@ -25,7 +25,7 @@ void Forecast::follow(const Session &session, std::shared_ptr<const Assessment> 
         on_change_();
 }
 
-void Forecast::ask(Request &request, std::shared_ptr<const Assessment> figures,
+void Forecast::ask(Request &request, const std::shared_ptr<const Assessment> &figures,
                    const Selection &selection)
 {
     if (figures == request.figures)

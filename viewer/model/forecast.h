@@ -32,7 +32,7 @@ private:
         Worker worker;
     };
 
-    void ask(Request &request, std::shared_ptr<const Assessment> figures,
+    void ask(Request &request, const std::shared_ptr<const Assessment> &figures,
              const Selection &selection);
 
     std::shared_ptr<const Run> run_;
