@@ -35,7 +35,7 @@ AS_IF([test "$have_tracer" = yes], [
     AC_LINK_IFELSE([AC_LANG_PROGRAM([#include <mpi.h>], [return PMPI_Barrier(MPI_COMM_WORLD);])],
         [MPI_LIBRARY=`ldd ./conftest$EXEEXT | $AWK '/^.libmpi(ch|_[[a-z_]]*)?\.so/ {print $[]3; exit}'`])
     AS_IF([test -f "$MPI_LIBRARY"], [AC_MSG_RESULT([$MPI_LIBRARY])],
-        [AC_MSG_ERROR([$MPICC links no shared MPI library; see config.log, or set MPICC])])
+        [AC_MSG_ERROR([$MPICC links no shared MPI library that can be loaded; see config.log, and check LD_LIBRARY_PATH or set MPICC])])
     AC_DEFINE_UNQUOTED([TLOG_MPI_LIBRARY], ["$MPI_LIBRARY"], [The MPI library of this build.])
     AC_DEFINE_UNQUOTED([TLOG_MPI_KIND], ["$MPI_KIND"], [Its binary interface.])
     CPPFLAGS=$saved_CPPFLAGS LIBS=$saved_LIBS
