@@ -73,7 +73,8 @@ void read_items(const Tracks &tracks, Time from, Time to, Shares &shares)
 }
 
 RowIndex::RowIndex(Tracks tracks, std::size_t categories)
-    : tracks_(std::move(tracks)), categories_(categories), steps_(steps_for(tracks_))
+    : tracks_(std::move(tracks)), categories_(static_cast<Category>(categories)),
+      steps_(steps_for(tracks_))
 {
     cut_tiles();
     if (!edges_.empty())

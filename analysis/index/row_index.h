@@ -28,7 +28,7 @@ private:
     void read_sums(std::size_t first, std::size_t last, Shares &shares) const;
 
     Tracks tracks_;
-    std::size_t categories_;
+    Category categories_;
     std::size_t steps_;                 // of a tile
     std::vector<Time> edges_;           // of the tiles; empty if the row has too few items
     std::vector<double> before_;        // [edge][category]: nanoseconds before it, mean of tracks
