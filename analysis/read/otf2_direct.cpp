@@ -1,5 +1,6 @@
-// libtrace/convert/encoding.h and events.h describe the layout, from the writer's side.
 #include "analysis/read/otf2_direct.h"
+
+#include "analysis/read/otf2_layout.h"
 
 #include <array>
 #include <bit>
@@ -13,32 +14,8 @@ namespace
 
 static_assert(std::endian::native == std::endian::little, "numbers are copied as they are");
 
-enum Marker : std::uint8_t {
-    end_of_chunk = 0,
-    chunk_header = 3,
-    timestamp = 5,
-    attribute_list = 6,
-    enter = 0x0c,
-    leave = 0x0d,
-    send = 0x0e,
-    isend = 0x0f,
-    isend_complete = 0x10,
-    irecv_request = 0x11,
-    receive = 0x12,
-    irecv = 0x13,
-    request_test = 0x14,
-    collective_begin = 0x16,
-    collective_end = 0x17,
-    thread_fork = 0x35,
-    thread_join = 0x36,
-    team_begin = 0x37,
-    team_end = 0x38,
-    icollective_request = 0x55,
-    icollective_complete = 0x56,
-};
-constexpr std::uint8_t little_endian_mark = 0x42;
-constexpr std::uint8_t all_ones = 0xff; // in place of a number's size; also a long record's length
-constexpr std::size_t header_size = 18;
+using namespace otf2_layout;
+
 constexpr std::size_t most_attributes = 8;
 // A record is decoded before its end is checked, and none that is known here is longer than this.
 constexpr std::size_t padding = 256;

@@ -1,5 +1,7 @@
 #include "analysis/read/otf2_files.h"
 
+#include "analysis/read/otf2_layout.h"
+
 #include <algorithm>
 
 namespace tlog
@@ -7,17 +9,7 @@ namespace tlog
 namespace
 {
 
-// A file is a row of chunks. Each has a header with the number of its first event, and records.
-enum Marker : std::uint8_t {
-    end_of_chunk = 0,
-    end_of_file = 2,
-    chunk_header = 3,
-    timestamp = 5,
-    attribute_list = 6,
-};
-constexpr std::size_t header_size = 18;
-constexpr std::uint8_t big_endian_mark = 0x23;
-constexpr std::uint8_t long_length = 0xff;
+using namespace otf2_layout;
 
 // These events have no length, only one integer, whose first byte is its size or 0xff.
 bool is_bare(std::uint8_t type)
@@ -49,9 +41,9 @@ FileExtent walk_chunk(const std::vector<std::uint8_t> &chunk, bool of_events)
         }
         std::uint64_t length = chunk[at + 1];
         at += 2;
-        if (length == long_length && of_events && is_bare(type)) {
+        if (length == all_ones && of_events && is_bare(type)) {
             length = 0;
-        } else if (length == long_length) {
+        } else if (length == all_ones) {
             if (chunk.size() - at < 8)
                 break;
             length = number_at(chunk, at);
