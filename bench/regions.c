@@ -1,70 +1,41 @@
 /* Times empty parallel regions, for bench/openmp.py. Usage: regions THREADS BLOCKS
- * It prints the nanoseconds of a region in the median block. A block is long enough to hold each
- * thread's flushes, and the median leaves out the blocks in which the machine was elsewhere.
- *
- * The machine's speed changes from second to second. So under libgomp, blocks that call it directly
- * take turns with the others, and it prints their time and the median difference instead. */
-#include <dlfcn.h>
+ * It prints the nanoseconds of a region in each block, which is long enough to hold each thread's
+ * flushes. It stops itself before each, so that a traced and an untraced copy can take turns. */
 #include <mpi.h>
 #include <omp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { BLOCK = 8192, MOST_BLOCKS = 1000 };
+enum { BLOCK = 8192, WARM_UP = 256 };
 
-static int compare(const void *first, const void *second)
-{
-    return (*(const double *)first > *(const double *)second) -
-           (*(const double *)first < *(const double *)second);
-}
-
-static double median(double *values, long count)
-{
-    qsort(values, (size_t)count, sizeof *values, compare);
-    return values[count / 2];
-}
-
-typedef void start_region(void (*body)(void *), void *data, unsigned threads, unsigned flags);
-
-static void empty_body(void *data)
-{
-    (void)data;
-}
-
-static double time_block(int threads, start_region *directly)
+static double time_regions(int threads, int regions)
 {
     double start = omp_get_wtime();
-    for (int region = 0; region < BLOCK; region++) {
-        if (directly) {
-            directly(empty_body, NULL, (unsigned)threads, 0);
-        } else {
+    for (int region = 0; region < regions; region++) {
 #pragma omp parallel num_threads(threads)
-            __asm__ volatile("");
-        }
+        __asm__ volatile("");
     }
-    return (omp_get_wtime() - start) * 1e9 / BLOCK;
+    return (omp_get_wtime() - start) * 1e9 / regions;
 }
 
 int main(int argc, char **argv)
 {
     int threads = argc == 3 ? (int)strtol(argv[1], NULL, 10) : 0;
     long blocks = argc == 3 ? strtol(argv[2], NULL, 10) : 0;
-    if (threads < 1 || blocks < 1 || blocks > MOST_BLOCKS) {
+    if (threads < 1 || blocks < 1) {
         fprintf(stderr, "usage: %s THREADS BLOCKS\n", argv[0]);
         return 2;
     }
     int level;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
-    void *program = dlopen(NULL, RTLD_LAZY);
-    start_region *libgomp =
-        dlsym(program, "__kmpc_fork_call") ? NULL : (start_region *)dlsym(program, "GOMP_parallel");
-    static double times[MOST_BLOCKS], added[MOST_BLOCKS];
-    time_block(threads, NULL);
+    time_regions(threads, BLOCK);
     for (long block = 0; block < blocks; block++) {
-        times[block] = time_block(threads, libgomp);
-        added[block] = libgomp ? time_block(threads, NULL) - times[block] : 0;
+        raise(SIGSTOP);
+        time_regions(threads, WARM_UP);
+        printf("%.2f\n", time_regions(threads, BLOCK));
     }
-    printf("%.2f %.2f\n", median(times, blocks), median(added, blocks));
+    raise(SIGSTOP);
     MPI_Finalize();
     return 0;
 }

@@ -77,7 +77,6 @@ static const struct construct *construct_in(struct location *location, uint16_t 
     construct.region = define_construct(definitions, construct.kind, construct.site);
     if (construct.kind == TLOG_CONSTRUCT_TEAM) {
         construct.team = define_team(location->process, shape);
-        construct.requested = (uint32_t)shape->received;
         construct.last_barrier =
             define_construct(definitions, TLOG_CONSTRUCT_IMPLICIT_BARRIER, construct.site);
     }
@@ -212,21 +211,9 @@ static bool take_step(struct location *location, const struct tlog_record *recor
     }
 }
 
-/* Takes the step that a record also stands for, arg ticks before its own. */
-static bool take_earlier_step(struct location *location, const struct tlog_record *record,
-                              struct tlog_record step)
-{
-    int64_t now = location->now;
-    double length = record->arg * location->clock.rate;
-    location->now = length < (double)now ? now - (int64_t)(length + 0.5) : 0;
-    bool taken = take_step(location, &step, NULL);
-    location->now = now;
-    return taken;
-}
-
 bool openmp_step(struct location *location, const struct tlog_record *record)
 {
-    bool forks = record->flags == TLOG_STEP_FORK_AND_BEGIN;
+    bool forks = record->flags == TLOG_STEP_FORK_ALONE;
     const struct construct *construct =
         forks || record->flags == TLOG_STEP_BEGIN ? construct_in(location, record->slot) : NULL;
     bool is_team = construct && construct->kind == TLOG_CONSTRUCT_TEAM;
@@ -235,16 +222,11 @@ bool openmp_step(struct location *location, const struct tlog_record *record)
         close_all(location, location->now, true);
     write_held_work(location);
     location->openmp.last_step = location->now;
-    if (forks)
-        return is_team &&
-               take_earlier_step(
-                   location, record,
-                   (struct tlog_record){.flags = TLOG_STEP_FORK, .arg = construct->requested}) &&
-               take_step(location, &(struct tlog_record){.flags = TLOG_STEP_BEGIN}, construct);
-    if (record->flags == TLOG_STEP_JOIN && record->arg > 0 &&
-        !take_earlier_step(location, record, (struct tlog_record){.flags = TLOG_STEP_WORK_DONE}))
-        return false;
-    return take_step(location, record, construct);
+    if (!forks)
+        return take_step(location, record, construct);
+    const struct tlog_record fork = {.flags = TLOG_STEP_FORK, .arg = record->arg};
+    const struct tlog_record begin = {.flags = TLOG_STEP_BEGIN};
+    return is_team && take_step(location, &fork, NULL) && take_step(location, &begin, construct);
 }
 
 void openmp_finish(struct location *location, int64_t time)

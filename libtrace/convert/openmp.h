@@ -14,7 +14,6 @@ struct construct {
     uint32_t site;         /* may be NO_ID */
     uint32_t team;         /* these two only for a team */
     uint32_t last_barrier; /* its region */
-    uint32_t requested;    /* likewise */
     uint8_t kind;
 };
 

@@ -129,12 +129,9 @@ enum tlog_openmp_step {
     TLOG_STEP_BEGIN = 2,
     TLOG_STEP_WORK_DONE = 3, /* the last barrier of the innermost team begins */
     TLOG_STEP_END = 4,       /* of the innermost construct */
-    /* Ends the innermost fork, and all that is open inside it. Unless arg is 0, it also stands for
-     * a WORK_DONE that many ticks earlier. */
-    TLOG_STEP_JOIN = 5,
-    TLOG_STEP_EXIT = 6, /* the thread ends, and so has left all that it was in */
-    /* The BEGIN of member 0, after a FORK arg ticks earlier that asked for the shape's received. */
-    TLOG_STEP_FORK_AND_BEGIN = 7,
+    TLOG_STEP_JOIN = 5,      /* ends the innermost fork, and all that is open inside it */
+    TLOG_STEP_EXIT = 6,      /* the thread ends, and so has left all that it was in */
+    TLOG_STEP_FORK_ALONE = 7, /* a FORK, and at once the BEGIN of the team of one in slot */
 };
 
 enum tlog_construct {

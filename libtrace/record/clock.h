@@ -10,19 +10,21 @@ extern TLOG_HIDDEN bool tlog_clock_is_counter;
 
 uint64_t tlog_clock_monotonic(void);
 
+/* Only if tlog_clock_is_counter. */
+TLOG_INLINE uint64_t tlog_counter(void)
+{
+    uint64_t ticks = 0;
+#if defined(__x86_64__)
+    ticks = __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+#endif
+    return ticks;
+}
+
 TLOG_INLINE uint64_t tlog_now(void)
 {
-#if defined(__x86_64__)
-    if (TLOG_LIKELY(tlog_clock_is_counter))
-        return __builtin_ia32_rdtsc();
-#elif defined(__aarch64__)
-    if (TLOG_LIKELY(tlog_clock_is_counter)) {
-        uint64_t ticks;
-        __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
-        return ticks;
-    }
-#endif
-    return tlog_clock_monotonic();
+    return TLOG_LIKELY(tlog_clock_is_counter) ? tlog_counter() : tlog_clock_monotonic();
 }
 
 /* Slower, but not moved past the instructions around it. */

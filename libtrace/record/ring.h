@@ -54,6 +54,11 @@ void tlog_ring_own_work(struct tlog_ring *ring, enum tlog_own_work work, uint64_
 void tlog_ring_define(struct tlog_ring *ring, struct tlog_record head, const void *first,
                       size_t first_size, const void *second, size_t second_size);
 
+TLOG_INLINE uint64_t tlog_ring_position(const struct tlog_ring *ring)
+{
+    return ring->position_of_null + (uintptr_t)ring->next;
+}
+
 TLOG_INLINE void tlog_ring_publish(struct tlog_ring *ring, struct tlog_record *next)
 {
     ring->next = next;

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 static struct tlog_thread stand_in;
 _Thread_local struct tlog_thread *tlog_self __attribute__((tls_model("initial-exec"))) = &stand_in;
@@ -41,7 +42,7 @@ static void vacate(void *recorder)
         if (thread->open_call)
             end_abandoned_call(thread);
         write_own_skips(thread);
-        if (thread->openmp)
+        if (thread->openmp.is_used)
             tlog_openmp_close(thread);
         tlog_user_events_close(thread);
     }
@@ -53,7 +54,10 @@ static void vacate(void *recorder)
 
 static int add_thread_locked(struct tlog_thread **added)
 {
-    struct tlog_thread *thread = calloc(1, tlog_run.client->thread_size);
+    struct tlog_thread *thread =
+        aligned_alloc(_Alignof(struct tlog_thread), tlog_run.client->thread_size);
+    if (thread)
+        memset(thread, 0, tlog_run.client->thread_size);
     struct tlog_shape *shapes = calloc(TLOG_SHAPE_SLOTS, sizeof *shapes);
     int error = thread && shapes ? tlog_ring_open(&thread->ring, thread_count) : ENOMEM;
     if (error == ENOMEM) {
@@ -159,8 +163,7 @@ struct tlog_thread *tlog_thread_current_as(uint32_t number)
         thread->refreshed_epoch = epoch;
         tlog_sites_refresh(thread);
         tlog_run.client->refresh(thread);
-        if (thread->openmp)
-            tlog_openmp_refresh(thread);
+        tlog_openmp_refresh(thread);
     }
     return thread;
 }

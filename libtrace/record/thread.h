@@ -2,6 +2,7 @@
 #ifndef TLOG_RECORD_THREAD_H
 #define TLOG_RECORD_THREAD_H
 
+#include "libtrace/record/openmp_frames.h"
 #include "libtrace/record/ring.h"
 #include "libtrace/record/run.h"
 #include "libtrace/record/sites.h"
@@ -26,9 +27,9 @@ struct tlog_thread {
     struct tlog_sites sites;
     struct tlog_skips skips;
     struct tlog_user_events user;
-    struct tlog_openmp_thread *openmp; /* NULL until it has been in a team */
     struct tlog_thread *next;
     bool vacant;
+    struct tlog_openmp_thread openmp;
 };
 
 /* Never NULL: a thread without a recorder has a stand-in whose epoch is never current. */

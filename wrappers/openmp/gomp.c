@@ -5,7 +5,7 @@
  * passes on as many as the longest takes, and returns what its target left in the result's place.
  */
 #include "libtrace/record/hints.h"
-#include "libtrace/record/openmp.h"
+#include "libtrace/record/openmp_regions.h"
 #include "wrappers/openmp/openmp.h"
 
 #include <string.h>
@@ -113,7 +113,7 @@ TLOG_INLINE struct tlog_thread_team *fork_team(const struct tlog_gomp_target *ta
 }
 
 /* `detail` says whether libgomp finds the region's reductions in the first word of its data. */
-static word wrap_region(PARAMETERS_region, ORIGIN)
+TLOG_INLINE word wrap_region(PARAMETERS_region, ORIGIN)
 {
     (void)caller;
     struct tlog_thread_team *team = fork_team(target, body, data, threads);

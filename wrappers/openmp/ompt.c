@@ -1,6 +1,6 @@
 /* The callbacks of LLVM's runtime, and of any other that has the OpenMP standard's tool interface.
  * Its numbers and signatures are the standard's; GCC has no header for them. */
-#include "libtrace/record/openmp.h"
+#include "libtrace/record/openmp_regions.h"
 #include "wrappers/openmp/openmp.h"
 
 enum callback {
@@ -40,17 +40,61 @@ union word {
     struct tlog_thread_team *team;
 };
 
+/* The forking thread writes a region's word each time, so reading it costs the others a cache miss.
+ * As long as all regions have had the same team, a thread reads each word once. */
+static struct {
+    _Alignas(64) struct tlog_thread_team *first;
+    bool differ;
+} teams;
+
+static _Thread_local const union word *known_region __attribute__((tls_model("initial-exec")));
+
+static void note_team(struct tlog_thread_team *team)
+{
+    struct tlog_thread_team *first = __atomic_load_n(&teams.first, __ATOMIC_RELAXED);
+    if (!first)
+        __atomic_compare_exchange_n(&teams.first, &first, team, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED);
+    bool differs = !team || (first && first != team);
+    if (differs && !__atomic_load_n(&teams.differ, __ATOMIC_RELAXED))
+        __atomic_store_n(&teams.differ, true, __ATOMIC_RELAXED);
+}
+
+/* The runtime's fork orders this after the region's beginning. */
+TLOG_INLINE const struct tlog_thread_team *team_of(const union word *region)
+{
+    if (TLOG_UNLIKELY(!region))
+        return NULL;
+    if (TLOG_LIKELY(region == known_region) &&
+        TLOG_LIKELY(!__atomic_load_n(&teams.differ, __ATOMIC_RELAXED)))
+        return __atomic_load_n(&teams.first, __ATOMIC_RELAXED);
+    known_region = region->team ? region : NULL;
+    return region->team;
+}
+
+static __attribute__((noinline)) void begin_any_region(union word *region, unsigned requested,
+                                                       int flags, const void *site)
+{
+    region->team = flags & PARALLEL_LEAGUE ? NULL : tlog_openmp_fork((uintptr_t)site, requested);
+    note_team(region->team);
+}
+
 static void parallel_begin(union word *task, const void *frame, union word *region,
                            unsigned requested, int flags, const void *site)
 {
     (void)task, (void)frame;
-    region->team = flags & PARALLEL_LEAGUE ? NULL : tlog_openmp_fork((uintptr_t)site, requested);
+    struct tlog_thread *thread = tlog_self;
+    if (TLOG_LIKELY(!(flags & PARALLEL_LEAGUE)) && tlog_openmp_can_fork_inline(thread) &&
+        TLOG_LIKELY(__atomic_load_n(&teams.first, __ATOMIC_RELAXED) == thread->openmp.teams))
+        region->team = tlog_openmp_fork_inline(thread, (uintptr_t)site, requested);
+    else
+        begin_any_region(region, requested, flags, site);
 }
 
 static void parallel_end(union word *region, union word *task, int flags, const void *site)
 {
     (void)task, (void)flags, (void)site;
-    if (region && region->team)
+    if (TLOG_LIKELY(region) && TLOG_LIKELY(region->team))
         tlog_openmp_join();
 }
 
@@ -59,12 +103,15 @@ static void implicit_task(int endpoint, union word *region, union word *task, un
                           unsigned member, int flags)
 {
     (void)task;
-    if (!(flags & TASK_IMPLICIT))
+    if (TLOG_UNLIKELY(!(flags & TASK_IMPLICIT)))
         return;
-    if (endpoint == SCOPE_BEGIN && region && region->team)
-        tlog_openmp_team_begin(region->team, size, member);
-    else if (endpoint != SCOPE_BEGIN && member > 0)
+    if (endpoint == SCOPE_BEGIN) {
+        const struct tlog_thread_team *team = team_of(region);
+        if (TLOG_LIKELY(team))
+            tlog_openmp_team_begin(team, size, member);
+    } else if (member > 0) {
         tlog_openmp_team_left();
+    }
 }
 
 static enum tlog_construct construct_of(int kind)
@@ -92,7 +139,7 @@ static void sync_region_wait(int kind, int endpoint, union word *region, union w
             tlog_openmp_wait_end();
     } else if (may_be_last && (kind == SYNC_END_OF_PARALLEL || !site ||
                                (uintptr_t)site == tlog_openmp_team_site())) {
-        if (region && region->team)
+        if (team_of(region))
             tlog_openmp_work_done();
     } else {
         tlog_openmp_wait(construct_of(kind), (uintptr_t)site);
