@@ -36,7 +36,7 @@ void tlog_comm_set_world_group(MPI_Group group);
 
 TLOG_INLINE void tlog_comm_retain(struct tlog_comm *comm)
 {
-    if (tlog_threads_compete)
+    if (TLOG_UNLIKELY(tlog_threads_compete))
         __atomic_add_fetch(&comm->references, 1, __ATOMIC_RELAXED);
     else
         comm->references++;
@@ -44,7 +44,7 @@ TLOG_INLINE void tlog_comm_retain(struct tlog_comm *comm)
 
 TLOG_INLINE void tlog_comm_release(struct tlog_comm *comm)
 {
-    uint32_t left = tlog_threads_compete
+    uint32_t left = TLOG_UNLIKELY(tlog_threads_compete)
                         ? __atomic_sub_fetch(&comm->references, 1, __ATOMIC_ACQ_REL)
                         : --comm->references;
     if (TLOG_UNLIKELY(left == 0))

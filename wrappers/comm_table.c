@@ -70,6 +70,7 @@ void tlog_comm_table_refresh(struct tlog_thread *recorder)
     /* References are dropped later, in an MPI call: here another thread may be counting too. */
     for (size_t index = 0; index < sizeof thread->comms / sizeof *thread->comms; index++)
         thread->comms[index].key = 0;
+    recorder->shapes_version++;
 }
 
 struct tlog_comm *tlog_comm_table_find(struct tlog_mpi_thread *thread, uint64_t key)
@@ -83,6 +84,8 @@ struct tlog_comm *tlog_comm_table_find(struct tlog_mpi_thread *thread, uint64_t 
         tlog_comm_retain(comm);
     pthread_mutex_unlock(&table_lock);
     if (comm) {
+        /* Known calls may point to the one that goes. */
+        thread->recorder.shapes_version += cached->comm != NULL;
         replace_cached(cached, (struct tlog_cached_comm){key, comm});
         tlog_comm_define(&thread->recorder, comm);
     }

@@ -11,7 +11,8 @@
 /* A handle is an int in MPICH and a pointer in Open MPI. */
 #define TLOG_HANDLE(handle) ((uint64_t)(uintptr_t)(handle))
 
-enum { TLOG_COMM_CACHE_BITS = 5, TLOG_TYPE_CACHE_BITS = 6 };
+enum { TLOG_COMM_CACHE_BITS = 5, TLOG_TYPE_CACHE_BITS = 6, TLOG_CALL_CACHE_BITS = 8 };
+enum { TLOG_KEY_ARGUMENTS = 7 };
 
 struct tlog_comm;
 struct tlog_request;
@@ -27,6 +28,15 @@ struct tlog_cached_type {
     uint32_t number; /* of a predefined type, for tlog_predefined_type; else 0 */
 };
 
+/* See calls/repeats.h. It holds as long as the version is the thread's. */
+struct tlog_known_call {
+    _Alignas(64) struct tlog_shape shape;
+    uint64_t shapes_version;
+    struct tlog_comm *comm; /* the thread's cache has the reference */
+    uint16_t slot;
+    uint64_t arguments[TLOG_KEY_ARGUMENTS];
+};
+
 struct tlog_mpi_thread {
     struct tlog_thread recorder;
     struct tlog_cached_comm comms[1 << TLOG_COMM_CACHE_BITS];
@@ -35,6 +45,7 @@ struct tlog_mpi_thread {
     uint32_t spare_request_count;
     uint32_t next_request_id;
     uint32_t request_ids_left;
+    struct tlog_known_call calls[1 << TLOG_CALL_CACHE_BITS];
 };
 
 /* Whether two threads can be in MPI at once. */

@@ -21,6 +21,7 @@ struct tlog_request {
     uint32_t id; /* 0 if its start was not recorded; a send-receive has the next id too */
     int32_t tag;
     bool active;
+    bool ignores_status; /* it completes with the shape that it started with */
     /* Where its start put its shape, which holds as long as the version is the thread's. */
     uint16_t slot;
     uint64_t shapes_version;
@@ -49,7 +50,7 @@ TLOG_INLINE struct tlog_request_bucket *tlog_request_bucket(uint64_t key)
 TLOG_INLINE void tlog_request_insert(struct tlog_request *request, bool as_oldest)
 {
     struct tlog_request_bucket *bucket = tlog_request_bucket(request->key);
-    if (TLOG_UNLIKELY(tlog_threads_compete || bucket->first)) {
+    if (TLOG_UNLIKELY(tlog_threads_compete) || TLOG_UNLIKELY(bucket->first)) {
         tlog_request_insert_slowly(request, as_oldest);
         return;
     }
@@ -69,7 +70,8 @@ TLOG_INLINE struct tlog_request *tlog_request_claim(uint64_t key, const void *va
     struct tlog_request_bucket *bucket = tlog_request_bucket(key);
     if (TLOG_LIKELY(!tlog_threads_compete)) {
         struct tlog_request *first = bucket->first;
-        if (TLOG_LIKELY(first && first->key == key && first->newer == first)) {
+        if (TLOG_LIKELY(first) && TLOG_LIKELY(first->key == key) &&
+            TLOG_LIKELY(first->newer == first)) {
             bucket->first = first->next_key;
             return first;
         }
@@ -91,14 +93,14 @@ TLOG_INLINE struct tlog_request *tlog_request_new(struct tlog_mpi_thread *thread
             return NULL;
     }
     request->comm = comm;
-    if (comm)
+    if (TLOG_LIKELY(comm))
         tlog_comm_retain(comm);
     return request;
 }
 
 TLOG_INLINE void tlog_request_delete(struct tlog_mpi_thread *thread, struct tlog_request *request)
 {
-    if (request->comm)
+    if (TLOG_LIKELY(request->comm))
         tlog_comm_release(request->comm);
     if (TLOG_UNLIKELY(thread->spare_request_count == TLOG_MAX_SPARE_REQUESTS)) {
         tlog_request_deallocate(request);

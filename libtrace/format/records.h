@@ -127,10 +127,10 @@ enum tlog_openmp_step {
      * that thread had open, source is the size, and arg is the member. A member other than 0 has
      * left all that it was in before, at its latest step. */
     TLOG_STEP_BEGIN = 2,
-    TLOG_STEP_WORK_DONE = 3, /* the last barrier of the innermost team begins */
-    TLOG_STEP_END = 4,       /* of the innermost construct */
-    TLOG_STEP_JOIN = 5,      /* ends the innermost fork, and all that is open inside it */
-    TLOG_STEP_EXIT = 6,      /* the thread ends, and so has left all that it was in */
+    TLOG_STEP_WORK_DONE = 3,  /* the last barrier of the innermost team begins */
+    TLOG_STEP_END = 4,        /* of the innermost construct */
+    TLOG_STEP_JOIN = 5,       /* ends the innermost fork, and all that is open inside it */
+    TLOG_STEP_EXIT = 6,       /* the thread ends, and so has left all that it was in */
     TLOG_STEP_FORK_ALONE = 7, /* a FORK, and at once the BEGIN of the team of one in slot */
 };
 

@@ -251,8 +251,8 @@ void tlog_openmp_wait(enum tlog_construct construct, uint64_t site)
 {
     struct tlog_thread *thread = recorder_in_team();
     if (thread && can_wait(thread))
-        push(thread, (frame){
-                         .step = TLOG_STEP_BEGIN, .construct = (uint8_t)construct, .site = site});
+        push(thread,
+             (frame){.step = TLOG_STEP_BEGIN, .construct = (uint8_t)construct, .site = site});
     else if (thread)
         top(thread)->ignored_waits++;
 }
@@ -261,7 +261,8 @@ void tlog_openmp_wait(enum tlog_construct construct, uint64_t site)
 TLOG_INLINE bool was_no_wait(const struct tlog_thread *thread, const frame *open)
 {
     return open->construct > TLOG_CONSTRUCT_IMPLICIT_BARRIER &&
-           tlog_openmp_is_last_record(&thread->ring, open) && tlog_now() - open->time <= tlog_run.poll_gap;
+           tlog_openmp_is_last_record(&thread->ring, open) &&
+           tlog_now() - open->time <= tlog_run.poll_gap;
 }
 
 void tlog_openmp_wait_end(void)
@@ -302,9 +303,9 @@ void tlog_openmp_waited(enum tlog_construct construct, uint64_t site)
     if (since == 0 || tlog_now() - since <= tlog_run.poll_gap || !can_wait(thread))
         return;
     push(thread, (frame){.step = TLOG_STEP_BEGIN,
-                                .construct = (uint8_t)construct,
-                                .site = site,
-                                .time = since});
+                         .construct = (uint8_t)construct,
+                         .site = site,
+                         .time = since});
     pop(thread);
 }
 
@@ -313,9 +314,9 @@ void tlog_openmp_task(uint64_t site, const void *interrupted)
     struct tlog_thread *thread = recorder_in_team();
     if (thread && is_wait(top(thread)) && thread->openmp.depth < TLOG_OPENMP_NESTING)
         push(thread, (frame){.step = TLOG_STEP_BEGIN,
-                                    .construct = TLOG_CONSTRUCT_TASK,
-                                    .site = site,
-                                    .interrupted = interrupted});
+                             .construct = TLOG_CONSTRUCT_TASK,
+                             .site = site,
+                             .interrupted = interrupted});
 }
 
 bool tlog_openmp_task_end(const void *resumed)

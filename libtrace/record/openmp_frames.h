@@ -48,11 +48,11 @@ struct tlog_openmp_frame {
 };
 
 struct tlog_openmp_thread {
-    uint64_t epoch; /* equals the run's while it is recording and no frame is held */
+    uint64_t epoch;        /* equals the run's while it is recording and no frame is held */
     uint64_t inline_epoch; /* the same, if the clock is the counter, which takes no call */
     uint32_t level;
     uint32_t depth;
-    uint32_t held; /* the innermost frames, which began during a pause and are not in the log */
+    uint32_t held;    /* the innermost frames, which began during a pause and are not in the log */
     uint32_t flushes; /* as its last team had it */
     bool is_recording;
     bool is_used;

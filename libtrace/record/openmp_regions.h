@@ -1,5 +1,6 @@
-/* The steps of a parallel region. A program may run a million a second, so the usual case is inline:
- * an outermost region, with the same team as the thread's last. openmp.c has all other cases. */
+/* The steps of a parallel region. A program may run a million a second, so the usual case is
+ * inline: an outermost region, with the same team as the thread's last. openmp.c has all other
+ * cases. */
 #ifndef TLOG_RECORD_OPENMP_REGIONS_H
 #define TLOG_RECORD_OPENMP_REGIONS_H
 
@@ -12,7 +13,8 @@ enum { TLOG_FORK_DEPTH = 1, TLOG_FORKER_TEAM_DEPTH = 2, TLOG_WORKER_TEAM_DEPTH =
 TLOG_INLINE bool tlog_openmp_is_ready(const struct tlog_thread *thread)
 {
     uint64_t epoch = __atomic_load_n(&tlog_run.epoch, __ATOMIC_RELAXED);
-    return TLOG_LIKELY(((thread->openmp.inline_epoch ^ epoch) | (uintptr_t)thread->open_call) == 0) &&
+    return TLOG_LIKELY(((thread->openmp.inline_epoch ^ epoch) | (uintptr_t)thread->open_call) ==
+                       0) &&
            TLOG_LIKELY(thread->ring.next < thread->ring.prepared_end);
 }
 

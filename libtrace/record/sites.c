@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* Frames between the unwinder and the program: ours, and those of a language binding. */
-enum { MAX_OWN_FRAMES = 12, USUAL_OWN_FRAMES = 7 };
+enum { MAX_OWN_FRAMES = 13, USUAL_OWN_FRAMES = 8 };
 
 static uint64_t unloads;
 static int (*unwind)(void **frames, int size);

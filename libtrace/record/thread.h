@@ -18,7 +18,7 @@ struct tlog_thread {
     uintptr_t anchor_value; /* what stood there when the call began */
     struct tlog_ring ring;
     struct tlog_shape *shapes;
-    /* Changes when a slot loses its shape; never 0, and never the same in two threads. */
+    /* Changes when a slot may have lost its meaning; never 0, and never the same in two threads. */
     uint64_t shapes_version;
 
     uint32_t number;
@@ -61,13 +61,15 @@ void tlog_threads_write_skips(void);
 
 enum tlog_admission tlog_admit_slowly(tlog_anchor *anchor);
 
+TLOG_INLINE bool tlog_is_admitted(const struct tlog_thread *thread)
+{
+    uint64_t epoch = __atomic_load_n(&tlog_run.epoch, __ATOMIC_RELAXED);
+    return TLOG_LIKELY(((thread->epoch ^ epoch) | (uintptr_t)thread->open_call) == 0);
+}
+
 TLOG_INLINE enum tlog_admission tlog_admit(tlog_anchor *anchor)
 {
-    const struct tlog_thread *thread = tlog_self;
-    uint64_t epoch = __atomic_load_n(&tlog_run.epoch, __ATOMIC_RELAXED);
-    if (TLOG_LIKELY(((thread->epoch ^ epoch) | (uintptr_t)thread->open_call) == 0))
-        return TLOG_RECORDED;
-    return tlog_admit_slowly(anchor);
+    return tlog_is_admitted(tlog_self) ? TLOG_RECORDED : tlog_admit_slowly(anchor);
 }
 
 #endif

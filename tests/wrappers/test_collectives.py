@@ -92,6 +92,8 @@ BETWEEN_GROUPS = [
     ("Alltoall", f"in, 3, {INT}, out, 3, {INT}, inter", [24, 12, 12], [24, 12, 12]),
 ]
 NO_ROOT = 0xFFFFFFFF
+# A call that repeats takes a shorter way.
+ROUNDS = 3
 
 
 def forms(name, arguments):
@@ -107,7 +109,8 @@ def forms(name, arguments):
                 f"MPI_Start(&request); {wait} MPI_Request_free(&request);",
             ),
         ):
-            yield function, f"{{ ARRAYS({types}) {function}({arguments}{more}); {after} }}"
+            body = f"ARRAYS({types}) {function}({arguments}{more}); {after}"
+            yield function, f"for (int round = 0; round < {ROUNDS}; round++) {{ {body} }}"
 
 
 def ends_of_collectives(calls, function):
@@ -147,7 +150,9 @@ def test_operation_root_and_bytes(product, wrapped, is_mpich, tmp_path, folder, 
 
     for rank in range(3):
         calls = [c for c in archive.calls if c.rank == rank and c.name.startswith("MPI_")][5:]
-        for function, _, (name, arguments, sent, received) in plan:
+        for function, _, (name, arguments, sent, received) in (
+            step for step in plan for _ in range(ROUNDS)
+        ):
             end = ends_of_collectives(calls, function)
             told = (str(end.collective_op), end.size_sent, end.size_received)
             operation = f"CollectiveOp.{name.removeprefix('Neighbor_').upper()}"

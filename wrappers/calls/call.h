@@ -11,6 +11,9 @@ struct tlog_call {
     struct tlog_mpi_thread *thread;
     tlog_anchor *anchor;
     bool recorded; /* else it is only counted */
+    bool is_plain; /* its description took no slow step */
+    bool repeats;  /* the call that `known` describes */
+    const struct tlog_known_call *known;
     struct tlog_shape shape;
     int32_t tag; /* or the id of `request` */
     struct tlog_comm *comm;
@@ -30,21 +33,31 @@ TLOG_INLINE struct tlog_shape tlog_plain_shape(uint16_t function, uint64_t site)
         .site = site, .peer = TLOG_NO_RANK, .source = TLOG_NO_RANK, .function = function};
 }
 
+/* `local` is a variable of the wrapper that the program called. */
+TLOG_INLINE tlog_anchor *tlog_anchor_for(tlog_anchor *local)
+{
+#if defined(__x86_64__)
+    /* The place of the return address is better still: the caller's next call overwrites it. */
+    (void)local;
+    return (tlog_anchor *)__builtin_dwarf_cfa() - 1;
+#else
+    *local = (uintptr_t)local;
+    return local;
+#endif
+}
+
 /* Returns false if the tracer has no interest in the call. */
 TLOG_INLINE bool tlog_call_begin(struct tlog_call *call, tlog_anchor *anchor, uint16_t function,
                                  const void *site)
 {
-#if defined(__x86_64__)
-    /* The place of the return address is better still: the caller's next call overwrites it. */
-    anchor = (tlog_anchor *)__builtin_dwarf_cfa() - 1;
-#else
-    *anchor = (uintptr_t)anchor;
-#endif
     enum tlog_admission admission = tlog_admit(anchor);
     struct tlog_shape shape = tlog_plain_shape(function, (uintptr_t)site);
     call->thread = tlog_mpi_thread(tlog_self);
     call->anchor = anchor;
     call->recorded = admission == TLOG_RECORDED;
+    call->is_plain = false;
+    call->repeats = false;
+    call->known = NULL;
     tlog_shape_copy(&call->shape, &shape);
     call->tag = 0;
     call->comm = NULL;
@@ -69,6 +82,16 @@ TLOG_INLINE bool tlog_set_operation(struct tlog_call *call, enum tlog_operation 
     return true;
 }
 
+TLOG_INLINE void tlog_write_entry(const struct tlog_call *call, uint16_t slot)
+{
+    struct tlog_thread *recorder = &call->thread->recorder;
+    recorder->anchor_value = *call->anchor;
+    recorder->open_call = call->anchor;
+    tlog_ring_put_prepared(
+        &recorder->ring,
+        (struct tlog_record){TLOG_RECORD_ENTER, 0, slot, (uint32_t)call->tag, call->entered});
+}
+
 TLOG_INLINE void tlog_enter_as(struct tlog_call *call, const struct tlog_shape *shape)
 {
     if (TLOG_UNLIKELY(!call->recorded))
@@ -76,23 +99,24 @@ TLOG_INLINE void tlog_enter_as(struct tlog_call *call, const struct tlog_shape *
     struct tlog_thread *recorder = &call->thread->recorder;
     struct tlog_ring *ring = &recorder->ring;
     call->slot = tlog_shape_home(shape);
+    call->is_plain = ring->next == call->place && ring->next < ring->prepared_end;
     /* The slow paths may write records, and their time is not MPI's. */
     if (TLOG_UNLIKELY(!tlog_shapes_equal(&recorder->shapes[call->slot], shape) ||
-                      ring->next != call->place || ring->next >= ring->prepared_end)) {
+                      !call->is_plain)) {
         call->slot = tlog_shape_slot(recorder, shape);
         tlog_ring_prepare(ring);
         call->entered = tlog_now();
     }
     call->shapes_version = recorder->shapes_version;
-    recorder->anchor_value = *call->anchor;
-    recorder->open_call = call->anchor;
-    tlog_ring_put_prepared(ring, (struct tlog_record){TLOG_RECORD_ENTER, 0, call->slot,
-                                                      (uint32_t)call->tag, call->entered});
+    tlog_write_entry(call, call->slot);
 }
 
 TLOG_INLINE void tlog_enter(struct tlog_call *call)
 {
-    tlog_enter_as(call, &call->shape);
+    if (call->repeats)
+        tlog_write_entry(call, call->known->slot);
+    else
+        tlog_enter_as(call, &call->shape);
 }
 
 /* For a call that prepares its operation, and does not start it. */
@@ -113,18 +137,22 @@ TLOG_INLINE void tlog_enter_with_status(struct tlog_call *call, MPI_Status **sta
 /* The first step of leaving, so that the rest is not counted as MPI's time. */
 TLOG_INLINE void tlog_stop_clock(struct tlog_call *call)
 {
-    call->left = tlog_now();
+    call->left = call->repeats ? tlog_counter() : tlog_now();
+}
+
+TLOG_INLINE void tlog_write_leave(struct tlog_thread *recorder, enum tlog_outcome outcome,
+                                  uint16_t slot, uint32_t arg, uint64_t left)
+{
+    recorder->open_call = NULL;
+    tlog_ring_put(&recorder->ring,
+                  (struct tlog_record){TLOG_RECORD_LEAVE, (uint8_t)outcome, slot, arg, left});
 }
 
 TLOG_INLINE void tlog_leave(struct tlog_call *call, enum tlog_outcome outcome, uint16_t slot,
                             uint32_t arg)
 {
-    if (TLOG_UNLIKELY(!call->recorded))
-        return;
-    struct tlog_thread *recorder = &call->thread->recorder;
-    recorder->open_call = NULL;
-    tlog_ring_put(&recorder->ring,
-                  (struct tlog_record){TLOG_RECORD_LEAVE, (uint8_t)outcome, slot, arg, call->left});
+    if (TLOG_LIKELY(call->recorded))
+        tlog_write_leave(&call->thread->recorder, outcome, slot, arg, call->left);
 }
 
 TLOG_INLINE void tlog_leave_as(struct tlog_call *call, enum tlog_outcome outcome,

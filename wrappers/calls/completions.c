@@ -24,6 +24,24 @@ static void write_sendrecv_end(struct tlog_thread *recorder, const struct tlog_r
     tlog_write_action(recorder, action, &receive, request->id + 1, request->shape.detail);
 }
 
+/* Ends the call with the request's shape as it turned out. */
+static void write_completion(struct tlog_thread *recorder, struct tlog_request *request,
+                             const MPI_Status *status, uint64_t left)
+{
+    request->active = false;
+    int32_t tag = request->tag;
+    uint16_t slot = request->slot;
+    struct tlog_shape shape;
+    tlog_shape_copy(&shape, &request->shape);
+    tlog_apply_status(status, &shape, &tag);
+    if (request->shapes_version != recorder->shapes_version ||
+        shape.source != request->shape.source || shape.received != request->shape.received) {
+        tlog_comm_define(recorder, request->comm);
+        slot = tlog_shape_slot(recorder, &shape);
+    }
+    tlog_write_leave(recorder, TLOG_OUTCOME_COMPLETED, slot, (uint32_t)tag, left);
+}
+
 void tlog_end_request(struct tlog_mpi_thread *thread, struct tlog_request *request, bool recorded,
                       int error, const MPI_Status *status)
 {
@@ -55,6 +73,24 @@ void tlog_end_request(struct tlog_mpi_thread *thread, struct tlog_request *reque
     if (error != MPI_SUCCESS)
         shape.received = request->shape.received;
     tlog_write_action(recorder, action, &shape, request->id, tag);
+}
+
+void tlog_leave_completed_slowly(struct tlog_mpi_thread *thread, struct tlog_request *request,
+                                 bool recorded, int error, bool freed, const MPI_Status *status,
+                                 uint64_t left)
+{
+    if (tlog_active_id(request) != 0 && error == MPI_SUCCESS && recorded &&
+        request->shape.operation != TLOG_OP_SENDRECV &&
+        !__atomic_load_n(&tlog_program_cancels, __ATOMIC_RELAXED)) {
+        write_completion(&thread->recorder, request, status, left);
+    } else {
+        if (request && (freed || tlog_took_place(error)))
+            tlog_end_request(thread, request, recorded, error, status);
+        if (recorded)
+            tlog_write_leave(&thread->recorder, TLOG_OUTCOME_NONE, 0, 0, left);
+    }
+    if (request)
+        tlog_settle_request(thread, request, freed);
 }
 
 void tlog_leave_free(struct tlog_call *call, int error, const MPI_Request *handle)

@@ -25,12 +25,12 @@ TLOG_INLINE void tlog_settle_request(struct tlog_mpi_thread *thread, struct tlog
 
 TLOG_INLINE uint32_t tlog_active_id(const struct tlog_request *request)
 {
-    return request && request->active ? request->id : 0;
+    return TLOG_LIKELY(request) && TLOG_LIKELY(request->active) ? request->id : 0;
 }
 
 TLOG_INLINE struct tlog_request *tlog_claim_handle(const MPI_Request *handle)
 {
-    return handle && *handle != MPI_REQUEST_NULL
+    return TLOG_LIKELY(handle) && TLOG_LIKELY(*handle != MPI_REQUEST_NULL)
                ? tlog_request_claim(TLOG_REQUEST_KEY(*handle), handle)
                : NULL;
 }
@@ -63,40 +63,27 @@ TLOG_INLINE void tlog_apply_status(const MPI_Status *status, struct tlog_shape *
     }
 }
 
-TLOG_INLINE void tlog_write_completion(struct tlog_call *call, struct tlog_request *request,
-                                       const MPI_Status *status)
-{
-    struct tlog_thread *recorder = &call->thread->recorder;
-    int32_t tag = request->tag;
-    request->active = false;
-    if (request->shapes_version == recorder->shapes_version &&
-        request->shape.operation != TLOG_OP_RECEIVE &&
-        request->shape.operation != TLOG_OP_FILE_READ) {
-        tlog_leave(call, TLOG_OUTCOME_COMPLETED, request->slot, (uint32_t)tag);
-        return;
-    }
-    struct tlog_shape shape;
-    tlog_shape_copy(&shape, &request->shape);
-    tlog_apply_status(status, &shape, &tag);
-    tlog_comm_define(recorder, request->comm);
-    tlog_leave_as(call, TLOG_OUTCOME_COMPLETED, &shape, (uint32_t)tag);
-}
+/* Ends the call and the claim, whatever has happened. */
+void tlog_leave_completed_slowly(struct tlog_mpi_thread *thread, struct tlog_request *request,
+                                 bool recorded, int error, bool freed, const MPI_Status *status,
+                                 uint64_t left);
 
 TLOG_INLINE void tlog_leave_completed(struct tlog_call *call, int error, bool freed,
                                       const MPI_Status *status)
 {
     struct tlog_request *request = call->request;
-    if (TLOG_LIKELY(call->tag != 0 && error == MPI_SUCCESS && call->recorded &&
-                    request->shape.operation != TLOG_OP_SENDRECV &&
-                    !__atomic_load_n(&tlog_program_cancels, __ATOMIC_RELAXED))) {
-        tlog_write_completion(call, request, status);
+    struct tlog_thread *recorder = &call->thread->recorder;
+    if (TLOG_LIKELY(call->tag != 0) && TLOG_LIKELY(error == MPI_SUCCESS) &&
+        TLOG_LIKELY(call->recorded) && TLOG_LIKELY(freed) &&
+        TLOG_LIKELY(request->shapes_version == recorder->shapes_version) &&
+        TLOG_LIKELY(request->ignores_status) &&
+        TLOG_LIKELY(!__atomic_load_n(&tlog_program_cancels, __ATOMIC_RELAXED))) {
+        tlog_leave(call, TLOG_OUTCOME_COMPLETED, request->slot, (uint32_t)request->tag);
+        tlog_request_delete(call->thread, request);
     } else {
-        if (request && (freed || tlog_took_place(error)))
-            tlog_end_request(call->thread, request, call->recorded, error, status);
-        tlog_leave_bare(call);
+        tlog_leave_completed_slowly(call->thread, request, call->recorded, error, freed, status,
+                                    call->left);
     }
-    if (request)
-        tlog_settle_request(call->thread, request, freed);
 }
 
 /* `flag` is NULL for a wait. */
@@ -110,7 +97,8 @@ TLOG_INLINE void tlog_leave_one(struct tlog_call *call, int error, const MPI_Req
         tlog_leave_failed_poll(call);
         return;
     }
-    tlog_leave_completed(call, error, call->request && *handle == MPI_REQUEST_NULL, status);
+    tlog_leave_completed(call, error, TLOG_LIKELY(call->request) && *handle == MPI_REQUEST_NULL,
+                         status);
 }
 
 void tlog_leave_free(struct tlog_call *call, int error, const MPI_Request *handle);

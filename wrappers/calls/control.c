@@ -57,7 +57,7 @@ int tlog_abort(uint16_t function, const void *site, MPI_Comm comm, int code)
 {
     tlog_anchor anchor;
     struct tlog_call call;
-    if (!tlog_call_begin(&call, &anchor, function, site))
+    if (!tlog_call_begin(&call, tlog_anchor_for(&anchor), function, site))
         return PMPI_Abort(comm, code);
     tlog_enter(&call);
     tlog_finish_say_where("the trace up to MPI_Abort is in");

@@ -8,6 +8,7 @@
 #include "wrappers/calls/control.h"
 #include "wrappers/calls/creations.h"
 #include "wrappers/calls/messages.h"
+#include "wrappers/calls/repeats.h"
 #include "wrappers/calls/resources.h"
 #include "wrappers/calls/starts.h"
 #include "wrappers/tracer.h"

@@ -16,6 +16,11 @@ TLOG_INLINE int32_t tlog_tag(int tag)
     return tag >= 0 ? tag : TLOG_ANY;
 }
 
+TLOG_INLINE void tlog_set_tag(struct tlog_call *call, int tag)
+{
+    call->tag = tlog_tag(tag);
+}
+
 TLOG_INLINE bool tlog_describe_envelope(struct tlog_call *call, enum tlog_operation operation,
                                         int peer, int tag, MPI_Comm comm)
 {
@@ -26,7 +31,7 @@ TLOG_INLINE bool tlog_describe_envelope(struct tlog_call *call, enum tlog_operat
         call->shape.peer = tlog_peer(peer);
     else
         call->shape.source = tlog_peer(peer);
-    call->tag = tlog_tag(tag);
+    tlog_set_tag(call, tag);
     return true;
 }
 
@@ -97,11 +102,16 @@ TLOG_INLINE void tlog_leave_received(struct tlog_call *call, int error, const MP
         tlog_leave_operation(call, error);
         return;
     }
+    uint64_t bytes = error == MPI_SUCCESS ? tlog_status_bytes(status) : call->shape.received;
+    if (TLOG_LIKELY(call->shapes_version == call->thread->recorder.shapes_version &&
+                    status->MPI_SOURCE == call->shape.source && bytes == call->shape.received)) {
+        tlog_leave(call, TLOG_OUTCOME_RESULT, call->slot, (uint32_t)status->MPI_TAG);
+        return;
+    }
     struct tlog_shape result;
     tlog_shape_copy(&result, &call->shape);
     result.source = status->MPI_SOURCE;
-    if (TLOG_LIKELY(error == MPI_SUCCESS))
-        result.received = tlog_status_bytes(status);
+    result.received = bytes;
     if (TLOG_UNLIKELY(!call->recorded)) {
         struct tlog_shape send = tlog_half(&result, TLOG_OP_SEND);
         struct tlog_shape receive = tlog_half(&result, TLOG_OP_RECEIVE);

@@ -18,8 +18,12 @@ TLOG_INLINE struct tlog_request *tlog_request_for(const struct tlog_call *call, 
     request->id = 0;
     request->tag = call->tag;
     request->active = false;
+    request->ignores_status = false;
     request->shapes_version = 0;
-    tlog_shape_store(&request->shape, &call->shape);
+    if (call->repeats)
+        request->shape = call->known->shape;
+    else
+        tlog_shape_store(&request->shape, &call->shape);
     request->shape.site = 0;
     return request;
 }
@@ -38,6 +42,7 @@ TLOG_INLINE void tlog_leave_after_start(struct tlog_call *call, int error,
     if (TLOG_LIKELY(request && call->recorded && operation != TLOG_OP_NONE &&
                     operation != TLOG_OP_SENDRECV)) {
         request->active = true;
+        request->ignores_status = operation != TLOG_OP_RECEIVE && operation != TLOG_OP_FILE_READ;
         request->slot = call->slot;
         request->shapes_version = call->shapes_version;
         request->id = tlog_request_take_ids(call->thread, 1);

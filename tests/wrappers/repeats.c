@@ -1,0 +1,108 @@
+/* Calls that come from one site with changing arguments, and with handles that are used again. Rank
+ * 0 prints what each of its calls should look like in the trace. */
+#include "scenarios.h"
+
+enum { STEPS = 4000, MOST_COUNT = 24 };
+
+static char in[1024], out[2048];
+
+static int choose(int choices)
+{
+    static unsigned state = 1;
+    state = state * 1103515245 + 12345;
+    return (int)(state >> 16) % choices;
+}
+
+struct step {
+    MPI_Comm comm;
+    int is_reversed;
+    MPI_Datatype type;
+    int count;
+    int root;
+    int tag;
+    int is_in_place;
+};
+
+static __attribute__((noinline)) void communicate(const struct step *step)
+{
+    int own = rank ^ step->is_reversed, bytes;
+    MPI_Request requests[2];
+    MPI_Type_size(step->type, &bytes);
+    bytes *= step->count;
+    int to_self = step->root, peer = to_self ? own : 1 - own;
+    int room = step->is_in_place ? step->count : MOST_COUNT;
+    MPI_Irecv(out, room, step->type, peer, step->tag, step->comm, &requests[0]);
+    MPI_Isend(in, step->count, step->type, peer, step->tag, step->comm, &requests[1]);
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+    if (rank == 0)
+        MPI_Recv(out, room, step->type, step->tag ? 1 - own : MPI_ANY_SOURCE, step->tag, step->comm,
+                 MPI_STATUS_IGNORE);
+    else
+        MPI_Send(in, step->count, step->type, 1 - own, step->tag, step->comm);
+    MPI_Ibcast(in, step->count, step->type, step->root, step->comm, &requests[0]);
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    int is_root = own == step->root, in_place = is_root && step->is_in_place;
+    MPI_Gather(in_place ? MPI_IN_PLACE : in, step->count, step->type, out, step->count, step->type,
+               step->root, step->comm);
+    if (rank == 0)
+        printf("%d %d %d %d\n", bytes, !to_self, step->tag, step->root ^ step->is_reversed);
+}
+
+static void changing(void)
+{
+    MPI_Datatype types[] = {MPI_CHAR, MPI_SHORT, MPI_INT, MPI_DATATYPE_NULL};
+    struct step step = {.comm = MPI_COMM_NULL, .count = 1};
+    int type = 0;
+    for (int index = 0; index < STEPS; index++) {
+        int change = choose(12);
+        if (index % 500 == 0) {
+            if (index > 0)
+                MPI_Comm_free(&step.comm);
+            step.is_reversed = !step.is_reversed;
+            MPI_Comm_split(WORLD, 0, rank ^ step.is_reversed, &step.comm);
+        }
+        if (index == 0 || change == 0) {
+            if (index > 0)
+                MPI_Type_free(&types[3]);
+            MPI_Type_contiguous(3 + choose(4), MPI_CHAR, &types[3]);
+            MPI_Type_commit(&types[3]);
+        }
+        type = change == 1 ? choose(4) : type;
+        step.type = types[type];
+        step.count = change == 2 ? choose(MOST_COUNT + 1) : step.count;
+        step.root ^= change == 3;
+        step.tag = change == 4 ? choose(3) : step.tag;
+        step.is_in_place ^= change == 5;
+        communicate(&step);
+    }
+    MPI_Type_free(&types[3]);
+    MPI_Comm_free(&step.comm);
+}
+
+static void asked_first(void)
+{
+    for (int index = 0; index < 5; index++) {
+        MPI_Request request;
+        MPI_Ibarrier(WORLD, &request);
+        for (int done = 0; !done;)
+            MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+}
+
+static void paused(void)
+{
+    for (int index = 0; index < 12; index++) {
+        if (index % 4 == 0)
+            MPI_Pcontrol(index != 4);
+        MPI_Allreduce(in, out, 1, MPI_INT, MPI_SUM, WORLD);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scenario scenarios[] = {SCENARIO(changing), SCENARIO(asked_first),
+                                                SCENARIO(paused)};
+    return argc == 2 ? RUN(scenarios, MPI_THREAD_SINGLE) : 2;
+}
