@@ -10,11 +10,13 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from statistics import median
+from subprocess import PIPE
 
 from overhead import TIME_LIMIT_S, Bench, compile_c, print_heading, print_row, ratio
 
@@ -23,51 +25,62 @@ BOUND = 4
 FLOOR_CALLS = 200_000
 
 
-def output_of(command: list[str | Path], folder: Path | str) -> str:
+def await_stop(process: subprocess.Popen[str]) -> None:
+    if not os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1]):
+        raise RuntimeError(f"{process.args!r} ended early")
+
+
+def take_turns(commands: list[list[str | Path]], blocks: int, folder: str) -> list[list[float]]:
+    """The machine's speed changes from second to second, so each runs one block at a time."""
     environment = {**os.environ, "OMP_PROC_BIND": "true", "OMP_WAIT_POLICY": "active"}
-    return subprocess.run(
-        command,
-        cwd=folder,
-        env=environment,
-        capture_output=True,
-        text=True,
-        timeout=TIME_LIMIT_S,
-        check=True,
-    ).stdout
+    processes = []
+    try:
+        for command in commands:
+            processes.append(
+                subprocess.Popen(
+                    command, cwd=folder, env=environment, stdout=PIPE, stderr=PIPE, text=True
+                )
+            )
+            await_stop(processes[-1])
+        for process in processes * blocks:
+            process.send_signal(signal.SIGCONT)
+            await_stop(process)
+        times = []
+        for process in processes:
+            process.send_signal(signal.SIGCONT)
+            printed, _ = process.communicate(timeout=TIME_LIMIT_S)
+            times.append([float(word) for word in printed.split()])
+        return times
+    finally:
+        for process in processes:
+            process.kill()
 
 
-def times_of(bench: Bench, command: list[str | Path], tool: str) -> list[float]:
-    """The two times that regions.c prints, under "tlog", the "empty" tool or "none"."""
-    launchers: dict[str, list[str | Path]] = {
-        "none": [],
-        "empty": ["env", f"OMP_TOOL_LIBRARIES={bench.scratch / 'empty_tool.so'}"],
-        "tlog": [bench.tlog, "run", "-o", "run"],
-    }
+def one_round(bench: Bench, runtime: str, threads: int, blocks: int) -> list[float]:
+    """A region's untraced time, and what tlog and then libomp's empty tool add to it."""
+    launchers: list[list[str | Path]] = [[], [bench.tlog, "run", "-o", "run"]]
+    if runtime == "libomp":
+        launchers.append(["env", f"OMP_TOOL_LIBRARIES={bench.scratch / 'empty_tool.so'}"])
+    program: list[str | Path] = [bench.scratch / runtime, str(threads), str(blocks)]
     with tempfile.TemporaryDirectory(dir=bench.scratch) as folder:
-        printed = output_of([*launchers[tool], *command], folder)
-        if tool == "tlog":
-            report = json.loads(output_of([bench.tlog, "report", "--json", "run"], folder))
-            if not any(row["name"].startswith("!$omp parallel") for row in report["functions"]):
-                raise RuntimeError(f"the regions of {command[0]} were not recorded")
-    return [float(word) for word in printed.split()]
+        plain, *others = take_turns([one + program for one in launchers], blocks, folder)
+        told = subprocess.check_output([bench.tlog, "report", "--json", Path(folder, "run")])
+    if not any(row["name"].startswith("!$omp parallel") for row in json.loads(told)["functions"]):
+        raise RuntimeError(f"the regions under {runtime} were not recorded")
+    added = [median(one - base for one, base in zip(times, plain)) for times in others]
+    return [median(plain), *added]
 
 
 def measure(bench: Bench, runtime: str, threads: int, blocks: int) -> bool:
     """Prints a row, and returns whether it is within the bound."""
-    plain, added, empty, floor = [], [], [], []
-    command: list[str | Path] = [bench.scratch / runtime, str(threads), str(blocks)]
+    rounds, floor = [], []
     for _ in range(bench.rounds):
         sample = bench.run("plain", "allreduce", FLOOR_CALLS, turns=True)
         floor.append(sample.floor_ns - sample.plain_ns)
-        time_ns, added_ns = times_of(bench, command, "tlog")
-        if runtime == "libomp":
-            untraced_ns = times_of(bench, command, "none")[0]
-            time_ns, added_ns = untraced_ns, time_ns - untraced_ns
-            empty.append(times_of(bench, command, "empty")[0] - untraced_ns)
-        plain.append(time_ns)
-        added.append(added_ns)
+        rounds.append(one_round(bench, runtime, threads, blocks))
+    plain, added, *empty = zip(*rounds)
     each = [time_ns / threads for time_ns in added]
-    times = [f"{median(plain):.0f} ns", f"{median(empty):+.0f} ns" if empty else ""]
+    times = [f"{median(plain):.0f} ns", f"{median(empty[0]):+.0f} ns" if empty else ""]
     times += [f"{median(added):+.0f} ns", f"+{median(floor):.1f} ns"]
     print_row(runtime, str(threads), *times, ratio(each, floor))
     return median(one / other for one, other in zip(each, floor)) <= BOUND
@@ -76,8 +89,8 @@ def measure(bench: Bench, runtime: str, threads: int, blocks: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=Path, help="where tlog is installed")
-    parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--blocks", type=int, default=15, help="of 8,192 regions, in each run")
+    parser.add_argument("--rounds", type=int, default=41)
+    parser.add_argument("--blocks", type=int, default=7, help="of 8,192 regions, in each run")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--runtimes", nargs="+", choices=list(COMPILERS), default=list(COMPILERS))
     options = parser.parse_args()
@@ -92,7 +105,7 @@ def main() -> int:
         compile_c("empty_tool.c", scratch / "empty_tool.so", "-shared", "-fPIC")
         for runtime in options.runtimes:
             os.environ.update(MPICH_CC=COMPILERS[runtime], OMPI_CC=COMPILERS[runtime])
-            compile_c("regions.c", scratch / runtime, "-fopenmp", "-ldl")
+            compile_c("regions.c", scratch / runtime, "-fopenmp")
         print_heading(
             "Runtime", "Threads", "Untraced", "Empty tool", "tlog", "Floor", "× floor, each thread"
         )
