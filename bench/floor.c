@@ -1,26 +1,13 @@
 /* Wrappers that do the least that any tracer must: two counter reads and two 16-byte stores. */
+#include "stamp.h"
+
 #include <mpi.h>
-#include <stdint.h>
 
-enum { RING = 4096 };
-
-static volatile struct {
-    uint64_t what;
-    uint64_t when;
-} ring[RING];
-static unsigned cursor;
+static struct stamps stamps;
 
 static inline void stamp(void)
 {
-    uint64_t ticks;
-#if defined(__x86_64__)
-    ticks = __builtin_ia32_rdtsc();
-#else
-    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
-#endif
-    unsigned place = cursor++ % RING;
-    ring[place].what = place;
-    ring[place].when = ticks;
+    stamp_in(&stamps);
 }
 
 static inline int stamped(int error)

@@ -57,10 +57,10 @@ def take_turns(commands: list[list[str | Path]], blocks: int, folder: str) -> li
 
 
 def one_round(bench: Bench, runtime: str, threads: int, blocks: int) -> list[float]:
-    """A region's untraced time, and what tlog and then libomp's empty tool add to it."""
+    """A region's untraced time, and what tlog and then libomp's floor tool add to it."""
     launchers: list[list[str | Path]] = [[], [bench.tlog, "run", "-o", "run"]]
     if runtime == "libomp":
-        launchers.append(["env", f"OMP_TOOL_LIBRARIES={bench.scratch / 'empty_tool.so'}"])
+        launchers.append(["env", f"LD_PRELOAD={bench.scratch / 'floor_tool.so'}"])
     program: list[str | Path] = [bench.scratch / runtime, str(threads), str(blocks)]
     with tempfile.TemporaryDirectory(dir=bench.scratch) as folder:
         plain, *others = take_turns([one + program for one in launchers], blocks, folder)
@@ -78,9 +78,9 @@ def measure(bench: Bench, runtime: str, threads: int, blocks: int) -> bool:
         sample = bench.run("plain", "allreduce", FLOOR_CALLS, turns=True)
         floor.append(sample.floor_ns - sample.plain_ns)
         rounds.append(one_round(bench, runtime, threads, blocks))
-    plain, added, *empty = zip(*rounds)
+    plain, added, *tool = zip(*rounds)
     each = [time_ns / threads for time_ns in added]
-    times = [f"{median(plain):.0f} ns", f"{median(empty[0]):+.0f} ns" if empty else ""]
+    times = [f"{median(plain):.0f} ns", f"{median(tool[0]):+.0f} ns" if tool else ""]
     times += [f"{median(added):+.0f} ns", f"+{median(floor):.1f} ns"]
     print_row(runtime, str(threads), *times, ratio(each, floor))
     return median(one / other for one, other in zip(each, floor)) <= BOUND
@@ -102,12 +102,12 @@ def main() -> int:
         bench = Bench(options.prefix.resolve() / "bin" / "tlog", scratch, [], options.rounds)
         compile_c("calls.c", scratch / "calls", "-ldl")
         compile_c("floor.c", scratch / "floor.so", "-shared", "-fPIC")
-        compile_c("empty_tool.c", scratch / "empty_tool.so", "-shared", "-fPIC")
+        compile_c("floor_tool.c", scratch / "floor_tool.so", "-shared", "-fPIC")
         for runtime in options.runtimes:
             os.environ.update(MPICH_CC=COMPILERS[runtime], OMPI_CC=COMPILERS[runtime])
             compile_c("regions.c", scratch / runtime, "-fopenmp")
         print_heading(
-            "Runtime", "Threads", "Untraced", "Empty tool", "tlog", "Floor", "× floor, each thread"
+            "Runtime", "Threads", "Untraced", "Floor tool", "tlog", "Floor", "× floor, each thread"
         )
         within = [
             measure(bench, runtime, threads, options.blocks)

@@ -56,8 +56,7 @@ def model_error(tlog: Path, scratch: Path) -> float:
     size = statistics.median_low(one["bytes"] for one in network["measurements"])
     line = [one for one in network["ranges"] if one["from_bytes"] <= size][-1]
     model_s = float(line["latency_s"] + size / line["bandwidth_bytes_per_s"])
-    # NetPIPE keeps the best of its trials, so one run shows the machine's luckiest moment.
-    netpipe_s = statistics.median(netpipe_time(scratch, size) for _ in range(3))
+    netpipe_s = netpipe_time(scratch, size)
     print(f"  {size} bytes: model {1e6 * model_s:.3f} us, NetPIPE {1e6 * netpipe_s:.3f} us")
     return 100 * (model_s / netpipe_s - 1)
 
@@ -65,14 +64,16 @@ def model_error(tlog: Path, scratch: Path) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=Path, help="where tlog is installed")
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=7, help="of each traced case; 0 skips them")
+    # A virtual machine's cores move, and with them a message's time, so many pairs are not alike.
+    parser.add_argument("--pairs", type=int, default=31, help="of the model and NetPIPE")
     arguments = parser.parse_args()
     tlog = arguments.prefix / "bin" / "tlog"
 
     def check(title: str, bounds: tuple[int, int], *case: str) -> bool:
         print(title)
         gaps = []
-        for _ in range(arguments.runs):
+        for _ in range(arguments.runs if case else arguments.pairs):
             with tempfile.TemporaryDirectory() as folder:
                 scratch = Path(folder)
                 gaps.append(
@@ -90,6 +91,7 @@ def main() -> int:
         check(f"{name}, progress {progress}, in points", HIDDEN_BOUNDS, name, progress)
         for name in ("alltoall", "allreduce", "exchange")
         for progress in ("none", "library")
+        if arguments.runs > 0
     ]
     results.append(check("The model against NetPIPE, in percent", MODEL_BOUNDS))
     return 0 if all(results) else 1

@@ -11,17 +11,18 @@ enum { TLOG_OPENMP_LEVELS = 16 };
 /* What the members of a team need to know. It lasts until the join, and is written only where it
  * changes, so that it stays in their caches from one region to the next. */
 struct tlog_thread_team {
-    /* These four are the caller's. libgomp may look into a region's first word of data. */
+    /* These five are the caller's. libgomp may look into a region's first word of data. */
     _Alignas(64) void *first_word;
     void (*body)(void *data);
     void *data;
     const void *runtime;
+    uint32_t size;
 
+    /* Goes up when the members are to flush. All wait for each flush, so they do it together. */
+    uint32_t flushes;
     uint64_t site;
     uint32_t forker; /* the number of its thread */
     uint32_t level;  /* the teams that this thread has open already */
-    /* Goes up when the members are to flush. All wait for each flush, so they do it together. */
-    uint32_t flushes;
 };
 
 #define TLOG_UPDATE(field, value)                                                                  \

@@ -33,7 +33,8 @@ static void handle_in_parallel(MPI_Comm *comm, int *error, ...)
 static int run_region(int kind, int threads)
 {
     if (kind == 0) {
-#pragma omp parallel num_threads(threads)
+        omp_set_num_threads(threads);
+#pragma omp parallel
         count_member();
         return __LINE__ - 2;
     }
@@ -53,7 +54,7 @@ static int run_region(int kind, int threads)
     return __LINE__ - 5;
 }
 
-/* With "steady" nothing changes. Else the second half has regions "nested", or "inside_mpi". */
+/* With "steady" nothing changes. The second half may have regions "nested", or "inside_mpi". */
 int main(int argc, char **argv)
 {
     int level, kind = 0, threads = 2;
@@ -66,7 +67,7 @@ int main(int argc, char **argv)
         int change = is_steady ? -1 : choose(16), is_late = region >= REGIONS / 2;
         kind = change == 0 ? choose(is_late && nests ? 3 : 2) : kind;
         threads = change == 1 ? 1 + choose(3) : threads;
-        if (change == 2 && is_late && !nests)
+        if (change == 2 && is_late && strcmp(argv[1], "inside_mpi") == 0)
             MPI_Send(NULL, 0, MPI_INT, NO_SUCH_RANK, 0, MPI_COMM_WORLD);
         members = 0;
         int line = run_region(kind, threads);

@@ -8,6 +8,7 @@
 #include "libtrace/record/openmp_regions.h"
 #include "wrappers/openmp/openmp.h"
 
+#include <limits.h>
 #include <string.h>
 
 enum { COPIES = 4 };
@@ -87,7 +88,19 @@ typedef uintptr_t word;
 TLOG_INLINE bool begin_member(const struct tlog_thread_team *team)
 {
     const struct tlog_gomp_target *target = team->runtime;
-    return tlog_openmp_team_begin(team, (uint32_t)target->team_size(), (uint32_t)target->member());
+    uint32_t member = (uint32_t)target->member();
+    uint32_t size = member > 0 && team->size > 0 ? team->size : (uint32_t)target->team_size();
+    return tlog_openmp_team_begin(team, size, member);
+}
+
+/* Asking libgomp for a team's size costs each worker a cache miss. With no limit and no dynamic
+ * adjustment, a team that has workers has the size that was asked for. Returns that, or 0. */
+TLOG_INLINE uint32_t certain_size(const struct tlog_gomp_target *target, uint32_t requested)
+{
+    if (TLOG_UNLIKELY(!target->thread_limit))
+        return 0;
+    uint32_t size = requested > 0 ? requested : (uint32_t)target->default_size();
+    return size > 1 && !target->is_dynamic() && target->thread_limit() == INT_MAX ? size : 0;
 }
 
 static void run_member(void *argument)
@@ -105,6 +118,8 @@ TLOG_INLINE struct tlog_thread_team *fork_team(const struct tlog_gomp_target *ta
 {
     struct tlog_thread_team *team = tlog_openmp_fork((uintptr_t)body + 1, (uint32_t)threads);
     if (team) {
+        uint32_t size = certain_size(target, (uint32_t)threads);
+        TLOG_UPDATE(team->size, size);
         TLOG_UPDATE(team->body, body);
         TLOG_UPDATE(team->data, data);
         TLOG_UPDATE(team->runtime, target);
@@ -231,7 +246,7 @@ tlog_any_function *tlog_gomp_wrapper(const char *name, struct tlog_gomp_target t
 {
     const struct wrapped *wrapped = find(name);
     if (strncmp(name, "GOMP_parallel", strlen("GOMP_parallel")) == 0 &&
-        (!target.team_size || !target.member))
+        (!target.team_size || !target.member || !target.default_size || !target.is_dynamic))
         return NULL;
     for (size_t copy = 0; copy < COPIES; copy++) {
         struct tlog_gomp_target *known = &wrapped->targets[copy];

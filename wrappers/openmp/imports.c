@@ -45,6 +45,15 @@ static bool is_llvm_runtime(const struct tlog_object *object)
     return tlog_object_function(object, "__kmpc_fork_call") != NULL;
 }
 
+static struct tlog_gomp_target target_in(const struct tlog_object *library,
+                                         tlog_any_function *function)
+{
+#define QUERY(name) (tlog_gomp_query *)tlog_object_function(library, "omp_get_" #name)
+    return (struct tlog_gomp_target){function,           QUERY(num_threads), QUERY(thread_num),
+                                     QUERY(max_threads), QUERY(dynamic),     QUERY(thread_limit)};
+#undef QUERY
+}
+
 static void redirect_import(const struct tlog_object *object, const char *name,
                             tlog_any_function **slot, void *context)
 {
@@ -73,12 +82,8 @@ static void redirect_import(const struct tlog_object *object, const char *name,
     /* The other lazy slots are bound too, or a runtime that comes later could take some. */
     if (is_lazy)
         function = tlog_object_function(&search.first, name);
-    if (is_wrapped) {
-        struct tlog_gomp_target target = {
-            function, (int (*)(void))tlog_object_function(&search.first, "omp_get_num_threads"),
-            (int (*)(void))tlog_object_function(&search.first, "omp_get_thread_num")};
-        function = tlog_gomp_wrapper(name, target);
-    }
+    if (is_wrapped)
+        function = tlog_gomp_wrapper(name, target_in(&search.first, function));
     pass->failed |= !function;
     if (function && !pass->is_trial)
         tlog_object_redirect(object, slot, function);

@@ -19,10 +19,16 @@ bool tlog_ompt_register(tlog_any_function *set_callback);
 enum tlog_openmp_gap tlog_gomp_redirect(size_t loaded_at_start);
 
 /* gomp.c */
+typedef int tlog_gomp_query(void);
+
+/* The queries are those of the same library, and NULL if it lacks them. */
 struct tlog_gomp_target {
     tlog_any_function *function;
-    int (*team_size)(void); /* of the same library; NULL if it has none */
-    int (*member)(void);
+    tlog_gomp_query *team_size;
+    tlog_gomp_query *member;
+    tlog_gomp_query *default_size;
+    tlog_gomp_query *is_dynamic;
+    tlog_gomp_query *thread_limit;
 };
 
 bool tlog_gomp_is_wrapped(const char *name);
