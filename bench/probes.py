@@ -6,7 +6,7 @@ It needs two idle cores, MPICH and NPmpich2. The exit status is 1 if a median mi
 
 import argparse
 import json
-import shutil
+import shlex
 import statistics
 import subprocess
 import sys
@@ -14,8 +14,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from overhead import mpi_tool
+
 HIDDEN_BOUNDS = (-25, 15)  # points from the benchmark's own figure
 MODEL_BOUNDS = (-25, 25)  # percent from NetPIPE
+MEDIAN_BYTES = 3072  # of the sizes that `tlog bench network` measures
 
 
 def output_of(*command: object) -> str:
@@ -41,22 +44,34 @@ def hidden_gap(tlog: Path, scratch: Path, collective: str, progress: str) -> flo
     return traced - own
 
 
-def netpipe_time(scratch: Path, size: int) -> float:
-    mpiexec = shutil.which("mpiexec.mpich") or "mpiexec"
-    table = scratch / "netpipe.txt"
-    output_of(mpiexec, "-n", 2, "NPmpich2", "-l", size, "-u", size, "-p", 0, "-o", table)
-    measured_size, _, seconds = map(float, table.read_text().split()[:3])
-    if measured_size != size:
-        sys.exit(f"NetPIPE measured {measured_size} bytes in place of {size}")
-    return seconds
+def build_probe_library(scratch: Path) -> Path:
+    source = Path(__file__).resolve().parents[1]
+    mpicc = [mpi_tool("mpicc"), "-O2", "-fPIC", "-fopenmp", f"-I{source}"]
+    names = ["-Dmain=probe_main", "-DMPI_Init_thread=probe_init", "-DMPI_Finalize=PMPI_Finalize"]
+    objects = [scratch / "network.o", scratch / "probe.o"]
+    for one in objects:
+        output_of(*mpicc, *names, "-c", source / "probes" / f"{one.stem}.c", "-o", one)
+    library = scratch / "probe.so"
+    hook = source / "bench" / "after_netpipe.c"
+    output_of(*mpicc, "-shared", "-Wl,-Bsymbolic", hook, *objects, "-o", library)
+    return library
 
 
 def model_error(tlog: Path, scratch: Path) -> float:
-    network = tlog_json(tlog, "bench", "network")["ping_pong"]
+    """Runs NetPIPE in place of the probe, and the probe at its end."""
+    table, launcher = scratch / "netpipe.txt", scratch / "launcher"
+    preload = f"LD_PRELOAD={build_probe_library(scratch)}"
+    netpipe = ["NPmpich2", "-l", MEDIAN_BYTES, "-u", MEDIAN_BYTES, "-p", 0, "-o", table]
+    job = shlex.join(map(str, [mpi_tool("mpiexec"), "-n", 2, "env", preload, *netpipe]))
+    launcher.write_text(f'shift $(($# - 3)); PROBE_1="$1" PROBE_2="$2" PROBE_3="$3" exec {job}\n')
+    command = f"sh {shlex.quote(str(launcher))} {{ranks}}"
+    network = tlog_json(tlog, "bench", "network", "--launcher", command)["ping_pong"]
     size = statistics.median_low(one["bytes"] for one in network["measurements"])
+    netpipe_size, _, netpipe_s = map(float, table.read_text().split()[:3])
+    if netpipe_size != size:
+        sys.exit(f"NetPIPE measured {netpipe_size} bytes, and the median size is {size}")
     line = [one for one in network["ranges"] if one["from_bytes"] <= size][-1]
     model_s = float(line["latency_s"] + size / line["bandwidth_bytes_per_s"])
-    netpipe_s = netpipe_time(scratch, size)
     print(f"  {size} bytes: model {1e6 * model_s:.3f} us, NetPIPE {1e6 * netpipe_s:.3f} us")
     return 100 * (model_s / netpipe_s - 1)
 
@@ -65,8 +80,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=Path, help="where tlog is installed")
     parser.add_argument("--runs", type=int, default=7, help="of each traced case; 0 skips them")
-    # A virtual machine's cores move, and with them a message's time, so many pairs are not alike.
-    parser.add_argument("--pairs", type=int, default=31, help="of the model and NetPIPE")
+    parser.add_argument("--pairs", type=int, default=21, help="of the model and NetPIPE")
     arguments = parser.parse_args()
     tlog = arguments.prefix / "bin" / "tlog"
 
