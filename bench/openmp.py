@@ -79,7 +79,7 @@ def measure(bench: Bench, runtime: str, threads: int, blocks: int) -> bool:
         floor.append(sample.floor_ns - sample.plain_ns)
         rounds.append(one_round(bench, runtime, threads, blocks))
     plain, added, *tool = zip(*rounds)
-    each = [time_ns / threads for time_ns in added]
+    each: list[float] = [time_ns / threads for time_ns in added]
     times = [f"{median(plain):.0f} ns", f"{median(tool[0]):+.0f} ns" if tool else ""]
     times += [f"{median(added):+.0f} ns", f"+{median(floor):.1f} ns"]
     print_row(runtime, str(threads), *times, ratio(each, floor))

@@ -47,7 +47,7 @@ def test_members_agree_on_their_team_whatever_decides_its_size(hybrid, tmp_path,
             if isinstance(event, otf2.events.ThreadTeamBegin) and location._ref >> 32 < 2:
                 teams[location._ref >> 32].append(event.thread_team)
     assert teams[1] == [team for team, size in zip(teams[0], sizes, strict=True) if size > 1]
-    assert len(set(zip(teams[0], sizes))) == len(set(teams[0])) == len(set(sizes))
+    assert len(set(zip(teams[0], sizes, strict=True))) == len(set(teams[0])) == len(set(sizes))
 
 
 @pytest.mark.parametrize("runtime", ["libgomp", "libomp"])
