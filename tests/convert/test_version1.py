@@ -30,3 +30,12 @@ def test_raw_logs_convert(product, tmp_path):
 
 def test_the_classic_file_opens(product):
     assert calls(product.report(FILES / "trace.log")) == {"event 1": 10}
+
+
+def test_the_threads_of_a_raw_log_open(product, tmp_path):
+    run([product.tlog, "recover", "--output", tmp_path, FILES / "hybrid"])
+    kinds = ["THREAD_FORK", "THREAD_TEAM_BEGIN", "THREAD_TEAM_END", "THREAD_JOIN"]
+    assert [printed(tmp_path).count(f"\n{kind} ") for kind in kinds] == [6, 10, 10, 6]
+    first, second = product.report(FILES / "hybrid")["threads"]
+    assert first["compute_s"] > 0.006
+    assert second["compute_s"] > 0.004

@@ -96,6 +96,39 @@ QRgb mix_of(std::span<const Layer> layers, std::ptrdiff_t x, QRgb empty)
     return gathered(mix + spread(empty) * (256 - level));
 }
 
+using Channels = std::array<float, 3>;
+
+Channels channels_of(QRgb color)
+{
+    return {static_cast<float>(qRed(color)), static_cast<float>(qGreen(color)),
+            static_cast<float>(qBlue(color))};
+}
+
+struct Tint {
+    const float *shares;
+    Channels step; // from the empty colour to its own
+};
+
+// Blends a few columns at a time, so that their sums stay in registers.
+template <std::size_t count>
+void blend(QRgb *colors, std::size_t x, const Channels &empty, std::span<const Tint> tints)
+{
+    std::array<std::array<float, count>, 3> sums{};
+    for (const Tint &tint : tints)
+#pragma GCC unroll 3
+        for (std::size_t channel = 0; channel < 3; ++channel)
+            for (std::size_t at = 0; at < count; ++at)
+                sums[channel][at] += tint.shares[x + at] * tint.step[channel];
+    for (std::size_t at = 0; at < count; ++at) {
+        const auto level = [&](std::size_t channel) {
+            const auto rounded =
+                static_cast<int>(sums[channel][at] + (empty[channel] + nearly_half));
+            return static_cast<QRgb>(std::min(std::max(rounded, 0), 255));
+        };
+        colors[x + at] = 0xff000000U | level(0) << 16 | level(1) << 8 | level(2);
+    }
+}
+
 } // namespace
 
 void paint_stacked(QImage &image, int top, int bottom, const index::Shares &shares, const Key &key,
@@ -159,38 +192,30 @@ void paint_blended(QImage &image, int top, int bottom, const index::Shares &shar
     if (top >= bottom)
         return;
     const std::size_t width = shares.columns().count;
-    const auto channels = [](QRgb color) {
-        return std::array{static_cast<float>(qRed(color)), static_cast<float>(qGreen(color)),
-                          static_cast<float>(qBlue(color))};
-    };
-    const auto base = channels(empty);
-    thread_local std::vector<float> sums;
-    sums.assign(3 * width, 0);
-    float *red = sums.data();
-    float *green = red + width;
-    float *blue = green + width;
+    const Channels base = channels_of(empty);
+    std::vector<Tint> tints;
     for (const KeyEntry &entry : key) {
-        if (!shares.has(entry.category))
-            continue;
-        const auto color = channels(entry.color.rgb());
-        const std::array step{color[0] - base[0], color[1] - base[1], color[2] - base[2]};
-        const float *share = shares.of(entry.category);
-        for (std::size_t x = 0; x < width; ++x) {
-            red[x] += share[x] * step[0];
-            green[x] += share[x] * step[1];
-            blue[x] += share[x] * step[2];
-        }
+        const Channels color = channels_of(entry.color.rgb());
+        if (shares.has(entry.category))
+            tints.push_back({shares.of(entry.category),
+                             {color[0] - base[0], color[1] - base[1], color[2] - base[2]}});
     }
-    const auto level = [](float value) {
-        return static_cast<QRgb>(std::min(std::max(static_cast<int>(value + nearly_half), 0), 255));
-    };
-    QRgb *first = line_of(image, top);
-    for (std::size_t x = 0; x < width; ++x)
-        first[x] = 0xff000000U | level(base[0] + red[x]) << 16 | level(base[1] + green[x]) << 8 |
-                   level(base[2] + blue[x]);
-    if (static_cast<int>(width) < image.width())
-        for (int x = image.width() - 1; x > 0; --x)
-            first[x] = first[x / 2];
+    thread_local std::vector<QRgb> buffer;
+    buffer.resize(width);
+    QRgb *const first = line_of(image, top);
+    const auto pixels = static_cast<std::size_t>(image.width());
+    QRgb *const colors = width < pixels ? buffer.data() : first;
+    constexpr std::size_t block = 4;
+    std::size_t x = 0;
+    for (; x + block <= width; x += block)
+        blend<block>(colors, x, base, tints);
+    for (; x < width; ++x)
+        blend<1>(colors, x, base, tints);
+    if (width < pixels) {
+        for (x = 0; x < pixels / 2; ++x)
+            first[2 * x] = first[2 * x + 1] = colors[x];
+        first[pixels - 1] = colors[width - 1];
+    }
     for (int y = top + 1; y < bottom; ++y)
         std::memcpy(line_of(image, y), first, image.width() * sizeof(QRgb));
 }
