@@ -74,6 +74,7 @@ class WindowTest : public QObject
 private Q_SLOTS:
     void a_bad_file_leaves_the_window_alive();
     void loading_can_be_cancelled();
+    void reloading_keeps_the_zoom_and_the_colours();
     void a_dropped_folder_opens_and_is_remembered();
     void names_are_never_markup();
     void pictures_are_exported();

@@ -45,6 +45,22 @@ void WindowTest::loading_can_be_cancelled()
     QVERIFY(user.view().isVisible());
 }
 
+void WindowTest::reloading_keeps_the_zoom_and_the_colours()
+{
+    Driver user(slow_rank_trace());
+    user.session().jump({200 * us, 600 * us});
+    user.session().set_look({.coloring = Coloring::function});
+    user.window.reload();
+    user.settle();
+    QCOMPARE(user.session().view().begin, 200 * us);
+    QCOMPARE(user.session().view().end, 600 * us);
+    QVERIFY(user.session().look().coloring == Coloring::function);
+
+    user.window.open(message_trace());
+    user.settle();
+    QVERIFY(user.session().view() == user.session().home());
+}
+
 void WindowTest::a_dropped_folder_opens_and_is_remembered()
 {
     Driver user("", true);

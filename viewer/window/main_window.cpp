@@ -167,8 +167,21 @@ void MainWindow::set_title(const QString &name)
 void MainWindow::show_run(std::shared_ptr<const Run> run)
 {
     set_title(short_name(run->trace.path));
+    std::optional<Look> look;
+    std::optional<Interval> zoomed;
+    if (view_ && !pair_ && view_->session().trace().path == run->trace.path) {
+        const Session &old = view_->session();
+        look = old.look();
+        // A view of the whole run grows with a running job.
+        if (old.view().length() < old.home().length())
+            zoomed = old.view();
+    }
     close_view();
     view_ = new TraceView(std::move(run));
+    if (look)
+        view_->session().set_look(*look);
+    if (zoomed)
+        view_->session().jump(*zoomed);
     controls_->adopt(*view_);
     pages_->addWidget(view_);
     view_->resize(pages_->size());
