@@ -169,7 +169,7 @@ int main(int argc, char **argv)
     if (job.ranks < 2) {
         say("refuse it takes at least two ranks, and the job had one");
     } else if (job.cores.each_rank == 0 && strcmp(argv[3], "1") != 0) {
-        say("refuse there are more ranks than cores");
+        say("refuse there are more ranks than cores; see --oversubscribe");
     } else if (!fits_memory(5.0 * largest)) {
         say("refuse the buffers would take over half of a node's memory");
     } else {

@@ -206,8 +206,8 @@ int main(int argc, char **argv)
     if (job.ranks < 2)
         obstacle = "it takes at least two ranks, and the job had one";
     else if (threads > cores && !oversubscribe)
-        obstacle = cores == 0 ? "there are more ranks than cores"
-                              : "--threads asks for more threads than cores";
+        obstacle = cores == 0 ? "there are more ranks than cores; see --oversubscribe"
+                              : "--threads asks for more threads than cores; see --oversubscribe";
     else
         obstacle = prepare_work((int)strtol(argv[2], NULL, 10), sleep_s);
     if (obstacle)

@@ -28,6 +28,15 @@ void tlog_comm_destroy(struct tlog_comm *comm)
     free(comm);
 }
 
+void tlog_comm_replace(struct tlog_comm **holder, struct tlog_comm *comm)
+{
+    if (comm)
+        tlog_comm_retain(comm);
+    if (*holder)
+        tlog_comm_release(*holder);
+    *holder = comm;
+}
+
 /* Returns the number of runs, or 0 if a rank is not of this job. */
 static uint32_t encode_runs(const int *ranks, int count, struct tlog_rank_run *runs)
 {

@@ -29,6 +29,8 @@ struct tlog_comm {
 struct tlog_comm *tlog_comm_query(MPI_Comm handle);
 struct tlog_comm *tlog_comm_copy(const struct tlog_comm *original);
 void tlog_comm_destroy(struct tlog_comm *comm);
+/* Makes `holder` hold a reference to `comm` in place of its own. Either may be NULL. */
+void tlog_comm_replace(struct tlog_comm **holder, struct tlog_comm *comm);
 void tlog_comm_write_definition(struct tlog_thread *recorder, struct tlog_comm *comm);
 
 /* The group of all ranks of the job. It stays the caller's, and may be MPI_GROUP_NULL. */

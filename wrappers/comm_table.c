@@ -84,8 +84,6 @@ struct tlog_comm *tlog_comm_table_find(struct tlog_mpi_thread *thread, uint64_t 
         tlog_comm_retain(comm);
     pthread_mutex_unlock(&table_lock);
     if (comm) {
-        /* Known calls may point to the one that goes. */
-        thread->recorder.shapes_version += cached->comm != NULL;
         replace_cached(cached, (struct tlog_cached_comm){key, comm});
         tlog_comm_define(&thread->recorder, comm);
     }

@@ -32,7 +32,7 @@ struct tlog_cached_type {
 struct tlog_known_call {
     _Alignas(64) struct tlog_shape shape;
     uint64_t shapes_version;
-    struct tlog_comm *comm; /* the thread's cache has the reference */
+    struct tlog_comm *comm; /* holds a reference */
     uint16_t slot;
     uint64_t arguments[TLOG_KEY_ARGUMENTS];
 };

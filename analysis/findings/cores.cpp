@@ -27,8 +27,8 @@ std::string describe_cores(const Trace &trace)
     if (has_progress_thread)
         return "Each thread has a core, MPI's progress threads too.";
     return find_crowded_host(trace, 1)
-               ? "Each thread has a core, but not each rank has one to spare for a progress thread."
-               : "Each thread has a core, and each rank has one to spare for a progress thread.";
+               ? "Each thread has a core, but a progress thread would have to share one."
+               : "Each thread has a core, and a progress thread would get one too.";
 }
 
 } // namespace tlog

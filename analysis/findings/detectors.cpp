@@ -48,8 +48,14 @@ blames_by_call(const Causes &causes, const std::function<double(const Cause &)> 
 
 std::optional<CrowdedHost> find_crowded_host(const Trace &trace, std::uint32_t spare)
 {
-    const auto threads_of = [spare](const Rank &rank) {
-        return rank.working_threads +
+    const auto threads_of = [&](const Rank &rank) {
+        // A helper that lives for a moment needs no core of its own.
+        const auto first = trace.threads.begin() + rank.first_thread;
+        const auto brief = std::count_if(first, first + rank.thread_count, [&](const Thread &one) {
+            return one.working && !one.worker && one.number > 0 &&
+                   one.span.length() < rank.active.length() / 100;
+        });
+        return rank.working_threads - static_cast<std::uint32_t>(brief) +
                std::max<std::uint32_t>(spare, rank.progress_thread.value_or(false));
     };
     std::map<std::string_view, CrowdedHost> hosts;

@@ -43,18 +43,46 @@ Finding thread_imbalance(const Trace &trace, const ParallelRow &row)
     finding.text = fmt::format("In {}, some threads idle while others still compute, which costs "
                                "{}; most of all on rank {}.",
                                name, duration(finding.cost_s), row.most_uneven);
-    const double each_s =
-        row.use.time_s * row.ranks / static_cast<double>(std::max<std::uint64_t>(row.count, 1));
-    finding.evidence = {fmt::format("Its {} idle so for {} of its time. It runs {}, for {} each.",
-                                    counted(row.threads, "thread"),
-                                    percent(row.use.imbalance_s / row.use.time_s),
-                                    counted(row.count, "time"), duration(each_s))};
+    const double each_s = row.use.time_s * row.ranks / static_cast<double>(row.visits);
+    const std::uint64_t runs = (row.visits + row.ranks / 2) / row.ranks;
+    finding.evidence = {fmt::format(
+        "Its {} idle so for {} of its time. A rank runs it {}, for {}{}.",
+        counted(row.threads, "thread"), percent(row.use.imbalance_s / row.use.time_s),
+        runs == 1 ? "once" : counted(runs, "time"), duration(each_s), runs == 1 ? "" : " each")};
     finding.remedy = each_s < short_region_s
                          ? "The region is so short that waking its threads counts. Merge it with "
                            "its neighbours, or set OMP_WAIT_POLICY=active."
                          : "Even out the work, for instance with schedule(dynamic), and move work "
                            "out of single, master and critical sections.";
     return finding;
+}
+
+// Regions that are each too small to count may add up.
+void find_uneven_regions(const Inquiry &inquiry, Findings &findings)
+{
+    const ParallelRow *worst = nullptr;
+    std::uint64_t others = 0;
+    double others_s = 0;
+    for (const ParallelRow &row : inquiry.figures.threads.regions) {
+        if (matters(inquiry, row.imbalance_cost_s, uneven_share)) {
+            findings.push_back(thread_imbalance(inquiry.trace, row));
+        } else if (row.use.imbalance_s > uneven_share * row.use.time_s) {
+            ++others;
+            others_s += row.imbalance_cost_s;
+            if (!worst || row.imbalance_cost_s > worst->imbalance_cost_s)
+                worst = &row;
+        }
+    }
+    if (!worst || !matters(inquiry, others_s, uneven_share))
+        return;
+    Finding &finding = findings.emplace_back(thread_imbalance(inquiry.trace, *worst));
+    finding.cost_s = others_s;
+    finding.text = fmt::format(
+        "In {}, some threads idle while others still compute, which costs {} in all. The worst is "
+        "{}, with {}; most of all on rank {}.",
+        counted(others, "parallel region"), duration(others_s),
+        inquiry.trace.functions[worst->function].name, duration(worst->imbalance_cost_s),
+        worst->most_uneven);
 }
 
 bool has_workers(const Trace &trace, const Rank &rank)
@@ -97,7 +125,9 @@ Finding serial_code(const Inquiry &inquiry, const Loss &loss)
                                duration(loss.cost_s), finding.rank);
     finding.evidence = {fmt::format("The threads of rank {} idle so for {} of its time.",
                                     finding.rank, percent(loss.most_s / loss.most->use.time_s))};
-    finding.remedy = "Make the serial code parallel, or run more ranks with fewer threads each.";
+    finding.remedy =
+        "Make serial code parallel and give each region all threads, or run more ranks "
+        "with fewer threads each.";
     return finding;
 }
 
@@ -135,9 +165,7 @@ void detect_idle_threads(const Inquiry &inquiry, Findings &findings)
                                 inquiry.dilution));
 
     const std::size_t first = findings.size();
-    for (const ParallelRow &row : inquiry.figures.threads.regions)
-        if (matters(inquiry, row.imbalance_cost_s, uneven_share))
-            findings.push_back(thread_imbalance(trace, row));
+    find_uneven_regions(inquiry, findings);
     const Loss serial =
         sum_over_ranks(inquiry, [](const ThreadUse &use, double) { return use.serial_s; });
     if (matters(inquiry, serial.cost_s, serial_share))

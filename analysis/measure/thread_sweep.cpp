@@ -23,7 +23,7 @@ void ThreadSweep::Census::count(const Lane &lane, int step)
 {
     computing += lane.state == State::computing ? step : 0;
     in_mpi += is_in_mpi(lane.state) ? step : 0;
-    idle += lane.state == State::idle ? step : 0;
+    (lane.absent ? absent : idle) += lane.state == State::idle ? step : 0;
     recorded += lane.state != State::paused && lane.state != State::outside ? step : 0;
     transfer += lane.transfer * step;
 }
@@ -44,7 +44,10 @@ void ThreadSweep::Census::add_to(ThreadTimes &times, Time length, int idle_in_te
         times.serial += time * (idle - idle_in_team);
     } else if (in_mpi > 0) {
         times.idle_in_mpi += time * idle;
+    } else {
+        times.all_idle += time * idle;
     }
+    times.absent += time * absent;
 }
 
 ThreadSweep::ThreadSweep(const Trace &trace, RankId rank)
@@ -88,7 +91,10 @@ void ThreadSweep::step(std::size_t index)
     lane.transfer = 0;
     if (lane.segments.next()) {
         const Segment &segment = *lane.segments;
+        const Thread &thread = trace_.threads[lane.thread];
         lane.state = segment.state;
+        lane.absent = !thread.worker && thread.number > 0 &&
+                      (segment.end <= thread.span.begin || segment.begin >= thread.span.end);
         if (segment.state == State::transfer)
             lane.transfer = whole_share;
         else if (segment.inside > 0)

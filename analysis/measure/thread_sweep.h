@@ -18,6 +18,8 @@ struct ThreadTimes {
     double imbalance = 0;
     double serial = 0;
     double idle_in_mpi = 0;
+    double all_idle = 0;
+    double absent = 0;
 };
 
 // The part of an outermost parallel region that lies in a window. Only its own threads count.
@@ -48,12 +50,14 @@ private:
         std::int64_t transfer = 0; // the share of its segment, of `whole_share`
         std::size_t next_region = 0;
         bool in_team = false;
+        bool absent = false; // idle, because it has not started or has ended
     };
     // How many threads do what.
     struct Census {
         int computing = 0;
         int in_mpi = 0;
         int idle = 0;
+        int absent = 0;
         int recorded = 0;
         std::int64_t transfer = 0;
 

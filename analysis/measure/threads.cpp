@@ -18,6 +18,7 @@ namespace
 struct RegionPart {
     ThreadUse use;
     std::uint64_t count = 0;
+    std::uint64_t visits = 0;
     std::uint32_t threads = 0;
     double imbalance_cost_s = 0;
     double worst_s = -1;
@@ -33,9 +34,10 @@ struct RankPart {
 
 void add(ThreadUse &sum, const ThreadUse &part, double weight = 1)
 {
-    for (const auto field : {&ThreadUse::time_s, &ThreadUse::compute_s, &ThreadUse::transfer_s,
-                             &ThreadUse::hidden_s, &ThreadUse::imbalance_s, &ThreadUse::serial_s,
-                             &ThreadUse::idle_in_mpi_s, &ThreadUse::estimate_s})
+    for (const auto field :
+         {&ThreadUse::time_s, &ThreadUse::compute_s, &ThreadUse::transfer_s, &ThreadUse::hidden_s,
+          &ThreadUse::imbalance_s, &ThreadUse::serial_s, &ThreadUse::idle_in_mpi_s,
+          &ThreadUse::all_idle_s, &ThreadUse::absent_s, &ThreadUse::estimate_s})
         sum.*field += weight * part.*field;
 }
 
@@ -48,7 +50,9 @@ ThreadUse use_of(const ThreadTimes &times, std::uint32_t threads)
                      .hidden_s = times.hidden * mean_s,
                      .imbalance_s = times.imbalance * mean_s,
                      .serial_s = times.serial * mean_s,
-                     .idle_in_mpi_s = times.idle_in_mpi * mean_s};
+                     .idle_in_mpi_s = times.idle_in_mpi * mean_s,
+                     .all_idle_s = times.all_idle * mean_s,
+                     .absent_s = times.absent * mean_s};
     // The transfers still follow one another.
     use.estimate_s = std::max(use.compute_s + use.transfer_s / threads, use.transfer_s);
     return use;
@@ -129,6 +133,7 @@ RankPart measure_rank(const Trace &trace, const Selection &selection, RankThread
             const double cost_s = visit.times.imbalance * 1e-9 / rank.working_threads;
             add(region.use, use_of(visit.times, visit.threads));
             region.count += visit.region->begin >= window.begin && !visit.region->resumed ? 1 : 0;
+            ++region.visits;
             region.threads = std::max(region.threads, visit.threads);
             region.imbalance_cost_s += cost_s;
             if (cost_s > region.worst_s) {
@@ -167,6 +172,7 @@ void merge(const std::vector<RankPart> &parts, Threads &threads)
             auto &[row, most_s, worst_s] = sums[function];
             row.function = function;
             row.count += region.count;
+            row.visits += region.visits;
             ++row.ranks;
             row.threads = std::max(row.threads, region.threads);
             add(row.use, region.use);

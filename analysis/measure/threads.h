@@ -15,6 +15,8 @@ struct ThreadUse {
     double imbalance_s = 0;   // idling in a team while another of its threads computes
     double serial_s = 0;      // idling outside a team while another thread computes
     double idle_in_mpi_s = 0; // idling while no thread computes and one is in MPI
+    double all_idle_s = 0;    // idling while no thread does either
+    double absent_s = 0;      // before and after the life of a thread that is no team's worker
     double estimate_s = 0;    // C + T/N, and at least T: the time of a full pipeline
 };
 
@@ -45,6 +47,7 @@ struct ThreadInstance {
 struct ParallelRow {
     FunctionId function = none;
     std::uint64_t count = 0;     // over all ranks
+    std::uint64_t visits = 0;    // likewise, with those that began before the selection
     std::uint32_t ranks = 0;     // that ran it
     std::uint32_t threads = 0;   // of its largest team
     ThreadUse use;               // the mean over those ranks; N is the size of each team

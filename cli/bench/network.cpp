@@ -67,6 +67,14 @@ void fit(NetworkResult &result)
         result.warnings.push_back(
             fmt::format("A quarter of the timings spread by {} or more. Is the machine busy?",
                         percent(spreads.high())));
+    // A steady disturbance has little spread, but an all-reduce takes at least one message.
+    const double message_s = result.patterns.front().timings.front().time.median();
+    const double allreduce_s = result.patterns.back().timings.front().time.median();
+    if (result.warnings.empty() && message_s > 2 * allreduce_s)
+        result.warnings.push_back(fmt::format(
+            "A message took {}, and a whole all-reduce only {}, so the machine's speed changed. "
+            "Measure again.",
+            duration(message_s), duration(allreduce_s)));
 }
 
 Page::Row range_row(const NetworkResult &result, const Pattern &pattern, const SizeRange &range)

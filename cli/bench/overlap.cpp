@@ -51,6 +51,8 @@ std::vector<Workload> workloads_of_trace(const std::string &path, bool is_silent
 {
     const Trace trace = load_trace(path);
     const std::vector<CostlyOperation> operations = costliest_operations(trace);
+    if (operations.empty() && trace.ranks.size() == 1)
+        throw std::runtime_error(path + " has one rank; trace the program on two or more");
     if (operations.empty())
         throw std::runtime_error(path + " has no message, and no collective of a known size");
     std::vector<std::string> notes;

@@ -18,7 +18,6 @@ double Spread::quantile(double fraction) const
 
 bool is_clearly_less(const Spread &one, const Spread &other)
 {
-    constexpr double least_difference = 0.03;
     return one.high() < other.low() && one.median() <= (1 - least_difference) * other.median();
 }
 

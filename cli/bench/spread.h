@@ -16,6 +16,8 @@ struct Spread {
     double relative() const { return (high() - low()) / 2 / median(); }
 };
 
+constexpr double least_difference = 0.03;
+
 // Their middle halves do not meet, and their medians are at least 3 % apart.
 bool is_clearly_less(const Spread &one, const Spread &other);
 

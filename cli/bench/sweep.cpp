@@ -95,7 +95,9 @@ private:
     bool run_job(Plan &plan, int repetitions)
     {
         const ProbeResult probe = launcher_.run(launch_for(plan, repetitions));
-        const int per_node = probe.job.ranks > 0 ? probe.job.ranks_per_node : ranks_per_node_;
+        const int per_node = probe.job.ranks > 0 && launcher_.fixes_ranks()
+                                 ? probe.job.ranks_per_node
+                                 : ranks_per_node_;
         if (!probe.obstacle.empty() && plan.progress_thread &&
             result_.comparisons.begin() + first_comparison_ != result_.comparisons.end()) {
             for (const auto &[workload, variant] : plan.cases)

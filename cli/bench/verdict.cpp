@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace tlog::cli::bench
 {
@@ -16,6 +17,14 @@ using namespace wording;
 // Below this share of a step, even perfect overlap is hard to see.
 constexpr double small_share = 0.1;
 constexpr double misleading_overlap = 0.5;
+// Within a step, a collective has cold caches and may take several times as long as alone.
+constexpr double most_slowdown = 10;
+
+bool is_too_good(const Case &overlapping, const Case &baseline)
+{
+    return baseline.times[sequential].median() - overlapping.times[overlapped].median() >
+           most_slowdown * baseline.times[blocking].high();
+}
 
 const Case &fastest(const Comparison &comparison, Figure figure)
 {
@@ -73,9 +82,11 @@ double Case::osu_overlap() const
 std::string change(const Case &overlapping, const Case &baseline)
 {
     const Spread &after = overlapping.times[overlapped], &before = baseline.times[sequential];
-    if (!is_clearly_less(after, before) && !is_clearly_less(before, after))
-        return "same";
-    return fmt::format("{:+.0f} %", 100 * (after.median() / before.median() - 1));
+    const double difference = after.median() / before.median() - 1;
+    if (is_clearly_less(after, before) ? is_too_good(overlapping, baseline)
+                                       : !is_clearly_less(before, after))
+        return std::abs(difference) < least_difference ? "same" : "unclear";
+    return fmt::format("{:+.0f} %", 100 * difference);
 }
 
 // Overlap is held against the best blocking program, which may well use the core that it spares.
@@ -91,6 +102,11 @@ Verdict judge(const Comparison &comparison)
         fmt::format("with {}, a step takes {} against {} when blocking", describe(best.variant),
                     duration(after.median()), duration(before.median()));
     const std::string more = caveats(comparison, baseline, best);
+    if (is_clearly_less(after, before) && is_too_good(best, baseline))
+        return {"no_clear_difference", &baseline, &best,
+                fmt::format("There is no clear difference: {}, but the collective is too short to "
+                            "explain that. Is the machine busy?{}",
+                            figures, more)};
     if (is_clearly_less(after, before))
         return {"pays", &baseline, &best,
                 fmt::format("Overlapping pays: {} ({}).{}", figures, change(best, baseline), more)};

@@ -108,6 +108,8 @@ Record rank_record(const Report &report, const RankSummary &row)
         {"thread_imbalance_s", of_threads(threads.use.imbalance_s)},
         {"idle_outside_teams_s", of_threads(threads.use.serial_s)},
         {"idle_during_mpi_s", of_threads(threads.use.idle_in_mpi_s)},
+        {"idle_together_s", of_threads(threads.use.all_idle_s)},
+        {"idle_not_running_s", of_threads(threads.use.absent_s)},
         {"pipeline_estimate_s",
          known_if(rank.working_threads > 1, of_threads(threads.use.estimate_s))},
         {"clock_error_s",

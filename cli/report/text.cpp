@@ -176,6 +176,10 @@ void write_findings(const Report &report, Page &page)
                        fmt::format("MPI takes {} of the time. The costliest call is {}, with {}.",
                                    percent(mpi_s / total_s), call(report.trace, top->place),
                                    duration(top->time_s)));
+    const double idle_s = sum_over_ranks(report, [](auto &rank) { return rank.time[State::idle]; });
+    if (idle_s > 0.1 * total_s)
+        page.paragraph("   ", fmt::format("Threads idle for {} of the time; see Threads below.",
+                                          percent(idle_s / total_s)));
 }
 
 } // namespace

@@ -41,11 +41,15 @@ void write_overview(const Report &report, Page &page)
     page.paragraph("  Hidden         ",
                    fmt::format("{} by threads, during {} of transfer", mean(&ThreadUse::hidden_s),
                                mean(&ThreadUse::transfer_s)));
-    page.paragraph("  Idle           ",
-                   fmt::format("{} for the others of a team; {} outside teams; {} while the rest "
-                               "are in MPI",
-                               mean(&ThreadUse::imbalance_s), mean(&ThreadUse::serial_s),
-                               mean(&ThreadUse::idle_in_mpi_s)));
+    std::string idle = fmt::format("{} for the others of a team; {} outside teams; {} while the "
+                                   "rest are in MPI; {} all at once",
+                                   mean(&ThreadUse::imbalance_s), mean(&ThreadUse::serial_s),
+                                   mean(&ThreadUse::idle_in_mpi_s), mean(&ThreadUse::all_idle_s));
+    if (std::ranges::any_of(report.figures.threads.ranks,
+                            [](const RankThreads &rank) { return rank.use.absent_s > 0; }))
+        idle +=
+            fmt::format("; {} before a thread starts or after it ends", mean(&ThreadUse::absent_s));
+    page.paragraph("  Idle           ", idle);
     if (const std::string cores = describe_cores(report.trace); !cores.empty())
         page.paragraph("  Cores          ", cores);
 }

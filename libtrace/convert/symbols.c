@@ -90,19 +90,39 @@ static bool is_lost_fortran_line(Dwarf_Die *unit, Dwarf_Addr address, int line)
     return lost;
 }
 
+/* Several rows may share a function's first address. The first is its own, and the others are of
+ * code that was inlined there. */
+static Dwarf_Line *first_row_at(Dwarf_Die *unit, Dwarf_Addr address)
+{
+    Dwarf_Lines *rows;
+    size_t count = 0;
+    if (dwarf_getsrclines(unit, &rows, &count) != 0)
+        return NULL;
+    for (size_t index = 0; index < count; index++) {
+        Dwarf_Line *row = dwarf_onesrcline(rows, index);
+        Dwarf_Addr at;
+        bool ends = false;
+        if (dwarf_lineaddr(row, &at) == 0 && at == address &&
+            dwarf_lineendsequence(row, &ends) == 0 && !ends)
+            return row;
+    }
+    return NULL;
+}
+
 /* Returns the line, or 0. */
-static uint32_t find_line(Dwfl_Module *module, Dwarf_Addr address, struct path *file)
+static uint32_t find_line(Dwfl_Module *module, Dwarf_Addr address, bool is_entry, struct path *file)
 {
     Dwarf_Addr bias;
     Dwarf_Die unit;
     Dwarf *dwarf = dwfl_module_getdwarf(module, &bias);
     if (!dwarf || !find_unit(dwarf, address - bias, &unit))
         return 0;
-    Dwarf_Line *row = dwarf_getsrc_die(&unit, address - bias);
+    Dwarf_Line *row =
+        is_entry ? first_row_at(&unit, address - bias) : dwarf_getsrc_die(&unit, address - bias);
     const char *name = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
     int line = 0;
     if (!name || dwarf_lineno(row, &line) != 0 || line <= 0 ||
-        is_lost_fortran_line(&unit, address - bias, line))
+        (!is_entry && is_lost_fortran_line(&unit, address - bias, line)))
         return 0;
     Dwarf_Attribute attribute;
     const char *folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
@@ -166,7 +186,7 @@ static struct place *look_up(struct symbols *symbols, uint32_t id, uint64_t addr
         Dwarf_Addr call = address - 1 + binary->bias;
         GElf_Off offset;
         bool named = find_function(binary->module, call, &function, &offset);
-        uint32_t line = find_line(binary->module, call, &file);
+        uint32_t line = find_line(binary->module, call, named && offset == 0, &file);
         if (line)
             return make_place(line, file.text, function.text);
         if (named)

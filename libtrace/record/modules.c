@@ -13,6 +13,7 @@ enum { MAX_BUILD_ID = 64 };
 struct search {
     uint64_t address;
     bool is_binding;
+    bool runs_teams;
     struct tlog_module_definition module;
     char rest[MAX_BUILD_ID + PATH_MAX]; /* the build id, then the path */
 };
@@ -64,6 +65,10 @@ static int examine_object(struct dl_phdr_info *object, size_t size, void *contex
     /* libtlog.so has frames only where the compiler made no tail calls. */
     search->is_binding = tlog_is_fortran_binding(object->dlpi_name) ||
                          tlog_file_name_starts(object->dlpi_name, "libtlog.so");
+    static const char *const runtimes[] = {"tlog-tracer.so", "libomp.so",  "libomp-",
+                                           "libiomp5",       "libgomp.so", "libgomp-"};
+    for (size_t index = 0; index < sizeof runtimes / sizeof *runtimes; index++)
+        search->runs_teams |= tlog_file_name_starts(object->dlpi_name, runtimes[index]);
     return 1;
 }
 
@@ -90,7 +95,7 @@ struct tlog_module_range tlog_module_define(struct tlog_ring *ring, uint64_t add
 {
     struct search search = {.address = address};
     if (!dl_iterate_phdr(examine_object, &search))
-        return (struct tlog_module_range){address, address + 1, false};
+        return (struct tlog_module_range){address, address + 1, false, false};
 
     struct tlog_shield shield;
     tlog_shield_raise(&shield);
@@ -106,5 +111,6 @@ struct tlog_module_range tlog_module_define(struct tlog_ring *ring, uint64_t add
     tlog_shield_lower(&shield);
     tlog_ring_define(ring, (struct tlog_record){.kind = TLOG_RECORD_MODULE}, module, sizeof *module,
                      search.rest, module->build_id_size + strlen(path) + 1);
-    return (struct tlog_module_range){module->start, module->end, search.is_binding};
+    return (struct tlog_module_range){module->start, module->end, search.is_binding,
+                                      search.runs_teams};
 }

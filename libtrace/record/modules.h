@@ -8,6 +8,7 @@ struct tlog_module_range {
     uint64_t start;
     uint64_t end;
     bool is_binding; /* its frames stand between the program and a wrapper */
+    bool runs_teams; /* it calls the bodies of OpenMP's regions and tasks */
 };
 
 /* For an address in no module, such as generated code, the range is that address alone. */

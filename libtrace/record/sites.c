@@ -50,16 +50,16 @@ static void load_unwinder(void)
     tlog_shield_lower(&shield);
 }
 
-/* Makes sure that the log defines the module of an address, and says whether it is a binding. */
-static bool note_module(struct tlog_thread *thread, uint64_t address)
+/* Makes sure that the log defines the module of an address. */
+static struct tlog_module_range note_module(struct tlog_thread *thread, uint64_t address)
 {
     struct tlog_sites *sites = &thread->sites;
     for (unsigned index = 0; index < sites->module_count && index < TLOG_KNOWN_MODULES; index++)
         if (address >= sites->modules[index].start && address < sites->modules[index].end)
-            return sites->modules[index].is_binding;
+            return sites->modules[index];
     struct tlog_module_range range = tlog_module_define(&thread->ring, address);
     sites->modules[sites->module_count++ % TLOG_KNOWN_MODULES] = range;
-    return range.is_binding;
+    return range;
 }
 
 void tlog_site_note(struct tlog_thread *thread, uint64_t address)
@@ -91,15 +91,34 @@ static int find_caller(struct tlog_thread *thread, void *const *frames, int coun
     int index = 0;
     while (index < count && (uintptr_t)frames[index] != return_address)
         index++;
-    while (index < count && note_module(thread, (uintptr_t)frames[index]))
+    while (index < count && note_module(thread, (uintptr_t)frames[index]).is_binding)
         index++;
     return index;
+}
+
+/* The last call of a region or task may have become a jump, which returns into the runtime. Its
+ * directive is the nearest line that is known. */
+static uint64_t site_of_directive(struct tlog_thread *thread)
+{
+    const struct tlog_openmp_thread *own = &thread->openmp;
+    for (uint32_t depth = own->depth; depth > 0; depth--) {
+        const struct tlog_openmp_frame *open = &own->frames[depth];
+        if ((open->construct == TLOG_CONSTRUCT_TEAM || open->construct == TLOG_CONSTRUCT_TASK) &&
+            open->site) {
+            note_module(thread, open->site);
+            return open->site;
+        }
+    }
+    return 0;
 }
 
 uint64_t tlog_site_resolve(struct tlog_thread *thread, uint64_t return_address)
 {
     int depth = (int)tlog_run.settings.call_path;
-    bool is_binding = note_module(thread, return_address);
+    struct tlog_module_range module = note_module(thread, return_address);
+    bool is_binding = module.is_binding;
+    if (module.runs_teams)
+        return site_of_directive(thread);
     if (!is_binding && depth <= 1)
         return return_address;
 

@@ -58,6 +58,23 @@ TEST_CASE("a rank's threads hide, and idle for three reasons")
     CHECK(ns(3 * region.use.estimate_s) == (100 + 300 + 900) + 600);
 }
 
+TEST_CASE("a brief helper and a slow fork are neither serial code nor imbalance")
+{
+    Scene scene(1);
+    scene.init(0);
+    scene[0].at(100).write(OTF2_EvtWriter_ThreadFork, OTF2_PARADIGM_OPENMP, 2);
+    end_team(begin_team(scene[0], 300), 1000)
+        .write(OTF2_EvtWriter_ThreadJoin, OTF2_PARADIGM_OPENMP);
+    scene.finalize(0, 1000);
+    end_team(begin_team(scene.thread(0, 1), 300), 1000);
+    scene.thread(0, 2).enter("MPI_Pack", 500).leave(510);
+    const ThreadUse use = measure_threads(scene.load()).ranks[0].use;
+    CHECK(ns(3 * use.serial_s) == 100);
+    CHECK(ns(3 * use.imbalance_s) == 0);
+    CHECK(ns(3 * use.all_idle_s) == 2 * 200);
+    CHECK(ns(3 * use.absent_s) == 1000 - 10);
+}
+
 TEST_CASE("a selection clips what threads hide, and a region covers its workers")
 {
     const Trace trace = three_threads();

@@ -47,6 +47,14 @@ def test_each_protocol_gets_its_own_line(played_back):
     assert "Planted <MPI> & co" in "".join(ElementTree.fromstring(result.svg).itertext())
 
 
+def test_a_message_that_is_slower_than_an_allreduce_is_doubted(played_back):
+    steady, disturbed = (planted(lambda n, s=s: s + n / 1e10) for s in (1e-6, 60e-6))
+    assert played_back(steady, "network").json["warnings"] == []
+    third = len(steady) // 3
+    [warning] = played_back(disturbed[:third] + steady[third:], "network").json["warnings"]
+    assert "A message took 60.0 us, and a whole all-reduce only 1.00 us" in warning
+
+
 def test_a_dip_below_half_the_bandwidth_is_named(played_back):
     def time_s(size):
         return (1024 + size if size <= 8191 else 32768 + size) / 1e10

@@ -55,6 +55,13 @@ def test_a_verdict_needs_a_clear_difference(played_back, overlapped, spread, ver
     assert words in comparison["text"]
 
 
+def test_a_gain_that_the_collective_cannot_explain_is_not_believed(played_back):
+    result = played_back(case(200, 100), "overlap", "--collective", "alltoall", *PLAIN)
+    assert result.json["comparisons"][0]["verdict"] == "no_clear_difference"
+    assert "0 % unclear" in result.text
+    assert "too short to explain that" in result.text
+
+
 def test_a_spare_core_must_beat_the_program_that_uses_it(played_back):
     comparison = judged(played_back, case(10, 13), case(16, 12, exposed=1))
     assert (comparison["verdict"], comparison["baseline"], comparison["best"]) == ("hurts", 0, 1)

@@ -33,7 +33,8 @@ TLOG_INLINE void tlog_remember(const struct tlog_call *call, const struct tlog_c
     struct tlog_known_call *known = tlog_known_call(call->thread, call->shape.site, key);
     tlog_shape_store(&known->shape, &call->shape);
     known->shapes_version = call->shapes_version;
-    known->comm = call->comm;
+    if (known->comm != call->comm)
+        tlog_comm_replace(&known->comm, call->comm);
     known->slot = call->slot;
 #pragma GCC unroll 8
     for (int index = 0; index < key->count; index++)
