@@ -44,7 +44,7 @@ struct tlog_mpi_thread {
     struct tlog_request *spare_requests;
     uint32_t spare_request_count;
     uint32_t next_request_id;
-    uint32_t request_ids_left;
+    uint32_t end_of_request_ids;
     struct tlog_known_call calls[1 << TLOG_CALL_CACHE_BITS];
 };
 

@@ -77,11 +77,12 @@ struct tlog_request *tlog_request_claim_slowly(uint64_t key, const void *variabl
 
 struct tlog_request *tlog_request_allocate(void)
 {
-    return malloc(sizeof(struct tlog_request));
+    return calloc(1, sizeof(struct tlog_request));
 }
 
 void tlog_request_deallocate(struct tlog_request *request)
 {
+    tlog_comm_replace(&request->comm, NULL);
     free(request);
 }
 
@@ -97,5 +98,5 @@ void tlog_request_reserve_ids(struct tlog_mpi_thread *thread)
     uint32_t first = __atomic_fetch_add(&next_block, ID_BLOCK, __ATOMIC_RELAXED);
     /* 0 is no id. */
     thread->next_request_id = first ? first : 1;
-    thread->request_ids_left = first ? ID_BLOCK : ID_BLOCK - 1;
+    thread->end_of_request_ids = first + ID_BLOCK;
 }

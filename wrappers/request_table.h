@@ -16,8 +16,8 @@ struct tlog_request {
     struct tlog_request *next_key; /* in the oldest of a queue; also links the spare entries */
     struct tlog_request *older;    /* the queue is a circle */
     struct tlog_request *newer;
-    const void *variable; /* where the program had the handle put */
-    struct tlog_comm *comm;
+    const void *variable;   /* where the program had the handle put */
+    struct tlog_comm *comm; /* a spare entry keeps its reference, as the next use is often alike */
     uint32_t id; /* 0 if its start was not recorded; a send-receive has the next id too */
     int32_t tag;
     bool active;
@@ -92,16 +92,13 @@ TLOG_INLINE struct tlog_request *tlog_request_new(struct tlog_mpi_thread *thread
         if (!request)
             return NULL;
     }
-    request->comm = comm;
-    if (TLOG_LIKELY(comm))
-        tlog_comm_retain(comm);
+    if (TLOG_UNLIKELY(request->comm != comm))
+        tlog_comm_replace(&request->comm, comm);
     return request;
 }
 
 TLOG_INLINE void tlog_request_delete(struct tlog_mpi_thread *thread, struct tlog_request *request)
 {
-    if (TLOG_LIKELY(request->comm))
-        tlog_comm_release(request->comm);
     if (TLOG_UNLIKELY(thread->spare_request_count == TLOG_MAX_SPARE_REQUESTS)) {
         tlog_request_deallocate(request);
         return;
@@ -114,9 +111,8 @@ TLOG_INLINE void tlog_request_delete(struct tlog_mpi_thread *thread, struct tlog
 /* The first of `count` ids in a row. */
 TLOG_INLINE uint32_t tlog_request_take_ids(struct tlog_mpi_thread *thread, uint32_t count)
 {
-    if (TLOG_UNLIKELY(thread->request_ids_left < count))
+    if (TLOG_UNLIKELY(thread->end_of_request_ids - thread->next_request_id < count))
         tlog_request_reserve_ids(thread);
-    thread->request_ids_left -= count;
     thread->next_request_id += count;
     return thread->next_request_id - count;
 }

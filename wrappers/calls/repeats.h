@@ -20,8 +20,12 @@ TLOG_INLINE struct tlog_known_call *tlog_known_call(struct tlog_mpi_thread *thre
                                                     const struct tlog_call_key *key)
 {
     const uint64_t *arguments = key->arguments;
-    uint64_t mixed = site + (arguments[0] << 32) + (arguments[1] << 12) + (arguments[2] << 24);
-    return &thread->calls[tlog_handle_home(mixed, TLOG_CALL_CACHE_BITS)];
+    /* Each step is one instruction. */
+    uint32_t mixed = (uint32_t)arguments[0] + 8 * (uint32_t)arguments[1];
+    mixed = (uint32_t)arguments[2] + 8 * mixed;
+    mixed = (uint32_t)site + 8 * mixed;
+    mixed *= (uint32_t)(TLOG_HASH_MULTIPLIER >> 32);
+    return &thread->calls[mixed >> (32 - TLOG_CALL_CACHE_BITS)];
 }
 
 /* After the entry. Describing a derived type, or noting a layout, leaves `is_plain` false. */

@@ -88,6 +88,8 @@ typedef uintptr_t word;
 TLOG_INLINE bool begin_member(const struct tlog_thread_team *team)
 {
     const struct tlog_gomp_target *target = team->runtime;
+    if (team->size == 1)
+        return tlog_openmp_team_begin(team, 1, 0);
     uint32_t member = (uint32_t)target->member();
     uint32_t size = member > 0 && team->size > 0 ? team->size : (uint32_t)target->team_size();
     return tlog_openmp_team_begin(team, size, member);
@@ -100,7 +102,7 @@ TLOG_INLINE uint32_t certain_size(const struct tlog_gomp_target *target, uint32_
     if (TLOG_UNLIKELY(!target->thread_limit))
         return 0;
     uint32_t size = requested > 0 ? requested : (uint32_t)target->default_size();
-    return size > 1 && !target->is_dynamic() && target->thread_limit() == INT_MAX ? size : 0;
+    return size == 1 || (!target->is_dynamic() && target->thread_limit() == INT_MAX) ? size : 0;
 }
 
 static void run_member(void *argument)
