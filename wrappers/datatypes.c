@@ -57,6 +57,7 @@ MPI_Datatype tlog_predefined_type(uint32_t number)
 
 struct tlog_type tlog_type_slowly(struct tlog_mpi_thread *thread, MPI_Datatype type)
 {
+    /* This also keeps the call from being remembered, as a derived type's handle may be reused. */
     tlog_ring_unprepare(&thread->recorder.ring);
     MPI_Count size = 0;
     if (!looks_valid(type) || PMPI_Type_size_x(type, &size) != MPI_SUCCESS || size < 0)

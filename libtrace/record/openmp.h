@@ -1,4 +1,6 @@
-/* Records the steps of OpenMP threads. openmp_regions.h has those of a parallel region itself. */
+/* Records when the threads of an OpenMP runtime work and when they wait, whichever runtime it is.
+ * Nothing is recorded inside an MPI call, and no wait outside a team. openmp_regions.h has the
+ * steps of a parallel region itself. */
 #ifndef TLOG_RECORD_OPENMP_H
 #define TLOG_RECORD_OPENMP_H
 

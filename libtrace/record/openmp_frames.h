@@ -3,6 +3,7 @@
 #define TLOG_RECORD_OPENMP_FRAMES_H
 
 #include "libtrace/format/records.h"
+#include "libtrace/record/hints.h"
 
 #include <stdbool.h>
 
@@ -27,7 +28,7 @@ struct tlog_thread_team {
 
 #define TLOG_UPDATE(field, value)                                                                  \
     do {                                                                                           \
-        if (__builtin_expect((field) != (value), 0))                                               \
+        if (TLOG_UNLIKELY((field) != (value)))                                                     \
             (field) = (value);                                                                     \
     } while (false)
 

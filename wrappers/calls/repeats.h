@@ -14,8 +14,6 @@ struct tlog_call_key {
     uint64_t arguments[TLOG_KEY_ARGUMENTS];
 };
 
-#define TLOG_ARGUMENT(value) ((uint64_t)(uintptr_t)(value))
-
 TLOG_INLINE struct tlog_known_call *tlog_known_call(struct tlog_mpi_thread *thread, uint64_t site,
                                                     const struct tlog_call_key *key)
 {

@@ -21,7 +21,7 @@ def definition(head: str, parameters: list[str], body: list[str]) -> str:
 
 
 def key_of(number: int, repeat: Repeat) -> str:
-    words = ", ".join(f"TLOG_ARGUMENT({argument})" for argument in repeat.arguments) or "0"
+    words = ", ".join(f"TLOG_HANDLE({argument})" for argument in repeat.arguments) or "0"
     fields = f"{number}, TLOG_OP_{repeat.operation}, {len(repeat.arguments)}, {{{words}}}"
     return f"const struct tlog_call_key key = {{{fields}}};"
 
