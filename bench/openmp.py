@@ -14,6 +14,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from pathlib import Path
 from statistics import median
 from subprocess import PIPE
@@ -26,8 +27,15 @@ FLOOR_CALLS = 200_000
 
 
 def await_stop(process: subprocess.Popen[str]) -> None:
-    if not os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1]):
-        raise RuntimeError(f"{process.args!r} ended early")
+    """waitpid has no time limit, and polling would take a core from the regions."""
+    watchdog = threading.Timer(TIME_LIMIT_S, process.kill)
+    watchdog.start()
+    try:
+        _, status = os.waitpid(process.pid, os.WUNTRACED)
+    finally:
+        watchdog.cancel()
+    if not os.WIFSTOPPED(status):
+        raise RuntimeError(f"{process.args!r} ended early, or took too long")
 
 
 def take_turns(commands: list[list[str | Path]], blocks: int, folder: str) -> list[list[float]]:
@@ -48,7 +56,9 @@ def take_turns(commands: list[list[str | Path]], blocks: int, folder: str) -> li
         times = []
         for process in processes:
             process.send_signal(signal.SIGCONT)
-            printed, _ = process.communicate(timeout=TIME_LIMIT_S)
+            printed, said = process.communicate(timeout=TIME_LIMIT_S)
+            if process.returncode != 0:
+                raise RuntimeError(f"{process.args!r} failed: {said}")
             times.append([float(word) for word in printed.split()])
         return times
     finally:
@@ -64,7 +74,9 @@ def one_round(bench: Bench, runtime: str, threads: int, blocks: int) -> list[flo
     program: list[str | Path] = [bench.scratch / runtime, str(threads), str(blocks)]
     with tempfile.TemporaryDirectory(dir=bench.scratch) as folder:
         plain, *others = take_turns([one + program for one in launchers], blocks, folder)
-        told = subprocess.check_output([bench.tlog, "report", "--json", Path(folder, "run")])
+        told = subprocess.check_output(
+            [bench.tlog, "report", "--json", Path(folder, "run")], timeout=TIME_LIMIT_S
+        )
     if not any(row["name"].startswith("!$omp parallel") for row in json.loads(told)["functions"]):
         raise RuntimeError(f"the regions under {runtime} were not recorded")
     added = [median(one - base for one, base in zip(times, plain)) for times in others]

@@ -11,6 +11,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +35,7 @@ def tlog_json(tlog: Path, *arguments: object) -> Any:
     return json.loads(output_of(tlog, *arguments, "--json"))
 
 
-def hidden_gap(tlog: Path, scratch: Path, collective: str, progress: str) -> float:
+def hidden_gap(tlog: Path, collective: str, progress: str, scratch: Path) -> float:
     options = ["--collective", collective, "--progress", progress, "--ranks-per-node", 2]
     result = tlog_json(tlog, "bench", "overlap", *options, "--sleep", 5, "--trace", scratch)
     own = 100 * float(result["comparisons"][0]["cases"][0]["osu_overlap"])
@@ -57,10 +59,10 @@ def build_probe_library(scratch: Path) -> Path:
     return library
 
 
-def model_error(tlog: Path, scratch: Path) -> float:
+def model_error(tlog: Path, probe_library: Path, scratch: Path) -> float:
     """Runs NetPIPE in place of the probe, and the probe at its end."""
     table, launcher = scratch / "netpipe.txt", scratch / "launcher"
-    preload = f"LD_PRELOAD={build_probe_library(scratch)}"
+    preload = f"LD_PRELOAD={probe_library}"
     netpipe = ["NPmpich2", "-l", MEDIAN_BYTES, "-u", MEDIAN_BYTES, "-p", 0, "-o", table]
     job = shlex.join(map(str, [mpi_tool("mpiexec"), "-n", 2, "env", preload, *netpipe]))
     launcher.write_text(f'shift $(($# - 3)); PROBE_1="$1" PROBE_2="$2" PROBE_3="$3" exec {job}\n')
@@ -84,15 +86,14 @@ def main() -> int:
     arguments = parser.parse_args()
     tlog = arguments.prefix / "bin" / "tlog"
 
-    def check(title: str, bounds: tuple[int, int], *case: str) -> bool:
+    def check(
+        title: str, bounds: tuple[int, int], runs: int, gap_in: Callable[[Path], float]
+    ) -> bool:
         print(title)
         gaps = []
-        for _ in range(arguments.runs if case else arguments.pairs):
+        for _ in range(runs):
             with tempfile.TemporaryDirectory() as folder:
-                scratch = Path(folder)
-                gaps.append(
-                    hidden_gap(tlog, scratch, *case) if case else model_error(tlog, scratch)
-                )
+                gaps.append(gap_in(Path(folder)))
         median = statistics.median(gaps)
         holds = bounds[0] <= median <= bounds[1]
         print(f"  median {median:+.0f} ({min(gaps):+.0f} to {max(gaps):+.0f}):", end=" ")
@@ -102,12 +103,20 @@ def main() -> int:
         return holds
 
     results = [
-        check(f"{name}, progress {progress}, in points", HIDDEN_BOUNDS, name, progress)
+        check(
+            f"{name}, progress {progress}, in points",
+            HIDDEN_BOUNDS,
+            arguments.runs,
+            partial(hidden_gap, tlog, name, progress),
+        )
         for name in ("alltoall", "allreduce", "exchange")
         for progress in ("none", "library")
         if arguments.runs > 0
     ]
-    results.append(check("The model against NetPIPE, in percent", MODEL_BOUNDS))
+    with tempfile.TemporaryDirectory() as folder:
+        error_in = partial(model_error, tlog, build_probe_library(Path(folder)))
+        title = "The model against NetPIPE, in percent"
+        results.append(check(title, MODEL_BOUNDS, arguments.pairs, error_in))
     return 0 if all(results) else 1
 
 
