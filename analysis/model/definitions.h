@@ -50,6 +50,7 @@ struct Place {
     FunctionId function = none;
     SiteId site = none;      // none: the trace does not say
     TextId call_path = none; // a frame a line, innermost first
+    FrameId frame = none;    // that made the call
 };
 
 struct Communicator {

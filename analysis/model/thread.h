@@ -1,7 +1,7 @@
 // All that happened on one thread. Every list is in time order.
 #pragma once
 
-#include "analysis/model/types.h"
+#include "analysis/model/code.h"
 
 #include <string>
 #include <vector>
@@ -123,6 +123,8 @@ struct Thread {
     std::vector<Region> regions;
     std::vector<Mark> marks;
     std::vector<Probe> probes;
+    std::vector<Sample> samples;
+    std::vector<CoreReading> core_readings; // empty: its time without a core is unknown
 
     // It started these of its rank's operations, which are sorted by Operation::start.
     OperationId first_operation = 0;

@@ -18,9 +18,13 @@ struct Rank {
     std::optional<std::uint32_t> cores; // that it may use
     std::optional<std::uint32_t> host_cores;
     std::optional<bool> progress_thread;
-    bool lacks_threads = false;      // OpenMP was not recorded, or not all of it
-    std::optional<Time> clock_error; // the bound against rank 0
-    Time clock_repair = 0;           // the most that the analysis moved any of its times
+    bool lacks_threads = false;               // OpenMP was not recorded, or not all of it
+    std::optional<Time> clock_error;          // the bound against rank 0
+    Time clock_repair = 0;                    // the most that the analysis moved any of its times
+    std::optional<Time> overhead;             // the tracer's estimate of what it cost the rank
+    std::optional<std::uint64_t> peak_memory; // bytes
+    std::string binding;                      // the cores that it may use, as "0-3,8"; or empty
+    std::string why_no_samples;               // a phrase; empty if it has samples
 
     ThreadId first_thread = 0; // its threads are consecutive, and there is at least one
     std::uint32_t thread_count = 0;
@@ -55,6 +59,8 @@ struct Trace {
     std::vector<Function> functions;
     std::vector<Site> sites;
     std::vector<Place> places;
+    std::vector<Routine> routines;
+    std::vector<Frame> frames;
     std::vector<std::string> texts;
     std::vector<Communicator> communicators;
 

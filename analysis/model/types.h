@@ -15,6 +15,8 @@ using OperationId = std::uint32_t; // in one Rank::operations
 using FunctionId = std::uint32_t;  // in Trace::functions
 using SiteId = std::uint32_t;      // in Trace::sites
 using PlaceId = std::uint32_t;     // in Trace::places
+using RoutineId = std::uint32_t;   // in Trace::routines
+using FrameId = std::uint32_t;     // in Trace::frames
 using CommId = std::uint32_t;      // in Trace::communicators
 using TextId = std::uint32_t;      // in Trace::texts
 
