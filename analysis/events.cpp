@@ -15,51 +15,6 @@ namespace
 struct Stop : std::exception {
 };
 
-enum Field : std::uint8_t { bytes = 1, request = 2, both_sizes = 4 };
-
-struct Layout {
-    const char *name;
-    unsigned fields;
-};
-
-constexpr Layout layouts[] = {
-    {"enter", 0},
-    {"leave", 0},
-    {"send", bytes},
-    {"receive", bytes},
-    {"send_start", bytes | request},
-    {"send_complete", request},
-    {"receive_start", request},
-    {"receive_complete", bytes | request},
-    {"request_test", request},
-    {"request_cancelled", request},
-    {"collective_begin", 0},
-    {"collective_end", both_sizes},
-    {"collective_start", request},
-    {"collective_complete", both_sizes | request},
-    {"put", bytes},
-    {"get", bytes},
-    {"atomic", both_sizes},
-    {"read_begin", bytes | request},
-    {"write_begin", bytes | request},
-    {"io_issued", request},
-    {"io_complete", bytes | request},
-    {"mark", 0},
-    {"pause", 0},
-    {"resume", 0},
-    {"flush", 0},
-    {"skipped_sends", 0},
-    {"skipped_receives", 0},
-    {"skipped_collectives", 0},
-    {"fork", 0},
-    {"join", 0},
-    {"team_begin", 0},
-    {"team_end", 0},
-    {"other", 0},
-    {"unknown", 0},
-};
-static_assert(std::size(layouts) == static_cast<std::size_t>(RecordKind::unknown) + 1);
-
 class ListingSink final : public RecordSink
 {
 public:
@@ -118,7 +73,7 @@ private:
 
     void describe(const Record &record)
     {
-        const Layout &layout = layouts[static_cast<std::size_t>(record.kind)];
+        const RecordKindRow &layout = row_of(record.kind);
         event_.time = record.time;
         event_.depth = depth_;
         event_.kind = layout.name;
@@ -137,10 +92,10 @@ private:
         }
         number(is_collective ? "root" : "peer", record.peer, record.peer != no_rank);
         number("tag", record.tag, record.tag != any_tag);
-        number("bytes", record.bytes, (layout.fields & bytes) != 0);
-        number("sent", record.bytes, (layout.fields & both_sizes) != 0);
-        number("received", record.received, (layout.fields & both_sizes) != 0);
-        number("request", record.request, (layout.fields & request) != 0);
+        number("bytes", record.bytes, (layout.fields & field_bytes) != 0);
+        number("sent", record.bytes, (layout.fields & field_both_sizes) != 0);
+        number("received", record.received, (layout.fields & field_both_sizes) != 0);
+        number("request", record.request, (layout.fields & field_request) != 0);
         number("channel", record.channel, record.channel != 0 && record.channel < window_channel);
         number("argument", record.argument, record.argument != 0);
         number(record.kind == RecordKind::leave ? "polls" : "count", record.count,
@@ -151,25 +106,10 @@ private:
         number("released", 1, (record.flags & record_released) != 0);
         number("resumed", 1, (record.flags & record_resumed) != 0);
         number("unfinished", 1, (record.flags & record_unfinished) != 0);
-        if (record.text != none)
-            describe_text(record.kind, trace_.texts[record.text]);
-    }
-
-    void describe_text(RecordKind kind, const std::string &value)
-    {
-        switch (kind) {
-        case RecordKind::mark:
-            event_.name = value;
-            break;
-        case RecordKind::enter:
-            return text("call_path", value);
-        case RecordKind::leave:
-            return text("awaits", value);
-        case RecordKind::other:
-            return text("value", value);
-        default:
-            return text("neighbors", value);
-        }
+        if (record.text != none && record.kind == RecordKind::mark)
+            event_.name = trace_.texts[record.text];
+        else if (record.text != none)
+            text(layout.text, trace_.texts[record.text]);
     }
 
     const Trace &trace_;

@@ -1,8 +1,8 @@
 // Lists a trace's records as they are in the file, in constant memory.
 #pragma once
 
+#include "analysis/base/progress.h"
 #include "analysis/model/types.h"
-#include "analysis/progress.h"
 
 #include <string>
 #include <string_view>

@@ -1,5 +1,6 @@
 #include "analysis/load.h"
 
+#include "analysis/match/channels.h"
 #include "analysis/match/clocks.h"
 #include "analysis/measure/waits.h"
 #include "analysis/overlap/reference_file.h"

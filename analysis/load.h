@@ -1,8 +1,8 @@
 // The way in: from a path to a Trace.
 #pragma once
 
+#include "analysis/base/progress.h"
 #include "analysis/model/trace.h"
-#include "analysis/progress.h"
 
 namespace tlog
 {

@@ -1,7 +1,7 @@
 // tlog compare: what changed from one run to another.
 #include "analysis/compare/compare.h"
-#include "analysis/findings/wording.h"
 #include "analysis/load.h"
+#include "analysis/wording/wording.h"
 #include "cli/inputs.h"
 #include "cli/quantity.h"
 #include "cli/report/page.h"

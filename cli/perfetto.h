@@ -1,8 +1,8 @@
 // The JSON trace event format, which the Perfetto UI reads.
 #pragma once
 
+#include "analysis/base/progress.h"
 #include "analysis/measure/selection.h"
-#include "analysis/progress.h"
 #include "cli/output.h"
 
 namespace tlog::cli

@@ -1,5 +1,5 @@
 // tlog recover: raw logs to an OTF2 archive.
-#include "analysis/findings/wording.h"
+#include "analysis/wording/wording.h"
 #include "cli/command.h"
 #include "cli/escape.h"
 #include "cli/terminal.h"

@@ -1,7 +1,7 @@
 #include "cli/scope.h"
 
-#include "analysis/findings/wording.h"
 #include "analysis/model/lookup.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 

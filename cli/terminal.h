@@ -1,7 +1,7 @@
 // Messages and progress on standard error.
 #pragma once
 
-#include "analysis/progress.h"
+#include "analysis/base/progress.h"
 
 #include <chrono>
 #include <mutex>

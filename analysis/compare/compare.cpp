@@ -1,6 +1,6 @@
 #include "analysis/compare/compare.h"
 
-#include "analysis/findings/wording.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 

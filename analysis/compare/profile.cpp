@@ -1,8 +1,8 @@
 #include "analysis/compare/profile.h"
 
+#include "analysis/base/parallel.h"
 #include "analysis/model/lookup.h"
 #include "analysis/model/segments.h"
-#include "analysis/parallel.h"
 
 #include <charconv>
 #include <map>

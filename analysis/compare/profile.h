@@ -1,9 +1,9 @@
 // What a comparison needs of one run. It outlives the trace, so two need never be in memory.
 #pragma once
 
+#include "analysis/base/progress.h"
 #include "analysis/measure/summary.h"
 #include "analysis/overlap/overlap.h"
-#include "analysis/progress.h"
 
 namespace tlog
 {

@@ -3,9 +3,55 @@
 #include "analysis/model/lookup.h"
 
 #include <algorithm>
+#include <array>
 
 namespace tlog
 {
+namespace
+{
+
+double dilution_of(const Trace &trace)
+{
+    double working = 0, calling = 0;
+    for (const Thread &thread : trace.threads) {
+        working += thread.working ? 1 : 0;
+        calling += thread.working && (!thread.worker || thread.calls.size() > 0) ? 1 : 0;
+    }
+    return calling > 0 ? working / calling : 1;
+}
+
+} // namespace
+
+Inquiry inquire(const Trace &trace, const Selection &selection, const Figures &figures,
+                const NetworkModel *network)
+{
+    Inquiry inquiry = {trace, selection, figures, network};
+    for (const RankSummary &rank : figures.summary.ranks) {
+        inquiry.total_s += rank.time.total();
+        inquiry.compute_s += rank.time[State::computing];
+    }
+    inquiry.dilution = dilution_of(trace);
+    return inquiry;
+}
+
+void run_detectors(const Inquiry &inquiry, Findings &findings)
+{
+    // Some look at what those before them have found.
+    constexpr std::array detectors = {
+        detect_imbalance,
+        detect_other_causes,
+        detect_shared_cores,
+        detect_poor_overlap,
+        detect_mergeable_collectives,
+        detect_small_messages,
+        detect_latency_bound,
+        detect_polling,
+        detect_idle_threads,
+    };
+    if (inquiry.trace.has_calls)
+        for (const auto detector : detectors)
+            detector(inquiry, findings);
+}
 
 double evident_cost(const Cause &cause)
 {
@@ -44,39 +90,6 @@ blames_by_call(const Causes &causes, const std::function<double(const Cause &)> 
             return a.tally.cost_s > b.tally.cost_s;
         });
     return by_call;
-}
-
-std::optional<CrowdedHost> find_crowded_host(const Trace &trace, std::uint32_t spare)
-{
-    const auto threads_of = [&](const Rank &rank) {
-        // A helper that lives for a moment needs no core of its own.
-        const auto first = trace.threads.begin() + rank.first_thread;
-        const auto brief = std::count_if(first, first + rank.thread_count, [&](const Thread &one) {
-            return one.working && !one.worker && one.number > 0 &&
-                   one.span.length() < rank.active.length() / 100;
-        });
-        return rank.working_threads - static_cast<std::uint32_t>(brief) +
-               std::max<std::uint32_t>(spare, rank.progress_thread.value_or(false));
-    };
-    std::map<std::string_view, CrowdedHost> hosts;
-    std::map<std::string_view, std::uint32_t> allowed_cores;
-    for (const Rank &rank : trace.ranks) {
-        if (!rank.host_cores)
-            continue;
-        CrowdedHost &host = hosts[rank.host];
-        host.name = rank.host;
-        host.threads += threads_of(rank);
-        host.cores = std::min(*rank.host_cores,
-                              allowed_cores[rank.host] += rank.cores.value_or(*rank.host_cores));
-    }
-    for (const auto &[name, host] : hosts)
-        if (host.cores > 0 && host.threads > host.cores)
-            return host;
-    // A rank may be bound to too few cores, while others have some to spare.
-    for (const Rank &rank : trace.ranks)
-        if (rank.cores && threads_of(rank) > *rank.cores)
-            return CrowdedHost{rank.host, threads_of(rank), *rank.cores};
-    return std::nullopt;
 }
 
 Finding start_finding(const Trace &trace, FindingKind kind, RankId rank, PlaceId place,

@@ -1,18 +1,20 @@
 // The detectors, one for each family of findings, and what they share.
 #pragma once
 
-#include "analysis/findings/assessment.h"
+#include "analysis/findings/figures.h"
+#include "analysis/findings/finding.h"
+#include "analysis/measure/cores.h"
 
 #include <map>
 
 namespace tlog
 {
 
-// What a detector looks at. Of the assessment, only the findings are still missing.
+// What a detector looks at.
 struct Inquiry {
     const Trace &trace;
     const Selection &selection;
-    const Assessment &figures;
+    const Figures &figures;
     const NetworkModel *network = nullptr; // if the user gave one
     double total_s = 0;                    // of all selected ranks
     double compute_s = 0;
@@ -33,6 +35,10 @@ constexpr double shortest_wait_s = 2e-3;
 
 using Findings = std::vector<Finding>;
 
+Inquiry inquire(const Trace &trace, const Selection &selection, const Figures &figures,
+                const NetworkModel *network);
+void run_detectors(const Inquiry &inquiry, Findings &findings);
+
 void detect_imbalance(const Inquiry &inquiry, Findings &findings);
 void detect_other_causes(const Inquiry &inquiry, Findings &findings);
 void detect_shared_cores(const Inquiry &inquiry, Findings &findings); // after the two above
@@ -45,15 +51,6 @@ void detect_idle_threads(const Inquiry &inquiry, Findings &findings); // after a
 
 // The part of a cause that is neither within the clocks' error nor for want of progress.
 double evident_cost(const Cause &cause);
-
-struct CrowdedHost {
-    std::string name;
-    std::uint32_t threads = 0;
-    std::uint32_t cores = 0;
-};
-
-// A host with more threads than cores, if `spare` more cores were wanted for each rank.
-std::optional<CrowdedHost> find_crowded_host(const Trace &trace, std::uint32_t spare = 0);
 
 // What is true of a finding's repeats: their number and cost, and the worst of them.
 struct Tally {

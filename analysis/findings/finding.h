@@ -1,6 +1,7 @@
 // Something worth changing in a program, in words. docs/report.md gives the thresholds.
 #pragma once
 
+#include "analysis/findings/kinds.h"
 #include "analysis/model/types.h"
 
 #include <string>
@@ -8,36 +9,6 @@
 
 namespace tlog
 {
-
-enum class FindingKind : std::uint8_t {
-    slow_rank,
-    moving_imbalance,
-    shared_cores,
-    slow_call,
-    late_rank,
-    no_progress,
-    no_overlap,
-    empty_window,
-    mergeable_collectives,
-    small_messages,
-    polling,
-    latency_bound,
-    thread_imbalance,
-    idle_threads,
-    // Only in a run that did not end:
-    deadlock,
-    missing_rank,
-    missing_partner,
-    envelope_mismatch,
-    collective_mismatch,
-};
-
-const char *name_of(FindingKind kind); // stable, for JSON
-
-inline bool is_hang(FindingKind kind)
-{
-    return kind >= FindingKind::deadlock;
-}
 
 // The strings are plain text, and hold names from the trace as they are.
 struct Finding {

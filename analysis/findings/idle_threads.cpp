@@ -1,7 +1,7 @@
 // Threads that idle: for the others of their team, during serial code, or during transfers.
-#include "analysis/findings/cores.h"
 #include "analysis/findings/detectors.h"
-#include "analysis/findings/wording.h"
+#include "analysis/measure/cores.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 

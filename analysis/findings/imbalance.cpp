@@ -1,6 +1,6 @@
 // Waiting that computing causes: a rank that is always slow, or a different one each time.
 #include "analysis/findings/stretches.h"
-#include "analysis/findings/wording.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 

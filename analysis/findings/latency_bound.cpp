@@ -1,8 +1,8 @@
 // Messages too small to reach half of the bandwidth of a measured network.
-#include "analysis/findings/call_costs.h"
 #include "analysis/findings/detectors.h"
-#include "analysis/findings/wording.h"
+#include "analysis/model/call_costs.h"
 #include "analysis/network/traffic.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 

@@ -1,8 +1,8 @@
 // Small collectives that follow each other with next to nothing between.
-#include "analysis/findings/call_costs.h"
+#include "analysis/base/parallel.h"
 #include "analysis/findings/detectors.h"
-#include "analysis/findings/wording.h"
-#include "analysis/parallel.h"
+#include "analysis/model/call_costs.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 

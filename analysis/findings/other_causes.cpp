@@ -1,8 +1,8 @@
 // Waiting that is not for computing as such: missing progress, a slow call, a late start.
 #include "analysis/findings/detectors.h"
-#include "analysis/findings/stalls.h"
-#include "analysis/findings/wording.h"
+#include "analysis/measure/stalls.h"
 #include "analysis/model/lookup.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 

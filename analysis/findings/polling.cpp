@@ -1,7 +1,7 @@
 // Tests and probes that find nothing.
-#include "analysis/findings/call_costs.h"
 #include "analysis/findings/detectors.h"
-#include "analysis/findings/wording.h"
+#include "analysis/model/call_costs.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 // Non-blocking calls that gain nothing over blocking ones.
 #include "analysis/findings/detectors.h"
-#include "analysis/findings/wording.h"
 #include "analysis/model/lookup.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 

@@ -1,6 +1,6 @@
 // Waiting that no rank explains, on a host with more threads than cores.
 #include "analysis/findings/detectors.h"
-#include "analysis/findings/wording.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 
@@ -22,7 +22,7 @@ void detect_shared_cores(const Inquiry &inquiry, Findings &findings)
     for (const auto &[place, blames] : blames_by_call(inquiry.figures.causes, evident_cost)) {
         Tally rest = total_of(blames);
         for (const Finding &finding : findings)
-            if (finding.place == place && finding.kind <= FindingKind::late_rank)
+            if (finding.place == place && has_trait(finding.kind, finding_blames_rank))
                 rest.cost_s -= finding.cost_s;
         // A finding may gather several calls, so a rest can be negative.
         tally += rest;

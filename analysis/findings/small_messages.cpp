@@ -1,8 +1,8 @@
 // Many small messages to one peer, with no answer between that they could depend on.
-#include "analysis/findings/call_costs.h"
+#include "analysis/base/parallel.h"
 #include "analysis/findings/detectors.h"
-#include "analysis/findings/wording.h"
-#include "analysis/parallel.h"
+#include "analysis/model/call_costs.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 #include "analysis/findings/stretches.h"
 
-#include "analysis/findings/call_costs.h"
-#include "analysis/parallel.h"
+#include "analysis/base/parallel.h"
+#include "analysis/model/call_costs.h"
 
 namespace tlog
 {

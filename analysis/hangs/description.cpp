@@ -1,6 +1,6 @@
 // Positions in words.
-#include "analysis/findings/wording.h"
 #include "analysis/hangs/positions.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 

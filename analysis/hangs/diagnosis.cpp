@@ -2,9 +2,9 @@
 #include "analysis/hangs/diagnosis.h"
 
 #include "analysis/findings/detectors.h"
-#include "analysis/findings/wording.h"
 #include "analysis/hangs/cycles.h"
 #include "analysis/model/lookup.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 

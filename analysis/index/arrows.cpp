@@ -1,7 +1,7 @@
 #include "analysis/index/arrows.h"
 
+#include "analysis/base/parallel.h"
 #include "analysis/model/lookup.h"
-#include "analysis/parallel.h"
 
 #include <algorithm>
 #include <bit>

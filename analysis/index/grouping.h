@@ -1,7 +1,7 @@
 // Figures of several ranks in one bar or cell, for when there are more ranks than pixels.
 #pragma once
 
-#include "analysis/findings/assessment.h"
+#include "analysis/assessment/assessment.h"
 
 namespace tlog::index
 {

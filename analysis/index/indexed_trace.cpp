@@ -1,8 +1,8 @@
 #include "analysis/index/indexed_trace.h"
 
+#include "analysis/base/parallel.h"
 #include "analysis/index/row_index.h"
 #include "analysis/load.h"
-#include "analysis/parallel.h"
 
 namespace tlog::index
 {

@@ -1,7 +1,7 @@
 // A trace, its figures, and all that is needed to draw it.
 #pragma once
 
-#include "analysis/findings/assessment.h"
+#include "analysis/assessment/assessment.h"
 #include "analysis/index/arrows.h"
 #include "analysis/index/band_track.h"
 #include "analysis/index/function_track.h"

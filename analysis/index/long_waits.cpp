@@ -1,6 +1,6 @@
 #include "analysis/index/long_waits.h"
 
-#include "analysis/parallel.h"
+#include "analysis/base/parallel.h"
 
 #include <algorithm>
 #include <array>

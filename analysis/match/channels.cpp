@@ -1,7 +1,7 @@
 #include "analysis/match/channels.h"
 
+#include "analysis/base/parallel.h"
 #include "analysis/model/lookup.h"
-#include "analysis/parallel.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,9 +1,8 @@
 #include "analysis/match/clocks.h"
 
+#include "analysis/base/parallel.h"
 #include "analysis/match/channels.h"
 #include "analysis/model/prefetch.h"
-#include "analysis/parallel.h"
-#include "analysis/read/read_trace.h"
 
 #include <fmt/core.h>
 

@@ -1,8 +1,8 @@
 // All members of a communicator start its collectives in the same order.
 #include "analysis/match/channels.h"
 
+#include "analysis/base/parallel.h"
 #include "analysis/model/lookup.h"
-#include "analysis/parallel.h"
 
 #include <fmt/core.h>
 

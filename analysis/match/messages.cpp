@@ -1,8 +1,8 @@
 // MPI keeps the order within a channel, so its n-th send meets its n-th receive.
 #include "analysis/match/channels.h"
 
+#include "analysis/base/parallel.h"
 #include "analysis/model/lookup.h"
-#include "analysis/parallel.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // Splits one wait's cost by comparing what the two threads did since they last synchronised.
 #pragma once
 
-#include "analysis/flat_map.h"
+#include "analysis/base/flat_map.h"
 #include "analysis/measure/causes.h"
 #include "analysis/model/segments.h"
 

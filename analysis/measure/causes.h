@@ -1,8 +1,8 @@
 // Traces each wait back to its first cause.
 #pragma once
 
+#include "analysis/base/progress.h"
 #include "analysis/measure/selection.h"
-#include "analysis/progress.h"
 
 namespace tlog
 {

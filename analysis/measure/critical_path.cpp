@@ -1,8 +1,8 @@
 #include "analysis/measure/critical_path.h"
 
+#include "analysis/base/trim.h"
 #include "analysis/model/search.h"
 #include "analysis/model/segments.h"
-#include "analysis/trim.h"
 
 #include <utility>
 

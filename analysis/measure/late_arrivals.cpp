@@ -1,10 +1,10 @@
 #include "analysis/measure/waits.h"
 
+#include "analysis/base/parallel.h"
+#include "analysis/base/trim.h"
 #include "analysis/match/channels.h"
 #include "analysis/match/clocks.h"
 #include "analysis/model/prefetch.h"
-#include "analysis/parallel.h"
-#include "analysis/trim.h"
 
 #include <algorithm>
 

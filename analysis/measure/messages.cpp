@@ -1,10 +1,10 @@
 #include "analysis/measure/messages.h"
 
-#include "analysis/flat_map.h"
+#include "analysis/base/flat_map.h"
+#include "analysis/base/parallel.h"
 #include "analysis/match/clocks.h"
 #include "analysis/model/prefetch.h"
 #include "analysis/model/search.h"
-#include "analysis/parallel.h"
 
 #include <bit>
 

@@ -1,9 +1,9 @@
 // Many MPI libraries move a started operation only while both sides are inside an MPI call.
 #include "analysis/measure/waits.h"
 
+#include "analysis/base/parallel.h"
 #include "analysis/match/channels.h"
 #include "analysis/match/clocks.h"
-#include "analysis/parallel.h"
 
 #include <algorithm>
 #include <mutex>

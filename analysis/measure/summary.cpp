@@ -1,7 +1,7 @@
 #include "analysis/measure/summary.h"
 
+#include "analysis/base/parallel.h"
 #include "analysis/measure/tally.h"
-#include "analysis/parallel.h"
 
 #include <algorithm>
 #include <memory>

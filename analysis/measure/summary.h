@@ -1,8 +1,8 @@
 // Where the time went: by rank, function, site and user region, and over time.
 #pragma once
 
+#include "analysis/base/progress.h"
 #include "analysis/measure/selection.h"
-#include "analysis/progress.h"
 
 namespace tlog
 {

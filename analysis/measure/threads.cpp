@@ -1,8 +1,8 @@
 #include "analysis/measure/threads.h"
 
+#include "analysis/base/parallel.h"
 #include "analysis/measure/thread_sweep.h"
 #include "analysis/model/lookup.h"
-#include "analysis/parallel.h"
 
 #include <algorithm>
 #include <map>

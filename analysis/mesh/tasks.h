@@ -1,7 +1,7 @@
 // Runs schedules on a network: each round begins when the one before it is over.
 #pragma once
 
-#include "analysis/flat_map.h"
+#include "analysis/base/flat_map.h"
 #include "analysis/mesh/network.h"
 #include "analysis/mesh/schedule.h"
 

@@ -1,9 +1,9 @@
 // Built-in traffic, to study a network without a trace.
 #pragma once
 
+#include "analysis/base/progress.h"
 #include "analysis/mesh/schedule.h"
 #include "analysis/mesh/statistics.h"
-#include "analysis/progress.h"
 
 namespace tlog::mesh
 {

@@ -82,4 +82,7 @@ struct Trace {
     }
 };
 
+// Sets Trace::span and Trace::active from the threads and ranks.
+void find_span(Trace &trace);
+
 } // namespace tlog

@@ -1,6 +1,6 @@
 #include "analysis/network/costliest.h"
 
-#include "analysis/findings/call_costs.h"
+#include "analysis/model/call_costs.h"
 #include "analysis/network/traffic.h"
 
 #include <bit>

@@ -1,5 +1,5 @@
 // Reads a network file. Users edit these, so whatever is unclear is an error that names its place.
-#include "analysis/read/file.h"
+#include "analysis/base/file.h"
 #include "analysis/network/model.h"
 
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
 #include "analysis/overlap/notes.h"
 
-#include "analysis/findings/wording.h"
+#include "analysis/wording/wording.h"
 #include "libtrace/format/references.h"
 
 #include <algorithm>

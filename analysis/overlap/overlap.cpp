@@ -1,7 +1,7 @@
 #include "analysis/overlap/overlap.h"
 
+#include "analysis/base/parallel.h"
 #include "analysis/overlap/notes.h"
-#include "analysis/parallel.h"
 
 #include <algorithm>
 #include <map>

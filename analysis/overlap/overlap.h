@@ -1,9 +1,9 @@
 // Hidden communication, summed by site and by rank.
 #pragma once
 
+#include "analysis/base/progress.h"
 #include "analysis/measure/selection.h"
 #include "analysis/overlap/exchange.h"
-#include "analysis/progress.h"
 
 namespace tlog
 {

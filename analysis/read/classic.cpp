@@ -1,5 +1,5 @@
 // Reads the classic trace.log: 16-byte big-endian records in blocks of 1,024 bytes.
-#include "analysis/read/file.h"
+#include "analysis/base/file.h"
 #include "analysis/read/source.h"
 
 #include <fmt/core.h>

@@ -1,7 +1,8 @@
 // Builds the operations of one rank, and ties each request's end to its start.
 #pragma once
 
-#include "analysis/match/channels.h"
+#include "analysis/model/channels.h"
+#include "analysis/model/trace.h"
 #include "analysis/read/record.h"
 
 #include <map>

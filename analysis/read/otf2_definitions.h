@@ -1,7 +1,7 @@
 // An OTF2 archive's global definitions: as the file has them, and as events look them up.
 #pragma once
 
-#include "analysis/flat_map.h"
+#include "analysis/base/flat_map.h"
 #include "analysis/model/trace.h"
 
 #include <otf2/otf2.h>

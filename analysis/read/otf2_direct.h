@@ -2,7 +2,7 @@
 // It stops at the first thing that it does not know, and leaves the rest to the library.
 #pragma once
 
-#include "analysis/read/file.h"
+#include "analysis/base/file.h"
 #include "analysis/read/otf2_events.h"
 
 namespace tlog

@@ -2,7 +2,7 @@
 // whatever its buffer held before, and may do so for ever.
 #pragma once
 
-#include "analysis/read/file.h"
+#include "analysis/base/file.h"
 
 namespace tlog
 {

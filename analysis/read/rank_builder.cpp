@@ -1,7 +1,7 @@
 #include "analysis/read/rank_builder.h"
 
+#include "analysis/base/trim.h"
 #include "analysis/read/limits.h"
-#include "analysis/trim.h"
 
 #include <fmt/core.h>
 
@@ -82,6 +82,21 @@ void RankBuilder::take(const Record &record)
     if ((record.flags & record_undefined) != 0)
         ++harvest_.counters[Counter::undefined_references];
 
+    switch (row_of(record.kind).family) {
+    case RecordFamily::thread:
+        return take_thread_record(record);
+    case RecordFamily::operation:
+    case RecordFamily::io:
+        return take_operation(record);
+    case RecordFamily::skip:
+        return operations_.skip(record);
+    case RecordFamily::team:
+        return take_team_record(record.kind);
+    }
+}
+
+void RankBuilder::take_thread_record(const Record &record)
+{
     switch (record.kind) {
     case RecordKind::enter:
         return enter(record);
@@ -107,29 +122,18 @@ void RankBuilder::take(const Record &record)
     case RecordKind::flush:
         thread_->interludes.push_back({now_, now_ + record.duration, State::tracer});
         break;
-    case RecordKind::skipped_sends:
-    case RecordKind::skipped_receives:
-    case RecordKind::skipped_collectives:
-        return operations_.skip(record);
     case RecordKind::unknown:
         ++harvest_.counters[Counter::unknown_records];
         break;
-    case RecordKind::fork:
-    case RecordKind::join:
-    case RecordKind::team_begin:
-    case RecordKind::team_end:
-        return take_team_record(record.kind);
-    case RecordKind::other:
-        break;
     default:
-        return take_operation(record);
+        break;
     }
 }
 
 void RankBuilder::take_operation(const Record &record)
 {
     // Other tools also record the I/O below and beside MPI's.
-    const bool is_io = record.kind >= RecordKind::read_begin;
+    const bool is_io = row_of(record.kind).family == RecordFamily::io;
     if (is_io && (call_.id == none || call_.depth + 1 != stack_.size()))
         return;
     if (record.kind == RecordKind::collective_end)

@@ -56,6 +56,7 @@ private:
     void close(std::size_t depth, const Record &record);
     CallId add_call(const Record &record, FunctionId function);
     void end_call(const Frame &frame, const Record &record);
+    void take_thread_record(const Record &record);
     void take_operation(const Record &record);
     void take_team_record(RecordKind kind);
     void place_in_team(Region &region);

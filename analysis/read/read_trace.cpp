@@ -1,6 +1,6 @@
 #include "analysis/read/read_trace.h"
 
-#include "analysis/parallel.h"
+#include "analysis/base/parallel.h"
 #include "analysis/read/rank_builder.h"
 
 #include <fmt/core.h>
@@ -130,23 +130,6 @@ void merge_harvests(Trace &trace, std::vector<RankHarvest> &harvests)
 }
 
 } // namespace
-
-void find_span(Trace &trace)
-{
-    const auto widen = [](Interval &hull, Interval part) {
-        hull = {std::min(hull.begin, part.begin), std::max(hull.end, part.end)};
-    };
-    Interval span{forever, dawn};
-    Interval active{forever, dawn};
-    for (const Thread &thread : trace.threads)
-        if (thread.span.begin != 0 || thread.span.end != 0)
-            widen(span, thread.span);
-    for (const Rank &rank : trace.ranks)
-        if (rank.active.length() > 0)
-            widen(active, rank.active);
-    trace.span = span.begin <= span.end ? span : Interval{};
-    trace.active = active.begin <= active.end ? active : Interval{trace.span.end, trace.span.end};
-}
 
 std::vector<RankChannels> read_ranks(const Source &source, Trace &trace, const Progress &progress)
 {

@@ -2,46 +2,10 @@
 #pragma once
 
 #include "analysis/model/operation.h"
+#include "analysis/read/record_kinds.h"
 
 namespace tlog
 {
-
-enum class RecordKind : std::uint8_t {
-    enter,
-    leave,
-    send,
-    receive,
-    send_start,
-    send_complete,
-    receive_start,
-    receive_complete,
-    request_test,
-    request_cancelled,
-    collective_begin,
-    collective_end,
-    collective_start,
-    collective_complete,
-    put,
-    get,
-    atomic,
-    read_begin,
-    write_begin,
-    io_issued,
-    io_complete,
-    mark,
-    pause,
-    resume,
-    flush,
-    skipped_sends,
-    skipped_receives,
-    skipped_collectives,
-    fork,
-    join,
-    team_begin,
-    team_end,
-    other,   // a kind that the analysis does not use
-    unknown, // a kind, or a reference, that the file does not define
-};
 
 enum RecordFlag : std::uint8_t {
     record_failed = 1,

@@ -1,8 +1,8 @@
 // An open trace file of any format: its definitions, and its records on demand.
 #pragma once
 
+#include "analysis/base/progress.h"
 #include "analysis/model/trace.h"
-#include "analysis/progress.h"
 #include "analysis/read/record.h"
 
 #include <memory>

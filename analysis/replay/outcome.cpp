@@ -1,6 +1,6 @@
 #include "analysis/replay/outcome.h"
 
-#include "analysis/findings/detectors.h"
+#include "analysis/measure/cores.h"
 
 #include <algorithm>
 #include <cmath>

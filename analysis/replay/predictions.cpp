@@ -1,9 +1,9 @@
 #include "analysis/replay/predictions.h"
 
-#include "analysis/findings/wording.h"
-#include "analysis/parallel.h"
+#include "analysis/base/parallel.h"
 #include "analysis/replay/remedies.h"
 #include "analysis/replay/replay.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 

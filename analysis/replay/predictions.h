@@ -1,7 +1,7 @@
 // What replays add to a report, so that `tlog report --predict` and the viewer agree.
 #pragma once
 
-#include "analysis/findings/assessment.h"
+#include "analysis/assessment/assessment.h"
 
 namespace tlog
 {

@@ -1,7 +1,7 @@
 #include "analysis/replay/protocol.h"
 
+#include "analysis/base/parallel.h"
 #include "analysis/match/clocks.h"
-#include "analysis/parallel.h"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
 #include "analysis/replay/remedies.h"
 
-#include "analysis/findings/stalls.h"
-#include "analysis/findings/wording.h"
+#include "analysis/measure/stalls.h"
 #include "analysis/model/lookup.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 

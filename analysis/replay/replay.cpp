@@ -1,7 +1,7 @@
 #include "analysis/replay/replay.h"
 
-#include "analysis/findings/wording.h"
 #include "analysis/replay/engine.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 

@@ -1,8 +1,8 @@
 // Runs a trace's computing and communication again, in simulated time.
 #pragma once
 
+#include "analysis/base/progress.h"
 #include "analysis/mesh/statistics.h"
-#include "analysis/progress.h"
 #include "analysis/replay/needs.h"
 #include "analysis/replay/work.h"
 

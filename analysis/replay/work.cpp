@@ -1,8 +1,8 @@
 #include "analysis/replay/work.h"
 
+#include "analysis/base/parallel.h"
+#include "analysis/measure/phases.h"
 #include "analysis/measure/selection.h"
-#include "analysis/parallel.h"
-#include "analysis/replay/phases.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,8 +1,8 @@
 // tlog bench network: latency and bandwidth, by message size.
 #include "cli/bench/network.h"
 
-#include "analysis/findings/wording.h"
 #include "analysis/network/fit.h"
+#include "analysis/wording/wording.h"
 #include "cli/bench/files.h"
 #include "cli/bench/options.h"
 #include "cli/report/page.h"

@@ -1,9 +1,9 @@
 // tlog bench overlap: will overlapping pay on this machine?
 #include "cli/bench/overlap.h"
 
-#include "analysis/findings/wording.h"
 #include "analysis/load.h"
 #include "analysis/network/costliest.h"
+#include "analysis/wording/wording.h"
 #include "cli/bench/files.h"
 #include "cli/bench/options.h"
 #include "cli/terminal.h"

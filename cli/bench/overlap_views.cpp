@@ -1,5 +1,5 @@
 // The overlap benchmark as a table and as a bar chart.
-#include "analysis/findings/wording.h"
+#include "analysis/wording/wording.h"
 #include "cli/bench/overlap.h"
 #include "cli/bench/svg.h"
 #include "cli/report/page.h"

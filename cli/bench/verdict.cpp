@@ -1,5 +1,5 @@
 // What the overlap benchmark's figures amount to, in words.
-#include "analysis/findings/wording.h"
+#include "analysis/wording/wording.h"
 #include "cli/bench/overlap.h"
 
 #include <fmt/core.h>

@@ -1,4 +1,4 @@
-#include "analysis/findings/wording.h"
+#include "analysis/wording/wording.h"
 #include "cli/escape.h"
 #include "cli/replay/mesh_output.h"
 #include "cli/replay/options.h"

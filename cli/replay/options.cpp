@@ -1,9 +1,9 @@
 #include "cli/replay/options.h"
 
-#include "analysis/findings/wording.h"
 #include "analysis/model/lookup.h"
 #include "analysis/network/model.h"
 #include "analysis/replay/costs.h"
+#include "analysis/wording/wording.h"
 #include "cli/quantity.h"
 #include "cli/scope.h"
 

@@ -1,6 +1,6 @@
 #include "cli/replay/outcome.h"
 
-#include "analysis/findings/wording.h"
+#include "analysis/wording/wording.h"
 #include "cli/replay/mesh_output.h"
 
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
 // The sections about calls and regions, and the data that they move.
-#include "analysis/findings/wording.h"
 #include "analysis/model/lookup.h"
+#include "analysis/wording/wording.h"
 #include "cli/report/sections.h"
 
 #include <fmt/core.h>

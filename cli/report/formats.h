@@ -1,7 +1,7 @@
 // The three forms of a report.
 #pragma once
 
-#include "analysis/findings/assessment.h"
+#include "analysis/assessment/assessment.h"
 #include "analysis/replay/predictions.h"
 #include "cli/output.h"
 

@@ -1,6 +1,6 @@
 #include "cli/report/page.h"
 
-#include "analysis/findings/wording.h"
+#include "analysis/wording/wording.h"
 #include "cli/escape.h"
 
 #include <algorithm>

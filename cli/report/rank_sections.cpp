@@ -1,6 +1,6 @@
 // The sections about ranks: where they are, what they do, and why they wait.
-#include "analysis/findings/wording.h"
 #include "analysis/model/lookup.h"
+#include "analysis/wording/wording.h"
 #include "cli/report/sections.h"
 
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
 // The text report's first screen, and the order of the rest.
-#include "analysis/findings/wording.h"
 #include "analysis/model/lookup.h"
+#include "analysis/wording/wording.h"
 #include "cli/report/sections.h"
 
 #include <fmt/core.h>

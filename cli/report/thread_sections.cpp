@@ -1,6 +1,6 @@
 // The sections about threads: what they hide, why they idle, and what each does in MPI.
-#include "analysis/findings/cores.h"
-#include "analysis/findings/wording.h"
+#include "analysis/measure/cores.h"
+#include "analysis/wording/wording.h"
 #include "cli/report/sections.h"
 
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
 #define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
-#include "analysis/findings/wording.h"
 #include "analysis/hangs/cycles.h"
+#include "analysis/wording/wording.h"
 #include "cli/escape.h"
 
 #include <doctest/doctest.h>

@@ -1,5 +1,5 @@
 #define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
-#include "analysis/findings/assessment.h"
+#include "analysis/assessment/assessment.h"
 #include "analysis/overlap/reference_file.h"
 #include "tests/overlap/script.h"
 

@@ -1,7 +1,7 @@
 #include "viewer/model/description.h"
 
-#include "analysis/findings/wording.h"
 #include "analysis/model/lookup.h"
+#include "analysis/wording/wording.h"
 
 #include <algorithm>
 

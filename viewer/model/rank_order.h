@@ -1,7 +1,7 @@
 // Which ranks are shown, and in what order.
 #pragma once
 
-#include "analysis/findings/assessment.h"
+#include "analysis/assessment/assessment.h"
 
 #include <set>
 #include <string_view>

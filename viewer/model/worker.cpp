@@ -1,6 +1,6 @@
 #include "viewer/model/worker.h"
 
-#include "analysis/progress.h"
+#include "analysis/base/progress.h"
 
 #include <utility>
 

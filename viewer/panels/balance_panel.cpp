@@ -1,6 +1,6 @@
 // Load balance: each rank's time as a stacked bar.
-#include "analysis/findings/wording.h"
 #include "analysis/index/grouping.h"
+#include "analysis/wording/wording.h"
 #include "viewer/panels/chart.h"
 #include "viewer/style/key.h"
 #include "viewer/style/text.h"

@@ -1,5 +1,5 @@
 // What the threads of each rank and of each parallel region hide, and why they idle.
-#include "analysis/findings/cores.h"
+#include "analysis/measure/cores.h"
 #include "viewer/panels/table.h"
 #include "viewer/style/text.h"
 

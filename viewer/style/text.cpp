@@ -1,6 +1,6 @@
 #include "viewer/style/text.h"
 
-#include "analysis/findings/wording.h"
+#include "analysis/wording/wording.h"
 
 #include <QStringList>
 

@@ -1,6 +1,6 @@
 #include "viewer/timeline/lanes.h"
 
-#include "analysis/parallel.h"
+#include "analysis/base/parallel.h"
 
 #include <cmath>
 #include <utility>

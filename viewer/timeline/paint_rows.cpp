@@ -1,5 +1,5 @@
 // The lanes' colours, which come from the shares of each pixel, and the signs of rare long waits.
-#include "analysis/parallel.h"
+#include "analysis/base/parallel.h"
 #include "viewer/style/theme.h"
 #include "viewer/timeline/frame.h"
 #include "viewer/timeline/raster.h"

@@ -1,6 +1,6 @@
 // What lies under the pointer.
-#include "analysis/findings/wording.h"
 #include "analysis/model/lookup.h"
+#include "analysis/wording/wording.h"
 #include "viewer/model/description.h"
 #include "viewer/style/key.h"
 #include "viewer/style/text.h"

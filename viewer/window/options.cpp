@@ -1,6 +1,6 @@
 #include "viewer/window/options.h"
 
-#include "analysis/findings/wording.h"
+#include "analysis/wording/wording.h"
 #include "viewer/panels/panel.h"
 #include "viewer/timeline/lanes.h"
 #include "viewer/window/controls.h"

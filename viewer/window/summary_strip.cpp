@@ -1,6 +1,6 @@
 #include "viewer/window/summary_strip.h"
 
-#include "analysis/findings/wording.h"
+#include "analysis/wording/wording.h"
 #include "viewer/model/forecast.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"

@@ -1,6 +1,6 @@
 #include "viewer/window/trace_view.h"
 
-#include "analysis/findings/wording.h"
+#include "analysis/wording/wording.h"
 #include "viewer/model/forecast.h"
 #include "viewer/panels/panel.h"
 #include "viewer/style/text.h"

@@ -1,4 +1,4 @@
-#include "analysis/parallel.h"
+#include "analysis/base/parallel.h"
 
 #include <sched.h>
 

@@ -1,4 +1,4 @@
-#include "analysis/findings/assessment.h"
+#include "analysis/assessment/assessment.h"
 
 #include "analysis/findings/detectors.h"
 #include "analysis/hangs/diagnosis.h"
@@ -28,8 +28,7 @@ void locate_ranks(const Trace &trace, const Selection &selection, Assessment &fi
 // A call or a loop of polls that never ends is not merely slow.
 bool is_symptom_of_hang(const std::vector<Position> &positions, const Finding &finding)
 {
-    if (finding.kind != FindingKind::polling && finding.kind != FindingKind::slow_call &&
-        finding.kind != FindingKind::late_rank)
+    if (!has_trait(finding.kind, finding_hang_symptom))
         return false;
     return std::any_of(positions.begin(), positions.end(), [&](const Position &position) {
         return position.place == finding.place && position.activity != Activity::outside_mpi &&
@@ -37,33 +36,12 @@ bool is_symptom_of_hang(const std::vector<Position> &positions, const Finding &f
     });
 }
 
-double dilution_of(const Trace &trace)
-{
-    double working = 0, calling = 0;
-    for (const Thread &thread : trace.threads) {
-        working += thread.working ? 1 : 0;
-        calling += thread.working && (!thread.worker || thread.calls.size() > 0) ? 1 : 0;
-    }
-    return calling > 0 ? working / calling : 1;
-}
-
 void detect(const Trace &trace, const Selection &selection, const NetworkModel *network,
             Assessment &figures)
 {
-    Inquiry inquiry = {trace, selection, figures, network};
-    for (const RankSummary &rank : figures.summary.ranks) {
-        inquiry.total_s += rank.time.total();
-        inquiry.compute_s += rank.time[State::computing];
-    }
-    inquiry.dilution = dilution_of(trace);
+    const Inquiry inquiry = inquire(trace, selection, figures, network);
     Findings &findings = figures.findings;
-    if (trace.has_calls)
-        for (const auto detector :
-             {detect_imbalance, detect_other_causes, detect_shared_cores, detect_poor_overlap,
-              detect_mergeable_collectives, detect_small_messages, detect_latency_bound,
-              detect_polling, detect_idle_threads})
-            detector(inquiry, findings);
-
+    run_detectors(inquiry, findings);
     std::erase_if(findings, [&](const Finding &finding) {
         return is_symptom_of_hang(figures.positions, finding);
     });

@@ -1,4 +1,4 @@
-#include "analysis/findings/wording.h"
+#include "analysis/wording/wording.h"
 
 #include "analysis/model/lookup.h"
 

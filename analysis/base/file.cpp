@@ -1,4 +1,4 @@
-#include "analysis/read/file.h"
+#include "analysis/base/file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-#include "analysis/replay/phases.h"
+#include "analysis/measure/phases.h"
 
 #include "analysis/model/lookup.h"
 

@@ -1,8 +1,8 @@
-#include "analysis/findings/stalls.h"
+#include "analysis/measure/stalls.h"
 
-#include "analysis/findings/call_costs.h"
-#include "analysis/parallel.h"
-#include "analysis/replay/phases.h"
+#include "analysis/base/parallel.h"
+#include "analysis/measure/phases.h"
+#include "analysis/model/call_costs.h"
 
 #include <map>
 

@@ -1,0 +1,46 @@
+"""Checks the includes of analysis/ against the table of layers. usage: layers.py PAGE FILE..."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+HEADING = "## Layers of the analysis"
+# What the analysis shares with the tracer.
+OUTSIDE = ("libtrace/format/", "libtrace/convert/", "config.h")
+
+
+def read_layers(page: Path) -> dict[str, int]:
+    section = page.read_text().partition(HEADING)[2].partition("\n## ")[0]
+    cells = re.findall(r"^\|([^|]*)\|", section, re.MULTILINE)
+    return {
+        folder: layer
+        for layer, cell in enumerate(cells)
+        for folder in re.findall(r"`([^`]+/)`", cell)
+    }
+
+
+def folder_of(path: str) -> str:
+    parts = Path(path).parts
+    return f"{parts[1]}/" if len(parts) > 2 else "./"
+
+
+def faults(path: str, layers: dict[str, int]) -> Iterator[str]:
+    own = folder_of(path)
+    if own not in layers:
+        yield f"{path}: {own} is in no layer"
+        return
+    for number, line in enumerate(Path(path).read_text().splitlines(), 1):
+        include = re.match(r'\s*#\s*include\s*"([^"]+)"', line)
+        if not include or include[1].startswith(OUTSIDE):
+            continue
+        other = folder_of(include[1])
+        is_below = other == own or layers.get(other, layers[own]) < layers[own]
+        if not include[1].startswith("analysis/") or not is_below:
+            yield f"{path}:{number}: {own} may not include {include[1]}"
+
+
+if __name__ == "__main__":
+    table = read_layers(Path(sys.argv[1]))
+    found = [fault for path in sys.argv[2:] for fault in faults(path, table)]
+    sys.exit("\n".join(found) or None)
