@@ -6,7 +6,7 @@
 
 TLOG_EXPORT const struct tlog_tracer tlog_tracer = {
     .wrappers = tlog_wrappers,
-    .count_unloads = tlog_sites_count_unloads,
+    .refresh_modules = tlog_modules_refresh,
     .new_libraries = tlog_openmp_new_libraries,
     .take_ompt_offer = tlog_openmp_take_offer,
     .begin = tlog_user_begin,

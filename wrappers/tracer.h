@@ -21,7 +21,7 @@ struct tlog_ompt_offer {
 
 struct tlog_tracer {
     tlog_any_function *const *wrappers; /* in the order of entries.inc */
-    void (*count_unloads)(uint64_t count);
+    void (*refresh_modules)(void);
     void (*new_libraries)(size_t loaded_at_start);
     void (*take_ompt_offer)(const struct tlog_ompt_offer *offer);
 

@@ -13,7 +13,8 @@
 #include <assert.h>
 #include <stdint.h>
 
-#define TLOG_FORMAT_VERSION 1
+#define TLOG_FORMAT_VERSION 2 /* version 1 is read too */
+#define TLOG_RANK_FILE_V1_SIZE 512
 #define TLOG_RANK_MAGIC "TLOGRANK"
 #define TLOG_LOG_MAGIC "TLOG-LOG"
 #define TLOG_RING_MAGIC "TLOGRING"
@@ -52,6 +53,15 @@ enum tlog_openmp_gap {
     TLOG_GAP_TASKS = 4,      /* the program has more task constructs than can be told apart */
 };
 
+/* What the recorder's usual work takes, as measured at the start, in 256ths of a tick. */
+struct tlog_costs {
+    uint32_t call;
+    uint32_t between_calls; /* the part of `call` that lies outside its two readings of the clock */
+    uint32_t request;       /* to keep it from its start to its completion */
+    uint32_t unused;
+};
+enum { TLOG_COST_SCALE = 256 };
+
 /* Rewritten in place when the clocks are synchronised, when recording stops, and at the end. */
 struct tlog_rank_file {
     char magic[8];
@@ -81,6 +91,10 @@ struct tlog_rank_file {
     char program[128];
     char mpi_library[116];
     uint32_t openmp_gap;
+
+    /* Version 1 ends here, and reads as zeros from here on. */
+    struct tlog_costs costs;
+    uint64_t unused[62];
 };
 
 struct tlog_log_header {
@@ -104,7 +118,7 @@ struct tlog_ring_header {
     uint64_t unused[2];
 };
 
-static_assert(sizeof(struct tlog_rank_file) == 512, "one sector, which a write never tears");
+static_assert(sizeof(struct tlog_rank_file) == 1024, "two sectors, and no fact spans both");
 static_assert(sizeof(struct tlog_log_header) == 32, "keeps the blocks aligned");
 static_assert(sizeof(struct tlog_ring_header) == 64, "keeps the records aligned");
 

@@ -235,7 +235,7 @@ const struct tlog_record *tlog_log_next_slowly(struct tlog_log *log)
         count += (log->next->arg + RECORD - 1) / RECORD;
         if (!gather(log, count))
             return end_early(log);
-    } else if (kind < TLOG_RECORD_ENTER || kind > TLOG_RECORD_OPENMP) {
+    } else if (kind < TLOG_RECORD_ENTER || kind > TLOG_LAST_EVENT) {
         tlog_log_reject(log, "a record of no known kind");
         return NULL;
     }

@@ -80,8 +80,8 @@ bool tlog_read_header(int descriptor, const char *name, const char *magic, void 
     }
     uint32_t version;
     memcpy(&version, (char *)header + MAGIC_SIZE, sizeof version);
-    if (version != TLOG_FORMAT_VERSION) {
-        tlog_note_problem(problem, name, "has format version %u, but this tlog reads version %d",
+    if (version < 1 || version > TLOG_FORMAT_VERSION) {
+        tlog_note_problem(problem, name, "has format version %u, but this tlog reads 1 to %d",
                           version, TLOG_FORMAT_VERSION);
         return false;
     }
@@ -98,7 +98,11 @@ bool tlog_read_rank_file(const char *raw, uint32_t rank, struct tlog_rank_file *
     int descriptor = tlog_open_raw_file(raw, name, true, &size, problem);
     if (descriptor < 0)
         return false;
-    bool read = tlog_read_header(descriptor, name, TLOG_RANK_MAGIC, file, sizeof *file, problem);
+    memset(file, 0, sizeof *file);
+    bool read = tlog_read_header(descriptor, name, TLOG_RANK_MAGIC, file, TLOG_RANK_FILE_V1_SIZE,
+                                 problem) &&
+                (file->version == 1 ||
+                 tlog_read_header(descriptor, name, TLOG_RANK_MAGIC, file, sizeof *file, problem));
     close(descriptor);
     if (!read)
         return false;

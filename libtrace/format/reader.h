@@ -69,7 +69,7 @@ const struct tlog_record *tlog_log_next_slowly(struct tlog_log *log);
 static inline const struct tlog_record *tlog_log_next(struct tlog_log *log)
 {
     if (log->next != log->end && log->next->kind >= TLOG_RECORD_ENTER &&
-        log->next->kind <= TLOG_RECORD_OPENMP && log->next->kind != TLOG_RECORD_CLOSE)
+        log->next->kind <= TLOG_LAST_EVENT && log->next->kind != TLOG_RECORD_CLOSE)
         return log->next++;
     return tlog_log_next_slowly(log);
 }

@@ -37,6 +37,10 @@ enum tlog_record_kind {
     TLOG_RECORD_CLOSE = 14,
     /* flags: a tlog_openmp_step, which gives slot and arg their meaning. Never inside a call. */
     TLOG_RECORD_OPENMP = 15,
+    /* Since version 2. Each changes a part of the shape in its slot: see tlog_shape_update. */
+    TLOG_RECORD_SENDS = 16,    /* flags: operation. arg: peer. time: sent. */
+    TLOG_RECORD_RECEIVES = 17, /* flags: operation. arg: source. time: received. */
+    TLOG_RECORD_CONTEXT = 18,  /* flags: reduction. arg: comm. time: layout, and detail above it. */
 
     /* Definitions. arg: the bytes of payload that follow, padded with zeros to whole records.
      * `time` is unused. Strings end in a NUL. A slot may be defined again. */
@@ -49,6 +53,7 @@ enum tlog_record_kind {
     TLOG_RECORD_NAME = 70,       /* slot; the name of a region or mark */
     TLOG_RECORD_EVENT_NAME = 71, /* slot: a classic event number; its name, for the process */
 };
+#define TLOG_LAST_EVENT TLOG_RECORD_CONTEXT
 #define TLOG_FIRST_DEFINITION TLOG_RECORD_SHAPE
 
 struct tlog_record {
@@ -229,7 +234,7 @@ enum tlog_operation {
 #define TLOG_FUNCTION_SLOTS 2048
 #define TLOG_FUNCTION_OPENMP UINT16_MAX /* has no definition */
 #define TLOG_MAX_NAME 1023
-#define TLOG_MAX_CALL_PATH 64
+#define TLOG_MAX_CALL_PATH 256
 
 /* All that repeats from call to call. */
 struct tlog_shape {
@@ -284,6 +289,24 @@ struct tlog_module_definition {
     uint32_t build_id_size;
     uint32_t unused;
 };
+
+static inline void tlog_shape_update(struct tlog_shape *shape, const struct tlog_record *update)
+{
+    if (update->kind == TLOG_RECORD_SENDS) {
+        shape->operation = update->flags;
+        shape->peer = (int32_t)update->arg;
+        shape->sent = update->time;
+    } else if (update->kind == TLOG_RECORD_RECEIVES) {
+        shape->operation = update->flags;
+        shape->source = (int32_t)update->arg;
+        shape->received = update->time;
+    } else {
+        shape->reduction = update->flags;
+        shape->comm = update->arg;
+        shape->layout = (uint32_t)update->time;
+        shape->detail = (int32_t)(update->time >> 32);
+    }
+}
 
 static_assert(sizeof(struct tlog_record) == 16, "a record has 16 bytes");
 static_assert(sizeof(struct tlog_polls) == 16, "a record has 16 bytes");

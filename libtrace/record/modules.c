@@ -1,6 +1,7 @@
 #include "libtrace/record/modules.h"
 
 #include "libtrace/record/bindings.h"
+#include "libtrace/record/run.h"
 #include "libtrace/record/shield.h"
 
 #include <link.h>
@@ -8,67 +9,140 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { MAX_BUILD_ID = 64 };
+enum { MOST_MODULES = 2048 };
 
-struct search {
-    uint64_t address;
-    bool is_binding;
-    bool runs_teams;
-    struct tlog_module_definition module;
-    char rest[MAX_BUILD_ID + PATH_MAX]; /* the build id, then the path */
-};
+/* A refresh fills the list that is not in use, so a reader never has to wait for it. */
+static struct list {
+    size_t count;
+    struct tlog_module modules[MOST_MODULES];
+} lists[2];
+static uint64_t refreshes;
+static uint64_t unloads;
+
+static enum tlog_module_kind kind_of(const char *path)
+{
+    static const char *const runtimes[] = {"libomp.so", "libomp-", "libiomp5", "libgomp.so",
+                                           "libgomp-"};
+    for (size_t index = 0; index < sizeof runtimes / sizeof *runtimes; index++)
+        if (tlog_file_name_starts(path, runtimes[index]))
+            return TLOG_MODULE_OPENMP;
+    if (tlog_file_name_starts(path, "tlog-tracer.so"))
+        return TLOG_MODULE_TRACER;
+    /* libtlog.so has frames only where the compiler made no tail calls. */
+    return tlog_is_fortran_binding(path) || tlog_file_name_starts(path, "libtlog.so")
+               ? TLOG_MODULE_BINDING
+               : TLOG_MODULE_PLAIN;
+}
+
+static struct tlog_module module_of(const struct dl_phdr_info *object)
+{
+    struct tlog_module module = {.start = UINT64_MAX, .kind = kind_of(object->dlpi_name)};
+    for (int index = 0; index < object->dlpi_phnum; index++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[index];
+        uint64_t address = object->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && address < module.start)
+            module.start = address;
+        if (segment->p_type == PT_LOAD && address + segment->p_memsz > module.end)
+            module.end = address + segment->p_memsz;
+        if (segment->p_type == PT_GNU_EH_FRAME)
+            module.unwind_table = (const uint8_t *)address;
+    }
+    return module;
+}
+
+__attribute__((no_sanitize("thread"))) static int add_to_list(struct dl_phdr_info *object,
+                                                              size_t size, void *context)
+{
+    (void)size;
+    struct list *list = context;
+    list->modules[list->count] = module_of(object);
+    return ++list->count == MOST_MODULES;
+}
+
+/* The loader's lock, which is held around this and may be taken again, keeps other writers out. */
+__attribute__((no_sanitize("thread"))) static int refresh_locked(struct dl_phdr_info *first,
+                                                                 size_t size, void *context)
+{
+    (void)size, (void)context;
+    static uint64_t loads;
+    if (first->dlpi_adds == loads && first->dlpi_subs == unloads)
+        return 1;
+    loads = first->dlpi_adds;
+    struct list *spare = &lists[(refreshes + 1) % 2];
+    spare->count = 0;
+    dl_iterate_phdr(add_to_list, spare);
+    __atomic_add_fetch(&refreshes, 1, __ATOMIC_SEQ_CST);
+    if (__atomic_exchange_n(&unloads, first->dlpi_subs, __ATOMIC_ACQ_REL) != first->dlpi_subs)
+        tlog_run_changed();
+    return 1;
+}
+
+void tlog_modules_refresh(void)
+{
+    dl_iterate_phdr(refresh_locked, NULL);
+}
+
+__attribute__((no_sanitize("thread"))) bool tlog_module_find(uint64_t address,
+                                                             struct tlog_module *module)
+{
+    for (;;) {
+        uint64_t version = __atomic_load_n(&refreshes, __ATOMIC_ACQUIRE);
+        const struct list *list = &lists[version % 2];
+        bool found = false;
+        for (size_t index = 0; index < list->count && !found; index++) {
+            found = address >= list->modules[index].start && address < list->modules[index].end;
+            if (found)
+                *module = list->modules[index];
+        }
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        if (__atomic_fetch_add(&refreshes, 0, __ATOMIC_SEQ_CST) == version)
+            return found;
+    }
+}
+
+uint64_t tlog_modules_unloads(void)
+{
+    return __atomic_load_n(&unloads, __ATOMIC_ACQUIRE);
+}
 
 static size_t aligned(size_t size, size_t alignment)
 {
     return (size + alignment - 1) & ~(alignment - 1);
 }
 
-static void find_build_id(struct search *search, const char *notes, const ElfW(Phdr) * segment)
+static void find_build_id(struct tlog_module_payload *payload, const char *notes,
+                          const ElfW(Phdr) * segment)
 {
     size_t alignment = segment->p_align == 8 ? 8 : 4;
     for (size_t offset = 0; offset + sizeof(ElfW(Nhdr)) <= segment->p_memsz;) {
         const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + offset);
         size_t value = aligned(offset + sizeof *note + note->n_namesz, alignment);
         if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 &&
-            note->n_descsz <= MAX_BUILD_ID && value + note->n_descsz <= segment->p_memsz &&
+            note->n_descsz <= TLOG_MAX_BUILD_ID && value + note->n_descsz <= segment->p_memsz &&
             memcmp(note + 1, "GNU", 4) == 0) {
-            memcpy(search->rest, notes + value, note->n_descsz);
-            search->module.build_id_size = note->n_descsz;
+            memcpy(payload->rest, notes + value, note->n_descsz);
+            payload->definition.build_id_size = note->n_descsz;
         }
         offset = aligned(value + note->n_descsz, alignment);
     }
 }
 
-static int examine_object(struct dl_phdr_info *object, size_t size, void *context)
+/* The definition's `start` is the address to look for. */
+static int describe_object(struct dl_phdr_info *object, size_t size, void *context)
 {
     (void)size;
-    struct search *search = context;
-    uint64_t start = UINT64_MAX, end = 0;
-    for (int index = 0; index < object->dlpi_phnum; index++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[index];
-        uint64_t address = object->dlpi_addr + segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && address < start)
-            start = address;
-        if (segment->p_type == PT_LOAD && address + segment->p_memsz > end)
-            end = address + segment->p_memsz;
-    }
-    if (search->address < start || search->address >= end)
+    struct tlog_module_payload *payload = context;
+    struct tlog_module module = module_of(object);
+    if (payload->definition.start < module.start || payload->definition.start >= module.end)
         return 0;
-    search->module =
-        (struct tlog_module_definition){.start = start, .end = end, .bias = object->dlpi_addr};
+    payload->definition = (struct tlog_module_definition){
+        .start = module.start, .end = module.end, .bias = object->dlpi_addr};
     for (int index = 0; index < object->dlpi_phnum; index++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[index];
         if (segment->p_type == PT_NOTE)
-            find_build_id(search, (const char *)(object->dlpi_addr + segment->p_vaddr), segment);
+            find_build_id(payload, (const char *)(object->dlpi_addr + segment->p_vaddr), segment);
     }
-    snprintf(search->rest + search->module.build_id_size, PATH_MAX, "%s", object->dlpi_name);
-    /* libtlog.so has frames only where the compiler made no tail calls. */
-    search->is_binding = tlog_is_fortran_binding(object->dlpi_name) ||
-                         tlog_file_name_starts(object->dlpi_name, "libtlog.so");
-    static const char *const runtimes[] = {"tlog-tracer.so", "libomp.so",  "libomp-",
-                                           "libiomp5",       "libgomp.so", "libgomp-"};
-    for (size_t index = 0; index < sizeof runtimes / sizeof *runtimes; index++)
-        search->runs_teams |= tlog_file_name_starts(object->dlpi_name, runtimes[index]);
+    snprintf(payload->rest + payload->definition.build_id_size, PATH_MAX, "%s", object->dlpi_name);
     return 1;
 }
 
@@ -78,8 +152,8 @@ static void find_absolute_path(uint64_t address, char *path)
     FILE *maps = fopen("/proc/self/maps", "re");
     if (!maps)
         return;
-    char line[PATH_MAX + 128];
-    while (fgets(line, sizeof line, maps)) {
+    char *line = NULL;
+    for (size_t room = 0; getline(&line, &room, maps) > 0;) {
         char *rest = NULL;
         uint64_t start = strtoull(line, &rest, 16);
         const char *name = strchr(line, '/');
@@ -88,19 +162,20 @@ static void find_absolute_path(uint64_t address, char *path)
             break;
         }
     }
+    free(line);
     fclose(maps);
 }
 
-struct tlog_module_range tlog_module_define(struct tlog_ring *ring, uint64_t address)
+size_t tlog_module_describe(uint64_t address, struct tlog_module_payload *payload)
 {
-    struct search search = {.address = address};
-    if (!dl_iterate_phdr(examine_object, &search))
-        return (struct tlog_module_range){address, address + 1, false, false};
+    struct tlog_module_definition *module = &payload->definition;
+    module->start = address;
+    if (!dl_iterate_phdr(describe_object, payload))
+        return 0;
 
     struct tlog_shield shield;
     tlog_shield_raise(&shield);
-    struct tlog_module_definition *module = &search.module;
-    char *path = search.rest + module->build_id_size;
+    char *path = payload->rest + module->build_id_size;
     if (*path != '/')
         find_absolute_path(address, path);
     struct stat file;
@@ -109,8 +184,5 @@ struct tlog_module_range tlog_module_define(struct tlog_ring *ring, uint64_t add
         module->modified_ns = file.st_mtim.tv_sec * 1000000000 + file.st_mtim.tv_nsec;
     }
     tlog_shield_lower(&shield);
-    tlog_ring_define(ring, (struct tlog_record){.kind = TLOG_RECORD_MODULE}, module, sizeof *module,
-                     search.rest, module->build_id_size + strlen(path) + 1);
-    return (struct tlog_module_range){module->start, module->end, search.is_binding,
-                                      search.runs_teams};
+    return sizeof *module + module->build_id_size + strlen(path) + 1;
 }

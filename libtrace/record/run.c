@@ -89,6 +89,7 @@ int tlog_run_start(void)
 {
     struct tlog_rank_file *facts = &tlog_run.facts;
     tlog_describe_process(facts);
+    tlog_modules_refresh();
     settle_local_folder(&tlog_run.settings);
     int error = save_facts_locked(O_CREAT | O_EXCL);
     has_files = error == 0;

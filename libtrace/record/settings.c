@@ -74,7 +74,7 @@ static unsigned read_call_path(struct tlog_settings *settings)
     if (rest && !*rest && frames <= TLOG_MAX_CALL_PATH)
         return (unsigned)frames;
     tlog_settings_complain(settings, "TLOG_CALL_PATH", value,
-                           "is not a number of frames from 0 to 64, using 0");
+                           "is not a number of frames from 0 to 256, using 0");
     return 0;
 }
 

@@ -7,23 +7,17 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Frames between the unwinder and the program: ours, and those of a language binding. */
 enum { MAX_OWN_FRAMES = 13, USUAL_OWN_FRAMES = 8 };
 
-static uint64_t unloads;
 static int (*unwind)(void **frames, int size);
-
-void tlog_sites_count_unloads(uint64_t count)
-{
-    if (__atomic_exchange_n(&unloads, count, __ATOMIC_ACQ_REL) != count)
-        tlog_run_changed();
-}
 
 void tlog_sites_refresh(struct tlog_thread *thread)
 {
-    uint64_t count = __atomic_load_n(&unloads, __ATOMIC_ACQUIRE);
+    uint64_t count = tlog_modules_unloads();
     if (thread->sites.unloads == count)
         return;
     if (thread->sites.module_count > 0) {
@@ -51,13 +45,21 @@ static void load_unwinder(void)
 }
 
 /* Makes sure that the log defines the module of an address. */
-static struct tlog_module_range note_module(struct tlog_thread *thread, uint64_t address)
+static struct tlog_module note_module(struct tlog_thread *thread, uint64_t address)
 {
     struct tlog_sites *sites = &thread->sites;
     for (unsigned index = 0; index < sites->module_count && index < TLOG_KNOWN_MODULES; index++)
         if (address >= sites->modules[index].start && address < sites->modules[index].end)
             return sites->modules[index];
-    struct tlog_module_range range = tlog_module_define(&thread->ring, address);
+    struct tlog_module range = {.start = address, .end = address + 1};
+    tlog_modules_refresh();
+    struct tlog_module_payload *payload = malloc(sizeof *payload);
+    size_t size =
+        payload && tlog_module_find(address, &range) ? tlog_module_describe(address, payload) : 0;
+    if (size)
+        tlog_ring_define(&thread->ring, (struct tlog_record){.kind = TLOG_RECORD_MODULE}, payload,
+                         size, NULL, 0);
+    free(payload);
     sites->modules[sites->module_count++ % TLOG_KNOWN_MODULES] = range;
     return range;
 }
@@ -91,7 +93,8 @@ static int find_caller(struct tlog_thread *thread, void *const *frames, int coun
     int index = 0;
     while (index < count && (uintptr_t)frames[index] != return_address)
         index++;
-    while (index < count && note_module(thread, (uintptr_t)frames[index]).is_binding)
+    while (index < count &&
+           note_module(thread, (uintptr_t)frames[index]).kind == TLOG_MODULE_BINDING)
         index++;
     return index;
 }
@@ -115,9 +118,9 @@ static uint64_t site_of_directive(struct tlog_thread *thread)
 uint64_t tlog_site_resolve(struct tlog_thread *thread, uint64_t return_address)
 {
     int depth = (int)tlog_run.settings.call_path;
-    struct tlog_module_range module = note_module(thread, return_address);
-    bool is_binding = module.is_binding;
-    if (module.runs_teams)
+    struct tlog_module module = note_module(thread, return_address);
+    bool is_binding = module.kind == TLOG_MODULE_BINDING;
+    if (module.kind >= TLOG_MODULE_OPENMP)
         return site_of_directive(thread);
     if (!is_binding && depth <= 1)
         return return_address;

@@ -12,7 +12,7 @@ enum { TLOG_KNOWN_MODULES = 32, TLOG_KNOWN_PATHS = 1024 };
 struct tlog_sites {
     uint64_t unloads;
     unsigned module_count;
-    struct tlog_module_range modules[TLOG_KNOWN_MODULES];
+    struct tlog_module modules[TLOG_KNOWN_MODULES];
     uint64_t paths[TLOG_KNOWN_PATHS];
 };
 
@@ -21,7 +21,5 @@ uint64_t tlog_site_resolve(struct tlog_thread *thread, uint64_t return_address);
 /* For an address that is a site as it stands. */
 void tlog_site_note(struct tlog_thread *thread, uint64_t address);
 void tlog_sites_refresh(struct tlog_thread *thread);
-/* Tells how many libraries the process has unloaded, as a new one may have an old one's address. */
-void tlog_sites_count_unloads(uint64_t count);
 
 #endif

@@ -36,7 +36,7 @@ static int examine_object(struct dl_phdr_info *info, size_t size, void *examined
         seen_loads = info->dlpi_adds;
         const struct tlog_tracer *tracer = tlog_loaded_tracer();
         if (tracer)
-            tracer->count_unloads(info->dlpi_subs);
+            tracer->refresh_modules();
     }
     ++*(size_t *)examined;
     if (tlog_is_fortran_binding(info->dlpi_name)) {
