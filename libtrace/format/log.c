@@ -230,7 +230,7 @@ const struct tlog_record *tlog_log_next_slowly(struct tlog_log *log)
 
     uint8_t kind = log->next->kind;
     size_t count = 1;
-    if (kind >= TLOG_FIRST_DEFINITION && kind <= TLOG_RECORD_EVENT_NAME &&
+    if (kind >= TLOG_FIRST_DEFINITION && kind <= TLOG_RECORD_PYTHON_FRAME &&
         log->next->arg <= TLOG_MAX_DEFINITION) {
         count += (log->next->arg + RECORD - 1) / RECORD;
         if (!gather(log, count))

@@ -44,14 +44,15 @@ enum tlog_record_kind {
 
     /* Definitions. arg: the bytes of payload that follow, padded with zeros to whole records.
      * `time` is unused. Strings end in a NUL. A slot may be defined again. */
-    TLOG_RECORD_SHAPE = 64,      /* slot; tlog_shape */
-    TLOG_RECORD_FUNCTION = 65,   /* slot; flags: a tlog_role; the name */
-    TLOG_RECORD_COMM = 66,       /* tlog_comm_definition */
-    TLOG_RECORD_COMM_NAME = 67,  /* uint32_t comm, the name */
-    TLOG_RECORD_MODULE = 68,     /* tlog_module_definition; replaces modules that it overlaps */
-    TLOG_RECORD_CALL_PATH = 69,  /* uint64_t id, uint64_t return addresses, innermost first */
-    TLOG_RECORD_NAME = 70,       /* slot; the name of a region or mark */
-    TLOG_RECORD_EVENT_NAME = 71, /* slot: a classic event number; its name, for the process */
+    TLOG_RECORD_SHAPE = 64,        /* slot; tlog_shape */
+    TLOG_RECORD_FUNCTION = 65,     /* slot; flags: a tlog_role; the name */
+    TLOG_RECORD_COMM = 66,         /* tlog_comm_definition */
+    TLOG_RECORD_COMM_NAME = 67,    /* uint32_t comm, the name */
+    TLOG_RECORD_MODULE = 68,       /* tlog_module_definition; replaces modules that it overlaps */
+    TLOG_RECORD_CALL_PATH = 69,    /* uint64_t id, uint64_t return addresses, innermost first */
+    TLOG_RECORD_NAME = 70,         /* slot; the name of a region or mark */
+    TLOG_RECORD_EVENT_NAME = 71,   /* slot: a classic event number; its name, for the process */
+    TLOG_RECORD_PYTHON_FRAME = 72, /* since version 2; see python.h */
 };
 #define TLOG_LAST_EVENT TLOG_RECORD_CONTEXT
 #define TLOG_FIRST_DEFINITION TLOG_RECORD_SHAPE

@@ -1,6 +1,7 @@
 #include "libtrace/record/modules.h"
 
 #include "libtrace/record/bindings.h"
+#include "libtrace/record/python.h"
 #include "libtrace/record/run.h"
 #include "libtrace/record/shield.h"
 
@@ -28,6 +29,8 @@ static enum tlog_module_kind kind_of(const char *path)
             return TLOG_MODULE_OPENMP;
     if (tlog_file_name_starts(path, "tlog-tracer.so"))
         return TLOG_MODULE_TRACER;
+    if (strstr(path, "/mpi4py/MPI."))
+        return TLOG_MODULE_MPI4PY;
     /* libtlog.so has frames only where the compiler made no tail calls. */
     return tlog_is_fortran_binding(path) || tlog_file_name_starts(path, "libtlog.so")
                ? TLOG_MODULE_BINDING
@@ -79,7 +82,10 @@ __attribute__((no_sanitize("thread"))) static int refresh_locked(struct dl_phdr_
 
 void tlog_modules_refresh(void)
 {
+    uint64_t before = __atomic_load_n(&refreshes, __ATOMIC_ACQUIRE);
     dl_iterate_phdr(refresh_locked, NULL);
+    if (__atomic_load_n(&refreshes, __ATOMIC_ACQUIRE) != before)
+        tlog_python_find();
 }
 
 __attribute__((no_sanitize("thread"))) bool tlog_module_find(uint64_t address,

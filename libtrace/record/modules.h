@@ -10,6 +10,7 @@
 
 enum tlog_module_kind {
     TLOG_MODULE_PLAIN,
+    TLOG_MODULE_MPI4PY,  /* a binding too, but only where Python's frames can be read */
     TLOG_MODULE_BINDING, /* its frames stand between the program and a wrapper */
     TLOG_MODULE_OPENMP,  /* it calls the bodies of parallel regions and tasks */
     TLOG_MODULE_TRACER,
