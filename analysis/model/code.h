@@ -8,11 +8,26 @@
 namespace tlog
 {
 
+// Why code has no source lines.
+enum class NoLine : std::uint8_t {
+    unknown, // also if it has lines
+    no_debug_info,
+    stripped,
+    file_changed,
+    file_gone,
+    no_file,
+    c_library,
+};
+
 // A function of the program or of one of its libraries, in any language.
 struct Routine {
     std::string name;    // demangled, and never shortened
     std::string module;  // the file name of its program or library; empty if it is unknown
     bool is_own = false; // the user's code, which they can change
+    std::string label{}; // the name for a reader: short, yet unlike any other routine's
+    std::string module_path{};
+    std::string source_path{}; // of the file that defines it; may be empty
+    NoLine no_line = NoLine::unknown;
 };
 
 // One line of a routine, as reached from its caller. All frames of a trace form one tree, in which
@@ -21,7 +36,8 @@ struct Frame {
     FrameId caller = none;
     RoutineId routine = none;
     SiteId site = none;
-    bool inlined = false; // into its caller
+    bool inlined = false;   // into its caller
+    bool cut_short = false; // it had callers, which were not recorded
 };
 
 // The thread had a core for `weight` since its previous sample, and was then in `frame`.

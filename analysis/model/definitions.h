@@ -45,12 +45,14 @@ struct Site {
     std::uint32_t line = 0;
 };
 
-// A function as called from one site.
+// A function as called by one path, or from one site where the trace has no paths.
 struct Place {
     FunctionId function = none;
-    SiteId site = none;      // none: the trace does not say
-    TextId call_path = none; // a frame a line, innermost first
-    FrameId frame = none;    // that made the call
+    SiteId site = none;           // none: the trace does not say
+    TextId call_path = none;      // a frame a line, innermost first
+    FrameId frame = none;         // that made the call
+    PlaceId first_at_site = none; // the same for all places that share a row of `sites`
+    std::string label{};          // see wording::place()
 };
 
 struct Communicator {

@@ -13,15 +13,23 @@
 namespace tlog
 {
 
+// How the tracer recorded a rank's calls.
+struct TracedCalls {
+    std::uint64_t all = 0;
+    std::uint64_t first = 0; // from their call path
+    std::uint64_t slow = 0;  // repeated, yet off the fast path
+};
+
 struct Rank {
     std::string host;
     std::optional<std::uint32_t> cores; // that it may use
     std::optional<std::uint32_t> host_cores;
     std::optional<bool> progress_thread;
-    bool lacks_threads = false;               // OpenMP was not recorded, or not all of it
-    std::optional<Time> clock_error;          // the bound against rank 0
-    Time clock_repair = 0;                    // the most that the analysis moved any of its times
-    std::optional<Time> overhead;             // the tracer's estimate of what it cost the rank
+    bool lacks_threads = false;      // OpenMP was not recorded, or not all of it
+    std::optional<Time> clock_error; // the bound against rank 0
+    Time clock_repair = 0;           // the most that the analysis moved any of its times
+    std::optional<Time> overhead;    // the tracer's estimate of what it cost the rank
+    std::optional<TracedCalls> traced_calls;
     std::optional<std::uint64_t> peak_memory; // bytes
     std::string binding;                      // the cores that it may use, as "0-3,8"; or empty
     std::string why_no_samples;               // a phrase; empty if it has samples
@@ -52,6 +60,7 @@ struct Trace {
     std::string creator;
     std::uint64_t events = 0;
     bool has_calls = false; // false: it records no MPI call, so computing and waiting are unknown
+    bool sites_by_path = false; // the user asked for call paths, so `sites` has a row for each
 
     Interval span;   // the first and the last event
     Interval active; // the hull of Rank::active; its length is the run time
