@@ -19,6 +19,15 @@ struct Finding {
     double cost_s = 0;     // summed over the ranks that pay
     double share = 0;      // of the selected ranks' time
 
+    // Where its cost is waiting for computing: the sorted ranks that are late, and the calls that
+    // end their stretches of code. No call means any.
+    std::vector<RankId> late_ranks;
+    std::vector<PlaceId> stretches;
+    // The function to change, if one stands out.
+    RoutineId routine = none; // in CodeMap::routines()
+    std::string code;
+    std::string code_site;
+
     std::string title; // a few words, without the site or the cost
     std::string text;  // stands alone: who, where, and how many seconds
     std::vector<std::string> evidence;

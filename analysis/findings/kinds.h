@@ -18,6 +18,7 @@ enum FindingTrait : std::uint8_t {
     X(slow_rank, finding_blames_rank)                                                              \
     X(moving_imbalance, finding_blames_rank)                                                       \
     X(shared_cores, 0)                                                                             \
+    X(preempted, 0)                                                                                \
     X(slow_call, finding_blames_rank | finding_hang_symptom)                                       \
     X(late_rank, finding_blames_rank | finding_hang_symptom)                                       \
     X(no_progress, 0)                                                                              \

@@ -54,4 +54,14 @@ struct CoreReading {
     Time blocked;   // it slept, or waited for a file
 };
 
+// Time without a core, placed in the call or the computing that it lengthened. It is spread evenly
+// from `begin` to `end`.
+struct Outage {
+    Time begin;
+    Time end;
+    Time preempted;
+    Time blocked; // 0 in MPI, where sleeping is one way to wait
+    bool in_mpi;
+};
+
 } // namespace tlog

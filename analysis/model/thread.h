@@ -125,6 +125,7 @@ struct Thread {
     std::vector<Probe> probes;
     std::vector<Sample> samples;
     std::vector<CoreReading> core_readings; // empty: its time without a core is unknown
+    std::vector<Outage> outages;            // from those; they never overlap
 
     // It started these of its rank's operations, which are sorted by Operation::start.
     OperationId first_operation = 0;
