@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I m4
 WARNINGS = -Wall -Wextra -Wshadow
 AM_CPPFLAGS = -I$(top_srcdir) -D_GNU_SOURCE
 AM_CFLAGS = -std=c11 $(WARNINGS) -fvisibility=hidden
-AM_CXXFLAGS = -std=c++20 $(WARNINGS) -pthread
+AM_CXXFLAGS = -std=c++20 $(WARNINGS) -pthread $(FMT_CFLAGS)
 
 # The fragments below add to these.
 bin_PROGRAMS =

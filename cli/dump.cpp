@@ -38,7 +38,7 @@ std::string word(std::string_view text)
 void add_text(const Event &event, std::string &line)
 {
     fmt::format_to(std::back_inserter(line), "{:>15} {:>5} {:>6}  {:{}}{}",
-                   exact_seconds(event.time), event.rank, event.thread, "",
+                   exact_seconds(event.time), int(event.rank), event.thread, "",
                    2 * std::min(event.depth, deepest_indent), event.kind);
     if (!event.name.empty())
         line.append(" ").append(word(event.name));

@@ -44,9 +44,9 @@ std::vector<RankId> parse_ranks(const std::string &text)
     std::string_view rest = text;
     bool valid = true;
     do {
-        RankId first = 0;
+        int first = 0;
         valid = take(rest, first);
-        RankId last = first;
+        int last = first;
         if (valid && skip(rest, '-'))
             valid = take(rest, last);
         valid = valid && first >= 0 && first <= last && last <= highest_rank;
@@ -58,8 +58,8 @@ std::vector<RankId> parse_ranks(const std::string &text)
     std::sort(runs.begin(), runs.end());
     std::vector<RankId> ranks;
     for (const auto &[first, last] : runs)
-        for (RankId rank = ranks.empty() ? first : std::max(first, ranks.back() + 1); rank <= last;
-             rank++)
+        for (RankId rank = ranks.empty() ? first : std::max<RankId>(first, ranks.back() + 1);
+             rank <= last; rank++)
             ranks.push_back(rank);
     return ranks;
 }

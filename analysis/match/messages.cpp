@@ -71,7 +71,10 @@ public:
                 continue;
             }
             Queue &queue = queues_.at(own_.channel_of(receives_[id], id));
-            (queue.first == none ? queue.first : receives_[queue.last].match) = id;
+            if (queue.first == none)
+                queue.first = id;
+            else
+                receives_[queue.last].match = id;
             queue.last = id;
         }
     }

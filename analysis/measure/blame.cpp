@@ -37,7 +37,7 @@ CostSplitter::CostSplitter(const Trace &trace)
 
 std::uint32_t CostSplitter::stretch_of(CauseKind kind, PlaceId after, PlaceId before)
 {
-    const std::size_t place = before == none ? trace_.places.size() : before;
+    const std::size_t place = before == none ? trace_.places.size() : std::size_t(before);
     std::uint32_t &id = kind == CauseKind::computing
                             ? computing_ids_.at(pair_key(after, before), none)
                             : call_ids_[2 * place + (kind == CauseKind::transfer ? 1 : 0)];

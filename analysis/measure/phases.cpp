@@ -47,7 +47,7 @@ std::optional<Boundaries> find_common_calls(const Trace &trace)
     std::vector<CallId> common = counts_of(trace.ranks.front());
     for (const Rank &rank : trace.ranks)
         std::ranges::transform(common, counts_of(rank), common.begin(),
-                               [](CallId a, CallId b) { return a == b ? a : 0; });
+                               [](CallId a, CallId b) { return a == b ? a : CallId(0); });
 
     Boundaries boundaries;
     std::vector<PlaceId> order;

@@ -32,10 +32,10 @@ enum CallFlag : std::uint8_t {
 
 // The MPI calls, as columns of one length. Calls never overlap, so both time columns are sorted.
 struct Calls {
-    std::vector<Time> enter;
-    std::vector<Time> leave;
-    std::vector<PlaceId> place;
-    std::vector<std::uint8_t> flags; // CallFlag
+    IdVector<CallId, Time> enter;
+    IdVector<CallId, Time> leave;
+    IdVector<CallId, PlaceId> place;
+    IdVector<CallId, std::uint8_t> flags; // CallFlag
 
     CallId size() const { return static_cast<CallId>(enter.size()); }
     CallId first_ending_after(Time time) const; // size() if there is no such call
@@ -60,7 +60,7 @@ struct Wait {
     Time begin; // the entry of the call, or of the run of failed polls that leads up to it
     Time end;   // when `cause` entered the call that ended the wait: see cause_call()
     CallId call;
-    ThreadId cause : 24; // the thread that was waited for; the first cause may be another
+    std::uint32_t cause : 24; // the ThreadId that was waited for; the first cause may be another
     WaitKind kind : 8;
 };
 static_assert(sizeof(Wait) == 24);

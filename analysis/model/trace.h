@@ -40,7 +40,7 @@ struct Rank {
     // From leaving MPI_Init to entering MPI_Finalize; without them, its first and last event.
     Interval active;
 
-    std::vector<Operation> operations; // by starting thread, then in order of their start
+    IdVector<OperationId, Operation> operations; // by starting thread, then in order of their start
     std::vector<CollectiveDetail> collective_details;
 };
 
@@ -65,16 +65,16 @@ struct Trace {
     Interval span;   // the first and the last event
     Interval active; // the hull of Rank::active; its length is the run time
 
-    std::vector<Function> functions;
-    std::vector<Site> sites;
-    std::vector<Place> places;
-    std::vector<Routine> routines;
-    std::vector<Frame> frames;
-    std::vector<std::string> texts;
-    std::vector<Communicator> communicators;
+    IdVector<FunctionId, Function> functions;
+    IdVector<SiteId, Site> sites;
+    IdVector<PlaceId, Place> places;
+    IdVector<RoutineId, Routine> routines;
+    IdVector<FrameId, Frame> frames;
+    IdVector<TextId, std::string> texts;
+    IdVector<CommId, Communicator> communicators;
 
-    std::vector<Rank> ranks;
-    std::vector<Thread> threads; // by rank, then by number
+    IdVector<RankId, Rank> ranks;
+    IdVector<ThreadId, Thread> threads; // by rank, then by number
     std::vector<Collective> collectives;
     std::vector<OperationId> collective_members; // none for a member that is missing
     std::vector<OpenCall> open_calls;            // by thread

@@ -1,27 +1,28 @@
 // The integers that the model is made of.
 #pragma once
 
+#include "analysis/model/id.h"
+
 #include <cstdint>
 #include <limits>
 
 namespace tlog
 {
 
-using Time = std::int64_t;         // nanoseconds; a moment counts from the start of the trace
-using RankId = std::int32_t;       // in MPI_COMM_WORLD, and the index in Trace::ranks
-using ThreadId = std::uint32_t;    // in Trace::threads
-using CallId = std::uint32_t;      // in one thread's Calls
-using OperationId = std::uint32_t; // in one Rank::operations
-using FunctionId = std::uint32_t;  // in Trace::functions
-using SiteId = std::uint32_t;      // in Trace::sites
-using PlaceId = std::uint32_t;     // in Trace::places
-using RoutineId = std::uint32_t;   // in Trace::routines
-using FrameId = std::uint32_t;     // in Trace::frames
-using CommId = std::uint32_t;      // in Trace::communicators
-using TextId = std::uint32_t;      // in Trace::texts
+using Time = std::int64_t; // nanoseconds; a moment counts from the start of the trace
+using RankId = Id<struct RankTag, std::int32_t>; // in MPI_COMM_WORLD, and the index in Trace::ranks
+using ThreadId = Id<struct ThreadTag>;           // in Trace::threads
+using CallId = Id<struct CallTag>;               // in one thread's Calls
+using OperationId = Id<struct OperationTag>;     // in one Rank::operations
+using FunctionId = Id<struct FunctionTag>;       // in Trace::functions
+using SiteId = Id<struct SiteTag>;               // in Trace::sites
+using PlaceId = Id<struct PlaceTag>;             // in Trace::places
+using RoutineId = Id<struct RoutineTag>;         // in Trace::routines
+using FrameId = Id<struct FrameTag>;             // in Trace::frames
+using CommId = Id<struct CommTag>;               // in Trace::communicators
+using TextId = Id<struct TextTag>;               // in Trace::texts
 
-constexpr std::uint32_t none = std::numeric_limits<std::uint32_t>::max(); // for unsigned ids
-constexpr RankId no_rank = -1;                                            // a wildcard, or no root
+constexpr RankId no_rank = -1; // a wildcard, or no root
 constexpr std::int32_t any_tag = -1;
 constexpr Time dawn = std::numeric_limits<Time>::min() / 2;
 constexpr Time forever = std::numeric_limits<Time>::max() / 2;

@@ -118,7 +118,7 @@ public:
         const Rank &last = trace_.ranks[end - 1];
         const ThreadId end_thread = last.first_thread + last.thread_count;
         for (ThreadId first = trace_.ranks[begin].first_thread; first < end_thread; first += batch)
-            read_threads(first, std::min(first + batch, end_thread), sink);
+            read_threads(first, std::min<ThreadId>(first + batch, end_thread), sink);
     }
 
     std::uint64_t declared_events() const override { return tables_.declared_events; }

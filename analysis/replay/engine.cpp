@@ -317,7 +317,7 @@ private:
             if (runner.needs.empty() || runner.stage == Stage::stopped)
                 continue;
             const Dependency &need = runner.needs.back();
-            const CallId call = runner.stage == Stage::unborn        ? 0
+            const CallId call = runner.stage == Stage::unborn        ? CallId(0)
                                 : runner.stage == Stage::before_call ? runner.first_overlapping
                                                                      : runner.step.call.call;
             result_.stops.push_back(

@@ -24,7 +24,7 @@ std::vector<Aside> asides_of(const Trace &trace, const Thread &thread)
     std::vector<Region> regions = thread.regions;
     std::vector<Aside> asides;
     const auto added = [&](AddedRegion region) {
-        return static_cast<FunctionId>(trace.functions.size()) + static_cast<FunctionId>(region);
+        return FunctionId(trace.functions.size() + static_cast<std::size_t>(region));
     };
     for (const Interlude &interlude : thread.interludes) {
         if (interlude.state == State::paused && thread.number == 0)

@@ -15,6 +15,10 @@ public:
     Value(bool truth) : json_(truth ? "true" : "false") {}
     Value(double number);
     Value(std::integral auto number) : json_(std::to_string(number)) {}
+    template <class Tag, class Integer>
+    Value(Id<Tag, Integer> id) : Value(Integer(id))
+    {
+    }
     Value(std::string_view text);
     Value(const std::string &text) : Value(std::string_view(text)) {}
     Value(const char *text) : Value(std::string_view(text)) {}
