@@ -5,6 +5,7 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -40,6 +41,7 @@ static int open_same(const char *path, const struct binary_identity *identity)
     return -1;
 }
 
+/* Looks in the folders of TLOG_DEBUG_PATH, and then in the system's. */
 static int open_by_build_id(const struct binary_identity *identity, struct path *path)
 {
     char digits[129] = "";
@@ -47,8 +49,41 @@ static int open_by_build_id(const struct binary_identity *identity, struct path 
         return -1;
     for (size_t index = 0; index < identity->build_id_size; index++)
         snprintf(digits + 2 * index, 3, "%02x", identity->build_id[index]);
+    for (const char *list = getenv("TLOG_DEBUG_PATH"); list && *list;) {
+        size_t size = strcspn(list, ":");
+        path_format(path, "%.*s/.build-id/%.2s/%s.debug", (int)size, list, digits, digits + 2);
+        int descriptor = open_same(path->text, identity);
+        if (descriptor >= 0)
+            return descriptor;
+        list += size + (list[size] == ':');
+    }
     path_format(path, SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", digits, digits + 2);
     return open_same(path->text, identity);
+}
+
+/* Without a build id, the CRC-32 in .gnu_debuglink tells the right debug file. */
+static int open_by_checksum(const char *path, uint32_t expected)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return -1;
+    uint32_t table[256];
+    for (uint32_t byte = 0; byte < 256; byte++) {
+        table[byte] = byte;
+        for (int bit = 0; bit < 8; bit++)
+            table[byte] = table[byte] >> 1 ^ (table[byte] & 1 ? 0xedb88320 : 0);
+    }
+    Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+    size_t size = 0;
+    const char *file = elf_rawfile(elf, &size);
+    uint32_t checksum = UINT32_MAX;
+    for (size_t index = 0; file && index < size; index++)
+        checksum = checksum >> 8 ^ table[(checksum ^ (unsigned char)file[index]) & 0xff];
+    elf_end(elf);
+    if (file && ~checksum == expected)
+        return descriptor;
+    close(descriptor);
+    return -1;
 }
 
 /* libdw's standard search would also ask the servers in DEBUGINFOD_URLS. */
@@ -60,9 +95,9 @@ static int find_debug_file(Dwfl_Module *module, void **user, const char *name, D
     GElf_Addr address;
     int size = dwfl_module_build_id(module, &identity.build_id, &address);
     /* A link without a checksum names a file that dwz shares, which libdw finds by itself. */
-    if (size <= 0 || (link && !checksum))
+    if (link && !checksum)
         return -1;
-    identity.build_id_size = (size_t)size;
+    identity.build_id_size = size > 0 ? (size_t)size : 0;
 
     struct path path;
     int descriptor = open_by_build_id(&identity, &path);
@@ -72,17 +107,43 @@ static int find_debug_file(Dwfl_Module *module, void **user, const char *name, D
         path_format(&path, "%s%.*s%s/%s", places[index][0], (int)(slash - file), file,
                     places[index][1], link);
         if (strcmp(path.text, file) != 0)
-            descriptor = open_same(path.text, &identity);
+            descriptor =
+                size > 0 ? open_same(path.text, &identity) : open_by_checksum(path.text, checksum);
     }
     if (descriptor >= 0)
         *found = strdup(path.text);
     return descriptor;
 }
 
+static bool has_symbol_table(Elf *elf)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB)
+            return true;
+    return false;
+}
+
+/* It is at the root of every path, and unpacking its debug file would slow each job's end. */
+static bool is_c_library(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    return strcmp(name, "libc.so.6") == 0 || strcmp(name, "libm.so.6") == 0 ||
+           strncmp(name, "ld-linux", strlen("ld-linux")) == 0;
+}
+
+static enum no_line why_unreadable(const char *path)
+{
+    if (path[0] != '/')
+        return NO_LINE_NO_FILE;
+    return access(path, R_OK) == 0 ? NO_LINE_FILE_CHANGED : NO_LINE_FILE_GONE;
+}
+
 void binary_open(struct binary *binary, const struct binary_identity *identity)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file};
-    *binary = (struct binary){.tried = true};
+    *binary = (struct binary){.tried = true, .no_line = why_unreadable(identity->path)};
     elf_version(EV_CURRENT);
     struct path path;
     int descriptor = open_same(path_format(&path, "%s", identity->path), identity);
@@ -92,19 +153,31 @@ void binary_open(struct binary *binary, const struct binary_identity *identity)
         return;
 
     binary->session = dwfl_begin(&callbacks);
+    Dwfl_Module *module = NULL;
     if (binary->session)
-        binary->module = dwfl_report_elf(binary->session, "", path.text, descriptor, 0, true);
-    if (!binary->module) {
+        module = dwfl_report_elf(binary->session, "", path.text, descriptor, 0, true);
+    if (!module) {
         close(descriptor);
         return;
     }
     dwfl_report_end(binary->session, NULL, NULL);
-    if (!dwfl_module_getelf(binary->module, &binary->bias))
-        binary->module = NULL;
+    Elf *elf = dwfl_module_getelf(module, &binary->bias);
+    if (!elf)
+        return;
+    functions_read(&binary->functions, module);
+    if (is_c_library(identity->path)) {
+        binary->no_line = NO_LINE_C_LIBRARY;
+        return;
+    }
+    lines_read(&binary->lines, module);
+    binary->no_line =
+        binary->lines.dwarf || has_symbol_table(elf) ? NO_LINE_WITHOUT_G : NO_LINE_STRIPPED;
 }
 
 void binary_close(struct binary *binary)
 {
+    functions_free(&binary->functions);
+    lines_free(&binary->lines);
     dwfl_end(binary->session);
     *binary = (struct binary){0};
 }

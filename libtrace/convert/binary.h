@@ -2,9 +2,9 @@
 #ifndef TLOG_CONVERT_BINARY_H
 #define TLOG_CONVERT_BINARY_H
 
-#include <elfutils/libdwfl.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "libtrace/convert/functions.h"
+#include "libtrace/convert/lines.h"
+#include "libtrace/convert/no_line.h"
 
 struct binary_identity {
     const char *path;
@@ -17,8 +17,10 @@ struct binary_identity {
 struct binary {
     bool tried;
     Dwfl *session;
-    Dwfl_Module *module; /* NULL if the file is gone or was rebuilt */
     uint64_t bias;
+    struct functions functions; /* these two are empty if the file is gone or was rebuilt */
+    struct lines lines;
+    enum no_line no_line; /* why an address is not in `lines` */
 };
 
 void binary_open(struct binary *binary, const struct binary_identity *identity);

@@ -1,5 +1,6 @@
 #include "libtrace/convert/definitions.h"
 
+#include <otf2/OTF2_Definitions.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -68,6 +69,29 @@ uint32_t define_site(struct definitions *definitions, const char *file, uint32_t
     return define_by_key(definitions, DEFINE_SITE, make_key(definitions, &line, 1, file));
 }
 
+uint32_t define_function(struct definitions *definitions, const struct function_region *function)
+{
+    struct bytes *key = &definitions->scratch;
+    make_key(definitions, (uint32_t[]){OTF2_REGION_ROLE_FUNCTION, OTF2_PARADIGM_SAMPLING}, 2,
+             function->name);
+    add_valid_text(key, function->module);
+    add_valid_text(key, function->file);
+    bytes_add_u32(key, function->line);
+    bytes_add_u32(key, function->no_line);
+    return define_by_key(definitions, DEFINE_REGION, key);
+}
+
+uint32_t define_context(struct definitions *definitions, struct context context)
+{
+    uint32_t id = table_add(&definitions->tables[DEFINE_CONTEXT], &context, sizeof context);
+    return id == NO_ID ? 0 : id;
+}
+
+void define_call_path(struct definitions *definitions, struct call_path path)
+{
+    table_add(&definitions->tables[DEFINE_CALL_PATH], &path, sizeof path);
+}
+
 void name_comm(struct definitions *definitions, uint32_t comm, const char *name)
 {
     struct table *comms = &definitions->tables[DEFINE_COMM];
@@ -123,16 +147,54 @@ void definitions_pack(const struct definitions *definitions, struct bytes *packe
     packed->failed |= definitions_failed(definitions);
 }
 
+/* The ids of a mapping while it is being appended. */
+struct new_ids {
+    struct bytes *mapping;
+    size_t first[DEFINITION_KINDS]; /* where each kind's begin */
+    uint32_t count[DEFINITION_KINDS];
+};
+
+static uint32_t new_id(const struct new_ids *ids, enum definition_kind kind, uint32_t id)
+{
+    if (id >= ids->count[kind] || ids->mapping->failed)
+        return NO_ID;
+    memcpy(&id, ids->mapping->data + ids->first[kind] + id * sizeof id, sizeof id);
+    return id;
+}
+
+/* Contexts and call paths refer to earlier definitions by their ids. */
+static uint32_t merge_key(struct table *table, enum definition_kind kind, struct cursor key,
+                          const struct new_ids *ids)
+{
+    struct context context;
+    struct call_path path;
+    if (kind == DEFINE_CONTEXT && cursor_read(&key, &context, sizeof context)) {
+        context.parent = new_id(ids, DEFINE_CONTEXT, context.parent);
+        context.site = new_id(ids, DEFINE_SITE, context.site);
+        context.region = new_id(ids, DEFINE_REGION, context.region);
+        return table_add(table, &context, sizeof context);
+    }
+    if (kind == DEFINE_CALL_PATH && cursor_read(&key, &path, sizeof path)) {
+        path.context = new_id(ids, DEFINE_CONTEXT, path.context);
+        path.string = new_id(ids, DEFINE_STRING, path.string);
+        return table_add(table, &path, sizeof path);
+    }
+    return table_add(table, key.failed ? NULL : key.at, key.left);
+}
+
 void definitions_merge(struct definitions *definitions, struct cursor *packed,
                        struct bytes *mapping)
 {
+    struct new_ids ids = {.mapping = mapping};
     for (int kind = 0; kind < DEFINITION_KINDS; kind++) {
         struct table *table = &definitions->tables[kind];
         uint32_t count = cursor_u32(packed);
         bytes_add_u32(mapping, count);
-        for (uint32_t index = 0; index < count && !packed->failed; index++) {
+        ids.first[kind] = mapping->size;
+        for (; ids.count[kind] < count && !packed->failed; ids.count[kind]++) {
             uint32_t size = cursor_u32(packed);
-            uint32_t id = table_add(table, cursor_skip(packed, size), size);
+            const unsigned char *key = cursor_skip(packed, size);
+            uint32_t id = merge_key(table, kind, (struct cursor){key, size, !key}, &ids);
             const char *name = cursor_text(packed);
             if (id != NO_ID && *name && !table->entries[id].owned)
                 name_comm(definitions, id, name);

@@ -7,13 +7,41 @@
 
 /* The comments give the keys. */
 enum definition_kind {
-    DEFINE_STRING, /* the text */
-    DEFINE_REGION, /* uint32_t OTF2_RegionRole, uint32_t OTF2_Paradigm, the name */
-    DEFINE_SITE,   /* uint32_t line, the file */
-    DEFINE_COMM,   /* comm_key, tlog_rank_run...; the entry owns its name */
-    DEFINE_WINDOW, /* the key of its communicator */
-    DEFINE_FILE,   /* likewise */
+    DEFINE_STRING,    /* the text */
+    DEFINE_REGION,    /* uint32_t OTF2_RegionRole, uint32_t OTF2_Paradigm, the name; see below */
+    DEFINE_SITE,      /* uint32_t line, the file */
+    DEFINE_COMM,      /* comm_key, tlog_rank_run...; the entry owns its name */
+    DEFINE_WINDOW,    /* the key of its communicator */
+    DEFINE_FILE,      /* likewise */
+    DEFINE_CONTEXT,   /* struct context; a parent comes before its children */
+    DEFINE_CALL_PATH, /* struct call_path */
     DEFINITION_KINDS
+};
+
+/* A function on a stack is a region of the paradigm SAMPLING. Its key goes on with the other
+ * members, in their order. */
+struct function_region {
+    const char *name;
+    const char *module;
+    const char *file;
+    uint32_t line;
+    uint32_t no_line; /* an enum no_line */
+};
+
+enum { CONTEXT_INLINED = 1, CONTEXT_CUT_SHORT = 2 /* a root whose callers are unknown */ };
+
+/* A node of the tree of all stacks: OTF2's CallingContext. */
+struct context {
+    uint32_t parent; /* these two may be NO_ID */
+    uint32_t site;
+    uint32_t region;
+    uint32_t flags;
+};
+
+/* Links a value of the attribute tlog:call_path to its innermost frame. */
+struct call_path {
+    uint32_t context;
+    uint32_t string;
 };
 
 /* A team's key goes on with its rank and its threads, each a uint32_t, in place of runs. */
@@ -35,6 +63,9 @@ uint32_t define_string(struct definitions *definitions, const char *text);
 uint32_t define_region(struct definitions *definitions, const char *name, uint32_t role,
                        uint32_t paradigm);
 uint32_t define_site(struct definitions *definitions, const char *file, uint32_t line);
+uint32_t define_function(struct definitions *definitions, const struct function_region *function);
+uint32_t define_context(struct definitions *definitions, struct context context);
+void define_call_path(struct definitions *definitions, struct call_path path);
 uint32_t define_by_key(struct definitions *definitions, enum definition_kind kind,
                        const struct bytes *key);
 void name_comm(struct definitions *definitions, uint32_t comm, const char *name);

@@ -1,6 +1,7 @@
 /* Writes traces.def, each definition after those that it refers to. */
 #include "libtrace/convert/archive.h"
 #include "libtrace/convert/attributes.h"
+#include "libtrace/convert/no_line.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -123,8 +124,15 @@ static void write_regions_and_sites(struct output *output)
         OTF2_Paradigm paradigm = (OTF2_Paradigm)cursor_u32(&key);
         OTF2_StringRef name = string(output, cursor_text(&key));
         OTF2_StringRef file = paradigm == OTF2_PARADIGM_MPI ? string(output, "MPI") : nothing;
-        OTF2_GlobalDefWriter_WriteRegion(output->writer, id, name, name, nothing, role, paradigm,
-                                         OTF2_REGION_FLAG_NONE, file, 0, 0);
+        OTF2_StringRef module = nothing;
+        uint32_t line = 0;
+        if (paradigm == OTF2_PARADIGM_SAMPLING) {
+            module = string(output, cursor_text(&key));
+            file = string(output, cursor_text(&key));
+            line = cursor_u32(&key);
+        }
+        OTF2_GlobalDefWriter_WriteRegion(output->writer, id, name, name, module, role, paradigm,
+                                         OTF2_REGION_FLAG_NONE, file, line, 0);
     }
     for (uint32_t id = 0; id < output->tables[DEFINE_SITE].count; id++) {
         struct cursor key = table_key(&output->tables[DEFINE_SITE], id);
@@ -132,6 +140,54 @@ static void write_regions_and_sites(struct output *output)
         OTF2_GlobalDefWriter_WriteSourceCodeLocation(output->writer, id,
                                                      string(output, cursor_text(&key)), line);
     }
+}
+
+static void mark_context(struct output *output, uint32_t context, const char *name)
+{
+    OTF2_GlobalDefWriter_WriteCallingContextProperty(output->writer, context, string(output, name),
+                                                     OTF2_TYPE_UINT8,
+                                                     (OTF2_AttributeValue){.uint8 = 1});
+}
+
+static void describe_context(struct output *output, uint32_t context, const char *name,
+                             OTF2_StringRef text)
+{
+    OTF2_GlobalDefWriter_WriteCallingContextProperty(output->writer, context, string(output, name),
+                                                     OTF2_TYPE_STRING,
+                                                     (OTF2_AttributeValue){.stringRef = text});
+}
+
+/* Regions have no properties, so a function's first context says why it has no lines. */
+static void explain_missing_lines(struct output *output, uint32_t context, uint32_t region)
+{
+    struct cursor key = table_key(&output->tables[DEFINE_REGION], region);
+    cursor_skip(&key, key.left - sizeof(uint32_t));
+    uint32_t reason = cursor_u32(&key);
+    if (reason != HAS_LINES && reason < NO_LINE_REASONS)
+        describe_context(output, context, "tlog:no_line", string(output, no_line_names[reason]));
+}
+
+static void write_contexts(struct output *output)
+{
+    struct table regions = {0};
+    for (uint32_t id = 0; id < output->tables[DEFINE_CONTEXT].count; id++) {
+        const struct context *context = output->tables[DEFINE_CONTEXT].entries[id].key;
+        OTF2_GlobalDefWriter_WriteCallingContext(output->writer, id, context->region, context->site,
+                                                 context->parent);
+        if (context->flags & CONTEXT_INLINED)
+            mark_context(output, id, "tlog:inlined");
+        if (context->flags & CONTEXT_CUT_SHORT)
+            mark_context(output, id, "tlog:cut_short");
+        uint32_t known = regions.count;
+        if (table_add(&regions, &context->region, sizeof context->region) == known)
+            explain_missing_lines(output, id, context->region);
+    }
+    for (uint32_t id = 0; id < output->tables[DEFINE_CALL_PATH].count; id++) {
+        const struct call_path *path = output->tables[DEFINE_CALL_PATH].entries[id].key;
+        describe_context(output, path->context, "tlog:call_path", path->string);
+    }
+    output->failed |= regions.failed;
+    table_free(&regions);
 }
 
 /* Communicators with the same members share a group. */
@@ -280,6 +336,7 @@ bool write_global_definitions(const struct archive *archive, OTF2_GlobalDefWrite
     write_fixed(&output);
     write_locations(&output);
     write_regions_and_sites(&output);
+    write_contexts(&output);
     write_comms(&output);
     write_windows_and_files(&output);
     return !output.failed && !definitions_failed(archive->definitions);

@@ -9,9 +9,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const OTF2_MappingType mapping_types[DEFINITION_KINDS] = {
-    OTF2_MAPPING_STRING, OTF2_MAPPING_REGION,  OTF2_MAPPING_SOURCE_CODE_LOCATION,
-    OTF2_MAPPING_COMM,   OTF2_MAPPING_RMA_WIN, OTF2_MAPPING_IO_HANDLE,
+/* No event refers to the later kinds. */
+static const OTF2_MappingType mapping_types[] = {
+    OTF2_MAPPING_STRING,
+    OTF2_MAPPING_REGION,
+    OTF2_MAPPING_SOURCE_CODE_LOCATION,
+    OTF2_MAPPING_COMM,
+    OTF2_MAPPING_RMA_WIN,
+    OTF2_MAPPING_IO_HANDLE,
+    OTF2_MAPPING_CALLING_CONTEXT,
 };
 
 /* The next kind's ids. */
@@ -76,7 +82,7 @@ size_t write_mapping(const struct bytes *mapping, const char *folder, uint64_t l
         return fail_for_memory(failure);
     uint8_t *at = put_chunk_header(chunk, 1, 0);
     struct cursor cursor = cursor_over(mapping);
-    for (int kind = 0; kind < DEFINITION_KINDS; kind++) {
+    for (size_t kind = 0; kind < sizeof mapping_types / sizeof *mapping_types; kind++) {
         uint32_t count;
         const uint32_t *ids = next_ids(&cursor, &count);
         at = put_mapping_table(at, mapping_types[kind], ids, count);

@@ -79,7 +79,7 @@ bool read_definition(struct location *location, const struct tlog_record *record
     case TLOG_RECORD_MODULE:
         return read_module(location, payload);
     case TLOG_RECORD_CALL_PATH:
-        return sites_define_path(&location->sites, payload);
+        return sites_define_path(&location->sites, payload, record->flags & 1);
     default:
         return read_name(location, record, payload);
     }

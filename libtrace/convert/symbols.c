@@ -4,13 +4,13 @@
 #include "libtrace/convert/system.h"
 
 #include <dlfcn.h>
-#include <dwarf.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Each holds up to three descriptors. */
 enum { MOST_OPEN_BINARIES = 24 };
+enum { LONGEST_NAME = 4096 };
 
 uint32_t symbols_add_binary(struct symbols *symbols, const struct tlog_module_definition *module,
                             const void *build_id, const char *path)
@@ -43,7 +43,7 @@ static void close_binaries(struct symbols *symbols)
     symbols->open_binaries = 0;
 }
 
-static const struct binary *opened(struct symbols *symbols, uint32_t id)
+static struct binary *opened(struct symbols *symbols, uint32_t id)
 {
     struct table_entry *entry = &symbols->binaries.entries[id];
     if (!entry->owned)
@@ -57,80 +57,6 @@ static const struct binary *opened(struct symbols *symbols, uint32_t id)
         symbols->open_binaries++;
     }
     return binary;
-}
-
-static bool find_unit(Dwarf *dwarf, Dwarf_Addr address, Dwarf_Die *unit)
-{
-    if (dwarf_addrdie(dwarf, address, unit))
-        return true;
-    /* Clang writes no index of addresses. */
-    for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, unit, NULL) == 0;)
-        if (unit->addr && dwarf_haspc(unit, address) > 0)
-            return true;
-    return false;
-}
-
-/* gfortran loses the line of some calls to mpi_f08, and gives them that of the procedure's first
- * statement, where no call can stand. */
-static bool is_lost_fortran_line(Dwarf_Die *unit, Dwarf_Addr address, int line)
-{
-    int language = dwarf_srclang(unit);
-    if (language != DW_LANG_Fortran90 && language != DW_LANG_Fortran95 &&
-        language != DW_LANG_Fortran03 && language != DW_LANG_Fortran08)
-        return false;
-    Dwarf_Die *scopes = NULL;
-    int count = dwarf_getscopes(unit, address, &scopes);
-    bool lost = false;
-    for (int index = 0; index < count; index++) {
-        int tag = dwarf_tag(&scopes[index]), first_line = 0;
-        if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
-            lost |= dwarf_decl_line(&scopes[index], &first_line) == 0 && first_line == line;
-    }
-    free(scopes);
-    return lost;
-}
-
-/* Several rows may share a function's first address. The first is its own, and the others are of
- * code that was inlined there. */
-static Dwarf_Line *first_row_at(Dwarf_Die *unit, Dwarf_Addr address)
-{
-    Dwarf_Lines *rows;
-    size_t count = 0;
-    if (dwarf_getsrclines(unit, &rows, &count) != 0)
-        return NULL;
-    for (size_t index = 0; index < count; index++) {
-        Dwarf_Line *row = dwarf_onesrcline(rows, index);
-        Dwarf_Addr at;
-        bool ends = false;
-        if (dwarf_lineaddr(row, &at) == 0 && at == address &&
-            dwarf_lineendsequence(row, &ends) == 0 && !ends)
-            return row;
-    }
-    return NULL;
-}
-
-/* Returns the line, or 0. */
-static uint32_t find_line(Dwfl_Module *module, Dwarf_Addr address, bool is_entry, struct path *file)
-{
-    Dwarf_Addr bias;
-    Dwarf_Die unit;
-    Dwarf *dwarf = dwfl_module_getdwarf(module, &bias);
-    if (!dwarf || !find_unit(dwarf, address - bias, &unit))
-        return 0;
-    Dwarf_Line *row =
-        is_entry ? first_row_at(&unit, address - bias) : dwarf_getsrc_die(&unit, address - bias);
-    const char *name = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
-    int line = 0;
-    if (!name || dwarf_lineno(row, &line) != 0 || line <= 0 ||
-        (!is_entry && is_lost_fortran_line(&unit, address - bias, line)))
-        return 0;
-    Dwarf_Attribute attribute;
-    const char *folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
-    if (name[0] != '/' && folder && folder[0] == '/')
-        path_format(file, "%s/%s", folder, name);
-    else
-        path_format(file, "%s", name);
-    return (uint32_t)line;
 }
 
 /* Returns text from malloc, or NULL. The C++ library is not linked, so as to keep it out of C jobs.
@@ -149,54 +75,80 @@ static char *demangle(const char *name)
     return plain;
 }
 
-static bool find_function(Dwfl_Module *module, Dwarf_Addr address, struct path *function,
-                          GElf_Off *offset)
+static const char *kept(struct symbols *symbols, const char *text)
 {
-    GElf_Sym symbol;
-    const char *name = dwfl_module_addrinfo(module, address, offset, &symbol, NULL, NULL, NULL);
-    /* In a stripped file, the nearest symbol may belong to another function. */
-    if (!name || *offset >= symbol.st_size)
-        return false;
-    char *plain = demangle(name);
-    path_format(function, "%.*s", TLOG_MAX_NAME, plain ? plain : name);
-    free(plain);
-    return true;
+    uint32_t id = table_add(&symbols->texts, text, strlen(text));
+    return id == NO_ID ? "" : symbols->texts.entries[id].key;
 }
 
-static struct place *make_place(uint32_t line, const char *file, const char *function)
+static const char *function_name(struct symbols *symbols, const char *symbol)
 {
-    size_t file_size = strlen(file) + 1;
-    size_t function_size = strlen(function) + 1;
-    struct place *place = malloc(sizeof *place + file_size + function_size);
-    if (place) {
-        char *texts = (char *)(place + 1);
-        *place = (struct place){line, memcpy(texts, file, file_size),
-                                memcpy(texts + file_size, function, function_size)};
-    }
-    return place;
+    struct path name;
+    /* A version may follow, as in memcpy@@GLIBC_2.14. */
+    path_format(&name, "%.*s", (int)strnlen(symbol, sizeof name.text - 1), symbol);
+    name.text[strcspn(name.text, "@")] = '\0';
+    char *plain = demangle(name.text);
+    /* A demangled name that is cut off could not be taken apart later, but a symbol can. */
+    const char *text = kept(symbols, plain && strlen(plain) < LONGEST_NAME ? plain : name.text);
+    free(plain);
+    return text;
+}
+
+static const char *file_name(struct symbols *symbols, struct source_line line)
+{
+    struct path path;
+    if (line.file && line.file[0] != '/' && line.folder && line.folder[0] == '/')
+        return kept(symbols, path_format(&path, "%s/%s", line.folder, line.file));
+    return kept(symbols, line.file ? line.file : "");
+}
+
+static const char *with_offset(struct symbols *symbols, const char *name, uint64_t offset)
+{
+    struct path text;
+    return kept(symbols, path_format(&text, "%.*s+0x%" PRIx64, TLOG_MAX_NAME, name, offset));
 }
 
 static struct place *look_up(struct symbols *symbols, uint32_t id, uint64_t address)
 {
-    const struct binary *binary = opened(symbols, id);
-    struct path file;
-    struct path function = {""};
-    if (binary && binary->module) {
-        /* The return address may already belong to the next line. */
-        Dwarf_Addr call = address - 1 + binary->bias;
-        GElf_Off offset;
-        bool named = find_function(binary->module, call, &function, &offset);
-        uint32_t line = find_line(binary->module, call, named && offset == 0, &file);
-        if (line)
-            return make_place(line, file.text, function.text);
-        if (named)
-            return make_place(0, path_format(&file, "%s+0x%" PRIx64, function.text, offset + 1),
-                              "");
+    struct binary *binary = opened(symbols, id);
+    if (!binary)
+        return NULL;
+    /* The return address may already belong to the next line. */
+    uint64_t call = address - 1 + binary->bias;
+    struct function function = functions_find(&binary->functions, call);
+    struct scope scopes[MOST_INLINED];
+    scopes[0] = (struct scope){0};
+    uint32_t found = lines_find(&binary->lines, call, call == function.start, scopes);
+    uint32_t count = found ? found : 1;
+    struct place *place = malloc(sizeof *place + count * sizeof *place->frames);
+    if (!place)
+        return NULL;
+    *place =
+        (struct place){identity_of(symbols, id).path, found ? HAS_LINES : binary->no_line, count};
+
+    const char *slash = strrchr(place->module, '/');
+    const char *module = slash ? slash + 1 : place->module;
+    const char *symbol = function.symbol ? function_name(symbols, function.symbol) : NULL;
+    for (uint32_t index = 0; index < count; index++) {
+        const struct scope *scope = &scopes[index];
+        struct source_frame *frame = &place->frames[index];
+        *frame = (struct source_frame){module, file_name(symbols, scope->declared), NULL,
+                                       scope->declared.line, scope->at.line};
+        /* Only the debug information has the name of a Fortran program. */
+        if (symbol && (!scope->function || (index + 1 == count && strcmp(symbol, "MAIN__") != 0)))
+            frame->function = symbol;
+        else if (scope->function)
+            frame->function = function_name(symbols, scope->function);
+        else if (function.start)
+            frame->function = with_offset(symbols, module, function.start - binary->bias);
+        if (frame->line)
+            frame->file = file_name(symbols, scope->at);
+        else if (symbol)
+            frame->file = with_offset(symbols, symbol, call + 1 - function.start);
+        else
+            frame->file = with_offset(symbols, module, address);
     }
-    const char *path = identity_of(symbols, id).path;
-    const char *slash = strrchr(path, '/');
-    return make_place(0, path_format(&file, "%s+0x%" PRIx64, slash ? slash + 1 : path, address),
-                      "");
+    return place;
 }
 
 const struct place *symbols_find(struct symbols *symbols, uint32_t binary, uint64_t address)
@@ -208,7 +160,7 @@ const struct place *symbols_find(struct symbols *symbols, uint32_t binary, uint6
     struct table_entry *entry = &symbols->places.entries[id];
     if (!entry->owned)
         entry->owned = look_up(symbols, binary, address);
-    return entry->owned;
+    return symbols->texts.failed ? NULL : entry->owned;
 }
 
 void symbols_free(struct symbols *symbols)
@@ -216,4 +168,5 @@ void symbols_free(struct symbols *symbols)
     close_binaries(symbols);
     table_free_owned(&symbols->binaries);
     table_free_owned(&symbols->places);
+    table_free(&symbols->texts);
 }

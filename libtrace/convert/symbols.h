@@ -1,20 +1,31 @@
-/* Finds the source line of an address in a program or library, once for each address. */
+/* Finds the functions and lines at an address in a program or library, once for each address. */
 #ifndef TLOG_CONVERT_SYMBOLS_H
 #define TLOG_CONVERT_SYMBOLS_H
 
+#include "libtrace/convert/no_line.h"
 #include "libtrace/convert/table.h"
 #include "libtrace/format/records.h"
 
 struct symbols {
     struct table binaries;
     struct table places;
+    struct table texts;
     uint32_t open_binaries;
 };
 
+struct source_frame {
+    const char *function;      /* without a symbol, binary+0xSTART or else the binary's name */
+    const char *function_file; /* where it is declared; may be empty */
+    const char *file;          /* without a line, function+0xOFFSET or else binary+0xOFFSET */
+    uint32_t function_line;
+    uint32_t line;
+};
+
 struct place {
-    uint32_t line; /* 0: `file` is function+0xOFFSET, or else binary+0xOFFSET */
-    const char *file;
-    const char *function; /* empty if it is unknown or part of `file` */
+    const char *module; /* the binary's path */
+    enum no_line no_line;
+    uint32_t count;
+    struct source_frame frames[]; /* innermost first; all but the last are inlined */
 };
 
 /* Returns the binary's id, or NO_ID without memory. */
