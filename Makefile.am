@@ -28,6 +28,7 @@ include libtrace/convert/fragment.am
 include wrappers/fragment.am
 include wrappers/reference/fragment.am
 include analysis/fragment.am
+include analysis/names/fragment.am
 include analysis/overlap/fragment.am
 include analysis/findings/fragment.am
 include analysis/compare/fragment.am

@@ -2,6 +2,7 @@
 
 #include "analysis/match/channels.h"
 #include "analysis/match/clocks.h"
+#include "analysis/measure/tracer_cost.h"
 #include "analysis/measure/waits.h"
 #include "analysis/overlap/reference_file.h"
 #include "analysis/overlap/references.h"
@@ -60,7 +61,7 @@ void warn_of_counters(Trace &trace)
     }
 }
 
-Trace load(const std::string &path, const Progress &progress)
+Trace load(const std::string &path, const Progress &progress, const Naming &naming)
 {
     double reached = 0;
     const auto report = [&](const char *stage, double fraction) {
@@ -83,6 +84,7 @@ Trace load(const std::string &path, const Progress &progress)
             return report(stage, opened + (0.8 - opened) * fraction);
         });
     source.reset();
+    name_code(trace, naming);
 
     begin("Matching", 0.8);
     order_operations(trace, channels);
@@ -106,16 +108,17 @@ Trace load(const std::string &path, const Progress &progress)
         trace.complete = false;
     warn_of_state(trace);
     warn_of_counters(trace);
+    warn_of_tracer_cost(trace);
     begin("Measuring waits", 1);
     return trace;
 }
 
 } // namespace
 
-Trace load_trace(const std::string &path, const Progress &progress)
+Trace load_trace(const std::string &path, const Progress &progress, const Naming &naming)
 {
     try {
-        return load(path, progress);
+        return load(path, progress, naming);
     } catch (const std::bad_alloc &) {
         throw TraceError(fmt::format("{} needs more memory than there is", path));
     }

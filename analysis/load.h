@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/base/progress.h"
-#include "analysis/model/trace.h"
+#include "analysis/names/labels.h"
 
 namespace tlog
 {
@@ -10,6 +10,6 @@ namespace tlog
 // Opens a run's folder (finished, killed or running), an OTF2 anchor file or a classic trace.log,
 // and changes nothing there. Damage gives all that can be read, with Trace::warnings.
 // Throws TraceError or Cancelled.
-Trace load_trace(const std::string &path, const Progress &progress = {});
+Trace load_trace(const std::string &path, const Progress &progress = {}, const Naming &naming = {});
 
 } // namespace tlog

@@ -1,6 +1,7 @@
 // tlog export: a trace for another viewer.
 #include "analysis/load.h"
 #include "cli/inputs.h"
+#include "cli/naming.h"
 #include "cli/perfetto.h"
 #include "cli/scope.h"
 #include "cli/terminal.h"
@@ -23,7 +24,8 @@ int export_trace(const Arguments &arguments)
         throw UsageError("name a file for the export, as in --output trace.json");
 
     std::optional<ProgressLine> line(std::in_place);
-    const Trace trace = load_trace(arguments.operand, line->between(0, loading_share));
+    const Trace trace =
+        load_trace(arguments.operand, line->between(0, loading_share), parse_naming(arguments));
     write_perfetto(trace, select(trace, limits), output, line->between(loading_share, 1));
     line.reset();
     output.finish();
@@ -39,7 +41,8 @@ Command export_command()
             "Write a trace as JSON that the Perfetto UI opens",
             "TRACE",
             trace_help,
-            with_limit_options({{"--format", "FORMAT", "perfetto, the only one so far"}}),
+            with_limit_options(
+                with_naming_options({{"--format", "FORMAT", "perfetto, the only one so far"}})),
             "  tlog export -o trace.json my-trace\n"
             "  tlog export --from 10 --to 11 --ranks 0-63 my-trace | gzip > trace.json.gz",
             export_trace};

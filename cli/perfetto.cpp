@@ -1,6 +1,7 @@
 #include "cli/perfetto.h"
 
 #include "analysis/model/lookup.h"
+#include "analysis/names/own_code.h"
 #include "cli/escape.h"
 
 #include <fmt/core.h>
@@ -30,8 +31,17 @@ public:
         for (const Function &function : trace.functions)
             names_.push_back(json_string(function.name));
         for (PlaceId place = 0; place < trace.places.size(); place++) {
+            const auto value = [](std::string_view text) {
+                return text.empty() ? "null" : json_string(text);
+            };
             const std::string_view site = site_label(trace, place);
-            sites_.push_back(site.empty() ? "null" : json_string(site));
+            const std::string &label = trace.places[place].label;
+            std::string arguments = "\"site\":" + value(site);
+            // Every call repeats these, so they are left out where the site says it all.
+            if (label != site)
+                arguments = fmt::format(R"("place":{},"own_site":{},{})", value(label),
+                                        value(own_site_label(trace, place)), arguments);
+            sites_.push_back(std::move(arguments));
         }
         for (ThreadId id = 0; id < trace.threads.size(); id++)
             windows_.emplace_back(trace, selection, id);
@@ -129,7 +139,7 @@ private:
             const PlaceId place = calls.place[call];
             if (!touches(id, interval) || function_of(trace_, place).role == Role::unrecorded)
                 continue;
-            std::string arguments = "\"site\":" + sites_[place];
+            std::string arguments = sites_[place];
             if (const std::uint64_t bytes = bytes_of(trace_, {id, call}))
                 arguments += fmt::format(R"(,"bytes":{})", bytes);
             if (const Polls *polls = polls_of(thread, call))

@@ -2,6 +2,7 @@
 #include "analysis/load.h"
 #include "analysis/network/traffic.h"
 #include "cli/inputs.h"
+#include "cli/naming.h"
 #include "cli/report/formats.h"
 #include "cli/scope.h"
 #include "cli/terminal.h"
@@ -40,7 +41,8 @@ int report(const Arguments &arguments)
         network = load_network(*path);
 
     std::optional<ProgressLine> line(std::in_place);
-    Trace trace = load_trace(arguments.operand, line->between(0, loading_share));
+    Trace trace =
+        load_trace(arguments.operand, line->between(0, loading_share), parse_naming(arguments));
 
     if (network)
         for (const std::string &sentence : mismatches(trace, *network))
@@ -75,12 +77,12 @@ Command report_command()
             "Say what to change: who waits, for whom, and where",
             "TRACE",
             trace_help,
-            with_limit_options(
-                {{"--all", "", "Show every finding and every row", "-a"},
+            with_limit_options(with_naming_options(
+                {{"--all", "", "Show every finding, every row and whole names", "-a"},
                  {"--network", "FILE", "Judge messages by a file of 'tlog bench network'"},
                  {"--predict", "", "Replay the run, and say what each finding's cure would gain"},
                  {"--json", "", "Print all figures as one JSON object"},
-                 {"--csv", "TABLE", "Print one table: ranks, functions, sites, findings, ..."}}),
+                 {"--csv", "TABLE", "Print one table: ranks, functions, sites, findings, ..."}})),
             "  tlog report my-trace\n"
             "  tlog report --from 2.5 --ranks 0-15 --region solve my-trace\n"
             "  tlog report --csv sites my-trace > sites.csv",

@@ -99,6 +99,8 @@ const char *name_of(WaitKind kind);
 const char *name_of(OperationKind kind);
 const char *name_of(CollectiveKind kind);
 const char *name_of(RunState state);
+const char *name_of(NoLine reason);
+constexpr std::size_t no_line_count = static_cast<std::size_t>(NoLine::c_library) + 1;
 
 inline bool is_inferred(WaitKind kind)
 {

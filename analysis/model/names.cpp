@@ -1,5 +1,7 @@
 #include "analysis/model/lookup.h"
 
+#include <array>
+
 namespace tlog
 {
 namespace
@@ -106,6 +108,13 @@ const char *name_of(CollectiveKind kind)
                                      "unknown"};
     static_assert(std::size(names) == static_cast<std::size_t>(CollectiveKind::unknown) + 1);
     return names[static_cast<std::size_t>(kind)];
+}
+
+const char *name_of(NoLine reason)
+{
+    constexpr std::array<const char *, no_line_count> names = {
+        "", "no_debug_info", "stripped", "file_changed", "file_gone", "no_file", "c_library"};
+    return names.at(static_cast<std::size_t>(reason));
 }
 
 const char *name_of(RunState state)

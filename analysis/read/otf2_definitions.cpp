@@ -67,8 +67,9 @@ void set_callbacks(OTF2_GlobalDefReaderCallbacks *set)
             return define(data, &Raw::nodes, self, name);
         });
     OTF2_GlobalDefReaderCallbacks_SetRegionCallback(
-        set, [](void *data, auto self, auto name, auto, auto, auto role, auto paradigm, auto...) {
-            return define(data, &Raw::regions, self, {name, role, paradigm});
+        set, [](void *data, auto self, auto name, auto, auto description, auto role, auto paradigm,
+                auto, auto file, auto...) {
+            return define(data, &Raw::regions, self, {name, role, paradigm, description, file});
         });
     OTF2_GlobalDefReaderCallbacks_SetLocationGroupCallback(
         set, [](void *data, auto self, auto, auto type, auto node, auto creator) {
@@ -97,6 +98,11 @@ void set_callbacks(OTF2_GlobalDefReaderCallbacks *set)
     OTF2_GlobalDefReaderCallbacks_SetCallingContextCallback(
         set, [](void *data, auto self, auto region, auto line, auto parent) {
             return define(data, &Raw::contexts, self, {region, line, parent});
+        });
+    OTF2_GlobalDefReaderCallbacks_SetCallingContextPropertyCallback(
+        set, [](void *data, auto context, auto name, auto type, auto value) -> OTF2_CallbackCode {
+            raw_of(data).context_properties.push_back({context, name, type, value});
+            return OTF2_CALLBACK_SUCCESS;
         });
     OTF2_GlobalDefReaderCallbacks_SetLocationGroupPropertyCallback(
         set, [](void *data, auto process, auto name, auto type, auto value) -> OTF2_CallbackCode {

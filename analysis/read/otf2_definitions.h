@@ -17,6 +17,8 @@ struct RawDefinitions {
         OTF2_StringRef name;
         OTF2_RegionRole role;
         OTF2_Paradigm paradigm;
+        OTF2_StringRef description;
+        OTF2_StringRef file;
     };
     struct Process {
         OTF2_LocationGroupType type;
@@ -54,6 +56,12 @@ struct RawDefinitions {
         OTF2_SourceCodeLocationRef line;
         OTF2_CallingContextRef parent;
     };
+    struct ContextProperty {
+        OTF2_CallingContextRef context;
+        OTF2_StringRef name;
+        OTF2_Type type;
+        OTF2_AttributeValue value;
+    };
 
     std::uint64_t ticks_per_second = 0;
     std::uint64_t first_tick = 0;
@@ -73,6 +81,7 @@ struct RawDefinitions {
     std::map<OTF2_SourceCodeLocationRef, Line> lines;
     std::map<OTF2_CallingContextRef, Context> contexts;
     std::vector<Property> properties;
+    std::vector<ContextProperty> context_properties;
 };
 
 // Reads at most `most` definitions; `count` says how many there were.
@@ -111,7 +120,13 @@ struct Otf2Tables {
     };
     struct Context {
         FunctionId function = none;
-        SiteId site = none;
+        SiteId site = none; // that the function was called from, which is the caller's
+        FrameId frame = none;
+        FrameId caller = none;
+    };
+    struct CallPath {
+        TextId text = none;
+        FrameId frame = none;
     };
 
     std::uint64_t first_tick = 0;
@@ -125,6 +140,7 @@ struct Otf2Tables {
     FlatMap<std::uint64_t, CommId> comms;
     FlatMap<std::uint64_t, CommId> windows;
     FlatMap<std::uint64_t, Context> contexts;
+    FlatMap<std::uint64_t, CallPath> call_paths; // by their string
     FlatMap<std::uint64_t, Key> attributes;
     FlatMap<std::uint64_t, Key> parameters;
     std::vector<Numbering> numbering;        // by CommId
@@ -134,5 +150,7 @@ struct Otf2Tables {
 
 // Fills the definitions, ranks and threads of `trace`. Throws TraceError.
 Otf2Tables resolve_definitions(const RawDefinitions &raw, const std::string &file, Trace &trace);
+// A step of that, after texts, functions and sites: the routines, frames and contexts.
+void resolve_code(const RawDefinitions &raw, Otf2Tables &tables, Trace &trace);
 
 } // namespace tlog

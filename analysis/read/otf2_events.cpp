@@ -128,6 +128,12 @@ private:
     {
         switch (key) {
         case Key::call_path:
+            if (const Otf2Tables::CallPath *path = tables().call_paths.find(value.stringRef)) {
+                text = path->text;
+                frame = path->frame;
+                break;
+            }
+            [[fallthrough]];
         case Key::neighbors:
         case Key::awaits:
             text = tables().texts.get(value.stringRef, none);
@@ -193,6 +199,7 @@ void context_leave(Decoded &record, OTF2_CallingContextRef ref)
     const Otf2Tables::Context context = record.tables().contexts.get(ref, {});
     record.function = context.function;
     record.site = context.site;
+    record.frame = context.caller;
 }
 
 void context_enter(Decoded &record, OTF2_CallingContextRef ref, std::uint32_t /*distance*/)

@@ -1,6 +1,8 @@
 // Turns OTF2's definitions into the model's.
+#include "analysis/names/demangle.h"
 #include "analysis/read/limits.h"
 #include "analysis/read/otf2_definitions.h"
+#include "analysis/read/places.h"
 #include "analysis/read/source.h"
 
 #include <fmt/core.h>
@@ -40,6 +42,11 @@ Key key_named(std::string_view name)
     return found == keys.end() ? Key::foreign : found->second;
 }
 
+TracedCalls &traced_calls(Rank &rank)
+{
+    return rank.traced_calls ? *rank.traced_calls : rank.traced_calls.emplace();
+}
+
 class Resolver
 {
 public:
@@ -54,6 +61,7 @@ public:
         resolve_texts();
         resolve_functions();
         resolve_sites();
+        resolve_code(raw_, tables_, trace_);
         resolve_ranks();
         resolve_communicators();
         resolve_properties();
@@ -108,6 +116,8 @@ private:
         limit(name.size(), max_name_length, "bytes in a region's name");
         const bool is_mpi = region.paradigm == OTF2_PARADIGM_MPI ||
                             (by_name && (name.starts_with("MPI_") || name.starts_with("mpi_")));
+        if (trace_.format != Format::tlog)
+            name = demangle(name);
         Function function = classify_function(std::move(name), is_mpi);
         if (region.paradigm == OTF2_PARADIGM_MEASUREMENT_SYSTEM)
             function.role = Role::tracer;
@@ -130,6 +140,9 @@ private:
                              });
         std::map<std::pair<std::string, Role>, FunctionId> known;
         for (const auto &[ref, region] : raw_.regions) {
+            // The functions on our stacks are never entered.
+            if (trace_.format == Format::tlog && region.paradigm == OTF2_PARADIGM_SAMPLING)
+                continue;
             Function function = function_of(region, by_name);
             const auto [entry, is_new] =
                 known.try_emplace({function.name, function.role}, trace_.functions.size());
@@ -148,20 +161,8 @@ private:
                 continue;
             const auto [entry, is_new] = known.try_emplace({path, line.line}, trace_.sites.size());
             tables_.sites.at(ref) = entry->second;
-            if (is_new && line.line == 0)
-                trace_.sites.push_back({path, "", 0});
-            else if (is_new)
-                trace_.sites.push_back(
-                    {fmt::format("{}:{}", path.substr(path.rfind('/') + 1), line.line), path,
-                     line.line});
-        }
-        // A function is called from the line that its parent context is at.
-        for (const auto &[ref, context] : raw_.contexts) {
-            const auto parent = raw_.contexts.find(context.parent);
-            tables_.contexts.at(ref) = {tables_.functions.get(context.region, none),
-                                        parent == raw_.contexts.end()
-                                            ? none
-                                            : tables_.sites.get(parent->second.line, none)};
+            if (is_new)
+                trace_.sites.push_back(make_site(path, line.line));
         }
     }
 
@@ -315,6 +316,16 @@ private:
                 rank.progress_thread = value != 0;
             else if (name == "tlog:lacks_threads")
                 rank.lacks_threads = value != 0;
+            else if (name == "tlog:call_path_set")
+                trace_.sites_by_path |= value != 0;
+            else if (name == "tlog:overhead" && value < forever / 2)
+                rank.overhead = static_cast<Time>(value);
+            else if (name == "tlog:calls")
+                traced_calls(rank).all = value;
+            else if (name == "tlog:first_calls")
+                traced_calls(rank).first = value;
+            else if (name == "tlog:slow_calls")
+                traced_calls(rank).slow = value;
             else if (name.starts_with(first_group))
                 set_first_group(std::string_view(name).substr(first_group.size()), value);
         }

@@ -146,16 +146,14 @@ void RankBuilder::take_operation(const Record &record)
 
 CallId RankBuilder::add_call(const Record &record, FunctionId function)
 {
-    const auto intern = [&](PlaceId &id, TextId call_path) {
-        if (id == none) {
-            id = static_cast<PlaceId>(harvest_.places.size());
-            harvest_.places.push_back({function, record.site, call_path});
-        }
-        return id;
-    };
-    PlaceId place = intern(places_.at(pair_key(function, record.site), none), none);
-    if (record.text != none)
-        place = intern(path_places_.at(pair_key(place, record.text), none), record.text);
+    // A call path implies the site.
+    PlaceId &place = record.frame != none ? frame_places_.at(pair_key(function, record.frame), none)
+                     : record.text != none ? text_places_.at(pair_key(function, record.text), none)
+                                           : places_.at(pair_key(function, record.site), none);
+    if (place == none) {
+        place = harvest_.places.size();
+        harvest_.places.push_back({function, record.site, record.text, record.frame});
+    }
 
     Calls &calls = thread_->calls;
     calls.enter.push_back(now_);

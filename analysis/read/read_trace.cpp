@@ -1,6 +1,7 @@
 #include "analysis/read/read_trace.h"
 
 #include "analysis/base/parallel.h"
+#include "analysis/read/places.h"
 #include "analysis/read/rank_builder.h"
 
 #include <fmt/core.h>
@@ -84,12 +85,13 @@ private:
 
 void merge_places(Trace &trace, const std::vector<RankHarvest> &harvests)
 {
-    std::map<std::tuple<FunctionId, SiteId, TextId>, PlaceId> known;
+    std::map<std::tuple<FunctionId, SiteId, TextId, FrameId>, PlaceId> known;
     std::vector<std::vector<PlaceId>> global_ids(harvests.size());
     for (std::size_t rank = 0; rank < harvests.size(); ++rank) {
         for (const Place &place : harvests[rank].places) {
+            const TextId text = place.frame == none ? place.call_path : TextId(none);
             const auto [entry, is_new] = known.try_emplace(
-                {place.function, place.site, place.call_path}, trace.places.size());
+                {place.function, place.site, text, place.frame}, trace.places.size());
             if (is_new)
                 trace.places.push_back(place);
             global_ids[rank].push_back(entry->second);
@@ -151,6 +153,7 @@ std::vector<RankChannels> read_ranks(const Source &source, Trace &trace, const P
     });
     merge_harvests(trace, reading.harvests);
     merge_places(trace, reading.harvests);
+    complete_places(trace);
     find_span(trace);
     return std::move(reading.channels);
 }

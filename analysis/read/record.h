@@ -23,7 +23,8 @@ struct Record {
     CollectiveKind collective = CollectiveKind::unknown;
     FunctionId function = none;
     SiteId site = none;
-    TextId text = none; // a call path, a mark's name, in-neighbours, or awaited requests
+    FrameId frame = none; // that made a call
+    TextId text = none;   // a call path, a mark's name, in-neighbours, or awaited requests
     CommId comm = none;
     RankId peer = no_rank;
     std::int32_t tag = any_tag;

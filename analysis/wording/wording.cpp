@@ -111,13 +111,18 @@ std::string capitalized(std::string text)
     return text;
 }
 
-std::string call(const Trace &trace, PlaceId place)
+std::string place(const Trace &trace, PlaceId id)
 {
-    if (place == none)
+    return id == none ? "" : trace.places[id].label;
+}
+
+std::string call(const Trace &trace, PlaceId id)
+{
+    if (id == none)
         return "an unrecorded call";
-    const std::string &name = function_of(trace, place).name;
-    const std::string_view site = site_label(trace, place);
-    return site.empty() ? name : fmt::format("{} at {}", name, site);
+    const std::string &name = function_of(trace, id).name;
+    const std::string &label = trace.places[id].label;
+    return label.empty() ? name : fmt::format("{} at {}", name, label);
 }
 
 std::string stretch(const Trace &trace, PlaceId after, PlaceId before)

@@ -22,7 +22,10 @@ std::optional<Time> read_time(std::string_view text);
 std::string ranks(std::span<const RankId> sorted);
 std::string capitalized(std::string text);
 
-std::string call(const Trace &trace, PlaceId place); // "MPI_Recv at halo.c:12"
+// The user's own line, then the way to MPI: "heat.c:42 › KSPSolve › … › VecNorm". No two places of
+// one MPI function have the same. Empty if it is unknown.
+std::string place(const Trace &trace, PlaceId id);
+std::string call(const Trace &trace, PlaceId id); // "MPI_Recv at halo.c:12", with all of that
 // The code between two calls: "between MPI_Send at a.c:3 and MPI_Recv at a.c:9".
 std::string stretch(const Trace &trace, PlaceId after, PlaceId before);
 std::string communicator(const Trace &trace, CommId comm);

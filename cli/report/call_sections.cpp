@@ -17,12 +17,6 @@ using namespace wording;
 
 constexpr std::size_t functions_shown = 8, sites_shown = 8, regions_shown = 8, pairs_shown = 3;
 
-std::string summed_over(const Report &report)
-{
-    return has_several_threads(report) ? "summed over all threads of all ranks"
-                                       : "summed over the ranks";
-}
-
 void write_profile_table(const Report &report, const std::vector<ProfileRow> &all, bool by_site,
                          Page &page)
 {
@@ -32,7 +26,7 @@ void write_profile_table(const Report &report, const std::vector<ProfileRow> &al
         if (trace.functions[row.function].is_call() &&
             trace.functions[row.function].role != Role::unrecorded)
             calls.push_back(&row);
-    const auto has_site = [&](auto *row) { return !site_label(trace, row->place).empty(); };
+    const auto has_site = [&](auto *row) { return !wording::place(trace, row->place).empty(); };
     if (calls.empty() || (by_site && std::none_of(calls.begin(), calls.end(), has_site)))
         return;
     // Starting and ending MPI is outside the run time.
@@ -50,21 +44,18 @@ void write_profile_table(const Report &report, const std::vector<ProfileRow> &al
             {trace.functions[row.function].name, by_site ? site_cell(trace, row.place) : "",
              number(row.calls), duration(row.time_s), duration_cell(row.wait_s),
              duration(seconds(row.longest.length())), size_cell(static_cast<double>(row.bytes))});
-        const TextId path = by_site ? trace.places[row.place].call_path : none;
-        if (path != none) {
-            // The first frame is the site itself.
-            const std::string &frames = trace.texts[path];
-            if (const std::size_t second = frames.find('\n') + 1;
-                second > 0 && second < frames.size())
-                rows.push_back(
-                    {"  called from", frames.substr(second, frames.find('\n', second) - second)});
-        }
     }
+    // A way through a library needs the room of the longest call.
+    constexpr std::size_t site_column = 1, longest_column = 5, narrow_site = 32;
+    const bool is_wide = std::ranges::any_of(
+        rows, [&](const Page::Row &row) { return row[site_column].size() > narrow_site; });
     for (Page::Row &row : rows)
-        if (!by_site)
-            row.erase(row.begin() + 1);
+        if (!by_site || is_wide)
+            row.erase(row.begin() + (by_site ? longest_column : site_column));
     page.heading(by_site ? "Call sites" : "MPI functions", summed_over(report));
-    page.table(by_site ? "LLrrrrr" : "Lrrrrr", rows, calls.size() - shown);
+    page.table(!by_site ? "Lrrrrr" : is_wide ? "LLrrrr" : "LLrrrrr", rows, calls.size() - shown);
+    if (by_site)
+        write_missing_lines(report, page);
     if (!by_site && static_cast<std::size_t>(outside - calls.begin()) < shown)
         page.paragraph("  ",
                        "Starting and ending MPI lies outside the run time and the ranks' sums.");
@@ -140,6 +131,7 @@ void write_profile(const Report &report, Page &page)
 {
     write_profile_table(report, report.figures.summary.functions, false, page);
     write_profile_table(report, report.figures.summary.places, true, page);
+    write_call_tree(report, page);
 }
 
 void write_overlap(const Report &report, Page &page)

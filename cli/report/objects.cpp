@@ -1,4 +1,5 @@
 // What the JSON says of the run as a whole. These names are for ever.
+#include "analysis/measure/tracer_cost.h"
 #include "analysis/model/lookup.h"
 #include "cli/report/record.h"
 
@@ -51,6 +52,18 @@ Record critical_path_record(const Report &report)
             {"imbalance_s", known_if(known, path.imbalance_s)}};
 }
 
+Record tracer_record(const Trace &trace)
+{
+    const TracerCost cost = tracer_cost(trace);
+    const TracedCalls calls = cost.calls.value_or(TracedCalls{});
+    return {{"overhead_s", cost.overhead_s},
+            {"largest_share", cost.largest_share},
+            {"calls", known_if(cost.calls.has_value(), calls.all)},
+            {"first_calls", known_if(cost.calls.has_value(), calls.first)},
+            {"slow_calls", known_if(cost.calls.has_value(), calls.slow)},
+            {"fast_path_share", cost.fast_path_share()}};
+}
+
 Record counters_record(const Trace &trace)
 {
     Record record;
@@ -91,12 +104,11 @@ NamedRecords objects_of(const Report &report)
     if (predictions)
         efficiency.insert(efficiency.end(), {{"serialisation", predictions->serialisation},
                                              {"transfer", predictions->transfer}});
-    NamedRecords objects = {{"selection", selection_record(report)},
-                            {"efficiency", efficiency},
-                            {"messages", messages_record(report)},
-                            {"wait_by_kind_s", waiting_record(report)},
-                            {"critical_path", critical_path_record(report)},
-                            {"counters", counters_record(report.trace)}};
+    NamedRecords objects = {
+        {"selection", selection_record(report)},         {"efficiency", efficiency},
+        {"messages", messages_record(report)},           {"wait_by_kind_s", waiting_record(report)},
+        {"critical_path", critical_path_record(report)}, {"tracer", tracer_record(report.trace)},
+        {"counters", counters_record(report.trace)}};
     if (predictions)
         objects.push_back({"replay",
                            {{"baseline_error", predictions->baseline_error},

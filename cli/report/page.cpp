@@ -1,10 +1,12 @@
 #include "cli/report/page.h"
 
+#include "analysis/names/shorten.h"
 #include "analysis/wording/wording.h"
 #include "cli/escape.h"
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <numeric>
 
 namespace tlog::cli
@@ -52,6 +54,52 @@ std::size_t line_end(std::string_view text, std::size_t columns)
     return fits;
 }
 
+// Drops parts of the names in cells that are too wide, while no two cells become alike.
+void shorten_names(std::vector<Page::Row> &rows, std::size_t column, std::size_t columns)
+{
+    using Step = std::string (*)(std::string_view);
+    for (const Step step :
+         {Step(without_arguments), Step(without_template_arguments),
+          Step([](std::string_view text) { return without_namespaces(text, 1); }),
+          Step([](std::string_view text) { return without_namespaces(text, 0); })}) {
+        std::map<std::string, std::vector<std::string *>> groups;
+        for (Page::Row &row : rows)
+            groups[step(row[column])].push_back(&row[column]);
+        for (const auto &[shorter, cells] : groups) {
+            const std::string longer = *cells[0];
+            if (display_width(longer) > columns &&
+                std::ranges::all_of(cells,
+                                    [&](const std::string *cell) { return *cell == longer; }))
+                for (std::string *cell : cells)
+                    *cell = shorter;
+        }
+    }
+}
+
+// Later lines are indented further than the first. Only an absurdly long text is cut.
+std::vector<std::string> wrapped(const std::string &cell, std::size_t columns)
+{
+    constexpr std::size_t longest = 400;
+    const std::string text = shortened(cell, longest);
+    const std::size_t indent =
+        std::min(std::min(text.find_first_not_of(' '), text.size()) + 2, columns / 2);
+    std::vector<std::string> lines;
+    for (std::string_view rest = text; !rest.empty();) {
+        const std::size_t margin = lines.empty() ? 0 : indent;
+        std::size_t end = fitting_prefix(rest, columns - margin).size();
+        // Best between the steps of a path, and else between words.
+        for (const std::string_view gap : {" ›", " (", " "})
+            if (const std::size_t at = rest.rfind(gap, end);
+                end < rest.size() && at != std::string_view::npos && at > end / 2) {
+                end = at;
+                break;
+            }
+        lines.push_back(std::string(margin, ' ').append(rest.substr(0, end)));
+        rest.remove_prefix(std::min(rest.find_first_not_of(' ', end), rest.size()));
+    }
+    return lines;
+}
+
 } // namespace
 
 Page::Page(Output &output, bool every_row)
@@ -74,8 +122,10 @@ void Page::title(std::string_view text, std::string_view note)
 {
     const std::string right = shortened(printable(note), page_width * 2 / 3);
     const std::size_t room = page_width - display_width(right);
-    const std::string left = shortened(printable(text), room - gutter);
-    line(styled(bold, left) + std::string(room - display_width(left), ' ') + right);
+    const std::string left =
+        every_row_ ? printable(text) : shortened(printable(text), room - gutter);
+    const std::size_t gap = room - std::min(display_width(left), room - gutter);
+    line(styled(bold, left) + std::string(gap, ' ') + right);
 }
 
 void Page::heading(std::string_view text, std::string_view note)
@@ -116,20 +166,38 @@ void Page::table(std::string_view layout, std::vector<Row> rows, std::size_t lef
             break;
         --*widest;
     }
-    for (const Row &row : rows) {
+    for (std::size_t column = 0; column < widths.size() && !every_row_; column++)
+        if (layout[column] == 'L')
+            shorten_names(rows, column, widths[column]);
+    for (const Row &row : rows)
+        table_row(layout, widths, row, &row == &rows.front());
+    if (left_out)
+        line("  and " + wording::number(left_out) + " more; --all shows them");
+}
+
+void Page::table_row(std::string_view layout, const std::vector<std::size_t> &widths,
+                     const Row &row, bool is_header)
+{
+    std::vector<std::vector<std::string>> cells;
+    std::size_t height = 1;
+    for (std::size_t column = 0; column < row.size(); column++) {
+        const bool stays_whole = every_row_ || display_width(row[column]) <= widths[column];
+        cells.push_back(stays_whole ? std::vector{row[column]}
+                                    : wrapped(row[column], widths[column]));
+        height = std::max(height, cells.back().size());
+    }
+    for (std::size_t index = 0; index < height; index++) {
         std::string text;
         for (std::size_t column = 0; column < row.size(); column++) {
-            const std::string cell = shortened(row[column], widths[column]);
+            const std::string cell = index < cells[column].size() ? cells[column][index] : "";
             const std::string padding(
                 widths[column] - std::min(widths[column], display_width(cell)), ' ');
             text.append(gutter, ' ')
                 .append(layout[column] == 'r' ? padding + cell : cell + padding);
         }
         text.erase(text.find_last_not_of(' ') + 1);
-        line(&row == &rows.front() ? styled(faint, text) : text);
+        line(is_header ? styled(faint, text) : text);
     }
-    if (left_out)
-        line("  and " + wording::number(left_out) + " more; --all shows them");
 }
 
 void Page::line(std::string text)

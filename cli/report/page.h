@@ -27,10 +27,13 @@ public:
     // Later lines are indented as far as the label is wide.
     void paragraph(std::string_view label, std::string_view text);
     // The first row is the header. `layout` has a letter for each column: l and r align it, and
-    // L aligns it left and lets it shrink. `left_out` rows are mentioned below.
+    // L aligns it left and lets it shrink: its names are shortened, and then it wraps. With
+    // `every_row` it runs over instead. `left_out` rows are mentioned below.
     void table(std::string_view layout, std::vector<Row> rows, std::size_t left_out = 0);
 
 private:
+    void table_row(std::string_view layout, const std::vector<std::size_t> &widths, const Row &row,
+                   bool is_header);
     void line(std::string text);
     std::string styled(const char *code, const std::string &text) const;
 

@@ -109,14 +109,13 @@ void write_causes(const Report &report, double wait_s, Page &page)
     for (std::size_t i = 0; i < shown; i++) {
         const Cause &cause = causes[i];
         // Two whole calls seldom fit in a line.
-        const std::string_view since = site_label(trace, cause.after);
+        const std::string since = place(trace, cause.after);
         rows.push_back(
             {duration(cause.cost_s), std::to_string(cause.rank),
              cause.before == none && cause.kind == CauseKind::unexplained
                  ? "absent"
                  : activities.at(static_cast<std::size_t>(cause.kind)) + call(trace, cause.before),
-             cause.after == none || !since.empty() ? std::string(since)
-                                                   : call(trace, cause.after)});
+             cause.after == none || !since.empty() ? since : call(trace, cause.after)});
     }
     page.table("rrLL", rows, notable > shown ? causes.size() - shown : 0);
 }

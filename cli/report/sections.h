@@ -20,6 +20,10 @@ void write_regions(const Report &report, Page &page);
 void write_messages(const Report &report, Page &page);
 void write_one_sided_and_io(const Report &report, Page &page);
 
+// Parts of write_profile.
+void write_missing_lines(const Report &report, Page &page);
+void write_call_tree(const Report &report, Page &page);
+
 template <class Figure>
 double sum_over_ranks(const Report &report, Figure figure)
 {
@@ -35,6 +39,12 @@ inline bool has_several_threads(const Report &report)
     return std::ranges::any_of(report.figures.summary.ranks, [&](const RankSummary &rank) {
         return report.trace.ranks[rank.rank].working_threads > 1;
     });
+}
+
+inline std::string summed_over(const Report &report)
+{
+    return has_several_threads(report) ? "summed over all threads of all ranks"
+                                       : "summed over the ranks";
 }
 
 // A column of figures is easier to read if nothing is a dash.

@@ -1,8 +1,12 @@
 // The lists of the JSON, which are the tables of the CSV. These names are for ever.
 #include "analysis/model/lookup.h"
+#include "analysis/names/own_code.h"
+#include "analysis/wording/places.h"
+#include "cli/report/by_site.h"
 #include "cli/report/record.h"
 
 #include <algorithm>
+#include <memory>
 
 namespace tlog::cli
 {
@@ -18,6 +22,19 @@ Table table(const char *name, const Report &report, const std::vector<Row> &rows
 {
     return {name, rows.size(), [report, &rows, record](std::size_t index) {
                 return index < rows.size() ? record(report, rows[index]) : record(report, Row{});
+            }};
+}
+
+template <class Row>
+Table table_by_site(const char *name, const Report &report, const std::vector<Row> &rows,
+                    Record (*record)(const Report &, const Row &))
+{
+    auto merged = std::make_shared<std::vector<AtSite<Row>>>(by_site(report.trace, rows));
+    return {name, merged->size(), [report, merged, record](std::size_t index) {
+                const AtSite<Row> row = index < merged->size() ? (*merged)[index] : AtSite<Row>{};
+                Record fields = record(report, row);
+                fields.push_back({"own_site", text_or_unknown(row.own_site)});
+                return fields;
             }};
 }
 
@@ -51,6 +68,11 @@ Value function_at(const Report &report, PlaceId place)
 Value site_of(const Report &report, PlaceId place)
 {
     return place == none ? Value() : text_or_unknown(site_label(report.trace, place));
+}
+
+Value own_site_of(const Report &report, PlaceId place)
+{
+    return text_or_unknown(own_site_label(report.trace, place));
 }
 
 Record range_record(Interval range)
@@ -114,7 +136,8 @@ Record rank_record(const Report &report, const RankSummary &row)
          known_if(rank.working_threads > 1, of_threads(threads.use.estimate_s))},
         {"clock_error_s",
          known_if(rank.clock_error.has_value(), seconds(rank.clock_error.value_or(0)))},
-        {"clock_repair_s", seconds(rank.clock_repair)}};
+        {"clock_repair_s", seconds(rank.clock_repair)},
+        {"overhead_s", known_if(rank.overhead.has_value(), seconds(rank.overhead.value_or(0)))}};
 }
 
 Record thread_record(const Report &report, const ThreadRow &row)
@@ -175,7 +198,23 @@ Record site_record(const Report &report, const ProfileRow &row)
                   {"site", site_of(report, row.place)}} +
            profile_record(report, row) +
            Record{{"file", text_or_unknown(element(trace.sites, place.site).path)},
-                  {"call_path", text_or_unknown(element(trace.texts, place.call_path))}};
+                  {"call_path", known_if(trace.sites_by_path,
+                                         text_or_unknown(element(trace.texts, place.call_path)))}};
+}
+
+Record call_path_record(const Report &report, const ProfileRow &row)
+{
+    const Trace &trace = report.trace;
+    const bool known = row.place != none;
+    return Record{{"function", function_name(report, row.function)},
+                  {"site", site_of(report, row.place)},
+                  {"own_site", own_site_of(report, row.place)},
+                  {"path", known ? text_or_unknown(wording::path(trace, row.place)) : Value()}} +
+           profile_record(report, row) +
+           Record{
+               {"label", text_or_unknown(element(trace.places, row.place).label)},
+               {"no_line", known ? text_or_unknown(name_of(wording::missing_line(trace, row.place)))
+                                 : Value()}};
 }
 
 Record region_record(const Report &report, const RegionSummary &row)
@@ -236,7 +275,9 @@ Record finding_record(const Report &report, const Finding &row)
                   {"remedy", row.remedy},
                   {"worst_rank", rank_value(row.worst_rank)},
                   {"worst_from_s", known_if(has_worst, seconds(row.worst.begin))},
-                  {"worst_to_s", known_if(has_worst, seconds(row.worst.end))}} +
+                  {"worst_to_s", known_if(has_worst, seconds(row.worst.end))},
+                  {"own_site", row.place == none ? text_or_unknown(row.site)
+                                                 : own_site_of(report, row.place)}} +
            gain_record(report, row);
 }
 
@@ -308,7 +349,8 @@ Record position_record(const Report &report, const Position &row)
             {"since_s", known_if(known, seconds(row.since))},
             {"duration_s", known_if(known, seconds(row.length))},
             {"waits_for", awaited_ranks(row, most_awaited_ranks)},
-            {"needs", text_or_unknown(describe_needs(row))}};
+            {"needs", text_or_unknown(describe_needs(row))},
+            {"own_site", own_site_of(report, row.place)}};
 }
 
 Record open_call_record(const Report &report, const OpenCall &row)
@@ -332,7 +374,8 @@ Record open_call_record(const Report &report, const OpenCall &row)
             {"site", site_of(report, place)},
             {"peer", rank_value(peer)},
             {"tag", known_if(tag != any_tag, tag)},
-            {"since_s", row.call ? Value(seconds(enter_of(trace, row.call))) : Value()}};
+            {"since_s", row.call ? Value(seconds(enter_of(trace, row.call))) : Value()},
+            {"own_site", own_site_of(report, place)}};
 }
 
 } // namespace
@@ -343,12 +386,13 @@ std::vector<Table> tables_of(const Report &report)
     return {table("findings", report, figures.findings, finding_record),
             table("ranks", report, figures.summary.ranks, rank_record),
             table("functions", report, figures.summary.functions, function_record),
-            table("sites", report, figures.summary.places, site_record),
+            table_by_site("sites", report, figures.summary.places, site_record),
+            table("call_paths", report, figures.summary.places, call_path_record),
             table("regions", report, figures.summary.regions, region_record),
-            table("overlap", report, figures.overlap.rows, overlap_record),
+            table_by_site("overlap", report, figures.overlap.rows, overlap_record),
             table("threads", report, figures.threads.threads, thread_record),
             table("parallel_regions", report, figures.threads.regions, parallel_record),
-            table("causes", report, figures.causes.causes, cause_record),
+            table_by_site("causes", report, figures.causes.causes, cause_record),
             table("over_time", report, figures.summary.over_time, time_bin_record),
             table("matrix", report, figures.messages.matrix, matrix_record),
             table("one_sided", report, figures.messages.one_sided, one_sided_record),

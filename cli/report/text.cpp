@@ -140,7 +140,9 @@ void write_findings(const Report &report, Page &page)
         std::vector<Page::Row> rows = {{"", "cost", "finding", "site"}};
         for (std::size_t i = in_full; i < end; i++)
             rows.push_back({fmt::format("{}.", i + 1), duration(findings[i].cost_s),
-                            findings[i].title, findings[i].site});
+                            findings[i].title,
+                            findings[i].place == none ? findings[i].site
+                                                      : place(report.trace, findings[i].place)});
         if (report.predictions) {
             rows[0].emplace_back("gain");
             for (std::size_t i = in_full; i < end; i++) {
@@ -196,8 +198,8 @@ std::string size_cell(double bytes)
 
 std::string site_cell(const Trace &trace, PlaceId place)
 {
-    const std::string_view site = site_label(trace, place);
-    return std::string(site.empty() ? "unknown" : site);
+    const std::string label = wording::place(trace, place);
+    return label.empty() ? "unknown" : label;
 }
 
 void write_text(const Report &report, bool every_row, Output &output)

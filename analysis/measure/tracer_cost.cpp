@@ -1,0 +1,89 @@
+#include "analysis/measure/tracer_cost.h"
+
+#include "analysis/wording/wording.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tlog
+{
+namespace
+{
+
+constexpr double most_harmless_share = 0.05;
+// Any short run is dominated by its first calls, and says little anyway.
+constexpr Time least_notable_overhead = 1'000'000;
+
+std::string remedy(const Trace &trace, const Rank &rank)
+{
+    const char *pause = "pause the recording around the busiest calls with MPI_Pcontrol(0) and "
+                        "MPI_Pcontrol(1)";
+    const bool has_paths = std::ranges::any_of(
+        trace.places, [](const Place &place) { return place.call_path != none; });
+    if (!has_paths)
+        return pause;
+    // A path's first call, or one off the fast path, costs about as much as a hundred others.
+    constexpr std::uint64_t like_calls = 100;
+    const TracedCalls calls = rank.traced_calls.value_or(TracedCalls{});
+    return (calls.first + calls.slow) * like_calls > calls.all
+               ? fmt::format("record no call paths (--call-path 0), or {}", pause)
+               : fmt::format("{}, or record fewer frames (--call-path 0 to 63)", pause);
+}
+
+} // namespace
+
+std::optional<double> TracerCost::fast_path_share() const
+{
+    if (!calls || calls->all <= calls->first)
+        return {};
+    const std::uint64_t repeated = calls->all - calls->first;
+    return 1 - static_cast<double>(std::min(calls->slow, repeated)) / static_cast<double>(repeated);
+}
+
+TracerCost tracer_cost(const Trace &trace)
+{
+    TracerCost cost;
+    for (RankId id = 0; id < std::ssize(trace.ranks); ++id) {
+        const Rank &rank = trace.ranks[id];
+        if (rank.traced_calls) {
+            TracedCalls &sum = cost.calls ? *cost.calls : cost.calls.emplace();
+            sum.all += rank.traced_calls->all;
+            sum.first += rank.traced_calls->first;
+            sum.slow += rank.traced_calls->slow;
+        }
+        if (!rank.overhead)
+            continue;
+        cost.overhead_s = cost.overhead_s.value_or(0) + seconds(*rank.overhead);
+        if (rank.active.length() <= 0)
+            continue;
+        // The estimate is a sum over the rank's threads.
+        const double share = std::min(1.0, seconds(*rank.overhead) / rank.working_threads /
+                                               seconds(rank.active.length()));
+        if (share > cost.largest_share.value_or(-1)) {
+            cost.largest_share = share;
+            cost.costliest = id;
+        }
+    }
+    return cost;
+}
+
+void warn_of_tracer_cost(Trace &trace)
+{
+    const TracerCost cost = tracer_cost(trace);
+    if (cost.largest_share.value_or(0) <= most_harmless_share)
+        return;
+    const Rank &rank = trace.ranks[cost.costliest];
+    const Time overhead = rank.overhead.value_or(0);
+    if (overhead < least_notable_overhead)
+        return;
+    trace.warnings.push_back(fmt::format(
+        "The tracer's overhead is about {} of rank {}'s time ({}{}), so the program runs faster "
+        "without it. To lower it, {}.",
+        wording::percent(cost.largest_share.value_or(0)), cost.costliest,
+        wording::duration(seconds(overhead)),
+        rank.traced_calls ? " for " + wording::counted(rank.traced_calls->all, "call") : "",
+        remedy(trace, rank)));
+}
+
+} // namespace tlog
