@@ -149,7 +149,7 @@ void ReplayViewTest::two_runs_begin_together_on_one_scale()
              (QStringList{"B takes 45 % less time than A: 5.50 ms against 10.0 ms",
                           "The mean rank: waiting −4.50 ms"}));
     const auto color = [](TraceView &side, Time since_init) {
-        const Frame frame = side.timeline().frame();
+        const auto frame = side.timeline().frame();
         const Lane &lane = frame.lanes.of_rank(0)[0];
         const auto x = static_cast<int>(since_init * frame.plot.width() / (10 * ms));
         return side.timeline().grab().toImage().pixelColor(frame.plot.left() + x,

@@ -252,7 +252,7 @@ void DrawingTest::themes_keep_states_apart_for_the_color_blind()
 void DrawingTest::a_dense_screen_gets_its_own_pixels()
 {
     Driver user(slow_rank_trace());
-    const Frame frame = user.timeline().frame();
+    const auto frame = user.timeline().frame();
     QImage screen(user.timeline().size() * 2, QImage::Format_RGB32);
     screen.setDevicePixelRatio(2);
     QImage rows;

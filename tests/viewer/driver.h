@@ -52,7 +52,7 @@ public:
     // One of a rank's lanes, counted from its first.
     [[nodiscard]] QRect lane(RankId rank, int below = 0) const
     {
-        const Frame frame = timeline().frame();
+        const auto frame = timeline().frame();
         const Lane &found = frame.lanes.of_rank(rank)[below];
         return {frame.plot.left(), frame.top(found), frame.plot.width(), found.height};
     }

@@ -173,7 +173,7 @@ void InteractionTest::ranks_are_sorted_filtered_pinned_and_opened()
                 action->trigger();
     };
     choose("Waiting");
-    QCOMPARE(shown(), (std::vector{0, 1, 3, 2}));
+    QCOMPARE(shown(), (std::vector<RankId>{0, 1, 3, 2}));
     choose("Caused waiting");
     QCOMPARE(shown(), (std::vector{2, 0, 1, 3}));
     user.click(user.timeline(), user.point(3, 500 * us));
