@@ -30,6 +30,7 @@ include wrappers/reference/fragment.am
 include analysis/fragment.am
 include analysis/names/fragment.am
 include analysis/overlap/fragment.am
+include analysis/code/fragment.am
 include analysis/findings/fragment.am
 include analysis/compare/fragment.am
 include analysis/mesh/fragment.am

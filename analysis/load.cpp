@@ -2,6 +2,7 @@
 
 #include "analysis/match/channels.h"
 #include "analysis/match/clocks.h"
+#include "analysis/measure/outages.h"
 #include "analysis/measure/tracer_cost.h"
 #include "analysis/measure/waits.h"
 #include "analysis/overlap/reference_file.h"
@@ -96,6 +97,7 @@ Trace load(const std::string &path, const Progress &progress, const Naming &nami
     repair_clocks(trace);
     begin("Measuring waits", 0.92);
     measure_late_arrivals(trace);
+    place_outages(trace);
     load_reference_file(trace);
     measure_missing_progress(trace, call_reference(trace));
 

@@ -2,6 +2,7 @@
 
 #include "analysis/findings/detectors.h"
 #include "analysis/hangs/diagnosis.h"
+#include "analysis/hangs/stacks.h"
 
 #include <algorithm>
 #include <atomic>
@@ -18,6 +19,7 @@ void locate_ranks(const Trace &trace, const Selection &selection, Assessment &fi
     // A hang is at the end of the trace, and has no region.
     if (selection.range.end >= trace.span.end && selection.region == none)
         figures.findings = diagnose_hang(trace, figures.positions);
+    name_code_of_hangs(trace, figures.positions, figures.findings);
     std::erase_if(figures.positions,
                   [&](const Position &position) { return !selection.has_rank(position.rank); });
     for (const OpenCall &open : trace.open_calls)
@@ -81,13 +83,15 @@ Assessment assess(const Trace &trace, const Selection &selection, const Progress
         if (selection.region == none)
             figures.critical_path = find_critical_path(trace, selection, compute_s);
     });
-    figures.causes = find_causes(trace, selection, lead);
+    figures.causes = find_causes_in_code(trace, selection, lead, figures.code);
     while (others.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready)
         lead("Measuring", 1);
     others.get();
     if (!lead("Looking for findings", 1))
         throw Cancelled();
 
+    Code &code = figures.code;
+    code.profile = profile_code(trace, *code.map, selection, figures.summary, code.waiting.paths);
     locate_ranks(trace, selection, figures);
     detect(trace, selection, network, figures);
     return figures;

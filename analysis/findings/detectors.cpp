@@ -38,15 +38,10 @@ void run_detectors(const Inquiry &inquiry, Findings &findings)
 {
     // Some look at what those before them have found.
     constexpr std::array detectors = {
-        detect_imbalance,
-        detect_other_causes,
-        detect_shared_cores,
-        detect_poor_overlap,
-        detect_mergeable_collectives,
-        detect_small_messages,
-        detect_latency_bound,
-        detect_polling,
-        detect_idle_threads,
+        detect_imbalance,      detect_other_causes,   detect_shared_cores,
+        detect_preemption,     detect_poor_overlap,   detect_mergeable_collectives,
+        detect_small_messages, detect_latency_bound,  detect_polling,
+        detect_idle_threads,   name_code_of_findings,
     };
     if (inquiry.trace.has_calls)
         for (const auto detector : detectors)

@@ -42,12 +42,14 @@ void run_detectors(const Inquiry &inquiry, Findings &findings);
 void detect_imbalance(const Inquiry &inquiry, Findings &findings);
 void detect_other_causes(const Inquiry &inquiry, Findings &findings);
 void detect_shared_cores(const Inquiry &inquiry, Findings &findings); // after the two above
+void detect_preemption(const Inquiry &inquiry, Findings &findings);   // after the one above
 void detect_poor_overlap(const Inquiry &inquiry, Findings &findings);
 void detect_mergeable_collectives(const Inquiry &inquiry, Findings &findings);
 void detect_small_messages(const Inquiry &inquiry, Findings &findings);
 void detect_latency_bound(const Inquiry &inquiry, Findings &findings); // after the one above
 void detect_polling(const Inquiry &inquiry, Findings &findings);
-void detect_idle_threads(const Inquiry &inquiry, Findings &findings); // after all the others
+void detect_idle_threads(const Inquiry &inquiry, Findings &findings);   // after all the others
+void name_code_of_findings(const Inquiry &inquiry, Findings &findings); // last
 
 // The part of a cause that is neither within the clocks' error nor for want of progress.
 double evident_cost(const Cause &cause);

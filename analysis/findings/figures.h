@@ -1,6 +1,7 @@
 // All that is measured of a selection, which is what the detectors look at.
 #pragma once
 
+#include "analysis/code/code.h"
 #include "analysis/measure/causes.h"
 #include "analysis/measure/critical_path.h"
 #include "analysis/measure/messages.h"
@@ -14,6 +15,7 @@ namespace tlog
 struct Figures {
     Summary summary;
     Causes causes;
+    Code code;
     Messages messages;
     Overlap overlap;
     Threads threads;

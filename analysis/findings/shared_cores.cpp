@@ -40,8 +40,12 @@ void detect_shared_cores(const Inquiry &inquiry, Findings &findings)
                                "behind, most of all for its {}.",
                                counted(host->threads, "thread"), counted(host->cores, "core"),
                                host->name, duration(tally.cost_s), call(trace, costliest));
-    finding.evidence = {"Time without a core looks like computing or transfer, so the trace cannot "
-                        "tell whether the work is uneven too."};
+    const double preempted_s =
+        split_waiting(inquiry.figures.code, inquiry.figures.causes).preempted_s;
+    finding.evidence = {
+        preempted_s > 0
+            ? fmt::format("Ranks without a core cause {} of waiting.", duration(preempted_s))
+            : "The trace does not tell when a rank had no core, so the work may be uneven too."};
     finding.remedy = "Trace a run that has a core for each thread.";
     findings.push_back(std::move(finding));
 }

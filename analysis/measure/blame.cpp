@@ -1,5 +1,7 @@
 #include "analysis/measure/blame.h"
 
+#include "analysis/model/outages.h"
+
 #include <algorithm>
 
 namespace tlog
@@ -27,8 +29,9 @@ Time clock_uncertainty(const Rank &rank)
 
 } // namespace
 
-CostSplitter::CostSplitter(const Trace &trace)
-    : trace_(trace), call_ids_(2 * (trace.places.size() + 1), none)
+CostSplitter::CostSplitter(const Trace &trace, const ExcessObserver &observer)
+    : trace_(trace), observer_(observer), outage_hints_(trace.threads.size()),
+      call_ids_(3 * (trace.places.size() + 1), none)
 {
     segments_.reserve(trace.threads.size());
     for (ThreadId thread = 0; thread < trace.threads.size(); ++thread)
@@ -40,7 +43,7 @@ std::uint32_t CostSplitter::stretch_of(CauseKind kind, PlaceId after, PlaceId be
     const std::size_t place = before == none ? trace_.places.size() : std::size_t(before);
     std::uint32_t &id = kind == CauseKind::computing
                             ? computing_ids_.at(pair_key(after, before), none)
-                            : call_ids_[2 * place + (kind == CauseKind::transfer ? 1 : 0)];
+                            : call_ids_[3 * place + static_cast<std::size_t>(kind) - 1];
     if (id == none) {
         id = static_cast<std::uint32_t>(stretches_.size());
         stretches_.push_back({kind, after, before});
@@ -57,6 +60,17 @@ std::uint32_t CostSplitter::stretch_of(const Calls &calls, const Segment &segmen
                       before);
 }
 
+// Returns the rest of the segment's length.
+Time CostSplitter::take_off_preemption(ThreadId id, const Segment &segment, Totals &totals)
+{
+    const Thread &thread = trace_.threads[id];
+    const Interval span{segment.begin, segment.end};
+    const Time preempted =
+        thread.outages.empty() ? 0 : lost_in(thread, span, outage_hints_[id]).all_preempted();
+    totals.preempted += preempted;
+    return span.length() - preempted;
+}
+
 CostSplitter::Totals CostSplitter::scan_late(const Comparison &comparison)
 {
     const ThreadId late = comparison.wait.cause;
@@ -65,11 +79,14 @@ CostSplitter::Totals CostSplitter::scan_late(const Comparison &comparison)
     Segments &segments = segments_[late];
     for (segments.seek({comparison.since, comparison.wait.end}); segments.next();
          ++segments_read_) {
-        const Time length = segments->end - segments->begin;
         if (segments->state == State::waiting && segments->wait < comparison.open_waits) {
+            const Time length = segments->end - segments->begin;
             totals.waiting += length;
             late_waits_.emplace_back(segments->wait, length);
         } else if (is_computing(trace_.threads[late], *segments) || is_transfer(segments->state)) {
+            const Time length = take_off_preemption(late, *segments, totals);
+            if (length == 0)
+                continue;
             (is_transfer(segments->state) ? totals.transfer : totals.computing) += length;
             const std::uint32_t id = stretch_of(calls, *segments);
             Stretch &stretch = stretches_[id];
@@ -110,7 +127,7 @@ CostSplitter::Totals CostSplitter::scan_waiter(const Comparison &comparison)
         if (!is_computing(trace_.threads[comparison.waiter], *segments) &&
             !is_transfer(segments->state))
             continue;
-        const Time length = segments->end - segments->begin;
+        const Time length = take_off_preemption(comparison.waiter, *segments, totals);
         (is_transfer(segments->state) ? totals.transfer : totals.computing) += length;
         if (Stretch *stretch = counterpart_of(stretch_of(calls, *segments)))
             stretch->waiter += length;
@@ -126,27 +143,36 @@ std::size_t CostSplitter::settle(const Comparison &comparison, std::vector<doubl
     const Totals waiter = scan_waiter(comparison);
     const Time computing = std::max<Time>(late.computing - waiter.computing, 0);
     const Time transfer = std::max<Time>(late.transfer - waiter.transfer, 0);
-    const Time explained = computing + transfer + late.waiting;
+    const Time preempted = std::max<Time>(late.preempted - waiter.preempted, 0);
+    const Time explained = computing + transfer + preempted + late.waiting;
     const Time compared = wait.end - std::max(wait.begin, comparison.since);
     const Time whole = std::max({explained, compared, Time{1}});
     const double cost_per_ns = comparison.cost_s / static_cast<double>(whole);
+    const auto cost_of = [&](Time part) { return cost_per_ns * static_cast<double>(part); };
 
-    if (computing > 0)
-        share_out(comparison, CauseKind::computing, cost_per_ns * static_cast<double>(computing));
-    if (transfer > 0)
-        share_out(comparison, CauseKind::transfer, cost_per_ns * static_cast<double>(transfer));
-    for (const auto &[index, length] : late_waits_)
-        passed[index] += cost_per_ns * static_cast<double>(length);
-    if (whole > explained) {
-        const Calls &calls = trace_.threads[wait.cause].calls;
-        // A rank that never came was not late for its last call.
-        const bool came =
-            comparison.late_call != none &&
-            (comparison.late_call + 1 < calls.size() || calls.enter.back() >= wait.end);
-        const PlaceId place = came ? calls.place[comparison.late_call] : none;
-        charge(comparison, stretch_of(CauseKind::unexplained, none, place), {wait.begin, wait.end},
-               cost_per_ns * static_cast<double>(whole - explained));
+    const Calls &calls = trace_.threads[wait.cause].calls;
+    // A rank that never came was not late for its last call.
+    const bool came = comparison.late_call != none &&
+                      (comparison.late_call + 1 < calls.size() || calls.enter.back() >= wait.end);
+    const PlaceId place = came ? calls.place[comparison.late_call] : PlaceId(none);
+    if (computing > 0) {
+        share_out(comparison, CauseKind::computing, cost_of(computing));
+        if (observer_)
+            observer_({{wait.cause, {comparison.since, wait.end}, late.computing},
+                       {comparison.waiter, {comparison.since, wait.begin}, waiter.computing},
+                       place,
+                       cost_of(computing)});
     }
+    if (transfer > 0)
+        share_out(comparison, CauseKind::transfer, cost_of(transfer));
+    for (const auto &[index, length] : late_waits_)
+        passed[index] += cost_of(length);
+    if (preempted > 0)
+        charge(comparison, stretch_of(CauseKind::preempted, none, place), {wait.begin, wait.end},
+               cost_of(preempted));
+    if (whole > explained)
+        charge(comparison, stretch_of(CauseKind::unexplained, none, place), {wait.begin, wait.end},
+               cost_of(whole - explained));
 
     for (const std::uint32_t id : touched_) {
         Stretch &stretch = stretches_[id];
@@ -191,7 +217,7 @@ void CostSplitter::charge(const Comparison &comparison, std::uint32_t stretch, I
     Cause &cause = causes_[id];
     cause.cost_s += cost_s;
     ++cause.waits;
-    if (wait.kind == WaitKind::no_progress)
+    if (wait.kind == WaitKind::no_progress && cause.kind != CauseKind::preempted)
         cause.no_progress_s += cost_s;
     const Rank &waiter = trace_.ranks[trace_.threads[comparison.waiter].rank];
     if (wait.end - wait.begin <= clock_uncertainty(waiter) + clock_uncertainty(trace_.ranks[rank]))

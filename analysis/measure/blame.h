@@ -20,7 +20,7 @@ struct Comparison {
 class CostSplitter
 {
 public:
-    explicit CostSplitter(const Trace &trace);
+    CostSplitter(const Trace &trace, const ExcessObserver &observer);
 
     // Adds the share of the late thread's own waits to `passed`, by their index.
     // Returns the number of segments that it read.
@@ -41,11 +41,13 @@ private:
         Time computing = 0;
         Time transfer = 0;
         Time waiting = 0;
+        Time preempted = 0; // taken off the computing and the transfer
     };
 
     std::uint32_t stretch_of(CauseKind kind, PlaceId after, PlaceId before);
     std::uint32_t stretch_of(const Calls &calls, const Segment &segment);
     Stretch *counterpart_of(std::uint32_t id);
+    Time take_off_preemption(ThreadId thread, const Segment &segment, Totals &totals);
     Totals scan_late(const Comparison &comparison);
     Totals scan_waiter(const Comparison &comparison);
     void share_out(const Comparison &comparison, CauseKind kind, double cost_s);
@@ -53,11 +55,13 @@ private:
                 double cost_s);
 
     const Trace &trace_;
-    std::vector<Segments> segments_; // by thread; each stays near where it was last used
+    const ExcessObserver &observer_;
+    std::vector<Segments> segments_;        // by thread; each stays near where it was last used
+    std::vector<std::size_t> outage_hints_; // likewise
     std::size_t segments_read_ = 0;
     std::vector<Stretch> stretches_;
     FlatMap<std::uint64_t, std::uint32_t> computing_ids_; // by both places
-    std::vector<std::uint32_t> call_ids_;                 // by place, for transfer and unexplained
+    std::vector<std::uint32_t> call_ids_;                 // by place, then by the other kinds
     std::vector<std::uint32_t> touched_;
     std::vector<std::pair<std::uint32_t, Time>> late_waits_;
     FlatMap<std::uint64_t, std::uint32_t> cause_ids_; // by rank and stretch

@@ -22,8 +22,8 @@ constexpr std::int64_t least_reach = 16;
 class CauseFinder
 {
 public:
-    CauseFinder(const Trace &trace, const Selection &selection)
-        : trace_(trace), splitter_(trace), lanes_(trace.threads.size())
+    CauseFinder(const Trace &trace, const Selection &selection, const ExcessObserver &observer)
+        : trace_(trace), splitter_(trace, observer), lanes_(trace.threads.size())
     {
         for (ThreadId id = 0; id < lanes_.size(); ++id) {
             lanes_[id].costs = own_costs(id, selection);
@@ -216,9 +216,10 @@ private:
 
 } // namespace
 
-Causes find_causes(const Trace &trace, const Selection &selection, const Progress &progress)
+Causes find_causes(const Trace &trace, const Selection &selection, const Progress &progress,
+                   const ExcessObserver &observer)
 {
-    return CauseFinder(trace, selection).run(progress);
+    return CauseFinder(trace, selection, observer).run(progress);
 }
 
 } // namespace tlog

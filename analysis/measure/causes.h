@@ -11,6 +11,7 @@ enum class CauseKind : std::uint8_t {
     computing,   // the rank computed longer between `after` and `before`
     transfer,    // it spent longer in the call `before`, not waiting; `after` is none
     unexplained, // it was late for `before`: a later start, a pause, the tracer; `after` is none
+    preempted,   // it lost its core for longer on its way to `before`; `after` is none
 };
 
 struct Cause {
@@ -39,8 +40,24 @@ struct Causes {
     std::uint64_t shortened_comparisons = 0;
 };
 
+// What a late thread computed beyond the thread that waited for it. Times leave out preemption.
+struct Excess {
+    struct Side {
+        ThreadId thread;
+        Interval period; // from when the two were last in step
+        Time computing;
+    };
+    Side late;
+    Side waiter;
+    PlaceId late_for;            // the call that ends the late thread's period; may be none
+    double cost_s;               // the share of the wait's cost that computing causes
+    bool finished_early = false; // the "waiter" was done instead, which is no part of wait_s
+};
+// It hears of the waits from the last to the first.
+using ExcessObserver = std::function<void(const Excess &)>;
+
 // Explains the selected waiting, wherever its causes lie. Throws Cancelled.
 Causes find_causes(const Trace &trace, const Selection &selection = {},
-                   const Progress &progress = {});
+                   const Progress &progress = {}, const ExcessObserver &observer = {});
 
 } // namespace tlog

@@ -2,17 +2,18 @@
 #pragma once
 
 #include "analysis/model/lookup.h"
+#include "analysis/model/outages.h"
 
 #include <algorithm>
 
 namespace tlog
 {
 
-// An interval's length without the tracer's own time and pauses. A thread that idles between
-// two calls waits for its team's computing, so that counts as its own.
+// An interval's length without the tracer's own time, pauses and preemption. A thread that idles
+// between two calls waits for its team's computing, so that counts as its own.
 inline Time net_length(const Thread &thread, Interval interval)
 {
-    Time length = interval.length();
+    Time length = interval.length() - preempted_in(thread, interval);
     auto interlude = std::partition_point(
         thread.interludes.begin(), thread.interludes.end(),
         [&](const Interlude &candidate) { return candidate.end <= interval.begin; });

@@ -1,6 +1,7 @@
 #include "analysis/overlap/call_times.h"
 
 #include "analysis/model/lookup.h"
+#include "analysis/model/outages.h"
 #include "analysis/model/search.h"
 
 #include <algorithm>
@@ -65,22 +66,21 @@ CallTimes::CallTimes(const Trace &trace, ThreadId thread)
     });
 }
 
-// A call's time within an interval, less waiting and interludes.
+// A call's time within an interval, less waiting, interludes and preemption.
 Time CallTimes::transfer(CallRef call, Interval within)
 {
     const Thread &thread = trace_.threads[call.thread];
     within = clip({thread.calls.enter[call.call], thread.calls.leave[call.call]}, within);
     if (within.length() == 0)
         return 0;
-    const auto without_interludes = [&](Interval interval) {
-        Time length = interval.length();
+    const auto net = [&](Interval interval) {
+        Time length = interval.length() - lost_in(thread, interval, outage_hint_).all_preempted();
         each_within(thread.interludes, interlude_hint_, interval,
                     [&](Interval part) { length -= part.length(); });
         return length;
     };
-    Time time = without_interludes(within);
-    each_within(thread.waits, wait_hint_, within,
-                [&](Interval part) { time -= without_interludes(part); });
+    Time time = net(within);
+    each_within(thread.waits, wait_hint_, within, [&](Interval part) { time -= net(part); });
     return time;
 }
 

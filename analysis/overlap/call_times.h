@@ -52,6 +52,7 @@ private:
     std::vector<CallRef> own_;
     std::size_t wait_hint_ = 0;
     std::size_t interlude_hint_ = 0;
+    std::size_t outage_hint_ = 0;
     std::size_t polls_hint_ = 0;
 };
 

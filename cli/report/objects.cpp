@@ -44,6 +44,16 @@ Record waiting_record(const Report &report)
     return record;
 }
 
+Record wait_causes_record(const Report &report)
+{
+    const WaitingByCause parts = split_waiting(report.figures.code, report.figures.causes);
+    const bool known = report.trace.has_calls;
+    return {{"code", known_if(known, parts.functions_s)},
+            {"preempted", known_if(known, parts.preempted_s)},
+            {"blocked", known_if(known, parts.blocked_s)},
+            {"unexplained", known_if(known, parts.unclear_s + parts.other_s)}};
+}
+
 Record critical_path_record(const Report &report)
 {
     const CriticalPath &path = report.figures.critical_path;
@@ -104,11 +114,14 @@ NamedRecords objects_of(const Report &report)
     if (predictions)
         efficiency.insert(efficiency.end(), {{"serialisation", predictions->serialisation},
                                              {"transfer", predictions->transfer}});
-    NamedRecords objects = {
-        {"selection", selection_record(report)},         {"efficiency", efficiency},
-        {"messages", messages_record(report)},           {"wait_by_kind_s", waiting_record(report)},
-        {"critical_path", critical_path_record(report)}, {"tracer", tracer_record(report.trace)},
-        {"counters", counters_record(report.trace)}};
+    NamedRecords objects = {{"selection", selection_record(report)},
+                            {"efficiency", efficiency},
+                            {"messages", messages_record(report)},
+                            {"wait_by_kind_s", waiting_record(report)},
+                            {"critical_path", critical_path_record(report)},
+                            {"tracer", tracer_record(report.trace)},
+                            {"wait_by_cause_s", wait_causes_record(report)},
+                            {"counters", counters_record(report.trace)}};
     if (predictions)
         objects.push_back({"replay",
                            {{"baseline_error", predictions->baseline_error},

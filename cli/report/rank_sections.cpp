@@ -1,4 +1,5 @@
 // The sections about ranks: where they are, what they do, and why they wait.
+#include "analysis/hangs/stacks.h"
 #include "analysis/model/lookup.h"
 #include "analysis/wording/wording.h"
 #include "cli/report/sections.h"
@@ -17,6 +18,7 @@ namespace
 using namespace wording;
 
 constexpr std::size_t ranks_shown = 8, extremes_shown = 3, causes_shown = 4, positions_shown = 8;
+constexpr std::size_t frames_shown = 12;
 
 std::string bar(const TimeSplit &time)
 {
@@ -95,7 +97,8 @@ std::string waiting_by_kind(const Report &report)
 
 void write_causes(const Report &report, double wait_s, Page &page)
 {
-    constexpr std::array activities = {"computing before ", "slow in ", "late for "};
+    constexpr std::array activities = {"computing before ", "slow in ", "late for ",
+                                       "without a core before "};
     const Trace &trace = report.trace;
     const std::vector<Cause> &causes = report.figures.causes.causes;
     const auto is_notable = [&](const Cause &cause) { return cause.cost_s >= 0.01 * wait_s; };
@@ -134,6 +137,22 @@ std::string critical_path(const CriticalPath &path)
                                  ? fmt::format("; it has {} more computing than the mean rank",
                                                duration(path.imbalance_s))
                                  : "");
+}
+
+void write_stack(const Trace &trace, const Position &position, Page &page)
+{
+    const Sample *sample = last_sample(trace, position);
+    if (!sample)
+        return;
+    const std::vector<std::string> stack = stack_of(trace, *sample);
+    const std::size_t shown = page.shown(stack.size(), frames_shown);
+    page.paragraph("    ", fmt::format("at {:.3f} s, rank {} was {} in", seconds(sample->time),
+                                       position.rank, sample->weight > 0 ? "running" : "blocked"));
+    for (std::size_t depth = 0; depth < shown; depth++)
+        page.paragraph("      ", stack[depth]);
+    if (shown < stack.size())
+        page.paragraph("      ",
+                       fmt::format("and {} more; --all shows them", stack.size() - shown));
 }
 
 } // namespace
@@ -180,6 +199,7 @@ void write_positions(const Report &report, Page &page)
         if (!position.needs.empty())
             text += ", waiting for " + describe_needs(position);
         page.paragraph("  ", text);
+        write_stack(report.trace, position, page);
     }
     if (shown < groups.size())
         page.paragraph("  ",

@@ -13,6 +13,8 @@ namespace tlog::cli
 void write_positions(const Report &report, Page &page);
 void write_ranks(const Report &report, Page &page);
 void write_waiting(const Report &report, Page &page);
+void write_code(const Report &report, Page &page);
+void write_cores(const Report &report, Page &page);
 void write_overlap(const Report &report, Page &page);
 void write_threads(const Report &report, Page &page);
 void write_profile(const Report &report, Page &page);
@@ -23,6 +25,9 @@ void write_one_sided_and_io(const Report &report, Page &page);
 // Parts of write_profile.
 void write_missing_lines(const Report &report, Page &page);
 void write_call_tree(const Report &report, Page &page);
+
+// " (with 20 % preempted)", of all time; empty if there is little time without a core.
+std::string computing_without_core(const Report &report);
 
 template <class Figure>
 double sum_over_ranks(const Report &report, Figure figure)

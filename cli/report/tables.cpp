@@ -1,4 +1,6 @@
 // The lists of the JSON, which are the tables of the CSV. These names are for ever.
+#include "analysis/hangs/stacks.h"
+#include "analysis/measure/outages.h"
 #include "analysis/model/lookup.h"
 #include "analysis/names/own_code.h"
 #include "analysis/wording/places.h"
@@ -97,6 +99,11 @@ Record rank_record(const Report &report, const RankSummary &row)
         return known_if(threads.hidden_s.has_value(), time_s);
     };
     const auto of_calls = [&](Value value) { return known_if(trace.has_calls, std::move(value)); };
+    const auto core_use =
+        trace.ranks.empty() ? std::nullopt : core_use_of(trace, report.selection, row.rank);
+    const auto of_cores = [&](double CoreUse::*part) {
+        return core_use ? Value((*core_use).*part) : Value();
+    };
     return {
         {"rank", row.rank},
         {"compute_s", of_calls(row.time[State::computing])},
@@ -137,6 +144,12 @@ Record rank_record(const Report &report, const RankSummary &row)
         {"clock_error_s",
          known_if(rank.clock_error.has_value(), seconds(rank.clock_error.value_or(0)))},
         {"clock_repair_s", seconds(rank.clock_repair)},
+        {"preempted_s", of_cores(&CoreUse::preempted_s)},
+        {"blocked_s", of_cores(&CoreUse::blocked_s)},
+        {"preempted_in_mpi_s", of_cores(&CoreUse::preempted_in_mpi_s)},
+        {"peak_memory_bytes", rank.peak_memory},
+        {"binding", text_or_unknown(rank.binding)},
+        {"why_no_samples", text_or_unknown(rank.why_no_samples)},
         {"overhead_s", known_if(rank.overhead.has_value(), seconds(rank.overhead.value_or(0)))}};
 }
 
@@ -276,14 +289,32 @@ Record finding_record(const Report &report, const Finding &row)
                   {"worst_rank", rank_value(row.worst_rank)},
                   {"worst_from_s", known_if(has_worst, seconds(row.worst.begin))},
                   {"worst_to_s", known_if(has_worst, seconds(row.worst.end))},
+                  {"code", text_or_unknown(row.code)},
+                  {"code_site", text_or_unknown(row.code_site)},
                   {"own_site", row.place == none ? text_or_unknown(row.site)
                                                  : own_site_of(report, row.place)}} +
            gain_record(report, row);
 }
 
+Record code_record(const Report &report, const CodeRow &row)
+{
+    const CodeMap *map = report.figures.code.map.get();
+    const Routine routine = row.routine == none ? Routine{} : map->routines()[row.routine];
+    const Site site = element(report.trace.sites, row.site);
+    return {{"function", routine.name},
+            {"site", text_or_unknown(site.label)},
+            {"module", text_or_unknown(routine.module)},
+            {"self_s", row.self_s},
+            {"total_s", row.total_s},
+            {"caused_wait_s", row.caused_wait_s},
+            {"samples", known_if(row.routine != none && !map->is_exact(), row.samples)},
+            {"own", routine.is_own},
+            {"file", text_or_unknown(site.path)}};
+}
+
 Record cause_record(const Report &report, const Cause &row)
 {
-    constexpr std::array kinds = {"computing", "transfer", "unexplained"};
+    constexpr std::array kinds = {"computing", "transfer", "unexplained", "preempted"};
     return {{"rank", row.rank},
             {"kind", kinds.at(static_cast<std::size_t>(row.kind))},
             {"after_function", function_at(report, row.after)},
@@ -341,6 +372,7 @@ Record traffic_bin_record(const Report &, const TrafficBin &row)
 Record position_record(const Report &report, const Position &row)
 {
     const bool known = row.activity != Activity::unknown;
+    const Sample *sample = last_sample(report.trace, row);
     return {{"rank", row.rank},
             {"thread", known ? Value(report.trace.threads[row.thread].number) : Value()},
             {"activity", name_of(row.activity)},
@@ -350,6 +382,7 @@ Record position_record(const Report &report, const Position &row)
             {"duration_s", known_if(known, seconds(row.length))},
             {"waits_for", awaited_ranks(row, most_awaited_ranks)},
             {"needs", text_or_unknown(describe_needs(row))},
+            {"stack", sample ? Value(stack_of(report.trace, *sample)) : Value()},
             {"own_site", own_site_of(report, row.place)}};
 }
 
@@ -393,6 +426,8 @@ std::vector<Table> tables_of(const Report &report)
             table("threads", report, figures.threads.threads, thread_record),
             table("parallel_regions", report, figures.threads.regions, parallel_record),
             table_by_site("causes", report, figures.causes.causes, cause_record),
+            table("code", report, figures.code.profile.routines, code_record),
+            table("code_lines", report, figures.code.profile.lines, code_record),
             table("over_time", report, figures.summary.over_time, time_bin_record),
             table("matrix", report, figures.messages.matrix, matrix_record),
             table("one_sided", report, figures.messages.one_sided, one_sided_record),

@@ -67,6 +67,8 @@ void write_totals(const Report &report, Page &page)
             if (entry.first <= State::transfer || share >= least_shown_share)
                 shares += fmt::format("{}{} {}", shares.empty() ? "" : ", ", percent(share),
                                       entry.second);
+            if (entry.first == State::computing)
+                shares += computing_without_core(report);
         }
         page.paragraph("  Time        ", shares);
     }
@@ -212,8 +214,8 @@ void write_text(const Report &report, bool every_row, Output &output)
     write_warnings(report.trace.warnings, page);
     write_findings(report, page);
     for (const auto section :
-         {write_positions, write_ranks, write_waiting, write_overlap, write_threads, write_profile,
-          write_regions, write_messages, write_one_sided_and_io})
+         {write_positions, write_ranks, write_waiting, write_code, write_cores, write_overlap,
+          write_threads, write_profile, write_regions, write_messages, write_one_sided_and_io})
         section(report, page);
 }
 

@@ -1,0 +1,66 @@
+// Which code each thread ran while it computed. Samples tell that; a trace without any has the
+// user's regions, or the functions that another tool instrumented, in their place.
+#pragma once
+
+#include "analysis/model/trace.h"
+
+#include <span>
+#include <string_view>
+
+namespace tlog
+{
+
+enum class CodeSource : std::uint8_t { nothing, samples, regions };
+
+// Computing in one frame. A sample stands for `weight` somewhere near `time`; a region's stay
+// lasts exactly from `time` to `time + weight`.
+struct Stay {
+    Time time;
+    Time weight;
+    FrameId frame; // none: an unknown stack, or outside all regions
+    CallId next;   // the call that follows; Calls::size() after the last
+};
+
+class CodeMap
+{
+public:
+    explicit CodeMap(const Trace &trace);
+
+    CodeSource source() const { return source_; }
+    bool is_exact() const { return source_ == CodeSource::regions; }
+
+    // The trace's own, or those made from its regions. Ids in analysis/code/ refer to these.
+    const std::vector<Routine> &routines() const
+    {
+        return is_exact() ? routines_ : trace_.routines;
+    }
+    const std::vector<Frame> &frames() const { return is_exact() ? frames_ : trace_.frames; }
+
+    // In time order, and only those outside MPI.
+    const std::vector<Stay> &stays(ThreadId thread) const { return stays_[thread]; }
+    // What delays the thread: its own stays, and its workers' while it waits for them.
+    const std::vector<Stay> &team_stays(ThreadId thread) const
+    {
+        return team_stays_[thread].empty() ? stays_[thread] : team_stays_[thread];
+    }
+
+    // Those with this name or label; else those whose name, without arguments, ends in it.
+    std::vector<RoutineId> find_routines(std::string_view name) const;
+    // For each frame, whether it or one of its callers belongs to one of the routines.
+    std::vector<bool> frames_within(std::span<const RoutineId> routines) const;
+
+private:
+    void map_regions();
+
+    const Trace &trace_;
+    CodeSource source_ = CodeSource::nothing;
+    std::vector<Routine> routines_;
+    std::vector<Frame> frames_;
+    std::vector<std::vector<Stay>> stays_;
+    std::vector<std::vector<Stay>> team_stays_; // empty for a thread without a team
+};
+
+// The first stay at or after `time`, searched from `hint`.
+std::size_t first_stay_from(const std::vector<Stay> &stays, Time time, std::size_t hint = 0);
+
+} // namespace tlog

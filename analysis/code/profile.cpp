@@ -1,0 +1,178 @@
+#include "analysis/code/profile.h"
+
+#include "analysis/base/flat_map.h"
+#include "analysis/base/parallel.h"
+#include "analysis/measure/outages.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tlog
+{
+namespace
+{
+
+// The clocks know better than the samples how long a rank ran outside MPI. More time is missing
+// than chance explains if sampling stopped early; that time goes to no function.
+double scale_of(const Trace &trace, const Selection &selection, const RankSummary &rank,
+                double sampled_s, std::uint64_t samples)
+{
+    const auto use = core_use_of(trace, selection, rank.rank);
+    const double running_s =
+        (rank.time[State::computing] - (use ? use->preempted_s + use->blocked_s : 0)) *
+        trace.ranks[rank.rank].working_threads;
+    const double most = use ? 1 + 3 / std::sqrt(static_cast<double>(samples)) : 1;
+    return std::clamp(running_s / sampled_s, 0.0, most);
+}
+
+// Only the working threads have a part in the rank's computing, so only theirs is scaled.
+std::vector<PathTime> paths_of(const Trace &trace, const CodeMap &map, const Selection &selection,
+                               const RankSummary &summary)
+{
+    const Rank &rank = trace.ranks[summary.rank];
+    struct Sum {
+        PathTime path;
+        double working_s = 0;
+    };
+    FlatMap<std::uint64_t, Sum> by_frame;
+    double sampled_s = 0;
+    std::uint64_t samples = 0;
+    for (ThreadId id = rank.first_thread; id < rank.first_thread + rank.thread_count; ++id) {
+        const Windows windows(trace, selection, id);
+        const bool is_scaled = trace.threads[id].working && !map.is_exact();
+        for (const Stay &stay : map.stays(id)) {
+            const Time time = map.is_exact() ? windows.overlap({stay.time, stay.time + stay.weight})
+                              : windows.contains(stay.time) ? stay.weight
+                                                            : 0;
+            if (time == 0)
+                continue;
+            auto &[path, working_s] = by_frame.at(stay.frame, {{summary.rank, stay.frame}});
+            path.samples += map.is_exact() ? 0 : 1;
+            (is_scaled ? working_s : path.self_s) += seconds(time);
+            sampled_s += is_scaled ? seconds(time) : 0;
+            samples += is_scaled ? 1 : 0;
+        }
+    }
+    const double scale = samples == 0 ? 1 : scale_of(trace, selection, summary, sampled_s, samples);
+    std::vector<PathTime> paths;
+    by_frame.for_each([&](std::uint64_t, const Sum &sum) {
+        paths.emplace_back(sum.path).self_s += scale * sum.working_s;
+    });
+    std::ranges::sort(paths, {}, &PathTime::frame);
+    return paths;
+}
+
+// The rows of functions, or of lines.
+class Rows
+{
+public:
+    Rows(const CodeMap &map, bool by_line) : frames_(map.frames()), by_line_(by_line) {}
+
+    void add_time(const PathTime &path)
+    {
+        row_of(path.frame).row.self_s += path.self_s;
+        for (FrameId frame = path.frame; frame != none; frame = frames_[frame].caller) {
+            auto &[row, counted_for] = row_of(frame);
+            if (std::exchange(counted_for, path.frame) == path.frame)
+                continue;
+            row.total_s += path.self_s;
+            row.samples += path.samples;
+        }
+    }
+
+    void add_caused(const CausedByCode &caused)
+    {
+        row_of(caused.to_change).row.caused_wait_s += caused.cost_s;
+    }
+
+    std::vector<CodeRow> sorted() const
+    {
+        std::vector<CodeRow> rows;
+        entries_.for_each([&](std::uint64_t, const Entry &entry) { rows.push_back(entry.row); });
+        std::ranges::sort(rows, [](const CodeRow &a, const CodeRow &b) {
+            return std::tie(b.self_s, b.total_s, a.routine, a.site) <
+                   std::tie(a.self_s, a.total_s, b.routine, b.site);
+        });
+        return rows;
+    }
+
+private:
+    struct Entry {
+        CodeRow row;
+        FrameId counted_for = none; // the last path, so that recursion counts once
+    };
+
+    Entry &row_of(FrameId id)
+    {
+        const Frame &frame = frames_[id];
+        const SiteId site = by_line_ ? frame.site : SiteId(none);
+        return entries_.at(pair_key(frame.routine, site), {{frame.routine, site}});
+    }
+
+    const std::vector<Frame> &frames_;
+    bool by_line_;
+    FlatMap<std::uint64_t, Entry> entries_;
+};
+
+void find_costliest_lines(const CodeMap &map, CodeProfile &profile)
+{
+    std::vector<const CodeRow *> costliest(map.routines().size());
+    for (const CodeRow &line : profile.lines)
+        if (const CodeRow *&best = costliest[line.routine]; !best || line.total_s > best->total_s)
+            best = &line;
+    for (CodeRow &row : profile.routines)
+        row.site = costliest[row.routine]->site;
+}
+
+} // namespace
+
+CodeProfile profile_code(const Trace &trace, const CodeMap &map, const Selection &selection,
+                         const Summary &summary, std::span<const CausedByCode> caused)
+{
+    CodeProfile profile;
+    if (map.source() == CodeSource::nothing)
+        return profile;
+    std::vector<std::vector<PathTime>> by_rank(summary.ranks.size());
+    parallel_for(by_rank.size(), [&](std::size_t index, std::size_t) {
+        by_rank[index] = paths_of(trace, map, selection, summary.ranks[index]);
+    });
+    std::vector<PathTime> by_frame(map.frames().size());
+    for (const std::vector<PathTime> &paths : by_rank) {
+        for (const PathTime &path : paths) {
+            profile.paths.push_back(path);
+            profile.all_s += path.self_s;
+            profile.samples += path.samples;
+            if (path.frame == none) {
+                profile.unknown_s += path.self_s;
+                continue;
+            }
+            PathTime &sum = by_frame[path.frame];
+            sum = {no_rank, path.frame, sum.self_s + path.self_s, sum.samples + path.samples};
+        }
+    }
+    for (const bool by_line : {false, true}) {
+        Rows rows(map, by_line);
+        for (const PathTime &path : by_frame)
+            if (path.frame != none)
+                rows.add_time(path);
+        for (const CausedByCode &part : caused)
+            if (part.to_change != none)
+                rows.add_caused(part);
+        (by_line ? profile.lines : profile.routines) = rows.sorted();
+    }
+    find_costliest_lines(map, profile);
+    return profile;
+}
+
+std::vector<double> total_by_rank(const Trace &trace, const CodeMap &map,
+                                  const CodeProfile &profile, RoutineId routine)
+{
+    const std::vector<bool> within = map.frames_within({&routine, 1});
+    std::vector<double> total_s(trace.ranks.size());
+    for (const PathTime &path : profile.paths)
+        if (path.frame != none && within[path.frame])
+            total_s[path.rank] += path.self_s;
+    return total_s;
+}
+
+} // namespace tlog

@@ -1,0 +1,236 @@
+// The sections about the code outside MPI, and the cores and memory that it had.
+#include "analysis/code/words.h"
+#include "analysis/measure/outages.h"
+#include "analysis/wording/wording.h"
+#include "cli/report/sections.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tlog::cli
+{
+namespace
+{
+
+using namespace wording;
+
+constexpr std::size_t functions_shown = 8, callers_shown = 3, lines_shown = 4, ranks_shown = 4;
+constexpr double notable_share = 0.01;
+constexpr std::uint64_t telling_samples = 100;
+
+// Those with the most self time, those that cause waiting, and the user's own that call the most.
+std::vector<const CodeRow *> notable_functions(const Code &code, double wait_s, const Page &page)
+{
+    const std::vector<CodeRow> &all = code.profile.routines;
+    const double least_s = notable_share * code.profile.all_s;
+    std::vector<const CodeRow *> rows, callers;
+    for (const CodeRow &row : all) {
+        if (page.shown(all.size(), 0) == all.size() ||
+            row.caused_wait_s > 5 * notable_share * wait_s ||
+            (&row < all.data() + functions_shown && row.self_s >= least_s))
+            rows.push_back(&row);
+        else if (code.map->routines()[row.routine].is_own && row.total_s >= 5 * least_s &&
+                 row.total_s < 0.95 * code.profile.all_s)
+            callers.push_back(&row);
+    }
+    std::ranges::stable_sort(callers, std::greater(), &CodeRow::total_s);
+    callers.resize(std::min(callers.size(), callers_shown));
+    rows.insert(rows.end(), callers.begin(), callers.end());
+    return rows;
+}
+
+void write_functions(const Report &report, double wait_s, Page &page)
+{
+    const Code &code = report.figures.code;
+    const bool is_exact = code.map->is_exact();
+    std::vector<Page::Row> rows = {{is_exact ? "region" : "function", "self", "share", "total",
+                                    "caused wait", is_exact ? "" : "costliest line, or module"}};
+    for (const CodeRow *row : notable_functions(code, wait_s, page)) {
+        const Routine &routine = code.map->routines()[row->routine];
+        rows.push_back({routine.label, duration_cell(row->self_s),
+                        row->self_s > 0 ? percent(row->self_s / code.profile.all_s) : "-",
+                        duration_cell(row->total_s), duration_cell(row->caused_wait_s),
+                        std::string(whereabouts(report.trace, routine, row->site))});
+    }
+    const std::size_t left_out = code.profile.routines.size() - (rows.size() - 1);
+    if (code.profile.unknown_s >= notable_share * code.profile.all_s)
+        rows.push_back({is_exact ? "(in no region)" : "(unknown stack)",
+                        duration(code.profile.unknown_s),
+                        percent(code.profile.unknown_s / code.profile.all_s)});
+    page.table("LrrrrL", rows, left_out);
+}
+
+void write_lines(const Report &report, Page &page)
+{
+    const CodeProfile &profile = report.figures.code.profile;
+    std::string text;
+    std::size_t count = 0;
+    for (const CodeRow &row : profile.lines) {
+        const std::string_view label = line(report.trace, row.site);
+        if (!label.empty() && row.self_s >= 2 * notable_share * profile.all_s &&
+            count++ < lines_shown)
+            text += fmt::format("{}{} {}", text.empty() ? "" : ", ", label,
+                                percent(row.self_s / profile.all_s));
+    }
+    page.paragraph("  Hottest lines  ", text);
+}
+
+std::string causes_of_waiting(const Report &report, double wait_s)
+{
+    const WaitingByCause parts = split_waiting(report.figures.code, report.figures.causes);
+    const bool is_exact = report.figures.code.map->is_exact();
+    const std::pair<double, const char *> phrases[] = {
+        {parts.functions_s, is_exact ? "by these regions" : "by these functions"},
+        {parts.preempted_s, "by ranks without a core"},
+        {parts.blocked_s, "by ranks that sleep or wait for files"},
+        {parts.unclear_s, is_exact ? "by other computing" : "by computing with too few samples"},
+        {parts.other_s, "by slow calls and other delays"}};
+    std::string text;
+    for (const auto &[part_s, phrase] : phrases)
+        if (part_s > notable_share * wait_s)
+            text += fmt::format("{}{} {}", text.empty() ? "" : "; ", duration(part_s), phrase);
+    return text;
+}
+
+struct RankUse {
+    const RankSummary *summary;
+    CoreUse use;
+
+    double lost_s() const { return use.preempted_s + use.blocked_s + use.preempted_in_mpi_s; }
+};
+
+std::vector<RankUse> uses_of(const Report &report)
+{
+    std::vector<RankUse> uses;
+    for (const RankSummary &rank : report.figures.summary.ranks)
+        if (const auto use = core_use_of(report.trace, report.selection, rank.rank))
+            uses.push_back({&rank, *use});
+    return uses;
+}
+
+void write_time_without_core(std::vector<RankUse> uses, Page &page)
+{
+    const std::size_t shown = page.shown(uses.size(), ranks_shown);
+    if (shown < uses.size())
+        std::ranges::stable_sort(uses, std::greater(), &RankUse::lost_s);
+    std::vector<Page::Row> rows = {{"rank", "running", "preempted", "blocked", "preempted in MPI"}};
+    for (const auto &[summary, use] : std::span(uses).first(shown))
+        rows.push_back({std::to_string(summary->rank),
+                        duration_cell(std::max(0.0, summary->time[State::computing] -
+                                                        use.preempted_s - use.blocked_s)),
+                        duration_cell(use.preempted_s), duration_cell(use.blocked_s),
+                        duration_cell(use.preempted_in_mpi_s)});
+    page.table("rrrrr", rows, uses.size() - shown);
+}
+
+std::string bindings(const Report &report, const Page &page)
+{
+    std::vector<RankId> unbound;
+    std::vector<std::string> bound;
+    for (const RankSummary &summary : report.figures.summary.ranks) {
+        const Rank &rank = report.trace.ranks[summary.rank];
+        if (rank.binding.empty())
+            continue;
+        if (rank.cores == rank.host_cores)
+            unbound.push_back(summary.rank);
+        else
+            bound.push_back(fmt::format("rank {} on {} {}", summary.rank,
+                                        rank.cores == 1 ? "core" : "cores", rank.binding));
+    }
+    if (bound.empty())
+        return unbound.empty() ? "" : "none: each rank may run on any core of its host";
+    const std::size_t shown = page.shown(bound.size(), ranks_shown);
+    std::string text;
+    for (std::size_t index = 0; index < shown; ++index)
+        text += (index > 0 ? "; " : "") + bound[index];
+    if (shown < bound.size())
+        text += fmt::format("; {} more are bound", number(bound.size() - shown));
+    return unbound.empty() ? text : text + "; no binding for " + ranks(unbound);
+}
+
+std::string peak_memory(const Report &report)
+{
+    RankId largest = no_rank;
+    double most = 0, sum = 0, known = 0;
+    for (const RankSummary &summary : report.figures.summary.ranks) {
+        const auto bytes =
+            static_cast<double>(report.trace.ranks[summary.rank].peak_memory.value_or(0));
+        largest = bytes > most ? summary.rank : largest;
+        most = std::max(most, bytes);
+        sum += bytes;
+        known += bytes > 0 ? 1 : 0;
+    }
+    if (known <= 1)
+        return known == 0 ? "" : fmt::format("{} on rank {}", size(most), largest);
+    return fmt::format("{} on rank {}, {} on the mean rank", size(most), largest,
+                       size(sum / known));
+}
+
+} // namespace
+
+std::string computing_without_core(const Report &report)
+{
+    const double total_s = sum_over_ranks(report, [](auto &rank) { return rank.time.total(); });
+    double preempted_s = 0, blocked_s = 0;
+    for (const RankUse &rank : uses_of(report)) {
+        preempted_s += rank.use.preempted_s;
+        blocked_s += rank.use.blocked_s;
+    }
+    std::string text;
+    for (const auto &[part_s, word] : {std::pair(preempted_s, "preempted"), {blocked_s, "blocked"}})
+        if (part_s > 2 * notable_share * total_s)
+            text += fmt::format("{}{} {}", text.empty() ? " (with " : ", ",
+                                percent(part_s / total_s), word);
+    return text.empty() ? text : text + ")";
+}
+
+void write_code(const Report &report, Page &page)
+{
+    const Code &code = report.figures.code;
+    const std::string missing = missing_samples(report.trace);
+    if (code.profile.routines.empty()) {
+        if (!missing.empty()) {
+            page.heading("Code");
+            page.paragraph("  ", missing);
+        }
+        return;
+    }
+    const double wait_s =
+        sum_over_ranks(report, [](auto &rank) { return rank.time[State::waiting]; });
+    page.heading("Code",
+                 fmt::format("outside MPI, summed over {}; from {}",
+                             has_several_threads(report) ? "all threads" : "the ranks",
+                             code.map->is_exact() ? "the regions"
+                                                  : counted(code.profile.samples, "sample")));
+    write_functions(report, wait_s, page);
+    write_lines(report, page);
+    page.paragraph("  Caused wait    ", causes_of_waiting(report, wait_s));
+    if (!code.map->is_exact() && code.profile.samples < telling_samples)
+        page.paragraph("  ", "So few samples give only rough shares.");
+    page.paragraph("  ", missing);
+}
+
+void write_cores(const Report &report, Page &page)
+{
+    const std::vector<RankUse> uses = uses_of(report);
+    const std::string binding = bindings(report, page), memory = peak_memory(report);
+    const bool is_notable =
+        std::ranges::any_of(uses,
+                            [](const RankUse &rank) {
+                                return rank.lost_s() > notable_share * rank.summary->time.total();
+                            }) ||
+        (!uses.empty() && page.shown(2, 0) == 2);
+    if (!is_notable && binding.empty() && memory.empty())
+        return;
+    page.heading("Cores and memory",
+                 is_notable     ? "running, preempted and blocked add up to computing"
+                 : uses.empty() ? ""
+                                : "no rank was without a core for 1 % of its time");
+    if (is_notable)
+        write_time_without_core(uses, page);
+    page.paragraph("  Binding        ", binding);
+    page.paragraph("  Peak memory    ", memory);
+}
+
+} // namespace tlog::cli
