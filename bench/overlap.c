@@ -4,7 +4,8 @@
  *
  * It first times the exchange with nothing between start and wait. It then times its calls around
  * 10 ms of sleep, which stands in for computing on a spare core. With `test`, it calls MPI_Testall
- * every 200 microseconds. Each rank prints both medians, in seconds. */
+ * every 200 microseconds. Each rank prints its usual time alone, its median time in the calls
+ * around the sleep, and the mean time that a round hid, in seconds. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +13,8 @@
 #include <sys/mman.h>
 #include <time.h>
 
-enum { BYTES = 1 << 20, ROUNDS = 30, SLICES = 50, SLICE_NS = 200000, HUGE_PAGE = 2 << 20 };
+enum { ROUNDS = 30, ROUNDS_ALONE = 60 };
+enum { BYTES = 1 << 20, SLICES = 50, SLICE_NS = 200000, HUGE_PAGE = 2 << 20 };
 
 static const char *pattern;
 static int rank, size;
@@ -91,10 +93,24 @@ static int ascending(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static double median(double *times)
+static double median(double *times, int count)
 {
-    qsort(times, ROUNDS, sizeof *times, ascending);
-    return times[ROUNDS / 2];
+    qsort(times, count, sizeof *times, ascending);
+    return times[count / 2];
+}
+
+/* A progress thread on a rank's own core takes a scheduler's slice from many rounds, at times
+ * most. That is some ten times what the exchange costs, so those rounds are left out. */
+static double usual_time_alone(void)
+{
+    double times[ROUNDS_ALONE];
+    for (int round = 0; round < ROUNDS_ALONE; round++)
+        times[round] = alone();
+    qsort(times, ROUNDS_ALONE, sizeof *times, ascending);
+    int undisturbed = 1;
+    while (undisturbed < ROUNDS_ALONE && times[undisturbed] < 2 * times[0])
+        undisturbed++;
+    return median(times, undisturbed);
 }
 
 int main(int argc, char **argv)
@@ -109,12 +125,12 @@ int main(int argc, char **argv)
     pattern = argv[1];
     outgoing = allocate(argc > 3 ? argv[3] : "small", 1);
     incoming = allocate(argc > 3 ? argv[3] : "small", 0);
-    double reference[ROUNDS], inside[ROUNDS];
-    for (int round = 0; round < ROUNDS; round++)
-        reference[round] = alone();
-    for (int round = 0; round < ROUNDS; round++)
+    double reference = usual_time_alone(), inside[ROUNDS], hidden = 0;
+    for (int round = 0; round < ROUNDS; round++) {
         inside[round] = inside_mpi(strcmp(argv[2], "test") == 0);
-    printf("%.9f %.9f\n", median(reference), median(inside));
+        hidden += inside[round] < reference ? reference - inside[round] : 0;
+    }
+    printf("%.9f %.9f %.9f\n", reference, median(inside, ROUNDS), hidden / ROUNDS);
     MPI_Finalize();
     return 0;
 }

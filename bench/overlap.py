@@ -50,17 +50,16 @@ def sample(tlog: Path, program: Path, arguments: list[str], progress: str) -> Sa
         ranks += ["env", f"TLOG_DIR={folder}"]
         lines = output_of([*ranks, tlog, "run", program, *arguments], progress).splitlines()
         rows = json.loads(output_of([tlog, "report", "--json", folder]))["overlap"]
-    times = [(float(alone), float(inside)) for alone, inside in map(str.split, lines)]
-    alone_s = sum(alone for alone, _ in times)
+    alone, inside, hidden = zip(*(map(float, line.split()) for line in lines))
     # The first site has no window. With tests, an exchange ends in one of them or in the wait.
     rated = sorted(rows, key=lambda row: int(row["site"].rpartition(":")[2]))[1:]
     if any(row["reference_source"] != "measured" for row in rated):
         sys.exit(f"{arguments} has no measured reference")
     reference_s = sum(row["reference_s"] for row in rated)
     return Sample(
-        alone_s=alone_s / len(times),
-        inside_s=statistics.mean(inside for _, inside in times),
-        own=sum(max(0.0, alone - inside) for alone, inside in times) / alone_s,
+        alone_s=statistics.mean(alone),
+        inside_s=statistics.mean(inside),
+        own=sum(hidden) / sum(alone),
         reference_s=reference_s / sum(row["count"] for row in rated),
         hidden=sum(row["hidden_s"] for row in rated) / reference_s,
         hidden_max=sum(row["hidden_max_s"] for row in rated) / reference_s,

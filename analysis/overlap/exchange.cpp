@@ -1,10 +1,12 @@
 #include "analysis/overlap/exchange.h"
 
+#include "analysis/model/lookup.h"
 #include "analysis/overlap/references.h"
 #include "analysis/overlap/sweep.h"
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 namespace tlog
 {
@@ -31,6 +33,15 @@ void set_bounds(Exchange &exchange, Time unseen)
     exchange.hidden_max = within_window(exchange.reference - exchange.exposed);
     if (exchange.has_window)
         exchange.hidden = within_window(exchange.reference - exchange.inside - unseen);
+}
+
+void set_start(Exchange &exchange, const Trace &trace, const Rank &rank, const Group &group)
+{
+    const Operation &first = **std::ranges::min_element(group.operations, {}, [&](auto *one) {
+        return std::tuple(one->is_message(), arrival_of(trace, rank, *one), one->start);
+    });
+    exchange.start_place = place_of(trace, start_of(rank, first));
+    exchange.has_collective = !first.is_message();
 }
 
 } // namespace
@@ -73,6 +84,7 @@ void for_each_exchange(const Trace &trace, ThreadId thread,
         exchange.source = reference.source;
         exchange.run_outcome = reference.outcome;
         exchange.call = group.last_ending_call;
+        set_start(exchange, trace, trace.ranks[own_thread.rank], group);
         exchange.operations = static_cast<std::uint32_t>(group.operations.size());
         for (const Operation *operation : group.operations)
             exchange.bytes += operation->bytes;

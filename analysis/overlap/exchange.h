@@ -29,8 +29,10 @@ struct Exchange {
     Time hidden = 0;    // a lower bound; window - hidden_max went unused for certain
     Time hidden_max = 0;
     std::uint64_t bytes = 0;
-    CallId call = none; // that ends it; Calls::place has its function and site
+    CallId call = none;         // that ends it; Calls::place has its function and site
+    PlaceId start_place = none; // of the call that started its first collective, or else request
     std::uint32_t operations = 0;
+    bool has_collective = false;
     ReferenceSource source = ReferenceSource::none;
     std::uint8_t run_outcome = 0; // a tlog_reference_outcome: why it is not `measured`
     bool has_window = false;      // false: next to no time outside MPI lay in the span

@@ -1,11 +1,26 @@
 #include "analysis/overlap/groups.h"
 
 #include "analysis/model/lookup.h"
+#include "analysis/overlap/reference_file.h"
 
 #include <algorithm>
 
 namespace tlog
 {
+
+namespace
+{
+
+// A collective's OTF2_CollectiveOp, or -1 for any message.
+int kind_of(const Operation &operation)
+{
+    if (operation.is_message())
+        return -1;
+    return operation.has(operation_neighborhood) ? TLOG_NEIGHBORHOOD
+                                                 : static_cast<int>(operation.collective);
+}
+
+} // namespace
 
 bool is_exchanged(const Trace &trace, const Rank &rank, const Operation &operation)
 {
@@ -35,10 +50,8 @@ std::uint64_t signature_term(const Trace &trace, RankId rank, const Operation &o
             group = tlog_group_term(comm.members.size(), comm.members.front(), comm.members.back());
     }
     const CollectiveDetail &detail = trace.ranks[rank].collective_details[operation.tag];
-    const int code = operation.has(operation_neighborhood) ? TLOG_NEIGHBORHOOD
-                                                           : static_cast<int>(operation.collective);
-    return tlog_collective_term(code, group, group != 0 ? operation.peer : no_rank, detail.sent,
-                                detail.received);
+    return tlog_collective_term(kind_of(operation), group, group != 0 ? operation.peer : no_rank,
+                                detail.sent, detail.received);
 }
 
 std::uint64_t signature_of(const Trace &trace, RankId rank, const Group &group)
@@ -90,19 +103,24 @@ void Groups::gather()
         }
         if (!begun)
             group_.first_ending_call = operation.end;
-        else if (operation.end != group_.last_ending_call && !continues(operation.end))
+        else if (operation.end != group_.last_ending_call && !continues(operation))
             return;
         group_.last_ending_call = operation.end;
         group_.operations.push_back(&operation);
     }
 }
 
-// Whether only waits and tests lead up to the call, each straight after the other.
-bool Groups::continues(CallId call)
+// Whether it is like the request before it, and only waits and tests lead up to its end, each
+// straight after the other.
+bool Groups::continues(const Operation &operation)
 {
+    // The exchanges must be those that the trace's reference runs repeated.
+    const bool joins_any_kind = trace_.references && trace_.references->version == 1;
+    if (!joins_any_kind && kind_of(operation) != kind_of(*group_.operations.back()))
+        return false;
     const Calls &calls = thread_.calls;
     Time between = 0;
-    for (CallId next = group_.last_ending_call + 1; next <= call; ++next) {
+    for (CallId next = group_.last_ending_call + 1; next <= operation.end; ++next) {
         const Time gap = calls.enter[next] - calls.leave[next - 1];
         const Role role = function_of(trace_, calls.place[next]).role;
         if (gap > TLOG_SAME_EXCHANGE_NS || (role != Role::wait && role != Role::test))

@@ -34,7 +34,7 @@ public:
 
 private:
     void gather();
-    bool continues(CallId call);
+    bool continues(const Operation &operation);
     void remember_send(const Operation &operation);
     void take_answers();
     tlog_envelope envelope_of(const Operation &operation) const;

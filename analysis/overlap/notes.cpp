@@ -75,6 +75,11 @@ void add_notes(const Trace &trace, Overlap &overlap)
     if (overlap.oversubscribed)
         overlap.notes.emplace_back("Threads outnumber cores, so what is hidden is not time saved: "
                                    "it took a core from the computing.");
+    const auto has_progress_thread = [](const Rank &rank) { return rank.progress_thread == true; };
+    if (overlap.total.by_source[static_cast<std::size_t>(ReferenceSource::measured)] > 0 &&
+        std::ranges::any_of(trace.ranks, has_progress_thread))
+        overlap.notes.emplace_back("MPICH stops its progress thread before the reference runs, so "
+                                   "the cost alone is that without the thread.");
     if (overlap.total.by_source[static_cast<std::size_t>(ReferenceSource::model)] > 0)
         overlap.notes.emplace_back("A reference from the network model is an estimate for "
                                    "contiguous data, with no time for packing or reducing.");

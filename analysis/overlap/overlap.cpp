@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
-#include <unordered_map>
 
 namespace tlog
 {
@@ -16,10 +15,11 @@ namespace
 
 struct Tally {
     OverlapRow row;
+    std::map<PlaceId, std::uint64_t> starts;
     Time worst_exchange = -1;
     Time worst_rank = -1;
 };
-using Tallies = std::unordered_map<PlaceId, Tally>;
+using Tallies = std::map<std::pair<PlaceId, FunctionId>, Tally>; // see OverlapRow
 
 void tally_thread(const Trace &trace, const Selection &selection, ThreadId thread,
                   const NetworkModel *network, Tallies &tallies)
@@ -31,7 +31,11 @@ void tally_thread(const Trace &trace, const Selection &selection, ThreadId threa
     const auto add = [&](const Exchange &exchange) {
         if (!windows.contains(calls.enter[exchange.call]))
             return;
-        Tally &tally = tallies[calls.place[exchange.call]];
+        const FunctionId collective = exchange.has_collective
+                                          ? trace.places[exchange.start_place].function
+                                          : FunctionId(none);
+        Tally &tally = tallies[{calls.place[exchange.call], collective}];
+        ++tally.starts[exchange.start_place];
         tally.row.sums.add(exchange);
         tally.row.run_outcomes |= exchange.has_window ? 1U << exchange.run_outcome : 0;
         if (exchange.exposed > tally.worst_exchange) {
@@ -46,6 +50,8 @@ void tally_thread(const Trace &trace, const Selection &selection, ThreadId threa
 void merge(Tally &all, const Tally &one, RankId rank)
 {
     all.row.sums += one.row.sums;
+    for (const auto &[place, count] : one.starts)
+        all.starts[place] += count;
     all.row.run_outcomes |= one.row.run_outcomes;
     if (std::pair(one.worst_exchange, all.row.example.thread) >
         std::pair(all.worst_exchange, one.row.example.thread)) {
@@ -75,7 +81,7 @@ Overlap measure_overlap(const Trace &trace, const Selection &selection, const Pr
         overlap.ranks.push_back({rank, {}, {}});
 
     std::mutex mutex;
-    std::map<PlaceId, Tally> by_place;
+    Tallies by_row;
     double done = 0;
     parallel_for(overlap.ranks.size(), [&](std::size_t index, std::size_t) {
         RankOverlap &result = overlap.ranks[index];
@@ -85,9 +91,9 @@ Overlap measure_overlap(const Trace &trace, const Selection &selection, const Pr
             tally_thread(trace, selection, rank.first_thread + number, network, tallies);
 
         const std::scoped_lock lock(mutex);
-        for (const auto &[place, tally] : tallies) {
+        for (const auto &[key, tally] : tallies) {
             result.sums += tally.row.sums;
-            merge(by_place[place], tally, result.rank);
+            merge(by_row[key], tally, result.rank);
         }
         result.hidden_s = hidden_of(trace, result);
         overlap.total += result.sums;
@@ -95,8 +101,12 @@ Overlap measure_overlap(const Trace &trace, const Selection &selection, const Pr
             throw Cancelled();
     });
 
-    for (auto &[place, tally] : by_place) {
-        tally.row.place = place;
+    for (auto &[key, tally] : by_row) {
+        tally.row.place = key.first;
+        tally.row.collective = key.second;
+        tally.row.start_place = std::ranges::max_element(tally.starts, {}, [](const auto &entry) {
+                                    return entry.second;
+                                })->first;
         overlap.rows.push_back(tally.row);
     }
     std::stable_sort(overlap.rows.begin(), overlap.rows.end(),

@@ -53,9 +53,12 @@ OverlapVerdict verdict_of(const OverlapSums &sums);
 const char *name_of(OverlapVerdict verdict);    // "hides_nothing": stable, for JSON
 const char *meaning_of(OverlapVerdict verdict); // a few words for a table
 
-// The exchanges that one function ends at one site, over all selected threads.
+// The exchanges that end at one place, over all selected threads. Those that a collective starts
+// have a row for each starting function.
 struct OverlapRow {
     PlaceId place = none;
+    PlaceId start_place = none;   // the most frequent Exchange::start_place
+    FunctionId collective = none; // its function, unless the exchanges have only messages
     OverlapSums sums;
     RankId most_exposed = no_rank;
     std::uint32_t run_outcomes = 0; // a bit for each Exchange::run_outcome, if it had a window

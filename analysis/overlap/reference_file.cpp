@@ -50,12 +50,13 @@ const char *parse(const Trace &trace, const std::string &content, ReferenceFile 
     std::memcpy(&header, content.data(), sizeof header);
     if (std::memcmp(header.magic, TLOG_REFERENCES_MAGIC, sizeof header.magic) != 0)
         return "it is not a file of reference runs";
-    if (header.version != TLOG_REFERENCES_VERSION)
+    if (header.version < 1 || header.version > TLOG_REFERENCES_VERSION)
         return "another version of tlog wrote it";
     const std::size_t bytes = content.size() - sizeof header;
     if (bytes % sizeof(tlog_reference_entry) != 0 ||
         bytes / sizeof(tlog_reference_entry) != header.entries)
         return damaged;
+    file.version = header.version;
     file.entries.resize(header.entries);
     if (bytes > 0)
         std::memcpy(file.entries.data(), content.data() + sizeof header, bytes);

@@ -8,6 +8,7 @@ namespace tlog
 {
 
 struct ReferenceFile {
+    std::uint32_t version = 0;
     std::vector<tlog_reference_entry> entries; // by rank
 };
 

@@ -257,7 +257,9 @@ Record overlap_record(const Report &report, const OverlapRow &row)
             {"verdict", name_of(verdict_of(sums))},
             {"without_window", sums.without_window},
             {"without_reference", sums.without_reference},
-            {"bytes", sums.bytes}};
+            {"bytes", sums.bytes},
+            {"start_function", function_at(report, row.start_place)},
+            {"start_site", site_of(report, row.start_place)}};
 }
 
 Record gain_record(const Report &report, const Finding &row)

@@ -9,7 +9,8 @@
 
 #define TLOG_REFERENCES_FILE "references.bin"
 #define TLOG_REFERENCES_MAGIC "TLOGREFS"
-#define TLOG_REFERENCES_VERSION 1
+/* Version 1 is read too. Its exchanges go on from call to call whatever their kinds of request. */
+#define TLOG_REFERENCES_VERSION 2
 
 enum tlog_reference_outcome {
     TLOG_REFERENCE_MEASURED = 0,

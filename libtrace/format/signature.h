@@ -7,7 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Completion calls that follow each other within this time end one exchange. */
+/* Completion calls that follow each other within this time end one exchange, if the last request
+ * of one and the first of the next are both messages, or both the same kind of collective. */
 #define TLOG_SAME_EXCHANGE_NS 5000
 /* Only the latest blocking sends may answer a receive. */
 #define TLOG_RECENT_SENDS 64

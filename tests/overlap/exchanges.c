@@ -83,6 +83,30 @@ static void asymmetric(void)
     FINISH(2);
 }
 
+static void start_pipeline(void)
+{
+    MPI_Iallreduce(out, in + COUNT, 3, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, &requests[2]);
+    MPI_Ibcast(in + 2 * COUNT, 5, MPI_DOUBLE, 0, MPI_COMM_WORLD, &requests[3]);
+    shift(COUNT, MPI_DOUBLE, left, MPI_COMM_WORLD);
+    work();
+}
+
+/* As in a pipelined Krylov solver, a reduction ends straight after a halo exchange. */
+static void pipelined(void)
+{
+    start_pipeline();
+    MPI_Waitall(2, requests, statuses);
+    MPI_Wait(&requests[2], statuses);
+    MPI_Wait(&requests[3], statuses);
+}
+
+static void pipelined_in_a_loop(void)
+{
+    start_pipeline();
+    for (int first = 0; first < 4; first += first ? 1 : 2)
+        MPI_Waitall(first ? 1 : 2, &requests[first], statuses);
+}
+
 static void freed_communicator(void)
 {
     MPI_Comm half;
@@ -312,11 +336,11 @@ static const struct {
     const char *name;
     void (*run)(void);
 } cases[] = {
-    CASE(halo),          CASE(blocking_send),      CASE(persistent),        CASE(wildcards),
-    CASE(asymmetric),    CASE(freed_communicator), CASE(intercommunicator), CASE(user_reduction),
-    CASE(strided),       CASE(every_constructor),  CASE(every_collective),  CASE(neighbors),
-    CASE(vast_extent),   CASE(paused_peer),        CASE(many_requests),     CASE(many_sizes),
-    CASE(only_blocking),
+    CASE(halo),          CASE(blocking_send),      CASE(persistent),          CASE(wildcards),
+    CASE(asymmetric),    CASE(freed_communicator), CASE(intercommunicator),   CASE(user_reduction),
+    CASE(strided),       CASE(every_constructor),  CASE(every_collective),    CASE(neighbors),
+    CASE(vast_extent),   CASE(paused_peer),        CASE(many_requests),       CASE(many_sizes),
+    CASE(only_blocking), CASE(pipelined),          CASE(pipelined_in_a_loop),
 };
 
 int main(int argc, char **argv)

@@ -5,6 +5,7 @@
 
 #include <doctest/doctest.h>
 #include <random>
+#include <set>
 
 using namespace tlog;
 
@@ -210,6 +211,45 @@ TEST_CASE("waits that follow each other at once end one exchange")
     }
     CHECK(script.exchanges(0).size() == 1);
     CHECK(script.exchanges(1).size() == 2);
+}
+
+TEST_CASE("a collective joins only the waits for its own kind")
+{
+    Script script(2);
+    for (int rank = 0; rank < 2; ++rank) {
+        const Request first = script.iallreduce(rank, 9), second = script.iallreduce(rank, 10);
+        const Request in = script.irecv(rank, 499, 1 - rank);
+        script.wait(rank, 1001, 1011, {in, script.isend(rank, 500, 1 - rank)});
+        script.wait(rank, 1011, 1041, {first});
+        script.wait(rank, 1041, 1051, {second});
+    }
+    const auto all = script.exchanges(0);
+    REQUIRE(all.size() == 2);
+    check(all[0], {250, 12, 12, 0, 250});
+    check(all[1], {488 + 250, 54, 42, 0, 488 + 250});
+    std::set<std::string> starts;
+    const Overlap overlap = measure_overlap(script.trace);
+    for (const OverlapRow &row : overlap.rows)
+        starts.insert(script.trace.functions[script.trace.places[row.start_place].function].name);
+    CHECK(starts == std::set<std::string>{"MPI_Iallreduce", "MPI_Irecv"});
+
+    // Reference runs of version 1 repeated all of it as one exchange.
+    script.trace.references = std::make_shared<ReferenceFile>(ReferenceFile{1, {}});
+    CHECK(script.exchanges(0).size() == 1);
+}
+
+TEST_CASE("the notes say that measured references lack the progress thread")
+{
+    for (const bool has_thread : {false, true}) {
+        Script script(2);
+        script.measured(0, swap_with(1), 200);
+        script.swap(100, 1000, 1010);
+        script.writer.set_property(0, "tlog:progress_thread", has_thread ? 1 : 0);
+        const auto tells = [](const std::string &note) {
+            return note.find("stops its progress thread") != std::string::npos;
+        };
+        CHECK(std::ranges::any_of(measure_overlap(script.load()).notes, tells) == has_thread);
+    }
 }
 
 TEST_CASE("a collective's span begins when its last member arrives")

@@ -72,6 +72,18 @@ def test_is_measured(product, job, case, ranks, sites):
         assert row["reference_s"] > 0
 
 
+@pytest.mark.parametrize("case", ["pipelined", "pipelined_in_a_loop"])
+def test_a_collective_is_kept_apart_from_the_waits_next_to_it(product, job, case):
+    folder = job(case)
+    rows = product.report(folder)["overlap"]
+    starts = ["MPI_Iallreduce", "MPI_Ibcast", "MPI_Irecv"]
+    assert sorted(row["start_function"] for row in rows) == starts
+    for row in rows:
+        assert (row["count"], row["reference_source"]) == (8, "measured")
+        assert row["start_site"].startswith("exchanges.c:")
+    assert "MPI_Iallreduce" in run([product.tlog, "report", folder]).stdout.split("Hidden")[1]
+
+
 def test_runs_stay_out_of_the_other_figures(product, job):
     def calls(folder):
         return {row["name"]: row["calls"] for row in product.report(folder)["functions"]}
@@ -149,7 +161,7 @@ def test_a_damaged_or_foreign_file_gives_a_warning_and_no_figure(product, job):
         (sound[:-8], "damaged"),
         (flipped, "damaged"),
         (b"x" * 100, "not a file of reference runs"),
-        (sound[:8] + b"\2" + sound[9:], "another version"),
+        (sound[:8] + b"\3" + sound[9:], "another version"),
         ((other / "references.bin").read_bytes(), "another trace"),
     ]:
         file.write_bytes(content)

@@ -1,5 +1,6 @@
 // Hidden communication by site.
 #include "analysis/model/lookup.h"
+#include "analysis/wording/wording.h"
 #include "viewer/panels/table.h"
 #include "viewer/style/text.h"
 
@@ -25,7 +26,8 @@ public:
                  {"Hidden", "A lower bound", true},
                  {"At most", "An upper bound of what was hidden", true},
                  {"Share", "Hidden, as a share of the reference", true},
-                 {"Verdict", "With the source of the reference", false}},
+                 {"Verdict", "With the source of the reference", false},
+                 {"Started by", "The call that starts most of them", false}},
                 3)
     {
     }
@@ -53,7 +55,8 @@ private:
                      time_cell(sums.hidden_s()),
                      time_cell(seconds(sums.hidden_max)),
                      {fraction ? percent_text(*fraction) : unknown_text(), fraction.value_or(-1)},
-                     {verdict}},
+                     {verdict},
+                     {plain(wording::call(trace, row.start_place))}},
                     [this, call = row.example] { go_to(call); });
         }
         QStringList notes;

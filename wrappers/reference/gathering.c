@@ -27,9 +27,25 @@ static void count_instance(struct tlog_gathering *gathering, struct tlog_pattern
         pattern->shortest = nanoseconds;
 }
 
+/* All messages are of one kind, and so are all neighbourhood collectives. */
+static uint8_t kind_of(const struct tlog_transfer *transfer)
+{
+    if (!TLOG_OP_IS_COLLECTIVE(transfer->operation))
+        return TLOG_OP_SEND;
+    return transfer->operation < TLOG_OP_NEIGHBOR_ALLGATHER ? transfer->operation
+                                                            : TLOG_OP_NEIGHBOR_ALLGATHER;
+}
+
+void tlog_gather_next_call(struct tlog_gathering *gathering, const struct tlog_slot *slot)
+{
+    if (gathering->count > 0 && kind_of(slot->transfers) != gathering->last_kind)
+        tlog_gather_end(gathering);
+}
+
 void tlog_gather_request(struct tlog_gathering *gathering, const struct tlog_slot *slot,
                          int32_t tag, struct tlog_origin origin)
 {
+    gathering->last_kind = kind_of(slot->transfers);
     if (gathering->count > TLOG_MOST_PARTS) {
         gathering->transfers[TLOG_MOST_PARTS].term += slot->transfers->term;
         return;

@@ -27,7 +27,8 @@ struct tlog_gathering {
     uint64_t own_time;
     uint64_t end;
     struct tlog_use use;
-    bool is_cut; /* by a pause */
+    uint8_t last_kind; /* of its latest request */
+    bool is_cut;       /* by a pause */
 
     struct tlog_recent_send {
         struct tlog_transfer transfer;
@@ -39,6 +40,8 @@ struct tlog_gathering {
     uint32_t ordinals[TLOG_CHANNEL_COUNTERS]; /* by term */
 };
 
+/* For the first request that a call completes: ends the exchange under way if it is unlike it. */
+void tlog_gather_next_call(struct tlog_gathering *gathering, const struct tlog_slot *slot);
 void tlog_gather_request(struct tlog_gathering *gathering, const struct tlog_slot *slot,
                          int32_t tag, struct tlog_origin origin);
 /* `tags` has one for each of the slot's transfers. */

@@ -68,6 +68,8 @@ static void complete(struct scan *scan, uint32_t request, uint16_t index, int32_
     const struct tlog_slot *slot = slot_of(scan, index);
     if (slot->count != 1 || traits_of(scan, &slot->shape) & TLOG_TRAIT_PROBES)
         return;
+    if (!scan->has_completed)
+        tlog_gather_next_call(&scan->gathering, slot);
     const struct start *start = &scan->starts[request % KEPT_STARTS];
     bool is_known = start->request == request;
     struct tlog_origin unknown = {0, scan->entry.time, 0};
