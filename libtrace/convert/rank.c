@@ -72,6 +72,16 @@ static void warn_of_threads(struct process *process)
         warn(process, "it has too many task constructs, so some tasks may count as idling");
 }
 
+static void warn_of_python(struct process *process)
+{
+    const char *name = process->job->survey->file.unknown_python;
+    if (*name)
+        warn(process,
+             "its stacks show native frames and no Python lines, since tlog cannot read %s (it "
+             "knows the releases of CPython 3.8 to 3.15)",
+             name);
+}
+
 static void warn_of_events(struct process *process)
 {
     if (process->without_comm)
@@ -111,6 +121,7 @@ void convert_rank(const struct rank_job *job, struct bytes *report, struct bytes
 
     warn_of_rank_file(&process);
     warn_of_threads(&process);
+    warn_of_python(&process);
     struct bytes counts = {0};
     for (uint32_t thread = 0; thread < job->survey->threads && !failed(failure); thread++) {
         uint64_t count = translate_log(&process, thread);

@@ -1,5 +1,6 @@
 /* Keeps a log's definitions, and turns its shapes into operations. */
 #include "libtrace/convert/location.h"
+#include "libtrace/convert/python.h"
 
 #include <stdlib.h>
 
@@ -80,6 +81,8 @@ bool read_definition(struct location *location, const struct tlog_record *record
         return read_module(location, payload);
     case TLOG_RECORD_CALL_PATH:
         return sites_define_path(&location->sites, payload, record->flags & 1);
+    case TLOG_RECORD_PYTHON_FRAME:
+        return python_define_frame(&location->sites, payload);
     default:
         return read_name(location, record, payload);
     }

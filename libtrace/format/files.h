@@ -94,7 +94,8 @@ struct tlog_rank_file {
 
     /* Version 1 ends here, and reads as zeros from here on. */
     struct tlog_costs costs;
-    uint64_t unused[62];
+    char unknown_python[32]; /* an interpreter whose frames cannot be read, or empty */
+    uint64_t unused[58];
 };
 
 struct tlog_log_header {

@@ -114,6 +114,7 @@ bool tlog_read_rank_file(const char *raw, uint32_t rank, struct tlog_rank_file *
     }
     file->host[sizeof file->host - 1] = '\0';
     file->program[sizeof file->program - 1] = '\0';
+    file->unknown_python[sizeof file->unknown_python - 1] = '\0';
     file->mpi_library[sizeof file->mpi_library - 1] = '\0';
     return true;
 }

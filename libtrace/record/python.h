@@ -56,7 +56,7 @@ static inline bool tlog_python_is_known(void)
     return __atomic_load_n(&tlog_python_state, __ATOMIC_ACQUIRE) == TLOG_PYTHON_KNOWN;
 }
 
-/* The name of an interpreter whose frames cannot be read, or NULL. */
+/* The name of an interpreter whose frames cannot be read; else empty. */
 const char *tlog_python_unknown(void);
 
 /* A hash of the calling thread's Python stack, or 0 if it has none. Equal native paths with equal

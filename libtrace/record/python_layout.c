@@ -217,5 +217,5 @@ const char *tlog_python_unknown(void)
 {
     return __atomic_load_n(&tlog_python_state, __ATOMIC_ACQUIRE) == TLOG_PYTHON_UNKNOWN
                ? tlog_python.name
-               : NULL;
+               : "";
 }

@@ -3,6 +3,7 @@
 #include "libtrace/record/clock.h"
 #include "libtrace/record/folder.h"
 #include "libtrace/record/host.h"
+#include "libtrace/record/python.h"
 #include "libtrace/record/shield.h"
 #include "libtrace/record/thread.h"
 
@@ -10,6 +11,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -39,6 +41,8 @@ static int save_facts_locked(int flags)
     char path[PATH_MAX];
     rank_file_path(path);
     tlog_run.facts.last_pair = tlog_clock_pair();
+    snprintf(tlog_run.facts.unknown_python, sizeof tlog_run.facts.unknown_python, "%s",
+             tlog_python_unknown());
     int file = open(path, O_WRONLY | O_CLOEXEC | flags, 0666);
     if (file < 0)
         return errno;
