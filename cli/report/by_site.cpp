@@ -61,7 +61,9 @@ std::vector<AtSite<OverlapRow>> by_site(const Trace &trace, const std::vector<Ov
 {
     return merge(
         trace, rows, &OverlapRow::place,
-        [&](const OverlapRow &row) { return site_row(trace, row.place); },
+        [&](const OverlapRow &row) {
+            return std::pair(site_row(trace, row.place), row.collective);
+        },
         [](OverlapRow &sum, const OverlapRow &row) { sum.sums += row.sums; },
         [](const OverlapRow &row) { return row.sums.inside; });
 }
