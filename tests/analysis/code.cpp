@@ -1,0 +1,373 @@
+// The code behind the time, on simulated runs whose true times are known.
+#include "analysis/assessment/assessment.h"
+#include "analysis/code/routine_time.h"
+#include "analysis/measure/outages.h"
+#include "analysis/model/call_costs.h"
+#include "tests/analysis/support.h"
+
+#include <map>
+#include <sstream>
+
+namespace tlog::test
+{
+namespace
+{
+
+constexpr Time us = 1'000, ms = 1'000'000, tick = 4 * ms;
+
+// A call path such as "main step hot". Capitals mark a library's functions; "preempted" and
+// "blocked" stand for time without a core.
+struct Work {
+    std::string path;
+    Time length;
+};
+using Step = std::function<std::vector<Work>(int rank, int step)>;
+
+// Each step ends in a barrier. Lengths vary by 5 %, and a sample falls on every tick.
+class Simulation
+{
+public:
+    Simulation(int ranks, int steps, const Step &work_of, std::uint64_t seed = 1,
+               bool as_regions = false)
+        : random_(seed), samples_(ranks), readings_(ranks, {CoreReading{}})
+    {
+        Scene scene(ranks);
+        std::vector<Time> now(ranks);
+        for (int rank = 0; rank < ranks; ++rank) {
+            scene.init(rank);
+            phases_.push_back(random_.below(tick));
+        }
+        for (int step = 0; step < steps; ++step) {
+            for (int rank = 0; rank < ranks; ++rank)
+                for (const Work &work : work_of(rank, step))
+                    run(rank, work, now[rank], as_regions ? &scene[rank] : nullptr);
+            const Time end = std::ranges::max(now) + 2 * us;
+            for (int rank = 0; rank < ranks; ++rank)
+                scene.barrier(rank, {std::exchange(now[rank], end), end}, 30);
+        }
+        for (int rank = 0; rank < ranks; ++rank)
+            scene.finalize(rank, now[rank]);
+        trace = scene.load();
+        for (Place &place : trace.places)
+            place.frame = frame_of("main Solve");
+        for (Frame &frame : frames_) {
+            frame.site = trace.sites.size();
+            trace.sites.push_back({routines_[frame.routine].name + ".c:88", "", 88});
+        }
+        trace.routines = routines_;
+        trace.frames = frames_;
+        for (int rank = 0; rank < ranks; ++rank) {
+            trace.threads[rank].samples = samples_[rank];
+            trace.threads[rank].core_readings = readings_[rank];
+        }
+        place_outages(trace);
+        figures = assess(trace);
+
+        const WaitingByCause parts = split_waiting(figures.code, figures.causes);
+        double by_rows_s = 0;
+        for (const CodeRow &row : figures.code.profile.routines)
+            by_rows_s += row.caused_wait_s;
+        CHECK(by_rows_s + parts.preempted_s + parts.blocked_s + parts.unclear_s + parts.other_s ==
+              doctest::Approx(wait_s()).epsilon(1e-6));
+    }
+
+    double wait_s() const
+    {
+        double sum_s = 0;
+        for (const RankSummary &rank : figures.summary.ranks)
+            sum_s += rank.time[State::waiting];
+        return sum_s;
+    }
+
+    CodeRow row(const std::string &name) const
+    {
+        for (const CodeRow &row : figures.code.profile.routines)
+            if (figures.code.map->routines()[row.routine].name == name)
+                return row;
+        return {};
+    }
+
+    const Finding &first() const { return figures.findings.at(0); }
+
+    bool says(const std::string &words) const
+    {
+        return std::ranges::any_of(first().evidence, [&](const std::string &sentence) {
+            return sentence.find(words) != std::string::npos;
+        });
+    }
+
+    Trace trace;
+    Assessment figures;
+    std::map<std::pair<int, std::string>, double> true_s; // by rank and path
+
+private:
+    FrameId frame_of(const std::string &path)
+    {
+        FrameId caller = none;
+        std::istringstream names(path);
+        for (std::string name; names >> name;) {
+            auto routine = std::ranges::find(routines_, name, &Routine::name);
+            if (routine == routines_.end())
+                routine = routines_.insert(
+                    routine, {name, name == "Exp" ? "libm.so.6" : "program", name[0] >= 'a', name});
+            const RoutineId id = routine - routines_.begin();
+            auto frame = std::ranges::find_if(frames_, [&](const Frame &other) {
+                return other.caller == caller && other.routine == id;
+            });
+            if (frame == frames_.end())
+                frame = frames_.insert(frame, {caller, id});
+            caller = frame - frames_.begin();
+        }
+        return caller;
+    }
+
+    void run(int rank, const Work &work, Time &now, ThreadWriter *regions)
+    {
+        const Time length = work.length * (950 + random_.below(101)) / 1000;
+        const Time begin = std::exchange(now, now + length);
+        true_s[{rank, work.path}] += seconds(length);
+        if (work.path == "preempted" || work.path == "blocked") {
+            CoreReading &reading = readings_[rank].emplace_back();
+            reading.time = now;
+            (work.path == "blocked" ? reading.blocked : reading.preempted) = length;
+        } else if (regions) {
+            regions->enter("step", begin).enter(work.path, begin).leave(now).leave(now);
+        } else {
+            for (Time time = begin + tick - (begin + phases_[rank]) % tick; time < now;
+                 time += tick)
+                samples_[rank].push_back({time, tick, frame_of(work.path)});
+        }
+    }
+
+    Random random_;
+    std::vector<Time> phases_;
+    std::vector<Routine> routines_;
+    std::vector<Frame> frames_;
+    std::vector<std::vector<Sample>> samples_;
+    std::vector<std::vector<CoreReading>> readings_;
+};
+
+// The hottest function is even, and rank 1 spends 0.2 ms a step more in a lesser one.
+Step planted(const std::string &hot, const std::string &uneven)
+{
+    return [=](int rank, int) -> std::vector<Work> {
+        return {{hot, 800 * us}, {uneven, rank == 1 ? 300 * us : 100 * us}};
+    };
+}
+
+auto near(double value, double part)
+{
+    return doctest::Approx(value).epsilon(part).scale(0);
+}
+
+TEST_CASE("the lesser uneven function is named, though few steps hold a sample")
+{
+    for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+        Simulation run(2, 1500, planted("main step hot", "main step chemistry"), seed);
+        CHECK(run.first().code == "chemistry");
+        CHECK(run.first().code_site == "chemistry.c:88");
+        CHECK(run.row("chemistry").caused_wait_s == near(run.wait_s(), 0.05));
+        CHECK(run.row("hot").caused_wait_s < 0.02 * run.wait_s());
+    }
+}
+
+TEST_CASE("many waiting ranks multiply the cost, but neither the excess nor the evidence")
+{
+    Simulation run(8, 1500, planted("main hot", "main chemistry"));
+    double excess_s = 0;
+    for (const CausedByCode &path : run.figures.code.waiting.paths)
+        excess_s += path.rank == 1 ? path.excess_s : 0;
+    CHECK(excess_s == near(0.3, 0.05));
+    CHECK(run.row("chemistry").caused_wait_s == near(7 * 0.3, 0.05));
+    CHECK(run.first().text.starts_with("Rank 1 spends "));
+
+    for (std::uint64_t seed = 1; seed <= 5; ++seed)
+        CHECK(Simulation(32, 40, planted("main hot", "main chemistry"), seed)
+                  .row("hot")
+                  .caused_wait_s == 0);
+}
+
+TEST_CASE("a short run says that it has too few samples")
+{
+    Simulation run(2, 100, planted("main hot", "main chemistry"));
+    CHECK(run.first().kind == FindingKind::slow_rank);
+    CHECK(run.first().code == "");
+    CHECK(run.says("too few samples"));
+}
+
+TEST_CASE("a helper or a runtime's function is told apart by its caller")
+{
+    CHECK(Simulation(2, 2000, planted("main hot spin", "main chemistry spin")).first().code ==
+          "chemistry");
+    Simulation run(2, 2000, planted("main hot", "main chemistry Exp"));
+    CHECK(run.first().code == "chemistry");
+    const CausedByCode &path = run.figures.code.waiting.paths.at(0);
+    CHECK(run.trace.routines[run.trace.frames[path.frame].routine].name == "Exp");
+}
+
+TEST_CASE("a library's function is named only where the library calls MPI too")
+{
+    Simulation run(2, 2000, planted("main Solve Dot", "main Solve MatMult Exp"));
+    CHECK(run.first().code == "MatMult");
+    CHECK(run.says("reaches it from `main`"));
+    CHECK(Simulation(2, 2000, planted("main hot", "main update Dgemm")).first().code == "update");
+}
+
+TEST_CASE("where no callee stands clear, their caller is named")
+{
+    Simulation run(2, 1500, [](int rank, int step) -> std::vector<Work> {
+        return {
+            {"main hot", 800 * us},
+            {"main chemistry rate" + std::to_string(step % 97), rank == 1 ? 300 * us : 100 * us}};
+    });
+    CHECK(run.first().code == "chemistry");
+    CHECK(run.says("in the functions that it calls"));
+}
+
+TEST_CASE("a function with many callers is named, though no one path stands clear")
+{
+    Simulation run(2, 1500, [](int rank, int step) -> std::vector<Work> {
+        return {
+            {"main hot", 800 * us},
+            {"main part" + std::to_string(step % 97) + " kernel", rank == 1 ? 300 * us : 100 * us}};
+    });
+    CHECK(run.first().code == "kernel");
+}
+
+TEST_CASE("two uneven functions share the cost by their excess")
+{
+    Simulation run(2, 1000, [](int rank, int) -> std::vector<Work> {
+        return {{"main hot", 5 * ms}, {"main a", (1 + 3 * rank) * ms}, {"main b", (1 + rank) * ms}};
+    });
+    CHECK(run.row("a").caused_wait_s == near(3, 0.1));
+    CHECK(run.row("b").caused_wait_s == near(1, 0.25));
+    CHECK(run.first().code == "a");
+    CHECK(run.says("`b`"));
+}
+
+TEST_CASE("ranks that are late in turn pool their samples")
+{
+    Simulation run(16, 480, [](int rank, int step) -> std::vector<Work> {
+        return {{"main hot", 600 * us}, {"main refine", rank == step % 16 ? 500 * us : 10 * us}};
+    });
+    CHECK(run.row("refine").caused_wait_s > 0.8 * run.wait_s());
+}
+
+TEST_CASE("the profile has self and total times, and counts recursion once")
+{
+    Simulation run(1, 500, [](int, int) -> std::vector<Work> {
+        return {{"main walk walk walk", 6 * ms}, {"main walk leaf", 3 * ms}, {"blocked", ms}};
+    });
+    CHECK(run.row("walk").self_s == near(3, 0.05));
+    CHECK(run.row("walk").total_s == near(4.5, 0.01));
+    CHECK(run.row("leaf").self_s == near(1.5, 0.1));
+    CHECK(run.row("main").self_s == 0);
+
+    const Selection half{{0, run.trace.span.end / 2}, {}, none};
+    CHECK(assess(run.trace, half).code.profile.all_s == near(2.25, 0.01));
+}
+
+TEST_CASE("regions serve where there are no samples, and are exact")
+{
+    Simulation run(2, 100, planted("hot", "chemistry"), 1, true);
+    CHECK(run.first().code == "chemistry");
+    CHECK(run.row("chemistry").self_s ==
+          near(run.true_s[{0, "chemistry"}] + run.true_s[{1, "chemistry"}], 1e-9));
+    CHECK(run.row("step").self_s == 0);
+    CHECK(run.row("chemistry").caused_wait_s > 0.9 * run.wait_s());
+
+    const CodeMap &map = *run.figures.code.map;
+    const RoutineTime time(run.trace, map, map.find_routines("hot"));
+    CHECK(time.in(1, run.trace.span) == ns(run.true_s[{1, "hot"}]));
+    CHECK(time.in(1, {100 * us, 300 * us}) == 200 * us);
+}
+
+TEST_CASE("a stretch without a sample gets the share of those like it")
+{
+    Simulation run(2, 2000, [](int, int step) -> std::vector<Work> {
+        return {{"main hot", 700 * us},
+                {"main chemistry", 300 * us},
+                {"main save", step == 7 ? 900 * ms : 0}};
+    });
+    const CodeMap &map = *run.figures.code.map;
+    const Calls &calls = run.trace.threads[0].calls;
+    const Interval step{calls.leave[100], calls.enter[101]};
+    const RoutineTime chemistry(run.trace, map, map.find_routines("chemistry"));
+    const RoutineTime save(run.trace, map, map.find_routines("save"));
+    CHECK(seconds(chemistry.in(0, step)) == near(300e-6, 0.2));
+    CHECK(save.in(0, step) == 0);
+    CHECK(seconds(save.in(0, run.trace.span)) == near(run.true_s[{0, "main save"}], 0.01));
+}
+
+TEST_CASE("a rank that loses its core is not told to move work")
+{
+    Simulation run(2, 500, [](int rank, int step) -> std::vector<Work> {
+        return {{"main hot", ms}, {"preempted", rank == 1 && step % 4 == 0 ? 4 * ms : 0}};
+    });
+    REQUIRE(run.figures.findings.size() == 1);
+    CHECK(run.first().kind == FindingKind::preempted);
+    CHECK(run.first().rank == 1);
+    CHECK(run.first().cost_s == near(0.5, 0.03));
+    CHECK(core_use_of(run.trace, {}, 1)->preempted_s == near(run.true_s[{1, "preempted"}], 1e-6));
+    CHECK(run.row("hot").caused_wait_s < 0.05 * run.wait_s());
+}
+
+TEST_CASE("preemption and uneven work are told apart in one run")
+{
+    Simulation run(2, 2000, [](int rank, int step) {
+        std::vector<Work> work = planted("main hot", "main chemistry")(rank, step);
+        work.push_back({"preempted", rank == 1 && step % 10 == 0 ? 4 * ms : 0});
+        return work;
+    });
+    CHECK(run.first().kind == FindingKind::preempted);
+    CHECK(run.first().cost_s == near(0.8, 0.03));
+    CHECK(run.figures.findings.at(1).code == "chemistry");
+    CHECK(run.figures.findings.at(1).cost_s == near(0.4, 0.05));
+}
+
+TEST_CASE("one stall is a finding only if it spoils the run")
+{
+    const auto stall = [](Time length) {
+        return [=](int rank, int step) -> std::vector<Work> {
+            return {{"main hot", ms}, {"preempted", rank == 1 && step == 9 ? length : 0}};
+        };
+    };
+    CHECK(Simulation(2, 500, stall(100 * ms)).figures.findings.empty());
+    CHECK(Simulation(2, 500, stall(900 * ms)).first().remedy.starts_with("Run again"));
+}
+
+TEST_CASE("a rank that sleeps is slow, and no function that runs is blamed")
+{
+    Simulation run(2, 500, [](int rank, int) -> std::vector<Work> {
+        return {{"main hot", ms}, {"blocked", rank * ms}};
+    });
+    CHECK(run.first().kind == FindingKind::slow_rank);
+    CHECK(run.first().code == "");
+    CHECK(run.says("asleep"));
+}
+
+TEST_CASE("preemption in a call is no transfer to save, and causes the next wait")
+{
+    Scene scene(2);
+    for (int rank = 0; rank < 2; ++rank) {
+        scene.init(rank);
+        scene.barrier(rank, {ms, ms + 10 * us + rank * 4 * ms});
+        scene.barrier(rank, {2 * ms + rank * 4 * ms, 7 * ms});
+        scene.finalize(rank, 7 * ms);
+    }
+    Trace trace = scene.load();
+    CoreReading &reading = trace.threads[1].core_readings.emplace_back();
+    reading.time = 5 * ms + 10 * us;
+    reading.preempted = 4 * ms;
+    place_outages(trace);
+    CHECK(transfer_in(trace.threads[1], 1) == 10 * us);
+    CHECK(core_use_of(trace, {}, 1)->preempted_s == 0);
+    CHECK(ns(core_use_of(trace, {}, 1)->preempted_in_mpi_s) == 4 * ms);
+    CHECK(!core_use_of(trace, {}, 0));
+    const Cause cause = find_causes(trace).causes.at(0);
+    CHECK(cause.kind == CauseKind::preempted);
+    CHECK(ns(cause.cost_s) == 4 * ms);
+}
+
+} // namespace
+} // namespace tlog::test
