@@ -55,6 +55,7 @@ include tests/convert/fragment.am
 include tests/analysis/fragment.am
 include tests/overlap/fragment.am
 include tests/cli/fragment.am
+include tests/names/fragment.am
 include tests/openmp/fragment.am
 include tests/probes/fragment.am
 include tests/replay/fragment.am

@@ -1,6 +1,7 @@
 #include "analysis/events.h"
 
 #include "analysis/model/lookup.h"
+#include "analysis/names/demangle.h"
 #include "analysis/read/source.h"
 
 #include <fmt/core.h>
@@ -123,12 +124,15 @@ private:
 
 } // namespace
 
-std::vector<std::string> list_events(const std::string &path, const EventFilter &filter,
+std::vector<std::string> list_events(const std::string &path, const EventFilter &wanted,
                                      const std::function<bool(const Event &)> &visit)
 {
     Trace trace;
     const std::unique_ptr<Source> source = open_source(path, trace, {});
     const auto ranks = static_cast<RankId>(trace.ranks.size());
+    EventFilter filter = wanted;
+    if (trace.format == Format::other_otf2)
+        filter.region = demangle(filter.region);
     if (!filter.region.empty() &&
         std::ranges::count(trace.functions, filter.region, &Function::name) == 0)
         throw TraceError(fmt::format("{} has no region or call named '{}'", path, filter.region));

@@ -36,7 +36,7 @@ struct EventFilter {
 
 // Goes thread by thread, each in time order, until `visit` returns false. Opens what load_trace()
 // opens, and returns the warnings. Throws TraceError.
-std::vector<std::string> list_events(const std::string &path, const EventFilter &filter,
+std::vector<std::string> list_events(const std::string &path, const EventFilter &wanted,
                                      const std::function<bool(const Event &)> &visit);
 
 } // namespace tlog

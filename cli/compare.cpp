@@ -3,6 +3,7 @@
 #include "analysis/load.h"
 #include "analysis/wording/wording.h"
 #include "cli/inputs.h"
+#include "cli/naming.h"
 #include "cli/quantity.h"
 #include "cli/report/page.h"
 #include "cli/report/record.h"
@@ -75,6 +76,19 @@ Record site_record(const SitePair &site)
                         spending_at(site.a), spending_at(site.b));
 }
 
+Record path_record(const SitePair &path)
+{
+    const auto text = [](const SiteProfile *side, std::string SiteProfile::*member) {
+        return side ? text_or_unknown(side->*member) : Value();
+    };
+    Record record = site_record(path);
+    record.insert(record.end(), {{"a_own_site", text(path.a, &SiteProfile::own_site)},
+                                 {"b_own_site", text(path.b, &SiteProfile::own_site)},
+                                 {"a_label", text(path.a, &SiteProfile::place)},
+                                 {"b_label", text(path.b, &SiteProfile::place)}});
+    return record;
+}
+
 void write_as_json(const Profile &a, const Profile &b, const RunComparison &comparison,
                    std::optional<bool> fails, Output &output)
 {
@@ -85,6 +99,7 @@ void write_as_json(const Profile &a, const Profile &b, const RunComparison &comp
         return with_figures({{"rank", row}}, rank_of(a, row), rank_of(b, row));
     };
     const auto site = [&](std::size_t row) { return site_record(comparison.sites[row]); };
+    const auto path = [&](std::size_t row) { return path_record(comparison.paths[row]); };
     write_json(
         {{"schema", schema},
          {"runtime_change_s", b.runtime_s - a.runtime_s},
@@ -94,7 +109,8 @@ void write_as_json(const Profile &a, const Profile &b, const RunComparison &comp
         {{"a", run_record(a)}, {"b", run_record(b)}, {"mean", with_figures({}, a.mean, b.mean)}},
         {{"verdicts", comparison.verdicts.size(), verdict},
          {"ranks", std::max(a.ranks.size(), b.ranks.size()), rank},
-         {"sites", comparison.sites.size(), site}},
+         {"sites", comparison.sites.size(), site},
+         {"call_paths", comparison.paths.size(), path}},
         output);
 }
 
@@ -123,13 +139,17 @@ Page::Row with_titles(Page::Row row)
 std::string place_cell(const SitePair &site)
 {
     const SiteProfile &known = *(site.a ? site.a : site.b);
-    std::string label = known.label.empty() ? "unknown" : known.label;
+    std::string label = known.place.empty() ? "unknown" : known.place;
     if (!site.a || !site.b)
         return (site.a ? "A: " : "B: ") + label;
-    if (site.a->label == site.b->label)
-        return label;
-    const std::size_t shared = site.a->file == site.b->file ? site.a->file.size() + 1 : 0;
-    return label + " > " + site.b->label.substr(std::min(shared, site.b->label.size()));
+    if (site.a->file != site.b->file)
+        return label + " > " + site.b->place;
+    // A line that has moved follows the old one; an offset's change says nothing.
+    const std::string old_line = fmt::format("{}:{}", known.file, known.position);
+    if (const std::size_t at = label.find(old_line);
+        at != std::string::npos && site.b->position != known.position)
+        label.insert(at + old_line.size(), fmt::format(" > {}", site.b->position));
+    return label;
 }
 
 void write_totals(const Profile &a, const Profile &b, const RunComparison &comparison, Page &page)
@@ -157,7 +177,8 @@ void write_totals(const Profile &a, const Profile &b, const RunComparison &compa
 
 void write_details(const Profile &a, const Profile &b, const RunComparison &comparison, Page &page)
 {
-    const std::vector<SitePair> &sites = comparison.sites;
+    const std::vector<SitePair> &sites =
+        comparison.paths.empty() ? comparison.sites : comparison.paths;
     if (sites.empty())
         return;
     page.heading("Changes by site",
@@ -183,9 +204,10 @@ void write_details(const Profile &a, const Profile &b, const RunComparison &comp
     page.table("rrrrrr", rows, ranks.size() - shown);
 }
 
-Profile read_profile(const std::string &path, ProgressLine &line, double begin)
+Profile read_profile(const std::string &path, const Naming &naming, ProgressLine &line,
+                     double begin)
 {
-    const Trace trace = load_trace(path, line.between(begin, begin + loading_share));
+    const Trace trace = load_trace(path, line.between(begin, begin + loading_share), naming);
     return profile_of(trace, line.between(begin + loading_share, begin + 0.5));
 }
 
@@ -194,10 +216,11 @@ int compare_runs(const Arguments &arguments)
     protect_inputs(arguments);
     const std::optional<double> limit = get_quantity(
         arguments, "--fail-above", {"a percentage such as 5", -100, 1e9, {{"", 1}, {"%", 1}}});
+    const Naming naming = parse_naming(arguments);
     Output output(arguments.get("--output"));
     std::optional<ProgressLine> line(std::in_place);
-    const Profile a = read_profile(arguments.operand, *line, 0);
-    const Profile b = read_profile(arguments.second_operand, *line, 0.5);
+    const Profile a = read_profile(arguments.operand, naming, *line, 0);
+    const Profile b = read_profile(arguments.second_operand, naming, *line, 0.5);
     line.reset();
     const RunComparison comparison = compare(a, b);
 
@@ -240,6 +263,7 @@ Command compare_command()
         "  tlog compare before after\n"
         "  tlog compare --fail-above 5 --json main-trace branch-trace",
         compare_runs};
+    command.options = with_naming_options(command.options);
     command.second_operand = "B";
     command.second_operand_help = "The trace from after it";
     return command;

@@ -2,6 +2,7 @@
 #include "analysis/load.h"
 #include "analysis/replay/write.h"
 #include "cli/inputs.h"
+#include "cli/naming.h"
 #include "cli/replay/mesh_output.h"
 #include "cli/replay/outcome.h"
 #include "cli/scope.h"
@@ -66,7 +67,8 @@ void replay_trace(const Arguments &arguments)
     Outputs outputs(arguments);
 
     std::optional<ProgressLine> line(std::in_place);
-    const Trace trace = load_trace(arguments.operand, line->between(0, loading_share));
+    const Trace trace =
+        load_trace(arguments.operand, line->between(0, loading_share), parse_naming(arguments));
     plan_program(arguments, trace, plan);
     const Outcome outcome = what_happens(trace, plan.what_if, line->between(loading_share, 1));
     line.reset();
@@ -140,6 +142,7 @@ Command replay_command()
         "  tlog replay --latency 1us --bandwidth 200Gbit/s --faster-region solve=2 my-trace\n"
         "  tlog replay --traffic cg --routing cross-line --svg cg.svg",
         replay_either};
+    command.options = with_naming_options(command.options);
     command.needs_operand = false;
     return command;
 }

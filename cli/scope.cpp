@@ -1,6 +1,7 @@
 #include "cli/scope.h"
 
 #include "analysis/model/lookup.h"
+#include "analysis/names/demangle.h"
 #include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
@@ -122,6 +123,8 @@ Selection select(const Trace &trace, const Limits &limits)
                                      wording::duration(seconds(trace.span.end))));
     if (!limits.region.empty()) {
         selection.region = find_region(trace, limits.region);
+        if (selection.region == none)
+            selection.region = find_region(trace, demangle(limits.region));
         if (selection.region == none)
             throw UsageError(fmt::format(
                 "the trace has no region '{}'; {}{}", limits.region, known_regions(trace),

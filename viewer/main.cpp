@@ -129,6 +129,7 @@ int main(int count, char **words)
                                                                      : light_theme());
 
     MainWindow window(interactive);
+    window.naming = options.naming;
     if (!options.trace.empty())
         window.open(options.trace, options.other_trace);
     if (options.size.isValid() || !interactive)

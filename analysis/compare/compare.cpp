@@ -123,8 +123,11 @@ RunComparison compare(const Profile &a, const Profile &b)
     comparison.headline = headline_of(a, b, comparison.runtime_change.value_or(0));
     if (a.mean.compute_s && b.mean.compute_s)
         comparison.sites = pair_sites(a.sites, b.sites);
-    std::ranges::stable_sort(comparison.sites, std::greater(),
-                             [](const SitePair &site) { return size_of(change_of(site)); });
+    if (!a.paths.empty() && !b.paths.empty())
+        comparison.paths = pair_sites(a.paths, b.paths);
+    for (std::vector<SitePair> *pairs : {&comparison.sites, &comparison.paths})
+        std::ranges::stable_sort(*pairs, std::greater(),
+                                 [](const SitePair &site) { return size_of(change_of(site)); });
     if (const std::optional<RunVerdict> verdict = judge_overlap(a, b);
         verdict && a.complete && b.complete)
         comparison.verdicts.push_back(*verdict);

@@ -16,6 +16,7 @@ struct RunComparison {
     std::string headline;                 // the two run times, in words
     std::optional<double> runtime_change; // a fraction of A's; unknown if that is 0
     std::vector<SitePair> sites;          // the largest change first; they point into the profiles
+    std::vector<SitePair> paths;          // likewise; empty unless both runs have call paths
     std::vector<RunVerdict> verdicts;
     std::vector<std::string> warnings;
 };

@@ -20,8 +20,8 @@ std::uint32_t likeness(const SiteProfile &a, const SiteProfile &b)
 {
     if (a.function != b.function)
         return 0;
-    return 8 + (a.calls == b.calls ? 2 : 0) + (a.bytes == b.bytes ? 2 : 0) +
-           (a.position == b.position ? 1 : 0);
+    return 8 + (a.route == b.route && !a.route.empty() ? 8 : 0) + (a.calls == b.calls ? 2 : 0) +
+           (a.bytes == b.bytes ? 2 : 0) + (a.position == b.position ? 1 : 0);
 }
 
 // Pairs the calls of one file in their order, as diff pairs lines.
@@ -78,10 +78,22 @@ std::vector<SitePair> pair_sites(const std::vector<SiteProfile> &a,
         files[site.file].b.push_back(&site);
     std::vector<SitePair> pairs;
     Sides rest;
-    for (const auto &[name, file] : files)
-        align(file, pairs, rest);
+    // Recursion can give a file more paths than can be aligned.
+    constexpr std::size_t most_aligned = 4'000'000;
+    for (const auto &[name, file] : files) {
+        if (file.a.size() * file.b.size() <= most_aligned) {
+            align(file, pairs, rest);
+        } else {
+            rest.a.insert(rest.a.end(), file.a.begin(), file.a.end());
+            rest.b.insert(rest.b.end(), file.b.begin(), file.b.end());
+        }
+    }
 
     // Code that moved past other calls, then code that moved to another file.
+    rest = pair_by(
+        rest,
+        [](const SiteProfile &site) { return std::tuple(site.file, site.function, site.route); },
+        pairs);
     rest = pair_by(
         rest, [](const SiteProfile &site) { return std::pair(site.file, site.function); }, pairs);
     rest = pair_by(

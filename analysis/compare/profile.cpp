@@ -3,7 +3,9 @@
 #include "analysis/base/parallel.h"
 #include "analysis/model/lookup.h"
 #include "analysis/model/segments.h"
+#include "analysis/names/labels.h"
 
+#include <algorithm>
 #include <charconv>
 #include <map>
 
@@ -48,38 +50,61 @@ std::vector<TimeSplit> times_by_place(const Trace &trace)
     return std::move(parts[0]);
 }
 
-SiteProfile site_at(const Trace &trace, PlaceId place)
+std::string route_of(const Trace &trace, PlaceId place)
+{
+    std::string route;
+    for (FrameId id = trace.places[place].frame; id != none; id = trace.frames[id].caller)
+        if (const Routine &routine = trace.routines[trace.frames[id].routine]; has_name(routine))
+            route.append(routine.name).append("\n");
+    return route;
+}
+
+SiteProfile site_at(const Trace &trace, PlaceId place, bool by_path)
 {
     SiteProfile site;
     site.function = function_of(trace, place).name;
-    site.file = site.label = site_label(trace, place);
-    if (const SiteId id = trace.places[place].site; id != none && trace.sites[id].line != 0) {
-        site.file = site.label.substr(0, site.label.rfind(':'));
+    site.label = site_label(trace, place);
+    site.place = by_path ? trace.places[place].label : site.label;
+    SiteId id = trace.places[place].site;
+    if (const FrameId leading = leading_frame(trace, place); by_path && leading != none) {
+        id = trace.frames[leading].site;
+        site.own_site = own_site_label(trace, place);
+        site.route = route_of(trace, place);
+    }
+    if (id == none)
+        return site;
+    const std::string &label = site.file = trace.sites[id].label;
+    if (trace.sites[id].line != 0) {
         site.position = trace.sites[id].line;
-    } else if (const std::size_t plus = site.label.rfind("+0x"); plus != std::string::npos) {
-        site.file = site.label.substr(0, plus);
-        std::from_chars(site.label.data() + plus + 3, site.label.data() + site.label.size(),
-                        site.position, 16);
+        site.file.erase(label.rfind(':'));
+    } else if (const std::size_t plus = label.rfind("+0x"); plus != std::string::npos) {
+        std::from_chars(label.data() + plus + 3, label.data() + label.size(), site.position, 16);
+        site.file.erase(plus);
     }
     return site;
 }
 
-// Places that differ only in their call path are one site.
 std::vector<SiteProfile> sites_of(const Trace &trace, const Summary &summary,
-                                  const Overlap &overlap)
+                                  const Overlap &overlap, const std::vector<TimeSplit> &times,
+                                  bool by_path)
 {
     struct Sums {
         SiteProfile site;
         TimeSplit time;
         OverlapSums exchanges;
     };
-    std::map<std::tuple<std::string, std::uint64_t, std::string>, Sums> all;
+    std::map<std::tuple<std::string, std::uint64_t, std::string, std::string>, Sums> all;
+    std::vector<Sums *> of_place(trace.places.size());
     const auto sums_at = [&](PlaceId place) -> Sums & {
-        const SiteProfile site = site_at(trace, place);
-        return all.try_emplace({site.file, site.position, site.function}, Sums{site, {}, {}})
-            .first->second;
+        if (!of_place[place]) {
+            const SiteProfile site = site_at(trace, place, by_path);
+            of_place[place] =
+                &all.try_emplace({site.file, site.position, site.function, site.place},
+                                 Sums{site, {}, {}})
+                     .first->second;
+        }
+        return *of_place[place];
     };
-    const std::vector<TimeSplit> times = times_by_place(trace);
     for (PlaceId place = 0; place < trace.places.size(); ++place)
         for (std::size_t state = 0; state < state_count && times[place].total() > 0; ++state)
             sums_at(place).time.by_state.at(state) += times[place].by_state.at(state);
@@ -142,8 +167,12 @@ Profile profile_of(const Trace &trace, const Progress &progress)
     const Summary summary = summarize(trace, {}, 1, progress);
     const Overlap overlap = trace.has_calls ? measure_overlap(trace, {}, progress) : Overlap();
     Profile profile = totals_of(trace, summary, overlap);
-    if (trace.has_calls)
-        profile.sites = sites_of(trace, summary, overlap);
+    if (trace.has_calls) {
+        const std::vector<TimeSplit> times = times_by_place(trace);
+        profile.sites = sites_of(trace, summary, overlap, times, false);
+        if (std::ranges::any_of(trace.places, [](const Place &at) { return at.frame != none; }))
+            profile.paths = sites_of(trace, summary, overlap, times, true);
+    }
     return profile;
 }
 

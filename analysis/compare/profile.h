@@ -17,11 +17,14 @@ struct Spending {
     std::optional<double> hidden_s; // also unknown where exchanges lack a reference
 };
 
-// One function at one site.
+// One function at one site, or at the end of one call path.
 struct SiteProfile {
     std::string function;
-    std::string label;          // empty if the trace does not say
-    std::string file;           // the label without its line or offset
+    std::string label;    // empty if the trace does not say
+    std::string place;    // for a reader; of a path, it leads with the user's own line
+    std::string own_site; // of a path
+    std::string route;    // of a path: its functions, which an edit of the source seldom changes
+    std::string file;     // the leading site without its line or offset
     std::uint64_t position = 0; // that line or offset
     std::uint64_t calls = 0;    // without failed polls, whose number is chance
     std::uint64_t bytes = 0;
@@ -37,6 +40,7 @@ struct Profile {
     Spending mean;
     std::vector<Spending> ranks;
     std::vector<SiteProfile> sites; // by file, then by position
+    std::vector<SiteProfile> paths; // likewise; empty unless the trace has call paths
     std::vector<std::string> warnings;
 };
 

@@ -99,12 +99,11 @@ Finding describe(const Trace &trace, const Shape &shape, const Tally &tally)
     Finding finding =
         start_finding(trace, FindingKind::mergeable_collectives, no_rank, shape.first, tally);
     const std::string &name = function_of(trace, shape.first).name;
-    const std::string_view last = site_label(trace, shape.last);
+    const std::string first = place(trace, shape.first), last = place(trace, shape.last);
     std::string where;
-    if (!finding.site.empty())
-        where = last.empty() || last == finding.site
-                    ? ", at " + finding.site + ","
-                    : fmt::format(", from {} to {},", finding.site, last);
+    if (!first.empty())
+        where = last.empty() || last == first ? ", at " + first + ","
+                                              : fmt::format(", from {} to {},", first, last);
     finding.title = fmt::format("{} calls of {} could be one", shape.length, name);
     finding.text = fmt::format("{} small calls of {}{} follow each other at once; one call in "
                                "their place would save about {}, summed over the ranks.",

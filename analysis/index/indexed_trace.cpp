@@ -195,10 +195,11 @@ Item IndexedTrace::item_for(ThreadId id, Interval stretch) const
     return call < thread.calls.size() ? Item::of({id, call}) : Item{};
 }
 
-std::shared_ptr<const IndexedTrace> load_indexed(const std::string &path, const Progress &progress)
+std::shared_ptr<const IndexedTrace> load_indexed(const std::string &path, const Progress &progress,
+                                                 const Naming &naming)
 {
     constexpr double loading = 0.75;
-    return std::make_shared<IndexedTrace>(load_trace(path, part_of(progress, 0, loading)),
+    return std::make_shared<IndexedTrace>(load_trace(path, part_of(progress, 0, loading), naming),
                                           part_of(progress, loading, 0.97));
 }
 

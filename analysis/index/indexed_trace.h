@@ -10,6 +10,7 @@
 #include "analysis/index/shares.h"
 #include "analysis/index/state_track.h"
 
+#include "analysis/names/labels.h"
 #include <map>
 #include <mutex>
 
@@ -71,7 +72,7 @@ private:
 };
 
 // Loads what load_trace() loads. Throws TraceError or Cancelled.
-std::shared_ptr<const IndexedTrace> load_indexed(const std::string &path,
-                                                 const Progress &progress = {});
+std::shared_ptr<const IndexedTrace>
+load_indexed(const std::string &path, const Progress &progress = {}, const Naming &naming = {});
 
 } // namespace tlog::index

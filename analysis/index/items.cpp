@@ -105,7 +105,8 @@ Search::Search(const Trace &trace, std::string_view text) : trace_(trace)
         functions_.push_back(contains(function.name, text));
     for (PlaceId place = 0; place < trace.places.size(); ++place)
         places_.push_back(functions_[trace.places[place].function] ||
-                          contains(site_label(trace, place), text));
+                          contains(site_label(trace, place), text) ||
+                          contains(trace.places[place].label, text));
     for (const std::string &name : trace.texts)
         texts_.push_back(contains(name, text));
 }

@@ -16,7 +16,8 @@ struct CallTreeRow {
 };
 
 // Each row is followed by its callees, longest time first. Starting and ending MPI is left out.
-// Empty if the trace knows no caller of any site.
-std::vector<CallTreeRow> call_tree(const Trace &trace, const Summary &summary);
+// Empty if the trace knows no caller of any site. Without `whole_labels`, a label leaves out the
+// middle of a long way through libraries.
+std::vector<CallTreeRow> call_tree(const Trace &trace, const Summary &summary, bool whole_labels);
 
 } // namespace tlog

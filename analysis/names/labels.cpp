@@ -259,8 +259,13 @@ void label_places(Trace &trace, bool whole_names)
 
 FrameId leading_frame(const Trace &trace, PlaceId place)
 {
-    const FrameId own = own_frame(trace, trace.places[place].frame);
-    return own == none ? trace.places[place].frame : own;
+    const FrameId caller = trace.places[place].frame;
+    if (const FrameId own = own_frame(trace, caller); own != none)
+        return own;
+    for (FrameId id = caller; id != none; id = trace.frames[id].caller)
+        if (!is_runtime(trace.routines[trace.frames[id].routine]))
+            return id;
+    return caller;
 }
 
 void name_code(Trace &trace, const Naming &naming)

@@ -14,7 +14,7 @@ struct Naming {
 // Sets Routine::is_own, Routine::label and Place::label.
 void name_code(Trace &trace, const Naming &naming);
 
-// The frame that a place's label leads with: the user's own, or else the caller; or none.
+// The frame that a place's label leads with: the user's own, or else a library's; or none.
 FrameId leading_frame(const Trace &trace, PlaceId place);
 
 constexpr std::string_view calls_sign = " › ";

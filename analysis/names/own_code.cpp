@@ -25,16 +25,22 @@ bool contains_any(std::string_view text, Words parts)
         parts, [&](auto word) { return text.find(word) != std::string_view::npos; });
 }
 
+bool is_python_package(std::string_view path)
+{
+    return contains_any(path,
+                        {"/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3"});
+}
+
 // Where distributions, package managers and computing centres put software.
 bool is_installed(std::string_view path)
 {
-    return starts_with_any(path,
-                           {"/usr/lib", "/usr/bin/", "/usr/include/", "/usr/share/",
-                            "/usr/local/lib", "/usr/local/bin/", "/usr/local/include/", "/lib/",
-                            "/lib64/", "/bin/", "/opt/", "/apps/", "/sw/", "/software/",
-                            "/nix/store/", "/gnu/store/", "/cvmfs/", "<frozen "}) ||
-           contains_any(path, {"/site-packages/", "/dist-packages/", "/lib/python3", "/opt/spack/",
-                               "/easybuild/", "/envs/", "/miniconda", "/miniforge", "/anaconda"});
+    return starts_with_any(path, {"/usr/lib", "/usr/bin/", "/usr/include/", "/usr/share/",
+                                  "/usr/local/lib", "/usr/local/bin/", "/usr/local/include/",
+                                  "/lib/", "/lib64/", "/bin/", "/opt/", "/apps/", "/sw/",
+                                  "/software/", "/nix/store/", "/gnu/store/", "/cvmfs/"}) ||
+           is_python_package(path) ||
+           contains_any(path, {"/opt/spack/", "/easybuild/", "/envs/", "/miniconda", "/miniforge",
+                               "/anaconda"});
 }
 
 // Code that the compiler copies into a program, although it is a library's.
@@ -104,6 +110,8 @@ bool may_be_own(const Routine &routine)
 {
     if (is_runtime(routine) || is_library_header(routine.source_path))
         return false;
+    if (is_script(routine))
+        return !is_python_package(routine.source_path);
     // Other tools name no module.
     if (routine.module.empty())
         return !routine.source_path.empty() && !is_installed(routine.source_path);
@@ -131,6 +139,10 @@ void mark_by_default(Trace &trace)
         else if (lacks_debug_info && (is_in_program(routine) ? program_has_lines : any_has_lines))
             routine.is_own = false;
     }
+    // A stripped program's `_start` is known by its callee.
+    for (const Frame &frame : trace.frames)
+        if (frame.caller != none && trace.routines[frame.routine].name == "__libc_start_main")
+            trace.routines[trace.frames[frame.caller].routine].is_own = false;
 }
 
 void mark_matches(Trace &trace, const std::string &pattern, bool is_own)
@@ -164,7 +176,7 @@ bool is_runtime(const Routine &routine)
     if (is_script(routine))
         return starts_with_any(routine.source_path, {"<frozen "}) ||
                (contains_any(routine.source_path, {"/mpi4py/", "/runpy.py"}) &&
-                is_installed(routine.source_path));
+                is_python_package(routine.source_path));
     return routine.name == "_start" || routine.no_line == NoLine::no_file ||
            starts_with_any(routine.name, {"__libc_start", "MPI_", "PMPI_"}) ||
            starts_with_any(routine.module,

@@ -107,7 +107,7 @@ std::string without_namespaces(std::string_view text, std::size_t kept)
             parts.push_back(end += 2);
         }
         // A lambda is known only by the function around it.
-        const std::size_t wanted = 1 + kept + (kept == 0 && whole[end] == '{' ? 1 : 0);
+        const std::size_t wanted = 1 + std::max<std::size_t>(kept, whole[end] == '{' ? 1 : 0);
         const std::size_t begin = parts[parts.size() > wanted ? parts.size() - wanted : 0];
         at = end == at ? end + 1 : end;
         rest.append(whole, begin, at - begin);

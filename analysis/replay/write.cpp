@@ -1,5 +1,6 @@
 #include "analysis/replay/write.h"
 
+#include "analysis/model/lookup.h"
 #include "analysis/replay/write_events.h"
 #include "libtrace/convert/attributes.h"
 
@@ -50,6 +51,7 @@ public:
                                                thread.rank);
         }
         write_names();
+        write_frames();
         write_communicators();
     }
 
@@ -69,6 +71,8 @@ private:
                 writer_, rank, string("MPI Rank " + std::to_string(rank)),
                 OTF2_LOCATION_GROUP_TYPE_PROCESS, 0, OTF2_UNDEFINED_LOCATION_GROUP);
             write_property(rank, "tlog:clock_error", 0);
+            if (trace_.sites_by_path)
+                write_property(rank, "tlog:call_path_set", 1);
         }
     }
 
@@ -109,6 +113,42 @@ private:
         OTF2_GlobalDefWriter_WriteIoHandle(writer_, 0, io, OTF2_UNDEFINED_IO_FILE, 0,
                                            OTF2_IO_HANDLE_FLAG_NONE, OTF2_UNDEFINED_COMM,
                                            OTF2_UNDEFINED_IO_HANDLE);
+    }
+
+    void describe(FrameId frame, const char *name, OTF2_Type type, OTF2_AttributeValue value)
+    {
+        OTF2_GlobalDefWriter_WriteCallingContextProperty(writer_, frame, string(name), type, value);
+    }
+
+    void write_frames()
+    {
+        constexpr auto added_regions = static_cast<std::size_t>(AddedRegion::idle) + 1;
+        const auto first = static_cast<OTF2_RegionRef>(trace_.functions.size() + added_regions);
+        OTF2_RegionRef region = first;
+        for (const Routine &routine : trace_.routines) {
+            const OTF2_StringRef name = string(routine.name);
+            OTF2_GlobalDefWriter_WriteRegion(writer_, region++, name, name,
+                                             string(routine.module_path), OTF2_REGION_ROLE_FUNCTION,
+                                             OTF2_PARADIGM_SAMPLING, OTF2_REGION_FLAG_NONE,
+                                             string(routine.source_path), 0, 0);
+        }
+        for (FrameId id = 0; id < trace_.frames.size(); ++id) {
+            const Frame &frame = trace_.frames[id];
+            OTF2_GlobalDefWriter_WriteCallingContext(writer_, id, first + frame.routine, frame.site,
+                                                     frame.caller);
+            if (frame.inlined)
+                describe(id, "tlog:inlined", OTF2_TYPE_UINT8, {.uint8 = 1});
+            if (frame.cut_short)
+                describe(id, "tlog:cut_short", OTF2_TYPE_UINT8, {.uint8 = 1});
+            if (const NoLine reason = trace_.routines[frame.routine].no_line;
+                reason != NoLine::unknown)
+                describe(id, "tlog:no_line", OTF2_TYPE_STRING,
+                         {.stringRef = string(name_of(reason))});
+        }
+        for (const Place &place : trace_.places)
+            if (place.frame != none && place.call_path != none)
+                describe(place.frame, "tlog:call_path", OTF2_TYPE_STRING,
+                         {.stringRef = place.call_path});
     }
 
     void write_communicators()

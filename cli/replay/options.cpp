@@ -1,6 +1,7 @@
 #include "cli/replay/options.h"
 
 #include "analysis/model/lookup.h"
+#include "analysis/names/own_code.h"
 #include "analysis/network/model.h"
 #include "analysis/replay/costs.h"
 #include "analysis/wording/wording.h"
@@ -113,11 +114,12 @@ void plan_overlap(const std::string &list, const Trace &trace, ReplayPlan &plan)
         for (PlaceId place = 0; place < trace.places.size() && !site.empty(); ++place)
             if (const Function &function = function_of(trace, place);
                 function.role != Role::init && function.role != Role::finalize &&
-                (site_label(trace, place) == site || function.name == site))
+                (site_label(trace, place) == site || own_site_label(trace, place) == site ||
+                 trace.places[place].label == site || function.name == site))
                 plan.what_if.overlapped.push_back(place);
         if (plan.what_if.overlapped.size() == known)
             throw UsageError(fmt::format("the trace has no call to overlap at '{}'; 'tlog report "
-                                         "--csv sites' lists its sites",
+                                         "--csv call_paths' lists its sites",
                                          site));
         plan.changes.push_back(
             fmt::format("{} overlapped with the computing after it",

@@ -1,5 +1,6 @@
 #include "cli/replay/outcome.h"
 
+#include "analysis/names/own_code.h"
 #include "analysis/wording/wording.h"
 #include "cli/replay/mesh_output.h"
 
@@ -40,7 +41,8 @@ Record stop_record(const Trace &trace, const Stop &stop)
             {"function", function_of(trace, place).name},
             {"site", text_or_unknown(site_label(trace, place))},
             {"peer", known_if(stop.peer != no_rank, stop.peer)},
-            {"time_s", seconds(enter_of(trace, stop.call))}};
+            {"time_s", seconds(enter_of(trace, stop.call))},
+            {"own_site", text_or_unknown(own_site_label(trace, place))}};
 }
 
 } // namespace

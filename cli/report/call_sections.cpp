@@ -55,7 +55,7 @@ void write_profile_table(const Report &report, const std::vector<ProfileRow> &al
     page.heading(by_site ? "Call sites" : "MPI functions", summed_over(report));
     page.table(!by_site ? "Lrrrrr" : is_wide ? "LLrrrr" : "LLrrrrr", rows, calls.size() - shown);
     if (by_site)
-        write_missing_lines(report, page);
+        write_missing_lines(trace, std::span(calls).first(shown), page);
     if (!by_site && static_cast<std::size_t>(outside - calls.begin()) < shown)
         page.paragraph("  ",
                        "Starting and ending MPI lies outside the run time and the ranks' sums.");

@@ -54,50 +54,41 @@ std::size_t line_end(std::string_view text, std::size_t columns)
     return fits;
 }
 
-// Drops parts of the names in cells that are too wide, while no two cells become alike.
-void shorten_names(std::vector<Page::Row> &rows, std::size_t column, std::size_t columns)
+std::string without_outer_namespaces(std::string_view text)
 {
-    using Step = std::string (*)(std::string_view);
-    for (const Step step :
-         {Step(without_arguments), Step(without_template_arguments),
-          Step([](std::string_view text) { return without_namespaces(text, 1); }),
-          Step([](std::string_view text) { return without_namespaces(text, 0); })}) {
-        std::map<std::string, std::vector<std::string *>> groups;
-        for (Page::Row &row : rows)
-            groups[step(row[column])].push_back(&row[column]);
-        for (const auto &[shorter, cells] : groups) {
-            const std::string longer = *cells[0];
-            if (display_width(longer) > columns &&
-                std::ranges::all_of(cells,
-                                    [&](const std::string *cell) { return *cell == longer; }))
-                for (std::string *cell : cells)
-                    *cell = shorter;
-        }
+    return without_namespaces(text, 1);
+}
+
+std::string without_any_namespace(std::string_view text)
+{
+    return without_namespaces(text, 0);
+}
+
+// Shortens the cells of a column that are too wide, unless two would become alike.
+void shorten_cells(std::vector<Page::Row> &rows, std::size_t column, std::size_t columns,
+                   std::string (*shorten)(std::string_view))
+{
+    std::map<std::string, std::vector<std::string *>> groups;
+    for (Page::Row &row : rows)
+        groups[shorten(row[column])].push_back(&row[column]);
+    for (const auto &[shorter, cells] : groups) {
+        const std::string longer = *cells[0];
+        if (display_width(longer) > columns &&
+            std::ranges::all_of(cells, [&](const std::string *cell) { return *cell == longer; }))
+            for (std::string *cell : cells)
+                *cell = shorter;
     }
 }
 
-// Later lines are indented further than the first. Only an absurdly long text is cut.
-std::vector<std::string> wrapped(const std::string &cell, std::size_t columns)
+// Where a cell's line of `columns` ends: best between the steps of a path, else between words.
+std::size_t cell_end(std::string_view text, std::size_t columns)
 {
-    constexpr std::size_t longest = 400;
-    const std::string text = shortened(cell, longest);
-    const std::size_t indent =
-        std::min(std::min(text.find_first_not_of(' '), text.size()) + 2, columns / 2);
-    std::vector<std::string> lines;
-    for (std::string_view rest = text; !rest.empty();) {
-        const std::size_t margin = lines.empty() ? 0 : indent;
-        std::size_t end = fitting_prefix(rest, columns - margin).size();
-        // Best between the steps of a path, and else between words.
-        for (const std::string_view gap : {" ›", " (", " "})
-            if (const std::size_t at = rest.rfind(gap, end);
-                end < rest.size() && at != std::string_view::npos && at > end / 2) {
-                end = at;
-                break;
-            }
-        lines.push_back(std::string(margin, ' ').append(rest.substr(0, end)));
-        rest.remove_prefix(std::min(rest.find_first_not_of(' ', end), rest.size()));
-    }
-    return lines;
+    const std::size_t fits = fitting_prefix(text, columns).size();
+    for (const std::string_view gap : {" ›", " (", " "})
+        if (const std::size_t at = text.rfind(gap, fits);
+            fits < text.size() && at != std::string_view::npos && at > fits / 2)
+            return at;
+    return fits;
 }
 
 } // namespace
@@ -166,9 +157,16 @@ void Page::table(std::string_view layout, std::vector<Row> rows, std::size_t lef
             break;
         --*widest;
     }
-    for (std::size_t column = 0; column < widths.size() && !every_row_; column++)
-        if (layout[column] == 'L')
-            shorten_names(rows, column, widths[column]);
+    for (std::size_t column = 0, left = 0; column < widths.size(); left += widths[column++]) {
+        left += gutter;
+        if (layout[column] != 'L' || every_row_)
+            continue;
+        for (const auto step :
+             {without_arguments, without_template_arguments, without_outer_namespaces})
+            shorten_cells(rows, column, widths[column], step);
+        shorten_cells(rows, column, page_width - std::min(left, page_width / 2),
+                      without_any_namespace);
+    }
     for (const Row &row : rows)
         table_row(layout, widths, row, &row == &rows.front());
     if (left_out)
@@ -178,26 +176,43 @@ void Page::table(std::string_view layout, std::vector<Row> rows, std::size_t lef
 void Page::table_row(std::string_view layout, const std::vector<std::size_t> &widths,
                      const Row &row, bool is_header)
 {
-    std::vector<std::vector<std::string>> cells;
-    std::size_t height = 1;
-    for (std::size_t column = 0; column < row.size(); column++) {
-        const bool stays_whole = every_row_ || display_width(row[column]) <= widths[column];
-        cells.push_back(stays_whole ? std::vector{row[column]}
-                                    : wrapped(row[column], widths[column]));
-        height = std::max(height, cells.back().size());
-    }
-    for (std::size_t index = 0; index < height; index++) {
-        std::string text;
-        for (std::size_t column = 0; column < row.size(); column++) {
-            const std::string cell = index < cells[column].size() ? cells[column][index] : "";
-            const std::string padding(
-                widths[column] - std::min(widths[column], display_width(cell)), ' ');
-            text.append(gutter, ' ')
-                .append(layout[column] == 'r' ? padding + cell : cell + padding);
-        }
+    constexpr std::size_t longest_cell = 400;
+    std::string text;
+    const auto end_line = [&] {
         text.erase(text.find_last_not_of(' ') + 1);
         line(is_header ? styled(faint, text) : text);
+        text.clear();
+    };
+    for (std::size_t column = 0, left = 0; column < row.size(); left += widths[column++]) {
+        left += gutter;
+        if (row[column].empty())
+            continue;
+        const std::string cell = every_row_ ? row[column] : shortened(row[column], longest_cell);
+        const std::size_t width = display_width(cell);
+        std::size_t start = layout[column] == 'r' ? left + widths[column] - width : left;
+        if (display_width(text) + gutter > start && !every_row_)
+            end_line();
+        // A cell that is alone on its line may move left to stay whole.
+        const std::size_t leftmost = std::min(start, page_width / 4);
+        if (start + width > page_width && !every_row_ && start > leftmost) {
+            if (!text.empty())
+                end_line();
+            start = std::max(leftmost, page_width - std::min(width, page_width));
+        }
+        text.append(std::max(gutter, start - std::min(start, display_width(text))), ' ');
+        std::string_view rest = cell;
+        const std::size_t indent =
+            std::min(start + cell.find_first_not_of(' ') + 2, page_width / 2);
+        while (!every_row_ && display_width(text) + display_width(rest) > page_width) {
+            const std::size_t end = cell_end(rest, page_width - display_width(text));
+            text += rest.substr(0, end);
+            rest.remove_prefix(std::min(rest.find_first_not_of(' ', end), rest.size()));
+            end_line();
+            text.assign(indent, ' ');
+        }
+        text += rest;
     }
+    end_line();
 }
 
 void Page::line(std::string text)

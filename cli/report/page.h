@@ -19,6 +19,7 @@ public:
 
     // How many of `count` rows to show, when `limit` keep the report short.
     std::size_t shown(std::size_t count, std::size_t limit) const;
+    bool shows_all() const { return every_row_; }
 
     void blank_line();
     // A bold line, with a plain note at its right end.
@@ -27,8 +28,9 @@ public:
     // Later lines are indented as far as the label is wide.
     void paragraph(std::string_view label, std::string_view text);
     // The first row is the header. `layout` has a letter for each column: l and r align it, and
-    // L aligns it left and lets it shrink: its names are shortened, and then it wraps. With
-    // `every_row` it runs over instead. `left_out` rows are mentioned below.
+    // L aligns it left and lets it shrink: its names are shortened, and if it still runs
+    // over, the row goes on in the next line. With `every_row` a row stays whole, in one line.
+    // `left_out` rows are mentioned below.
     void table(std::string_view layout, std::vector<Row> rows, std::size_t left_out = 0);
 
 private:

@@ -13,7 +13,8 @@ void write_call_tree(const Report &report, Page &page)
 {
     constexpr std::size_t rows_shown = 14, deepest_indent = 12;
     constexpr double least_share = 0.02;
-    const std::vector<CallTreeRow> tree = call_tree(report.trace, report.figures.summary);
+    const std::vector<CallTreeRow> tree =
+        call_tree(report.trace, report.figures.summary, page.shows_all());
     if (tree.empty())
         return;
     // No callee takes longer than its caller, so the longest rows form a tree too.
@@ -40,12 +41,12 @@ void write_call_tree(const Report &report, Page &page)
     page.table("rrrL", rows, tree.size() + 1 - rows.size());
 }
 
-void write_missing_lines(const Report &report, Page &page)
+void write_missing_lines(const Trace &trace, std::span<const ProfileRow *> rows, Page &page)
 {
     constexpr std::size_t notes_shown = 2;
     std::vector<std::string> notes;
-    for (const ProfileRow &row : report.figures.summary.places)
-        if (std::string note = wording::why_no_line(report.trace, row.place);
+    for (const ProfileRow *row : rows)
+        if (std::string note = wording::why_no_line(trace, row->place);
             !note.empty() && std::ranges::find(notes, note) == notes.end())
             notes.push_back(std::move(note));
     for (std::size_t i = 0; i < page.shown(notes.size(), notes_shown); i++)

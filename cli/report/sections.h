@@ -5,6 +5,7 @@
 #include "cli/report/page.h"
 
 #include <algorithm>
+#include <span>
 
 namespace tlog::cli
 {
@@ -23,7 +24,7 @@ void write_messages(const Report &report, Page &page);
 void write_one_sided_and_io(const Report &report, Page &page);
 
 // Parts of write_profile.
-void write_missing_lines(const Report &report, Page &page);
+void write_missing_lines(const Trace &trace, std::span<const ProfileRow *> rows, Page &page);
 void write_call_tree(const Report &report, Page &page);
 
 // " (with 20 % preempted)", of all time; empty if there is little time without a core.

@@ -46,14 +46,17 @@ void lead(Session &leader, Session &follower, Time distance, const std::shared_p
 
 } // namespace
 
-RunPair load_pair(const std::string &a, const std::string &b, const Progress &progress)
+RunPair load_pair(const std::string &a, const std::string &b, const Progress &progress,
+                  const Naming &naming)
 {
     RunPair pair;
     for (const int side : {0, 1})
-        pair.runs.at(side) =
-            index::load_indexed(side == 0 ? a : b, [&](const char *stage, double fraction) {
+        pair.runs.at(side) = index::load_indexed(
+            side == 0 ? a : b,
+            [&](const char *stage, double fraction) {
                 return !progress || progress(stage, (side + fraction) / 2);
-            });
+            },
+            naming);
     const auto profile = [](const Run &run) {
         return totals_of(run.trace, run.whole.summary, run.whole.overlap);
     };

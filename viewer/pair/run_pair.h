@@ -17,7 +17,8 @@ struct RunPair {
 };
 
 // Throws TraceError or Cancelled.
-RunPair load_pair(const std::string &a, const std::string &b, const Progress &progress);
+RunPair load_pair(const std::string &a, const std::string &b, const Progress &progress,
+                  const Naming &naming = {});
 
 // Gives both sessions one scale, on which the runs begin together. From then on each follows the
 // other's view, look and order of ranks, so they must live equally long.

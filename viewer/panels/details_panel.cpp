@@ -1,4 +1,5 @@
 // The selected item, with the source lines around its call.
+#include "analysis/wording/places.h"
 #include "viewer/model/description.h"
 #include "viewer/panels/page.h"
 #include "viewer/style/text.h"
@@ -55,13 +56,22 @@ private:
         const Place &place = trace.places[id];
         if (place.site == none)
             return muted("The trace does not say where this was called.");
-        const Site &site = trace.sites[place.site];
-        QString text = "<b>" + html(site.label) + "</b> &nbsp; " + write_source(site);
-        if (place.call_path != none) {
+        const FrameId leading = leading_frame(trace, id);
+        const SiteId site = leading == none ? place.site : trace.frames[leading].site;
+        const std::string no_line = wording::why_no_line(trace, id);
+        QString text = "<b>" + html(place.label) + "</b> &nbsp; ";
+        if (!no_line.empty())
+            text += muted(html(no_line));
+        else if (site != none)
+            text += write_source(trace.sites[site]);
+        if (place.frame != none && trace.frames[place.frame].caller != none) {
             text += "<p>" + muted("Call path");
-            for (const QString &frame :
-                 QString::fromStdString(trace.texts[place.call_path]).split('\n'))
-                text += "<br>" + html(frame.toStdString());
+            for (FrameId at = place.frame; at != none; at = trace.frames[at].caller) {
+                const Frame &frame = trace.frames[at];
+                const QString words =
+                    html(wording::frame(trace, at) + (frame.inlined ? ", inlined" : ""));
+                text += "<br>" + (trace.routines[frame.routine].is_own ? words : muted(words));
+            }
         }
         return text;
     }

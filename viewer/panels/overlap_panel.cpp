@@ -46,7 +46,7 @@ private:
             if (sums.source() != ReferenceSource::none)
                 verdict += QString(" (reference: %1)").arg(name_of(sums.source()));
             add_row({{plain(function_of(trace, row.place).name) + "  " +
-                      plain(site_label(trace, row.place))},
+                      plain(trace.places[row.place].label)},
                      count_cell(sums.count),
                      time_cell(seconds(sums.window)),
                      time_cell(seconds(sums.inside)),

@@ -40,12 +40,12 @@ private:
             const auto &sites = places[row.function];
             QString where = trace.functions[row.function].is_call() ? "" : "region";
             if (sites.size() == 1)
-                where = plain(site_label(trace, sites.front()->place));
+                where = plain(trace.places[sites.front()->place].label);
             else if (sites.size() > 1)
                 where = count_text(sites.size()) + " sites";
             QTreeWidgetItem *parent = add(row, where, nullptr);
             for (std::size_t site = 0; sites.size() > 1 && site < sites.size(); ++site)
-                add(*sites[site], plain(site_label(trace, sites[site]->place)), parent);
+                add(*sites[site], plain(trace.places[sites[site]->place].label), parent);
         }
         return summary.functions.empty() ? "No call or region lies here." : "";
     }

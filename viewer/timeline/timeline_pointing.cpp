@@ -117,8 +117,8 @@ QString Timeline::tooltip_at(QPoint point) const
 
     const Description description = describe(session_.run(), item);
     QStringList lines;
-    if (description.place != none && !site_label(session_.trace(), description.place).empty())
-        lines << plain(site_label(session_.trace(), description.place));
+    if (description.place != none && !session_.trace().places[description.place].label.empty())
+        lines << plain(session_.trace().places[description.place].label);
     for (const Description::Fact &fact : description.facts)
         lines << plain(fact.label.empty() ? fact.value : fact.label + ": " + fact.value);
     return tooltip(plain(description.title), lines);

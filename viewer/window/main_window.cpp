@@ -118,13 +118,15 @@ void MainWindow::open(const std::string &path, const std::string &other)
         std::string error;
         try {
             if (!other.empty())
-                return [this, path, other, pair = load_pair(path, other, report)] {
+                return [this, path, other, pair = load_pair(path, other, report, naming)] {
                     set_title(short_name(path) + " and " + short_name(other));
                     show_pair(pair);
                     if (on_loaded)
                         on_loaded({});
                 };
-            return [this, run = index::load_indexed(path, report)] { finish_loading(run, {}); };
+            return [this, run = index::load_indexed(path, report, naming)] {
+                finish_loading(run, {});
+            };
         } catch (const std::bad_alloc &) {
             error = "there is not enough memory for " + path;
         } catch (const std::exception &failure) {

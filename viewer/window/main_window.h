@@ -32,6 +32,7 @@ public:
     [[nodiscard]] bool loading() const { return loader_.busy(); }
     void show_run(std::shared_ptr<const Run> run);
     void show_pair(RunPair pair);
+    Naming naming; // for every trace that it opens; set before the first
     // Called after each load, with the error if it failed.
     std::function<void(const QString &error)> on_loaded;
 

@@ -30,6 +30,8 @@ Two are shown one above the other, on one scale.
                       matrix, latency, io, threads or none
   --finding N         go to the worst instance of the Nth finding
   --find TEXT         select the first event of this name or site
+  --own NAMES         these libraries, files or functions are your own code too
+  --not-own NAMES     these are not, so show their callers: comm.c,libhalo
   --color-by WHAT     state, function or overlap
   --sort-by WHAT      rank, waiting, caused-waiting or computing
   --critical-path     lay the critical path over the timeline
@@ -103,6 +105,10 @@ void take_value(Options &options, const std::string &option, const std::string &
             refuse(option, "a number from 1", value);
     } else if (option == "--find") {
         options.find = value;
+    } else if (option == "--own" || option == "--not-own") {
+        OwnCode &code = options.naming.own_code;
+        if (((option == "--own" ? code.also : code.except) = split_patterns(value)).empty())
+            refuse(option, "parts of names, such as libsolver or halo.c,comm.c", value);
     } else if (option == "--color-by") {
         options.look.coloring =
             static_cast<Coloring>(choice(option, value, {"state", "function", "overlap"}));
@@ -147,7 +153,7 @@ Options parse_options(int count, char **words)
 {
     std::vector<option> known;
     for (const char *name : {"screenshot", "size", "from", "to", "ranks", "panel", "finding",
-                             "find", "color-by", "sort-by", "theme"})
+                             "find", "color-by", "sort-by", "theme", "own", "not-own"})
         known.push_back({name, required_argument, nullptr, 0});
     for (const char *name :
          {"critical-path", "predict", "no-messages", "expand", "help", "version"})

@@ -25,6 +25,7 @@ struct Options {
     std::size_t finding = 0; // from 1
     SortKey sort = SortKey::rank;
     Look look;
+    Naming naming;
     bool expand = false;
 };
 

@@ -206,8 +206,8 @@ void paint_tile(QPainter &painter, const QRect &plate, const Tile &tile)
     painter.drawRoundedRect(meter, 2.5, 2.5);
 }
 
-void paint_card(QPainter &painter, const QRect &plate, const Finding &finding, const QString &gain,
-                bool hovered)
+void paint_card(QPainter &painter, const QRect &plate, const Trace &trace, const Finding &finding,
+                const QString &gain, bool hovered)
 {
     const Theme &t = theme();
     paint_plate(painter, plate, hovered ? t.accent : t.line);
@@ -233,7 +233,9 @@ void paint_card(QPainter &painter, const QRect &plate, const Finding &finding, c
     const QString cost = is_hang(finding.kind) ? QString()
                                                : "Costs " + duration_text(finding.cost_s) + ", " +
                                                      percent_text(finding.share) + " of all time";
-    for (const QString &line : {cost, plain(finding.site)})
+    const std::string &site =
+        finding.place == none ? finding.site : trace.places[finding.place].label;
+    for (const QString &line : {cost, plain(site)})
         if (!line.isEmpty())
             box.setTop(paint_text(painter, box, line, font_of(0.92), t.muted, 1));
     if (is_hang(finding.kind))
@@ -295,7 +297,7 @@ void SummaryStrip::paintEvent(QPaintEvent *)
 
     const std::vector<QRect> boxes = cards();
     for (std::size_t place = 0; place < boxes.size(); ++place)
-        paint_card(painter, boxes[place], session_.run().whole.findings[place],
+        paint_card(painter, boxes[place], session_.trace(), session_.run().whole.findings[place],
                    session_.forecast().gain_text(session_.run().whole, place),
                    hovered_ == static_cast<int>(place));
     if (!boxes.empty())
