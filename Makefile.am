@@ -31,6 +31,7 @@ include analysis/fragment.am
 include analysis/names/fragment.am
 include analysis/overlap/fragment.am
 include analysis/code/fragment.am
+include analysis/iterations/fragment.am
 include analysis/findings/fragment.am
 include analysis/compare/fragment.am
 include analysis/mesh/fragment.am
@@ -56,6 +57,7 @@ include tests/analysis/fragment.am
 include tests/overlap/fragment.am
 include tests/cli/fragment.am
 include tests/names/fragment.am
+include tests/iterations/fragment.am
 include tests/openmp/fragment.am
 include tests/probes/fragment.am
 include tests/replay/fragment.am

@@ -55,7 +55,8 @@ int report(const Arguments &arguments)
         predictions = predict(trace, selection, figures, line->between(0, 1));
     line.reset();
 
-    const Report content = {trace, selection, figures, predictions ? &*predictions : nullptr};
+    const Report content = {trace, selection, figures, predictions ? &*predictions : nullptr,
+                            table || arguments.has("--all")};
     Output output(arguments.get("--output"));
     if (arguments.has("--json")) {
         write_json(content, output);

@@ -72,6 +72,7 @@ Assessment assess(const Trace &trace, const Selection &selection, const Progress
     Assessment figures;
     auto others = std::async(std::launch::async, [&] {
         figures.summary = summarize(trace, selection, 50, follow);
+        figures.iterations = find_iterations(trace, selection);
         figures.messages = measure_messages(trace, selection);
         figures.overlap = measure_overlap(trace, selection, follow, network);
         figures.threads = measure_threads(trace, selection, follow);

@@ -4,11 +4,13 @@
 #include "analysis/findings/figures.h"
 #include "analysis/findings/finding.h"
 #include "analysis/hangs/positions.h"
+#include "analysis/iterations/iterations.h"
 
 namespace tlog
 {
 
 struct Assessment : Figures {
+    Iterations iterations;
     std::vector<OpenCall> open_calls; // of the selected ranks
     std::vector<Position> positions;  // where the selected ranks were, if the run did not end
     std::vector<Finding> findings;    // hangs, then costliest first; empty if nothing is wrong

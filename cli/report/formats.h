@@ -13,6 +13,7 @@ struct Report {
     const Selection &selection;
     const Assessment &figures;
     const Predictions *predictions = nullptr; // with --predict
+    bool every_iteration = false;             // else a row of `iterations` may hold several
 };
 
 void write_text(const Report &report, bool every_row, Output &output);

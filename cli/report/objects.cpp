@@ -114,14 +114,12 @@ NamedRecords objects_of(const Report &report)
     if (predictions)
         efficiency.insert(efficiency.end(), {{"serialisation", predictions->serialisation},
                                              {"transfer", predictions->transfer}});
-    NamedRecords objects = {{"selection", selection_record(report)},
-                            {"efficiency", efficiency},
-                            {"messages", messages_record(report)},
-                            {"wait_by_kind_s", waiting_record(report)},
-                            {"critical_path", critical_path_record(report)},
-                            {"tracer", tracer_record(report.trace)},
-                            {"wait_by_cause_s", wait_causes_record(report)},
-                            {"counters", counters_record(report.trace)}};
+    NamedRecords objects = {
+        {"selection", selection_record(report)},         {"efficiency", efficiency},
+        {"messages", messages_record(report)},           {"wait_by_kind_s", waiting_record(report)},
+        {"critical_path", critical_path_record(report)}, {"tracer", tracer_record(report.trace)},
+        {"wait_by_cause_s", wait_causes_record(report)}, {"loop", loop_record(report)},
+        {"counters", counters_record(report.trace)}};
     if (predictions)
         objects.push_back({"replay",
                            {{"baseline_error", predictions->baseline_error},

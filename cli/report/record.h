@@ -70,6 +70,9 @@ void write_json(const Record &head, const NamedRecords &objects, const std::vect
 
 std::vector<Table> tables_of(const Report &report);
 
+Table iteration_table(const Report &report);
+Record loop_record(const Report &report);
+
 Record run_record(const Report &report);
 // The members of the report that are single objects.
 NamedRecords objects_of(const Report &report);

@@ -16,6 +16,7 @@ void write_ranks(const Report &report, Page &page);
 void write_waiting(const Report &report, Page &page);
 void write_code(const Report &report, Page &page);
 void write_cores(const Report &report, Page &page);
+void write_iterations(const Report &report, Page &page);
 void write_overlap(const Report &report, Page &page);
 void write_threads(const Report &report, Page &page);
 void write_profile(const Report &report, Page &page);

@@ -431,6 +431,7 @@ std::vector<Table> tables_of(const Report &report)
             table("code", report, figures.code.profile.routines, code_record),
             table("code_lines", report, figures.code.profile.lines, code_record),
             table("over_time", report, figures.summary.over_time, time_bin_record),
+            iteration_table(report),
             table("matrix", report, figures.messages.matrix, matrix_record),
             table("one_sided", report, figures.messages.one_sided, one_sided_record),
             table("message_sizes", report, figures.messages.sizes, size_record),

@@ -213,9 +213,9 @@ void write_text(const Report &report, bool every_row, Output &output)
         write_predictions(*report.predictions, page);
     write_warnings(report.trace.warnings, page);
     write_findings(report, page);
-    for (const auto section :
-         {write_positions, write_ranks, write_waiting, write_code, write_cores, write_overlap,
-          write_threads, write_profile, write_regions, write_messages, write_one_sided_and_io})
+    for (const auto section : {write_positions, write_ranks, write_waiting, write_code, write_cores,
+                               write_iterations, write_overlap, write_threads, write_profile,
+                               write_regions, write_messages, write_one_sided_and_io})
         section(report, page);
 }
 
