@@ -19,7 +19,7 @@ from pathlib import Path
 from statistics import median
 from subprocess import PIPE
 
-from overhead import TIME_LIMIT_S, Bench, compile_c, print_heading, print_row, ratio
+from overhead import TIME_LIMIT_S, Bench, compile_source, print_heading, print_row, ratio
 
 COMPILERS = {"libgomp": "gcc", "libomp": "clang"}
 BOUND = 4
@@ -112,12 +112,12 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="bench-", dir=".") as folder:
         scratch = Path(folder).resolve()
         bench = Bench(options.prefix.resolve() / "bin" / "tlog", scratch, [], options.rounds)
-        compile_c("calls.c", scratch / "calls", "-ldl")
-        compile_c("floor.c", scratch / "floor.so", "-shared", "-fPIC")
-        compile_c("floor_tool.c", scratch / "floor_tool.so", "-shared", "-fPIC")
+        compile_source("calls.c", scratch / "calls", "-ldl", "-Wno-stringop-overflow")
+        compile_source("floor.c", scratch / "floor.so", "-shared", "-fPIC")
+        compile_source("floor_tool.c", scratch / "floor_tool.so", "-shared", "-fPIC")
         for runtime in options.runtimes:
             os.environ.update(MPICH_CC=COMPILERS[runtime], OMPI_CC=COMPILERS[runtime])
-            compile_c("regions.c", scratch / runtime, "-fopenmp")
+            compile_source("regions.c", scratch / runtime, "-fopenmp")
         print_heading(
             "Runtime", "Threads", "Untraced", "Floor tool", "tlog", "Floor", "× floor, each thread"
         )

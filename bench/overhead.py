@@ -6,6 +6,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -13,14 +14,33 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 LOOPS = {
     "allreduce": "`MPI_Allreduce`",
-    "iallreduce": "`MPI_Iallreduce` + `MPI_Wait`, each",
-    "test": "failed `MPI_Test`",
+    "mpif": "the same from Fortran, `mpif.h`",
+    "module": "the same, `use mpi`",
+    "f08": "the same, `use mpi_f08`",
+    "iallreduce": "`Iallreduce`, `Wait`",
+    "alltoallv": "`Alltoallv`",
+    "sendrecv": "`Sendrecv`",
+    "halo": "6 `Irecv`, 6 `Isend`, `Waitall`",
+    "tags": "the same with 30,000 tags",
+    "vector": "the same with a vector type",
+    "sizes": "the same with 2,000 sizes",
+    "deep": "the same, 20 frames deeper",
+    "large": "`Irecv`, `Send`, `Wait` of 64 KiB",
+    "startall": "`Startall`, `Waitall` of 2 requests",
+    "startall12": "the same of 12 requests",
+    "test": "failed `Test`",
+    "testany": "failed `Testany` of 6",
+    "testall": "failed `Testall` of 6",
+    "iprobe": "failed `Iprobe`",
     "pingpong": "ping-pong on 2 ranks, one way",
 }
-TABLES = ["calls", "jobs", "sizes"]
+FORTRAN = ("mpif", "module", "f08")
+JOBS = ("allreduce", "iallreduce", "halo", "test", "pingpong")
+TABLES = ["calls", "waitany", "instructions", "jobs", "sizes"]
 NOT_RUN = ["not run", ""]
 TIME_LIMIT_S = 300
 
@@ -32,6 +52,7 @@ class Sample:
     floor_ns: float
     peak_kb: int
     calls: int
+    timed_calls: int
     wall_s: float
     raw_bytes: int
 
@@ -43,16 +64,23 @@ class Bench:
     tracers: list[str]
     rounds: int
 
-    def run(
-        self, tool: str, loop: str, calls: int, *, turns: bool = False, raw: bool = False
-    ) -> Sample:
+    def command(
+        self, tool: str, loop: str, calls: int, *inside: str, raw: bool = False
+    ) -> list[str]:
         launcher = {
             "plain": [],
             "eztrace": ["eztrace", "-t", "mpich"],
             "tlog": [str(self.tlog), "run", *(["--keep-raw", "on"] if raw else [])],
         }[tool]
-        command = [mpi_tool("mpiexec"), "-n", "2" if loop == "pingpong" else "1", *launcher]
-        command += [str(self.scratch / "calls"), loop, str(calls)]
+        ranks = "2" if loop == "pingpong" else "1"
+        name = str(self.scratch / f"{loop}.so") if loop in FORTRAN else loop
+        program = [str(self.scratch / "calls"), name, str(calls)]
+        return [mpi_tool("mpiexec"), "-n", ranks, *launcher, *inside, *program]
+
+    def run(
+        self, tool: str, loop: str, calls: int, *, turns: bool = False, raw: bool = False
+    ) -> Sample:
+        command = self.command(tool, loop, calls, raw=raw)
         command += [str(self.scratch / "floor.so")] if turns else []
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             start = time.perf_counter()
@@ -68,8 +96,23 @@ class Bench:
             if tool != "plain" and not list(Path(folder).glob("*/*.otf2")):
                 raise RuntimeError(f"{tool} wrote no archive: {done.stderr}")
             raw_bytes = sum(file.stat().st_size for file in Path(folder).glob("*/raw/*"))
-        told = json.loads(next(line for line in done.stdout.splitlines() if line.startswith("{")))
-        return Sample(**told, wall_s=wall_s, raw_bytes=raw_bytes)
+        return Sample(**told_by(done.stdout), wall_s=wall_s, raw_bytes=raw_bytes)
+
+    def instructions(self, tool: str, loop: str) -> float:
+        """For each call, with those of MPI and without the kernel's."""
+        counter = ["valgrind", "--tool=callgrind", "--toggle-collect=timed_block"]
+        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+            done = subprocess.run(
+                self.command(tool, loop, 40000, *counter),
+                cwd=folder,
+                env={**os.environ, "TLOG_SAMPLE": "off"},
+                capture_output=True,
+                text=True,
+                timeout=TIME_LIMIT_S,
+                check=True,
+            )
+        total = int(re.findall(r"Collected : (\d+)", done.stderr)[0])
+        return total / int(told_by(done.stdout)["timed_calls"])
 
     def interleave(
         self, tools: list[str], loop: str, calls: int, *, turns: bool = False
@@ -81,13 +124,18 @@ class Bench:
         ]
 
 
+def told_by(output: str) -> Any:
+    return json.loads(next(line for line in output.splitlines() if line.startswith("{")))
+
+
 def mpi_tool(name: str) -> str:
     return os.environ.get(name.upper()) or shutil.which(f"{name}.mpich") or name
 
 
-def compile_c(name: str, output: Path, *flags: str) -> None:
+def compile_source(name: str, output: Path, *flags: str) -> None:
     source = Path(__file__).with_name(name)
-    subprocess.run([mpi_tool("mpicc"), "-O2", "-g", source, "-o", output, *flags], check=True)
+    compiler = mpi_tool("mpicc" if source.suffix == ".c" else "mpifort")
+    subprocess.run([compiler, "-O2", "-g", source, "-o", output, *flags], check=True)
 
 
 def print_row(*cells: str) -> None:
@@ -108,14 +156,38 @@ def ratio(ones: list[float], others: list[float]) -> str:
 def print_calls(bench: Bench, loops: list[str], calls: int) -> None:
     print_heading("Call", "Untraced", "Floor", "tlog", "× floor", "EZTrace", "× EZTrace")
     for loop in loops:
-        rounds = bench.interleave(bench.tracers, loop, calls, turns=True)
-        added = {t: [r[t].traced_ns - r[t].plain_ns for r in rounds] for t in bench.tracers}
+        tools = bench.tracers + ["plain"] * (loop in FORTRAN)
+        rounds = bench.interleave(tools, loop, calls, turns=True)
+        # In the untraced run, what a Fortran call takes more than one from C is its binding.
+        own = [r["plain"].traced_ns - r["plain"].plain_ns if "plain" in r else 0 for r in rounds]
+        added = {
+            t: [r[t].traced_ns - r[t].plain_ns - binding for r, binding in zip(rounds, own)]
+            for t in bench.tracers
+        }
         floor = [r["tlog"].floor_ns - r["tlog"].plain_ns for r in rounds]
         cells = [f"{median(r['tlog'].plain_ns for r in rounds):.0f} ns", f"+{median(floor):.1f} ns"]
         cells += [f"+{median(added['tlog']):.1f} ns", ratio(added["tlog"], floor)]
         other = added.get("eztrace")
         cells += [f"+{median(other):.0f} ns", ratio(added["tlog"], other)] if other else NOT_RUN
         print_row(LOOPS[loop], *cells)
+
+
+def print_waitany(bench: Bench) -> None:
+    print_heading("Times as long", "tlog", "EZTrace")
+    rounds = bench.interleave(bench.tracers, "waitany", 60000, turns=True)
+    cells = [
+        ratio([r[t].traced_ns for r in rounds], [r[t].plain_ns for r in rounds])
+        for t in bench.tracers
+    ]
+    print_row("10,000 each of `Irecv`, `Send`, and `Waitany` on them all", *[*cells, *NOT_RUN][:2])
+
+
+def print_instructions(bench: Bench, loops: list[str]) -> None:
+    print_heading("Call", "Instructions of MPI", "of tlog")
+    # A rank that spins for another has no fixed count.
+    for loop in (one for one in loops if one != "pingpong"):
+        plain = bench.instructions("plain", loop)
+        print_row(LOOPS[loop], f"{plain:.0f}", f"{bench.instructions('tlog', loop) - plain:.0f}")
 
 
 def print_jobs(bench: Bench, loops: list[str], calls: int) -> None:
@@ -162,12 +234,19 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="bench-", dir=".") as folder:
         scratch = Path(folder).resolve()
         bench = Bench(options.prefix.resolve() / "bin" / "tlog", scratch, tracers, options.rounds)
-        compile_c("calls.c", scratch / "calls", "-ldl")
-        compile_c("floor.c", scratch / "floor.so", "-shared", "-fPIC")
+        compile_source("calls.c", scratch / "calls", "-ldl", "-Wno-stringop-overflow")
+        compile_source("floor.c", scratch / "floor.so", "-shared", "-fPIC")
+        for binding in set(FORTRAN) & set(options.loops):
+            library = scratch / f"{binding}.so"
+            compile_source("allreduce.F90", library, "-shared", "-fPIC", f"-D{binding.upper()}")
         if "calls" in options.tables:
             print_calls(bench, options.loops, options.calls)
+        if "waitany" in options.tables:
+            print_waitany(bench)
+        if "instructions" in options.tables:
+            print_instructions(bench, options.loops)
         if "jobs" in options.tables:
-            print_jobs(bench, options.loops, options.calls)
+            print_jobs(bench, [loop for loop in options.loops if loop in JOBS], options.calls)
         if "sizes" in options.tables:
             print_sizes(bench)
 

@@ -77,6 +77,11 @@ class Archive:
     def named(self, name, rank=None):
         return [call for call in self.calls if call.name == name and rank in (None, call.rank)]
 
+    def outermost(self, rank):
+        """The names of the program's calls and regions, without the tracer's own work."""
+        names = [call.name for call in self.calls if call.rank == rank and call.depth == 0]
+        return [name for name in names if not name.startswith("tlog ")]
+
     def of_kind(self, name, rank=None):
         return [event for at, event in self.events if kind(event) == name and rank in (None, at)]
 

@@ -57,34 +57,31 @@ void tlog_comm_table_remove(struct tlog_comm *comm)
     pthread_mutex_unlock(&table_lock);
 }
 
-static void replace_cached(struct tlog_cached_comm *cached, struct tlog_cached_comm replacement)
-{
-    if (cached->comm)
-        tlog_comm_release(cached->comm);
-    *cached = replacement;
-}
-
 void tlog_comm_table_refresh(struct tlog_thread *recorder)
 {
     struct tlog_mpi_thread *thread = tlog_mpi_thread(recorder);
     /* References are dropped later, in an MPI call: here another thread may be counting too. */
     for (size_t index = 0; index < sizeof thread->comms / sizeof *thread->comms; index++)
         thread->comms[index].key = 0;
-    recorder->shapes_version++;
 }
 
 struct tlog_comm *tlog_comm_table_find(struct tlog_mpi_thread *thread, uint64_t key)
 {
-    struct tlog_cached_comm *cached = tlog_cached_comm(thread, key);
-    if (cached->key == key)
-        return cached->comm;
+    size_t home = tlog_handle_home(key, TLOG_COMM_CACHE_BITS);
+    struct tlog_cached_comm *cached = &thread->comms[home], *next_door = &thread->comms[home ^ 1];
+    if (cached->key == key || next_door->key == key)
+        return cached->key == key ? cached->comm : next_door->comm;
     pthread_mutex_lock(&table_lock);
     struct tlog_comm *comm = *link_to(key);
     if (comm)
         tlog_comm_retain(comm);
     pthread_mutex_unlock(&table_lock);
     if (comm) {
-        replace_cached(cached, (struct tlog_cached_comm){key, comm});
+        struct tlog_cached_comm *leaving = cached->key ? next_door : cached;
+        if (leaving->comm)
+            tlog_comm_release(leaving->comm);
+        *leaving = *cached;
+        *cached = (struct tlog_cached_comm){key, comm};
         tlog_comm_define(&thread->recorder, comm);
     }
     return comm;
@@ -144,6 +141,7 @@ struct tlog_comm *tlog_find_comm_slowly(struct tlog_mpi_thread *thread, MPI_Comm
     struct tlog_comm *comm = tlog_comm_table_find(thread, TLOG_COMM_KEY(handle));
     if (comm)
         return comm;
+    tlog_leave_fast_path(&thread->recorder);
     adopt(handle);
     return tlog_comm_table_find(thread, TLOG_COMM_KEY(handle));
 }

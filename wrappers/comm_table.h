@@ -13,7 +13,7 @@
 void tlog_comm_table_add(uint64_t key, struct tlog_comm *comm);
 /* By object, as another thread may already have been given the freed handle. */
 void tlog_comm_table_remove(struct tlog_comm *comm);
-/* Drops a thread's cache, and its known calls, as a handle may have a new meaning. */
+/* Drops a thread's cache, as a handle may have a new meaning. */
 void tlog_comm_table_refresh(struct tlog_thread *recorder);
 /* Counts how often this was called with a key, from 1: the same count in all ranks that make the
  * same calls. */
@@ -23,14 +23,10 @@ uint32_t tlog_occurrence(uint64_t key);
 struct tlog_comm *tlog_comm_table_find(struct tlog_mpi_thread *thread, uint64_t key);
 struct tlog_comm *tlog_find_comm_slowly(struct tlog_mpi_thread *thread, MPI_Comm handle);
 
-TLOG_INLINE struct tlog_cached_comm *tlog_cached_comm(struct tlog_mpi_thread *thread, uint64_t key)
-{
-    return &thread->comms[tlog_handle_home(key, TLOG_COMM_CACHE_BITS)];
-}
-
 TLOG_INLINE struct tlog_comm *tlog_find_comm(struct tlog_mpi_thread *thread, MPI_Comm handle)
 {
-    const struct tlog_cached_comm *cached = tlog_cached_comm(thread, TLOG_COMM_KEY(handle));
+    const struct tlog_cached_comm *cached =
+        &thread->comms[tlog_handle_home(TLOG_COMM_KEY(handle), TLOG_COMM_CACHE_BITS)];
     if (TLOG_LIKELY(cached->key == TLOG_COMM_KEY(handle)))
         return cached->comm;
     return tlog_find_comm_slowly(thread, handle);

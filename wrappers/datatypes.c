@@ -1,5 +1,7 @@
 #include "wrappers/datatypes.h"
 
+#include "wrappers/start.h"
+
 enum { MAX_PREDEFINED_TYPES = 255 };
 
 static pthread_mutex_t predefined_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -55,20 +57,100 @@ MPI_Datatype tlog_predefined_type(uint32_t number)
     return number > 0 && number <= predefined_count ? predefined_types[number] : MPI_DATATYPE_NULL;
 }
 
+static struct tlog_cached_type *find_cached(struct tlog_mpi_thread *thread, uint64_t key)
+{
+    size_t home = tlog_handle_home(key, TLOG_TYPE_CACHE_BITS);
+    for (size_t way = 0; way < 2; way++)
+        if (__atomic_load_n(&thread->types[home ^ way].key, __ATOMIC_RELAXED) == key)
+            return &thread->types[home ^ way];
+    return NULL;
+}
+
+static void forget_in(struct tlog_thread *recorder, uint64_t key)
+{
+    struct tlog_cached_type *cached = find_cached(tlog_mpi_thread(recorder), key);
+    if (cached)
+        __atomic_store_n(&cached->key, 0, __ATOMIC_RELAXED);
+}
+
+/* Entries move only under this lock, so that a type which is being freed is found. */
+static pthread_mutex_t caches_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static int forget(MPI_Datatype type, int key, void *value, void *state)
+{
+    (void)key, (void)value, (void)state;
+    if (tlog_run_state() == TLOG_ENDED)
+        return MPI_SUCCESS;
+    pthread_mutex_lock(&caches_lock);
+    tlog_threads_visit_with(forget_in, TLOG_HANDLE(type));
+    pthread_mutex_unlock(&caches_lock);
+    return MPI_SUCCESS;
+}
+
+/* An attribute of our own holds the layout, and tells of the type's end, however it is freed. */
+static int keyval = MPI_KEYVAL_INVALID;
+
+static void create_keyval(void)
+{
+    PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, forget, &keyval, NULL);
+}
+
+/* Returns whether we will hear of the type's end. A keyval may not outlast a session. */
+static bool watch(MPI_Datatype type, uint32_t *layout)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!tlog_job.has_world)
+        return false;
+    pthread_once(&once, create_keyval);
+    void *value = NULL;
+    int found = 0;
+    if (keyval == MPI_KEYVAL_INVALID ||
+        PMPI_Type_get_attr(type, keyval, &value, &found) != MPI_SUCCESS)
+        return false;
+    *layout = found ? (uint32_t)(uintptr_t)value : 0;
+    return found || PMPI_Type_set_attr(type, keyval, NULL) == MPI_SUCCESS;
+}
+
+static void add_cached(struct tlog_mpi_thread *thread, uint64_t key, struct tlog_type type)
+{
+    size_t home = tlog_handle_home(key, TLOG_TYPE_CACHE_BITS);
+    pthread_mutex_lock(&caches_lock);
+    if (thread->types[home].key)
+        thread->types[home ^ 1] = thread->types[home];
+    thread->types[home] = (struct tlog_cached_type){key, type};
+    pthread_mutex_unlock(&caches_lock);
+}
+
+void tlog_type_keep_layout(struct tlog_mpi_thread *thread, MPI_Datatype type, uint32_t layout)
+{
+    struct tlog_cached_type *cached = find_cached(thread, TLOG_HANDLE(type));
+    if (!cached)
+        return;
+    struct tlog_type known = cached->type;
+    known.layout = layout;
+    /* This deletes the old value, and so the entry. */
+    if (PMPI_Type_set_attr(type, keyval, (void *)(uintptr_t)layout) == MPI_SUCCESS)
+        add_cached(thread, TLOG_HANDLE(type), known);
+}
+
 struct tlog_type tlog_type_slowly(struct tlog_mpi_thread *thread, MPI_Datatype type)
 {
-    /* This also keeps the call from being remembered, as a derived type's handle may be reused. */
-    tlog_ring_unprepare(&thread->recorder.ring);
+    if (!looks_valid(type))
+        return (struct tlog_type){0};
+    const struct tlog_cached_type *cached = find_cached(thread, TLOG_HANDLE(type));
+    if (cached)
+        return cached->type;
+    tlog_leave_fast_path(&thread->recorder);
     MPI_Count size = 0;
-    if (!looks_valid(type) || PMPI_Type_size_x(type, &size) != MPI_SUCCESS || size < 0)
-        return (struct tlog_type){0, 0};
-    uint64_t key = TLOG_HANDLE(type);
-    struct tlog_cached_type *cached = &thread->types[tlog_handle_home(key, TLOG_TYPE_CACHE_BITS)];
-    if (cached->key != key)
-        *cached = is_predefined(type)
-                      ? (struct tlog_cached_type){key, (uint32_t)size, tlog_number_predefined(type)}
-                      : (struct tlog_cached_type){key, 0, 0};
-    return (struct tlog_type){(uint64_t)size, cached->number};
+    if (PMPI_Type_size_x(type, &size) != MPI_SUCCESS || size < 0)
+        return (struct tlog_type){0};
+    struct tlog_type known = {.size = (uint64_t)size};
+    bool lasts = is_predefined(type);
+    if (lasts)
+        known.number = tlog_number_predefined(type);
+    if (lasts || watch(type, &known.layout))
+        add_cached(thread, TLOG_HANDLE(type), known);
+    return known;
 }
 
 uint64_t tlog_sum_blocks(struct tlog_mpi_thread *thread, struct tlog_buffer buffer, int blocks,
@@ -85,14 +167,4 @@ uint64_t tlog_sum_blocks(struct tlog_mpi_thread *thread, struct tlog_buffer buff
             count += tlog_block_count(buffer, block);
     }
     return bytes + tlog_bytes(thread, count, buffer.type);
-}
-
-uint64_t tlog_status_bytes(const MPI_Status *status)
-{
-    int count = 0;
-    if (PMPI_Get_count(status, MPI_BYTE, &count) == MPI_SUCCESS && count >= 0)
-        return (uint64_t)count;
-    MPI_Count large = 0;
-    PMPI_Get_elements_x(status, MPI_BYTE, &large);
-    return large > 0 ? (uint64_t)large : 0;
 }

@@ -22,14 +22,11 @@ struct tlog_buffer {
 #define TLOG_TYPED_BLOCKS(address, counts, types)                                                  \
     ((struct tlog_buffer){address, 0, counts, sizeof *(counts), MPI_DATATYPE_NULL, types})
 
-struct tlog_type {
-    uint64_t size;
-    uint32_t number; /* 0 unless it is predefined */
-};
-
 struct tlog_type tlog_type_slowly(struct tlog_mpi_thread *thread, MPI_Datatype type);
 uint32_t tlog_number_predefined(MPI_Datatype type); /* 0 if there are too many */
 MPI_Datatype tlog_predefined_type(uint32_t number);
+/* Keeps a derived type's layout until the type is freed. */
+void tlog_type_keep_layout(struct tlog_mpi_thread *thread, MPI_Datatype type, uint32_t layout);
 
 /* Only for a type that counts: MPI aborts the job over one that the call would have ignored. */
 TLOG_INLINE struct tlog_type tlog_type(struct tlog_mpi_thread *thread, MPI_Datatype type)
@@ -37,8 +34,8 @@ TLOG_INLINE struct tlog_type tlog_type(struct tlog_mpi_thread *thread, MPI_Datat
     uint64_t key = TLOG_HANDLE(type);
     const struct tlog_cached_type *cached =
         &thread->types[tlog_handle_home(key, TLOG_TYPE_CACHE_BITS)];
-    if (TLOG_LIKELY(cached->key == key && cached->size > 0))
-        return (struct tlog_type){cached->size, cached->number};
+    if (TLOG_LIKELY(__atomic_load_n(&cached->key, __ATOMIC_RELAXED) == key))
+        return cached->type;
     return tlog_type_slowly(thread, type);
 }
 
@@ -69,11 +66,30 @@ uint64_t tlog_sum_blocks(struct tlog_mpi_thread *thread, struct tlog_buffer buff
 TLOG_INLINE uint64_t tlog_total_bytes(struct tlog_mpi_thread *thread, struct tlog_buffer buffer,
                                       int blocks)
 {
-    return buffer.count_size == 0 ? tlog_bytes(thread, buffer.count * blocks, buffer.type)
-                                  : tlog_sum_blocks(thread, buffer, blocks, NULL);
+    if (buffer.count_size == 0)
+        return tlog_bytes(thread, buffer.count * blocks, buffer.type);
+    if (buffer.types)
+        return tlog_sum_blocks(thread, buffer, blocks, NULL);
+    MPI_Count count = 0;
+    for (int block = 0; block < blocks; block++)
+        count += tlog_block_count(buffer, block);
+    return tlog_bytes(thread, count, buffer.type);
 }
 
-/* Needs no datatype, which the program may have freed by now. */
-uint64_t tlog_status_bytes(const MPI_Status *status);
+/* Needs no datatype, which the program may have freed by now. A status's fields are part of an
+ * MPI's binary interface, and reading them costs a tenth of asking. */
+TLOG_INLINE uint64_t tlog_status_bytes(const MPI_Status *status)
+{
+#if defined(MPICH_VERSION)
+    return (uint32_t)status->count_lo | (uint64_t)((uint32_t)status->count_hi_and_cancelled >> 1)
+                                            << 32;
+#elif defined(OPEN_MPI)
+    return status->_ucount;
+#else
+    MPI_Count bytes = 0;
+    PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
+    return bytes > 0 ? (uint64_t)bytes : 0;
+#endif
+}
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "libtrace/record/folder.h"
 #include "libtrace/record/misuse.h"
+#include "libtrace/record/path_check.h"
 #include "libtrace/record/shield.h"
 #include "wrappers/calls/control.h"
 #include "wrappers/classic.h"
@@ -16,7 +17,7 @@
 
 static struct {
     uint16_t function;
-    uint64_t site;
+    tlog_anchor *anchor;
     uint64_t entered;
     uint64_t position; /* in the log, which tells whether a callback has recorded anything since */
 } finalize;
@@ -52,14 +53,13 @@ void tlog_finish_say_where(const char *words)
     tlog_say("%s %s; open it with: tlog report %s (or tlogview)", words, folder, folder);
 }
 
-void tlog_finish_expect(uint16_t function, const void *site)
+void tlog_finish_expect(uint16_t function, tlog_anchor *anchor)
 {
     struct tlog_thread *recorder = tlog_thread_current();
     if (!recorder)
         return;
     finalize.function = function;
-    /* Here, as MPI's frames would hide the program's from the unwinder later. */
-    finalize.site = tlog_site_resolve(recorder, (uintptr_t)site);
+    finalize.anchor = anchor;
     finalize.position = recorder->ring.header->position;
     finalize.entered = tlog_now();
 }
@@ -74,7 +74,7 @@ static bool enter_finalize(void)
     if (tlog_run_state() == TLOG_RECORDING)
         tlog_threads_write_skips();
     bool undisturbed = recorder->ring.header->position == finalize.position;
-    return finalize.function != 0 && tlog_enter_late(finalize.function, finalize.site,
+    return finalize.function != 0 && tlog_enter_late(finalize.function, finalize.anchor,
                                                      undisturbed ? finalize.entered : tlog_now());
 }
 
@@ -118,6 +118,7 @@ static int finish_world(MPI_Comm comm, int keyval, void *value, void *state)
     struct tlog_shield shield;
     tlog_shield_raise(&shield);
     bool entered = enter_finalize();
+    tlog_path_check_report();
     tlog_classic_meet_at_end();
     if (tlog_team() && tlog_run.settings.sync)
         tlog_run.facts.last_sync = tlog_clock_sync();

@@ -2,12 +2,12 @@
 #ifndef TLOG_WRAPPERS_FINISH_H
 #define TLOG_WRAPPERS_FINISH_H
 
-#include <stdint.h>
+#include "libtrace/record/paths.h"
 
 /* Has MPI_Finalize call us last, after the program's own callbacks, which may communicate. */
 void tlog_finish_arrange(void);
 /* Notes that MPI_Finalize has been entered. */
-void tlog_finish_expect(uint16_t function, const void *site);
+void tlog_finish_expect(uint16_t function, tlog_anchor *anchor);
 /* Says the words, the folder, and how to open it. */
 void tlog_finish_say_where(const char *words);
 

@@ -11,8 +11,8 @@
 /* A handle is an int in MPICH and a pointer in Open MPI. */
 #define TLOG_HANDLE(handle) ((uint64_t)(uintptr_t)(handle))
 
-enum { TLOG_COMM_CACHE_BITS = 5, TLOG_TYPE_CACHE_BITS = 6, TLOG_CALL_CACHE_BITS = 8 };
-enum { TLOG_KEY_ARGUMENTS = 7 };
+/* An entry that is pushed out of its home moves next door, so two with one home can both stay. */
+enum { TLOG_COMM_CACHE_BITS = 7, TLOG_TYPE_CACHE_BITS = 9 };
 
 struct tlog_comm;
 struct tlog_request;
@@ -22,19 +22,15 @@ struct tlog_cached_comm {
     struct tlog_comm *comm; /* holds a reference */
 };
 
-struct tlog_cached_type {
-    uint64_t key;
-    uint32_t size;   /* 0 for a derived type, whose handle may be freed and reused */
+struct tlog_type {
+    uint64_t size;
     uint32_t number; /* of a predefined type, for tlog_predefined_type; else 0 */
+    uint32_t layout; /* of a derived type, once a reference run may need it; else 0 */
 };
 
-/* See calls/repeats.h. It holds as long as the version is the thread's. */
-struct tlog_known_call {
-    _Alignas(64) struct tlog_shape shape;
-    uint64_t shapes_version;
-    struct tlog_comm *comm; /* holds a reference */
-    uint16_t slot;
-    uint64_t arguments[TLOG_KEY_ARGUMENTS];
+struct tlog_cached_type {
+    uint64_t key; /* the thread that frees the type sets it to 0 */
+    struct tlog_type type;
 };
 
 struct tlog_mpi_thread {
@@ -43,9 +39,9 @@ struct tlog_mpi_thread {
     struct tlog_cached_type types[1 << TLOG_TYPE_CACHE_BITS];
     struct tlog_request *spare_requests;
     uint32_t spare_request_count;
-    uint32_t next_request_id;
-    uint32_t end_of_request_ids;
-    struct tlog_known_call calls[1 << TLOG_CALL_CACHE_BITS];
+    uint32_t request_id_offset;
+    uint64_t request_serial;
+    uint64_t end_of_serials;
 };
 
 /* Whether two threads can be in MPI at once. */

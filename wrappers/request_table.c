@@ -4,9 +4,10 @@
 #include <stdlib.h>
 
 /* How far from either end of a queue a claim looks for its variable. */
-enum { SEARCH_LENGTH = 32, ID_BLOCK = 4096 };
+enum { SEARCH_LENGTH = 32 };
 
 struct tlog_request_bucket tlog_request_buckets[1 << TLOG_REQUEST_BUCKET_BITS];
+const void *tlog_request_maker;
 
 static struct tlog_request **lock_queue(struct tlog_request_bucket *bucket, uint64_t key)
 {
@@ -23,8 +24,18 @@ static void unlock(struct tlog_request_bucket *bucket)
     __atomic_clear(&bucket->locked, __ATOMIC_RELEASE);
 }
 
+static void note_maker(void)
+{
+    const void *maker = __atomic_load_n(&tlog_request_maker, __ATOMIC_RELAXED);
+    const void *several = &tlog_request_maker;
+    if (maker != tlog_self && maker != several)
+        __atomic_store_n(&tlog_request_maker, maker ? several : tlog_self, __ATOMIC_RELAXED);
+}
+
 void tlog_request_insert_slowly(struct tlog_request *request, bool as_oldest)
 {
+    if (tlog_threads_compete)
+        note_maker();
     struct tlog_request_bucket *bucket = tlog_request_bucket(request->key);
     struct tlog_request **link = lock_queue(bucket, request->key);
     struct tlog_request *oldest = *link;
@@ -75,6 +86,15 @@ struct tlog_request *tlog_request_claim_slowly(uint64_t key, const void *variabl
     return request;
 }
 
+struct tlog_request *tlog_request_find_slowly(uint64_t key, const void *variable)
+{
+    struct tlog_request_bucket *bucket = tlog_request_bucket(key);
+    struct tlog_request *oldest = *lock_queue(bucket, key);
+    struct tlog_request *request = oldest ? choose(oldest, variable) : NULL;
+    unlock(bucket);
+    return request;
+}
+
 struct tlog_request *tlog_request_allocate(void)
 {
     return calloc(1, sizeof(struct tlog_request));
@@ -95,8 +115,11 @@ bool tlog_requests_were_made(void)
 
 void tlog_request_reserve_ids(struct tlog_mpi_thread *thread)
 {
-    uint32_t first = __atomic_fetch_add(&next_block, ID_BLOCK, __ATOMIC_RELAXED);
-    /* 0 is no id. */
-    thread->next_request_id = first ? first : 1;
-    thread->end_of_request_ids = first + ID_BLOCK;
+    uint32_t first = __atomic_fetch_add(&next_block, TLOG_RECENT_REQUESTS, __ATOMIC_RELAXED);
+    /* Far from 0, and from the serials of all other threads. */
+    uint64_t serial = thread->end_of_serials ? thread->end_of_serials
+                                             : (uint64_t)(thread->recorder.number + 1) << 44;
+    thread->request_id_offset = first - (uint32_t)serial;
+    thread->request_serial = serial + (first == 0); /* 0 is no id */
+    thread->end_of_serials = serial + TLOG_RECENT_REQUESTS;
 }

@@ -21,10 +21,7 @@ struct tlog_request {
     uint32_t id; /* 0 if its start was not recorded; a send-receive has the next id too */
     int32_t tag;
     bool active;
-    bool ignores_status; /* it completes with the shape that it started with */
-    /* Where its start put its shape, which holds as long as the version is the thread's. */
-    uint16_t slot;
-    uint64_t shapes_version;
+    uint64_t serial; /* see tlog_request_number; 0 if its completion cannot refer to its start */
     struct tlog_shape shape;
 };
 
@@ -37,10 +34,14 @@ extern TLOG_HIDDEN struct tlog_request_bucket tlog_request_buckets[1 << TLOG_REQ
 
 void tlog_request_insert_slowly(struct tlog_request *request, bool as_oldest);
 struct tlog_request *tlog_request_claim_slowly(uint64_t key, const void *variable);
+struct tlog_request *tlog_request_find_slowly(uint64_t key, const void *variable);
 struct tlog_request *tlog_request_allocate(void);
 void tlog_request_deallocate(struct tlog_request *request);
 bool tlog_requests_were_made(void);
 void tlog_request_reserve_ids(struct tlog_mpi_thread *thread);
+/* NULL, or the only thread that has put requests into the table while threads compete, or neither.
+ */
+extern TLOG_HIDDEN const void *tlog_request_maker;
 
 TLOG_INLINE struct tlog_request_bucket *tlog_request_bucket(uint64_t key)
 {
@@ -79,6 +80,25 @@ TLOG_INLINE struct tlog_request *tlog_request_claim(uint64_t key, const void *va
     return tlog_request_claim_slowly(key, variable);
 }
 
+/* The entry that a claim would get, left in the table. */
+TLOG_INLINE struct tlog_request *tlog_request_find(uint64_t key, const void *variable)
+{
+    if (TLOG_LIKELY(!tlog_threads_compete)) {
+        struct tlog_request *first = tlog_request_bucket(key)->first;
+        if (TLOG_LIKELY(first) && TLOG_LIKELY(first->key == key) &&
+            TLOG_LIKELY(first->variable == variable || first->newer == first))
+            return first;
+    }
+    return tlog_request_find_slowly(key, variable);
+}
+
+/* Whether no other thread is likely to be given a handle that this one's call frees. */
+TLOG_INLINE bool tlog_requests_are_own(const struct tlog_mpi_thread *thread)
+{
+    return TLOG_LIKELY(!tlog_threads_compete) ||
+           __atomic_load_n(&tlog_request_maker, __ATOMIC_RELAXED) == thread;
+}
+
 /* NULL without memory. */
 TLOG_INLINE struct tlog_request *tlog_request_new(struct tlog_mpi_thread *thread,
                                                   struct tlog_comm *comm)
@@ -108,13 +128,16 @@ TLOG_INLINE void tlog_request_delete(struct tlog_mpi_thread *thread, struct tlog
     thread->spare_request_count++;
 }
 
-/* The first of `count` ids in a row. */
-TLOG_INLINE uint32_t tlog_request_take_ids(struct tlog_mpi_thread *thread, uint32_t count)
+/* Gives a request the first of `count` ids in a row. Its serial tells later whether this thread's
+ * log still has its start among the recent ones, since a thread's ids run through those in turn. */
+TLOG_INLINE void tlog_request_number(struct tlog_mpi_thread *thread, struct tlog_request *request,
+                                     uint32_t count)
 {
-    if (TLOG_UNLIKELY(thread->end_of_request_ids - thread->next_request_id < count))
+    if (TLOG_UNLIKELY(thread->end_of_serials - thread->request_serial < count))
         tlog_request_reserve_ids(thread);
-    thread->next_request_id += count;
-    return thread->next_request_id - count;
+    request->serial = thread->request_serial;
+    request->id = (uint32_t)thread->request_serial + thread->request_id_offset;
+    thread->request_serial += count;
 }
 
 #endif

@@ -5,6 +5,7 @@
 #include "libtrace/record/shield.h"
 #include "wrappers/calls/call.h"
 #include "wrappers/clock_sync.h"
+#include "wrappers/costs.h"
 #include "wrappers/finish.h"
 #include "wrappers/openmp/openmp.h"
 #include "wrappers/team.h"
@@ -95,6 +96,7 @@ static void start_recording(void)
                  error == ENOENT ? " TLOG_DIR must be a folder that all nodes share." : "");
         return;
     }
+    tlog_measure_costs();
     tlog_user_events_start(tlog_self);
     tlog_openmp_start();
 }

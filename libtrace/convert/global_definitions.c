@@ -64,6 +64,14 @@ static void write_properties(struct output *output, uint32_t rank, struct report
         if (survey->file.openmp_gap != TLOG_GAP_NONE)
             write_number(output, rank, "tlog:lacks_threads", 1);
     }
+    if (survey->file.is_call_path_set)
+        write_number(output, rank, "tlog:call_path_set", 1);
+    if (report->head.overhead) {
+        write_number(output, rank, "tlog:overhead", report->head.overhead);
+        write_number(output, rank, "tlog:calls", report->head.counts.calls);
+        write_number(output, rank, "tlog:first_calls", report->head.counts.first);
+        write_number(output, rank, "tlog:slow_calls", report->head.counts.slow);
+    }
     for (uint32_t index = 0; index < report->head.warnings; index++) {
         OTF2_AttributeValue text = {.stringRef = string(output, cursor_text(&report->warnings))};
         OTF2_GlobalDefWriter_WriteLocationGroupProperty(

@@ -38,6 +38,7 @@ struct process {
     uint64_t without_comm;  /* operations whose communicator cannot be named */
     uint64_t unpaired_ends; /* of classic intervals */
     uint64_t too_deep;      /* regions that were left out */
+    struct call_counts counts;
 };
 
 /* A shape, with its numbers turned into definitions. */
@@ -61,6 +62,7 @@ struct shape_slot {
     };
     enum { SLOT_EMPTY, SLOT_DEFINED, SLOT_RESOLVED, SLOT_CONSTRUCT } state;
     struct tlog_shape shape;
+    bool is_new; /* no call has come from its function and site yet */
 };
 
 enum { ACTION_SKIPPED = 0x100 };
@@ -121,6 +123,9 @@ struct location {
     double latest; /* that a record can plausibly have */
     bool closed;   /* the log had its CLOSE */
     struct call call;
+    int64_t between_calls; /* the recorder's time from a call's end to the next one's entry */
+    bool is_slow;          /* the next call */
+    struct table callers;  /* the pairs of function and site that slots have had */
     uint32_t run_count;
     int64_t runs_end; /* of the latest run, also once it is written */
     struct run runs[MOST_RUNS];
@@ -129,7 +134,7 @@ struct location {
     struct frame frames[DEEPEST_NESTING + 1];
     struct openmp_thread openmp;
     /* Ids plus 1, so that fresh memory means "not defined". */
-    uint32_t own_regions[TLOG_OWN_CLOCK_SYNC + 1];
+    uint32_t own_regions[TLOG_OWN_REQUESTS + 1];
     uint32_t functions[TLOG_FUNCTION_SLOTS];
     struct {
         char *text;
@@ -137,6 +142,7 @@ struct location {
         uint32_t string;
     } names[TLOG_NAME_SLOTS];
     uint32_t used_slots; /* no later one is defined */
+    struct action starts[TLOG_RECENT_REQUESTS];
     struct shape_slot shapes[TLOG_SHAPE_SLOTS];
 };
 
@@ -148,6 +154,7 @@ uint64_t translate_log(struct process *process, uint32_t thread);
 
 /* slots.c */
 bool read_definition(struct location *location, const struct tlog_record *record);
+bool update_slot(struct location *location, const struct tlog_record *record);
 const struct operation *resolve_slot(struct location *location, uint16_t slot);
 
 /* NULL if the slot is not defined. */

@@ -24,7 +24,7 @@ struct series {
 struct meetings {
     uint32_t series_count;
     struct series series[TRACKED_COMMS];
-    struct series *of_slot[TLOG_SHAPE_SLOTS];
+    struct tlog_shape shapes[TLOG_SHAPE_SLOTS];
 };
 
 static void track_comm(struct meetings *meetings, const struct tlog_record *record, uint32_t ranks)
@@ -54,16 +54,12 @@ static bool is_meeting(const struct tlog_shape *shape)
              shape->operation == TLOG_OP_ALLTOALL));
 }
 
-static void track_shape(struct meetings *meetings, const struct tlog_record *record)
+static struct series *series_of(struct meetings *meetings, const struct tlog_shape *shape)
 {
-    struct tlog_shape shape;
-    if (record->slot >= TLOG_SHAPE_SLOTS || record->arg < sizeof shape)
-        return;
-    memcpy(&shape, record + 1, sizeof shape);
-    meetings->of_slot[record->slot] = NULL;
-    for (uint32_t index = 0; is_meeting(&shape) && index < meetings->series_count; index++)
-        if (meetings->series[index].index == shape.comm)
-            meetings->of_slot[record->slot] = &meetings->series[index];
+    for (uint32_t index = 0; is_meeting(shape) && index < meetings->series_count; index++)
+        if (meetings->series[index].index == shape->comm)
+            return &meetings->series[index];
+    return NULL;
 }
 
 static void add_meeting(struct series *series, uint32_t thread, struct meeting meeting)
@@ -81,17 +77,20 @@ static bool scan_log(struct meetings *meetings, struct tlog_log *log, uint32_t t
 {
     struct series *open = NULL;
     uint64_t entered = 0;
-    memset(meetings->of_slot, 0, sizeof meetings->of_slot);
     for (const struct tlog_record *record; (record = tlog_log_next(log));) {
+        /* A log defines each slot before its use. */
+        struct tlog_shape *shape = &meetings->shapes[record->slot % TLOG_SHAPE_SLOTS];
         if (record->kind == TLOG_RECORD_ENTER) {
-            open = record->slot < TLOG_SHAPE_SLOTS ? meetings->of_slot[record->slot] : NULL;
+            open = series_of(meetings, shape);
             entered = record->time;
         } else if (record->kind == TLOG_RECORD_LEAVE) {
             if (open && record->flags == TLOG_OUTCOME_PLAIN)
                 add_meeting(open, thread, (struct meeting){entered, record->time});
             open = NULL;
-        } else if (record->kind == TLOG_RECORD_SHAPE) {
-            track_shape(meetings, record);
+        } else if (record->kind == TLOG_RECORD_SHAPE && record->arg >= sizeof *shape) {
+            memcpy(shape, record + 1, sizeof *shape);
+        } else if (tlog_is_shape_update(record)) {
+            tlog_shape_update(shape, record);
         } else if (record->kind == TLOG_RECORD_COMM) {
             track_comm(meetings, record, ranks);
         } else if (record->kind == TLOG_RECORD_RECORDING && record->arg == 0) {
@@ -181,7 +180,7 @@ bool sync_by_meetings(const char *raw, const struct plan *plan, struct survey *s
         if (clock->owner != rank || surveys[rank].file.last_sync.measured)
             continue;
         if (!meetings) {
-            meetings = malloc(2 * sizeof *meetings);
+            meetings = calloc(2, sizeof *meetings);
             if (!meetings)
                 return false;
             scan_rank(&meetings[0], raw, reference, plan);

@@ -65,6 +65,7 @@ void polls_add(struct location *location, int64_t end, const struct tlog_polls *
                       record->kind_and_count >> 8,
                       0,
                       (int32_t)call->argument};
+    run.inside += (run.count - 1) * location->between_calls;
     if (call->awaited.size)
         memcpy(&run.request, call->awaited.data, sizeof run.request);
     else if (call->operation.kind == TLOG_OP_NONE)

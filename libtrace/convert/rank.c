@@ -97,6 +97,17 @@ static void warn_of_events(struct process *process)
              process->too_deep);
 }
 
+static uint64_t estimate_overhead(const struct process *process)
+{
+    const struct rank_job *job = process->job;
+    const struct call_counts *counts = &process->counts;
+    double call = cost_in_ns(job, job->survey->file.costs.call);
+    double request = cost_in_ns(job, job->survey->file.costs.request);
+    double total =
+        (double)counts->calls * call + (double)counts->requests * request + counts->own_work;
+    return call > 0 && total < LATEST_TIME ? (uint64_t)total : 0;
+}
+
 static void release(struct process *process)
 {
     if (process->warnings.failed || process->members.failed || process->comms.by_index.failed ||
@@ -131,8 +142,9 @@ void convert_rank(const struct rank_job *job, struct bytes *report, struct bytes
     name_classic_events(&process);
     openmp_define_teams(&process);
 
-    struct rank_report head = {process.last_time, job->survey->threads, process.warning_count,
-                               process.incomplete, process.left_out};
+    struct rank_report head = {
+        process.last_time, job->survey->threads, process.warning_count,      process.incomplete,
+        process.left_out,  process.counts,       estimate_overhead(&process)};
     bytes_add(report, &head, sizeof head);
     bytes_add(report, counts.data, counts.size);
     bytes_add(report, process.warnings.data, process.warnings.size);

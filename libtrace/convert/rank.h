@@ -19,6 +19,22 @@ struct rank_job {
     void *context;
 };
 
+/* What the recorder has done for a rank. */
+struct call_counts {
+    uint64_t calls;
+    uint64_t first; /* from their call path */
+    uint64_t slow;  /* the others that left the fast path */
+    uint64_t requests;
+    double own_work; /* nanoseconds that it has timed itself */
+};
+
+static inline double cost_in_ns(const struct rank_job *job, uint32_t cost)
+{
+    /* A longer one is damage, or was measured without a core. */
+    double nanoseconds = cost * job->plan->clock.rate / TLOG_COST_SCALE;
+    return nanoseconds < 10000 ? nanoseconds : 0;
+}
+
 /* In a stream of reports, it is followed by a uint64_t count of events for each thread, and then
  * by the warnings as texts. */
 struct rank_report {
@@ -27,6 +43,8 @@ struct rank_report {
     uint32_t warnings;
     uint32_t incomplete; /* some of what the rank did is missing */
     uint32_t left_out;   /* and may still be in its logs */
+    struct call_counts counts;
+    uint64_t overhead; /* an estimate in nanoseconds; 0: unknown */
 };
 
 /* Writes the event files, and appends the rank's report and its packed definitions. */

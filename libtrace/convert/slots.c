@@ -61,18 +61,27 @@ static bool read_module(struct location *location, struct cursor payload)
     return sites_define_module(&location->sites, payload);
 }
 
+static bool read_shape(struct location *location, uint16_t index, struct cursor payload)
+{
+    if (index >= TLOG_SHAPE_SLOTS || payload.left < sizeof(struct tlog_shape))
+        return false;
+    struct shape_slot *slot = &location->shapes[index];
+    memcpy(&slot->shape, payload.at, sizeof slot->shape);
+    slot->state = SLOT_DEFINED;
+    const uint64_t caller[] = {slot->shape.site, slot->shape.function};
+    uint32_t known = location->callers.count;
+    slot->is_new = table_add(&location->callers, caller, sizeof caller) == known;
+    if (index >= location->used_slots)
+        location->used_slots = index + 1U;
+    return true;
+}
+
 bool read_definition(struct location *location, const struct tlog_record *record)
 {
     struct cursor payload = {(const unsigned char *)(record + 1), record->arg, false};
     switch (record->kind) {
     case TLOG_RECORD_SHAPE:
-        if (record->slot >= TLOG_SHAPE_SLOTS || record->arg < sizeof(struct tlog_shape))
-            return false;
-        memcpy(&location->shapes[record->slot].shape, payload.at, sizeof(struct tlog_shape));
-        location->shapes[record->slot].state = SLOT_DEFINED;
-        if (record->slot >= location->used_slots)
-            location->used_slots = record->slot + 1U;
-        return true;
+        return read_shape(location, record->slot, payload);
     case TLOG_RECORD_COMM:
         return comms_define(&location->process->comms, payload);
     case TLOG_RECORD_COMM_NAME:
@@ -104,11 +113,17 @@ static bool suits(const struct comm *comm, uint8_t operation)
     return operation < TLOG_OP_FENCE || comm->kind == TLOG_COMM_WINDOW;
 }
 
-const struct operation *resolve_slot(struct location *location, uint16_t index)
+static void resolve_peers(struct shape_slot *slot)
 {
-    if (index >= TLOG_SHAPE_SLOTS || location->shapes[index].state == SLOT_EMPTY)
-        return NULL;
-    struct shape_slot *slot = &location->shapes[index];
+    const struct comm *comm = slot->operation.comm;
+    slot->operation.sent = slot->shape.sent;
+    slot->operation.received = slot->shape.received;
+    slot->operation.peer = comm ? member(comm, slot->shape.peer) : TLOG_NO_RANK;
+    slot->operation.source = comm ? member(comm, slot->shape.source) : TLOG_NO_RANK;
+}
+
+static void resolve_context(struct location *location, struct shape_slot *slot)
+{
     const struct tlog_shape *shape = &slot->shape;
     struct comm *comm = NULL;
     if (shape->operation != TLOG_OP_NONE)
@@ -117,19 +132,36 @@ const struct operation *resolve_slot(struct location *location, uint16_t index)
         comm = NULL;
     bool needs_comm = shape->operation != TLOG_OP_NONE &&
                       (shape->operation != TLOG_OP_CREATE || shape->comm != 0);
+    slot->operation.comm = comm;
+    slot->operation.lost_comm = !comm && needs_comm;
+    slot->operation.detail = shape->detail;
+    slot->operation.kind = shape->operation;
+}
+
+const struct operation *resolve_slot(struct location *location, uint16_t index)
+{
+    if (index >= TLOG_SHAPE_SLOTS || location->shapes[index].state == SLOT_EMPTY)
+        return NULL;
+    struct shape_slot *slot = &location->shapes[index];
+    uint16_t function = slot->shape.function;
     slot->operation = (struct operation){
-        .sent = shape->sent,
-        .received = shape->received,
-        .comm = comm,
-        .region = shape->function < TLOG_FUNCTION_SLOTS ? location->functions[shape->function] - 1
-                                                        : NO_ID,
-        .site = sites_resolve(&location->sites, shape->site),
-        .peer = comm ? member(comm, shape->peer) : TLOG_NO_RANK,
-        .source = comm ? member(comm, shape->source) : TLOG_NO_RANK,
-        .detail = shape->detail,
-        .kind = shape->operation,
-        .lost_comm = !comm && needs_comm,
+        .region = function < TLOG_FUNCTION_SLOTS ? location->functions[function] - 1 : NO_ID,
+        .site = sites_resolve(&location->sites, slot->shape.site),
     };
+    resolve_context(location, slot);
+    resolve_peers(slot);
     slot->state = SLOT_RESOLVED;
     return &slot->operation;
+}
+
+bool update_slot(struct location *location, const struct tlog_record *record)
+{
+    if (!operation_in(location, record->slot))
+        return false;
+    struct shape_slot *slot = &location->shapes[record->slot];
+    tlog_shape_update(&slot->shape, record);
+    if (record->kind == TLOG_RECORD_CONTEXT)
+        resolve_context(location, slot);
+    resolve_peers(slot);
+    return true;
 }

@@ -33,20 +33,65 @@ HOT fault enter(struct location *location, const struct tlog_record *record)
     call->start = location->now;
     call->argument = record->arg;
     call->open = true;
+
+    struct call_counts *counts = &location->process->counts;
+    struct shape_slot *slot = &location->shapes[record->slot];
+    counts->calls++;
+    counts->first += slot->is_new;
+    counts->slow += location->is_slow && !slot->is_new;
+    slot->is_new = location->is_slow = false;
     return NULL;
+}
+
+HOT void keep_start(struct location *location, const struct operation *operation, uint32_t request,
+                    int32_t tag)
+{
+    location->starts[request % TLOG_RECENT_REQUESTS] =
+        (struct action){*operation, TLOG_ACTION_COMPLETED, tag, request};
+    location->process->counts.requests++;
+}
+
+/* The completion of a request just as it was started; NULL if that is unknown. */
+HOT const struct action *as_started(const struct location *location, uint32_t request)
+{
+    const struct action *kept = &location->starts[request % TLOG_RECENT_REQUESTS];
+    return kept->kind && kept->number == request ? kept : NULL;
 }
 
 HOT fault leave(struct location *location, const struct tlog_record *record)
 {
     if (!location->call.open || record->flags > TLOG_OUTCOME_NONE)
         return "the end of no call";
-    const struct operation *result = &location->call.operation;
-    if (record->flags == TLOG_OUTCOME_RESULT || record->flags == TLOG_OUTCOME_COMPLETED ||
-        (record->flags == TLOG_OUTCOME_STARTED && result->kind == TLOG_OP_MATCHED_PROBE))
-        result = operation_in(location, record->slot);
+    const struct call *call = &location->call;
+    const struct operation *result = &call->operation;
+    struct tlog_record end = *record;
+    if (end.flags == TLOG_OUTCOME_COMPLETED && end.slot == TLOG_SLOT_AS_STARTED) {
+        const struct action *completion = as_started(location, call->argument);
+        if (!completion)
+            return "the end of a request that has not started";
+        result = &completion->operation;
+        end.arg = (uint32_t)completion->tag;
+    } else if (end.flags == TLOG_OUTCOME_RESULT || end.flags == TLOG_OUTCOME_COMPLETED ||
+               (end.flags == TLOG_OUTCOME_STARTED && result->kind == TLOG_OP_MATCHED_PROBE)) {
+        result = operation_in(location, end.slot);
+    }
     if (!result)
         return "a result that is not defined";
-    call_leave(location, location->now, record, result);
+    if (end.flags == TLOG_OUTCOME_STARTED)
+        keep_start(location, result, end.arg, (int32_t)call->argument);
+    /* The rest of the wrapper is not the program's computing. */
+    call_leave(location, location->now + location->between_calls, &end, result);
+    return NULL;
+}
+
+static fault complete_as_started(struct location *location, const struct tlog_record *record)
+{
+    for (uint32_t index = 0; index <= record->slot; index++) {
+        const struct action *completion = as_started(location, record->arg + index);
+        if (!completion)
+            return "the end of a request that has not started";
+        call_add_action(location, completion);
+    }
     return NULL;
 }
 
@@ -56,6 +101,7 @@ static fault failed_polls(struct location *location, const struct tlog_record *r
     memcpy(&polls, record, sizeof polls);
     if (!location->call.open || polls.kind_and_count >> 8 == 0)
         return "polls of no call";
+    location->process->counts.calls += (polls.kind_and_count >> 8) - 1;
     polls_add(location, location->now, &polls);
     return NULL;
 }
@@ -80,6 +126,8 @@ static fault act(struct location *location, const struct tlog_record *record)
         action.kind = raw.action;
         action.tag = raw.tag;
         action.number = raw.request;
+        if (raw.action == TLOG_ACTION_STARTED)
+            keep_start(location, operation, raw.request, raw.tag);
     }
     call_add_action(location, &action);
     return NULL;
@@ -91,8 +139,9 @@ static fault await(struct location *location, const struct tlog_record *record)
     memcpy(&awaits, record, sizeof awaits);
     struct call *call = &location->call;
     for (size_t index = 0; call->open && index < 3; index++) {
-        if (awaits.requests[index])
-            bytes_add_u32(&call->awaited, awaits.requests[index]);
+        uint32_t first = awaits.requests[index], more = index == 0 ? awaits.following : 0;
+        for (uint32_t offset = 0; first && offset <= more; offset++)
+            bytes_add_u32(&call->awaited, first + offset);
         call->has_details = true;
     }
     return NULL;
@@ -100,16 +149,21 @@ static fault await(struct location *location, const struct tlog_record *record)
 
 static fault own_work(struct location *location, const struct tlog_record *record)
 {
-    if ((record->flags != TLOG_OWN_FLUSH && record->flags != TLOG_OWN_CLOCK_SYNC) ||
-        record->slot > 32)
+    static const char *const names[] = {[TLOG_OWN_FLUSH] = "tlog flush",
+                                        [TLOG_OWN_CLOCK_SYNC] = "tlog clock sync",
+                                        [TLOG_OWN_LOOKUP] = "tlog lookup",
+                                        [TLOG_OWN_REQUESTS] = "tlog requests"};
+    if (record->flags < TLOG_OWN_FLUSH || record->flags > TLOG_OWN_REQUESTS || record->slot > 32)
         return "work of no known kind";
     uint32_t *region = &location->own_regions[record->flags];
     if (!*region)
-        *region =
-            1 + define_region(&location->process->definitions,
-                              record->flags == TLOG_OWN_FLUSH ? "tlog flush" : "tlog clock sync",
-                              OTF2_REGION_ROLE_ARTIFICIAL, OTF2_PARADIGM_MEASUREMENT_SYSTEM);
+        *region = 1 + define_region(&location->process->definitions, names[record->flags],
+                                    OTF2_REGION_ROLE_ARTIFICIAL, OTF2_PARADIGM_MEASUREMENT_SYSTEM);
     double length = (double)((uint64_t)record->arg << record->slot) * location->clock.rate;
+    location->is_slow |= record->flags == TLOG_OWN_LOOKUP;
+    /* Clocks are synchronised before and after the program's run. */
+    if (record->flags != TLOG_OWN_CLOCK_SYNC)
+        location->process->counts.own_work += length;
     int64_t end = location->now;
     struct own_work work = {length < (double)end ? end - (int64_t)length : 0, end, *region - 1};
     if (!openmp_holds_work(location, work.start, work.end, work.region))
@@ -132,6 +186,12 @@ static fault translate_rare(struct location *location, const struct tlog_record 
     case TLOG_RECORD_ACTION:
     case TLOG_RECORD_SKIPPED:
         return act(location, record);
+    case TLOG_RECORD_SENDS:
+    case TLOG_RECORD_RECEIVES:
+    case TLOG_RECORD_CONTEXT:
+        return update_slot(location, record) ? NULL : "a change to a shape that is not defined";
+    case TLOG_RECORD_COMPLETED:
+        return complete_as_started(location, record);
     case TLOG_RECORD_AWAITS:
         return await(location, record);
     case TLOG_RECORD_RECORDING:
@@ -238,13 +298,14 @@ static void release(struct location *location)
 {
     struct call *call = &location->call;
     if (call->actions.failed || call->awaited.failed || call->own_work.failed ||
-        location->sites.failed)
+        location->sites.failed || location->callers.failed)
         fail_for_memory(location->process->failure);
     bytes_free(&call->actions);
     bytes_free(&call->awaited);
     bytes_free(&call->own_work);
     for (size_t slot = 0; slot < TLOG_NAME_SLOTS; slot++)
         free(location->names[slot].text);
+    table_free(&location->callers);
     sites_free(&location->sites);
     tlog_log_close(&location->log);
 }
@@ -259,6 +320,7 @@ uint64_t translate_log(struct process *process, uint32_t thread)
     location->thread = thread;
     location->clock = job->plan->clock;
     location->sites = (struct sites){.symbols = job->symbols, .definitions = &process->definitions};
+    location->between_calls = (int64_t)cost_in_ns(job, job->survey->file.costs.between_calls);
     location->latest = job->survey->file.finished || job->plan->clock.doubt == CLOCK_BORROWED
                            ? (double)job->plan->end + LONGEST_EPILOGUE
                            : LATEST_TIME;

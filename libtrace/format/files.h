@@ -58,7 +58,6 @@ struct tlog_costs {
     uint32_t call;
     uint32_t between_calls; /* the part of `call` that lies outside its two readings of the clock */
     uint32_t request;       /* to keep it from its start to its completion */
-    uint32_t unused;
 };
 enum { TLOG_COST_SCALE = 256 };
 
@@ -94,7 +93,8 @@ struct tlog_rank_file {
 
     /* Version 1 ends here, and reads as zeros from here on. */
     struct tlog_costs costs;
-    char unknown_python[32]; /* an interpreter whose frames cannot be read, or empty */
+    uint32_t is_call_path_set; /* 1: the user has asked for call paths */
+    char unknown_python[32];   /* an interpreter whose frames cannot be read, or empty */
     uint64_t unused[58];
 };
 

@@ -3,6 +3,7 @@
 #define TLOG_FORMAT_RECORDS_H
 
 #include <assert.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A log is self-contained: a definition precedes its first use in the same log. */
@@ -38,23 +39,27 @@ enum tlog_record_kind {
     /* flags: a tlog_openmp_step, which gives slot and arg their meaning. Never inside a call. */
     TLOG_RECORD_OPENMP = 15,
     /* Since version 2. Each changes a part of the shape in its slot: see tlog_shape_update. */
-    TLOG_RECORD_SENDS = 16,    /* flags: operation. arg: peer. time: sent. */
-    TLOG_RECORD_RECEIVES = 17, /* flags: operation. arg: source. time: received. */
-    TLOG_RECORD_CONTEXT = 18,  /* flags: reduction. arg: comm. time: layout, and detail above it. */
+    TLOG_RECORD_SENDS = 16,    /* flags: reduction. arg: peer. time: sent. */
+    TLOG_RECORD_RECEIVES = 17, /* arg: source. time: received. */
+    TLOG_RECORD_CONTEXT = 18,  /* flags: operation. arg: comm. time: layout, and detail above it. */
+    /* Since version 2. The open call has completed request arg and the `slot` that follow it, each
+     * with the shape and tag of its start: see TLOG_RECENT_REQUESTS. */
+    TLOG_RECORD_COMPLETED = 19,
 
     /* Definitions. arg: the bytes of payload that follow, padded with zeros to whole records.
      * `time` is unused. Strings end in a NUL. A slot may be defined again. */
-    TLOG_RECORD_SHAPE = 64,        /* slot; tlog_shape */
-    TLOG_RECORD_FUNCTION = 65,     /* slot; flags: a tlog_role; the name */
-    TLOG_RECORD_COMM = 66,         /* tlog_comm_definition */
-    TLOG_RECORD_COMM_NAME = 67,    /* uint32_t comm, the name */
-    TLOG_RECORD_MODULE = 68,       /* tlog_module_definition; replaces modules that it overlaps */
-    TLOG_RECORD_CALL_PATH = 69,    /* uint64_t id, uint64_t return addresses, innermost first */
+    TLOG_RECORD_SHAPE = 64,     /* slot; tlog_shape */
+    TLOG_RECORD_FUNCTION = 65,  /* slot; flags: a tlog_role; the name */
+    TLOG_RECORD_COMM = 66,      /* tlog_comm_definition */
+    TLOG_RECORD_COMM_NAME = 67, /* uint32_t comm, the name */
+    TLOG_RECORD_MODULE = 68,    /* tlog_module_definition; replaces modules that it overlaps */
+    /* uint64_t id, uint64_t return addresses, innermost first; flags: 1 if there were more */
+    TLOG_RECORD_CALL_PATH = 69,
     TLOG_RECORD_NAME = 70,         /* slot; the name of a region or mark */
     TLOG_RECORD_EVENT_NAME = 71,   /* slot: a classic event number; its name, for the process */
     TLOG_RECORD_PYTHON_FRAME = 72, /* since version 2; see python.h */
 };
-#define TLOG_LAST_EVENT TLOG_RECORD_CONTEXT
+#define TLOG_LAST_EVENT TLOG_RECORD_COMPLETED
 #define TLOG_FIRST_DEFINITION TLOG_RECORD_SHAPE
 
 struct tlog_record {
@@ -74,7 +79,8 @@ enum tlog_outcome {
     /* The operation in the call's shape was started as request arg. For a matched probe, slot is
      * the message that it found, with its tag in the shape's `detail`. */
     TLOG_OUTCOME_STARTED = 2,
-    /* The request in ENTER's arg has completed. slot: its operation as it turned out. arg: tag. */
+    /* The request in ENTER's arg has completed. slot: its operation as it turned out. arg: tag.
+     * With TLOG_SLOT_AS_STARTED, both are those of its start. */
     TLOG_OUTCOME_COMPLETED = 3,
     /* Only the call's time counts: it failed, or its actions have records of their own. */
     TLOG_OUTCOME_NONE = 4,
@@ -108,9 +114,15 @@ struct tlog_action {
 
 struct tlog_awaits {
     uint8_t kind;
-    uint8_t unused[3];
+    uint8_t unused;
+    uint16_t following;   /* so many ids after the first count too; since version 2 */
     uint32_t requests[3]; /* 0: none */
 };
+
+/* A reader keeps the latest start in a log for each request id modulo this, so that a completion
+ * can refer to it. */
+#define TLOG_RECENT_REQUESTS 4096
+#define TLOG_SLOT_AS_STARTED UINT16_MAX
 
 /* Readers add `count` to the position of a channel, so that what follows a pause still matches. */
 struct tlog_skipped {
@@ -121,7 +133,12 @@ struct tlog_skipped {
     int64_t count; /* negative after a receive was cancelled */
 };
 
-enum tlog_own_work { TLOG_OWN_FLUSH = 1, TLOG_OWN_CLOCK_SYNC = 2 };
+enum tlog_own_work {
+    TLOG_OWN_FLUSH = 1,
+    TLOG_OWN_CLOCK_SYNC = 2,
+    TLOG_OWN_LOOKUP = 3,   /* the next call has left the fast path, for a new path or handle */
+    TLOG_OWN_REQUESTS = 4, /* going through a long array of them */
+};
 
 /* Forks and constructs nest properly, and at most this deep. */
 #define TLOG_OPENMP_NESTING 128
@@ -230,14 +247,14 @@ enum tlog_operation {
 /* A site with this bit is the id of a call path, not a return address. */
 #define TLOG_SITE_IS_PATH (UINT64_C(1) << 63)
 
-#define TLOG_SHAPE_SLOTS 4096
+#define TLOG_SHAPE_SLOTS 16384
 #define TLOG_NAME_SLOTS 1024
 #define TLOG_FUNCTION_SLOTS 2048
 #define TLOG_FUNCTION_OPENMP UINT16_MAX /* has no definition */
 #define TLOG_MAX_NAME 1023
 #define TLOG_MAX_CALL_PATH 256
 
-/* All that repeats from call to call. */
+/* All that a call does, but for its tag. */
 struct tlog_shape {
     uint64_t site;     /* the return address into the program; 0: unknown */
     uint64_t sent;     /* bytes */
@@ -291,18 +308,22 @@ struct tlog_module_definition {
     uint32_t unused;
 };
 
+static inline bool tlog_is_shape_update(const struct tlog_record *record)
+{
+    return record->kind >= TLOG_RECORD_SENDS && record->kind <= TLOG_RECORD_CONTEXT;
+}
+
 static inline void tlog_shape_update(struct tlog_shape *shape, const struct tlog_record *update)
 {
     if (update->kind == TLOG_RECORD_SENDS) {
-        shape->operation = update->flags;
+        shape->reduction = update->flags;
         shape->peer = (int32_t)update->arg;
         shape->sent = update->time;
     } else if (update->kind == TLOG_RECORD_RECEIVES) {
-        shape->operation = update->flags;
         shape->source = (int32_t)update->arg;
         shape->received = update->time;
     } else {
-        shape->reduction = update->flags;
+        shape->operation = update->flags;
         shape->comm = update->arg;
         shape->layout = (uint32_t)update->time;
         shape->detail = (int32_t)(update->time >> 32);

@@ -48,13 +48,8 @@ TLOG_INLINE uint16_t slot_of(struct tlog_thread *thread, const frame *open)
 {
     if (open->step != TLOG_STEP_BEGIN)
         return 0;
-    struct tlog_shape shape = {.site = open->site,
-                               .sent = open->level,
-                               .peer = (int32_t)open->forker,
-                               .source = (int32_t)open->size,
-                               .detail = open->construct,
-                               .function = TLOG_FUNCTION_OPENMP};
-    return tlog_shape_slot(thread, &shape);
+    return tlog_construct_slot(thread, open->site, open->construct, open->level, open->forker,
+                               open->size);
 }
 
 /* Field by field: copied whole, the frame would go through memory, and stall. */

@@ -3,15 +3,29 @@
 /* A progress loop often takes turns with a few kinds of poll. */
 enum { MAX_ALTERNATING_RUNS = 16 };
 
-static bool is_same_poll(const struct tlog_thread *thread, uint16_t one, uint16_t other)
+/* Whether nothing but changes to its shape stand between the open runs and this poll's ENTER. */
+static bool follows_open_runs(const struct tlog_ring *ring, uint64_t entered)
 {
-    const struct tlog_shape *shapes = thread->shapes;
-    return shapes[one].site == shapes[other].site && shapes[one].function == shapes[other].function;
+    const struct tlog_record *record = ring->polls.end;
+    if (!record || !tlog_polls_are_close(ring, entered))
+        return false;
+    while (record < ring->next - 1 && tlog_is_shape_update(record))
+        record++;
+    return record == ring->next - 1;
 }
 
-void tlog_poll_failed_slowly(struct tlog_thread *thread, uint64_t entered, uint64_t left)
+/* Returns the record that ends the open run in that slot, or NULL. */
+static struct tlog_record *find_run(const struct tlog_open_polls *polls, uint16_t slot)
 {
-    struct tlog_ring *ring = &thread->ring;
+    for (struct tlog_record *record = polls->first; record < polls->end; record++)
+        if (record->kind == TLOG_RECORD_ENTER && record->slot == slot)
+            return record + 1;
+    return NULL;
+}
+
+void tlog_poll_failed_slowly(struct tlog_ring *ring, struct tlog_call_slot *slot, uint64_t entered,
+                             uint64_t left)
+{
     struct tlog_open_polls *polls = &ring->polls;
     uint64_t inside = left > entered ? left - entered : 0;
     if (inside > UINT32_MAX) {
@@ -20,13 +34,13 @@ void tlog_poll_failed_slowly(struct tlog_thread *thread, uint64_t entered, uint6
                                                  .time = left});
         return;
     }
-    bool joins = tlog_polls_continue(ring, entered);
-    for (struct tlog_record *run = polls->first; joins && run < polls->end; run += 2) {
-        if (!is_same_poll(thread, run->slot, polls->end->slot))
-            continue;
-        if (tlog_polls_extend(ring, run + 1, inside, left))
-            return;
-        joins = false;
+    bool joins = follows_open_runs(ring, entered);
+    struct tlog_record *run = joins ? find_run(polls, slot->number) : NULL;
+    if (run && tlog_polls_extend(ring, run, inside, left)) {
+        /* A probe that asks for one source after another stays one run, without these changes. */
+        for (const struct tlog_record *gone = polls->end; tlog_is_shape_update(gone); gone++)
+            tlog_slot_take_back(slot, gone);
+        return;
     }
     if (ring->next == ring->end)
         tlog_ring_flush(ring);
@@ -40,8 +54,11 @@ void tlog_poll_failed_slowly(struct tlog_thread *thread, uint64_t entered, uint6
         polls->end = NULL;
         return;
     }
-    if (!joins || (polls->end - polls->first) / 2 >= MAX_ALTERNATING_RUNS)
+    if (!joins || run || polls->runs == MAX_ALTERNATING_RUNS) {
         polls->first = place - 1;
+        polls->runs = 0;
+    }
+    polls->runs++;
     polls->end = place + 1;
     polls->last_leave = left;
 }

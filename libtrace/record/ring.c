@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum { CAPACITY = TLOG_RING_RECORDS * sizeof(struct tlog_record) };
+enum { FILE_SIZE = sizeof(struct tlog_ring_header) + CAPACITY };
 
 static struct tlog_record *records_of(struct tlog_ring_header *header)
 {
@@ -19,26 +20,33 @@ static void restart(struct tlog_ring *ring, struct tlog_ring_header *header)
     ring->header = header;
     ring->next = records_of(header);
     ring->end = ring->next + TLOG_RING_RECORDS;
-    ring->prepared_end = ring->end;
+    tlog_ring_unprepare(ring);
     ring->position_of_null = header->flushed - (uintptr_t)ring->next;
     ring->polls.end = NULL;
 }
 
-int tlog_ring_open(struct tlog_ring *ring, uint32_t thread)
+int tlog_ring_open_blank(struct tlog_ring *ring)
 {
-    const size_t size = sizeof(struct tlog_ring_header) + CAPACITY;
     /* The program's signal handler may call MPI_Abort or MPI_Finalize during a flush. */
     ring->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     ring->closed = true;
-    ring->spare = calloc(1, size);
+    ring->spare = calloc(1, FILE_SIZE);
+    if (!ring->spare)
+        return ENOMEM;
+    restart(ring, ring->spare);
+    return 0;
+}
+
+int tlog_ring_open(struct tlog_ring *ring, uint32_t thread)
+{
     ring->block = malloc(TLOG_BLOCK_ROOM(TLOG_RING_RECORDS));
-    if (!ring->spare || !ring->block)
+    if (!ring->block || tlog_ring_open_blank(ring) != 0)
         return ENOMEM;
     const char *local_folder = tlog_run.settings.local_folder;
     int error = tlog_storage_create(&ring->storage, tlog_run.folder, local_folder,
                                     tlog_run.facts.rank, thread);
     struct tlog_ring_header *header =
-        error ? NULL : tlog_storage_map_ring(&ring->storage, local_folder, size);
+        error ? NULL : tlog_storage_map_ring(&ring->storage, local_folder, FILE_SIZE);
     if (!header)
         header = ring->spare;
     header->version = TLOG_FORMAT_VERSION;
@@ -98,7 +106,6 @@ void tlog_ring_flush(struct tlog_ring *ring)
 
     ring->flush_end = tlog_now();
     ring->flush_ticks += ring->flush_end > start ? ring->flush_end - start : 0;
-    tlog_ring_unprepare(ring);
 }
 
 void tlog_ring_write_out(struct tlog_ring *ring)
@@ -138,12 +145,13 @@ void tlog_ring_own_work(struct tlog_ring *ring, enum tlog_own_work work, uint64_
 
 TLOG_COLD void tlog_ring_settle(struct tlog_ring *ring)
 {
-    if (ring->end - ring->next < 2)
+    /* One more for the flush, and one for the work that the caller may have to tell of. */
+    if (ring->end - ring->next < TLOG_PREPARED_RECORDS + 2)
         tlog_ring_flush(ring);
     if (ring->flush_ticks)
         tlog_ring_own_work(ring, TLOG_OWN_FLUSH, ring->flush_ticks, ring->flush_end);
     ring->flush_ticks = 0;
-    ring->prepared_end = ring->end;
+    ring->prepared_end = ring->end - (TLOG_PREPARED_RECORDS - 1);
 }
 
 /* Appends without publishing; `filled` counts the bytes in the record at `next`. */

@@ -10,12 +10,15 @@
 #include <pthread.h>
 
 enum { TLOG_RING_RECORDS = TLOG_BLOCK_RECORDS };
+/* Enough for an entry, and for the changes to its shape. */
+enum { TLOG_PREPARED_RECORDS = 4 };
 
 /* The last runs of failed polls, which stay open to more of them. */
 struct tlog_open_polls {
     struct tlog_record *first; /* the ENTER of the first run */
     struct tlog_record *end;   /* NULL after a flush */
     uint64_t last_leave;
+    unsigned runs;
 };
 
 struct tlog_ring {
@@ -41,6 +44,8 @@ struct tlog_ring {
 
 /* Returns an errno. The ring can be written to even then, unless that is ENOMEM. */
 int tlog_ring_open(struct tlog_ring *ring, uint32_t thread);
+/* A ring without a file, which drops its records. */
+int tlog_ring_open_blank(struct tlog_ring *ring);
 void tlog_ring_flush(struct tlog_ring *ring);
 /* From any thread: moves what has been published to the log, and leaves the ring as it is. */
 void tlog_ring_write_out(struct tlog_ring *ring);
@@ -66,7 +71,7 @@ TLOG_INLINE void tlog_ring_publish(struct tlog_ring *ring, struct tlog_record *n
                      __ATOMIC_RELEASE);
 }
 
-/* Makes room for a record whose time is still to be read. */
+/* Makes room for TLOG_PREPARED_RECORDS, the last of which has its time still to be read. */
 TLOG_INLINE void tlog_ring_prepare(struct tlog_ring *ring)
 {
     if (TLOG_UNLIKELY(ring->next >= ring->prepared_end))
@@ -79,14 +84,19 @@ TLOG_INLINE void tlog_ring_unprepare(struct tlog_ring *ring)
     ring->prepared_end = ring->next;
 }
 
-TLOG_INLINE void tlog_ring_put_prepared(struct tlog_ring *ring, struct tlog_record record)
+TLOG_INLINE void tlog_record_store(struct tlog_record *place, struct tlog_record record)
 {
-    struct tlog_record *place = ring->next;
     /* In two stores; GCC would make five of an assignment. */
     uint64_t head = record.kind | (uint64_t)record.flags << 8 | (uint64_t)record.slot << 16 |
                     (uint64_t)record.arg << 32;
     __builtin_memcpy(place, &head, sizeof head);
     place->time = record.time;
+}
+
+TLOG_INLINE void tlog_ring_put_prepared(struct tlog_ring *ring, struct tlog_record record)
+{
+    struct tlog_record *place = ring->next;
+    tlog_record_store(place, record);
     tlog_ring_publish(ring, place + 1);
 }
 
@@ -103,6 +113,14 @@ TLOG_INLINE void tlog_ring_put_other(struct tlog_ring *ring, const void *other)
     struct tlog_record record;
     __builtin_memcpy(&record, other, sizeof record);
     tlog_ring_put(ring, record);
+}
+
+/* Returns the place for TLOG_PREPARED_RECORDS that have no time of their own. */
+TLOG_INLINE struct tlog_record *tlog_ring_reserve(struct tlog_ring *ring)
+{
+    if (TLOG_UNLIKELY(ring->end - ring->next < TLOG_PREPARED_RECORDS))
+        tlog_ring_flush(ring);
+    return ring->next;
 }
 
 /* Writes a record that happens now, and returns its time. */

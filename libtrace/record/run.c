@@ -61,6 +61,7 @@ void tlog_run_prepare(const struct tlog_client *client)
     memcpy(facts->magic, TLOG_RANK_MAGIC, sizeof facts->magic);
     facts->version = TLOG_FORMAT_VERSION;
     facts->clock_source = tlog_clock_is_counter ? TLOG_CLOCK_COUNTER : TLOG_CLOCK_MONOTONIC;
+    facts->is_call_path_set = tlog_run.settings.is_call_path_set && tlog_run.settings.call_path > 0;
     facts->clock_domain = tlog_clock_domain();
     facts->first_pair = tlog_clock_pair();
     tlog_describe_realtime(facts);

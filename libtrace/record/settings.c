@@ -66,16 +66,18 @@ static const char *parse_number(const char *text, uint64_t *number)
 
 static unsigned read_call_path(struct tlog_settings *settings)
 {
+    enum { USUAL_CALL_PATH = 64 };
     const char *value = variable("TLOG_CALL_PATH");
     if (!value)
-        return 0;
+        return USUAL_CALL_PATH;
     uint64_t frames = 0;
     const char *rest = parse_number(value, &frames);
-    if (rest && !*rest && frames <= TLOG_MAX_CALL_PATH)
+    settings->is_call_path_set = rest && !*rest && frames <= TLOG_MAX_CALL_PATH;
+    if (settings->is_call_path_set)
         return (unsigned)frames;
     tlog_settings_complain(settings, "TLOG_CALL_PATH", value,
-                           "is not a number of frames from 0 to 256, using 0");
-    return 0;
+                           "is not a number of frames from 0 to 256, using 64");
+    return USUAL_CALL_PATH;
 }
 
 /* The power of two that a unit such as K, MB or GiB stands for, or -1. */
@@ -127,5 +129,6 @@ void tlog_settings_read(struct tlog_settings *settings)
     settings->keep_raw = read_switch(settings, "TLOG_KEEP_RAW", false);
     settings->openmp = read_switch(settings, "TLOG_OPENMP", true);
     settings->call_path = read_call_path(settings);
+    settings->check_paths = read_switch(settings, "TLOG_CHECK_PATHS", false);
     settings->max_size = read_max_size(settings);
 }

@@ -16,6 +16,8 @@ struct tlog_settings {
     bool sync;
     bool keep_raw;
     bool openmp;
+    bool check_paths;
+    bool is_call_path_set;
     unsigned call_path;
     uint64_t max_size; /* 0: no limit */
     /* What was wrong, and what holds instead. Kept, so that one rank can say it for all. */

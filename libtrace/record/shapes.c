@@ -2,46 +2,74 @@
 
 #include <string.h>
 
-/* A shape may stand in this many slots, so that a few with one home do not evict each other. */
+/* A construct may stand in this many slots, so that a few with one home do not evict each other. */
 enum { WAYS = 4 };
 
-static void define_function(struct tlog_thread *thread, uint16_t number)
+static void write_shape(struct tlog_thread *thread, uint16_t slot, const struct tlog_shape *shape)
 {
-    uint8_t *defined = &thread->defined_functions[number / 8];
-    if (*defined & 1U << number % 8)
-        return;
-    *defined |= 1U << number % 8;
-    const struct tlog_function *function = &tlog_run.client->functions[number];
-    struct tlog_record head = {
-        .kind = TLOG_RECORD_FUNCTION, .flags = (uint8_t)function->role, .slot = number};
-    tlog_ring_define(&thread->ring, head, function->name, strlen(function->name) + 1, NULL, 0);
+    tlog_ring_define(&thread->ring, (struct tlog_record){.kind = TLOG_RECORD_SHAPE, .slot = slot},
+                     shape, sizeof *shape, NULL, 0);
 }
 
-__attribute__((noinline)) uint16_t tlog_shape_slot_slowly(struct tlog_thread *thread,
-                                                          struct tlog_shape *shape)
+static void make_plain(struct tlog_thread *thread, struct tlog_call_slot *slot, uint16_t number,
+                       uint16_t function, uint64_t site)
 {
-    bool is_call = shape->function != TLOG_FUNCTION_OPENMP;
-    if (shape->site && !is_call)
-        tlog_site_note(thread, shape->site);
-    else if (shape->site && !(shape->site & TLOG_SITE_IS_PATH))
-        shape->site = tlog_site_resolve(thread, shape->site);
-    uint16_t home = tlog_shape_home(shape);
+    struct tlog_shape shape = tlog_plain_shape(function);
+    shape.site = site;
+    for (enum tlog_record_kind kind = TLOG_RECORD_SENDS; kind <= TLOG_RECORD_CONTEXT; kind++)
+        slot->parts[kind - TLOG_RECORD_SENDS] = tlog_shape_part(&shape, kind);
+    slot->number = number;
+    write_shape(thread, number, &shape);
+}
+
+TLOG_COLD void tlog_function_define(struct tlog_thread *thread, uint16_t function)
+{
+    const struct tlog_function *known = &tlog_run.client->functions[function];
+    struct tlog_record head = {
+        .kind = TLOG_RECORD_FUNCTION, .flags = (uint8_t)known->role, .slot = function};
+    tlog_ring_define(&thread->ring, head, known->name, strlen(known->name) + 1, NULL, 0);
+    make_plain(thread, &thread->slots->functions[function], function, function, 0);
+}
+
+void tlog_slot_define(struct tlog_thread *thread, struct tlog_call_slot *slot, uint16_t number,
+                      uint16_t function, uint64_t site)
+{
+    tlog_function_slot(thread, function);
+    make_plain(thread, slot, number, function, site);
+}
+
+uint16_t tlog_construct_slot_slowly(struct tlog_thread *thread, size_t home, uint64_t site,
+                                    uint64_t team, uint64_t kind)
+{
+    struct tlog_construct_shape *constructs = thread->slots->constructs;
+    const struct tlog_construct_shape wanted = {site, team, kind};
     /* Where the ring stands is as good as a random choice. */
-    uint16_t slot = home ^ (tlog_hash(0, (uintptr_t)thread->ring.next) % WAYS);
-    for (int way = 0; way < WAYS; way++) {
-        const struct tlog_shape *occupant = &thread->shapes[home ^ way];
-        if (tlog_shapes_equal(occupant, shape))
-            return home ^ way;
-        if (occupant->function == 0) {
-            slot = home ^ way;
+    size_t index = home ^ (tlog_hash(0, (uintptr_t)thread->ring.next) % WAYS);
+    for (size_t way = 0; way < WAYS; way++) {
+        if (tlog_constructs_equal(&constructs[home ^ way], wanted))
+            return (uint16_t)(TLOG_FIRST_CONSTRUCT_SLOT + (home ^ way));
+        if (constructs[home ^ way].kind == 0) {
+            index = home ^ way;
             break;
         }
     }
-    if (is_call)
-        define_function(thread, shape->function);
-    thread->shapes_version += thread->shapes[slot].function != 0;
-    thread->shapes[slot] = *shape;
-    tlog_ring_define(&thread->ring, (struct tlog_record){.kind = TLOG_RECORD_SHAPE, .slot = slot},
-                     shape, sizeof *shape, NULL, 0);
+    if (site)
+        tlog_site_note(thread, site);
+    thread->shapes_version += constructs[index].kind != 0;
+    constructs[index] = wanted;
+    uint16_t slot = (uint16_t)(TLOG_FIRST_CONSTRUCT_SLOT + index);
+    write_shape(thread, slot,
+                &(struct tlog_shape){.site = site,
+                                     .sent = kind >> 32,
+                                     .peer = (int32_t)(team >> 32),
+                                     .source = (int32_t)team,
+                                     .detail = (int32_t)kind,
+                                     .function = TLOG_FUNCTION_OPENMP});
     return slot;
+}
+
+void tlog_constructs_forget(struct tlog_thread *thread)
+{
+    memset(thread->slots->constructs, 0, sizeof thread->slots->constructs);
+    thread->shapes_version++;
 }

@@ -1,4 +1,6 @@
-/* Gives what repeats from call to call a slot, so that a repeated call is two records. */
+/* Keeps track of the shapes that a log's slots hold, so that only what changes has to be written.
+ * Each function has a slot with no site, for results and requests; OpenMP's constructs share the
+ * next ones; and the rest are for one function on one call path each. */
 #ifndef TLOG_RECORD_SHAPES_H
 #define TLOG_RECORD_SHAPES_H
 
@@ -6,6 +8,39 @@
 #include "libtrace/record/thread.h"
 
 #include <stddef.h>
+
+enum {
+    TLOG_FIRST_CONSTRUCT_SLOT = TLOG_FUNCTION_SLOTS,
+    TLOG_CONSTRUCT_BITS = 11,
+    TLOG_FIRST_PATH_SLOT = TLOG_FIRST_CONSTRUCT_SLOT + (1 << TLOG_CONSTRUCT_BITS),
+};
+
+/* What one of the three kinds of update sets: its record, without kind and slot. */
+struct tlog_shape_part {
+    uint64_t head;
+    uint64_t value;
+};
+
+struct tlog_call_slot {
+    struct tlog_shape_part parts[3];
+    uint16_t number; /* 0: it is not defined yet */
+};
+
+struct tlog_construct_shape {
+    uint64_t site;
+    uint64_t team; /* the thread that forked, and the size */
+    uint64_t kind; /* the construct, and the level; 0 in an empty slot */
+};
+
+struct tlog_slots {
+    struct tlog_call_slot functions[TLOG_FUNCTION_SLOTS];
+    struct tlog_construct_shape constructs[1 << TLOG_CONSTRUCT_BITS];
+};
+
+TLOG_INLINE struct tlog_shape tlog_plain_shape(uint16_t function)
+{
+    return (struct tlog_shape){.peer = TLOG_NO_RANK, .source = TLOG_NO_RANK, .function = function};
+}
 
 /* Shapes are handled field by field, so that they stay in registers. Copied whole, they go through
  * memory, where a wide load from fields that were just stored stalls for 15 cycles. */
@@ -24,65 +59,89 @@ TLOG_INLINE void tlog_shape_copy(struct tlog_shape *to, const struct tlog_shape 
     to->layout = from->layout;
 }
 
-/* The last half of a shape, as whole words. Most of it is known when a wrapper is compiled. */
-struct tlog_shape_words {
-    uint64_t peers[2];
-    uint64_t kind;
-} __attribute__((may_alias));
-
-TLOG_INLINE struct tlog_shape_words tlog_shape_words(const struct tlog_shape *shape)
+TLOG_INLINE struct tlog_shape_part tlog_shape_part(const struct tlog_shape *shape,
+                                                   enum tlog_record_kind update)
 {
-    static_assert(offsetof(struct tlog_shape, comm) + sizeof(struct tlog_shape_words) ==
-                      sizeof *shape,
-                  "nothing is left out");
-    return (struct tlog_shape_words){
-        {shape->comm | (uint64_t)(uint32_t)shape->peer << 32,
-         (uint32_t)shape->source | (uint64_t)(uint32_t)shape->detail << 32},
-        shape->function | (uint64_t)shape->operation << 16 | (uint64_t)shape->reduction << 24 |
-            (uint64_t)shape->layout << 32};
+    if (update == TLOG_RECORD_SENDS)
+        return (struct tlog_shape_part){(uint64_t)shape->peer << 32 | shape->reduction << 8,
+                                        shape->sent};
+    if (update == TLOG_RECORD_RECEIVES)
+        return (struct tlog_shape_part){(uint64_t)shape->source << 32, shape->received};
+    return (struct tlog_shape_part){(uint64_t)shape->comm << 32 | shape->operation << 8,
+                                    (uint64_t)shape->detail << 32 | shape->layout};
 }
 
-/* A copy in half the stores, for one that is not read again at once. */
-TLOG_INLINE void tlog_shape_store(struct tlog_shape *to, const struct tlog_shape *from)
+/* Stores up to three records that make the slot hold `shape`, and returns the place after them. */
+TLOG_INLINE struct tlog_record *tlog_slot_update(struct tlog_call_slot *slot,
+                                                 const struct tlog_shape *shape,
+                                                 struct tlog_record *next)
 {
-    to->site = from->site;
-    to->sent = from->sent;
-    to->received = from->received;
-    *(struct tlog_shape_words *)&to->comm = tlog_shape_words(from);
+#pragma GCC unroll 3
+    for (enum tlog_record_kind kind = TLOG_RECORD_SENDS; kind <= TLOG_RECORD_CONTEXT; kind++) {
+        struct tlog_shape_part *have = &slot->parts[kind - TLOG_RECORD_SENDS];
+        struct tlog_shape_part want = tlog_shape_part(shape, kind);
+        if (TLOG_LIKELY(have->head == want.head) && TLOG_LIKELY(have->value == want.value))
+            continue;
+        *have = want;
+        uint64_t head = want.head | (uint64_t)slot->number << 16 | kind;
+        __builtin_memcpy(next, &head, sizeof head);
+        next++->time = want.value;
+    }
+    return next;
 }
 
-/* `stored` has long been in memory. Function 0 is none, so an empty slot equals no shape. */
-TLOG_INLINE bool tlog_shapes_equal(const struct tlog_shape *stored, const struct tlog_shape *shape)
+/* The update has been dropped from the log, so the next one must be written even if it is equal. */
+static inline void tlog_slot_take_back(struct tlog_call_slot *slot,
+                                       const struct tlog_record *update)
 {
-    const struct tlog_shape_words *have = (const struct tlog_shape_words *)&stored->comm;
-    const struct tlog_shape_words want = tlog_shape_words(shape);
-    return ((stored->site ^ shape->site) | (stored->sent ^ shape->sent) |
-            (stored->received ^ shape->received) | (have->peers[0] ^ want.peers[0]) |
-            (have->peers[1] ^ want.peers[1]) | (have->kind ^ want.kind)) == 0;
+    slot->parts[update->kind - TLOG_RECORD_SENDS].head = UINT64_MAX;
 }
 
-TLOG_INLINE uint16_t tlog_shape_home(const struct tlog_shape *shape)
+/* Gives the slot a plain shape. */
+void tlog_slot_define(struct tlog_thread *thread, struct tlog_call_slot *slot, uint16_t number,
+                      uint16_t function, uint64_t site);
+void tlog_function_define(struct tlog_thread *thread, uint16_t function);
+
+TLOG_INLINE struct tlog_call_slot *tlog_function_slot(struct tlog_thread *thread, uint16_t function)
 {
-    uint64_t small = shape->comm * 8191U + (uint32_t)shape->peer * 131U +
-                     (uint32_t)shape->source * 521U + (uint32_t)shape->detail * 65599U +
-                     shape->layout * 31U + shape->function;
-    uint64_t mixed = shape->site + (shape->sent << 13) + (shape->received << 21) + (small << 32);
-    static_assert(TLOG_SHAPE_SLOTS == 1 << 12, "the shift below keeps 12 bits");
-    return (uint16_t)((mixed ^ mixed >> 29) * TLOG_HASH_MULTIPLIER >> 52);
+    struct tlog_call_slot *slot = &thread->slots->functions[function];
+    if (TLOG_UNLIKELY(slot->number == 0))
+        tlog_function_define(thread, function);
+    return slot;
 }
 
-uint16_t tlog_shape_slot_slowly(struct tlog_thread *thread, struct tlog_shape *shape);
-
-/* The slot is valid until the next call. A site that needs unwinding is never in the table as it
- * stands, so the usual path need not ask. */
+/* Puts the shape, but for its site, into its function's slot, until that is asked for again. */
 TLOG_INLINE uint16_t tlog_shape_slot(struct tlog_thread *thread, const struct tlog_shape *shape)
 {
-    uint16_t slot = tlog_shape_home(shape);
-    if (TLOG_LIKELY(tlog_shapes_equal(&thread->shapes[slot], shape)))
-        return slot;
-    struct tlog_shape copy;
-    tlog_shape_copy(&copy, shape);
-    return tlog_shape_slot_slowly(thread, &copy);
+    struct tlog_call_slot *slot = tlog_function_slot(thread, shape->function);
+    struct tlog_ring *ring = &thread->ring;
+    tlog_ring_publish(ring, tlog_slot_update(slot, shape, tlog_ring_reserve(ring)));
+    return shape->function;
+}
+
+TLOG_INLINE bool tlog_constructs_equal(const struct tlog_construct_shape *stored,
+                                       struct tlog_construct_shape shape)
+{
+    return ((stored->site ^ shape.site) | (stored->team ^ shape.team) |
+            (stored->kind ^ shape.kind)) == 0;
+}
+
+uint16_t tlog_construct_slot_slowly(struct tlog_thread *thread, size_t home, uint64_t site,
+                                    uint64_t team, uint64_t kind);
+void tlog_constructs_forget(struct tlog_thread *thread);
+
+/* The slot is valid as long as the thread's shapes_version stays. */
+TLOG_INLINE uint16_t tlog_construct_slot(struct tlog_thread *thread, uint64_t site,
+                                         uint8_t construct, uint32_t level, uint32_t forker,
+                                         uint32_t size)
+{
+    struct tlog_construct_shape shape = {site, (uint64_t)forker << 32 | size,
+                                         (uint64_t)level << 32 | construct};
+    size_t home = (site + shape.team * 8191 + (shape.kind << 20)) * TLOG_HASH_MULTIPLIER >>
+                  (64 - TLOG_CONSTRUCT_BITS);
+    if (TLOG_LIKELY(tlog_constructs_equal(&thread->slots->constructs[home], shape)))
+        return (uint16_t)(TLOG_FIRST_CONSTRUCT_SLOT + home);
+    return tlog_construct_slot_slowly(thread, home, site, shape.team, shape.kind);
 }
 
 #endif

@@ -1,19 +1,13 @@
 #include "libtrace/record/sites.h"
 
 #include "libtrace/record/hash.h"
-#include "libtrace/record/shield.h"
-#include "libtrace/record/thread.h"
+#include "libtrace/record/shapes.h"
 
-#include <dlfcn.h>
-#include <errno.h>
-#include <execinfo.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Frames between the unwinder and the program: ours, and those of a language binding. */
-enum { MAX_OWN_FRAMES = 13, USUAL_OWN_FRAMES = 8 };
-
-static int (*unwind)(void **frames, int size);
+/* Frames that are not the program's. This ends a walk that goes round in circles. */
+enum { MOST_OTHER_FRAMES = 256 };
 
 void tlog_sites_refresh(struct tlog_thread *thread)
 {
@@ -21,124 +15,192 @@ void tlog_sites_refresh(struct tlog_thread *thread)
     if (thread->sites.unloads == count)
         return;
     if (thread->sites.module_count > 0) {
-        memset(thread->shapes, 0, TLOG_SHAPE_SLOTS * sizeof *thread->shapes);
+        tlog_paths_forget(&thread->paths);
+        tlog_constructs_forget(thread);
         memset(&thread->sites, 0, sizeof thread->sites);
-        thread->shapes_version++;
         thread->ring.polls.end = NULL;
     }
     thread->sites.unloads = count;
 }
 
-/* Linked, libunwind would replace the unwinder that the program's exceptions rely on. */
-static void load_unwinder(void)
-{
-    struct tlog_shield shield;
-    tlog_shield_raise(&shield);
-    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-    if (library)
-        unwind = (int (*)(void **, int))dlsym(library, "unw_backtrace");
-    if (!unwind) {
-        dlerror();
-        unwind = backtrace;
-    }
-    tlog_shield_lower(&shield);
-}
-
-/* Makes sure that the log defines the module of an address. */
-static struct tlog_module note_module(struct tlog_thread *thread, uint64_t address)
+struct tlog_module tlog_site_note(struct tlog_thread *thread, uint64_t address)
 {
     struct tlog_sites *sites = &thread->sites;
     for (unsigned index = 0; index < sites->module_count && index < TLOG_KNOWN_MODULES; index++)
         if (address >= sites->modules[index].start && address < sites->modules[index].end)
             return sites->modules[index];
-    struct tlog_module range = {.start = address, .end = address + 1};
+    struct tlog_module module;
     tlog_modules_refresh();
+    if (!tlog_module_find(address, &module))
+        return (struct tlog_module){0};
     struct tlog_module_payload *payload = malloc(sizeof *payload);
-    size_t size =
-        payload && tlog_module_find(address, &range) ? tlog_module_describe(address, payload) : 0;
+    size_t size = payload ? tlog_module_describe(address, payload) : 0;
     if (size)
         tlog_ring_define(&thread->ring, (struct tlog_record){.kind = TLOG_RECORD_MODULE}, payload,
                          size, NULL, 0);
     free(payload);
-    sites->modules[sites->module_count++ % TLOG_KNOWN_MODULES] = range;
-    return range;
-}
-
-void tlog_site_note(struct tlog_thread *thread, uint64_t address)
-{
-    note_module(thread, address);
-}
-
-static uint64_t define_path(struct tlog_thread *thread, void *const *frames, int count)
-{
-    uint64_t id = 0;
-    for (int index = 0; index < count; index++)
-        id = tlog_hash(id, (uintptr_t)frames[index]);
-    id = tlog_hash(id, thread->sites.unloads) | TLOG_SITE_IS_PATH;
-    uint64_t *known = &thread->sites.paths[id % TLOG_KNOWN_PATHS];
-    if (*known != id) {
-        *known = id;
-        for (int index = 0; index < count; index++)
-            note_module(thread, (uintptr_t)frames[index]);
-        tlog_ring_define(&thread->ring, (struct tlog_record){.kind = TLOG_RECORD_CALL_PATH}, &id,
-                         sizeof id, frames, (size_t)count * sizeof *frames);
-    }
-    return id;
-}
-
-/* Returns the index of the program's innermost frame, or `count`. */
-static int find_caller(struct tlog_thread *thread, void *const *frames, int count,
-                       uint64_t return_address)
-{
-    int index = 0;
-    while (index < count && (uintptr_t)frames[index] != return_address)
-        index++;
-    while (index < count &&
-           note_module(thread, (uintptr_t)frames[index]).kind == TLOG_MODULE_BINDING)
-        index++;
-    return index;
+    sites->modules[sites->module_count++ % TLOG_KNOWN_MODULES] = module;
+    return module;
 }
 
 /* The last call of a region or task may have become a jump, which returns into the runtime. Its
  * directive is the nearest line that is known. */
-static uint64_t site_of_directive(struct tlog_thread *thread)
+static uint64_t site_of_directive(const struct tlog_thread *thread)
 {
     const struct tlog_openmp_thread *own = &thread->openmp;
     for (uint32_t depth = own->depth; depth > 0; depth--) {
         const struct tlog_openmp_frame *open = &own->frames[depth];
         if ((open->construct == TLOG_CONSTRUCT_TEAM || open->construct == TLOG_CONSTRUCT_TASK) &&
-            open->site) {
-            note_module(thread, open->site);
+            open->site)
             return open->site;
-        }
     }
     return 0;
 }
 
-uint64_t tlog_site_resolve(struct tlog_thread *thread, uint64_t return_address)
+/* Moves the cursor to the wrapper's caller, and returns the wrapper's stack pointer, or 0. */
+static uint64_t leave_wrapper(struct tlog_cursor *cursor, tlog_anchor *anchor)
 {
-    int depth = (int)tlog_run.settings.call_path;
-    struct tlog_module module = note_module(thread, return_address);
-    bool is_binding = module.kind == TLOG_MODULE_BINDING;
-    if (module.kind >= TLOG_MODULE_OPENMP)
-        return site_of_directive(thread);
-    if (!is_binding && depth <= 1)
-        return return_address;
-
-    static pthread_once_t loaded = PTHREAD_ONCE_INIT;
-    pthread_once(&loaded, load_unwinder);
-    int saved_errno = errno;
-    void *frames[MAX_OWN_FRAMES + TLOG_MAX_CALL_PATH];
-    int count = unwind(frames, depth > 1 ? MAX_OWN_FRAMES + depth : USUAL_OWN_FRAMES);
-    int caller = find_caller(thread, frames, count, return_address);
-    if (caller == count && count == USUAL_OWN_FRAMES) {
-        count = unwind(frames, MAX_OWN_FRAMES);
-        caller = find_caller(thread, frames, count, return_address);
+    for (int step = 0; step < MOST_OTHER_FRAMES; step++) {
+        uint64_t stack_pointer = tlog_cursor_stack_pointer(cursor);
+        if (tlog_unwind_step(cursor) != TLOG_UNWIND_CALLER)
+            break;
+        if (cursor->homes[TLOG_RETURN_ADDRESS] == (uintptr_t)anchor)
+            return stack_pointer;
     }
-    errno = saved_errno;
-    if (caller == count)
-        return is_binding ? 0 : return_address;
-    if (depth <= 1)
-        return (uintptr_t)frames[caller];
-    return define_path(thread, frames + caller, count - caller < depth ? count - caller : depth);
+    return 0;
+}
+
+/* Past the end of a coroutine's stack may lie anything, and next time no page at all. */
+static void drop_words_past_the_end(struct tlog_stack_words *needed, size_t sound,
+                                    tlog_anchor *anchor)
+{
+    if (needed->count > needed->capacity)
+        return;
+    uintptr_t last = sound ? (uintptr_t)needed->words[sound - 1].address : (uintptr_t)anchor;
+    while (sound < needed->count &&
+           (uintptr_t)needed->words[sound].address / TLOG_PAGE_SIZE == last / TLOG_PAGE_SIZE)
+        sound++;
+    needed->count = sound;
+}
+
+static void walk(struct tlog_thread *thread, struct tlog_stack *stack, struct tlog_cursor *cursor,
+                 tlog_anchor *anchor)
+{
+    struct tlog_stack_summary *summary = &stack->summary;
+    /* Several frames of an interpreter become one line of a script. */
+    const unsigned most =
+        summary->doubts & TLOG_DOUBT_PYTHON ? TLOG_MAX_CALL_PATH : tlog_run.settings.call_path;
+    size_t sound_words = 0;
+    for (unsigned step = 0; step < most + MOST_OTHER_FRAMES; step++) {
+        struct tlog_module module = tlog_site_note(thread, cursor->pc);
+        if (summary->frames > 0 && module.end == 0) {
+            drop_words_past_the_end(cursor->needed, sound_words, anchor);
+            return;
+        }
+        if (step == 0 && (module.kind == TLOG_MODULE_OPENMP || module.kind == TLOG_MODULE_TRACER))
+            summary->doubts |= TLOG_DOUBT_DIRECTIVE;
+        if (tlog_is_programs_frame(module.kind)) {
+            stack->is_cut = most > 0 && summary->frames == most;
+            if (stack->is_cut)
+                return;
+            stack->stack_pointers[summary->frames] = tlog_cursor_stack_pointer(cursor);
+            stack->frames[summary->frames++] = cursor->pc;
+            summary->hash = tlog_hash(summary->hash, cursor->pc);
+            if (most <= 1)
+                return;
+        }
+        sound_words = cursor->needed->count;
+        enum tlog_unwind_result result = tlog_unwind_step(cursor);
+        summary->is_whole = result == TLOG_UNWIND_OUTERMOST;
+        if (result != TLOG_UNWIND_CALLER) {
+            drop_words_past_the_end(cursor->needed, sound_words, anchor);
+            return;
+        }
+    }
+}
+
+void tlog_stack_unwind(struct tlog_thread *thread, struct tlog_stack *stack, tlog_anchor *anchor)
+{
+    stack->summary =
+        (struct tlog_stack_summary){.doubts = tlog_run.settings.check_paths ? TLOG_DOUBT_CHECK : 0};
+    if (tlog_python_is_known() && tlog_run.settings.call_path > 0)
+        stack->summary.doubts |= TLOG_DOUBT_PYTHON;
+    stack->is_cut = false;
+    struct tlog_cursor cursor;
+    tlog_unwind_from_here(&cursor, &stack->cache);
+    uint64_t lowest = leave_wrapper(&cursor, anchor);
+    if (!lowest)
+        cursor = (struct tlog_cursor){.pc = *anchor, .cache = &stack->cache};
+    struct tlog_stack_words needed = {stack->words, sizeof stack->words / sizeof *stack->words, 0};
+    cursor.needed = &needed;
+    walk(thread, stack, &cursor, anchor);
+
+    /* What lies below the wrapper's frame, or in a register, is elsewhere at the next call. */
+    stack->word_count = 0;
+    while (stack->word_count < needed.count && stack->word_count < needed.capacity &&
+           (uintptr_t)stack->words[stack->word_count].address >= lowest)
+        stack->word_count++;
+    if (stack->word_count < needed.count)
+        stack->summary.doubts |= TLOG_DOUBT_REGISTERS;
+}
+
+uint64_t tlog_stack_settle(struct tlog_thread *thread, struct tlog_stack *scratch,
+                           tlog_anchor *anchor, const struct tlog_stack_summary *known)
+{
+    uint64_t key = known->doubts & TLOG_DOUBT_DIRECTIVE ? site_of_directive(thread) : 0;
+    if (known->doubts & TLOG_DOUBT_PYTHON)
+        key ^= tlog_python_stack_key();
+    if (known->doubts & TLOG_DOUBT_REGISTERS) {
+        tlog_leave_fast_path(thread);
+        tlog_stack_unwind(thread, scratch, anchor);
+        key = tlog_hash(key, scratch->summary.hash + scratch->is_cut);
+    }
+    return key;
+}
+
+static uint64_t define_path(struct tlog_thread *thread, const uint64_t *frames, size_t count,
+                            bool is_cut)
+{
+    uint64_t id = tlog_hash(thread->sites.unloads, is_cut);
+    for (size_t index = 0; index < count; index++)
+        id = tlog_hash(id, frames[index]);
+    id |= TLOG_SITE_IS_PATH;
+    uint64_t *known = &thread->sites.paths[id % TLOG_KNOWN_PATHS];
+    if (*known != id)
+        tlog_ring_define(&thread->ring,
+                         (struct tlog_record){.kind = TLOG_RECORD_CALL_PATH, .flags = is_cut}, &id,
+                         sizeof id, frames, count * sizeof *frames);
+    *known = id;
+    return id;
+}
+
+static bool define_python_frame(void *thread, const void *payload, size_t size)
+{
+    tlog_ring_define(&((struct tlog_thread *)thread)->ring,
+                     (struct tlog_record){.kind = TLOG_RECORD_PYTHON_FRAME}, payload, size, NULL,
+                     0);
+    return true;
+}
+
+uint64_t tlog_stack_define(struct tlog_thread *thread, struct tlog_stack *stack)
+{
+    size_t count = stack->summary.frames, most = tlog_run.settings.call_path;
+    uint64_t *path = stack->path + 1;
+    bool is_cut = stack->is_cut;
+    if (stack->summary.doubts & TLOG_DOUBT_PYTHON) {
+        stack->python.define = define_python_frame;
+        stack->python.context = thread;
+        struct tlog_native_stack native = {stack->frames, stack->stack_pointers, count};
+        count = tlog_python_merge(&stack->python, native, path, most, &is_cut);
+    } else {
+        memcpy(path, stack->frames, count * sizeof *path);
+    }
+    if (stack->summary.doubts & TLOG_DOUBT_DIRECTIVE) {
+        *--path = site_of_directive(thread);
+        count = *path ? count + 1 : 0;
+        tlog_site_note(thread, *path);
+    }
+    if (count == 0 || most <= 1)
+        return count ? *path : 0;
+    return define_path(thread, path, count < most ? count : most, is_cut || count > most);
 }

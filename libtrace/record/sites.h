@@ -1,10 +1,11 @@
-/* Turns a return address into a site that the converter can name. */
+/* Unwinds a call's stack, and defines it in the log as a site that the converter can name. */
 #ifndef TLOG_RECORD_SITES_H
 #define TLOG_RECORD_SITES_H
 
 #include "libtrace/record/modules.h"
-
-struct tlog_thread;
+#include "libtrace/record/paths.h"
+#include "libtrace/record/python.h"
+#include "libtrace/record/unwind.h"
 
 enum { TLOG_KNOWN_MODULES = 32, TLOG_KNOWN_PATHS = 1024 };
 
@@ -16,10 +17,51 @@ struct tlog_sites {
     uint64_t paths[TLOG_KNOWN_PATHS];
 };
 
-/* Skips the frames of MPI's language bindings, and takes a call path if the user asked for one. */
-uint64_t tlog_site_resolve(struct tlog_thread *thread, uint64_t return_address);
-/* For an address that is a site as it stands. */
-void tlog_site_note(struct tlog_thread *thread, uint64_t address);
+/* Why equal words on the stack may still stand for different sites. */
+enum tlog_doubt {
+    TLOG_DOUBT_REGISTERS = 1, /* the unwinder needed more than the words that can be kept */
+    TLOG_DOUBT_DIRECTIVE = 2, /* an OpenMP region or task has jumped to MPI */
+    TLOG_DOUBT_PYTHON = 4,    /* an interpreter keeps its frames elsewhere */
+    TLOG_DOUBT_CHECK = 8,     /* TLOG_CHECK_PATHS */
+};
+
+struct tlog_stack_summary {
+    uint64_t hash; /* of the frames */
+    uint16_t frames;
+    uint8_t doubts;
+    bool is_whole; /* the last frame has no caller */
+};
+
+/* Scratch space, which a small stack could not hold. It starts as zeros. */
+struct tlog_stack {
+    struct tlog_stack_summary summary;
+    bool is_cut; /* by TLOG_CALL_PATH */
+    uint64_t frames[TLOG_MAX_CALL_PATH];
+    uint64_t stack_pointers[TLOG_MAX_CALL_PATH];
+    uint64_t path[1 + TLOG_MAX_CALL_PATH]; /* as the log gets it */
+    size_t word_count;
+    struct tlog_stack_word words[3 * TLOG_MAX_CALL_PATH]; /* that the frames depend on */
+    struct tlog_unwind_cache cache;
+    struct tlog_python_walker python;
+};
+
+/* Finds the callers of the wrapper that has this anchor, but for those that are no program's. */
+void tlog_stack_unwind(struct tlog_thread *thread, struct tlog_stack *stack, tlog_anchor *anchor);
+/* Returns the site of the stack that was just unwound. */
+uint64_t tlog_stack_define(struct tlog_thread *thread, struct tlog_stack *stack);
+/* Returns a key for what the words of a stack with doubts leave open. */
+uint64_t tlog_stack_settle(struct tlog_thread *thread, struct tlog_stack *scratch,
+                           tlog_anchor *anchor, const struct tlog_stack_summary *known);
+
+/* Frames of MPI's language bindings and of the tracer are left out of a path. */
+static inline bool tlog_is_programs_frame(enum tlog_module_kind kind)
+{
+    return kind != TLOG_MODULE_BINDING && kind != TLOG_MODULE_TRACER;
+}
+
+/* Makes sure that the log defines the module of an address. One in no module gets an empty range.
+ */
+struct tlog_module tlog_site_note(struct tlog_thread *thread, uint64_t address);
 void tlog_sites_refresh(struct tlog_thread *thread);
 
 #endif

@@ -3,6 +3,7 @@
 #include "libtrace/record/shapes.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void write_skip(struct tlog_thread *thread, struct tlog_skip *skip)
 {
@@ -25,9 +26,11 @@ static void count_in_channel(struct tlog_thread *thread, struct tlog_skip added)
         write_skip(thread, &added);
         return;
     }
-    uint64_t home = tlog_hash(tlog_shape_home(&added.channel), (uint32_t)added.tag);
+    const struct tlog_shape *channel = &added.channel;
+    uint64_t home = tlog_hash(channel->function | (uint64_t)channel->comm << 32,
+                              (uint32_t)added.tag | (uint64_t)channel->peer << 32);
     struct tlog_skip *skip = &skips->channels[home % TLOG_SKIP_CHANNELS];
-    if (skip->tag == added.tag && tlog_shapes_equal(&skip->channel, &added.channel)) {
+    if (skip->tag == added.tag && memcmp(&skip->channel, channel, sizeof *channel) == 0) {
         skip->count += added.count;
     } else {
         write_skip(thread, skip);

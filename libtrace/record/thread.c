@@ -1,6 +1,7 @@
 #include "libtrace/record/thread.h"
 
 #include "libtrace/record/openmp.h"
+#include "libtrace/record/shapes.h"
 #include "libtrace/record/shield.h"
 
 #include <errno.h>
@@ -52,22 +53,55 @@ static void vacate(void *recorder)
     pthread_mutex_unlock(&threads_lock);
 }
 
-static int add_thread_locked(struct tlog_thread **added)
+static void free_thread(struct tlog_thread *thread)
+{
+    if (!thread)
+        return;
+    tlog_paths_close(&thread->paths);
+    free(thread->ring.spare);
+    free(thread->ring.block);
+    free(thread->slots);
+    free(thread);
+}
+
+/* Its ring is still to be opened. NULL without memory. */
+static struct tlog_thread *new_thread(void)
 {
     struct tlog_thread *thread =
         aligned_alloc(_Alignof(struct tlog_thread), tlog_run.client->thread_size);
-    if (thread)
-        memset(thread, 0, tlog_run.client->thread_size);
-    struct tlog_shape *shapes = calloc(TLOG_SHAPE_SLOTS, sizeof *shapes);
-    int error = thread && shapes ? tlog_ring_open(&thread->ring, thread_count) : ENOMEM;
+    if (!thread)
+        return NULL;
+    memset(thread, 0, tlog_run.client->thread_size);
+    thread->shapes_version = 1;
+    tlog_paths_open(&thread->paths);
+    thread->slots = calloc(1, sizeof *thread->slots);
+    if (thread->slots)
+        return thread;
+    free_thread(thread);
+    return NULL;
+}
+
+void tlog_thread_rehearse(void (*calls)(void))
+{
+    struct tlog_thread *own = tlog_self, *blank = new_thread();
+    if (blank && tlog_ring_open_blank(&blank->ring) == 0) {
+        blank->due = UINT64_MAX;
+        tlog_self = blank;
+        calls();
+        tlog_self = own;
+    }
+    free_thread(blank);
+}
+
+static int add_thread_locked(struct tlog_thread **added)
+{
+    struct tlog_thread *thread = new_thread();
+    int error = thread ? tlog_ring_open(&thread->ring, thread_count) : ENOMEM;
     if (error == ENOMEM) {
-        free(thread);
-        free(shapes);
+        free_thread(thread);
         return error;
     }
-    thread->shapes = shapes;
     thread->number = thread_count++;
-    thread->shapes_version = (uint64_t)thread->number << 40 | 1;
     struct tlog_thread **last = &threads;
     while (*last)
         last = &(*last)->next;
@@ -124,6 +158,15 @@ void tlog_threads_visit(void (*visit)(struct tlog_ring *ring))
     pthread_mutex_lock(&threads_lock);
     for (struct tlog_thread *thread = threads; thread; thread = thread->next)
         visit(&thread->ring);
+    pthread_mutex_unlock(&threads_lock);
+}
+
+void tlog_threads_visit_with(void (*visit)(struct tlog_thread *thread, uint64_t value),
+                             uint64_t value)
+{
+    pthread_mutex_lock(&threads_lock);
+    for (struct tlog_thread *thread = threads; thread; thread = thread->next)
+        visit(thread, value);
     pthread_mutex_unlock(&threads_lock);
 }
 

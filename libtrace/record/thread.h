@@ -3,27 +3,27 @@
 #define TLOG_RECORD_THREAD_H
 
 #include "libtrace/record/openmp_frames.h"
+#include "libtrace/record/paths.h"
 #include "libtrace/record/ring.h"
 #include "libtrace/record/run.h"
 #include "libtrace/record/sites.h"
 #include "libtrace/record/skipped.h"
 #include "libtrace/record/user_events.h"
 
-/* A word in the stack frame of a recorded call, which stays as it is while the call lasts. */
-typedef volatile uintptr_t tlog_anchor;
-
 struct tlog_thread {
     uint64_t epoch;         /* equals the run's while a call can be recorded with no more ado */
     tlog_anchor *open_call; /* NULL between calls */
     uintptr_t anchor_value; /* what stood there when the call began */
+    uint64_t due;           /* the tick from which a call is to read the time without a core */
     struct tlog_ring ring;
-    struct tlog_shape *shapes;
-    /* Changes when a slot may have lost its meaning; never 0, and never the same in two threads. */
+    struct tlog_paths paths;
+    struct tlog_slots *slots;
+    /* Changes when a construct's slot may have lost its meaning; never 0. */
     uint64_t shapes_version;
+    bool left_fast_path; /* since the latest entry */
 
     uint32_t number;
     uint64_t refreshed_epoch;
-    uint8_t defined_functions[TLOG_FUNCTION_SLOTS / 8];
     struct tlog_sites sites;
     struct tlog_skips skips;
     struct tlog_user_events user;
@@ -43,6 +43,10 @@ struct tlog_thread *tlog_thread_current(void);
 /* The same; a thread that has none yet gets this number, if it is free and not 0. */
 struct tlog_thread *tlog_thread_current_as(uint32_t number);
 void tlog_threads_visit(void (*visit)(struct tlog_ring *ring));
+void tlog_threads_visit_with(void (*visit)(struct tlog_thread *thread, uint64_t value),
+                             uint64_t value);
+/* Runs `calls` with a recorder of their own that keeps nothing, if there is memory for one. */
+void tlog_thread_rehearse(void (*calls)(void));
 /* In a forked child. */
 void tlog_threads_forget(void);
 
@@ -60,6 +64,13 @@ bool tlog_thread_is_in_call(struct tlog_thread *thread);
 void tlog_threads_write_skips(void);
 
 enum tlog_admission tlog_admit_slowly(tlog_anchor *anchor);
+
+/* A step took too long to count as part of the call that is about to be entered. */
+TLOG_INLINE void tlog_leave_fast_path(struct tlog_thread *thread)
+{
+    thread->left_fast_path = true;
+    tlog_ring_unprepare(&thread->ring);
+}
 
 TLOG_INLINE bool tlog_is_admitted(const struct tlog_thread *thread)
 {

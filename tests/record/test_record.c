@@ -131,28 +131,34 @@ START_TEST(a_definition_larger_than_the_ring_comes_through)
 }
 END_TEST
 
-START_TEST(shapes_that_differ_in_one_byte_get_other_slots)
+START_TEST(updates_carry_each_byte_of_a_shape_once)
 {
     struct tlog_thread *thread = start_recording();
-    const struct tlog_shape shape = {.function = 1};
+    struct tlog_shape shape = tlog_plain_shape(1), logged = shape;
     uint16_t slot = tlog_shape_slot(thread, &shape);
-    size_t written = read_records();
-    ck_assert_uint_eq(tlog_shape_slot(thread, &shape), slot);
-    ck_assert_uint_eq(read_records(), written);
-    for (size_t byte = 0; byte < sizeof shape; byte++) {
-        struct tlog_shape other = shape, copy;
-        ((unsigned char *)&other)[byte] ^= 3;
-        ck_assert(!tlog_shapes_equal(&shape, &other));
-        tlog_shape_copy(&copy, &other);
-        ck_assert_mem_eq(&copy, &other, sizeof copy);
+    for (size_t byte = sizeof shape.site; byte < sizeof shape; byte++) {
+        if (byte / sizeof shape.function ==
+            offsetof(struct tlog_shape, function) / sizeof shape.function)
+            continue;
+        size_t written = read_records();
+        ((unsigned char *)&shape)[byte] ^= 0x83;
+        ck_assert_uint_eq(tlog_shape_slot(thread, &shape), slot);
+        ck_assert_uint_eq(tlog_shape_slot(thread, &shape), slot);
+        ck_assert_uint_eq(read_records(), written + 1);
+        ck_assert_uint_eq(records[written].slot, slot);
+        tlog_shape_update(&logged, &records[written]);
+        ck_assert_mem_eq(&logged, &shape, sizeof shape);
     }
 }
 END_TEST
 
-static void fail_poll(struct tlog_thread *thread, uint16_t slot, uint64_t entered, uint64_t left)
+static void fail_poll(struct tlog_thread *thread, uint16_t function, uint64_t entered,
+                      uint64_t left)
 {
-    tlog_ring_put(&thread->ring, (struct tlog_record){TLOG_RECORD_ENTER, 0, slot, 0, entered});
-    tlog_poll_failed(thread, entered, left);
+    struct tlog_call_slot *slot = tlog_function_slot(thread, function);
+    tlog_ring_put(&thread->ring,
+                  (struct tlog_record){TLOG_RECORD_ENTER, 0, slot->number, 0, entered});
+    tlog_poll_failed(&thread->ring, slot, entered, left);
 }
 
 static void assert_run(size_t index, uint64_t start, uint32_t count, uint32_t inside, uint64_t end)
@@ -182,6 +188,27 @@ START_TEST(polls_fold_up_to_a_gap_or_an_overflow)
     assert_run(first + 2, 1020, 1, 5, 1025);
     assert_run(first + 4, 1246, 1, 4, 1250);
     assert_run(first + 6, 1250, 1, UINT32_MAX, 1250 + (uint64_t)UINT32_MAX);
+}
+END_TEST
+
+START_TEST(polls_fold_although_their_shape_changes)
+{
+    struct tlog_thread *thread = start_recording();
+    struct tlog_shape probe = tlog_plain_shape(1);
+    tlog_run.poll_gap = 100;
+    size_t first = 0;
+    for (int32_t source = 0; source < 3; source++) {
+        probe.source = source;
+        tlog_shape_slot(thread, &probe);
+        first = source == 0 ? read_records() : first;
+        fail_poll(thread, 1, 1000 + 20 * (uint64_t)source, 1010 + 20 * (uint64_t)source);
+    }
+    ck_assert_uint_eq(read_records(), first + 2);
+    assert_run(first, 1000, 3, 30, 1050);
+    /* The log has not kept the last source, so it must be told again. */
+    tlog_shape_slot(thread, &probe);
+    ck_assert_uint_eq(read_records(), first + 3);
+    ck_assert_uint_eq(records[first + 2].arg, 2);
 }
 END_TEST
 
@@ -236,8 +263,9 @@ int main(void)
     tcase_add_test(tests, every_record_survives_a_kill);
     tcase_add_test(tests, a_closed_log_needs_no_ring_and_tells_of_its_flushes);
     tcase_add_test(tests, a_definition_larger_than_the_ring_comes_through);
-    tcase_add_test(tests, shapes_that_differ_in_one_byte_get_other_slots);
+    tcase_add_test(tests, updates_carry_each_byte_of_a_shape_once);
     tcase_add_test(tests, polls_fold_up_to_a_gap_or_an_overflow);
+    tcase_add_test(tests, polls_fold_although_their_shape_changes);
     tcase_add_test(tests, sizes_are_read_with_their_units);
     tcase_add_test(tests, ranks_of_one_job_share_a_folder_and_others_get_a_sibling);
     suite_add_tcase(suite, tests);

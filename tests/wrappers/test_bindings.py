@@ -12,7 +12,7 @@ FORTRAN_CALLS = [f"MPI_{name}" for name in f"Init {EXCHANGE} Finalize".split()]
 
 def assert_each_call_once(archive, site_of, names, has_generics):
     archive.assert_whole()
-    assert [c.name for c in archive.calls if c.rank == 0 and c.depth == 0] == FORTRAN_CALLS
+    assert archive.outermost(0) == FORTRAN_CALLS
     for name in names:
         site = archive.named(f"MPI_{name}")[0].site
         # gfortran 12 keeps no line for some generic calls; they must not get a wrong one.

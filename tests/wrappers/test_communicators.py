@@ -61,8 +61,7 @@ def test_what_follows_a_pause_still_matches(scenario, product, folder):
 def test_callbacks_that_communicate(scenario, product, folder):
     archive = scenario("communicators.c", "callbacks")
     archive.assert_whole()
-    names = [call.name for call in archive.calls if call.rank == 0 and call.depth == 0]
-    assert names[-3:] == ["MPI_Comm_free", "MPI_Sendrecv_replace", "MPI_Finalize"]
+    assert archive.outermost(0)[-3:] == ["MPI_Comm_free", "MPI_Sendrecv_replace", "MPI_Finalize"]
     assert product.report(folder)["messages"]["matched"] == 2
 
 

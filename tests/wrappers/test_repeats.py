@@ -1,4 +1,4 @@
-"""A call that repeats takes a short way through its wrapper, and must look like any other."""
+"""Calls from one site, whose slot in the log holds the arguments of the call before."""
 
 import pytest
 

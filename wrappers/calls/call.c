@@ -1,5 +1,24 @@
 #include "wrappers/calls/call.h"
 
+TLOG_COLD uint64_t tlog_settle_entry(struct tlog_thread *recorder, uint64_t entered)
+{
+    struct tlog_ring *ring = &recorder->ring;
+    tlog_ring_settle(ring);
+    if (recorder->left_fast_path) {
+        uint64_t since = entered > ring->flush_end ? entered : ring->flush_end, now = tlog_now();
+        tlog_ring_own_work(ring, TLOG_OWN_LOOKUP, now > since ? now - since : 0, now);
+        recorder->left_fast_path = false;
+    }
+    if (entered >= recorder->due)
+        recorder->due = UINT64_MAX; /*CORE tlog_core_read(recorder, tlog_now(), false); */
+    return tlog_now();
+}
+
+TLOG_COLD void tlog_read_core_after_call(struct tlog_thread *recorder, uint64_t left)
+{
+    recorder->due = UINT64_MAX + 0 * left; /*CORE tlog_core_read(recorder, left, true); */
+}
+
 static bool has_class(int error, int wanted)
 {
     int error_class = MPI_SUCCESS;

@@ -10,63 +10,37 @@
 struct tlog_call {
     struct tlog_mpi_thread *thread;
     tlog_anchor *anchor;
-    bool recorded; /* else it is only counted */
-    bool is_plain; /* its description took no slow step */
-    bool repeats;  /* the call that `known` describes */
-    const struct tlog_known_call *known;
-    struct tlog_shape shape;
-    int32_t tag; /* or the id of `request` */
+    bool recorded;               /* else it is only counted */
+    struct tlog_call_slot *slot; /* of its function and path, if it is recorded */
+    struct tlog_shape shape;     /* without a site */
+    int32_t tag;                 /* or the id of `request` */
     struct tlog_comm *comm;
     struct tlog_request *request;
-    uint16_t slot;
-    uint64_t shapes_version;
-    struct tlog_record *place; /* the ring's cursor when `entered` was read */
     uint64_t entered;
     uint64_t left;
 };
 
 extern const struct tlog_function tlog_functions[];
 
-TLOG_INLINE struct tlog_shape tlog_plain_shape(uint16_t function, uint64_t site)
-{
-    return (struct tlog_shape){
-        .site = site, .peer = TLOG_NO_RANK, .source = TLOG_NO_RANK, .function = function};
-}
-
-/* `local` is a variable of the wrapper that the program called. */
-TLOG_INLINE tlog_anchor *tlog_anchor_for(tlog_anchor *local)
-{
-#if defined(__x86_64__)
-    /* The place of the return address is better still: the caller's next call overwrites it. */
-    (void)local;
-    return (tlog_anchor *)__builtin_dwarf_cfa() - 1;
-#else
-    *local = (uintptr_t)local;
-    return local;
-#endif
-}
-
 /* Returns false if the tracer has no interest in the call. */
-TLOG_INLINE bool tlog_call_begin(struct tlog_call *call, tlog_anchor *anchor, uint16_t function,
-                                 const void *site)
+TLOG_INLINE bool tlog_call_begin(struct tlog_call *call, tlog_anchor *anchor, uint16_t function)
 {
     enum tlog_admission admission = tlog_admit(anchor);
-    struct tlog_shape shape = tlog_plain_shape(function, (uintptr_t)site);
+    struct tlog_shape shape = tlog_plain_shape(function);
     call->thread = tlog_mpi_thread(tlog_self);
     call->anchor = anchor;
     call->recorded = admission == TLOG_RECORDED;
-    call->is_plain = false;
-    call->repeats = false;
-    call->known = NULL;
+    call->slot = NULL;
     tlog_shape_copy(&call->shape, &shape);
     call->tag = 0;
     call->comm = NULL;
     call->request = NULL;
-    call->slot = 0;
-    call->shapes_version = 0;
-    /* Reading the counter waits for all work before it, while work after it overlaps with MPI's. */
-    call->place = tlog_self->ring.next;
-    call->entered = TLOG_LIKELY(call->recorded) ? tlog_now() : 0;
+    call->entered = 0;
+    if (TLOG_LIKELY(call->recorded)) {
+        /* First, so that none of the tracer's work counts as the program's computing. */
+        call->entered = tlog_now();
+        call->slot = tlog_path_slot(&call->thread->recorder, anchor, function);
+    }
     return TLOG_LIKELY(admission != TLOG_BYPASS);
 }
 
@@ -82,15 +56,9 @@ TLOG_INLINE bool tlog_set_operation(struct tlog_call *call, enum tlog_operation 
     return true;
 }
 
-TLOG_INLINE void tlog_write_entry(const struct tlog_call *call, uint16_t slot)
-{
-    struct tlog_thread *recorder = &call->thread->recorder;
-    recorder->anchor_value = *call->anchor;
-    recorder->open_call = call->anchor;
-    tlog_ring_put_prepared(
-        &recorder->ring,
-        (struct tlog_record){TLOG_RECORD_ENTER, 0, slot, (uint32_t)call->tag, call->entered});
-}
+/* Accounts for the tracer's slow steps, and makes room. Returns the call's new beginning. */
+uint64_t tlog_settle_entry(struct tlog_thread *recorder, uint64_t entered);
+void tlog_read_core_after_call(struct tlog_thread *recorder, uint64_t left);
 
 TLOG_INLINE void tlog_enter_as(struct tlog_call *call, const struct tlog_shape *shape)
 {
@@ -98,31 +66,26 @@ TLOG_INLINE void tlog_enter_as(struct tlog_call *call, const struct tlog_shape *
         return;
     struct tlog_thread *recorder = &call->thread->recorder;
     struct tlog_ring *ring = &recorder->ring;
-    call->slot = tlog_shape_home(shape);
-    call->is_plain = ring->next == call->place && ring->next < ring->prepared_end;
-    /* The slow paths may write records, and their time is not MPI's. */
-    if (TLOG_UNLIKELY(!tlog_shapes_equal(&recorder->shapes[call->slot], shape) ||
-                      !call->is_plain)) {
-        call->slot = tlog_shape_slot(recorder, shape);
-        tlog_ring_prepare(ring);
-        call->entered = tlog_now();
-    }
-    call->shapes_version = recorder->shapes_version;
-    tlog_write_entry(call, call->slot);
+    if (TLOG_UNLIKELY(ring->next >= ring->prepared_end) ||
+        TLOG_UNLIKELY(call->entered >= recorder->due))
+        call->entered = tlog_settle_entry(recorder, call->entered);
+    struct tlog_record *next = tlog_slot_update(call->slot, shape, ring->next);
+    tlog_record_store(next, (struct tlog_record){TLOG_RECORD_ENTER, 0, call->slot->number,
+                                                 (uint32_t)call->tag, call->entered});
+    tlog_ring_publish(ring, next + 1);
+    recorder->anchor_value = *call->anchor;
+    recorder->open_call = call->anchor;
 }
 
 TLOG_INLINE void tlog_enter(struct tlog_call *call)
 {
-    if (call->repeats)
-        tlog_write_entry(call, call->known->slot);
-    else
-        tlog_enter_as(call, &call->shape);
+    tlog_enter_as(call, &call->shape);
 }
 
 /* For a call that prepares its operation, and does not start it. */
 TLOG_INLINE void tlog_enter_plain(struct tlog_call *call)
 {
-    struct tlog_shape shape = tlog_plain_shape(call->shape.function, call->shape.site);
+    struct tlog_shape shape = tlog_plain_shape(call->shape.function);
     tlog_enter_as(call, &shape);
 }
 
@@ -134,18 +97,24 @@ TLOG_INLINE void tlog_enter_with_status(struct tlog_call *call, MPI_Status **sta
     tlog_enter(call);
 }
 
-/* The first step of leaving, so that the rest is not counted as MPI's time. */
 TLOG_INLINE void tlog_stop_clock(struct tlog_call *call)
 {
-    call->left = call->repeats ? tlog_counter() : tlog_now();
+    call->left = tlog_now();
+}
+
+TLOG_INLINE void tlog_close_call(struct tlog_thread *recorder, uint64_t left)
+{
+    recorder->open_call = NULL;
+    if (TLOG_UNLIKELY(left >= recorder->due))
+        tlog_read_core_after_call(recorder, left);
 }
 
 TLOG_INLINE void tlog_write_leave(struct tlog_thread *recorder, enum tlog_outcome outcome,
                                   uint16_t slot, uint32_t arg, uint64_t left)
 {
-    recorder->open_call = NULL;
     tlog_ring_put(&recorder->ring,
                   (struct tlog_record){TLOG_RECORD_LEAVE, (uint8_t)outcome, slot, arg, left});
+    tlog_close_call(recorder, left);
 }
 
 TLOG_INLINE void tlog_leave(struct tlog_call *call, enum tlog_outcome outcome, uint16_t slot,
@@ -178,8 +147,8 @@ TLOG_INLINE void tlog_leave_failed_poll(struct tlog_call *call)
 {
     if (TLOG_UNLIKELY(!call->recorded))
         return;
-    call->thread->recorder.open_call = NULL;
-    tlog_poll_failed(&call->thread->recorder, call->entered, call->left);
+    tlog_poll_failed(&call->thread->recorder.ring, call->slot, call->entered, call->left);
+    tlog_close_call(&call->thread->recorder, call->left);
 }
 
 TLOG_INLINE void tlog_leave_poll(struct tlog_call *call, int error, const int *flag)

@@ -4,7 +4,7 @@
 
 bool tlog_program_cancels;
 
-static bool was_cancelled(const struct tlog_request *request, const MPI_Status *status)
+bool tlog_was_cancelled(const struct tlog_request *request, const MPI_Status *status)
 {
     uint8_t operation = request->shape.operation;
     int cancelled = 0;
@@ -12,6 +12,20 @@ static bool was_cancelled(const struct tlog_request *request, const MPI_Status *
         (operation == TLOG_OP_SEND || operation == TLOG_OP_RECEIVE))
         PMPI_Test_cancelled(status, &cancelled);
     return cancelled;
+}
+
+TLOG_INLINE void apply_status(const MPI_Status *status, struct tlog_shape *shape, int32_t *tag)
+{
+    if (shape->operation == TLOG_OP_RECEIVE) {
+        if (shape->source == TLOG_ANY)
+            shape->source = status->MPI_SOURCE;
+        if (*tag == TLOG_ANY)
+            *tag = status->MPI_TAG;
+    }
+    if (tlog_status_has_bytes(shape)) {
+        uint64_t bytes = tlog_status_bytes(status);
+        shape->received = bytes < shape->received ? bytes : shape->received;
+    }
 }
 
 /* MPICH's status of MPI_Isendrecv is wrong, so the receive stays as it was posted. */
@@ -30,16 +44,12 @@ static void write_completion(struct tlog_thread *recorder, struct tlog_request *
 {
     request->active = false;
     int32_t tag = request->tag;
-    uint16_t slot = request->slot;
     struct tlog_shape shape;
     tlog_shape_copy(&shape, &request->shape);
-    tlog_apply_status(status, &shape, &tag);
-    if (request->shapes_version != recorder->shapes_version ||
-        shape.source != request->shape.source || shape.received != request->shape.received) {
-        tlog_comm_define(recorder, request->comm);
-        slot = tlog_shape_slot(recorder, &shape);
-    }
-    tlog_write_leave(recorder, TLOG_OUTCOME_COMPLETED, slot, (uint32_t)tag, left);
+    apply_status(status, &shape, &tag);
+    tlog_comm_define(recorder, request->comm);
+    tlog_write_leave(recorder, TLOG_OUTCOME_COMPLETED, tlog_shape_slot(recorder, &shape),
+                     (uint32_t)tag, left);
 }
 
 void tlog_end_request(struct tlog_mpi_thread *thread, struct tlog_request *request, bool recorded,
@@ -52,7 +62,8 @@ void tlog_end_request(struct tlog_mpi_thread *thread, struct tlog_request *reque
         return;
     enum tlog_action_kind action = TLOG_ACTION_RELEASED;
     if (status && tlog_took_place(error))
-        action = was_cancelled(request, status) ? TLOG_ACTION_CANCELLED : TLOG_ACTION_COMPLETED;
+        action =
+            tlog_was_cancelled(request, status) ? TLOG_ACTION_CANCELLED : TLOG_ACTION_COMPLETED;
     tlog_comm_define(recorder, request->comm);
     if (request->id == 0) {
         if (action == TLOG_ACTION_CANCELLED)
@@ -68,7 +79,7 @@ void tlog_end_request(struct tlog_mpi_thread *thread, struct tlog_request *reque
     int32_t tag = request->tag;
     struct tlog_shape shape = request->shape;
     if (action == TLOG_ACTION_COMPLETED)
-        tlog_apply_status(status, &shape, &tag);
+        apply_status(status, &shape, &tag);
     /* The status of a truncated message has no size to rely on. */
     if (error != MPI_SUCCESS)
         shape.received = request->shape.received;
@@ -80,8 +91,7 @@ void tlog_leave_completed_slowly(struct tlog_mpi_thread *thread, struct tlog_req
                                  uint64_t left)
 {
     if (tlog_active_id(request) != 0 && error == MPI_SUCCESS && recorded &&
-        request->shape.operation != TLOG_OP_SENDRECV &&
-        !__atomic_load_n(&tlog_program_cancels, __ATOMIC_RELAXED)) {
+        request->shape.operation != TLOG_OP_SENDRECV && !tlog_was_cancelled(request, status)) {
         write_completion(&thread->recorder, request, status, left);
     } else {
         if (request && (freed || tlog_took_place(error)))

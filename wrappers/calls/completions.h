@@ -17,7 +17,7 @@ void tlog_end_request(struct tlog_mpi_thread *thread, struct tlog_request *reque
 TLOG_INLINE void tlog_settle_request(struct tlog_mpi_thread *thread, struct tlog_request *request,
                                      bool freed)
 {
-    if (freed)
+    if (TLOG_LIKELY(freed))
         tlog_request_delete(thread, request);
     else
         tlog_request_put_back(request);
@@ -46,21 +46,27 @@ TLOG_INLINE void tlog_claim_one(struct tlog_call *call, const MPI_Request *handl
     tlog_hold_request(call, tlog_claim_handle(handle));
 }
 
-/* A status tells nothing about a send, and has no source for a file. */
-TLOG_INLINE void tlog_apply_status(const MPI_Status *status, struct tlog_shape *shape, int32_t *tag)
+bool tlog_was_cancelled(const struct tlog_request *request, const MPI_Status *status);
+
+/* A status tells nothing about a send, and a partitioned receive always fills its buffer. */
+TLOG_INLINE bool tlog_status_has_bytes(const struct tlog_shape *shape)
 {
-    if (shape->operation == TLOG_OP_RECEIVE) {
-        if (shape->source == TLOG_ANY)
-            shape->source = status->MPI_SOURCE;
-        if (*tag == TLOG_ANY)
-            *tag = status->MPI_TAG;
-    }
-    /* A partitioned receive, which has a channel, always fills its buffer. */
-    if ((shape->operation == TLOG_OP_RECEIVE && shape->detail == 0) ||
-        shape->operation == TLOG_OP_FILE_READ) {
-        uint64_t bytes = tlog_status_bytes(status);
-        shape->received = bytes < shape->received ? bytes : shape->received;
-    }
+    return (shape->operation == TLOG_OP_RECEIVE && shape->detail == 0) ||
+           shape->operation == TLOG_OP_FILE_READ;
+}
+
+/* Whether the log's record of its start says all about a request that has ended without error. */
+TLOG_INLINE bool tlog_ended_as_started(const struct tlog_mpi_thread *thread,
+                                       const struct tlog_request *request, const MPI_Status *status)
+{
+    const struct tlog_shape *shape = &request->shape;
+    if (TLOG_UNLIKELY(thread->request_serial - request->serial - 1 >= TLOG_RECENT_REQUESTS))
+        return false;
+    if (tlog_status_has_bytes(shape) && (shape->source == TLOG_ANY || request->tag == TLOG_ANY ||
+                                         tlog_status_bytes(status) != shape->received))
+        return false;
+    return TLOG_LIKELY(!__atomic_load_n(&tlog_program_cancels, __ATOMIC_RELAXED)) ||
+           !tlog_was_cancelled(request, status);
 }
 
 /* Ends the call and the claim, whatever has happened. */
@@ -72,14 +78,12 @@ TLOG_INLINE void tlog_leave_completed(struct tlog_call *call, int error, bool fr
                                       const MPI_Status *status)
 {
     struct tlog_request *request = call->request;
-    struct tlog_thread *recorder = &call->thread->recorder;
     if (TLOG_LIKELY(call->tag != 0) && TLOG_LIKELY(error == MPI_SUCCESS) &&
-        TLOG_LIKELY(call->recorded) && TLOG_LIKELY(freed) &&
-        TLOG_LIKELY(request->shapes_version == recorder->shapes_version) &&
-        TLOG_LIKELY(request->ignores_status) &&
-        TLOG_LIKELY(!__atomic_load_n(&tlog_program_cancels, __ATOMIC_RELAXED))) {
-        tlog_leave(call, TLOG_OUTCOME_COMPLETED, request->slot, (uint32_t)request->tag);
-        tlog_request_delete(call->thread, request);
+        TLOG_LIKELY(call->recorded) &&
+        TLOG_LIKELY(tlog_ended_as_started(call->thread, request, status))) {
+        tlog_leave(call, TLOG_OUTCOME_COMPLETED, TLOG_SLOT_AS_STARTED, 0);
+        request->active = false;
+        tlog_settle_request(call->thread, request, freed);
     } else {
         tlog_leave_completed_slowly(call->thread, request, call->recorded, error, freed, status,
                                     call->left);

@@ -4,15 +4,18 @@
 #include "wrappers/finish.h"
 #include "wrappers/start.h"
 
-bool tlog_enter_late(uint16_t function, uint64_t site, uint64_t entered)
+bool tlog_enter_late(uint16_t function, tlog_anchor *anchor, uint64_t entered)
 {
     struct tlog_thread *recorder = tlog_thread_current();
     if (!recorder)
         return false;
-    struct tlog_shape shape = tlog_plain_shape(function, site);
-    tlog_ring_put(&recorder->ring, (struct tlog_record){.kind = TLOG_RECORD_ENTER,
-                                                        .slot = tlog_shape_slot(recorder, &shape),
-                                                        .time = entered});
+    /* Inside another call, whose slot must stay as it is, the site is left out. */
+    struct tlog_call_slot *slot = recorder->open_call ? tlog_function_slot(recorder, function)
+                                                      : tlog_path_slot(recorder, anchor, function);
+    recorder->left_fast_path = false;
+    tlog_ring_put(
+        &recorder->ring,
+        (struct tlog_record){.kind = TLOG_RECORD_ENTER, .slot = slot->number, .time = entered});
     return true;
 }
 
@@ -24,40 +27,39 @@ void tlog_leave_late(void)
                                                                 .flags = TLOG_OUTCOME_NONE});
 }
 
-static int finish_init(uint16_t function, const void *site, uint64_t entered, int error)
+static int finish_init(uint16_t function, tlog_anchor *anchor, uint64_t entered, int error)
 {
     if (error == MPI_SUCCESS && tlog_start_world()) {
-        tlog_enter_late(function, (uintptr_t)site, entered);
+        tlog_enter_late(function, anchor, entered);
         tlog_start_clocks();
         tlog_leave_late();
     }
     return error;
 }
 
-int tlog_init(uint16_t function, const void *site, int *argc, char ***argv)
+int tlog_init(uint16_t function, tlog_anchor *anchor, int *argc, char ***argv)
 {
     uint64_t entered = tlog_start_prepare();
-    return finish_init(function, site, entered, PMPI_Init(argc, argv));
+    return finish_init(function, anchor, entered, PMPI_Init(argc, argv));
 }
 
-int tlog_init_thread(uint16_t function, const void *site, int *argc, char ***argv, int required,
+int tlog_init_thread(uint16_t function, tlog_anchor *anchor, int *argc, char ***argv, int required,
                      int *provided)
 {
     uint64_t entered = tlog_start_prepare();
-    return finish_init(function, site, entered, PMPI_Init_thread(argc, argv, required, provided));
+    return finish_init(function, anchor, entered, PMPI_Init_thread(argc, argv, required, provided));
 }
 
-int tlog_finalize_world(uint16_t function, const void *site)
+int tlog_finalize_world(uint16_t function, tlog_anchor *anchor)
 {
-    tlog_finish_expect(function, site);
+    tlog_finish_expect(function, anchor);
     return PMPI_Finalize();
 }
 
-int tlog_abort(uint16_t function, const void *site, MPI_Comm comm, int code)
+int tlog_abort(uint16_t function, tlog_anchor *anchor, MPI_Comm comm, int code)
 {
-    tlog_anchor anchor;
     struct tlog_call call;
-    if (!tlog_call_begin(&call, tlog_anchor_for(&anchor), function, site))
+    if (!tlog_call_begin(&call, anchor, function))
         return PMPI_Abort(comm, code);
     tlog_enter(&call);
     tlog_finish_say_where("the trace up to MPI_Abort is in");
@@ -66,9 +68,9 @@ int tlog_abort(uint16_t function, const void *site, MPI_Comm comm, int code)
     return error;
 }
 
-int tlog_pcontrol(uint16_t function, const void *site, int level)
+int tlog_pcontrol(uint16_t function, tlog_anchor *anchor, int level)
 {
-    (void)function, (void)site;
+    (void)function, (void)anchor;
     struct tlog_thread *recorder = tlog_thread_current();
     if (recorder && (level == 0 || level == 1) && tlog_run_pause(level == 0)) {
         tlog_skips_write(recorder);

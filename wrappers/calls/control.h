@@ -1,25 +1,25 @@
-/* The calls that start, steer and end MPI. Each gets its function's number and its site first. */
+/* The calls that start, steer and end MPI. Each gets its function's number and its anchor first. */
 #ifndef TLOG_CALLS_CONTROL_H
 #define TLOG_CALLS_CONTROL_H
 
 #include "wrappers/calls/call.h"
 
-int tlog_init(uint16_t function, const void *site, int *argc, char ***argv);
-int tlog_init_thread(uint16_t function, const void *site, int *argc, char ***argv, int required,
+int tlog_init(uint16_t function, tlog_anchor *anchor, int *argc, char ***argv);
+int tlog_init_thread(uint16_t function, tlog_anchor *anchor, int *argc, char ***argv, int required,
                      int *provided);
-int tlog_finalize_world(uint16_t function, const void *site);
-int tlog_abort(uint16_t function, const void *site, MPI_Comm comm, int code);
-int tlog_pcontrol(uint16_t function, const void *site, int level);
+int tlog_finalize_world(uint16_t function, tlog_anchor *anchor);
+int tlog_abort(uint16_t function, tlog_anchor *anchor, MPI_Comm comm, int code);
+int tlog_pcontrol(uint16_t function, tlog_anchor *anchor, int level);
 
 #ifdef TLOG_HAVE_MPI_Session_init
-int tlog_session_init(uint16_t function, const void *site, MPI_Info info, MPI_Errhandler handler,
+int tlog_session_init(uint16_t function, tlog_anchor *anchor, MPI_Info info, MPI_Errhandler handler,
                       MPI_Session *session);
-int tlog_session_finalize(uint16_t function, const void *site, MPI_Session *session);
+int tlog_session_finalize(uint16_t function, tlog_anchor *anchor, MPI_Session *session);
 #endif
 
 /* Writes the entry of a call that began before it could be recorded. Its end is up to the caller.
  */
-bool tlog_enter_late(uint16_t function, uint64_t site, uint64_t entered);
+bool tlog_enter_late(uint16_t function, tlog_anchor *anchor, uint64_t entered);
 void tlog_leave_late(void);
 
 #endif

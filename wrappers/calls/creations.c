@@ -79,7 +79,7 @@ static void add_resource(const struct tlog_call *call, uint64_t key, enum tlog_c
     add_child(call, key, comm);
     if (!call->recorded || !tlog_comm_table_find(call->thread, key))
         return;
-    struct tlog_shape shape = tlog_plain_shape(call->shape.function, 0);
+    struct tlog_shape shape = tlog_plain_shape(call->shape.function);
     shape.comm = comm->definition.index;
     shape.operation = kind == TLOG_COMM_FILE ? TLOG_OP_FILE_OPENED : TLOG_OP_WINDOW_CREATED;
     tlog_write_action(&call->thread->recorder, TLOG_ACTION_COMPLETED, &shape, 0, 0);
@@ -136,9 +136,9 @@ void tlog_leave_freed(struct tlog_call *call, int error)
     tlog_comm_release(call->comm);
 }
 
-int tlog_comm_set_name(uint16_t function, const void *site, MPI_Comm handle, const char *name)
+int tlog_comm_set_name(uint16_t function, tlog_anchor *anchor, MPI_Comm handle, const char *name)
 {
-    (void)function, (void)site;
+    (void)function, (void)anchor;
     int error = PMPI_Comm_set_name(handle, name);
     struct tlog_thread *recorder = error == MPI_SUCCESS ? tlog_thread_current() : NULL;
     struct tlog_comm *comm = recorder ? tlog_find_comm(tlog_mpi_thread(recorder), handle) : NULL;

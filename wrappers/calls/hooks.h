@@ -8,7 +8,6 @@
 #include "wrappers/calls/control.h"
 #include "wrappers/calls/creations.h"
 #include "wrappers/calls/messages.h"
-#include "wrappers/calls/repeats.h"
 #include "wrappers/calls/resources.h"
 #include "wrappers/calls/starts.h"
 #include "wrappers/tracer.h"

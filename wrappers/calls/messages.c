@@ -20,7 +20,9 @@ void tlog_leave_found(struct tlog_call call, const MPI_Message *message, const M
     request->shape.operation = TLOG_OP_RECEIVE;
     request->active = true;
     if (call.recorded) {
-        request->id = tlog_request_take_ids(call.thread, 1);
+        tlog_request_number(call.thread, request, 1);
+        /* The log has it as a probe, so its completion cannot refer to its start. */
+        request->serial = 0;
         call.shape.detail = call.tag;
         tlog_leave_as(&call, TLOG_OUTCOME_STARTED, &call.shape, request->id);
     } else {

@@ -16,11 +16,6 @@ TLOG_INLINE int32_t tlog_tag(int tag)
     return tag >= 0 ? tag : TLOG_ANY;
 }
 
-TLOG_INLINE void tlog_set_tag(struct tlog_call *call, int tag)
-{
-    call->tag = tlog_tag(tag);
-}
-
 TLOG_INLINE bool tlog_describe_envelope(struct tlog_call *call, enum tlog_operation operation,
                                         int peer, int tag, MPI_Comm comm)
 {
@@ -31,7 +26,7 @@ TLOG_INLINE bool tlog_describe_envelope(struct tlog_call *call, enum tlog_operat
         call->shape.peer = tlog_peer(peer);
     else
         call->shape.source = tlog_peer(peer);
-    tlog_set_tag(call, tag);
+    call->tag = tlog_tag(tag);
     return true;
 }
 
@@ -103,9 +98,9 @@ TLOG_INLINE void tlog_leave_received(struct tlog_call *call, int error, const MP
         return;
     }
     uint64_t bytes = error == MPI_SUCCESS ? tlog_status_bytes(status) : call->shape.received;
-    if (TLOG_LIKELY(call->shapes_version == call->thread->recorder.shapes_version &&
-                    status->MPI_SOURCE == call->shape.source && bytes == call->shape.received)) {
-        tlog_leave(call, TLOG_OUTCOME_RESULT, call->slot, (uint32_t)status->MPI_TAG);
+    if (TLOG_LIKELY(call->recorded && status->MPI_SOURCE == call->shape.source &&
+                    bytes == call->shape.received)) {
+        tlog_leave(call, TLOG_OUTCOME_RESULT, call->slot->number, (uint32_t)status->MPI_TAG);
         return;
     }
     struct tlog_shape result;

@@ -49,21 +49,21 @@ static void remove_session(MPI_Session handle)
     pthread_mutex_unlock(&sessions_lock);
 }
 
-int tlog_session_init(uint16_t function, const void *site, MPI_Info info, MPI_Errhandler handler,
+int tlog_session_init(uint16_t function, tlog_anchor *anchor, MPI_Info info, MPI_Errhandler handler,
                       MPI_Session *session)
 {
     uint64_t entered = tlog_start_prepare();
     int error = PMPI_Session_init(info, handler, session);
     if (error == MPI_SUCCESS)
         add_session(*session);
-    if (tlog_enter_late(function, (uintptr_t)site, entered))
+    if (tlog_enter_late(function, anchor, entered))
         tlog_leave_late();
     return error;
 }
 
-int tlog_session_finalize(uint16_t function, const void *site, MPI_Session *session)
+int tlog_session_finalize(uint16_t function, tlog_anchor *anchor, MPI_Session *session)
 {
-    bool recorded = tlog_enter_late(function, (uintptr_t)site, tlog_now());
+    bool recorded = tlog_enter_late(function, anchor, tlog_now());
     if (session)
         remove_session(*session);
     int error = PMPI_Session_finalize(session);

@@ -39,8 +39,10 @@ void tlog_start_request(struct tlog_mpi_thread *thread, struct tlog_request *req
         tlog_skips_write(recorder);
         tlog_ring_put_now(&recorder->ring, (struct tlog_record){.kind = TLOG_RECORD_TIME});
     }
-    request->id =
-        tlog_request_take_ids(thread, request->shape.operation == TLOG_OP_SENDRECV ? 2 : 1);
+    bool has_halves = request->shape.operation == TLOG_OP_SENDRECV;
+    tlog_request_number(thread, request, has_halves ? 2 : 1);
+    if (has_halves)
+        request->serial = 0;
     write_start(recorder, request);
 }
 
@@ -67,17 +69,16 @@ void tlog_leave_partitioned(struct tlog_call *call, int error, const MPI_Request
     tlog_leave_persistent(call, error, handle);
 }
 
-void tlog_leave_start(struct tlog_call *call, int error, int count, const MPI_Request *handles)
+void tlog_restart_requests(struct tlog_mpi_thread *thread, bool recorded, int count,
+                           const MPI_Request *handles)
 {
-    tlog_stop_clock(call);
-    for (int index = 0; error == MPI_SUCCESS && index < count; index++) {
+    for (int index = 0; index < count; index++) {
+        /* No other thread may use a request that this one starts. */
         struct tlog_request *request =
-            tlog_request_claim(TLOG_REQUEST_KEY(handles[index]), &handles[index]);
+            tlog_request_find(TLOG_REQUEST_KEY(handles[index]), &handles[index]);
         if (!request)
             continue;
-        tlog_start_request(call->thread, request, call->recorded);
+        tlog_start_request(thread, request, recorded);
         tlog_note_restart(&request->shape);
-        tlog_request_put_back(request);
     }
-    tlog_leave_bare(call);
 }

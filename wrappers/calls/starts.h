@@ -18,13 +18,7 @@ TLOG_INLINE struct tlog_request *tlog_request_for(const struct tlog_call *call, 
     request->id = 0;
     request->tag = call->tag;
     request->active = false;
-    request->ignores_status = false;
-    request->shapes_version = 0;
-    if (call->repeats)
-        request->shape = call->known->shape;
-    else
-        tlog_shape_store(&request->shape, &call->shape);
-    request->shape.site = 0;
+    tlog_shape_copy(&request->shape, &call->shape);
     return request;
 }
 
@@ -42,10 +36,7 @@ TLOG_INLINE void tlog_leave_after_start(struct tlog_call *call, int error,
     if (TLOG_LIKELY(request && call->recorded && operation != TLOG_OP_NONE &&
                     operation != TLOG_OP_SENDRECV)) {
         request->active = true;
-        request->ignores_status = operation != TLOG_OP_RECEIVE && operation != TLOG_OP_FILE_READ;
-        request->slot = call->slot;
-        request->shapes_version = call->shapes_version;
-        request->id = tlog_request_take_ids(call->thread, 1);
+        tlog_request_number(call->thread, request, 1);
         tlog_leave(call, TLOG_OUTCOME_STARTED, 0, request->id);
     } else {
         if (request)
@@ -64,7 +55,16 @@ TLOG_INLINE void tlog_leave_started(struct tlog_call *call, int error, const MPI
 
 void tlog_leave_persistent(struct tlog_call *call, int error, const MPI_Request *handle);
 void tlog_leave_partitioned(struct tlog_call *call, int error, const MPI_Request *handle);
+void tlog_restart_requests(struct tlog_mpi_thread *thread, bool recorded, int count,
+                           const MPI_Request *handles);
+
 /* MPI_Start and MPI_Startall. */
-void tlog_leave_start(struct tlog_call *call, int error, int count, const MPI_Request *handles);
+TLOG_INLINE void tlog_leave_start(struct tlog_call *call, int error, int count,
+                                  const MPI_Request *handles)
+{
+    if (TLOG_LIKELY(error == MPI_SUCCESS))
+        tlog_restart_requests(call->thread, call->recorded, count, handles);
+    tlog_leave_plain(call, error);
+}
 
 #endif

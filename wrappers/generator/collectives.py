@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .recipe import Recipe, Repeat, nonblocking_name, three_forms
+from .recipe import Recipe, three_forms
 
 ONE = "sendbuf sendcount sendtype"
 ONE_IN = "recvbuf recvcount recvtype"
@@ -57,18 +57,6 @@ def buffer(side: str, names: list[str]) -> str:
     return f"{macro}({address}, {count}, {datatype})"
 
 
-def repeat_of(name: str, names: list[str], *, nonblocking: bool) -> Repeat | None:
-    """None if the shape depends on what an array holds."""
-    if any(one.endswith("counts") for one in names):
-        return None
-    scalars = ["comm", "count", "recvcount", "root", "sendcount", "type", "sendtype", "recvtype"]
-    arguments = [one for one in scalars + ["op"] * nonblocking if one in names]
-    # Only the notes for reference runs care whether a reduction is in place.
-    if "sendbuf" in names and (nonblocking or "op" not in names):
-        arguments.append(f"{'recv' if name == 'Scatter' else 'send'}buf == MPI_IN_PLACE")
-    return Repeat(name.upper(), tuple(arguments))
-
-
 def recipes() -> dict[str, Recipe]:
     result = {}
     for name, (role, parameters) in OPERATIONS.items():
@@ -79,7 +67,4 @@ def recipes() -> dict[str, Recipe]:
         describe = f"describe_collective_request({data}, {reduction}, {root}, comm)"
         result.update(three_forms(name, role, parameters, describe))
         result[name] = replace(result[name], describe=f"describe_collective({data}, {root}, comm)")
-        for form in (name, nonblocking_name(name)):
-            repeat = repeat_of(name, names, nonblocking=form != name)
-            result[form] = replace(result[form], repeat=repeat)
     return result

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from .recipe import Recipe, Repeat, nonblocking_name
+from .recipe import Recipe, nonblocking_name
 
 ROLE = "POINT_TO_POINT"
 MESSAGE = "buffer count type peer tag comm"
@@ -53,11 +51,6 @@ def transfers() -> dict[str, Recipe]:
         result[name] = Recipe(ROLE, MESSAGE, SEND, leave="leave_blocking()")
         result[nonblocking_name(name)] = started(MESSAGE, SEND)
         result[f"{name}_init"] = persistent(f"{MESSAGE} request", SEND)
-    for name, recipe in result.items():
-        if not name.endswith("_init"):
-            operation = "SEND" if recipe.describe == SEND else "RECEIVE"
-            repeat = Repeat(operation, ("comm", "count", "peer", "type"), "set_tag(tag)")
-            result[name] = replace(recipe, repeat=repeat)
     for name, (parameters, describe) in EXCHANGES.items():
         result[name] = with_status(parameters, describe, "leave_received(status)")
         result[nonblocking_name(name)] = started(parameters, describe)
@@ -95,9 +88,7 @@ def probes() -> dict[str, Recipe]:
 
 
 def single(parameters: str, request: str, flag: str) -> Recipe:
-    claim = f"claim_one({request})"
-    recipe = with_status(parameters, claim, f"leave_one({request}, {flag}, status)")
-    return replace(recipe, repeat=Repeat(describe=claim))
+    return with_status(parameters, f"claim_one({request})", f"leave_one({request}, {flag}, status)")
 
 
 def batch(kind: str, parameters: str, results: str) -> Recipe:

@@ -6,19 +6,6 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Repeat:
-    """The short way for a call that repeats; see calls/repeats.h.
-
-    `arguments` are the C expressions that the shape depends on, and `describe` is the hook for
-    what the call needs besides its shape.
-    """
-
-    operation: str = "NONE"
-    arguments: tuple[str, ...] = ()
-    describe: str = ""
-
-
-@dataclass(frozen=True)
 class Recipe:
     """Hooks are C calls without their `tlog_` prefix and their leading arguments.
 
@@ -33,9 +20,8 @@ class Recipe:
     enter: str = "enter()"
     leave: str = "leave_plain()"
     local: str = ""
-    repeat: Repeat | None = None
     # A hand-written function that stands for the whole wrapper. It gets the function's number and
-    # the return address first.
+    # the anchor first.
     by_hand: str = ""
 
 

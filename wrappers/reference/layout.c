@@ -29,20 +29,19 @@ static bool are_wanted(void)
     return tlog_job.is_together && tlog_run.settings.reference;
 }
 
-static void note_pages(const void *address, uint32_t layout, uint64_t bytes, bool is_send)
+void tlog_note_large_buffer(struct tlog_mpi_thread *thread, const void *address, uint32_t layout,
+                            uint64_t bytes, bool is_send)
 {
-    if (bytes >= TLOG_PAGES_MATTER_FROM && layout != TLOG_LAYOUT_LOST)
-        tlog_pages_note((uintptr_t)address + (uintptr_t)tlog_layout_offset(layout), bytes, is_send);
+    if (layout == TLOG_LAYOUT_LOST || !are_wanted())
+        return;
+    uintptr_t start = (uintptr_t)address + (layout ? (uintptr_t)tlog_layout_offset(layout) : 0);
+    if (tlog_pages_note(start, bytes, is_send))
+        tlog_leave_fast_path(&thread->recorder);
 }
 
-uint32_t tlog_message_layout_slowly(const void *address, MPI_Datatype type, bool is_derived,
-                                    uint64_t bytes, bool is_send)
+uint32_t tlog_derived_layout(struct tlog_mpi_thread *thread, MPI_Datatype type)
 {
-    if (bytes == 0 || !are_wanted())
-        return 0;
-    uint32_t layout = is_derived ? tlog_layout_of_type(type) : 0;
-    note_pages(address, layout, bytes, is_send);
-    return layout;
+    return are_wanted() ? tlog_layout_of_type(thread, type) : 0;
 }
 
 uint32_t tlog_layout_of_pair(uint32_t send, uint32_t receive)
@@ -112,12 +111,13 @@ static int list_blocks(struct tlog_mpi_thread *thread, struct side side, struct 
     return listed;
 }
 
-static void note_side_pages(struct side side, const struct tlog_block *blocks, int count,
-                            uint64_t bytes, bool is_send)
+static void note_side_pages(struct tlog_mpi_thread *thread, struct side side,
+                            const struct tlog_block *blocks, int count, uint64_t bytes,
+                            bool is_send)
 {
-    if (count > 0)
-        note_pages(side.buffer->address, blocks->type > 0 ? (uint32_t)blocks->type : 0, bytes,
-                   is_send);
+    if (count > 0 && bytes >= TLOG_PAGES_MATTER_FROM)
+        tlog_note_large_buffer(thread, side.buffer->address,
+                               blocks->type > 0 ? (uint32_t)blocks->type : 0, bytes, is_send);
 }
 
 uint32_t tlog_collective_layout_slowly(struct tlog_mpi_thread *thread,
@@ -136,8 +136,8 @@ uint32_t tlog_collective_layout_slowly(struct tlog_mpi_thread *thread,
     if (receives >= 0) {
         list[0] = (struct tlog_block){TLOG_RECIPE_COLLECTIVE, sends, receives};
         layout = tlog_recipe_add((const int64_t *)list, 3 * (size_t)(1 + sends + receives));
-        note_side_pages(send, list + 1, sends, call->sent, true);
-        note_side_pages(receive, list + 1 + sends, receives, call->received, false);
+        note_side_pages(thread, send, list + 1, sends, call->sent, true);
+        note_side_pages(thread, receive, list + 1 + sends, receives, call->received, false);
     }
     if (list != on_stack)
         free(list);

@@ -14,8 +14,9 @@
 uint8_t tlog_reduction_number(MPI_Op reduction);
 MPI_Op tlog_reduction(uint8_t number);
 
-uint32_t tlog_message_layout_slowly(const void *address, MPI_Datatype type, bool is_derived,
-                                    uint64_t bytes, bool is_send);
+uint32_t tlog_derived_layout(struct tlog_mpi_thread *thread, MPI_Datatype type);
+void tlog_note_large_buffer(struct tlog_mpi_thread *thread, const void *address, uint32_t layout,
+                            uint64_t bytes, bool is_send);
 
 /* Returns the message's bytes. The type counts only if the count is positive. */
 TLOG_INLINE uint64_t tlog_note_message(struct tlog_mpi_thread *thread, struct tlog_shape *shape,
@@ -27,11 +28,11 @@ TLOG_INLINE uint64_t tlog_note_message(struct tlog_mpi_thread *thread, struct tl
         return 0;
     struct tlog_type known = tlog_type(thread, type);
     uint64_t bytes = (uint64_t)count * known.size;
-    if (TLOG_UNLIKELY(known.number == 0 || bytes >= TLOG_PAGES_MATTER_FROM)) {
-        shape->layout =
-            tlog_message_layout_slowly(address, type, known.number == 0, bytes, is_send);
-        tlog_ring_unprepare(&thread->recorder.ring);
-    }
+    shape->layout = known.layout;
+    if (TLOG_UNLIKELY((known.number | known.layout) == 0) && bytes > 0)
+        shape->layout = tlog_derived_layout(thread, type);
+    if (TLOG_UNLIKELY(bytes >= TLOG_PAGES_MATTER_FROM))
+        tlog_note_large_buffer(thread, address, shape->layout, bytes, is_send);
     return bytes;
 }
 
@@ -107,7 +108,6 @@ TLOG_INLINE void tlog_note_collective_layout(struct tlog_mpi_thread *thread,
     struct tlog_collective_call call = {operation, is_root,     comm,           send,
                                         receive,   shape->sent, shape->received};
     shape->layout = tlog_collective_layout_slowly(thread, &call);
-    tlog_ring_unprepare(&thread->recorder.ring);
 }
 
 #endif

@@ -35,8 +35,11 @@ void tlog_log_define(struct tlog_log_definitions *definitions, struct tlog_patte
                      const struct tlog_record *record)
 {
     const char *payload = (const char *)(record + 1);
-    if (record->kind == TLOG_RECORD_SHAPE && record->arg >= sizeof(struct tlog_shape)) {
-        struct tlog_slot *slot = &definitions->slots[record->slot % TLOG_SHAPE_SLOTS];
+    struct tlog_slot *slot = &definitions->slots[record->slot % TLOG_SHAPE_SLOTS];
+    if (tlog_is_shape_update(record)) {
+        tlog_shape_update(&slot->shape, record);
+        slot->is_resolved = false;
+    } else if (record->kind == TLOG_RECORD_SHAPE && record->arg >= sizeof(struct tlog_shape)) {
         memcpy(&slot->shape, payload, sizeof slot->shape);
         slot->is_resolved = false;
     } else if (record->kind == TLOG_RECORD_FUNCTION && memchr(payload, '\0', record->arg)) {

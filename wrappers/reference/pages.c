@@ -81,9 +81,11 @@ static bool is_huge(int pagemap, uintptr_t page, uintptr_t page_size)
     return found >= 0 ? found > 0 : pages_of_mapping("/proc/self/smaps", page) & TLOG_PAGES_HUGE;
 }
 
-static unsigned look_at(uintptr_t address)
+static TLOG_COLD unsigned look_at(uintptr_t address)
 {
     enum { EXCLUSIVE = 56, SHARED = 61, SWAPPED = 62, PRESENT = 63 };
+    struct tlog_shield shield;
+    tlog_shield_raise(&shield);
     uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
     int pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
     uint64_t entry;
@@ -100,10 +102,11 @@ static unsigned look_at(uintptr_t address)
     }
     if (pagemap >= 0)
         close(pagemap);
+    tlog_shield_lower(&shield);
     return pages;
 }
 
-void tlog_pages_note(uintptr_t start, uint64_t bytes, bool is_send)
+bool tlog_pages_note(uintptr_t start, uint64_t bytes, bool is_send)
 {
     struct size_class *class = class_of(bytes, is_send);
     uint64_t sighting = LOAD(class->sightings) + 1;
@@ -113,13 +116,11 @@ void tlog_pages_note(uintptr_t start, uint64_t bytes, bool is_send)
         pages |= TLOG_PAGES_SEVERAL_BUFFERS;
     STORE(class->last_start, start);
     /* The first, the fourth, the sixteenth and so on. */
-    if ((sighting & (sighting - 1)) == 0 && (sighting & UINT64_C(0x5555555555555555))) {
-        struct tlog_shield shield;
-        tlog_shield_raise(&shield);
+    bool looks = (sighting & (sighting - 1)) == 0 && (sighting & UINT64_C(0x5555555555555555));
+    if (TLOG_UNLIKELY(looks))
         pages = (pages & ~(unsigned)TLOG_PAGES_UNWRITTEN) | look_at(start + bytes / 2);
-        tlog_shield_lower(&shield);
-    }
     STORE(class->pages, is_send ? pages : pages & ~(unsigned)TLOG_PAGES_UNWRITTEN);
+    return looks;
 }
 
 void tlog_pages_note_again(uint64_t bytes, bool is_send)

@@ -16,7 +16,8 @@ enum tlog_pages {
     TLOG_PAGES_OF_A_DEVICE = 8, /* the processor cannot read them */
 };
 
-void tlog_pages_note(uintptr_t start, uint64_t bytes, bool is_send);
+/* Returns whether it has looked, which takes a while. */
+bool tlog_pages_note(uintptr_t start, uint64_t bytes, bool is_send);
 /* Of the latest buffer of about this size. */
 void tlog_pages_note_again(uint64_t bytes, bool is_send);
 /* Of the buffers of about this size. */

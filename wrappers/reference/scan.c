@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { KEPT_STARTS = 4096, RECORDS_BETWEEN_CLOCKS = 65536 };
+enum { KEPT_STARTS = TLOG_RECENT_REQUESTS, RECORDS_BETWEEN_CLOCKS = 65536 };
 
 struct scan {
     struct tlog_log_definitions definitions;
@@ -15,7 +15,9 @@ struct scan {
     struct start {
         uint32_t request;
         bool paused;
+        int32_t tag;
         struct tlog_origin origin;
+        struct tlog_slot slot;
     } starts[KEPT_STARTS]; /* a later one takes an earlier one's place */
     int64_t same_exchange; /* ticks */
     uint16_t thread;
@@ -57,20 +59,27 @@ static void enter(struct scan *scan, const struct tlog_record *record)
     scan->site = shape->site;
 }
 
-static void start(struct scan *scan, uint32_t request, uint64_t length)
+static void start(struct scan *scan, uint32_t request, uint16_t index, int32_t tag, uint64_t length)
 {
-    scan->starts[request % KEPT_STARTS] =
-        (struct start){request, !scan->in_call, {scan->calls, scan->entry.time, length}};
+    scan->starts[request % KEPT_STARTS] = (struct start){request,
+                                                         !scan->in_call,
+                                                         tag,
+                                                         {scan->calls, scan->entry.time, length},
+                                                         *slot_of(scan, index)};
 }
 
 static void complete(struct scan *scan, uint32_t request, uint16_t index, int32_t tag)
 {
-    const struct tlog_slot *slot = slot_of(scan, index);
+    const struct start *start = &scan->starts[request % KEPT_STARTS];
+    const struct tlog_slot *slot = &start->slot;
+    if (index == TLOG_SLOT_AS_STARTED)
+        tag = start->tag;
+    else
+        slot = slot_of(scan, index);
     if (slot->count != 1 || traits_of(scan, &slot->shape) & TLOG_TRAIT_PROBES)
         return;
     if (!scan->has_completed)
         tlog_gather_next_call(&scan->gathering, slot);
-    const struct start *start = &scan->starts[request % KEPT_STARTS];
     bool is_known = start->request == request;
     struct tlog_origin unknown = {0, scan->entry.time, 0};
     tlog_gather_request(&scan->gathering, slot, tag, is_known ? start->origin : unknown);
@@ -96,7 +105,7 @@ static void leave(struct scan *scan, const struct tlog_record *record)
     scan->last_leave = record->time > scan->entry.time ? record->time : scan->entry.time;
     uint64_t length = scan->last_leave - scan->entry.time;
     if (record->flags == TLOG_OUTCOME_STARTED)
-        start(scan, record->arg, length);
+        start(scan, record->arg, scan->entry.slot, (int32_t)scan->entry.arg, length);
     else if (record->flags == TLOG_OUTCOME_COMPLETED)
         complete(scan, scan->entry.arg, record->slot, (int32_t)record->arg);
     else if (record->flags != TLOG_OUTCOME_NONE)
@@ -126,12 +135,16 @@ static void take(struct scan *scan, const struct tlog_record *record)
     case TLOG_RECORD_ACTION:
         __builtin_memcpy(&action, record, sizeof action);
         if (action.action == TLOG_ACTION_STARTED)
-            start(scan, action.request, 0);
+            start(scan, action.request, action.slot, action.tag, 0);
         else if (action.action == TLOG_ACTION_COMPLETED)
             complete(scan, action.request, action.slot, action.tag);
         break;
+    case TLOG_RECORD_COMPLETED:
+        for (uint32_t index = 0; index <= record->slot; index++)
+            complete(scan, record->arg + index, TLOG_SLOT_AS_STARTED, 0);
+        break;
     default:
-        if (record->kind >= TLOG_FIRST_DEFINITION)
+        if (record->kind >= TLOG_FIRST_DEFINITION || tlog_is_shape_update(record))
             tlog_log_define(&scan->definitions, scan->gathering.patterns, record);
     }
 }

@@ -139,30 +139,17 @@ static int64_t decode(MPI_Datatype type, int depth, int *allowance)
     return name;
 }
 
-static int keyval = MPI_KEYVAL_INVALID;
-
-static void create_keyval(void)
+uint32_t tlog_layout_of_type(struct tlog_mpi_thread *thread, MPI_Datatype type)
 {
-    PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, MPI_TYPE_NULL_DELETE_FN, &keyval, NULL);
-}
-
-/* An attribute of our own holds the layout, so it ends with the type, whose handle is reused. */
-uint32_t tlog_layout_of_type(MPI_Datatype type)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, create_keyval);
-    void *value = NULL;
-    int found = 0;
-    if (keyval == MPI_KEYVAL_INVALID ||
-        PMPI_Type_get_attr(type, keyval, &value, &found) != MPI_SUCCESS)
-        return TLOG_LAYOUT_LOST;
-    if (found)
-        return (uint32_t)(uintptr_t)value;
+    uint32_t layout = tlog_type(thread, type).layout;
+    if (layout)
+        return layout;
+    tlog_leave_fast_path(&thread->recorder);
     int saved_errno = errno;
     int allowance = MOST_INNER_TYPES;
     int64_t name = tlog_recipes_are_full() ? TLOG_LAYOUT_LOST : decode(type, 0, &allowance);
-    uint32_t layout = name > 0 ? (uint32_t)name : TLOG_LAYOUT_LOST;
-    PMPI_Type_set_attr(type, keyval, (void *)(uintptr_t)layout);
+    layout = name > 0 ? (uint32_t)name : TLOG_LAYOUT_LOST;
+    tlog_type_keep_layout(thread, type, layout);
     errno = saved_errno;
     return layout;
 }
@@ -178,7 +165,7 @@ int64_t tlog_name_type(struct tlog_mpi_thread *thread, MPI_Datatype type)
     struct tlog_type known = tlog_type(thread, type);
     if (known.size == 0)
         return 0;
-    return known.number ? -(int64_t)known.number : tlog_layout_of_type(type);
+    return known.number ? -(int64_t)known.number : tlog_layout_of_type(thread, type);
 }
 
 uint64_t tlog_named_type_size(int64_t name)

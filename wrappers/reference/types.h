@@ -19,7 +19,7 @@ struct tlog_type_recipe {
 };
 
 /* Of a valid derived type. */
-uint32_t tlog_layout_of_type(MPI_Datatype type);
+uint32_t tlog_layout_of_type(struct tlog_mpi_thread *thread, MPI_Datatype type);
 /* Where a type's first byte lies in a buffer. */
 int64_t tlog_layout_offset(uint32_t layout);
 

@@ -1,0 +1,166 @@
+/* Calls from many stacks that look alike. Each call's tag spells the way to it: after a leading 1,
+ * a 0 for each frame of `left` and a 1 for each of `right`, from the outermost. */
+#include "scenarios.h"
+
+#include <alloca.h>
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#define FRAME __attribute__((noipa)) static void
+
+static unsigned padding; /* the most bytes that a frame takes with alloca */
+static void (*after_call)(void);
+
+static unsigned choose(unsigned choices)
+{
+    static unsigned state = 1;
+    state = state * 1103515245 + 12345;
+    return (state >> 16) % choices;
+}
+
+FRAME communicate(int tag)
+{
+    MPI_Sendrecv(NULL, 0, MPI_BYTE, 0, tag, NULL, 0, MPI_BYTE, 0, tag, MPI_COMM_SELF,
+                 MPI_STATUS_IGNORE);
+    if (after_call)
+        after_call();
+    __asm__ volatile("");
+}
+
+FRAME left(int levels, int way);
+FRAME right(int levels, int way);
+
+/* Both have frames of one size, so only their return addresses tell them apart. */
+#define DESCEND(name, bit)                                                                         \
+    FRAME name(int levels, int way)                                                                \
+    {                                                                                              \
+        volatile char *room = alloca(1 + (padding ? choose(padding) : 0));                         \
+        way = 2 * way + (bit);                                                                     \
+        if (levels == 1)                                                                           \
+            communicate(way);                                                                      \
+        else                                                                                       \
+            (choose(2) ? right : left)(levels - 1, way);                                           \
+        *room = 0;                                                                                 \
+    }
+DESCEND(left, 0)
+DESCEND(right, 1)
+
+static void wander(int calls, unsigned most_levels)
+{
+    for (int call = 0; call < calls; call++)
+        (choose(2) ? right : left)(1 + (int)choose(most_levels), 1);
+}
+
+static void recursion(void)
+{
+    wander(3000, 5);
+}
+
+static void changing_frames(void)
+{
+    padding = 100;
+    wander(3000, 5);
+}
+
+/* More stacks than the tracer has room for. */
+static void many_stacks(void)
+{
+    padding = 4000;
+    wander(16000, 4);
+}
+
+FRAME sink(int levels)
+{
+    if (levels > 0)
+        sink(levels - 1);
+    else
+        wander(20, 3);
+    __asm__ volatile("");
+}
+
+static void very_deep(void)
+{
+    sink(500);
+}
+
+static ucontext_t scheduler, *running;
+
+static void yield(void)
+{
+    swapcontext(running, &scheduler);
+}
+
+static void coroutine(void)
+{
+    wander(40, 3);
+    running = NULL;
+}
+
+/* Each stack ends below a page that cannot be read, and its place is then used for a smaller one.
+ */
+static void coroutines(void)
+{
+    enum { PAIR = 2, PAGES = 64 };
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE), span = PAGES * page;
+    char *area = mmap(NULL, PAIR * span, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    after_call = yield;
+    for (size_t round = 1; round <= 8; round++) {
+        ucontext_t contexts[PAIR];
+        for (size_t index = 0; index < PAIR; index++) {
+            getcontext(&contexts[index]);
+            contexts[index].uc_stack = (stack_t){area + index * span, 0, span - round * page};
+            contexts[index].uc_link = &scheduler;
+            mprotect(area + index * span, span - round * page, PROT_READ | PROT_WRITE);
+            makecontext(&contexts[index], coroutine, 0);
+        }
+        for (int ended = 0, turn = 0; ended < PAIR; turn++) {
+            running = &contexts[turn % PAIR];
+            swapcontext(&scheduler, running);
+            ended += !running;
+        }
+        mprotect(area, PAIR * span, PROT_NONE);
+    }
+}
+
+static void called_back(void)
+{
+    wander(30, 3);
+}
+
+/* PLUGINS names libraries with a function `call_back`, which take each other's place. */
+static void plugins(void)
+{
+    for (char *path = strtok(getenv("PLUGINS"), ":"); path; path = strtok(NULL, ":")) {
+        void *plugin = dlopen(path, RTLD_NOW);
+        CHECK(plugin != NULL);
+        ((void (*)(void (*)(void)))dlsym(plugin, "call_back"))(called_back);
+        dlclose(plugin);
+    }
+}
+
+static void many_requests(void)
+{
+    enum { COUNT = 5000 };
+    static MPI_Request requests[COUNT];
+    for (int index = 0; index < COUNT; index++)
+        MPI_Irecv(NULL, 0, MPI_BYTE, 0, index, MPI_COMM_SELF, &requests[index]);
+    for (int index = 0; index < COUNT; index++)
+        MPI_Send(NULL, 0, MPI_BYTE, 0, index, MPI_COMM_SELF);
+    for (int index = 0, ended; index < COUNT; index++) {
+        MPI_Waitany(COUNT - index, requests, &ended, MPI_STATUS_IGNORE);
+        /* Programs keep such an array dense, so a handle is no longer where MPI has put it. */
+        requests[ended] = requests[COUNT - index - 1];
+    }
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    static const struct scenario scenarios[] = {SCENARIO(recursion),    SCENARIO(changing_frames),
+                                                SCENARIO(many_stacks),  SCENARIO(very_deep),
+                                                SCENARIO(coroutines),   SCENARIO(plugins),
+                                                SCENARIO(many_requests)};
+    return RUN(scenarios, MPI_THREAD_SINGLE);
+}

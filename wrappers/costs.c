@@ -1,0 +1,90 @@
+#include "wrappers/costs.h"
+
+#include "wrappers/calls/completions.h"
+#include "wrappers/calls/starts.h"
+
+/* Together they make fewer requests than one block of ids, and fewer records than fill a ring. */
+enum { ROUNDS = 9, CALLS = 128, ANY_FUNCTION = 1 };
+
+/* These are wrappers of no MPI function. Each adds the time between its two stamps to `inside`. */
+typedef void wrapper(MPI_Request *handle, uint64_t *inside);
+
+__attribute__((noinline)) static void plain(MPI_Request *handle, uint64_t *inside)
+{
+    (void)handle;
+    struct tlog_call call;
+    tlog_call_begin(&call, TLOG_ANCHOR(), ANY_FUNCTION);
+    tlog_enter(&call);
+    tlog_leave_plain(&call, MPI_SUCCESS);
+    *inside += call.left - call.entered;
+}
+
+__attribute__((noinline)) static void start(MPI_Request *handle, uint64_t *inside)
+{
+    struct tlog_call call;
+    tlog_call_begin(&call, TLOG_ANCHOR(), ANY_FUNCTION);
+    call.shape.operation = TLOG_OP_SEND;
+    tlog_enter(&call);
+    tlog_leave_started(&call, MPI_SUCCESS, handle);
+    *inside += call.left - call.entered;
+}
+
+__attribute__((noinline)) static void wait(MPI_Request *handle, uint64_t *inside)
+{
+    struct tlog_call call;
+    tlog_call_begin(&call, TLOG_ANCHOR(), ANY_FUNCTION);
+    tlog_claim_one(&call, handle);
+    tlog_enter(&call);
+    tlog_stop_clock(&call);
+    tlog_leave_completed(&call, MPI_SUCCESS, true, &(MPI_Status){0});
+    *inside += call.left - call.entered;
+}
+
+struct timing {
+    uint64_t whole;
+    uint64_t inside;
+};
+
+/* The fastest round, which has had the core to itself, and has found its paths known. */
+static struct timing time_pair(wrapper *first, wrapper *second)
+{
+    struct timing best = {UINT64_MAX, 0};
+    MPI_Request handle = (MPI_Request)1;
+    for (int round = 0; round < ROUNDS; round++) {
+        uint64_t inside = 0, began = tlog_now();
+        for (int call = 0; call < CALLS; call += 2) {
+            first(&handle, &inside);
+            second(&handle, &inside);
+        }
+        uint64_t whole = tlog_now() - began;
+        if (whole < best.whole && inside <= whole)
+            best = (struct timing){whole, inside};
+    }
+    return best;
+}
+
+static void rehearse(void)
+{
+    struct tlog_mpi_thread *thread = tlog_mpi_thread(tlog_self);
+    /* Ids of its own, so that the program's still count from 1. */
+    thread->request_serial = 1;
+    thread->end_of_serials = TLOG_RECENT_REQUESTS;
+    struct timing calls = time_pair(plain, plain), requests = time_pair(start, wait);
+    if (thread->spare_requests)
+        tlog_request_deallocate(thread->spare_requests);
+    const uint64_t longest = UINT32_MAX / TLOG_COST_SCALE;
+    if (calls.whole > longest || requests.whole > longest)
+        return;
+    uint64_t more = requests.whole > calls.whole ? requests.whole - calls.whole : 0;
+    tlog_run.facts.costs = (struct tlog_costs){
+        .call = (uint32_t)(calls.whole * TLOG_COST_SCALE / CALLS),
+        .between_calls = (uint32_t)((calls.whole - calls.inside) * TLOG_COST_SCALE / CALLS),
+        .request = (uint32_t)(more * TLOG_COST_SCALE / (CALLS / 2)),
+    };
+}
+
+void tlog_measure_costs(void)
+{
+    tlog_thread_rehearse(rehearse);
+    tlog_run_write_out();
+}
