@@ -142,21 +142,20 @@ void write_overlap(const Report &report, Page &page)
         return;
     const std::size_t shown = page.shown(overlap.rows.size(), exchanges_shown);
     std::vector<Page::Row> rows = {
-        {"starts in", "ends in", "site", "count", "window", "in MPI", "alone", "hidden", ""}};
+        {"starts in", "ends in", "count", "window", "in MPI", "alone", "hidden", ""}};
     for (std::size_t i = 0; i < shown; i++) {
         const PlaceId place = overlap.rows[i].place;
         const OverlapSums &sums = overlap.rows[i].sums;
         const auto reference_s = sums.reference_s();
         rows.push_back({function_of(report.trace, overlap.rows[i].start_place).name,
-                        function_of(report.trace, place).name, site_cell(report.trace, place),
-                        number(sums.count), duration_cell(seconds(sums.window)),
-                        duration_cell(seconds(sums.inside)),
+                        wording::call(report.trace, place), number(sums.count),
+                        duration_cell(seconds(sums.window)), duration_cell(seconds(sums.inside)),
                         reference_s ? duration(*reference_s) : "unknown", hidden_cell(sums),
                         meaning_of(verdict_of(sums))});
     }
     page.heading("Hidden communication",
                  "window: the work between start and wait; alone: the cost without it");
-    page.table("LLLrrrrrL", rows, overlap.rows.size() - shown);
+    page.table("lLrrrrrl", rows, overlap.rows.size() - shown);
     page.paragraph("  ", origin_of_references(overlap.total));
     for (std::size_t i = 0; i < page.shown(overlap.notes.size(), notes_shown); i++)
         page.paragraph("  ", overlap.notes[i]);
