@@ -50,6 +50,7 @@ include docs/fragment.am
 include scripts/fragment.am
 include tests/fragment.am
 include tests/format/fragment.am
+include tests/python/fragment.am
 include tests/record/fragment.am
 include tests/wrappers/fragment.am
 include tests/convert/fragment.am

@@ -252,6 +252,8 @@ static struct site look_up(struct sites *sites, uint64_t address)
         if (context != NO_ID)
             site =
                 (struct site){context_of(sites, context)->site, define_path_text(sites, context)};
+    } else if (table_find(&sites->script_frames, &address, sizeof address) != NO_ID) {
+        site.place = frames_at(sites, address, false)->at[0].site;
     } else if (address) {
         const struct place *place = place_of(sites, address);
         site.place = place
