@@ -52,6 +52,7 @@ include tests/fragment.am
 include tests/format/fragment.am
 include tests/python/fragment.am
 include tests/record/fragment.am
+include tests/sampling/fragment.am
 include tests/wrappers/fragment.am
 include tests/convert/fragment.am
 include tests/analysis/fragment.am

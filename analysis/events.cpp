@@ -72,6 +72,24 @@ private:
             event_.fields.push_back({name, std::to_string(value), true});
     }
 
+    void describe_sample(const Record &record)
+    {
+        if (const CoreReading *reading = record.reading) {
+            number("length_ns", record.duration);
+            number("preempted_ns", reading->preempted);
+            number("blocked_ns", reading->blocked);
+            number("preempted_in_mpi_ns", reading->preempted_in_mpi, reading->preempted_in_mpi > 0);
+            number("blocked_in_mpi_ns", reading->blocked_in_mpi, reading->blocked_in_mpi > 0);
+            return;
+        }
+        const Frame frame = record.frame == none ? Frame{} : trace_.frames[record.frame];
+        if (frame.routine != none)
+            event_.name = trace_.routines[frame.routine].name;
+        if (frame.site != none)
+            text("site", trace_.sites[frame.site].label);
+        number("weight_ns", record.duration, (record.flags & record_weighed) != 0);
+    }
+
     void describe(const Record &record)
     {
         const RecordKindRow &layout = row_of(record.kind);
@@ -80,6 +98,8 @@ private:
         event_.kind = layout.name;
         event_.name = record.kind == RecordKind::other ? record.other : "";
         event_.fields.clear();
+        if (layout.family == RecordFamily::sample)
+            return describe_sample(record);
         if (record.function != none)
             event_.name = trace_.functions[record.function].name;
         if (record.site != none)

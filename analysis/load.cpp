@@ -53,6 +53,8 @@ void warn_of_counters(Trace &trace)
     warn(Counter::requests_never_started, "request ends without a recorded start", hides_waiting);
     warn(Counter::messages_still_before_send, "operation still ends before its partner begins",
          "; some waiting is unknown");
+    warn(Counter::ignored_metrics, "metric record, such as of a hardware counter, is left out",
+         "; no figure depends on them");
     // A job that was cut short explains these.
     if (trace.state == RunState::finished) {
         warn(Counter::regions_never_left, "region is never left",

@@ -35,6 +35,7 @@ std::vector<Setting> settings()
         {"TLOG_OPENMP", {"--openmp", "on|off", "Record when OpenMP's threads work and idle [on]"}},
         {"TLOG_CALL_PATH",
          {"--call-path", "FRAMES", "Record up to this many callers of each call, 0 to 256 [64]"}},
+        {"TLOG_SAMPLE", {"--sample", "RATE|off", "Samples a second of each thread's stack [250]"}},
         {"TLOG_SYNC", {"--sync", "on|off", "off adds no MPI traffic, and leaves raw logs [on]"}},
         {"TLOG_MAX_SIZE", {"--max-size", "SIZE", "Stop recording a rank at this size, like 500M"}},
         {"TLOG_LOCAL_DIR", {"--local-dir", "FOLDER", "Node-local storage for logs until the end"}},

@@ -48,6 +48,8 @@ class Archive:
         assert not printed.stderr
         self.calls = []
         self.events = []
+        self.samples = []  # these two hold (rank, thread, event)
+        self.core_readings = []
         stacks = defaultdict(list)
         with otf2.reader.open(str(anchor)) as trace:
             self.ranks = {
@@ -69,6 +71,10 @@ class Archive:
             assert call.name == event.region.name
             call.leave = event.time
             call.attributes.update(attributes(event))
+        elif kind(event) == "CallingContextSample":
+            self.samples.append((rank, location._ref >> 32, event))
+        elif kind(event) == "Metric":
+            self.core_readings.append((rank, location._ref >> 32, event))
         else:
             self.events.append((rank, event))
             if stack:

@@ -1,5 +1,6 @@
 #include "wrappers/finish.h"
 
+#include "libtrace/record/core_readings.h"
 #include "libtrace/record/folder.h"
 #include "libtrace/record/misuse.h"
 #include "libtrace/record/path_check.h"
@@ -60,6 +61,7 @@ void tlog_finish_expect(uint16_t function, tlog_anchor *anchor)
         return;
     finalize.function = function;
     finalize.anchor = anchor;
+    tlog_core_read_last(recorder);
     finalize.position = recorder->ring.header->position;
     finalize.entered = tlog_now();
 }

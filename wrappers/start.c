@@ -1,5 +1,6 @@
 #include "wrappers/start.h"
 
+#include "libtrace/record/core_readings.h"
 #include "libtrace/record/folder.h"
 #include "libtrace/record/host.h"
 #include "libtrace/record/shield.h"
@@ -171,6 +172,7 @@ bool tlog_start_world(void)
     else if (!started)
         start_alone();
     tlog_finish_arrange();
+    tlog_core_read(tlog_self, tlog_now(), true);
     tlog_shield_lower(&shield);
     return true;
 }
@@ -185,6 +187,7 @@ void tlog_start_clocks(void)
     tlog_run_write_out();
     /* The ranks leave together, or the program's first wait would be of our making. */
     tlog_team_barrier();
+    tlog_core_read(tlog_self, tlog_now(), true);
     tlog_shield_lower(&shield);
 }
 

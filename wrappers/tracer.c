@@ -9,6 +9,7 @@ TLOG_EXPORT const struct tlog_tracer tlog_tracer = {
     .refresh_modules = tlog_modules_refresh,
     .new_libraries = tlog_openmp_new_libraries,
     .take_ompt_offer = tlog_openmp_take_offer,
+    .create_thread = tlog_sampler_create_thread,
     .begin = tlog_user_begin,
     .end = tlog_user_end,
     .mark = tlog_user_mark,

@@ -3,6 +3,7 @@
 #define TLOG_WRAPPERS_TRACER_H
 
 #include "libtrace/format/files.h"
+#include "libtrace/record/sampler.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -24,6 +25,7 @@ struct tlog_tracer {
     void (*refresh_modules)(void);
     void (*new_libraries)(size_t loaded_at_start);
     void (*take_ompt_offer)(const struct tlog_ompt_offer *offer);
+    __typeof__(tlog_sampler_create_thread) *create_thread;
 
     void (*begin)(const char *name, size_t length);
     void (*end)(const char *name, size_t length);

@@ -110,7 +110,7 @@ void retime(Trace &trace, ThreadId id, const std::function<Time(Time)> &map)
 {
     Thread &thread = trace.threads[id];
     Rank &rank = trace.ranks[thread.rank];
-    if (thread.span == Interval{})
+    if (thread.span == Interval{} && thread.samples.empty())
         return;
     const auto move = [&](Time &time) {
         const Time moved = map(time);
@@ -126,6 +126,8 @@ void retime(Trace &trace, ThreadId id, const std::function<Time(Time)> &map)
     std::ranges::for_each(thread.interludes, move_both);
     std::ranges::for_each(thread.regions, move_both);
     std::ranges::for_each(thread.marks, move, &Mark::time);
+    std::ranges::for_each(thread.samples, move, &Sample::time);
+    std::ranges::for_each(thread.core_readings, move, &CoreReading::time);
     move_both(thread.span);
     if (thread.number == 0)
         move_both(rank.active);

@@ -40,7 +40,8 @@ struct Frame {
     bool cut_short = false; // it had callers, which were not recorded
 };
 
-// The thread had a core for `weight` since its previous sample, and was then in `frame`.
+// The thread had a core for `weight` since its previous sample, and was then in `frame`. With a
+// weight of 0, it was blocked there. Our tracer takes no samples inside MPI calls.
 struct Sample {
     Time time;
     Time weight;
@@ -52,6 +53,10 @@ struct CoreReading {
     Time time;
     Time preempted; // it could have run
     Time blocked;   // it slept, or waited for a file
+    // The parts of those that were found at the end of an MPI call, and so lie in one, or at most
+    // half a millisecond before it. The rest was found at a call's entry.
+    Time preempted_in_mpi = 0;
+    Time blocked_in_mpi = 0;
 };
 
 // Time without a core, placed in the call or the computing that it lengthened. It is spread evenly

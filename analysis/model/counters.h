@@ -30,6 +30,7 @@ enum class Counter : std::uint8_t {
     times_out_of_order,
     messages_before_send,
     messages_still_before_send,
+    ignored_metrics,
     count,
 };
 constexpr std::size_t counter_count = static_cast<std::size_t>(Counter::count);

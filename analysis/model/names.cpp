@@ -35,6 +35,7 @@ constexpr CounterText counter_texts[] = {
     {"times_out_of_order", "events are earlier than the one before"},
     {"messages_before_send", "messages or collectives ended before their partner began"},
     {"messages_still_before_send", "messages or collectives still end before their partner begins"},
+    {"ignored_metrics", "metric records, such as of hardware counters, are left out"},
 };
 static_assert(std::size(counter_texts) == counter_count);
 

@@ -99,6 +99,18 @@ void set_callbacks(OTF2_GlobalDefReaderCallbacks *set)
         set, [](void *data, auto self, auto region, auto line, auto parent) {
             return define(data, &Raw::contexts, self, {region, line, parent});
         });
+    OTF2_GlobalDefReaderCallbacks_SetInterruptGeneratorCallback(
+        set, [](void *data, auto self, auto, auto mode, auto base, auto exponent, auto period) {
+            return define(data, &Raw::sample_timers, self, {mode, base, exponent, period});
+        });
+    OTF2_GlobalDefReaderCallbacks_SetMetricMemberCallback(
+        set, [](void *data, auto self, auto name, auto...) {
+            return define(data, &Raw::metric_members, self, name);
+        });
+    OTF2_GlobalDefReaderCallbacks_SetMetricClassCallback(
+        set, [](void *data, auto self, auto size, auto members, auto...) {
+            return define(data, &Raw::metrics, self, {members, members + size});
+        });
     OTF2_GlobalDefReaderCallbacks_SetCallingContextPropertyCallback(
         set, [](void *data, auto context, auto name, auto type, auto value) -> OTF2_CallbackCode {
             raw_of(data).context_properties.push_back({context, name, type, value});

@@ -63,6 +63,13 @@ struct RawDefinitions {
         OTF2_AttributeValue value;
     };
 
+    struct SampleTimer {
+        OTF2_InterruptGeneratorMode mode;
+        OTF2_Base base;
+        std::int64_t exponent;
+        std::uint64_t period;
+    };
+
     std::uint64_t ticks_per_second = 0;
     std::uint64_t first_tick = 0;
     std::uint64_t length = 0;
@@ -80,6 +87,9 @@ struct RawDefinitions {
     std::map<OTF2_RmaWinRef, OTF2_CommRef> windows;
     std::map<OTF2_SourceCodeLocationRef, Line> lines;
     std::map<OTF2_CallingContextRef, Context> contexts;
+    std::map<OTF2_InterruptGeneratorRef, SampleTimer> sample_timers;
+    std::map<OTF2_MetricMemberRef, OTF2_StringRef> metric_members;
+    std::map<OTF2_MetricRef, std::vector<OTF2_MetricMemberRef>> metrics;
     std::vector<Property> properties;
     std::vector<ContextProperty> context_properties;
 };
@@ -106,6 +116,7 @@ enum class Key : std::uint8_t {
     resumed,
     awaits,
     operation,
+    weight,
     mark,
     skipped_sends,
     skipped_receives,
@@ -141,6 +152,8 @@ struct Otf2Tables {
     FlatMap<std::uint64_t, CommId> windows;
     FlatMap<std::uint64_t, Context> contexts;
     FlatMap<std::uint64_t, CallPath> call_paths; // by their string
+    FlatMap<std::uint64_t, Time> sample_periods; // of the timers that count time
+    OTF2_MetricRef core_metric = OTF2_UNDEFINED_METRIC;
     FlatMap<std::uint64_t, Key> attributes;
     FlatMap<std::uint64_t, Key> parameters;
     std::vector<Numbering> numbering;        // by CommId

@@ -17,6 +17,7 @@ static_assert(std::endian::native == std::endian::little, "numbers are copied as
 using namespace otf2_layout;
 
 constexpr std::size_t most_attributes = 8;
+constexpr std::size_t most_metric_values = 16;
 // A record is decoded before its end is checked, and none that is known here is longer than this.
 constexpr std::size_t padding = 256;
 
@@ -156,6 +157,21 @@ private:
         return true;
     }
 
+    bool read_metric(const std::uint8_t *end)
+    {
+        std::array<OTF2_Type, most_metric_values> types{};
+        std::array<OTF2_MetricValue, most_metric_values> values{};
+        const OTF2_MetricRef ref = reference(OTF2_MAPPING_METRIC);
+        const std::uint8_t count = byte();
+        if (count > most_metric_values)
+            return false;
+        for (std::size_t index = 0; index < count; ++index) {
+            types[index] = byte();
+            values[index].unsigned_int = quad();
+        }
+        return deliver(callbacks_.metric, end, std::tuple{ref, count, types.data(), values.data()});
+    }
+
     bool read_event(std::uint8_t marker)
     {
         using std::tuple;
@@ -201,6 +217,12 @@ private:
         case icollective_complete:
             return deliver(callbacks_.icollective_complete, end,
                            tuple{byte(), comm(), word(), quad(), quad(), quad()});
+        case sample:
+            return deliver(callbacks_.sample, end,
+                           tuple{reference(OTF2_MAPPING_CALLING_CONTEXT), word(),
+                                 reference(OTF2_MAPPING_INTERRUPT_GENERATOR)});
+        case metric:
+            return read_metric(end);
         default:
             return false;
         }

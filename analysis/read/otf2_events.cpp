@@ -52,6 +52,19 @@ public:
 
     const Otf2Tables &tables() const { return decoder_.tables; }
 
+    // Whatever the file says, sums of these do not overflow.
+    Time length_of(std::uint64_t nanoseconds) const
+    {
+        return static_cast<Time>(
+            std::min(nanoseconds, static_cast<std::uint64_t>(tables().latest)));
+    }
+
+    void set_reading(const CoreReading &values)
+    {
+        decoder_.reading = values;
+        reading = &decoder_.reading;
+    }
+
     void set_envelope(CommId id, std::uint32_t relative_peer)
     {
         comm = id;
@@ -144,6 +157,10 @@ private:
         case Key::inside:
             duration = value.int64;
             break;
+        case Key::weight:
+            duration = length_of(value.uint64);
+            flags |= record_weighed;
+            break;
         case Key::tag:
             tag = value.int32;
             break;
@@ -205,6 +222,36 @@ void context_leave(Decoded &record, OTF2_CallingContextRef ref)
 void context_enter(Decoded &record, OTF2_CallingContextRef ref, std::uint32_t /*distance*/)
 {
     context_leave(record, ref);
+}
+
+void sample(Decoded &record, OTF2_CallingContextRef ref, std::uint32_t /*distance*/,
+            OTF2_InterruptGeneratorRef timer)
+{
+    record.frame = record.tables().contexts.get(ref, {}).frame;
+    if (record.frame == none && ref != OTF2_UNDEFINED_CALLING_CONTEXT)
+        record.flags |= record_undefined;
+    if (const Time *period = record.tables().sample_periods.find(timer);
+        period && !(record.flags & record_weighed)) {
+        record.duration = *period;
+        record.flags |= record_weighed;
+    }
+}
+
+void metric(Decoded &record, OTF2_MetricRef ref, std::uint8_t count, const OTF2_Type * /*types*/,
+            const OTF2_MetricValue *values)
+{
+    enum Member { window, preempted, blocked, preempted_in_mpi, blocked_in_mpi, members };
+    if (ref != record.tables().core_metric || count < members) {
+        record.other = "Metric";
+        record.flags |= record_metric;
+        return;
+    }
+    const auto value = [&](Member member) { return record.length_of(values[member].unsigned_int); };
+    record.kind = Kind::core_reading;
+    record.duration = value(window);
+    record.set_reading({0, value(preempted) + value(preempted_in_mpi),
+                        value(blocked) + value(blocked_in_mpi), value(preempted_in_mpi),
+                        value(blocked_in_mpi)});
 }
 
 void request(Decoded &record, std::uint64_t id)
@@ -367,7 +414,9 @@ DirectCallbacks direct_callbacks()
             .thread_fork = callback<Kind::fork, thread_fork>,
             .thread_join = callback<Kind::join, thread_join>,
             .team_begin = callback<Kind::team_begin, team>,
-            .team_end = callback<Kind::team_end, team>};
+            .team_end = callback<Kind::team_end, team>,
+            .sample = callback<Kind::sample, sample>,
+            .metric = callback<Kind::other, metric>};
 }
 
 #define DECODE(event, kind, fill)                                                                  \
@@ -420,15 +469,15 @@ void set_event_callbacks(OTF2_EvtReaderCallbacks *set)
     DECODE(ThreadJoin, join, thread_join);
     DECODE(ThreadTeamBegin, team_begin, team);
     DECODE(ThreadTeamEnd, team_end, team);
+    DECODE(CallingContextSample, sample, sample);
+    DECODE(Metric, other, metric);
     DECODE(Unknown, unknown, nothing);
 
     NAME_ONLY(ProgramBegin);
     NAME_ONLY(ProgramEnd);
     NAME_ONLY(CommCreate);
     NAME_ONLY(CommDestroy);
-    NAME_ONLY(Metric);
     NAME_ONLY(ParameterUnsignedInt);
-    NAME_ONLY(CallingContextSample);
     NAME_ONLY(RmaWinCreate);
     NAME_ONLY(RmaWinDestroy);
     NAME_ONLY(RmaCollectiveBegin);

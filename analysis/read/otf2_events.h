@@ -23,6 +23,7 @@ struct EventDecoder {
     RecordSink &sink;
 
     std::span<const Attribute> attributes{}; // for a callback that gets no OTF2_AttributeList
+    CoreReading reading{};                   // of the latest record that had one
     Time last_time = dawn;
     std::exception_ptr failure = nullptr; // the sink's, which must not pass through OTF2's C frames
 };
@@ -48,6 +49,8 @@ struct DirectCallbacks {
     OTF2_EvtReaderCallback_ThreadJoin thread_join;
     OTF2_EvtReaderCallback_ThreadTeamBegin team_begin;
     OTF2_EvtReaderCallback_ThreadTeamEnd team_end;
+    OTF2_EvtReaderCallback_CallingContextSample sample;
+    OTF2_EvtReaderCallback_Metric metric;
 };
 DirectCallbacks direct_callbacks();
 

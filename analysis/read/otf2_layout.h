@@ -25,10 +25,12 @@ enum Marker : std::uint8_t {
     request_test = 0x14,
     collective_begin = 0x16,
     collective_end = 0x17,
+    metric = 0x1f,
     thread_fork = 0x35,
     thread_join = 0x36,
     team_begin = 0x37,
     team_end = 0x38,
+    sample = 0x44,
     icollective_request = 0x55,
     icollective_complete = 0x56,
 };

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 namespace tlog
 {
@@ -33,6 +34,7 @@ Key key_named(std::string_view name)
         {"tlog:resumed", Key::resumed},
         {"tlog:awaits", Key::awaits},
         {"tlog:operation", Key::operation},
+        {"tlog:weight", Key::weight},
         {"tlog:mark", Key::mark},
         {"tlog:skipped_sends", Key::skipped_sends},
         {"tlog:skipped_receives", Key::skipped_receives},
@@ -64,6 +66,7 @@ public:
         resolve_code(raw_, tables_, trace_);
         resolve_ranks();
         resolve_communicators();
+        resolve_sampling();
         resolve_properties();
         trace_.counters[Counter::repeated_definitions] += raw_.repeated;
         return std::move(tables_);
@@ -187,6 +190,8 @@ private:
                 ranks.emplace_back();
 
         for (const auto &[ref, location] : raw_.locations) {
+            if (location.type == OTF2_LOCATION_TYPE_METRIC)
+                trace_.counters[Counter::ignored_metrics] += location.events;
             if (placed.find(ref) || location.type == OTF2_LOCATION_TYPE_METRIC)
                 continue;
             OTF2_LocationGroupRef owner = location.process;
@@ -282,6 +287,25 @@ private:
             tables_.windows.at(ref) = tables_.comms.get(comm, none);
     }
 
+    void resolve_sampling()
+    {
+        constexpr double longest_period = 3600e9;
+        for (const auto &[ref, timer] : raw_.sample_timers) {
+            const double period = 1e9 * static_cast<double>(timer.period) *
+                                  std::pow(timer.base == OTF2_BASE_BINARY ? 2 : 10, timer.exponent);
+            if (timer.mode == OTF2_INTERRUPT_GENERATOR_MODE_TIME && period >= 1 &&
+                period <= longest_period)
+                tables_.sample_periods.at(ref) = std::llround(period);
+        }
+        for (const auto &[ref, members] : raw_.metrics)
+            if (!members.empty() && raw_.metric_members.contains(members[0]) &&
+                text(raw_.metric_members.at(members[0])) == "tlog:window")
+                tables_.core_metric = ref;
+        if (trace_.format == Format::tlog && !raw_.sample_timers.empty())
+            for (Rank &rank : trace_.ranks)
+                rank.why_no_samples = "too little time was spent computing";
+    }
+
     void set_first_group(std::string_view comm_ref, std::uint64_t size)
     {
         OTF2_CommRef ref = OTF2_UNDEFINED_COMM;
@@ -303,6 +327,10 @@ private:
             const std::string name = text(property.name);
             if (name == "tlog:warning" && property.type == OTF2_TYPE_STRING)
                 warnings[text(property.value.stringRef)].push_back(owner->second);
+            else if (name == "tlog:binding" && property.type == OTF2_TYPE_STRING)
+                rank.binding = text(property.value.stringRef);
+            else if (name == "tlog:no_samples" && property.type == OTF2_TYPE_STRING)
+                rank.why_no_samples = text(property.value.stringRef);
             if (property.type != OTF2_TYPE_UINT64)
                 continue;
             const std::uint64_t value = property.value.uint64;
@@ -312,6 +340,8 @@ private:
                 rank.cores = static_cast<std::uint32_t>(value);
             else if (name == "tlog:host_cores" && value > 0)
                 rank.host_cores = static_cast<std::uint32_t>(value);
+            else if (name == "tlog:peak_memory")
+                rank.peak_memory = value;
             else if (name == "tlog:progress_thread")
                 rank.progress_thread = value != 0;
             else if (name == "tlog:lacks_threads")

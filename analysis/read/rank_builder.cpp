@@ -2,6 +2,7 @@
 
 #include "analysis/base/trim.h"
 #include "analysis/read/limits.h"
+#include "analysis/read/sample_builder.h"
 
 #include <fmt/core.h>
 
@@ -74,15 +75,18 @@ void RankBuilder::begin_thread(ThreadId thread, std::uint64_t expected_events)
 
 void RankBuilder::take(const Record &record)
 {
-    if (now_ == dawn)
-        thread_->span.begin = record.time;
-    if (record.time < now_)
-        ++harvest_.counters[Counter::times_out_of_order];
-    now_ = std::max(now_, record.time);
+    const RecordFamily family = row_of(record.kind).family;
+    if (family != RecordFamily::sample) {
+        if (now_ == dawn)
+            thread_->span.begin = record.time;
+        if (record.time < now_)
+            ++harvest_.counters[Counter::times_out_of_order];
+        now_ = std::max(now_, record.time);
+    }
     if ((record.flags & record_undefined) != 0)
         ++harvest_.counters[Counter::undefined_references];
 
-    switch (row_of(record.kind).family) {
+    switch (family) {
     case RecordFamily::thread:
         return take_thread_record(record);
     case RecordFamily::operation:
@@ -92,6 +96,8 @@ void RankBuilder::take(const Record &record)
         return operations_.skip(record);
     case RecordFamily::team:
         return take_team_record(record.kind);
+    case RecordFamily::sample:
+        return take_sample_record(record, *thread_);
     }
 }
 
@@ -121,6 +127,9 @@ void RankBuilder::take_thread_record(const Record &record)
         break;
     case RecordKind::flush:
         thread_->interludes.push_back({now_, now_ + record.duration, State::tracer});
+        break;
+    case RecordKind::other:
+        harvest_.counters[Counter::ignored_metrics] += record.flags & record_metric ? 1 : 0;
         break;
     case RecordKind::unknown:
         ++harvest_.counters[Counter::unknown_records];
@@ -368,6 +377,7 @@ void RankBuilder::end_thread(const ReadOutcome &outcome)
     trim(thread_->calls.place);
     trim(thread_->calls.flags);
     trim(thread_->completions);
+    finish_samples(*thread_);
 }
 
 void RankBuilder::find_active_time()
@@ -396,9 +406,11 @@ void RankBuilder::finish()
                  State::paused});
 
     std::uint32_t working = 0;
+    bool has_samples = false;
     for (std::uint32_t number = 0; number < rank_.thread_count; ++number) {
         Thread &thread = trace_.threads[rank_.first_thread + number];
         working += thread.working ? 1 : 0;
+        has_samples = has_samples || !thread.samples.empty();
         if (number > 0) {
             if (thread.span.length() == 0 && thread.calls.size() == 0 && thread.regions.empty() &&
                 thread.marks.empty())
@@ -410,6 +422,10 @@ void RankBuilder::finish()
         make_disjoint(thread.interludes);
     }
     rank_.working_threads = std::max(working, 1U);
+    if (has_samples)
+        rank_.why_no_samples.clear();
+    else if (rank_.why_no_samples.empty())
+        rank_.why_no_samples = "the trace has none";
 }
 
 } // namespace tlog

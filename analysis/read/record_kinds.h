@@ -8,7 +8,7 @@ namespace tlog
 {
 
 // Which part of a rank's builder takes a record.
-enum class RecordFamily : std::uint8_t { thread, operation, io, skip, team };
+enum class RecordFamily : std::uint8_t { thread, operation, io, skip, team, sample };
 
 // The fields of a Record that mean something even when they are 0.
 enum RecordField : std::uint8_t { field_bytes = 1, field_request = 2, field_both_sizes = 4 };
@@ -49,6 +49,8 @@ enum RecordField : std::uint8_t { field_bytes = 1, field_request = 2, field_both
     X(join, team, 0, "text")                                                                       \
     X(team_begin, team, 0, "text")                                                                 \
     X(team_end, team, 0, "text")                                                                   \
+    X(sample, sample, 0, "text")                                                                   \
+    X(core_reading, sample, 0, "text")                                                             \
     X(other, thread, 0, "value")                                                                   \
     X(unknown, thread, 0, "text")
 

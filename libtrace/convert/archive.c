@@ -122,7 +122,7 @@ static uint64_t definition_chunk_size(const struct archive *archive)
 /* More than traces.def takes. */
 static uint64_t definitions_size(const struct archive *archive)
 {
-    enum { PER_DEFINITION = 64, PER_RANK = 512, PER_MEMBER = 5, PER_REPORT_BYTE = 8 };
+    enum { PER_DEFINITION = 64, PER_RANK = 1024, PER_MEMBER = 5, PER_REPORT_BYTE = 8 };
     uint64_t size =
         (uint64_t)archive->plan->ranks * PER_RANK + archive->reports->size * PER_REPORT_BYTE;
     struct table groups = {0};

@@ -21,6 +21,7 @@ enum attribute {
     ATTRIBUTE_AWAITS,
     ATTRIBUTE_OPERATION,
     ATTRIBUTE_RESUMED,
+    ATTRIBUTE_WEIGHT,
     ATTRIBUTE_COUNT
 };
 
@@ -45,6 +46,7 @@ static const struct {
     {"tlog:awaits", OTF2_TYPE_STRING, "the requests that the call waits for"},
     {"tlog:operation", OTF2_TYPE_UINT8, "the collective operation"},
     {"tlog:resumed", OTF2_TYPE_UINT8, "continues a region that was split to make it nest"},
+    {"tlog:weight", OTF2_TYPE_UINT64, "the sample's nanoseconds of CPU time, if not one period"},
 };
 
 enum parameter {

@@ -25,7 +25,8 @@ static void write_chunk(struct events *events, size_t size)
 bool events_open(struct events *events, const char *folder, uint64_t location,
                  struct failure *failure)
 {
-    *events = (struct events){.failure = failure, .chunk = malloc(CHUNK_SIZE)};
+    *events =
+        (struct events){.next_sample = INT64_MAX, .failure = failure, .chunk = malloc(CHUNK_SIZE)};
     if (!events->chunk)
         return fail_for_memory(failure);
     path_format(&events->path, "%s/%" PRIu64 ".evt", folder, location);
@@ -49,6 +50,19 @@ void events_start_chunk(struct events *events)
     }
     events->limit = events->chunk + CHUNK_SIZE - LARGEST_EVENT;
     events->at = put_fixed(put_u8(events->at, MARKER_TIMESTAMP), (uint64_t)events->time);
+}
+
+void event_metric(struct events *events, uint32_t metric, const uint64_t *values, uint8_t count)
+{
+    enum { METRIC = 0x1f };
+    uint8_t *start = events->at;
+    uint8_t *at = put_u8(put_u32(put_u8(start, METRIC) + 1, metric), count);
+    for (uint8_t index = 0; index < count; index++)
+        at = put_u64(put_u8(at, OTF2_TYPE_UINT64), values[index]);
+    start[1] = (uint8_t)(at - start - 2);
+    events->at = at;
+    events->attributes = NULL;
+    events->count++;
 }
 
 void events_close(struct events *events)

@@ -39,6 +39,7 @@
 #define EVENT_THREAD_JOIN 0x36, "b"
 #define EVENT_THREAD_TEAM_BEGIN 0x37, "w"
 #define EVENT_THREAD_TEAM_END 0x38, "w"
+#define EVENT_SAMPLE 0x44, "www"
 #define EVENT_IO_CREATE_HANDLE 0x45, "wbww"
 #define EVENT_IO_DESTROY_HANDLE 0x46, "w"
 #define EVENT_IO_BEGIN 0x4b, "wbwqq"
@@ -53,6 +54,8 @@ struct events {
     uint8_t *limit;      /* no event starts after it */
     uint8_t *attributes; /* the list that is being written, or NULL */
     int64_t time;        /* of the latest event */
+    int64_t next_sample; /* the time of the next record of `samples`, or INT64_MAX */
+    struct samples *samples;
     uint64_t count;
     uint8_t *chunk;
     uint64_t before_chunk; /* events in earlier chunks */
@@ -66,11 +69,17 @@ bool events_open(struct events *events, const char *folder, uint64_t location,
                  struct failure *failure);
 void events_close(struct events *events);
 void events_start_chunk(struct events *events);
+/* A record of unsigned values. */
+void event_metric(struct events *events, uint32_t metric, const uint64_t *values, uint8_t count);
+/* samples.c: writes the samples and core readings that are earlier than `time`. */
+void samples_write_before(struct samples *samples, int64_t time);
 
 /* A time before that of the latest event becomes equal to it. */
 HOT void event_at(struct events *events, int64_t time)
 {
     if (time > events->time) {
+        if (__builtin_expect(time > events->next_sample, false))
+            samples_write_before(events->samples, time);
         events->time = time;
         if (events->at <= events->limit) {
             events->at = put_fixed(put_u8(events->at, MARKER_TIMESTAMP), (uint64_t)time);

@@ -2,7 +2,9 @@
 #include "libtrace/convert/archive.h"
 #include "libtrace/convert/attributes.h"
 #include "libtrace/convert/no_line.h"
+#include "libtrace/convert/samples.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,6 +46,72 @@ static void write_fixed(struct output *output)
                                                                  : OTF2_PARAMETER_TYPE_INT64);
 }
 
+static void write_sampling(struct output *output)
+{
+    static const char *const members[CORE_MEMBERS][2] = {
+        {"tlog:window", "the time up to this record in which the other members lie"},
+        {"tlog:preempted", "time outside MPI in which the thread could run, but had no core"},
+        {"tlog:blocked", "time outside MPI in which it slept, or waited for a file"},
+        {"tlog:preempted_in_mpi", "as tlog:preempted, inside MPI calls"},
+        {"tlog:blocked_in_mpi", "as tlog:blocked, inside MPI calls"}};
+    enum { NANO = -9 };
+    OTF2_MetricMemberRef ids[CORE_MEMBERS];
+    OTF2_StringRef unit = string(output, "s");
+    for (uint32_t id = 0; id < CORE_MEMBERS; id++) {
+        ids[id] = id;
+        OTF2_StringRef name = string(output, members[id][0]);
+        OTF2_GlobalDefWriter_WriteMetricMember(
+            output->writer, id, name, string(output, members[id][1]), OTF2_METRIC_TYPE_OTHER,
+            OTF2_METRIC_ABSOLUTE_LAST, OTF2_TYPE_UINT64, OTF2_BASE_DECIMAL, NANO, unit);
+    }
+    OTF2_GlobalDefWriter_WriteMetricClass(output->writer, CORE_METRIC, CORE_MEMBERS, ids,
+                                          OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
+    uint64_t period = output->archive->plan->of_rank[0].sample_period_ns;
+    if (period)
+        OTF2_GlobalDefWriter_WriteInterruptGenerator(
+            output->writer, SAMPLE_TIMER, string(output, "thread CPU time"),
+            OTF2_INTERRUPT_GENERATOR_MODE_TIME, OTF2_BASE_DECIMAL, NANO, period);
+}
+
+static void write_text(struct output *output, uint32_t rank, const char *name, const char *text)
+{
+    OTF2_AttributeValue value = {.stringRef = string(output, text)};
+    OTF2_GlobalDefWriter_WriteLocationGroupProperty(output->writer, rank, string(output, name),
+                                                    OTF2_TYPE_STRING, value);
+}
+
+static bool has_core(const struct tlog_rank_file *file, unsigned core)
+{
+    return core < TLOG_BINDING_CORES && file->binding[core / 64] >> core % 64 & 1;
+}
+
+/* As in "0-3,8". */
+static void write_binding(struct output *output, uint32_t rank, const struct tlog_rank_file *file)
+{
+    char list[TLOG_BINDING_CORES * sizeof "1023,"];
+    char *end = list;
+    for (unsigned core = 0; core < TLOG_BINDING_CORES; core++) {
+        bool continues = has_core(file, core - 1);
+        if (has_core(file, core) && !(continues && has_core(file, core + 1)))
+            end += sprintf(end, "%c%u", continues ? '-' : ',', core);
+    }
+    if (end > list)
+        write_text(output, rank, "tlog:binding", list + 1);
+}
+
+static void explain_missing_samples(struct output *output, uint32_t rank, uint32_t gap)
+{
+    static const char *const reasons[] = {
+        [TLOG_SAMPLES_OFF] = "TLOG_SAMPLE is off",
+        [TLOG_SAMPLES_OLD_KERNEL] = "this kernel's timers could interrupt the program's system "
+                                    "calls (it lacks CONFIG_POSIX_CPU_TIMERS_TASK_WORK)",
+        [TLOG_SAMPLES_REFUSED] = "the system refused a timer or a thread (see ulimit -i and -u)",
+        [TLOG_SAMPLES_NO_SIGNAL] = "the C library has no signal that is hidden from the program",
+        [TLOG_SAMPLES_SANITIZER] = "the program runs under ThreadSanitizer"};
+    if (gap != TLOG_SAMPLES_TAKEN && gap < sizeof reasons / sizeof *reasons)
+        write_text(output, rank, "tlog:no_samples", reasons[gap]);
+}
+
 static void write_number(struct output *output, uint32_t rank, const char *name, uint64_t value)
 {
     OTF2_GlobalDefWriter_WriteLocationGroupProperty(output->writer, rank, string(output, name),
@@ -63,6 +131,10 @@ static void write_properties(struct output *output, uint32_t rank, struct report
         write_number(output, rank, "tlog:progress_thread", survey->file.progress_thread);
         if (survey->file.openmp_gap != TLOG_GAP_NONE)
             write_number(output, rank, "tlog:lacks_threads", 1);
+        if (survey->file.peak_memory)
+            write_number(output, rank, "tlog:peak_memory", survey->file.peak_memory);
+        write_binding(output, rank, &survey->file);
+        explain_missing_samples(output, rank, survey->file.sample_gap);
     }
     if (survey->file.is_call_path_set)
         write_number(output, rank, "tlog:call_path_set", 1);
@@ -72,11 +144,8 @@ static void write_properties(struct output *output, uint32_t rank, struct report
         write_number(output, rank, "tlog:first_calls", report->head.counts.first);
         write_number(output, rank, "tlog:slow_calls", report->head.counts.slow);
     }
-    for (uint32_t index = 0; index < report->head.warnings; index++) {
-        OTF2_AttributeValue text = {.stringRef = string(output, cursor_text(&report->warnings))};
-        OTF2_GlobalDefWriter_WriteLocationGroupProperty(
-            output->writer, rank, string(output, "tlog:warning"), OTF2_TYPE_STRING, text);
-    }
+    for (uint32_t index = 0; index < report->head.warnings; index++)
+        write_text(output, rank, "tlog:warning", cursor_text(&report->warnings));
 }
 
 static OTF2_SystemTreeNodeRef host_node(struct output *output, struct table *hosts, uint32_t rank)
@@ -342,6 +411,7 @@ bool write_global_definitions(const struct archive *archive, OTF2_GlobalDefWrite
     OTF2_GlobalDefWriter_WriteClockProperties(writer, 1000000000, 0, (uint64_t)length,
                                               archive->plan->realtime_at_zero);
     write_fixed(&output);
+    write_sampling(&output);
     write_locations(&output);
     write_regions_and_sites(&output);
     write_contexts(&output);

@@ -60,8 +60,11 @@ bool plan_make(struct plan *plan, const struct survey *surveys, uint32_t ranks, 
     bool made =
         plan->of_rank && maps && align_clocks(surveys, ranks, maps, &plan->realtime_at_zero);
     int64_t end = made ? end_of(plan, maps) : 0;
+    uint64_t period = 0;
+    for (uint32_t rank = 0; rank < ranks && !period; rank++)
+        period = surveys[rank].file.sample_period_ns;
     for (uint32_t rank = 0; made && rank < ranks; rank++)
-        plan->of_rank[rank] = (struct rank_plan){maps[rank], end, ranks, plan->state};
+        plan->of_rank[rank] = (struct rank_plan){maps[rank], end, ranks, plan->state, period};
     free(maps);
     return made;
 }

@@ -11,6 +11,7 @@ struct rank_plan {
     int64_t end; /* where calls that never returned are closed */
     uint32_t ranks;
     uint32_t state;
+    uint64_t sample_period_ns; /* of the first rank that has one */
 };
 
 struct plan {

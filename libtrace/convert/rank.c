@@ -1,4 +1,5 @@
 #include "libtrace/convert/location.h"
+#include "libtrace/convert/samples.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -134,17 +135,20 @@ void convert_rank(const struct rank_job *job, struct bytes *report, struct bytes
     warn_of_threads(&process);
     warn_of_python(&process);
     struct bytes counts = {0};
-    for (uint32_t thread = 0; thread < job->survey->threads && !failed(failure); thread++) {
-        uint64_t count = translate_log(&process, thread);
+    uint32_t recorded = job->survey->threads;
+    uint32_t threads = recorded + job->survey->other_threads;
+    for (uint32_t thread = 0; thread < threads && !failed(failure); thread++) {
+        uint64_t count = thread < recorded ? translate_log(&process, thread)
+                                           : translate_other_thread(&process, thread - recorded);
         bytes_add(&counts, &count, sizeof count);
     }
     warn_of_events(&process);
     name_classic_events(&process);
     openmp_define_teams(&process);
 
-    struct rank_report head = {
-        process.last_time, job->survey->threads, process.warning_count,      process.incomplete,
-        process.left_out,  process.counts,       estimate_overhead(&process)};
+    struct rank_report head = {process.last_time,          threads,          process.warning_count,
+                               process.incomplete,         process.left_out, process.counts,
+                               estimate_overhead(&process)};
     bytes_add(report, &head, sizeof head);
     bytes_add(report, counts.data, counts.size);
     bytes_add(report, process.warnings.data, process.warnings.size);
@@ -159,7 +163,8 @@ size_t write_rank_mappings(const struct rank_job *job, const struct bytes *mappi
                            struct failure *failure)
 {
     size_t size = 0;
-    for (uint32_t thread = 0; thread < job->survey->threads && !failed(failure); thread++)
+    uint32_t threads = job->survey->threads + job->survey->other_threads;
+    for (uint32_t thread = 0; thread < threads && !failed(failure); thread++)
         size = write_mapping(mapping, job->locations, location_id(job->rank, thread), failure);
     return size;
 }

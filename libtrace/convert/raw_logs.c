@@ -21,6 +21,9 @@ static bool is_raw_file(const char *name, uint32_t *rank)
     if (*rest != '-')
         return strcmp(rest, ".rank") == 0;
     rest += 1 + strspn(rest + 1, "0123456789");
+    if (strncmp(rest, ".samples.", strlen(".samples.")) == 0 ||
+        strncmp(rest, ".other.", strlen(".other.")) == 0)
+        rest = strchr(rest + 1, '.');
     return strcmp(rest, ".log") == 0 || strcmp(rest, ".ring") == 0;
 }
 
@@ -161,8 +164,19 @@ static void copy_if_present(DIR *raw, const char *name, const char *output,
     close(from);
 }
 
-static void copy_rank(DIR *raw, struct tlog_rank_file file, const char *output,
-                      struct failure *failure)
+/* The ring goes first: whatever it calls flushed is in the log from then on. */
+static void copy_log(DIR *raw, uint32_t rank, uint32_t number, const char *output,
+                     struct failure *failure)
+{
+    struct path name;
+    path_format(&name, TLOG_LOG_STEM ".ring", TLOG_LOG_STEM_OF(rank, number));
+    copy_if_present(raw, name.text, output, copy_ring, failure);
+    path_format(&name, TLOG_LOG_STEM ".log", TLOG_LOG_STEM_OF(rank, number));
+    copy_if_present(raw, name.text, output, copy_file, failure);
+}
+
+static void copy_rank(DIR *raw, const char *raw_path, struct tlog_rank_file file,
+                      const char *output, struct failure *failure)
 {
     struct path name, path;
     if (process_liveness(&file) == RANK_ALIVE)
@@ -172,13 +186,13 @@ static void copy_rank(DIR *raw, struct tlog_rank_file file, const char *output,
         fail_to(failure, "write", path.text);
     if (to >= 0)
         close(to);
-    /* The ring goes first: whatever it calls flushed is in the log from then on. */
     for (uint32_t thread = 0; thread < file.threads && !failed(failure); thread++) {
-        path_format(&name, "%u-%u.ring", file.rank, thread);
-        copy_if_present(raw, name.text, output, copy_ring, failure);
-        path_format(&name, "%u-%u.log", file.rank, thread);
-        copy_if_present(raw, name.text, output, copy_file, failure);
+        copy_log(raw, file.rank, thread, output, failure);
+        copy_log(raw, file.rank, TLOG_SAMPLE_LOG | thread, output, failure);
     }
+    for (uint32_t other = TLOG_SAMPLE_LOG | TLOG_OTHER_THREAD;
+         !failed(failure) && tlog_log_exists(raw_path, file.rank, other); other++)
+        copy_log(raw, file.rank, other, output, failure);
 }
 
 bool tlog_copy_raw_logs(const char *folder, const char *output, struct tlog_convert_result *result)
@@ -200,7 +214,7 @@ bool tlog_copy_raw_logs(const char *folder, const char *output, struct tlog_conv
         if (is_raw_file(entry->d_name, &rank) && strstr(entry->d_name, ".rank") &&
             tlog_read_rank_file(path.text, rank, &file, &problem) &&
             process_liveness(&file) != RANK_ELSEWHERE) {
-            copy_rank(raw, file, output, &failure);
+            copy_rank(raw, path.text, file, output, &failure);
             result->events++;
         }
     }

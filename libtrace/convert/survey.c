@@ -1,6 +1,7 @@
 #include "libtrace/convert/survey.h"
 
 #include "libtrace/convert/system.h"
+#include "libtrace/format/samples.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -66,6 +67,18 @@ static uint32_t count_threads(const char *raw, uint32_t rank, uint32_t declared)
     return found;
 }
 
+/* The sampler notes there, several times a second, that the rank lives and how large it is. */
+static void read_sample_ring(const char *raw, uint32_t rank, struct tlog_rank_file *file)
+{
+    struct tlog_log log;
+    tlog_log_open(&log, raw, rank, TLOG_SAMPLE_LOG, TLOG_WHOLE_LOG);
+    if (log.last_pair.ticks > file->last_pair.ticks)
+        file->last_pair = log.last_pair;
+    /* The rank's own figure is that of its start. */
+    file->peak_memory = log.peak_memory;
+    tlog_log_close(&log);
+}
+
 void survey_rank(const char *raw, uint32_t rank, struct survey *survey, struct bytes *sizes)
 {
     struct tlog_problem problem;
@@ -77,6 +90,11 @@ void survey_rank(const char *raw, uint32_t rank, struct survey *survey, struct b
         survey->liveness = (uint8_t)process_liveness(&survey->file);
     survey->synced_at_start = survey->file.first_sync.measured != 0;
     survey->threads = count_threads(raw, rank, survey->file.threads);
+    while (survey->has_file && survey->threads && survey->other_threads < TLOG_MAX_THREADS &&
+           tlog_log_exists(raw, rank, TLOG_SAMPLE_LOG | TLOG_OTHER_THREAD | survey->other_threads))
+        survey->other_threads++;
+    if (survey->has_file && !survey->file.finished)
+        read_sample_ring(raw, rank, &survey->file);
 
     for (uint32_t thread = 0; thread < survey->threads; thread++) {
         uint64_t size = TLOG_WHOLE_LOG;
@@ -94,19 +112,25 @@ void survey_rank(const char *raw, uint32_t rank, struct survey *survey, struct b
     survey->last_ticks = survey->file.last_pair.ticks;
 }
 
+static void find_last_time(const char *raw, uint32_t rank, uint32_t number, struct survey *survey)
+{
+    struct tlog_log log;
+    tlog_log_open(&log, raw, rank, number, TLOG_WHOLE_LOG);
+    /* Not the largest time, which one damaged record would set. */
+    uint64_t last = 0;
+    for (const struct tlog_record *record; (record = tlog_log_next(&log));)
+        if (tlog_record_has_time(record) || record->kind == TLOG_RECORD_SAMPLE)
+            last = record->time;
+    if (!log.problem.text[0] && last > survey->last_ticks)
+        survey->last_ticks = last;
+    tlog_log_close(&log);
+}
+
 void survey_last_time(const char *raw, uint32_t rank, struct survey *survey)
 {
     for (uint32_t thread = 0; thread < survey->threads; thread++) {
-        struct tlog_log log;
-        tlog_log_open(&log, raw, rank, thread, TLOG_WHOLE_LOG);
-        /* Not the largest time, which one damaged record would set. */
-        uint64_t last = 0;
-        for (const struct tlog_record *record; (record = tlog_log_next(&log));)
-            if (tlog_record_has_time(record))
-                last = record->time;
-        if (!log.problem.text[0] && last > survey->last_ticks)
-            survey->last_ticks = last;
-        tlog_log_close(&log);
+        find_last_time(raw, rank, thread, survey);
+        find_last_time(raw, rank, TLOG_SAMPLE_LOG | thread, survey);
     }
 }
 

@@ -11,6 +11,7 @@ struct survey {
     struct tlog_rank_file file; /* with the latest pair of any ring; zeros unless has_file */
     uint64_t last_ticks;        /* the latest time that is known of the rank */
     uint32_t threads;           /* 0: the rank left no logs */
+    uint32_t other_threads;     /* that have only samples */
     uint8_t has_file;
     uint8_t synced_at_start;
     uint8_t liveness; /* a finished rank counts as ended */

@@ -1,5 +1,6 @@
 /* Walks through a thread's records, checks them, and hands each to the part that writes it. */
 #include "libtrace/convert/location.h"
+#include "libtrace/convert/samples.h"
 
 #include <stdlib.h>
 
@@ -329,8 +330,11 @@ uint64_t translate_log(struct process *process, uint32_t thread)
                     process->failure)) {
         tlog_log_open(&location->log, job->raw, job->rank, thread,
                       job->sizes ? job->sizes[thread] : TLOG_WHOLE_LOG);
+        struct samples *samples =
+            samples_open(process, TLOG_SAMPLE_LOG | thread, &location->events);
         translate_all(location);
         finish(location);
+        samples_close(samples);
         events_close(&location->events);
         release(location);
     }

@@ -3,6 +3,8 @@
  *   RANK.rank           tlog_rank_file
  *   RANK-THREAD.log     tlog_log_header, then blocks of records (blocks.h)
  *   RANK-THREAD.ring    tlog_ring_header, then the records that are not in the log yet
+ *   RANK-THREAD.samples.log and .ring    the same for the thread's samples (samples.h)
+ *   RANK-INDEX.other.log and .ring       the samples of a thread that has no log of calls
  *
  * A log or ring may be a symbolic link into storage that only the rank's host can see. A ring is
  * removed once its log is closed. Threads count from 0, and a thread that ends leaves its number
@@ -19,6 +21,18 @@
 #define TLOG_LOG_MAGIC "TLOG-LOG"
 #define TLOG_RING_MAGIC "TLOGRING"
 #define TLOG_RAW_FOLDER "raw"
+
+/* A log's number is its thread's, with these bits. */
+#define TLOG_SAMPLE_LOG (1U << 31)
+#define TLOG_OTHER_THREAD (1U << 30) /* only in a sample log */
+
+/* For printf: a log's or ring's name, up to its ending. */
+#define TLOG_LOG_STEM "%u-%u%s"
+#define TLOG_LOG_STEM_OF(rank, number)                                                             \
+    (rank), (number) & (TLOG_OTHER_THREAD - 1),                                                    \
+        (number)&TLOG_OTHER_THREAD ? ".other"                                                      \
+        : (number)&TLOG_SAMPLE_LOG ? ".samples"                                                    \
+                                   : ""
 
 /* One instant on the recorder's counter and on CLOCK_MONOTONIC. */
 struct tlog_clock_pair {
@@ -52,6 +66,18 @@ enum tlog_openmp_gap {
     TLOG_GAP_RUNTIME = 3,    /* cannot be reached safely */
     TLOG_GAP_TASKS = 4,      /* the program has more task constructs than can be told apart */
 };
+
+/* Why a rank has no samples. */
+enum tlog_sample_gap {
+    TLOG_SAMPLES_TAKEN = 0,
+    TLOG_SAMPLES_OFF = 1,        /* TLOG_SAMPLE */
+    TLOG_SAMPLES_OLD_KERNEL = 2, /* whose timers may interrupt system calls */
+    TLOG_SAMPLES_REFUSED = 3,    /* the system gave no timer or thread */
+    TLOG_SAMPLES_NO_SIGNAL = 4,  /* the C library does not keep the one that they need */
+    TLOG_SAMPLES_SANITIZER = 5,  /* the program runs under ThreadSanitizer */
+};
+
+#define TLOG_BINDING_CORES 1024
 
 /* What the recorder's usual work takes, as measured at the start, in 256ths of a tick. */
 struct tlog_costs {
@@ -95,7 +121,11 @@ struct tlog_rank_file {
     struct tlog_costs costs;
     uint32_t is_call_path_set; /* 1: the user has asked for call paths */
     char unknown_python[32];   /* an interpreter whose frames cannot be read, or empty */
-    uint64_t unused[58];
+    uint64_t unused[40];
+    uint32_t sample_period_ns; /* of CPU time; 0: no samples */
+    uint32_t sample_gap;
+    uint64_t peak_memory;                      /* resident bytes; 0: unknown */
+    uint64_t binding[TLOG_BINDING_CORES / 64]; /* a bit for each of `cores` */
 };
 
 struct tlog_log_header {
@@ -116,7 +146,8 @@ struct tlog_ring_header {
     uint64_t flushed;
     uint64_t position;
     struct tlog_clock_pair last_pair; /* taken at the latest flush */
-    uint64_t unused[2];
+    uint64_t peak_memory;             /* of the rank so far, in thread 0's sample ring; else 0 */
+    uint64_t unused;
 };
 
 static_assert(sizeof(struct tlog_rank_file) == 1024, "two sectors, and no fact spans both");

@@ -1,5 +1,6 @@
 /* Joins a thread's log and ring into one stream of records. */
 #include "libtrace/format/raw_file.h"
+#include "libtrace/format/samples.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -42,6 +43,7 @@ static bool copy_ring(struct tlog_log *log, int descriptor, const char *name, ui
             log->in_file = ring.flushed;
             log->size = ring.position;
             log->last_pair = ring.last_pair;
+            log->peak_memory = ring.peak_memory;
             return true;
         }
     }
@@ -52,7 +54,7 @@ static bool copy_ring(struct tlog_log *log, int descriptor, const char *name, ui
 static void open_ring(struct tlog_log *log, const char *raw, uint32_t rank, uint32_t thread)
 {
     char name[sizeof log->name];
-    snprintf(name, sizeof name, "%u-%u.ring", rank, thread);
+    snprintf(name, sizeof name, TLOG_LOG_STEM ".ring", TLOG_LOG_STEM_OF(rank, thread));
     uint64_t size;
     int descriptor = tlog_open_raw_file(raw, name, false, &size, &log->problem);
     if (descriptor < 0)
@@ -71,7 +73,7 @@ static bool open_file(struct tlog_log *log, const char *raw, uint32_t rank, uint
         return false;
     if (header.rank != rank || header.thread != thread) {
         tlog_note_problem(&log->problem, log->name, "belongs to thread %u of rank %u",
-                          header.thread, header.rank);
+                          header.thread & (TLOG_OTHER_THREAD - 1), header.rank);
         return false;
     }
     return true;
@@ -83,8 +85,9 @@ void tlog_log_open(struct tlog_log *log, const char *raw, uint32_t rank, uint32_
     *log = (struct tlog_log){.descriptor = -1,
                              .offset = sizeof(struct tlog_log_header),
                              .in_file = TLOG_WHOLE_LOG,
-                             .size = TLOG_WHOLE_LOG};
-    snprintf(log->name, sizeof log->name, "%u-%u.log", rank, thread);
+                             .size = TLOG_WHOLE_LOG,
+                             .holds_samples = (thread & TLOG_SAMPLE_LOG) != 0};
+    snprintf(log->name, sizeof log->name, TLOG_LOG_STEM ".log", TLOG_LOG_STEM_OF(rank, thread));
     /* The ring goes first: whatever it calls flushed is in the log from then on. */
     open_ring(log, raw, rank, thread);
     if (!open_file(log, raw, rank, thread) && log->in_file > 0) {
@@ -230,12 +233,17 @@ const struct tlog_record *tlog_log_next_slowly(struct tlog_log *log)
 
     uint8_t kind = log->next->kind;
     size_t count = 1;
-    if (kind >= TLOG_FIRST_DEFINITION && kind <= TLOG_RECORD_PYTHON_FRAME &&
-        log->next->arg <= TLOG_MAX_DEFINITION) {
+    bool is_of_samples =
+        log->holds_samples && kind >= TLOG_RECORD_FRAME && kind <= TLOG_RECORD_CORE_READING;
+    bool has_payload = is_of_samples
+                           ? kind == TLOG_RECORD_CORE_READING
+                           : kind >= TLOG_FIRST_DEFINITION && kind <= TLOG_RECORD_PYTHON_FRAME;
+    if (has_payload && log->next->arg <= TLOG_MAX_DEFINITION) {
         count += (log->next->arg + RECORD - 1) / RECORD;
         if (!gather(log, count))
             return end_early(log);
-    } else if (kind < TLOG_RECORD_ENTER || kind > TLOG_LAST_EVENT) {
+    } else if (has_payload || kind < TLOG_RECORD_ENTER ||
+               (kind > TLOG_LAST_EVENT && !is_of_samples)) {
         tlog_log_reject(log, "a record of no known kind");
         return NULL;
     }

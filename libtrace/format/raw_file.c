@@ -123,9 +123,9 @@ bool tlog_log_exists(const char *raw, uint32_t rank, uint32_t thread)
 {
     char path[PATH_MAX + NAME_MAX];
     struct stat status;
-    snprintf(path, sizeof path, "%s/%u-%u.log", raw, rank, thread);
+    snprintf(path, sizeof path, "%s/" TLOG_LOG_STEM ".log", raw, TLOG_LOG_STEM_OF(rank, thread));
     if (lstat(path, &status) == 0)
         return true;
-    snprintf(path, sizeof path, "%s/%u-%u.ring", raw, rank, thread);
+    snprintf(path, sizeof path, "%s/" TLOG_LOG_STEM ".ring", raw, TLOG_LOG_STEM_OF(rank, thread));
     return lstat(path, &status) == 0;
 }

@@ -23,7 +23,8 @@ struct tlog_problem {
 bool tlog_read_rank_file(const char *raw, uint32_t rank, struct tlog_rank_file *file,
                          struct tlog_problem *problem);
 
-/* Whether the thread has a log or a ring, be it a link that leads nowhere. */
+/* Whether the thread has a log or a ring, be it a link that leads nowhere. Here and below, `thread`
+ * may be the number of a sample log. */
 bool tlog_log_exists(const char *raw, uint32_t rank, uint32_t thread);
 
 struct tlog_log {
@@ -46,6 +47,8 @@ struct tlog_log {
     bool has_ring;                    /* so the stream may end anywhere */
     bool cut_short;                   /* it ended with neither a CLOSE nor a ring */
     struct tlog_clock_pair last_pair; /* of the ring, or zeros */
+    uint64_t peak_memory;             /* likewise */
+    bool holds_samples;
     char name[40];
     struct tlog_problem problem;
 };

@@ -57,6 +57,16 @@ void tlog_describe_process(struct tlog_rank_file *facts)
                                                                    : facts->host_cores;
 }
 
+/* Unlike getrusage, this starts anew at exec, and so leaves out the launcher. */
+uint64_t tlog_peak_memory(void)
+{
+    static const char name[] = "\nVmHWM:";
+    char status[2048];
+    tlog_read_text("/proc/thread-self/status", status, sizeof status);
+    const char *line = strstr(status, name);
+    return line ? strtoull(line + strlen(name), NULL, 10) * 1024 : 0;
+}
+
 void tlog_describe_realtime(struct tlog_rank_file *facts)
 {
     struct timespec now;

@@ -14,6 +14,8 @@ void tlog_host_name(char *name, size_t size);
 /* Fills in the host, program, process and cores. */
 void tlog_describe_process(struct tlog_rank_file *facts);
 /* Fills in the time of day, with the kernel's bound for its error. */
+/* The most bytes that the process has had in memory, or 0. */
+uint64_t tlog_peak_memory(void);
 void tlog_describe_realtime(struct tlog_rank_file *facts);
 
 /* A number that the ranks of one job share without talking, from what their launcher left. */

@@ -1,6 +1,7 @@
 #include "libtrace/record/modules.h"
 
 #include "libtrace/record/bindings.h"
+#include "libtrace/record/module_catalog.h"
 #include "libtrace/record/python.h"
 #include "libtrace/record/run.h"
 #include "libtrace/record/shield.h"
@@ -74,6 +75,8 @@ __attribute__((no_sanitize("thread"))) static int refresh_locked(struct dl_phdr_
     struct list *spare = &lists[(refreshes + 1) % 2];
     spare->count = 0;
     dl_iterate_phdr(add_to_list, spare);
+    if (tlog_run.facts.sample_period_ns && tlog_run_state() != TLOG_ENDED)
+        tlog_catalog_refresh();
     __atomic_add_fetch(&refreshes, 1, __ATOMIC_SEQ_CST);
     if (__atomic_exchange_n(&unloads, first->dlpi_subs, __ATOMIC_ACQ_REL) != first->dlpi_subs)
         tlog_run_changed();

@@ -4,6 +4,8 @@
 #include "libtrace/record/folder.h"
 #include "libtrace/record/host.h"
 #include "libtrace/record/python.h"
+#include "libtrace/record/sample_log.h"
+#include "libtrace/record/sampler.h"
 #include "libtrace/record/shield.h"
 #include "libtrace/record/thread.h"
 
@@ -65,6 +67,7 @@ void tlog_run_prepare(const struct tlog_client *client)
     facts->clock_domain = tlog_clock_domain();
     facts->first_pair = tlog_clock_pair();
     tlog_describe_realtime(facts);
+    tlog_sampler_prepare();
 }
 
 static void settle_local_folder(struct tlog_settings *settings)
@@ -98,9 +101,12 @@ int tlog_run_start(void)
     settle_local_folder(&tlog_run.settings);
     int error = save_facts_locked(O_CREAT | O_EXCL);
     has_files = error == 0;
-    if (!error)
+    if (!error) {
+        tlog_sampler_start();
         error = tlog_threads_start();
+    }
     if (error) {
+        tlog_sampler_stop();
         facts->stop_reason = TLOG_STOP_WRITE_FAILED;
         facts->stop_errno = (uint32_t)error;
         facts->stop_ticks = tlog_now();
@@ -110,6 +116,7 @@ int tlog_run_start(void)
     uint64_t nanoseconds = facts->last_pair.nanoseconds - facts->first_pair.nanoseconds;
     uint64_t ticks = facts->last_pair.ticks - facts->first_pair.ticks;
     tlog_run.poll_gap = ticks * POLL_GAP_NS / (nanoseconds ? nanoseconds : 1);
+    tlog_run.ticks_per_ns = (double)ticks / (double)(nanoseconds ? nanoseconds : 1);
     pthread_atfork(NULL, NULL, leave_run_in_child);
     set_state(TLOG_RECORDING);
     return 0;
@@ -118,12 +125,16 @@ int tlog_run_start(void)
 bool tlog_run_pause(bool paused)
 {
     enum tlog_state expected = paused ? TLOG_RECORDING : TLOG_PAUSED;
+    if (paused && !tlog_self->open_call)
+        tlog_core_read_last(tlog_self);
     if (!__atomic_compare_exchange_n(&tlog_run.state, &expected,
                                      paused ? TLOG_PAUSED : TLOG_RECORDING, false, __ATOMIC_ACQ_REL,
                                      __ATOMIC_ACQUIRE))
         return false;
-    if (!paused)
+    if (!paused) {
         __atomic_store_n(&tlog_run.resumed, tlog_now(), __ATOMIC_RELEASE);
+        tlog_core_read(tlog_self, tlog_now(), false);
+    }
     tlog_run_changed();
     return true;
 }
@@ -178,7 +189,9 @@ void tlog_run_count_cores(void)
         return;
     pthread_mutex_lock(&facts_lock);
     CPU_OR(&all, &all, &own);
-    if ((uint32_t)CPU_COUNT(&all) > tlog_run.facts.cores) {
+    static_assert(sizeof all == sizeof tlog_run.facts.binding, "both have a bit for each core");
+    if (memcmp(&all, tlog_run.facts.binding, sizeof all) != 0) {
+        memcpy(tlog_run.facts.binding, &all, sizeof all);
         tlog_run.facts.cores = (uint32_t)CPU_COUNT(&all);
         save_facts_locked(0);
     }
@@ -204,6 +217,7 @@ static void save_facts(bool finished)
 {
     pthread_mutex_lock(&facts_lock);
     tlog_run.facts.finished = finished;
+    tlog_run.facts.peak_memory = tlog_peak_memory();
     save_facts_locked(0);
     pthread_mutex_unlock(&facts_lock);
 }
@@ -216,12 +230,20 @@ void tlog_run_write_out(void)
     save_facts(false);
 }
 
+static void visit_all_rings(void (*visit)(struct tlog_ring *ring))
+{
+    tlog_threads_visit(visit);
+    for (struct tlog_sample_log *log = tlog_sample_logs(); log; log = log->next)
+        visit(&log->ring);
+}
+
 void tlog_run_finish(void)
 {
     set_state(TLOG_ENDED);
     if (!has_files)
         return;
-    tlog_threads_visit(tlog_ring_close);
+    tlog_sampler_stop();
+    visit_all_rings(tlog_ring_close);
     save_facts(true);
 }
 
@@ -235,7 +257,7 @@ void tlog_run_remove_files(void)
     if (!has_files)
         return;
     char path[PATH_MAX];
-    tlog_threads_visit(remove_ring_files);
+    visit_all_rings(remove_ring_files);
     rank_file_path(path);
     unlink(path);
     has_files = false;

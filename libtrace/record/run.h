@@ -31,7 +31,8 @@ struct tlog_run {
     /* Goes up whenever threads must look at the rest again: the one thing a usual call checks. */
     uint64_t epoch;
     uint64_t poll_gap; /* ticks */
-    uint64_t resumed;  /* when the latest pause ended, in ticks */
+    double ticks_per_ns;
+    uint64_t resumed; /* when the latest pause ended, in ticks */
     enum tlog_state state;
     const struct tlog_client *client;
     struct tlog_settings settings;

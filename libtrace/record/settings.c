@@ -80,6 +80,23 @@ static unsigned read_call_path(struct tlog_settings *settings)
     return USUAL_CALL_PATH;
 }
 
+static unsigned read_sample_rate(struct tlog_settings *settings)
+{
+    enum { DEFAULT_RATE = 250, HIGHEST_RATE = 10000 };
+    const char *value = variable("TLOG_SAMPLE");
+    if (!value || strcasecmp(value, "on") == 0)
+        return DEFAULT_RATE;
+    if (strcasecmp(value, "off") == 0)
+        return 0;
+    uint64_t rate = 0;
+    const char *rest = parse_number(value, &rate);
+    if (rest && !*rest && rate <= HIGHEST_RATE)
+        return (unsigned)rate;
+    tlog_settings_complain(settings, "TLOG_SAMPLE", value,
+                           "is not on, off or up to 10000 samples a second, using 250");
+    return DEFAULT_RATE;
+}
+
 /* The power of two that a unit such as K, MB or GiB stands for, or -1. */
 static int unit_shift(const char *unit)
 {
@@ -130,5 +147,6 @@ void tlog_settings_read(struct tlog_settings *settings)
     settings->openmp = read_switch(settings, "TLOG_OPENMP", true);
     settings->call_path = read_call_path(settings);
     settings->check_paths = read_switch(settings, "TLOG_CHECK_PATHS", false);
+    settings->sample_rate = read_sample_rate(settings);
     settings->max_size = read_max_size(settings);
 }

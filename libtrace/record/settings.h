@@ -19,7 +19,8 @@ struct tlog_settings {
     bool check_paths;
     bool is_call_path_set;
     unsigned call_path;
-    uint64_t max_size; /* 0: no limit */
+    unsigned sample_rate; /* a second; 0: off */
+    uint64_t max_size;    /* 0: no limit */
     /* What was wrong, and what holds instead. Kept, so that one rank can say it for all. */
     char complaint[1024];
 };

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <stdlib.h>
@@ -83,8 +82,8 @@ static void remove_file(const char *path)
 static char *file_name(const char *folder, uint32_t rank, uint32_t thread, const char *ending)
 {
     char path[PATH_MAX];
-    tlog_path(path, "%s/" TLOG_RAW_FOLDER "/%" PRIu32 "-%" PRIu32 ".%s", folder, rank, thread,
-              ending);
+    tlog_path(path, "%s/" TLOG_RAW_FOLDER "/" TLOG_LOG_STEM ".%s", folder,
+              TLOG_LOG_STEM_OF(rank, thread), ending);
     return *path ? strdup(path) : NULL;
 }
 

@@ -1,6 +1,8 @@
 #include "libtrace/record/thread.h"
 
 #include "libtrace/record/openmp.h"
+#include "libtrace/record/sample_log.h"
+#include "libtrace/record/sampler.h"
 #include "libtrace/record/shapes.h"
 #include "libtrace/record/shield.h"
 
@@ -46,7 +48,9 @@ static void vacate(void *recorder)
         if (thread->openmp.is_used)
             tlog_openmp_close(thread);
         tlog_user_events_close(thread);
+        tlog_core_read_last(thread);
     }
+    tlog_sampler_use_recorder(NULL);
     tlog_self = &stand_in;
     pthread_mutex_lock(&threads_lock);
     thread->vacant = true;
@@ -106,9 +110,11 @@ static int add_thread_locked(struct tlog_thread **added)
     while (*last)
         last = &(*last)->next;
     *added = *last = thread;
-    if (!error)
-        tlog_run_count_thread();
-    return error;
+    if (error)
+        return error;
+    tlog_run_count_thread();
+    thread->samples = tlog_sample_log_open(TLOG_SAMPLE_LOG | thread->number);
+    return 0;
 }
 
 /* Returns the vacant recorder of that number, or else any vacant one, or NULL. */
@@ -137,9 +143,11 @@ static int attach(uint32_t number)
         pthread_setspecific(exit_key, thread);
     }
     pthread_mutex_unlock(&threads_lock);
-    if (!error)
-        tlog_run_count_cores();
-    return error;
+    if (error)
+        return error;
+    tlog_run_count_cores();
+    tlog_sampler_use_recorder(thread);
+    return 0;
 }
 
 int tlog_threads_start(void)

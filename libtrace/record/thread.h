@@ -27,6 +27,7 @@ struct tlog_thread {
     struct tlog_sites sites;
     struct tlog_skips skips;
     struct tlog_user_events user;
+    struct tlog_sample_log *samples; /* may be NULL */
     struct tlog_thread *next;
     bool vacant;
     struct tlog_openmp_thread openmp;

@@ -60,6 +60,12 @@ static void write_every_record(struct writers *both, uint32_t w, uint64_t q)
     BOTH(EVENT_IO_CANCELLED, IoOperationCancelled, w, q);
     BOTH(EVENT_ICOLLECTIVE_REQUEST, NonBlockingCollectiveRequest, q);
     BOTH(EVENT_ICOLLECTIVE_COMPLETE, NonBlockingCollectiveComplete, 3, w, w, q, q, q);
+    BOTH(EVENT_SAMPLE, CallingContextSample, w, w, w);
+    event_at(&both->ours, 0);
+    event_metric(&both->ours, w, (uint64_t[]){q, 7}, 2);
+    OTF2_EvtWriter_Metric(both->theirs, NULL, (uint64_t)both->time, w, 2,
+                          (OTF2_Type[]){OTF2_TYPE_UINT64, OTF2_TYPE_UINT64},
+                          (OTF2_MetricValue[]){{.unsigned_int = q}, {.unsigned_int = 7}});
 
     EVENT(&both->ours, 0, EVENT_RMA_COLLECTIVE_BEGIN, 0);
     OTF2_EvtWriter_RmaCollectiveBegin(both->theirs, NULL, (uint64_t)both->time);

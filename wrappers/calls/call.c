@@ -1,5 +1,7 @@
 #include "wrappers/calls/call.h"
 
+#include "libtrace/record/core_readings.h"
+
 TLOG_COLD uint64_t tlog_settle_entry(struct tlog_thread *recorder, uint64_t entered)
 {
     struct tlog_ring *ring = &recorder->ring;
@@ -10,13 +12,13 @@ TLOG_COLD uint64_t tlog_settle_entry(struct tlog_thread *recorder, uint64_t ente
         recorder->left_fast_path = false;
     }
     if (entered >= recorder->due)
-        recorder->due = UINT64_MAX; /*CORE tlog_core_read(recorder, tlog_now(), false); */
+        recorder->due = tlog_core_read(recorder, tlog_now(), false);
     return tlog_now();
 }
 
 TLOG_COLD void tlog_read_core_after_call(struct tlog_thread *recorder, uint64_t left)
 {
-    recorder->due = UINT64_MAX + 0 * left; /*CORE tlog_core_read(recorder, left, true); */
+    recorder->due = tlog_core_read(recorder, left, true);
 }
 
 static bool has_class(int error, int wanted)

@@ -1,0 +1,29 @@
+/* Merges a thread's sample log into the events of its location. */
+#ifndef TLOG_CONVERT_SAMPLES_H
+#define TLOG_CONVERT_SAMPLES_H
+
+#include "libtrace/convert/events.h"
+
+struct process;
+
+/* The ids of the definitions that these events refer to, which are the same in every rank. */
+enum { SAMPLE_TIMER = 0, CORE_METRIC = 0 };
+enum core_member {
+    CORE_WINDOW,
+    CORE_PREEMPTED,
+    CORE_BLOCKED,
+    CORE_PREEMPTED_IN_MPI,
+    CORE_BLOCKED_IN_MPI,
+    CORE_MEMBERS
+};
+
+/* From now on `events` writes the records of the log `number` as their times come. Returns NULL if
+ * there is no such log. */
+struct samples *samples_open(struct process *process, uint32_t number, struct events *events);
+/* Writes those that are left. Takes NULL too. */
+void samples_close(struct samples *samples);
+
+/* The same for a thread that has only samples. Returns the number of events. */
+uint64_t translate_other_thread(struct process *process, uint32_t index);
+
+#endif

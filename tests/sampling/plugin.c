@@ -1,0 +1,4 @@
+/* Built twice, with different names for its function. */
+#include "work.h"
+
+WORKER(NAME)
