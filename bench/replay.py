@@ -24,6 +24,7 @@ EXAMPLES = [
     ["fft"],
     ["offload"],
 ]
+GAINS = ["Program", "Change", "Predicted gain", "Real gain", "Computing, after / before"]
 TIME_LIMIT_S = 600
 Row = list[str]
 
@@ -57,11 +58,13 @@ class Bench:
         return json.loads(run(self.tlog, "replay", "--json", *arguments))
 
     def record(self, name: str, example: str, *words: object) -> Path:
+        return self.trace(name, self.build / "examples" / example, *words)
+
+    def trace(self, name: str, *command: object) -> Path:
         mpiexec = os.environ.get("MPIEXEC") or shutil.which("mpiexec.mpich") or "mpiexec"
         trace = self.scratch / name
-        program = self.build / "examples" / example
         launch = [mpiexec, "--bind-to", "core", "-n", 2]
-        run(*launch, self.tlog, "run", "--dir", trace, program, *words)
+        run(*launch, self.tlog, "run", "--dir", trace, *command)
         return trace
 
     def speed(self) -> list[Row]:
@@ -147,6 +150,61 @@ class Bench:
             rows.append([f"`{example}`", *times, f"{median(errors):+.1f} %", spread, near])
         return rows
 
+    def gains(self, label: str, pairs: list[tuple[Path, Path]], *change: object) -> Row:
+        """The gain that is predicted from each first trace, and that of the second."""
+
+        def computing_s(trace: Path) -> float:
+            report = json.loads(run(self.tlog, "report", "--json", trace))
+            return float(sum(rank["compute_s"] for rank in report["ranks"]))
+
+        def spread(shares: list[float]) -> str:
+            percents = sorted(100 * share for share in shares)
+            return f"{median(percents):.0f} % ({percents[0]:.0f} to {percents[-1]:.0f})"
+
+        predicted, real, computing = [], [], []
+        for before, after in pairs:
+            result = self.replay(*change, before)
+            predicted.append(result["gain_s"] / result["runtime_s"])
+            real.append(1 - self.replay(after)["runtime_s"] / result["runtime_s"])
+            computing.append(computing_s(after) / computing_s(before))
+        option = " ".join(map(str, change))
+        return [label, f"`{option}`", spread(predicted), spread(real), spread(computing)]
+
+    def functions(self) -> list[Row]:
+        """Predicts a change to one function, and then makes it."""
+        program = self.scratch / "reactor"
+        mpicc = os.environ.get("MPICC") or shutil.which("mpicc.mpich") or "mpicc"
+        run(mpicc, "-g", "-O2", Path(__file__).parent / "programs/reactor.c", "-o", program)
+        changes = {
+            "even-chemistry": ["--balance-function", "chemistry"],
+            "fast-chemistry": ["--faster-function", "chemistry=2"],
+            "fast-diffuse": ["--faster-function", "diffuse=2"],
+        }
+        rounds = [
+            {
+                name: self.trace(f"{name}{number}", program, 1000, name)
+                for name in ["as-is", *changes]
+            }
+            for number in range(self.options.rounds)
+        ]
+        return [GAINS] + [
+            self.gains("`reactor`", [(traces["as-is"], traces[name]) for traces in rounds], *change)
+            for name, change in changes.items()
+        ]
+
+    def lammps(self) -> list[Row]:
+        """LAMMPS's example of load balancing, without its `fix balance` and with it."""
+        balanced = self.options.lammps_input
+        text = re.sub(r"(?m)^fix\s+10 .*$| f_10\S*", "", balanced.read_text())
+        unbalanced = self.scratch / "in.unbalanced"
+        unbalanced.write_text(text)
+
+        def trace(script: Path, number: int) -> Path:
+            return self.trace(f"{script.name}{number}", "lmp", "-log", "none", "-in", script)
+
+        pairs = [(trace(unbalanced, n), trace(balanced, n)) for n in range(self.options.rounds)]
+        return [GAINS, self.gains("LAMMPS", pairs, "--balance")]
+
     def routings(self) -> list[Row]:
         cases: dict[str, list[object]] = {p: ["--traffic", p] for p in ("random", "cg", "mg")}
         # With more ranks than cores the recorded computing is mostly time without a core.
@@ -177,12 +235,16 @@ class Bench:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=["speed", "mesh", "unchanged", "cures", "routings"])
+    tables = ["speed", "mesh", "unchanged", "cures", "functions", "lammps", "routings"]
+    parser.add_argument("table", choices=tables)
     parser.add_argument("traces", type=Path, nargs="*", help="of 64 ranks, for routings")
     parser.add_argument("--tlog", type=Path, default=shutil.which("tlog"), help="an installed tlog")
     parser.add_argument("--build", type=Path, default="build/default", help="with the examples")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--pictures", type=Path, help="a folder for the pictures of routings")
+    parser.add_argument(
+        "--lammps-input", type=Path, default="/usr/share/lammps/examples/balance/in.balance"
+    )
     options = parser.parse_intermixed_args()
     if not options.tlog:
         parser.error("tlog is not on the PATH; name it with --tlog")

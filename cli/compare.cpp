@@ -89,6 +89,24 @@ Record path_record(const SitePair &path)
     return record;
 }
 
+Record function_record(const FunctionChange &function)
+{
+    const FunctionProfile &a = function.a, &b = function.b;
+    return {{"function", a.name},
+            {"module", text_or_unknown(a.module)},
+            {"a_self_s", a.self_s},
+            {"b_self_s", b.self_s},
+            {"self_change_s", b.self_s - a.self_s},
+            {"a_total_s", a.total_s},
+            {"b_total_s", b.total_s},
+            {"total_change_s", b.total_s - a.total_s},
+            {"a_caused_wait_s", a.caused_wait_s},
+            {"b_caused_wait_s", b.caused_wait_s},
+            {"caused_wait_change_s", b.caused_wait_s - a.caused_wait_s},
+            {"self_error_s", function.error_s},
+            {"clear", function.is_clear}};
+}
+
 void write_as_json(const Profile &a, const Profile &b, const RunComparison &comparison,
                    std::optional<bool> fails, Output &output)
 {
@@ -100,6 +118,9 @@ void write_as_json(const Profile &a, const Profile &b, const RunComparison &comp
     };
     const auto site = [&](std::size_t row) { return site_record(comparison.sites[row]); };
     const auto path = [&](std::size_t row) { return path_record(comparison.paths[row]); };
+    const auto function = [&](std::size_t row) {
+        return function_record(comparison.functions[row]);
+    };
     write_json(
         {{"schema", schema},
          {"runtime_change_s", b.runtime_s - a.runtime_s},
@@ -110,7 +131,8 @@ void write_as_json(const Profile &a, const Profile &b, const RunComparison &comp
         {{"verdicts", comparison.verdicts.size(), verdict},
          {"ranks", std::max(a.ranks.size(), b.ranks.size()), rank},
          {"sites", comparison.sites.size(), site},
-         {"call_paths", comparison.paths.size(), path}},
+         {"call_paths", comparison.paths.size(), path},
+         {"code", comparison.functions.size(), function}},
         output);
 }
 
@@ -175,6 +197,33 @@ void write_totals(const Profile &a, const Profile &b, const RunComparison &compa
     page.table("lrrr", rows);
 }
 
+void write_functions(const Profile &a, const RunComparison &comparison, Page &page)
+{
+    const std::vector<FunctionChange> &functions = comparison.functions;
+    if (functions.empty())
+        return;
+    const bool is_sampled = a.code_source == CodeSource::samples;
+    page.heading(is_sampled ? "Changes by function" : "Changes by region",
+                 "means over the ranks, outside MPI; total is with all that it calls");
+    const auto clear =
+        static_cast<std::size_t>(std::ranges::count_if(functions, &FunctionChange::is_clear));
+    const std::size_t shown = page.shown(functions.size(), std::min(clear, rows_shown));
+    if (shown == 0) {
+        page.paragraph("  ", is_sampled ? "None stands clear of the sampling error."
+                                        : "None is notable.");
+        return;
+    }
+    std::vector<Page::Row> rows = {{is_sampled ? "function" : "region", "self in A", "self in B",
+                                    "self", "+/-", "total", "caused waiting"}};
+    for (const FunctionChange &change : std::span(functions).first(shown))
+        rows.push_back({change.a.label, time_cell(change.a.self_s), time_cell(change.b.self_s),
+                        time_cell(change.b.self_s - change.a.self_s, "+"),
+                        time_cell(change.error_s),
+                        time_cell(change.b.total_s - change.a.total_s, "+"),
+                        time_cell(change.b.caused_wait_s - change.a.caused_wait_s, "+")});
+    page.table("Lrrrrrr", rows, clear - std::min(clear, shown));
+}
+
 void write_details(const Profile &a, const Profile &b, const RunComparison &comparison, Page &page)
 {
     const std::vector<SitePair> &sites =
@@ -235,6 +284,7 @@ int compare_runs(const Arguments &arguments)
     } else {
         Page page(output, arguments.has("--all"));
         write_totals(a, b, comparison, page);
+        write_functions(a, comparison, page);
         write_details(a, b, comparison, page);
     }
     output.finish();
@@ -253,11 +303,11 @@ Command compare_command()
 {
     Command command = {
         "compare",
-        "Say what changed from one run to another, by site and rank",
+        "Say what changed from one run to another, by function, site and rank",
         "A",
         "The trace from before the change",
         {{"--fail-above", "PERCENT", "Exit with status 3 if B takes more than this much longer"},
-         {"--all", "", "Show every site and every rank", "-a"},
+         {"--all", "", "Show every function, site and rank", "-a"},
          {"--json", "", "Print all figures as one JSON object"},
          {"--output", "FILE", "Write to this file", "-o"}},
         "  tlog compare before after\n"

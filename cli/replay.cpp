@@ -114,9 +114,11 @@ Command replay_command()
          {"--bandwidth", "RATE", "A network with this bandwidth: 10GB/s, 100Gbit/s"},
          {"--eager-limit", "SIZE", "Larger sends wait for their receive; default: from the trace"},
          {"--balance", "", "Share all work evenly among the ranks"},
+         {"--balance-function", "NAME", "Share the work in this function evenly among all ranks"},
          {"--balance-region", "NAME", "Share the work in this region evenly"},
-         {"--each-step", "", "Balance between any two calls, not only between collectives"},
+         {"--each-step", "", "Balance at every moment, not only in total between collectives"},
          {"--faster-rank", "R=F", "These ranks compute F times as fast: 3=2, 0-7=1.5"},
+         {"--faster-function", "NAME=F", "This function computes F times as fast: solve=2"},
          {"--faster-region", "NAME=F", "This region computes F times as fast"},
          {"--progress", "", "Requests make full progress in the background"},
          {"--overlap", "SITES", "Overlap these calls with the computing after them: a.c:12"},
@@ -138,8 +140,9 @@ Command replay_command()
          {"--messages", "N", "cg, mg: from each node (400)"},
          {"--message-bytes", "SIZE", "cg, mg: of a message (512)"}},
         "  tlog replay --network ideal my-trace\n"
+        "  tlog replay --balance-function chemistry my-trace\n"
         "  tlog replay --balance --otf2 balanced my-trace\n"
-        "  tlog replay --latency 1us --bandwidth 200Gbit/s --faster-region solve=2 my-trace\n"
+        "  tlog replay --latency 1us --bandwidth 200Gbit/s --faster-function solve=2 my-trace\n"
         "  tlog replay --traffic cg --routing cross-line --svg cg.svg",
         replay_either};
     command.options = with_naming_options(command.options);

@@ -81,6 +81,9 @@ std::vector<std::string> warnings_of(const Profile &a, const Profile &b)
         if (!run->mean.compute_s)
             warnings.push_back(
                 fmt::format("{} records no MPI calls, so only its run time is known.", name));
+        if (a.code_source != b.code_source && run->code_source == CodeSource::samples)
+            warnings.push_back(
+                fmt::format("Only {} has samples, so functions cannot be compared.", name));
         for (const std::string &warning : run->warnings)
             warnings.push_back(fmt::format("{}: {}", name, warning));
     }
@@ -128,6 +131,7 @@ RunComparison compare(const Profile &a, const Profile &b)
     for (std::vector<SitePair> *pairs : {&comparison.sites, &comparison.paths})
         std::ranges::stable_sort(*pairs, std::greater(),
                                  [](const SitePair &site) { return size_of(change_of(site)); });
+    comparison.functions = compare_functions(a, b);
     if (const std::optional<RunVerdict> verdict = judge_overlap(a, b);
         verdict && a.complete && b.complete)
         comparison.verdicts.push_back(*verdict);

@@ -1,6 +1,7 @@
 // What changed from run A to run B. docs/compare.md defines the figures.
 #pragma once
 
+#include "analysis/compare/functions.h"
 #include "analysis/compare/pairing.h"
 
 namespace tlog
@@ -17,6 +18,7 @@ struct RunComparison {
     std::optional<double> runtime_change; // a fraction of A's; unknown if that is 0
     std::vector<SitePair> sites;          // the largest change first; they point into the profiles
     std::vector<SitePair> paths;          // likewise; empty unless both runs have call paths
+    std::vector<FunctionChange> functions;
     std::vector<RunVerdict> verdicts;
     std::vector<std::string> warnings;
 };

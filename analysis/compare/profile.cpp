@@ -1,5 +1,6 @@
 #include "analysis/compare/profile.h"
 
+#include "analysis/assessment/assessment.h"
 #include "analysis/base/parallel.h"
 #include "analysis/model/lookup.h"
 #include "analysis/model/segments.h"
@@ -132,6 +133,23 @@ std::vector<SiteProfile> sites_of(const Trace &trace, const Summary &summary,
     return sites;
 }
 
+void add_functions(const Trace &trace, const Code &code, Profile &profile)
+{
+    const auto ranks = static_cast<double>(trace.ranks.size());
+    double threads = 0;
+    for (const Rank &rank : trace.ranks)
+        threads += rank.working_threads;
+    profile.code_source = code.map->source();
+    for (const CodeRow &row : code.profile.routines) {
+        const Routine &routine = code.map->routines()[row.routine];
+        profile.functions.push_back({routine.name, routine.label, routine.module,
+                                     row.self_s / threads, row.total_s / threads,
+                                     row.caused_wait_s / ranks});
+    }
+    if (code.profile.samples > 0)
+        profile.sample_s = code.profile.all_s / static_cast<double>(code.profile.samples) / threads;
+}
+
 } // namespace
 
 Profile totals_of(const Trace &trace, const Summary &summary, const Overlap &overlap)
@@ -164,14 +182,16 @@ Profile totals_of(const Trace &trace, const Summary &summary, const Overlap &ove
 
 Profile profile_of(const Trace &trace, const Progress &progress)
 {
-    const Summary summary = summarize(trace, {}, 1, progress);
-    const Overlap overlap = trace.has_calls ? measure_overlap(trace, {}, progress) : Overlap();
+    const Assessment figures = assess(trace, {}, progress);
+    const Summary &summary = figures.summary;
+    const Overlap &overlap = figures.overlap;
     Profile profile = totals_of(trace, summary, overlap);
     if (trace.has_calls) {
         const std::vector<TimeSplit> times = times_by_place(trace);
         profile.sites = sites_of(trace, summary, overlap, times, false);
         if (std::ranges::any_of(trace.places, [](const Place &at) { return at.frame != none; }))
             profile.paths = sites_of(trace, summary, overlap, times, true);
+        add_functions(trace, figures.code, profile);
     }
     return profile;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/base/progress.h"
+#include "analysis/code/code_map.h"
 #include "analysis/measure/summary.h"
 #include "analysis/overlap/overlap.h"
 
@@ -31,6 +32,16 @@ struct SiteProfile {
     Spending spent; // the mean over the ranks; the computing is that which leads up to the call
 };
 
+// A function of the program, or a region. Times are means over the ranks, outside MPI.
+struct FunctionProfile {
+    std::string name;
+    std::string label;
+    std::string module;
+    double self_s = 0;
+    double total_s = 0;
+    double caused_wait_s = 0;
+};
+
 struct Profile {
     std::string path;
     std::string program;
@@ -41,10 +52,13 @@ struct Profile {
     std::vector<Spending> ranks;
     std::vector<SiteProfile> sites; // by file, then by position
     std::vector<SiteProfile> paths; // likewise; empty unless the trace has call paths
+    CodeSource code_source = CodeSource::nothing;
+    std::vector<FunctionProfile> functions;
+    double sample_s = 0; // what one sample adds to a function's time; 0 for regions
     std::vector<std::string> warnings;
 };
 
-// All but the sites, from the figures of the whole run.
+// All but the sites and functions, from the figures of the whole run.
 Profile totals_of(const Trace &trace, const Summary &summary, const Overlap &overlap);
 
 // Throws Cancelled.

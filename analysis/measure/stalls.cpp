@@ -52,7 +52,7 @@ Time stalled_before(const Trace &trace, const Wait &wait, const Windows &windows
 std::optional<double> imbalance_behind_stalls(const Trace &trace, const Selection &selection,
                                               PlaceId place)
 {
-    const std::vector<std::vector<CallId>> boundaries = find_phases(trace, false);
+    const std::vector<std::vector<CallId>> boundaries = find_phases(trace);
     std::vector<std::vector<Time>> loads(trace.ranks.size());
     parallel_for(loads.size(), [&](std::size_t rank, std::size_t) {
         loads[rank] = loads_of(trace, trace.ranks[rank], selection.range, boundaries[rank]);

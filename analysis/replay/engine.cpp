@@ -43,7 +43,7 @@ public:
         : trace_(trace), progress_(progress), needs_(trace, protocol, what_if),
           meetings_(trace.collectives.size()), is_overlapped_(trace.places.size())
     {
-        result_.work = Work(trace, what_if);
+        result_.work = Work(trace, protocol, what_if);
         result_.tracks.resize(trace.threads.size());
         for (const PlaceId place : what_if.overlapped)
             is_overlapped_[place] = true;

@@ -69,7 +69,8 @@ Outcome what_happens(const Trace &trace, const WhatIf &what_if, const Progress &
     }
     if (outcome.changed.calls == calls || outcome.changed.recorded == outcome.recorded)
         outcome.gain_s = seconds(outcome.baseline - outcome.changed.predicted);
-    outcome.is_upper_bound = what_if.full_progress || !what_if.overlapped.empty();
+    outcome.is_upper_bound = what_if.full_progress || !what_if.overlapped.empty() ||
+                             (what_if.balancing && what_if.balancing->each_step);
     outcome.eager_limit = what_if.eager_limit.value_or(protocol.eager_limit());
     outcome.stop_reason = stop_reason(trace, outcome.changed);
     outcome.warnings = warnings_of(trace);

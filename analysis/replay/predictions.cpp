@@ -60,7 +60,8 @@ Predictions replay_all(const Trace &trace, const Selection &selection, const Ass
         if (index == ideal)
             remedy->what_if.network = NetworkKind::ideal;
         if (index >= first_finding)
-            remedy = remedy_for(trace, selection, figures.findings[index - first_finding]);
+            remedy = remedy_for(trace, selection, *figures.code.map,
+                                figures.findings[index - first_finding]);
         if (!remedy)
             return;
         const Replay result = replay(trace, protocol, remedy->what_if, tell);

@@ -2,6 +2,7 @@
 
 #include "analysis/measure/stalls.h"
 #include "analysis/model/lookup.h"
+#include "analysis/replay/scope.h"
 #include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
@@ -94,32 +95,47 @@ bool is_called_by_all(const Trace &trace, PlaceId place)
     });
 }
 
+// The finding's function; else its stretches of code, if they are the same on all ranks.
+Remedy balanced(const Trace &trace, const CodeMap &code, const Finding &finding)
+{
+    Remedy remedy;
+    Balancing &balancing = remedy.what_if.balancing.emplace();
+    remedy.is_upper_bound = balancing.each_step = finding.kind == FindingKind::moving_imbalance;
+    std::vector<PlaceId> stretches = finding.stretches;
+    if (stretches.empty() && finding.place != none)
+        stretches = {finding.place};
+    std::string work = "all work";
+    if (finding.routine != none) {
+        balancing.scope = scope_of(code, {finding.routine});
+        work = "the work in `" + code.routines()[finding.routine].label + "`";
+    } else if (!balancing.each_step && !stretches.empty() &&
+               std::ranges::all_of(stretches,
+                                   [&](PlaceId place) { return is_called_by_all(trace, place); })) {
+        work = stretches.size() == 1 ? "the work before " + wording::call(trace, stretches.front())
+                                     : "the work in these stretches of code";
+        balancing.scope.before = std::move(stretches);
+    }
+    remedy.change = work + (balancing.each_step ? " balanced in each step" : " balanced");
+    return remedy;
+}
+
 } // namespace
 
 std::optional<Remedy> remedy_for(const Trace &trace, const Selection &selection,
-                                 const Finding &finding)
+                                 const CodeMap &code, const Finding &finding)
 {
     const PlaceId place = finding.place;
-    if (place == none)
+    if (place == none && finding.kind != FindingKind::slow_rank)
         return std::nullopt;
-    const std::string call = wording::call(trace, place);
+    const std::string call = place == none ? "" : wording::call(trace, place);
     WhatIf what_if;
     const auto remedy = [&](std::string change, bool is_upper_bound) {
         return Remedy{std::move(what_if), std::move(change), is_upper_bound};
     };
-    const auto balanced = [&] {
-        what_if.balancing.emplace();
-        if (!is_called_by_all(trace, place))
-            return remedy("all work balanced", false);
-        what_if.balancing->scope.before = place;
-        return remedy("the work before " + call + " balanced", false);
-    };
     switch (finding.kind) {
     case FindingKind::slow_rank:
-        return balanced();
     case FindingKind::moving_imbalance:
-        what_if.balancing = {{}, true};
-        return remedy("all work balanced in each step", true);
+        return balanced(trace, code, finding);
     case FindingKind::slow_call:
         what_if.free_calls = calls_at(trace, place, [&](const Thread &thread, CallId) {
             return thread.rank == finding.rank;
@@ -127,7 +143,7 @@ std::optional<Remedy> remedy_for(const Trace &trace, const Selection &selection,
         return remedy(fmt::format("no time in {} on rank {}", call, finding.rank), true);
     case FindingKind::no_progress:
         if (imbalance_behind_stalls(trace, selection, place))
-            return balanced();
+            return balanced(trace, code, finding);
         what_if.full_progress = true;
         return remedy("full progress in the background", true);
     case FindingKind::no_overlap:

@@ -1,6 +1,7 @@
 // The change to a run that follows a finding's remedy.
 #pragma once
 
+#include "analysis/code/code_map.h"
 #include "analysis/findings/finding.h"
 #include "analysis/measure/selection.h"
 #include "analysis/model/trace.h"
@@ -17,6 +18,6 @@ struct Remedy {
 
 // Empty if no replay models it.
 std::optional<Remedy> remedy_for(const Trace &trace, const Selection &selection,
-                                 const Finding &finding);
+                                 const CodeMap &code, const Finding &finding);
 
 } // namespace tlog

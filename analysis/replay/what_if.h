@@ -22,7 +22,8 @@ enum class NetworkKind : std::uint8_t {
 struct WorkScope {
     RankId rank = no_rank;
     FunctionId region = none;
-    PlaceId before = none; // only the code that leads up to this call
+    std::vector<PlaceId> before = {};     // only the code that leads up to these calls
+    std::vector<RoutineId> routines = {}; // only these sampled functions, with all that they call
 };
 
 struct Speedup {
@@ -32,8 +33,8 @@ struct Speedup {
 
 struct Balancing {
     WorkScope scope;
-    // Between any two calls that all ranks make in one order, not only between collectives.
-    bool each_step = false;
+    bool each_step = false; // at every moment, and not only in total between two collectives
+    bool among_all = true;  // else among the ranks that have any of that work
 };
 
 struct WhatIf {

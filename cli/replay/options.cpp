@@ -105,6 +105,38 @@ void plan_line(const Arguments &arguments, ReplayPlan &plan)
                               : "no limit on bandwidth"));
 }
 
+NamedFunction plan_function(const Trace &trace, const std::string &name, ReplayPlan &plan)
+{
+    NamedFunction function = find_function(trace, name);
+    if (plan.functions.empty() || plan.functions.front().name != function.name)
+        plan.functions.push_back(function);
+    return function;
+}
+
+bool asks_for_balance(const Arguments &arguments)
+{
+    return arguments.has("--balance") || arguments.has("--balance-function") ||
+           arguments.has("--balance-region");
+}
+
+void plan_balance(const Arguments &arguments, const Trace &trace, ReplayPlan &plan)
+{
+    Balancing balancing;
+    balancing.each_step = arguments.has("--each-step");
+    std::string work = "all work";
+    if (const auto name = arguments.get("--balance-function")) {
+        const NamedFunction function = plan_function(trace, *name, plan);
+        balancing.scope = function.scope;
+        work = "the work in " + function.label;
+    } else if (const auto region = arguments.get("--balance-region")) {
+        balancing.scope.region = select_by(trace, "--region", *region).region;
+        balancing.among_all = false;
+        work = "the work in region " + *region;
+    }
+    plan.changes.push_back(work + " balanced" + (balancing.each_step ? " in each step" : ""));
+    plan.what_if.balancing = std::move(balancing);
+}
+
 void plan_overlap(const std::string &list, const Trace &trace, ReplayPlan &plan)
 {
     for (std::size_t begin = 0, end = 0; begin <= list.size(); begin = end + 1) {
@@ -162,8 +194,8 @@ mesh::Traffic traffic_from(const Arguments &arguments)
     using mesh::Pattern;
     refuse(arguments,
            {"--latency", "--bandwidth", "--eager-limit", "--balance", "--balance-region",
-            "--each-step", "--faster-rank", "--faster-region", "--progress", "--overlap", "--otf2",
-            "--clock"},
+            "--balance-function", "--each-step", "--faster-rank", "--faster-region",
+            "--faster-function", "--progress", "--overlap", "--otf2", "--clock"},
            "needs a trace, not --traffic");
     if (const auto network = arguments.get("--network");
         network && network != "mesh" && network != "torus")
@@ -207,10 +239,14 @@ ReplayPlan plan_network(const Arguments &arguments)
                {"--size", "--routing", "--packet-bytes", "--link-bytes", "--channels", "--clock",
                 "--svg"},
                "needs --network mesh or --network torus");
-    if (!arguments.has("--balance") && !arguments.has("--balance-region"))
-        refuse(arguments, {"--each-step"}, "needs --balance or --balance-region");
+    if (!asks_for_balance(arguments))
+        refuse(arguments, {"--each-step"},
+               "needs --balance, --balance-function or --balance-region");
     if (arguments.has("--balance"))
-        refuse(arguments, {"--balance-region"}, "cannot be combined with --balance");
+        refuse(arguments, {"--balance-function", "--balance-region"},
+               "cannot be combined with --balance");
+    if (arguments.has("--balance-function"))
+        refuse(arguments, {"--balance-region"}, "cannot be combined with --balance-function");
 
     plan.network = network;
     if (arguments.has("--latency") || arguments.has("--bandwidth")) {
@@ -255,14 +291,15 @@ void plan_program(const Arguments &arguments, const Trace &trace, ReplayPlan &pl
         what_if.speedups.push_back({{no_rank, select_by(trace, "--region", name).region}, factor});
         plan.changes.push_back(fmt::format("region {} computing {:g} times as fast", name, factor));
     }
-    if (const auto name = arguments.get("--balance-region"); name || arguments.has("--balance")) {
-        const bool each_step = arguments.has("--each-step");
-        what_if.balancing = {{no_rank, name ? select_by(trace, "--region", *name).region : none},
-                             each_step};
-        plan.changes.push_back(fmt::format("{} balanced{}",
-                                           name ? "the work in region " + *name : "all work",
-                                           each_step ? " in each step" : ""));
+    if (const auto text = arguments.get("--faster-function")) {
+        const auto [name, factor] = split_factor("--faster-function", *text);
+        const NamedFunction function = plan_function(trace, name, plan);
+        what_if.speedups.push_back({function.scope, factor});
+        plan.changes.push_back(
+            fmt::format("{} computing {:g} times as fast", function.label, factor));
     }
+    if (asks_for_balance(arguments))
+        plan_balance(arguments, trace, plan);
     what_if.full_progress = arguments.has("--progress");
     if (what_if.full_progress)
         plan.changes.emplace_back("full progress in the background");

@@ -5,14 +5,16 @@
 #include "analysis/model/trace.h"
 #include "analysis/replay/what_if.h"
 #include "cli/command.h"
+#include "cli/replay/functions.h"
 
 namespace tlog::cli
 {
 
 struct ReplayPlan {
     WhatIf what_if;
-    std::string network = "recorded"; // or ideal, model, mesh, torus
-    std::vector<std::string> changes; // in words
+    std::string network = "recorded";     // or ideal, model, mesh, torus
+    std::vector<std::string> changes;     // in words
+    std::vector<NamedFunction> functions; // that the changes name
 };
 
 // Also checks all that can be checked before the trace is read.

@@ -31,6 +31,27 @@ std::string gain_text(const Outcome &outcome)
                        outcome.is_upper_bound ? ", an upper bound on the gain" : "");
 }
 
+std::string function_text(const NamedFunction &function)
+{
+    std::string text =
+        fmt::format("{} takes {} on the mean rank, and {} on rank {}", function.label,
+                    duration(function.mean_s), duration(function.most_s), function.busiest);
+    // A count of n samples is off by about its square root.
+    if (function.samples)
+        text += fmt::format("; {} tell that to about {}", counted(*function.samples, "sample"),
+                            percent(1 / std::sqrt(static_cast<double>(*function.samples))));
+    return text;
+}
+
+Record function_record(const NamedFunction &function)
+{
+    return {{"name", function.name},
+            {"mean_s", function.mean_s},
+            {"max_s", function.most_s},
+            {"busiest_rank", function.busiest},
+            {"samples", function.samples}};
+}
+
 Record stop_record(const Trace &trace, const Stop &stop)
 {
     const PlaceId place = place_of(trace, stop.call);
@@ -71,6 +92,8 @@ void write_outcome_text(const Trace &trace, const ReplayPlan &plan, const Outcom
                         outcome.fitted->s_per_byte > 0
                             ? fmt::format(", {:.3g} GB/s", 1e-9 / outcome.fitted->s_per_byte)
                             : " each"));
+    for (const NamedFunction &function : plan.functions)
+        page.paragraph("  Recorded    ", function_text(function));
     const char *label = "  With        ";
     for (const std::string &change : plan.changes)
         page.paragraph(std::exchange(label, "  and         "), change);
@@ -112,6 +135,8 @@ void write_outcome_json(const Trace &trace, const ReplayPlan &plan, const Outcom
         objects.back().second.push_back({"clock_s", plan.what_if.clock_ps / 1e12});
         tables = mesh_tables(*run.mesh);
     }
+    tables.push_back({"functions", plan.functions.size(),
+                      [&](std::size_t row) { return function_record(plan.functions.at(row)); }});
     tables.push_back({"stops", run.stops.size(),
                       [&](std::size_t row) { return stop_record(trace, run.stops.at(row)); }});
     write_json(head, objects, tables, output);

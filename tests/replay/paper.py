@@ -36,6 +36,16 @@ class Rank:
     def work(self, region, begin, end):
         return self.call(region, begin, end)
 
+    def sampled(self, begin, *stays):
+        """Each stay is a stack, outermost first, and its length. A sample stands for 1."""
+        for stack, length in stays:
+            for time in range(begin, begin + length):
+                self.events.calling_context_sample(
+                    nanoseconds(time + 0.5), self.run.context(stack), 0, self.run.timer()
+                )
+            begin += length
+        return self
+
     def send(self, begin, end, peer, size=8, line=None, name="MPI_Send"):
         with self.inside(name, begin, end, line):
             self.events.mpi_send(nanoseconds(begin), peer, self.run.world, 0, size)
@@ -102,6 +112,14 @@ class Run:
         if name.startswith("tlog "):
             paradigm = Paradigm.MEASUREMENT_SYSTEM
         return self.definitions.region(name, paradigm=paradigm)
+
+    def context(self, stack):
+        parent = self.context(stack[:-1]) if len(stack) > 1 else None
+        region = self.definitions.region(stack[-1], paradigm=Paradigm.SAMPLING)
+        return self.definitions.calling_context(region, parent=parent)
+
+    def timer(self):
+        return self.definitions.interrupt_generator("timer", exponent=-6, period=1)
 
     def site(self, line):
         if line is None:

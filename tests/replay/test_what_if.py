@@ -82,6 +82,26 @@ def test_only_balance_in_each_step_cures_moving_imbalance(written, predicted):
     assert predicted(trace, "--balance", "--each-step") == 100
 
 
+def test_balanced_work_stays_in_its_part_of_the_step(written, predicted):
+    """Both ranks compute 50 before the exchange. After it, only rank 0 computes, for 100."""
+
+    def script(a, b):
+        a.send(50, 50, 1).recv(50, 50, 1).barrier(150, 150).finalize(150)
+        b.send(50, 50, 0).recv(50, 50, 0).barrier(50, 150).finalize(150)
+
+    assert predicted(written(script), "--balance") == 50 + 50
+
+
+def test_a_balanced_region_grows_on_the_idle_rank(written, replay, product, tmp_path):
+    def script(a, b):
+        a.work("solve", 0, 90).irecv(90, 90, 1).isend(90, 90, 1).wait(90, 90).finalize(90)
+        b.work("solve", 0, 10).irecv(10, 10, 0).isend(10, 10, 0).wait(10, 90).finalize(90)
+
+    replay("--balance-region", "solve", "--otf2", tmp_path / "even", written(script))
+    (region,) = product.report(tmp_path / "even")["regions"]
+    assert (region["mean_compute_s"], region["max_compute_s"]) == pytest.approx((50e-6, 50e-6))
+
+
 def test_the_tracers_time_is_no_work(written, predicted):
     trace = written(lambda a: a.call("tlog flush", 40, 60).finalize(100), 1)
     assert predicted(trace, "--faster-rank", "0=2") == 40 + 20
