@@ -7,6 +7,12 @@
 
 static char data[1 << 20];
 
+__attribute__((noinline)) static void converge(void)
+{
+    for (volatile int done = 0; !done;) { /* converge */
+    }
+}
+
 int main(int argc, char **argv)
 {
     int rank, ranks, done = 0;
@@ -35,11 +41,13 @@ int main(int argc, char **argv)
             MPI_Barrier(WORLD);
         else
             MPI_Recv(data, 1, MPI_BYTE, 0, 5, WORLD, status);
-    } else if (!strcmp(mode, "asleep") || !strcmp(mode, "skipped")) {
+    } else if (!strcmp(mode, "asleep") || !strcmp(mode, "skipped") || !strcmp(mode, "busy")) {
         if (rank != 1)
             MPI_Allreduce(MPI_IN_PLACE, &done, 1, MPI_INT, MPI_SUM, twin); /* allreduce */
         else if (!strcmp(mode, "asleep"))
-            sleep(100);
+            sleep(100); /* asleep */
+        else if (!strcmp(mode, "busy"))
+            converge();
     } else if (!strcmp(mode, "tags") || !strcmp(mode, "communicators")) {
         const int tags = !strcmp(mode, "tags");
         if (rank == 1)

@@ -209,3 +209,21 @@ def test_the_logs_of_a_running_job_are_copied(start, tlog, product, tmp_path, mo
     first = product.report(snapshot)["findings"][0]
     assert (first["kind"], first["text"]) == (kind, alive["findings"][0]["text"])
     assert "tlog recover --collect" in tlog("report", job.folder, check=False).stderr
+
+
+@pytest.mark.parametrize(
+    ("mode", "function", "line", "word"),
+    [("busy", "converge", "converge", "running"), ("asleep", "main", "asleep", "blocked")],
+)
+def test_a_rank_outside_mpi_shows_its_stack(start, tlog, site, mode, function, line, word):
+    job = start(2, mode)
+    alive = job.report_when(lambda report: has_hung(report) and report["positions"][1]["stack"])
+    job.kill()
+    frame = f"{function} ({site('hangs.c', line)})"
+    for report in (alive, job.product.report(job.folder)):
+        waiting, outside = report["positions"]
+        assert waiting["stack"] is None
+        assert frame in outside["stack"] and outside["stack"][-1].startswith("main ")
+        assert report["findings"][0]["code"] == function
+    text = tlog("report", job.folder).stdout
+    assert f"rank 1 was {word} in" in text and frame in text
