@@ -67,7 +67,7 @@ double stalls_s(const Inquiry &inquiry, RankId id)
          ++thread) {
         for (const Outage &outage : inquiry.trace.threads[thread].outages) {
             // A long call or stretch may have lost its time in many slices.
-            if (outage.end <= range.begin || outage.begin >= range.end ||
+            if (outage.of_team || outage.end <= range.begin || outage.begin >= range.end ||
                 4 * outage.preempted < 3 * (outage.end - outage.begin))
                 continue;
             second = std::max(second, std::min(longest, outage.preempted));

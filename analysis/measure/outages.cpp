@@ -6,6 +6,9 @@
 #include "analysis/model/outages.h"
 #include "analysis/model/segments.h"
 
+#include <array>
+#include <utility>
+
 namespace tlog
 {
 namespace
@@ -37,21 +40,25 @@ void cut_into_pieces(Segments &segments, Interval period, std::vector<Piece> &pi
 
 // The pieces that could hold all of the loss share it by their length. If there is none, it came
 // in several parts, and those with at least half the room of the longest take what they can.
-void spread(Time loss, Time Piece::*kind, std::vector<Piece> &pieces)
+// Returns what did not fit.
+Time spread(Time loss, Time Piece::*kind, bool in_calls, std::vector<Piece> &pieces)
 {
+    const auto room_of = [&](const Piece &piece) {
+        return (piece.call != none) == in_calls ? piece.room() : 0;
+    };
     while (loss > 0) {
         Time most_room = 0, all_room = 0;
         for (const Piece &piece : pieces)
-            most_room = std::max(most_room, piece.room());
+            most_room = std::max(most_room, room_of(piece));
         if (most_room == 0)
-            return;
+            break;
         const Time least_room = most_room >= loss ? loss : (most_room + 1) / 2;
         for (const Piece &piece : pieces)
-            all_room += piece.room() >= least_room ? piece.room() : 0;
+            all_room += room_of(piece) >= least_room ? piece.room() : 0;
         Time left = std::min(loss, all_room);
         loss -= left;
         for (Piece &piece : pieces) {
-            const Time room = piece.room();
+            const Time room = room_of(piece);
             if (room < least_room)
                 continue;
             const auto share = static_cast<Time>(static_cast<__int128>(left) * room / all_room);
@@ -60,6 +67,27 @@ void spread(Time loss, Time Piece::*kind, std::vector<Piece> &pieces)
             all_room -= room;
         }
     }
+    return loss;
+}
+
+void spread(const CoreReading &reading, std::vector<Piece> &pieces)
+{
+    struct Loss {
+        Time length;
+        Time Piece::*kind;
+        bool in_calls;
+    };
+    std::array<Loss, 4> losses = {
+        {{reading.preempted - reading.preempted_in_mpi, &Piece::preempted, false},
+         {reading.blocked - reading.blocked_in_mpi, &Piece::blocked, false},
+         {reading.preempted_in_mpi, &Piece::preempted, true},
+         {reading.blocked_in_mpi, &Piece::blocked, true}}};
+    // The largest is the easiest to place.
+    std::ranges::sort(losses, std::greater(), &Loss::length);
+    for (Loss &loss : losses)
+        loss.length = spread(loss.length, loss.kind, loss.in_calls, pieces);
+    for (const Loss &loss : losses)
+        spread(loss.length, loss.kind, !loss.in_calls, pieces);
 }
 
 std::vector<Outage> outages_of(const Trace &trace, ThreadId id)
@@ -75,11 +103,7 @@ std::vector<Outage> outages_of(const Trace &trace, ThreadId id)
         if (period.length() <= 0 || (reading.preempted <= 0 && reading.blocked <= 0))
             continue;
         cut_into_pieces(segments, period, pieces);
-        // The larger loss is the easier to place.
-        const bool sleeps_more = reading.blocked > reading.preempted;
-        spread(sleeps_more ? reading.blocked : 0, &Piece::blocked, pieces);
-        spread(reading.preempted, &Piece::preempted, pieces);
-        spread(sleeps_more ? 0 : reading.blocked, &Piece::blocked, pieces);
+        spread(reading, pieces);
         for (const Piece &piece : pieces) {
             const auto [begin, end] = piece.span;
             if (piece.state == State::computing && piece.preempted + piece.blocked > 0)
@@ -92,12 +116,45 @@ std::vector<Outage> outages_of(const Trace &trace, ThreadId id)
     return outages;
 }
 
+// A thread that idles for its team is held up by the member that lost most since it last idled.
+void add_outages_of_team(Trace &trace, const Rank &rank, Thread &leader)
+{
+    std::vector<const Thread *> workers;
+    for (ThreadId id = rank.first_thread; id < rank.first_thread + rank.thread_count; ++id)
+        if (trace.threads[id].worker && !trace.threads[id].outages.empty())
+            workers.push_back(&trace.threads[id]);
+    if (workers.empty())
+        return;
+    std::vector<Outage> added;
+    std::vector<std::size_t> hints(workers.size());
+    Time since = leader.span.begin;
+    for (const Interlude &idle : leader.interludes) {
+        if (idle.state != State::idle)
+            continue;
+        const Interval period{std::exchange(since, idle.end), idle.end};
+        Time most = 0;
+        for (std::size_t index = 0; index < workers.size(); ++index)
+            most = std::max(most, lost_in(*workers[index], period, hints[index]).preempted);
+        const Time delay =
+            most == 0 ? 0
+                      : std::min(idle.end - idle.begin, most - lost_in(leader, period).preempted);
+        if (delay > 0)
+            added.push_back({idle.end - delay, idle.end, delay, 0, false, true});
+    }
+    leader.outages.insert(leader.outages.end(), added.begin(), added.end());
+    std::ranges::sort(leader.outages, {}, &Outage::begin);
+}
+
 } // namespace
 
 void place_outages(Trace &trace)
 {
     parallel_for(trace.threads.size(), [&](std::size_t id, std::size_t) {
         trace.threads[id].outages = outages_of(trace, id);
+    });
+    parallel_for(trace.threads.size(), [&](std::size_t id, std::size_t) {
+        if (Thread &thread = trace.threads[id]; !thread.worker && thread.calls.size() > 0)
+            add_outages_of_team(trace, trace.ranks[thread.rank], thread);
     });
 }
 

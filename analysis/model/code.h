@@ -67,6 +67,7 @@ struct Outage {
     Time preempted;
     Time blocked; // 0 in MPI, where sleeping is one way to wait
     bool in_mpi;
+    bool of_team = false; // a worker lost the time, and this thread idled for it
 };
 
 } // namespace tlog

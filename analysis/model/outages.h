@@ -11,8 +11,9 @@ struct Lost {
     Time preempted = 0;        // outside MPI
     Time blocked = 0;          // likewise
     Time preempted_in_mpi = 0; // waiting or not
+    Time team_preempted = 0;   // see Outage::of_team
 
-    Time all_preempted() const { return preempted + preempted_in_mpi; }
+    Time all_preempted() const { return preempted + preempted_in_mpi + team_preempted; }
 };
 
 // `hint` is where the last search ended, which makes a walk through the thread O(1) a step.
@@ -30,7 +31,9 @@ inline Lost lost_in(const Thread &thread, Interval period, std::size_t &hint)
             return static_cast<Time>(static_cast<__int128>(whole) * std::max<Time>(overlap, 0) /
                                      (outage.end - outage.begin));
         };
-        (outage.in_mpi ? lost.preempted_in_mpi : lost.preempted) += part(outage.preempted);
+        (outage.in_mpi    ? lost.preempted_in_mpi
+         : outage.of_team ? lost.team_preempted
+                          : lost.preempted) += part(outage.preempted);
         lost.blocked += part(outage.blocked);
     }
     return lost;

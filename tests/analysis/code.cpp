@@ -358,7 +358,7 @@ TEST_CASE("preemption in a call is no transfer to save, and causes the next wait
     Trace trace = scene.load();
     CoreReading &reading = trace.threads[1].core_readings.emplace_back();
     reading.time = 5 * ms + 10 * us;
-    reading.preempted = 4 * ms;
+    reading.preempted = reading.preempted_in_mpi = 4 * ms;
     place_outages(trace);
     CHECK(transfer_in(trace.threads[1], 1) == 10 * us);
     CHECK(core_use_of(trace, {}, 1)->preempted_s == 0);

@@ -1,5 +1,8 @@
 // What threads hide and why they idle, in traces whose answers can be worked out by hand.
 #include "analysis/measure/threads.h"
+#include "analysis/code/code_map.h"
+#include "analysis/measure/outages.h"
+#include "analysis/model/outages.h"
 #include "tests/analysis/support.h"
 
 namespace tlog::test
@@ -37,6 +40,20 @@ Trace three_threads()
 }
 
 } // namespace
+
+TEST_CASE("a thread that idles for its team is held up by the team's code and preemption")
+{
+    Trace trace = three_threads();
+    trace.threads[2].core_readings = {{100, 0, 0}, {1000, 150, 0}};
+    for (Time time = 110; time < 1000; time += 20)
+        trace.threads[2].samples.push_back({time, 20, none});
+    place_outages(trace);
+    CHECK(preempted_in(trace.threads[0], {800, 1000}) == 150);
+    CHECK(ns(3 * core_use_of(trace, {}, 0)->preempted_s) == 150);
+    const CodeMap map(trace);
+    CHECK(map.stays(0).empty());
+    CHECK(map.team_stays(0).size() == 10);
+}
 
 TEST_CASE("a rank's threads hide, and idle for three reasons")
 {
