@@ -57,6 +57,7 @@ public:
         trace.routines = routines_;
         trace.frames = frames_;
         for (int rank = 0; rank < ranks; ++rank) {
+            trace.ranks[rank].why_no_samples.clear();
             trace.threads[rank].samples = samples_[rank];
             trace.threads[rank].core_readings = readings_[rank];
         }
