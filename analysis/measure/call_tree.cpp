@@ -102,7 +102,8 @@ std::vector<CallTreeRow> call_tree(const Trace &trace, const Summary &summary, b
             continue;
         std::vector<Step> steps = steps_to(trace, calls.place);
         has_callers |= steps.size() > 1;
-        steps.push_back({function.name});
+        steps.push_back({function.name +
+                         (trace.places[calls.place].is_folded ? " (and deeper recursions)" : "")});
         std::size_t index = 0;
         for (const Step &step : steps) {
             index = nodes[index].callees.try_emplace(step.text, nodes.size()).first->second;

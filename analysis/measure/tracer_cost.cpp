@@ -28,7 +28,7 @@ std::string remedy(const Trace &trace, const Rank &rank)
     const TracedCalls calls = rank.traced_calls.value_or(TracedCalls{});
     return (calls.first + calls.slow) * like_calls > calls.all
                ? fmt::format("record no call paths (--call-path 0), or {}", pause)
-               : fmt::format("{}, or record fewer frames (--call-path 0 to 63)", pause);
+               : fmt::format("{}, or record no call paths (--call-path 0)", pause);
 }
 
 } // namespace

@@ -52,7 +52,8 @@ struct Place {
     TextId call_path = none;      // a frame a line, innermost first
     FrameId frame = none;         // that made the call
     PlaceId first_at_site = none; // the same for all places that share a row of `sites`
-    std::string label{};          // see wording::place()
+    bool is_folded = false; // it stands for many paths of a recursion; `frame` is of the shortest
+    std::string label{};    // see wording::place()
 };
 
 struct Communicator {

@@ -75,9 +75,19 @@ struct Step {
     const std::string &shown_text() const { return is_exact ? exact : text; }
 };
 
+// After "pw.x+0x10", "pw.x+0x20" is "+0x20".
+std::string after(const std::string &first, const std::string &text)
+{
+    const std::size_t offset = first.rfind("+0x");
+    const bool is_alike =
+        offset != std::string::npos && text.starts_with(first.substr(0, offset + 3));
+    return is_alike ? text.substr(offset) : text;
+}
+
 // "head (from caller, caller) › way › … › way"
 struct Label {
     PlaceId place = none;
+    bool is_folded = false;
     std::vector<Step> head{};    // one, or none if the site is unknown
     std::vector<Step> callers{}; // the user's own, outwards
     std::vector<Step> way{};     // the libraries' functions, inwards
@@ -85,10 +95,11 @@ struct Label {
     std::string text() const
     {
         std::string all = head.empty() ? "" : head[0].shown_text();
+        all += is_folded ? " (recursive)" : "";
         std::string from;
         for (const Step &step : callers)
             if (step.is_shown)
-                from += (from.empty() ? " (from " : ", ") + step.shown_text();
+                from += (from.empty() ? " (from " : ", ") + after(head[0].text, step.shown_text());
         all += from.empty() ? "" : from + ")";
         bool has_gap = false;
         for (const Step &step : way) {
@@ -157,7 +168,7 @@ Label label_of(const Trace &trace, PlaceId id, bool whole_names)
 {
     constexpr std::size_t most_callers = 64;
     const Place &place = trace.places[id];
-    Label label{id};
+    Label label{id, place.is_folded};
     if (const FrameId leading = leading_frame(trace, id); leading != none) {
         label.head = {own_step(trace, trace.frames[leading])};
         label.way = way_between(trace, leading, place.frame);

@@ -2,8 +2,10 @@
 
 #include "analysis/names/demangle.h"
 
+#include <algorithm>
 #include <charconv>
 #include <map>
+#include <numeric>
 
 namespace tlog
 {
@@ -59,7 +61,66 @@ private:
     std::map<std::pair<FrameId, std::string_view>, FrameId> frames_;
 };
 
+// A frame's path without its loops: where a function recurs, only its innermost visit counts.
+struct LooplessPaths {
+    explicit LooplessPaths(const Trace &trace)
+    {
+        std::vector<Frame> nodes;
+        std::map<std::tuple<FrameId, RoutineId, SiteId>, FrameId> known;
+        for (const Frame &frame : trace.frames) {
+            FrameId caller = frame.caller == none ? frame.caller : id[frame.caller];
+            for (FrameId outer = caller; outer != none; outer = nodes[outer].caller)
+                if (nodes[outer].routine == frame.routine)
+                    caller = nodes[outer].caller;
+            const auto [entry, is_new] =
+                known.try_emplace({caller, frame.routine, frame.site}, nodes.size());
+            if (is_new)
+                nodes.push_back({caller, frame.routine, frame.site});
+            id.push_back(entry->second);
+            depth.push_back(frame.caller == none ? 1 : depth[frame.caller] + 1);
+        }
+    }
+
+    // Both by frame.
+    std::vector<FrameId> id;
+    std::vector<std::uint32_t> depth; // with its loops
+};
+
 } // namespace
+
+std::vector<PlaceId> fold_recursion(Trace &trace)
+{
+    // A recursion that does not branch, such as a multigrid cycle, keeps a path for each level.
+    constexpr std::size_t most_paths = 64;
+    std::vector<PlaceId> ids(trace.places.size());
+    std::iota(ids.begin(), ids.end(), 0);
+    if (trace.sites_by_path || trace.places.size() <= most_paths)
+        return ids;
+    const LooplessPaths paths(trace);
+    std::map<std::pair<FunctionId, FrameId>, std::vector<PlaceId>> groups;
+    for (PlaceId id = 0; id < trace.places.size(); ++id)
+        if (const Place &place = trace.places[id]; place.frame != none)
+            groups[{place.function, paths.id[place.frame]}].push_back(id);
+    for (const auto &[key, group] : groups) {
+        if (group.size() <= most_paths)
+            continue;
+        const PlaceId shortest = *std::ranges::min_element(
+            group, {}, [&](PlaceId id) { return paths.depth[trace.places[id].frame]; });
+        trace.places[group[0]] = trace.places[shortest];
+        trace.places[group[0]].is_folded = true;
+        for (const PlaceId id : group)
+            ids[id] = group[0];
+    }
+    // A group's first place comes before its others, so it has its new id by then.
+    PlaceId kept = 0;
+    for (PlaceId id = 0; id < ids.size(); ++id) {
+        if (ids[id] == id)
+            trace.places[kept] = trace.places[id];
+        ids[id] = ids[id] == id ? kept++ : ids[ids[id]];
+    }
+    trace.places.resize(kept);
+    return ids;
+}
 
 Site make_site(const std::string &path, std::uint32_t line)
 {

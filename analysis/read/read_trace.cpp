@@ -97,6 +97,10 @@ void merge_places(Trace &trace, const std::vector<RankHarvest> &harvests)
             global_ids[rank].push_back(entry->second);
         }
     }
+    const std::vector<PlaceId> folded = fold_recursion(trace);
+    for (std::vector<PlaceId> &ids : global_ids)
+        for (PlaceId &id : ids)
+            id = folded[id];
     parallel_for(trace.threads.size(), [&](std::size_t id, std::size_t) {
         Thread &thread = trace.threads[id];
         const PlaceId *ids = global_ids[thread.rank].data();

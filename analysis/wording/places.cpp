@@ -31,7 +31,7 @@ std::string path(const Trace &trace, PlaceId place)
     std::string text;
     for (; !steps.empty(); steps.pop_back())
         text.append(text.empty() ? "" : calls_sign).append(steps.back());
-    return text;
+    return trace.places[place].is_folded ? text + " (and deeper recursions)" : text;
 }
 
 NoLine missing_line(const Trace &trace, PlaceId place)
@@ -41,7 +41,11 @@ NoLine missing_line(const Trace &trace, PlaceId place)
         return NoLine::unknown;
     const Frame &leading = trace.frames[id];
     const bool has_line = leading.site != none && trace.sites[leading.site].line != 0;
-    return has_line ? NoLine::unknown : trace.routines[leading.routine].no_line;
+    if (has_line)
+        return NoLine::unknown;
+    const Routine &routine = trace.routines[leading.routine];
+    const bool has_other_lines = !routine.source_path.empty() && !routine.module.empty();
+    return has_other_lines ? NoLine::no_debug_info : routine.no_line;
 }
 
 std::string why_no_line(const Trace &trace, PlaceId place)
@@ -55,7 +59,10 @@ std::string why_no_line(const Trace &trace, PlaceId place)
     };
     switch (reason) {
     case NoLine::no_debug_info:
-        return because("their code has no debug information. Compile it with -g.");
+        return routine.source_path.empty()
+                   ? because("their code has no debug information. Compile it with -g.")
+                   : fmt::format("The compiler recorded no line for some calls in {}.",
+                                 routine.module);
     case NoLine::stripped:
         return because("it is stripped of debug information, and no debug file was found. Build it "
                        "with -g, or install its debug package, and run again.");

@@ -155,7 +155,7 @@ void write_overlap(const Report &report, Page &page)
     }
     page.heading("Hidden communication",
                  "window: the work between start and wait; alone: the cost without it");
-    page.table("lLrrrrrl", rows, overlap.rows.size() - shown);
+    page.table("lBrrrrrl", rows, overlap.rows.size() - shown);
     page.paragraph("  ", origin_of_references(overlap.total));
     for (std::size_t i = 0; i < page.shown(overlap.notes.size(), notes_shown); i++)
         page.paragraph("  ", overlap.notes[i]);

@@ -15,7 +15,7 @@ namespace
 {
 
 constexpr std::size_t gutter = 2;
-constexpr std::size_t narrowest_column = 8;
+constexpr std::size_t narrowest_column = 16;
 constexpr const char *bold = "1", *faint = "2";
 
 // Cuts out the middle, since a site's line stands at its end.
@@ -80,6 +80,35 @@ void shorten_cells(std::vector<Page::Row> &rows, std::size_t column, std::size_t
     }
 }
 
+std::vector<std::size_t> widths_of(const std::vector<Page::Row> &rows)
+{
+    std::vector<std::size_t> widths(rows[0].size());
+    for (const Page::Row &row : rows)
+        for (std::size_t column = 0; column < row.size(); column++)
+            widths[column] = std::max(widths[column], display_width(row[column]));
+    return widths;
+}
+
+std::size_t table_width(const std::vector<std::size_t> &widths)
+{
+    return std::accumulate(widths.begin(), widths.end(), gutter * widths.size());
+}
+
+std::vector<std::size_t> narrowed(std::vector<std::size_t> widths, std::string_view layout)
+{
+    for (std::size_t total = table_width(widths); total > page_width; total--) {
+        std::size_t *widest = nullptr;
+        for (std::size_t column = 0; column < widths.size(); column++)
+            if ((layout[column] == 'L' || layout[column] == 'B') &&
+                widths[column] > (widest ? *widest : narrowest_column))
+                widest = &widths[column];
+        if (!widest)
+            break;
+        --*widest;
+    }
+    return widths;
+}
+
 // Where a cell's line of `columns` ends: best between the steps of a path, else between words.
 std::size_t cell_end(std::string_view text, std::size_t columns)
 {
@@ -137,28 +166,30 @@ void Page::paragraph(std::string_view label, std::string_view text)
     }
 }
 
-void Page::table(std::string_view layout, std::vector<Row> rows, std::size_t left_out)
+void Page::table(std::string_view given_layout, std::vector<Row> rows, std::size_t left_out)
 {
-    std::vector<std::size_t> widths(layout.size());
+    std::string layout(given_layout);
     for (Row &row : rows) {
         row.resize(layout.size());
-        for (std::size_t column = 0; column < row.size(); column++) {
-            row[column] = printable(row[column]);
-            widths[column] = std::max(widths[column], display_width(row[column]));
+        std::ranges::transform(row, row.begin(), printable);
+    }
+    std::vector<std::string> below(rows.size());
+    if (const std::size_t column = layout.find('B');
+        column != std::string::npos && !every_row_ && table_width(widths_of(rows)) > page_width) {
+        const std::string header = rows[0][column];
+        for (std::size_t index = 0; index < rows.size(); index++) {
+            if (index > 0 && !rows[index][column].empty())
+                below[index] = header + " " + rows[index][column];
+            rows[index].erase(rows[index].begin() + static_cast<std::ptrdiff_t>(column));
         }
+        layout.erase(column, 1);
     }
-    std::size_t total = std::accumulate(widths.begin(), widths.end(), gutter * widths.size());
-    for (; total > page_width; total--) {
-        std::size_t *widest = nullptr;
-        for (std::size_t column = 0; column < widths.size(); column++)
-            if (layout[column] == 'L' && widths[column] > (widest ? *widest : narrowest_column))
-                widest = &widths[column];
-        if (!widest)
-            break;
-        --*widest;
-    }
+    const std::vector<std::size_t> widths = narrowed(widths_of(rows), layout);
+    std::size_t indent = page_width;
     for (std::size_t column = 0, left = 0; column < widths.size(); left += widths[column++]) {
         left += gutter;
+        if (layout[column] != 'r')
+            indent = std::min(indent, left);
         if (layout[column] != 'L' || every_row_)
             continue;
         for (const auto step :
@@ -167,8 +198,12 @@ void Page::table(std::string_view layout, std::vector<Row> rows, std::size_t lef
         shorten_cells(rows, column, page_width - std::min(left, page_width / 2),
                       without_any_namespace);
     }
-    for (const Row &row : rows)
-        table_row(layout, widths, row, &row == &rows.front());
+    for (std::size_t index = 0; index < rows.size(); index++) {
+        table_row(layout, widths, rows[index], index == 0);
+        if (!below[index].empty())
+            table_row("lL", {std::min(indent, page_width / 4) - gutter, 0}, {"", below[index]},
+                      false);
+    }
     if (left_out)
         line("  and " + wording::number(left_out) + " more; --all shows them");
 }

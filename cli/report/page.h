@@ -27,11 +27,11 @@ public:
     void heading(std::string_view text, std::string_view note = {});
     // Later lines are indented as far as the label is wide.
     void paragraph(std::string_view label, std::string_view text);
-    // The first row is the header. `layout` has a letter for each column: l and r align it, and
-    // L aligns it left and lets it shrink: its names are shortened, and if it still runs
-    // over, the row goes on in the next line. With `every_row` a row stays whole, in one line.
-    // `left_out` rows are mentioned below.
-    void table(std::string_view layout, std::vector<Row> rows, std::size_t left_out = 0);
+    // The first row is the header, and `left_out` rows are mentioned below. `layout` has a letter
+    // for each column: l and r align it. In a table that is too wide, a column B moves below each
+    // row, after its header. A column L shrinks: its names are shortened, and after a cell that
+    // still runs over, the row goes on in the next line. With `every_row`, a row stays one line.
+    void table(std::string_view given_layout, std::vector<Row> rows, std::size_t left_out = 0);
 
 private:
     void table_row(std::string_view layout, const std::vector<std::size_t> &widths, const Row &row,

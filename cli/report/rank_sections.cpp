@@ -120,7 +120,7 @@ void write_causes(const Report &report, double wait_s, Page &page)
                  : activities.at(static_cast<std::size_t>(cause.kind)) + call(trace, cause.before),
              cause.after == none || !since.empty() ? since : call(trace, cause.after)});
     }
-    page.table("rrLL", rows, notable > shown ? causes.size() - shown : 0);
+    page.table("rrLB", rows, notable > shown ? causes.size() - shown : 0);
 }
 
 std::string critical_path(const CriticalPath &path)

@@ -11,7 +11,6 @@ from convert.test_sites import HOST, build_host, line_of
 from support import TESTS, run
 
 INLINED = TESTS / "convert" / "inlined.cpp"
-WHOLE_PATHS = {"TLOG_CALL_PATH": 64}
 
 
 def barrier_stacks(folder):
@@ -44,14 +43,14 @@ def barrier_stacks(folder):
 
 
 def innermost(product, tmp_path, host, **settings):
-    product.trace(tmp_path / "run", 1, [host], settings={**WHOLE_PATHS, **settings})
+    product.trace(tmp_path / "run", 1, [host], settings=settings)
     return barrier_stacks(tmp_path / "run")[0][0][0]
 
 
 @pytest.mark.parametrize("flags", [[], ["-gdwarf-4"], ["-gsplit-dwarf"], ["-flto"]])
 def test_inlined_frames_are_expanded_and_merged_across_ranks(product, tmp_path, flags):
     program = product.build(INLINED, "-O0", "-DOMPI_SKIP_MPICXX", *flags)
-    product.trace(tmp_path / "run", 2, [program], settings=WHOLE_PATHS)
+    product.trace(tmp_path / "run", 2, [program])
     printed(tmp_path / "run", "-G")
     zero, one = barrier_stacks(tmp_path / "run")
     assert zero == one[::-1]

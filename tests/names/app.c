@@ -18,6 +18,16 @@ static void descend(int depth)
         MPI_Bcast(&depth, 1, MPI_INT, 0, MPI_COMM_WORLD);
 }
 
+static void branch(int depth)
+{
+    if (depth == 0) {
+        MPI_Scan(MPI_IN_PLACE, &depth, 1, MPI_INT, MPI_SUM, MPI_COMM_SELF); /* site: leaf */
+        return;
+    }
+    branch(depth - 1);
+    branch(depth - 1);
+}
+
 int main(int argc, char **argv)
 {
     int rank;
@@ -31,6 +41,8 @@ int main(int argc, char **argv)
     meet(); /* site: once */
     for (int depth = 0; depth < 8; depth++)
         descend(depth);
+    if (argc > 1 && strcmp(argv[1], "branch") == 0)
+        branch(8);
     if (argc > 1 && strcmp(argv[1], "abort") == 0) {
         if (rank == 1 && usleep(500000) == 0)
             MPI_Abort(MPI_COMM_WORLD, 1);

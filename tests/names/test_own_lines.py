@@ -9,7 +9,6 @@ from convert.archives import printed
 from support import TESTS, mpi_tool, run
 
 HERE = TESTS / "names"
-PATHS = {"TLOG_CALL_PATH": 64}
 
 
 def site(name, file="app.c"):
@@ -40,7 +39,7 @@ def app(product, tmp_path_factory):
     folder = tmp_path_factory.mktemp("own")
     program = build(folder)
     trace = folder / "run"
-    product.trace(trace, 2, [program], settings=PATHS)
+    product.trace(trace, 2, [program])
     return SimpleNamespace(
         program=program,
         trace=trace,
@@ -82,6 +81,15 @@ def test_no_two_rows_look_alike(app):
     assert len(set(labels)) == len(labels)
 
 
+def test_a_branching_recursion_is_one_row(product, app, tmp_path):
+    product.trace(tmp_path / "run", 1, [app.program, "branch"])
+    report = product.report(tmp_path / "run")
+    (row,) = rows_of(report, "call_paths", "MPI_Scan")
+    assert (row["label"], row["calls"]) == (f"{site('leaf')} (recursive)", 2**8)
+    assert [row["calls"] for row in rows_of(report, "call_paths", "MPI_Bcast")] == [1] * 8
+    assert len(rows_of(report, "call_paths", "MPI_Finalize")) == 1
+
+
 def test_sites_add_up_the_paths_of_one_caller(product, app, tmp_path):
     product.trace(tmp_path / "run", 2, [app.program], settings={"TLOG_CALL_PATH": 0})
     plain = product.report(tmp_path / "run")
@@ -113,6 +121,15 @@ def test_the_call_tree_nests_callees_under_their_callers(app):
     assert rows[start + 1].index("descend") == rows[start].index("main") + 2
 
 
+def test_the_tracer_counts_its_calls_and_their_cost(app):
+    tracer, ranks = app.report["tracer"], app.report["ranks"]
+    assert all(0 < rank["overhead_s"] < rank["total_s"] for rank in ranks)
+    assert tracer["overhead_s"] == pytest.approx(sum(rank["overhead_s"] for rank in ranks))
+    # Each rank makes 40 reductions by 2 paths, 11 barriers by 2, and 8 broadcasts by 8.
+    assert tracer["calls"] - tracer["first_calls"] == 2 * (38 + 9)
+    assert tracer["fast_path_share"] == 1 - tracer["slow_calls"] / (2 * (38 + 9))
+
+
 def test_the_user_chooses_their_code(product, app):
     report = product.report(app.trace, "--not-own", "meet", "--own", "libsolver")
     assert {row["own_site"] for row in rows_of(report, "call_paths", "MPI_Barrier")} == {
@@ -129,13 +146,13 @@ def test_the_user_chooses_their_code(product, app):
 
 
 def test_a_library_that_the_user_built_is_their_own(product, tmp_path):
-    product.trace(tmp_path / "run", 1, [build(tmp_path, "-g")], settings=PATHS)
+    product.trace(tmp_path / "run", 1, [build(tmp_path, "-g")])
     rows = rows_of(product.report(tmp_path / "run"), "call_paths", "MPI_Allreduce")
     assert {row["own_site"] for row in rows} == {site("norm", "solver.c")}
 
 
 def test_a_hang_report_leads_with_the_own_line(product, app, tmp_path):
-    product.trace(tmp_path / "run", 2, [app.program, "abort"], settings=PATHS, check=False)
+    product.trace(tmp_path / "run", 2, [app.program, "abort"], check=False)
     report = product.report(tmp_path / "run")
     assert report["positions"][0]["own_site"] == site("stuck")
     text = " ".join(run([product.tlog, "report", tmp_path / "run"]).stdout.split())
@@ -145,7 +162,7 @@ def test_a_hang_report_leads_with_the_own_line(product, app, tmp_path):
 def test_a_comparison_pairs_paths_whose_lines_have_moved(product, app, tmp_path):
     (tmp_path / "app.c").write_text("\n" * 100 + (HERE / "app.c").read_text())
     moved = build(tmp_path, source=tmp_path / "app.c")
-    product.trace(tmp_path / "run", 2, [moved], settings=PATHS)
+    product.trace(tmp_path / "run", 2, [moved])
     compare = [product.tlog, "compare", app.trace, tmp_path / "run"]
     paths = json.loads(run([*compare, "--json"]).stdout)["call_paths"]
     assert len(paths) == len(app.report["call_paths"])

@@ -5,13 +5,12 @@ from otf2.enums import Paradigm
 from support import TESTS, mpi_tool, run
 
 HERE = TESTS / "names"
-PATHS = {"TLOG_CALL_PATH": 64}
 
 
 def traced(product, tmp_path, compiler, source, *flags):
     program = tmp_path / "program"
     run([mpi_tool(compiler), "-O0", *flags, HERE / source, "-o", program], cwd=tmp_path)
-    product.trace(tmp_path / "run", 1, [program], settings=PATHS)
+    product.trace(tmp_path / "run", 1, [program])
     rows = product.report(tmp_path / "run")["call_paths"]
     return next(row for row in rows if row["function"] == "MPI_Barrier")
 
