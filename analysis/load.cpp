@@ -3,6 +3,7 @@
 #include "analysis/match/channels.h"
 #include "analysis/match/clocks.h"
 #include "analysis/measure/outages.h"
+#include "analysis/measure/polls.h"
 #include "analysis/measure/tracer_cost.h"
 #include "analysis/measure/waits.h"
 #include "analysis/overlap/reference_file.h"
@@ -98,8 +99,9 @@ Trace load(const std::string &path, const Progress &progress, const Naming &nami
     begin("Checking the clocks", 0.88);
     repair_clocks(trace);
     begin("Measuring waits", 0.92);
-    measure_late_arrivals(trace);
     place_outages(trace);
+    classify_poll_gaps(trace);
+    measure_late_arrivals(trace);
     load_reference_file(trace);
     measure_missing_progress(trace, call_reference(trace));
 

@@ -104,6 +104,12 @@ void TraceWriter::define_names(OTF2_GlobalDefWriter *writer)
             string(entry.first);
     for (const Property &property : properties_)
         string(property.name);
+    constexpr std::string_view kernel = "cuda ";
+    const auto shown = [&](std::string_view name) {
+        return string(name.substr(name.starts_with(kernel) ? kernel.size() : 0));
+    };
+    for (const auto &entry : regions_)
+        shown(entry.first);
     for (const std::string &text : in_order(strings_))
         OTF2_GlobalDefWriter_WriteString(writer, string(text), text.c_str());
 
@@ -111,9 +117,11 @@ void TraceWriter::define_names(OTF2_GlobalDefWriter *writer)
         OTF2_Paradigm paradigm = name.starts_with("MPI_") ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_USER;
         if (name.starts_with("tlog "))
             paradigm = OTF2_PARADIGM_MEASUREMENT_SYSTEM;
+        if (name.starts_with(kernel))
+            paradigm = OTF2_PARADIGM_CUDA;
         const OTF2_RegionRole role =
             name == "!$omp barrier" ? OTF2_REGION_ROLE_BARRIER : OTF2_REGION_ROLE_FUNCTION;
-        OTF2_GlobalDefWriter_WriteRegion(writer, regions_.at(name), string(name), string(name),
+        OTF2_GlobalDefWriter_WriteRegion(writer, regions_.at(name), shown(name), shown(name),
                                          string(""), role, paradigm, OTF2_REGION_FLAG_NONE,
                                          string(""), 0, 0);
     }

@@ -28,6 +28,7 @@ public:
     ~ThreadWriter();
 
     // The name tells the paradigm: "MPI_...", "tlog ...", "!$omp barrier", else a user region.
+    // "cuda NAME" is the kernel NAME.
     ThreadWriter &enter(std::string_view name, std::int64_t time, std::uint32_t line = 0);
     ThreadWriter &leave(std::int64_t time);
     ThreadWriter &at(std::int64_t time);
@@ -89,6 +90,7 @@ public:
     // With `first_group`, an intercommunicator. Window N lies on communicator N.
     OTF2_CommRef add_communicator(const std::vector<int> &members, std::size_t first_group = 0);
     void set_property(int rank, const std::string &name, std::uint64_t value);
+    void set_creator(const char *creator) { OTF2_Archive_SetCreator(archive_.get(), creator); }
     std::uint64_t finish(); // returns the number of events
 
 private:

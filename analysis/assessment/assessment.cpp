@@ -1,6 +1,6 @@
 #include "analysis/assessment/assessment.h"
 
-#include "analysis/findings/detectors.h"
+#include "analysis/findings/losses.h"
 #include "analysis/hangs/diagnosis.h"
 #include "analysis/hangs/stacks.h"
 
@@ -49,6 +49,7 @@ void detect(const Trace &trace, const Selection &selection, const NetworkModel *
     });
     for (Finding &finding : findings)
         finding.share = inquiry.total_s > 0 ? std::min(1.0, finding.cost_s / inquiry.total_s) : 0;
+    figures.losses = explain_losses(inquiry, findings);
     // A hang has no end, so it outweighs any cost.
     std::stable_sort(findings.begin(), findings.end(), [](const Finding &a, const Finding &b) {
         return std::pair(is_hang(a.kind), a.cost_s) > std::pair(is_hang(b.kind), b.cost_s);

@@ -14,6 +14,8 @@ struct Assessment : Figures {
     std::vector<OpenCall> open_calls; // of the selected ranks
     std::vector<Position> positions;  // where the selected ranks were, if the run did not end
     std::vector<Finding> findings;    // hangs, then costliest first; empty if nothing is wrong
+    // Where the time of an inefficient run goes, if the findings do not account for most of it.
+    std::vector<std::string> losses;
 };
 
 // Throws Cancelled.

@@ -16,9 +16,10 @@ struct Inquiry {
     const Selection &selection;
     const Figures &figures;
     const NetworkModel *network = nullptr; // if the user gave one
-    double total_s = 0;                    // of all selected ranks
+    double total_s = 0;                    // of all selected ranks, up to the last MPI_Finalize
     double compute_s = 0;
-    // Working threads for each that calls MPI. A rank's means shrink a call's cost by this much.
+    // Working threads for each that calls MPI, where the time in MPI is. A rank's means shrink a
+    // call's cost by this much.
     double dilution = 1;
 
     // Whether a cost reaches a share of the total, and a time for each rank.
@@ -48,8 +49,12 @@ void detect_mergeable_collectives(const Inquiry &inquiry, Findings &findings);
 void detect_small_messages(const Inquiry &inquiry, Findings &findings);
 void detect_latency_bound(const Inquiry &inquiry, Findings &findings); // after the one above
 void detect_polling(const Inquiry &inquiry, Findings &findings);
-void detect_idle_threads(const Inquiry &inquiry, Findings &findings);   // after all the others
-void name_code_of_findings(const Inquiry &inquiry, Findings &findings); // last
+void detect_idle_threads(const Inquiry &inquiry, Findings &findings);    // after all the others
+void name_code_of_findings(const Inquiry &inquiry, Findings &findings);  // after that
+void tell_of_rare_instances(const Inquiry &inquiry, Findings &findings); // last
+
+// A sentence on how this run's MPI can be made to move data while a rank computes.
+std::string advice_on_progress_thread(const Trace &trace, RankId rank);
 
 // The part of a cause that is neither within the clocks' error nor for want of progress.
 double evident_cost(const Cause &cause);
@@ -61,22 +66,38 @@ struct Tally {
     double worst_s = -1;
     ThreadId worst_thread = none;
     Interval worst;
+    Peaks peaks{};
+    double finished_early_s = 0; // a part of the cost
 
     void add(double instance_s, ThreadId thread, Interval interval)
     {
         *this += {1, instance_s, instance_s, thread, interval};
+        peaks.add(instance_s, interval);
     }
+
+    // A pattern of calls is worth changing only if it costs enough without its stalls.
+    double steady_s() const { return cost_s - peaks.worst_two_s(); }
 
     Tally with_cost(double part_s) const
     {
-        return {instances, part_s, worst_s, worst_thread, worst};
+        Tally part = *this;
+        part.cost_s = part_s;
+        part.finished_early_s *= cost_s > 0 ? std::min(1.0, part_s / cost_s) : 0;
+        return part;
     }
 
     Tally &operator+=(const Tally &other)
     {
-        const Tally &worse = other.worst_s > worst_s ? other : *this;
-        return *this = {instances + other.instances, cost_s + other.cost_s, worse.worst_s,
-                        worse.worst_thread, worse.worst};
+        instances += other.instances;
+        cost_s += other.cost_s;
+        finished_early_s += other.finished_early_s;
+        peaks += other.peaks;
+        if (other.worst_s > worst_s) {
+            worst_s = other.worst_s;
+            worst_thread = other.worst_thread;
+            worst = other.worst;
+        }
+        return *this;
     }
 };
 
@@ -84,6 +105,7 @@ struct Tally {
 struct Blame {
     RankId rank = 0;
     PlaceId after = none; // where most of it starts; none if no place has most
+    PlaceId before = none;
     Tally tally;
 };
 
@@ -97,7 +119,8 @@ inline Tally total_of(const std::vector<Blame> &blames)
 
 // For each call, the ranks that have a part in its causes, costliest first.
 std::map<PlaceId, std::vector<Blame>>
-blames_by_call(const Causes &causes, const std::function<double(const Cause &)> &part_s);
+blames_by_call(const std::vector<Cause> &causes,
+               const std::function<double(const Cause &)> &part_s);
 
 // A finding that lacks only its words.
 Finding start_finding(const Trace &trace, FindingKind kind, RankId rank, PlaceId place,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/findings/kinds.h"
-#include "analysis/model/types.h"
+#include "analysis/measure/peaks.h"
 
 #include <string>
 #include <vector>
@@ -37,6 +37,7 @@ struct Finding {
     RankId worst_rank = no_rank;
     ThreadId worst_thread = none;
     Interval worst;
+    Peaks peaks;
 };
 
 } // namespace tlog

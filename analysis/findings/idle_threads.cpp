@@ -156,7 +156,7 @@ Finding serial_transfer(const Inquiry &inquiry, const Loss &loss)
 void detect_idle_threads(const Inquiry &inquiry, Findings &findings)
 {
     const Trace &trace = inquiry.trace;
-    if (inquiry.dilution > 1)
+    if (inquiry.dilution > 1.05)
         for (Finding &finding : findings)
             if (!is_hang(finding.kind))
                 finding.evidence.push_back(

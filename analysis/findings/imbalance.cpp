@@ -22,6 +22,8 @@ constexpr double clear_each_rank_s = 0.02;
 // However short the run, a rank that stands out in this many waits of each rank had no hiccup.
 constexpr std::uint64_t habit_waits = 4;
 constexpr double moving_share = 0.15;
+// Beyond this ratio, the ranks do not run the same code.
+constexpr double widest_contrast = 20;
 
 // The waiting that a stretch would cause if each rank took its own mean time in each instance.
 struct Lasting {
@@ -30,7 +32,8 @@ struct Lasting {
     std::vector<RankId> slow_ranks; // the leader and those like it
     double leader_s = 0;
     double others_s = 0; // the mean of the other ranks that run the stretch; 0 if none does
-    double cost_s = 0;   // of that, what the causes lay on the slow ranks
+    Tally caused;        // all that the causes lay on the slow ranks
+    double cost_s = 0;   // the part of it that lasts
     double whole_s = 0;  // also what noise lets other ranks seem to cause
 };
 
@@ -57,13 +60,13 @@ Lasting find_lasting_part(const Stretch &stretch)
         }
     }
     part.others_s /= static_cast<double>(std::max<std::size_t>(others, 1));
-    for (const double time : stretch.time_s)
-        shortfall_s += std::max(0.0, part.leader_s - time);
+    for (std::size_t rank = 0; rank < stretch.time_s.size(); rank++)
+        shortfall_s += stretch.weight[rank] * std::max(0.0, part.leader_s - stretch.time_s[rank]);
 
-    double caused_s = 0;
     for (const Blame &blame : stretch.blames)
         if (is_slow(blame.rank))
-            caused_s += blame.tally.cost_s;
+            part.caused += blame.tally;
+    const double caused_s = part.caused.cost_s;
     // If most of it lasts, evening out the ranks is the cure for all of it.
     part.cost_s = shortfall_s >= 0.75 * caused_s ? caused_s : shortfall_s;
     part.whole_s = std::max(part.cost_s, std::min(shortfall_s, stretch.cost_s));
@@ -80,15 +83,50 @@ bool stands_alone(const Inquiry &inquiry, const Lasting &part)
            (is_clear && inquiry.matters(part.cost_s, clear_share, clear_each_rank_s));
 }
 
-// The times of a stretch are means like the costs, but are told as the calling thread sees them.
-std::string comparison(const Lasting &part, double dilution)
+bool is_serial(const Lasting &part)
 {
-    const std::string own = fmt::format("Rank {} computes for {} there", part.leader->rank,
-                                        duration(dilution * part.leader_s));
+    return part.leader_s > widest_contrast * part.others_s;
+}
+
+std::string comparison(const Lasting &part)
+{
+    const std::string own =
+        fmt::format("Rank {} computes for {} there", part.leader->rank, duration(part.leader_s));
     if (part.others_s == 0)
-        return own + "; the ranks that wait do not run this code.";
+        return own + "; the other ranks do not run this code.";
+    if (is_serial(part))
+        return fmt::format("{}, and the other ranks for only {}.", own, duration(part.others_s));
     return fmt::format("{}, {:.2f} times the other ranks' {}.", own, part.leader_s / part.others_s,
-                       duration(dilution * part.others_s));
+                       duration(part.others_s));
+}
+
+std::string effect(const Tally &tally)
+{
+    const double wait_s = tally.cost_s - tally.finished_early_s;
+    const std::string waiting = fmt::format("causes {} of waiting", duration(wait_s));
+    const std::string early =
+        fmt::format("leaves the others finished {} early", duration(tally.finished_early_s));
+    return tally.finished_early_s < 0.005 * tally.cost_s ? waiting
+           : wait_s < 0.005 * tally.cost_s               ? early
+                                                         : waiting + " and " + early;
+}
+
+bool knows_preemption(const Trace &trace, RankId rank)
+{
+    return !trace.threads[trace.ranks[rank].first_thread].core_readings.empty();
+}
+
+std::string remedy_for_slow(const Trace &trace, const Lasting &main, const Finding &finding)
+{
+    if (is_serial(main))
+        return "Share this work among the ranks, or give the others something to do meanwhile.";
+    const std::string &host = trace.ranks[finding.rank].host;
+    return fmt::format(
+        "Move work from {} to {}. If the work is equal already, look for a {} core{}.",
+        finding.late_ranks.size() == 1 ? ranks(finding.late_ranks) : "these ranks",
+        trace.ranks.size() == 2 ? fmt::format("rank {}", 1 - finding.rank) : "the others",
+        knows_preemption(trace, finding.rank) ? "slow" : "slow or shared",
+        host.empty() ? "" : " on " + host);
 }
 
 // The parts have one leader, and the costliest comes first.
@@ -96,46 +134,56 @@ Finding slow_rank(const Inquiry &inquiry, const std::vector<Lasting> &parts)
 {
     const Trace &trace = inquiry.trace;
     const Lasting &main = parts.front();
+    const Blame &leader = *main.leader;
     Tally tally;
-    for (const Lasting &part : parts)
-        tally += part.leader->tally.with_cost(part.cost_s);
-    const RankId rank = main.leader->rank;
+    double caused_s = 0;
+    for (const Lasting &part : parts) {
+        tally += part.caused.with_cost(part.cost_s);
+        caused_s += part.caused.cost_s;
+    }
     Finding finding =
-        start_finding(trace, FindingKind::slow_rank, rank, main.stretch->before, tally);
+        start_finding(trace, FindingKind::slow_rank, leader.rank, leader.before, tally);
+    finding.late_ranks = main.slow_ranks;
+    for (const Lasting &part : parts) {
+        std::ranges::copy(part.stretch->ends, std::back_inserter(finding.stretches));
+        if (part.slow_ranks != main.slow_ranks)
+            finding.late_ranks = {leader.rank};
+    }
 
-    const bool alone = parts.size() > 1 || main.slow_ranks.size() == 1;
-    const std::string who =
-        alone ? fmt::format("Rank {}", rank) : capitalized(ranks(main.slow_ranks));
-    const std::string where = stretch(trace, main.leader->after, main.stretch->before);
-    finding.title = fmt::format("{} {} the others wait", who, alone ? "makes" : "make");
+    const bool alone = finding.late_ranks.size() == 1;
+    const std::string who = capitalized(ranks(finding.late_ranks));
+    finding.title = 2 * tally.finished_early_s > tally.cost_s
+                        ? fmt::format("{} {} last", who, alone ? "finishes" : "finish")
+                        : fmt::format("{} {} the others wait", who, alone ? "makes" : "make");
     finding.text = fmt::format(
-        "{} {} longer than the others {}{}, which causes {} of waiting.", who,
-        alone ? "computes" : "compute",
+        "{} {} longer than the others {}{}, which {}.", who, alone ? "computes" : "compute",
         parts.size() > 1 ? fmt::format("in {} stretches of code, above all ", parts.size()) : "",
-        where, duration(tally.cost_s));
-    finding.evidence.push_back(comparison(main, inquiry.dilution));
-    if (tally.instances > 1)
+        stretch(trace, leader.after, leader.before), effect(tally));
+    finding.evidence.push_back(comparison(main));
+    if (leader.tally.instances > 1)
         finding.evidence.back() +=
-            fmt::format(" It has a part in {}.", counted(tally.instances, "wait"));
-    if (parts.size() == 1 && main.whole_s > 1.25 * main.cost_s)
+            fmt::format(" It has a part in {}.", counted(leader.tally.instances, "wait"));
+    if (caused_s > 1.01 * tally.cost_s)
+        finding.evidence.push_back(fmt::format(
+            "In all, {} {} there. The rest comes from steps of uneven length, and would remain.",
+            alone ? "it causes" : "they cause", duration(caused_s)));
+    else if (parts.size() == 1 && main.whole_s > 1.25 * main.cost_s)
         finding.evidence.push_back(fmt::format("Equal work there could save up to {} of waiting.",
                                                duration(main.whole_s)));
-    finding.remedy =
-        main.others_s == 0
-            ? "Share this work among the ranks, or give the others something to do meanwhile."
-            : fmt::format("Move work from {} to the others. If the work is equal already, look for "
-                          "a slow or shared core{}.",
-                          alone ? fmt::format("rank {}", rank) : "these ranks",
-                          trace.ranks[rank].host.empty() ? "" : " on " + trace.ranks[rank].host);
+    finding.remedy = remedy_for_slow(trace, main, finding);
     return finding;
 }
 
 Finding moving_imbalance(const Inquiry &inquiry, const Stretch &main, const Tally &tally)
 {
     const Trace &trace = inquiry.trace;
-    const std::string where = stretch(trace, main.blames.front().after, main.before);
+    const Blame &leader = main.blames.front();
+    const std::string where = stretch(trace, leader.after, leader.before);
     Finding finding =
-        start_finding(trace, FindingKind::moving_imbalance, no_rank, main.before, tally);
+        start_finding(trace, FindingKind::moving_imbalance, no_rank, leader.before, tally);
+    for (const Blame &blame : main.blames)
+        finding.late_ranks.push_back(blame.rank);
+    std::ranges::sort(finding.late_ranks);
     finding.title = "The slow rank keeps changing";
     finding.text = fmt::format("Now one rank and now another computes longer, above all {}, which "
                                "causes {} of waiting that the ranks' totals do not show.",
@@ -144,9 +192,9 @@ Finding moving_imbalance(const Inquiry &inquiry, const Stretch &main, const Tall
         fmt::format("{} take turns at being late there.", counted(main.blames.size(), "rank")),
         fmt::format("The critical path has {} more computing than the mean rank.",
                     duration(inquiry.figures.critical_path.imbalance_s))};
-    finding.remedy =
-        "Balance each step, not only the total, or synchronise less often. If the work "
-        "is even, other processes are taking the cores: bind the ranks.";
+    finding.remedy = "Balance each step, not only the total, or synchronise less often.";
+    if (!knows_preemption(trace, leader.rank))
+        finding.remedy += " If the work is even, other processes may be taking the cores.";
     return finding;
 }
 
@@ -154,9 +202,11 @@ Finding moving_imbalance(const Inquiry &inquiry, const Stretch &main, const Tall
 
 void detect_imbalance(const Inquiry &inquiry, Findings &findings)
 {
+    const Causes &causes = inquiry.figures.causes;
     double caused_s = 0;
-    for (const Cause &cause : inquiry.figures.causes.causes)
-        caused_s += cause.kind == CauseKind::computing ? evident_cost(cause) : 0;
+    for (const auto *list : {&causes.causes, &causes.of_finishing_early})
+        for (const Cause &cause : *list)
+            caused_s += cause.kind == CauseKind::computing ? evident_cost(cause) : 0;
     if (!inquiry.matters(caused_s, clear_share, 0))
         return;
 
@@ -174,7 +224,7 @@ void detect_imbalance(const Inquiry &inquiry, Findings &findings)
 
         const double moving_s = stretch.blames.size() > 1 ? stretch.cost_s - part.whole_s : 0;
         if (moving_s > 0)
-            moving += part.leader->tally.with_cost(moving_s);
+            moving += total_of(stretch.blames).with_cost(moving_s);
         if (moving_s > most_moving_s) {
             most_moving = &stretch;
             most_moving_s = moving_s;

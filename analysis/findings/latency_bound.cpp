@@ -68,7 +68,8 @@ void report(const Inquiry &inquiry, PlaceId place, const std::map<RankId, Sends>
         if (sends.tally.cost_s > by_rank.at(costliest).tally.cost_s)
             costliest = rank;
     }
-    if (all.tally.instances < fewest_messages || !inquiry.matters(all.tally.cost_s, least_share))
+    if (all.tally.instances < fewest_messages ||
+        !inquiry.matters(all.tally.steady_s(), least_share))
         return;
     Finding finding =
         start_finding(inquiry.trace, FindingKind::latency_bound, costliest, place, all.tally);

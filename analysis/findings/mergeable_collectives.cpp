@@ -140,7 +140,7 @@ void detect_mergeable_collectives(const Inquiry &inquiry, Findings &findings)
         // One run of a single place may be all the steps of a short loop.
         const bool recurs = shape.first != shape.last || tally.instances > 2 * trace.ranks.size();
         if (recurs && static_cast<double>(tally.instances) >= regularity * begun &&
-            inquiry.matters(tally.cost_s, least_share))
+            inquiry.matters(tally.steady_s(), least_share))
             findings.push_back(describe(trace, shape, tally));
     }
 }

@@ -24,10 +24,13 @@ RankId tally_polls(const Inquiry &inquiry, PlaceId place, Tally &tally)
         const Thread &thread = trace.threads[id];
         const Windows windows(trace, inquiry.selection, id);
         for (const Polls &polls : thread.polls) {
-            if (thread.calls.place[polls.call] != place)
+            const std::uint8_t flags = thread.calls.flags[polls.call];
+            if (thread.calls.place[polls.call] != place || (flags & call_then_sleeps) != 0)
                 continue;
             const Interval run = {thread.calls.enter[polls.call], thread.calls.leave[polls.call]};
-            const double run_s = seconds(windows.overlap(run));
+            double run_s = seconds(windows.overlap(run));
+            if ((flags & call_between_work) != 0)
+                run_s = std::min(run_s, seconds(polls.inside));
             by_rank[thread.rank] += run_s;
             tally.add(run_s, id, run);
         }
@@ -43,6 +46,7 @@ Finding describe(const Inquiry &inquiry, const ProfileRow &row)
     // A blocking call would have waited as long.
     const double waiting_s = std::min(row.wait_s, row.polling_s);
     tally.cost_s = row.polling_s - waiting_s;
+    tally.peaks = {}; // interrupts cut a spin into runs, so these are no instances
 
     Finding finding = start_finding(trace, FindingKind::polling, rank, row.place, tally);
     finding.title = fmt::format("{} mostly finds nothing", function_of(trace, row.place).name);

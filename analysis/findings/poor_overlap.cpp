@@ -1,6 +1,6 @@
 // Non-blocking calls that gain nothing over blocking ones.
 #include "analysis/findings/detectors.h"
-#include "analysis/model/lookup.h"
+#include "analysis/model/call_costs.h"
 #include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
@@ -42,6 +42,52 @@ EmptyWindows empty_windows(const OverlapSums &sums)
     return {count, static_cast<Time>(share * static_cast<double>(sums.exposed)), sums.window};
 }
 
+std::uint64_t without_reference(const OverlapSums &sums)
+{
+    return sums.by_source[static_cast<std::size_t>(ReferenceSource::none)];
+}
+
+// What the exchanges would take alone, and so the most that work could hide of them. Where no
+// reference tells, they take no longer than on a slow network.
+double hideable_s(const OverlapSums &sums, std::uint64_t count)
+{
+    constexpr double slow_latency_s = 100e-6, slow_bytes_per_s = 100e6;
+    const auto all = static_cast<double>(sums.count);
+    const auto unknown = static_cast<double>(without_reference(sums));
+    const double slow_s = slow_latency_s + static_cast<double>(sums.bytes) / all / slow_bytes_per_s;
+    return (seconds(sums.reference) + unknown * slow_s) * static_cast<double>(count) / all;
+}
+
+// The part of the calls' transfer that is not that of one or two stalls.
+double steady_part(const Inquiry &inquiry, PlaceId place)
+{
+    const Trace &trace = inquiry.trace;
+    Tally tally;
+    for (ThreadId id = 0; id < trace.threads.size(); ++id) {
+        const Thread &thread = trace.threads[id];
+        const Windows windows(trace, inquiry.selection, id);
+        for (CallId call = 0; call < thread.calls.size(); ++call)
+            if (thread.calls.place[call] == place && windows.contains(thread.calls.enter[call]))
+                tally.add(seconds(transfer_in(thread, call)), id,
+                          {thread.calls.enter[call], thread.calls.leave[call]});
+    }
+    constexpr std::size_t fewest_calls = 8; // among fewer, any two may make most
+    return tally.instances >= fewest_calls * trace.ranks.size() &&
+                   2 * tally.steady_s() < tally.cost_s
+               ? tally.steady_s() / tally.cost_s
+               : 1;
+}
+
+// What work could hide of exposed time, if that is worth a finding; else 0.
+double notable_s(const Inquiry &inquiry, PlaceId place, double exposed_s, double most_s,
+                 double share)
+{
+    if (!inquiry.matters(std::min(exposed_s, most_s), share))
+        return 0;
+    const double cost_s = std::min(exposed_s * steady_part(inquiry, place), most_s);
+    return inquiry.matters(cost_s, share) ? cost_s : 0;
+}
+
 Finding start(const Trace &trace, FindingKind kind, const OverlapRow &row, double cost_s)
 {
     Tally tally;
@@ -77,18 +123,8 @@ Finding no_overlap(const Trace &trace, const OverlapRow &row, double cost_s)
         mean(sums.rated_reference, sums.rated()),
         sums.source() == ReferenceSource::trace ? "elsewhere in the trace" : name_of(sums.source()),
         mean(sums.rated_window, sums.rated()), mean(sums.rated_exposed, sums.rated()))};
-    if (trace.ranks[finding.rank].progress_thread.value_or(false))
-        finding.remedy =
-            "The progress thread does not help here. Give it a core of its own, or turn it off.";
-    else if (const auto host = find_crowded_host(trace, 1))
-        finding.remedy = fmt::format(
-            "Send less, or less often. A progress thread (MPICH: MPIR_CVAR_ASYNC_PROGRESS=1) "
-            "helps only with a spare core for each rank, and {} has {} in all.",
-            host->name, counted(host->cores, "core"));
-    else
-        finding.remedy =
-            "Turn on a progress thread (MPICH: MPIR_CVAR_ASYNC_PROGRESS=1) if each rank has "
-            "a spare core for it. Without one it slows the run.";
+    finding.remedy = "Send less or less often, or call MPI_Test now and then in the window. " +
+                     advice_on_progress_thread(trace, finding.rank);
     return finding;
 }
 
@@ -108,6 +144,9 @@ Finding empty_window(const Trace &trace, const OverlapRow &row, double cost_s)
         "{} of {} have {}, and cost {} each.", number(empty.count), counted(sums.count, "exchange"),
         is_empty ? "an empty window" : "a window of only " + mean(empty.window, empty.count),
         mean(empty.exposed, empty.count))};
+    if (2 * without_reference(sums) < sums.count)
+        finding.evidence.back() += fmt::format(
+            " Alone, one takes {}.", mean(sums.reference, sums.count - without_reference(sums)));
     finding.remedy =
         "Move work that does not need the data between the start and the wait. Then trace "
         "again: whether MPI moves data meanwhile depends on the library.";
@@ -123,18 +162,24 @@ void detect_poor_overlap(const Inquiry &inquiry, Findings &findings)
         if (row.most_exposed == no_rank)
             continue;
         // No more can be hidden than there is work to hide it behind.
-        const double unhidden_s = seconds(std::min(sums.rated_exposed, sums.rated_window));
-        if (verdict_of(sums) == OverlapVerdict::hides_nothing &&
-            inquiry.matters(unhidden_s, unhidden_share))
-            findings.push_back(no_overlap(inquiry.trace, row, unhidden_s));
+        if (verdict_of(sums) == OverlapVerdict::hides_nothing)
+            if (const double cost_s = notable_s(
+                    inquiry, row.place, seconds(sums.rated_exposed),
+                    seconds(std::min(sums.rated_window, sums.rated_reference)), unhidden_share);
+                cost_s > 0)
+                findings.push_back(no_overlap(inquiry.trace, row, cost_s));
 
         // Only work that is not in the window yet can move there.
         const EmptyWindows empty = empty_windows(sums);
-        const double empty_s =
-            std::min(inquiry.compute_s - seconds(sums.window),
-                     seconds(empty.exposed) - unhideable_s * static_cast<double>(empty.count));
-        if (2 * empty.count > sums.count && inquiry.matters(empty_s, empty_share))
-            findings.push_back(empty_window(inquiry.trace, row, empty_s));
+        if (2 * empty.count <= sums.count)
+            continue;
+        const double fixed_s = unhideable_s * static_cast<double>(empty.count);
+        if (const double cost_s = notable_s(
+                inquiry, row.place, seconds(empty.exposed) - fixed_s,
+                std::min(inquiry.compute_s - seconds(sums.window), hideable_s(sums, empty.count)),
+                empty_share);
+            cost_s > 0)
+            findings.push_back(empty_window(inquiry.trace, row, cost_s));
     }
 }
 

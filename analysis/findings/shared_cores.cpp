@@ -19,7 +19,8 @@ void detect_shared_cores(const Inquiry &inquiry, Findings &findings)
     Tally tally;
     PlaceId costliest = none;
     double costliest_s = 0;
-    for (const auto &[place, blames] : blames_by_call(inquiry.figures.causes, evident_cost)) {
+    for (const auto &[place, blames] :
+         blames_by_call(inquiry.figures.causes.causes, evident_cost)) {
         Tally rest = total_of(blames);
         for (const Finding &finding : findings)
             if (finding.place == place && has_trait(finding.kind, finding_blames_rank))

@@ -163,7 +163,7 @@ void detect_small_messages(const Inquiry &inquiry, Findings &findings)
         Bursts all;
         for (const auto &[rank, bursts] : by_rank)
             all.merge(bursts);
-        if (all.messages >= fewest_messages && inquiry.matters(all.tally.cost_s, least_share))
+        if (all.messages >= fewest_messages && inquiry.matters(all.tally.steady_s(), least_share))
             findings.push_back(describe(trace, place, by_rank, all));
     }
 }

@@ -9,31 +9,124 @@ namespace
 {
 
 constexpr std::size_t most_stretches = 128;
+// Two calls end the same code if this much of a rank's computing before one meets the other.
+constexpr double least_shared = 0.05;
 
-void add_times(const Inquiry &inquiry, ThreadId id, const std::vector<Stretch *> &ending_at)
+// Calls add(place, time) for the computing before each call, and between folded polls.
+template <class Add>
+void each_gap(const Thread &thread, Interval range, Add add)
 {
-    const Trace &trace = inquiry.trace;
-    const Thread &thread = trace.threads[id];
     const Calls &calls = thread.calls;
-    // The cause of a selected rank's waiting may lie on any rank, and outside the region.
-    const Interval range = inquiry.selection.range;
-
-    auto interlude = thread.interludes.begin();
+    const bool is_plain = thread.interludes.empty() && thread.outages.empty();
     for (CallId call = calls.first_ending_after(range.begin); call < calls.size(); call++) {
         const Interval gap = {
             std::max(range.begin, call ? calls.leave[call - 1] : thread.span.begin),
             std::min(range.end, calls.enter[call])};
-        if (gap.begin >= range.end)
+        // Ranks that have yet to reach an unfinished call could not be compared there.
+        if (gap.begin >= range.end || (calls.flags[call] & call_unfinished) != 0)
             break;
-        Stretch *stretch = ending_at[calls.place[call]];
-        if (!stretch || gap.length() <= 0)
-            continue;
-        while (interlude != thread.interludes.end() && interlude->end <= gap.begin)
-            ++interlude;
-        const bool is_clear = interlude == thread.interludes.end() || interlude->begin >= gap.end;
-        stretch->time_s[thread.rank] +=
-            rank_seconds(trace, thread, is_clear ? gap.length() : net_length(thread, gap));
+        if (gap.length() > 0)
+            add(calls.place[call], is_plain ? gap.length() : net_length(thread, gap));
+        if ((calls.flags[call] & call_between_work) != 0)
+            add(calls.place[call],
+                calls.leave[call] - calls.enter[call] - polls_of(thread, call)->inside);
     }
+}
+
+// The cause of a selected rank's waiting may lie on any rank, and outside the region.
+void add_times(const Inquiry &inquiry, RankId id, const std::vector<std::uint32_t> &ending_at,
+               std::vector<Stretch> &stretches)
+{
+    const Rank &rank = inquiry.trace.ranks[id];
+    std::vector<Time> all(stretches.size());
+    std::vector<std::uint32_t> threads(stretches.size()), last(stretches.size(), none);
+    for (std::uint32_t number = 0; number < rank.thread_count; number++)
+        each_gap(inquiry.trace.threads[rank.first_thread + number], inquiry.selection.range,
+                 [&](PlaceId place, Time time) {
+                     if (const std::uint32_t index = ending_at[place]; index != none) {
+                         all[index] += time;
+                         threads[index] += std::exchange(last[index], number) != number ? 1 : 0;
+                     }
+                 });
+    for (std::size_t index = 0; index < stretches.size(); index++) {
+        const double count = std::max(threads[index], 1U);
+        stretches[index].time_s[id] = seconds(all[index]) / count;
+        stretches[index].weight[id] = count / rank.working_threads;
+    }
+}
+
+void measure(const Inquiry &inquiry, std::vector<Stretch> &stretches)
+{
+    const Trace &trace = inquiry.trace;
+    std::vector<std::uint32_t> ending_at(trace.places.size(), none);
+    for (std::uint32_t index = 0; index < stretches.size(); index++) {
+        stretches[index].time_s.resize(trace.ranks.size());
+        stretches[index].weight.resize(trace.ranks.size());
+        for (const PlaceId place : stretches[index].ends)
+            ending_at[place] = index;
+    }
+    parallel_for(trace.ranks.size(), [&](std::size_t rank, std::size_t) {
+        add_times(inquiry, rank, ending_at, stretches);
+    });
+}
+
+void keep_costliest(std::vector<Stretch> &stretches)
+{
+    for (Stretch &stretch : stretches)
+        stretch.cost_s = total_of(stretch.blames).cost_s;
+    std::erase_if(stretches, [](const Stretch &stretch) { return stretch.blames.empty(); });
+    std::ranges::stable_sort(stretches, std::greater(), &Stretch::cost_s);
+    stretches.resize(std::min(stretches.size(), most_stretches));
+}
+
+// Each rank keeps the places of its costliest part.
+void join_blames(std::vector<Blame> &blames)
+{
+    const auto cost_of = [](const Blame &blame) { return blame.tally.cost_s; };
+    std::ranges::stable_sort(blames, std::greater(), cost_of);
+    std::map<RankId, Blame> by_rank;
+    for (const Blame &blame : blames)
+        if (const auto [entry, is_new] = by_rank.try_emplace(blame.rank, blame); !is_new)
+            entry->second.tally += blame.tally;
+    blames.clear();
+    for (const auto &[rank, blame] : by_rank)
+        blames.push_back(blame);
+    std::ranges::stable_sort(blames, std::greater(), cost_of);
+}
+
+// Returns whether any stretch has gained an end.
+bool join_counterparts(const Inquiry &inquiry, std::vector<Stretch> &stretches)
+{
+    std::map<PlaceId, std::size_t> owners;
+    std::vector<double> longest_s;
+    for (const Stretch &stretch : stretches) {
+        owners[stretch.ends.front()] = longest_s.size();
+        longest_s.push_back(stretch.time_s[stretch.blames.front().rank]);
+    }
+    const std::map<PlaceId, std::size_t> measured = owners;
+    bool has_joined = false;
+    for (const Counterpart &pair : inquiry.figures.causes.counterparts) {
+        const auto late = measured.find(pair.late);
+        if (late == measured.end() || pair.waiter == none ||
+            pair.time_s < least_shared * longest_s[late->second])
+            continue;
+        const std::size_t index = owners[pair.late];
+        Stretch &stretch = stretches[index];
+        const auto [entry, is_new] = owners.try_emplace(pair.waiter, index);
+        if (is_new) {
+            stretch.ends.push_back(pair.waiter);
+        } else if (entry->second != index) {
+            const Stretch other = std::exchange(stretches[entry->second], {});
+            stretch.blames.insert(stretch.blames.end(), other.blames.begin(), other.blames.end());
+            join_blames(stretch.blames);
+            for (const PlaceId place : other.ends) {
+                stretch.ends.push_back(place);
+                owners[place] = index;
+            }
+        }
+        has_joined = has_joined || stretch.ends.size() > 1;
+    }
+    return has_joined;
 }
 
 } // namespace
@@ -43,26 +136,24 @@ std::vector<Stretch> find_costly_stretches(const Inquiry &inquiry)
     const auto computing_s = [](const Cause &cause) {
         return cause.kind == CauseKind::computing ? evident_cost(cause) : 0;
     };
+    const Causes &causes = inquiry.figures.causes;
+    std::map<PlaceId, std::vector<Blame>> by_call = blames_by_call(causes.causes, computing_s);
+    for (auto &[before, blames] : blames_by_call(causes.of_finishing_early, computing_s)) {
+        for (Blame &blame : blames) {
+            blame.tally.finished_early_s = blame.tally.cost_s;
+            by_call[before].push_back(blame);
+        }
+        join_blames(by_call[before]);
+    }
     std::vector<Stretch> stretches;
-    for (auto &[before, blames] : blames_by_call(inquiry.figures.causes, computing_s)) {
-        const double cost_s = total_of(blames).cost_s;
-        stretches.push_back({before, std::move(blames), cost_s, {}});
+    for (auto &[before, blames] : by_call)
+        stretches.push_back({{before}, std::move(blames), 0, {}, {}});
+    keep_costliest(stretches);
+    measure(inquiry, stretches);
+    if (join_counterparts(inquiry, stretches)) {
+        keep_costliest(stretches);
+        measure(inquiry, stretches);
     }
-    std::stable_sort(stretches.begin(), stretches.end(),
-                     [](const Stretch &a, const Stretch &b) { return a.cost_s > b.cost_s; });
-    stretches.resize(std::min(stretches.size(), most_stretches));
-
-    const Trace &trace = inquiry.trace;
-    std::vector<Stretch *> ending_at(trace.places.size());
-    for (Stretch &stretch : stretches) {
-        stretch.time_s.resize(trace.ranks.size());
-        ending_at[stretch.before] = &stretch;
-    }
-    parallel_for(trace.ranks.size(), [&](std::size_t index, std::size_t) {
-        const Rank &rank = trace.ranks[index];
-        for (std::uint32_t number = 0; number < rank.thread_count; number++)
-            add_times(inquiry, rank.first_thread + number, ending_at);
-    });
     return stretches;
 }
 

@@ -6,15 +6,17 @@
 namespace tlog
 {
 
-// All code that leads up to one call. Where it starts may vary, as in a loop's first round.
+// All code that leads up to one call, or to those that other ranks make in its place. Where it
+// starts may vary, as in a loop's first round.
 struct Stretch {
-    PlaceId before = none;
-    std::vector<Blame> blames;  // costliest first
+    std::vector<PlaceId> ends;
+    std::vector<Blame> blames;  // one for each rank, costliest first
     double cost_s = 0;          // their sum
-    std::vector<double> time_s; // by rank; 0 where a rank does not run it
+    std::vector<double> time_s; // by rank, of the mean thread that runs it; 0 if none does
+    std::vector<double> weight; // by rank: those threads' part in its means
 };
 
-// The costliest ones, in that order.
+// The costliest ones, in that order. Their costs include finishing early.
 std::vector<Stretch> find_costly_stretches(const Inquiry &inquiry);
 
 } // namespace tlog

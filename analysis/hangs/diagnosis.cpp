@@ -63,6 +63,17 @@ private:
         return trace_.state != RunState::running || position.length >= shortest_stall;
     }
 
+    // In a running job, a call may just be as slow as it has been before.
+    bool is_overdue(const Position &position) const
+    {
+        const Calls &calls = trace_.threads[position.thread].calls;
+        for (CallId call = 0; trace_.state == RunState::running && call + 1 < calls.size(); ++call)
+            if (calls.place[call] == position.place && calls.leave[call] < position.since &&
+                2 * (calls.leave[call] - calls.enter[call]) > position.length)
+                return false;
+        return true;
+    }
+
     bool is_blocked(const Position &position) const
     {
         return !position.needs.empty() && is_stuck(position);
@@ -287,6 +298,10 @@ std::string advice_on_absent(const Trace &trace, const Position &culprit)
         return fmt::format("Rank {} will never come. Look for a branch or an early exit that skips "
                            "the call, or for a loop that it leaves too soon.",
                            culprit.rank);
+    if (trace.state == RunState::running)
+        return fmt::format("Look again later. If rank {} is still there, see what it does from "
+                           "that call on: it may be in an endless loop.",
+                           culprit.rank);
     return fmt::format("See what rank {} does from that call on: it may be slow, in an endless "
                        "loop, or dead. If the job was stopped in mid-run, nothing need be wrong.",
                        culprit.rank);
@@ -312,6 +327,8 @@ void Diagnosis::find_absent_ranks()
                 const Position &other = *by_rank_[(*need.ranks)[i]];
                 if (!other.needs.empty() || explained_[other.rank] || !is_recorded(other.rank))
                     continue;
+                if (other.activity != Activity::finalizing && !is_overdue(position))
+                    break;
                 if (!absence)
                     absence = &absences[{need.kind == OperationKind::collective, other.place}];
                 absence->absent.push_back(&other);
@@ -329,10 +346,13 @@ void Diagnosis::find_absent_ranks()
             add(collective ? FindingKind::missing_rank : FindingKind::missing_partner, culprit,
                 absence.waiters);
         const std::string who = capitalized(ranks(absent));
+        const bool may_come =
+            trace_.state == RunState::running && culprit.activity != Activity::finalizing;
         finding.title =
-            collective ? fmt::format("{} {} missing from a collective", who,
-                                     absent.size() == 1 ? "is" : "are")
-                       : fmt::format("{} {} not answer", who, absent.size() == 1 ? "does" : "do");
+            may_come ? fmt::format("{} {} not come yet", who, absent.size() == 1 ? "has" : "have")
+            : collective ? fmt::format("{} {} missing from a collective", who,
+                                       absent.size() == 1 ? "is" : "are")
+                         : fmt::format("{} {} not answer", who, absent.size() == 1 ? "does" : "do");
         finding.text =
             fmt::format("{} {} in {} for {}; rank {} is {}.", capitalized(ranks(waiting)),
                         waiting.size() == 1 ? "waits" : "wait", call(trace_, waiter.place),

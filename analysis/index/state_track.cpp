@@ -122,7 +122,7 @@ private:
     void cover_segments(Coverage &coverage, Interval range) const
     {
         for (Segments segment(trace_, id_, range); segment.next();) {
-            if (segment->state == State::computing)
+            if (segment->state == State::computing && segment->inside == 0)
                 continue;
             if (segment->inside == 0) {
                 coverage.add(categories_.of(segment->state), segment->begin, segment->end);
@@ -132,8 +132,9 @@ private:
                                   static_cast<double>(segment->end - segment->begin);
             coverage.add_share(categories_.of(State::transfer), segment->begin, segment->end,
                                inside);
-            coverage.add_share(categories_.of(State::polling), segment->begin, segment->end,
-                               1 - inside);
+            if (segment->state == State::polling)
+                coverage.add_share(categories_.of(State::polling), segment->begin, segment->end,
+                                   1 - inside);
         }
     }
 

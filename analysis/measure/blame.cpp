@@ -51,88 +51,112 @@ std::uint32_t CostSplitter::stretch_of(CauseKind kind, PlaceId after, PlaceId be
     return id;
 }
 
-std::uint32_t CostSplitter::stretch_of(const Calls &calls, const Segment &segment)
+CostSplitter::Stretch &CostSplitter::touch(std::uint32_t id)
 {
-    const PlaceId before = segment.next < calls.size() ? calls.place[segment.next] : none;
-    if (is_transfer(segment.state))
-        return stretch_of(CauseKind::transfer, none, before);
-    return stretch_of(CauseKind::computing, segment.next > 0 ? calls.place[segment.next - 1] : none,
-                      before);
+    if (stretches_[id].late == 0 && stretches_[id].waiter == 0)
+        touched_.push_back(id);
+    return stretches_[id];
 }
 
-// Returns the rest of the segment's length.
-Time CostSplitter::take_off_preemption(ThreadId id, const Segment &segment, Totals &totals)
+// Calls add(stretch, time) for a segment's computing and its transfer, without preemption.
+template <class Add>
+void CostSplitter::split(ThreadId id, const Segment &segment, Totals &totals, Add add)
 {
     const Thread &thread = trace_.threads[id];
+    const bool computes = is_computing(thread, segment);
+    if (!computes && !is_transfer(segment.state))
+        return;
     const Interval span{segment.begin, segment.end};
     const Time preempted =
         thread.outages.empty() ? 0 : lost_in(thread, span, outage_hints_[id]).all_preempted();
+    const Time length = span.length() - preempted;
+    const Time transfer = computes ? std::max<Time>(segment.inside - preempted, 0) : length;
     totals.preempted += preempted;
-    return span.length() - preempted;
+    totals.transfer += transfer;
+    totals.computing += length - transfer;
+
+    const Calls &calls = thread.calls;
+    const PlaceId before = segment.next < calls.size() ? calls.place[segment.next] : none;
+    const PlaceId after = segment.next > 0 ? calls.place[segment.next - 1] : none;
+    if (transfer > 0)
+        add(touch(stretch_of(CauseKind::transfer, none, before)), transfer);
+    if (length > transfer)
+        add(touch(stretch_of(CauseKind::computing, after, before)), length - transfer);
 }
 
 CostSplitter::Totals CostSplitter::scan_late(const Comparison &comparison)
 {
     const ThreadId late = comparison.wait.cause;
-    const Calls &calls = trace_.threads[late].calls;
     Totals totals;
     Segments &segments = segments_[late];
     for (segments.seek({comparison.since, comparison.wait.end}); segments.next();
          ++segments_read_) {
+        const Interval span{segments->begin, segments->end};
         if (segments->state == State::waiting && segments->wait < comparison.open_waits) {
-            const Time length = segments->end - segments->begin;
-            totals.waiting += length;
-            late_waits_.emplace_back(segments->wait, length);
-        } else if (is_computing(trace_.threads[late], *segments) || is_transfer(segments->state)) {
-            const Time length = take_off_preemption(late, *segments, totals);
-            if (length == 0)
-                continue;
-            (is_transfer(segments->state) ? totals.transfer : totals.computing) += length;
-            const std::uint32_t id = stretch_of(calls, *segments);
-            Stretch &stretch = stretches_[id];
-            if (stretch.late == 0)
-                touched_.push_back(id);
-            stretch.late += length;
-            if (length > stretch.longest.length())
-                stretch.longest = {segments->begin, segments->end};
+            totals.waiting += span.length();
+            late_waits_.emplace_back(segments->wait, span.length());
         }
+        split(late, *segments, totals, [&](Stretch &stretch, Time time) {
+            stretch.late += time;
+            ++stretch.runs;
+            if (time > stretch.longest_time) {
+                stretch.longest = span;
+                stretch.longest_time = time;
+            }
+        });
     }
     return totals;
-}
-
-// The late thread's stretch that matches one of the waiter's. Code that branches by rank, such as
-// into a send and a receive, still starts from the same call.
-CostSplitter::Stretch *CostSplitter::counterpart_of(std::uint32_t id)
-{
-    constexpr std::size_t most_searched = 32;
-    Stretch &own = stretches_[id];
-    if (own.late > 0)
-        return &own;
-    for (std::size_t index = 0;
-         own.kind == CauseKind::computing && index < std::min(touched_.size(), most_searched);
-         ++index)
-        if (Stretch &other = stretches_[touched_[index]];
-            other.kind == own.kind && other.after == own.after)
-            return &other;
-    return nullptr;
 }
 
 CostSplitter::Totals CostSplitter::scan_waiter(const Comparison &comparison)
 {
-    const Calls &calls = trace_.threads[comparison.waiter].calls;
     Totals totals;
     Segments &segments = segments_[comparison.waiter];
     for (segments.seek({comparison.since, comparison.wait.begin}); segments.next();
-         ++segments_read_) {
-        if (!is_computing(trace_.threads[comparison.waiter], *segments) &&
-            !is_transfer(segments->state))
-            continue;
-        const Time length = take_off_preemption(comparison.waiter, *segments, totals);
-        (is_transfer(segments->state) ? totals.transfer : totals.computing) += length;
-        if (Stretch *stretch = counterpart_of(stretch_of(calls, *segments)))
-            stretch->waiter += length;
-    }
+         ++segments_read_)
+        split(comparison.waiter, *segments, totals,
+              [](Stretch &stretch, Time time) { stretch.waiter += time; });
     return totals;
+}
+
+// Sets what mostly the waiter computed against what mostly the late thread did, the longest first.
+// Code that branches by rank, such as into a send and a receive, often starts from the same call.
+void CostSplitter::pair_counterparts()
+{
+    constexpr int most_pairs = 8;
+    const auto best = [&](auto merit) {
+        Stretch *found = nullptr;
+        Time most = 0;
+        for (const std::uint32_t id : touched_)
+            if (Stretch &stretch = stretches_[id];
+                stretch.kind == CauseKind::computing && merit(stretch) > most) {
+                most = merit(stretch);
+                found = &stretch;
+            }
+        return found;
+    };
+    for (int pair = 0; pair < most_pairs; ++pair) {
+        Stretch *waiter = best([](const Stretch &stretch) {
+            return stretch.waiter > 2 * stretch.late ? -stretch.excess() : 0;
+        });
+        Stretch *late = !waiter ? nullptr : best([&](const Stretch &stretch) {
+            const bool is_twin =
+                stretch.after == waiter->after && 2 * stretch.excess() > -waiter->excess();
+            return stretch.late > 2 * stretch.waiter ? stretch.excess() + (is_twin ? forever : 0)
+                                                     : 0;
+        });
+        if (!late)
+            return;
+        const Time shared = std::min(late->excess(), -waiter->excess());
+        late->waiter += shared;
+        waiter->waiter -= shared;
+        const std::uint32_t id =
+            counterpart_ids_.at(pair_key(late->before, waiter->before),
+                                static_cast<std::uint32_t>(counterparts_.size()));
+        if (id == counterparts_.size())
+            counterparts_.push_back({late->before, waiter->before});
+        counterparts_[id].time_s += seconds(shared);
+    }
 }
 
 std::size_t CostSplitter::settle(const Comparison &comparison, std::vector<double> &passed)
@@ -156,12 +180,14 @@ std::size_t CostSplitter::settle(const Comparison &comparison, std::vector<doubl
                       (comparison.late_call + 1 < calls.size() || calls.enter.back() >= wait.end);
     const PlaceId place = came ? calls.place[comparison.late_call] : PlaceId(none);
     if (computing > 0) {
+        pair_counterparts();
         share_out(comparison, CauseKind::computing, cost_of(computing));
         if (observer_)
             observer_({{wait.cause, {comparison.since, wait.end}, late.computing},
                        {comparison.waiter, {comparison.since, wait.begin}, waiter.computing},
                        place,
-                       cost_of(computing)});
+                       cost_of(computing),
+                       comparison.finished_early});
     }
     if (transfer > 0)
         share_out(comparison, CauseKind::transfer, cost_of(transfer));
@@ -188,20 +214,27 @@ void CostSplitter::share_out(const Comparison &comparison, CauseKind kind, doubl
 {
     const auto excess_of = [&](std::uint32_t id) {
         const Stretch &stretch = stretches_[id];
-        return stretch.kind == kind ? std::max<Time>(stretch.late - stretch.waiter, 0) : 0;
+        return stretch.kind == kind ? std::max<Time>(stretch.excess(), 0) : 0;
     };
     Time total = 0;
     for (const std::uint32_t id : touched_)
         total += excess_of(id);
     const double cost_per_ns = cost_s / static_cast<double>(total);
-    for (const std::uint32_t id : touched_)
-        if (const Time excess = excess_of(id); excess > 0)
-            charge(comparison, id, stretches_[id].longest,
-                   cost_per_ns * static_cast<double>(excess));
+    for (const std::uint32_t id : touched_) {
+        const Time excess = excess_of(id);
+        if (excess == 0)
+            continue;
+        // How far its longest run stands above the others.
+        const Stretch &stretch = stretches_[id];
+        const Time peak = stretch.longest_time - (stretch.late - stretch.longest_time) /
+                                                     std::max<Time>(stretch.runs - 1, 1);
+        charge(comparison, id, stretch.longest, cost_per_ns * static_cast<double>(excess),
+               static_cast<double>(std::min(peak, excess)) / static_cast<double>(excess));
+    }
 }
 
 void CostSplitter::charge(const Comparison &comparison, std::uint32_t stretch, Interval instance,
-                          double cost_s)
+                          double cost_s, double peak_share)
 {
     const Wait &wait = comparison.wait;
     const RankId rank = trace_.threads[wait.cause].rank;
@@ -216,7 +249,8 @@ void CostSplitter::charge(const Comparison &comparison, std::uint32_t stretch, I
     }
     Cause &cause = causes_[id];
     cause.cost_s += cost_s;
-    ++cause.waits;
+    cause.waits += comparison.finished_early ? 0 : 1;
+    cause.peaks.add(peak_share * cost_s, instance);
     if (wait.kind == WaitKind::no_progress && cause.kind != CauseKind::preempted)
         cause.no_progress_s += cost_s;
     const Rank &waiter = trace_.ranks[trace_.threads[comparison.waiter].rank];
@@ -237,6 +271,7 @@ Causes CostSplitter::finish()
     for (const Cause &cause : causes_)
         result.caused_wait_s[cause.rank] += cause.cost_s;
     result.causes = std::move(causes_);
+    result.counterparts = std::move(counterparts_);
     std::ranges::stable_sort(result.causes, std::greater(), &Cause::cost_s);
     return result;
 }

@@ -13,8 +13,9 @@ struct Comparison {
     const Wait &wait;
     double cost_s; // the wait itself, and what later waits passed on to it
     Time since;
-    CallId late_call;       // that the late thread entered at the wait's end; may be none
-    std::size_t open_waits; // the late thread's waits from this index on are already settled
+    CallId late_call;            // that the late thread entered at the wait's end; may be none
+    std::size_t open_waits;      // the late thread's waits from this index on are already settled
+    bool finished_early = false; // the wait is none: the waiter was done
 };
 
 class CostSplitter
@@ -36,6 +37,10 @@ private:
         Time late = 0;
         Time waiter = 0;
         Interval longest{}; // on the late thread
+        Time longest_time = 0;
+        std::uint32_t runs = 0; // of the late thread
+
+        Time excess() const { return late - waiter; }
     };
     struct Totals {
         Time computing = 0;
@@ -45,14 +50,15 @@ private:
     };
 
     std::uint32_t stretch_of(CauseKind kind, PlaceId after, PlaceId before);
-    std::uint32_t stretch_of(const Calls &calls, const Segment &segment);
-    Stretch *counterpart_of(std::uint32_t id);
-    Time take_off_preemption(ThreadId thread, const Segment &segment, Totals &totals);
+    Stretch &touch(std::uint32_t id);
+    template <class Add>
+    void split(ThreadId thread, const Segment &segment, Totals &totals, Add add);
+    void pair_counterparts();
     Totals scan_late(const Comparison &comparison);
     Totals scan_waiter(const Comparison &comparison);
     void share_out(const Comparison &comparison, CauseKind kind, double cost_s);
     void charge(const Comparison &comparison, std::uint32_t stretch, Interval instance,
-                double cost_s);
+                double cost_s, double peak_share = 1);
 
     const Trace &trace_;
     const ExcessObserver &observer_;
@@ -66,6 +72,8 @@ private:
     std::vector<std::pair<std::uint32_t, Time>> late_waits_;
     FlatMap<std::uint64_t, std::uint32_t> cause_ids_; // by rank and stretch
     std::vector<Cause> causes_;
+    FlatMap<std::uint64_t, std::uint32_t> counterpart_ids_; // by both places
+    std::vector<Counterpart> counterparts_;
 };
 
 } // namespace tlog

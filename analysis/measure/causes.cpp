@@ -23,7 +23,8 @@ class CauseFinder
 {
 public:
     CauseFinder(const Trace &trace, const Selection &selection, const ExcessObserver &observer)
-        : trace_(trace), splitter_(trace, observer), lanes_(trace.threads.size())
+        : trace_(trace), selection_(selection), observer_(observer), splitter_(trace, observer),
+          lanes_(trace.threads.size())
     {
         for (ThreadId id = 0; id < lanes_.size(); ++id) {
             lanes_[id].costs = own_costs(id, selection);
@@ -38,6 +39,7 @@ public:
     {
         constexpr std::size_t stride = 1 << 16;
         std::size_t reported = 0;
+        Causes finishing = explain_finishing_early();
         while (!latest_.empty()) {
             settle_ties();
             if (progress && settled_ >= reported) {
@@ -49,6 +51,9 @@ public:
         }
         Causes causes = splitter_.finish();
         causes.shortened_comparisons = shortened_;
+        std::ranges::copy_if(finishing.causes, std::back_inserter(causes.of_finishing_early),
+                             [](const Cause &cause) { return cause.kind == CauseKind::computing; });
+        std::ranges::copy(finishing.counterparts, std::back_inserter(causes.counterparts));
         return causes;
     }
 
@@ -127,30 +132,77 @@ private:
         }
         for (const ThreadId id : tie_)
             ++lanes_[last_open(id).cause].dependants;
-        for (const bool breaks_cycles : {false, true}) {
-            for (ThreadId id : tie_) {
-                while (lanes_[id].in_tie && (breaks_cycles || lanes_[id].dependants == 0)) {
-                    const ThreadId cause = last_open(id).cause;
-                    settle(id);
-                    --lanes_[cause].dependants;
-                    id = cause;
-                }
+        for (ThreadId id : tie_) {
+            while (lanes_[id].in_tie && lanes_[id].dependants == 0) {
+                const ThreadId cause = last_open(id).cause;
+                close_last(id);
+                settle(id);
+                --lanes_[cause].dependants;
+                id = cause;
             }
+        }
+        for (const ThreadId id : tie_)
+            if (lanes_[id].in_tie)
+                settle_cycle(id);
+    }
+
+    // A cycle has no first cause: its members share its cost, and pass none of it around.
+    void settle_cycle(ThreadId id)
+    {
+        std::vector<ThreadId> cycle;
+        double cost_s = 0;
+        while (lanes_[id].in_tie) {
+            cycle.push_back(id);
+            id = last_open(id).cause;
+            close_last(cycle.back());
+            cost_s += closed_cost(cycle.back());
+        }
+        for (const ThreadId member : cycle) {
+            closed_cost(member) = cost_s / static_cast<double>(cycle.size());
+            settle(member);
         }
     }
 
-    void settle(ThreadId id)
+    void close_last(ThreadId id)
     {
-        Lane &lane = lanes_[id];
-        const Wait &wait = last_open(id);
-        const double cost = lane.costs[--lane.open];
-        lane.in_tie = false;
+        --lanes_[id].open;
+        lanes_[id].in_tie = false;
         ++settled_;
         schedule(id);
-        prefetch_before(id, wait.call);
-        if (cost <= 0)
-            return;
+    }
 
+    double &closed_cost(ThreadId id) { return lanes_[id].costs[lanes_[id].open]; }
+
+    void settle(ThreadId id)
+    {
+        const Wait &wait = trace_.threads[id].waits[lanes_[id].open];
+        prefetch_before(id, wait.call);
+        if (closed_cost(id) > 0)
+            compare(splitter_, id, wait, closed_cost(id), false);
+    }
+
+    // As though each rank had waited in MPI_Finalize for the last one.
+    Causes explain_finishing_early()
+    {
+        CostSplitter splitter(trace_, observer_);
+        const auto last = std::ranges::max_element(
+            trace_.ranks, {}, [](const Rank &rank) { return rank.active.end; });
+        for (RankId rank = 0; rank < std::ssize(trace_.ranks); ++rank) {
+            const Time early = finished_early(trace_, selection_, rank).length();
+            const ThreadId id = trace_.ranks[rank].first_thread;
+            const Time end = trace_.ranks[rank].active.end;
+            const CallId call = trace_.threads[id].calls.last_entered_by(end);
+            if (early > 0 && call != none)
+                compare(splitter, id,
+                        {end, last->active.end, call, last->first_thread, WaitKind::all_members},
+                        seconds(early), true);
+        }
+        return splitter.finish();
+    }
+
+    void compare(CostSplitter &splitter, ThreadId id, const Wait &wait, double cost_s,
+                 bool finished_early)
+    {
         Lane &late = lanes_[wait.cause];
         const Calls &late_calls = trace_.threads[wait.cause].calls;
         late.call_hint = partition_point_near(late_calls.enter, late.call_hint,
@@ -169,10 +221,11 @@ private:
         };
         limit(late_calls, late.call_hint);
         limit(trace_.threads[id].calls, wait.call);
-        shortened_ += is_cut ? 1 : 0;
-        credit_ -= static_cast<std::int64_t>(splitter_.settle(
-            {id, wait, cost, since, static_cast<CallId>(late.call_hint - 1), late.open},
-            late.costs));
+        shortened_ += is_cut && !finished_early ? 1 : 0;
+        credit_ -= static_cast<std::int64_t>(
+            splitter.settle({id, wait, cost_s, since, static_cast<CallId>(late.call_hint - 1),
+                             finished_early ? 0 : late.open, finished_early},
+                            late.costs));
     }
 
     // Two threads are in step when one has waited for the other, or both for the same arrival.
@@ -204,6 +257,8 @@ private:
     }
 
     const Trace &trace_;
+    const Selection &selection_;
+    const ExcessObserver &observer_;
     CostSplitter splitter_;
     std::vector<Lane> lanes_;
     std::priority_queue<std::pair<Time, ThreadId>> latest_; // each thread's last open wait

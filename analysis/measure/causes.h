@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/base/progress.h"
+#include "analysis/measure/peaks.h"
 #include "analysis/measure/selection.h"
 
 namespace tlog
@@ -30,12 +31,24 @@ struct Cause {
     ThreadId worst_thread = none;
     Interval worst_stretch;
     CallRef worst_waiter;
+    Peaks peaks; // the part of the cost that single runs of the stretch make
+};
+
+// Ranks may leave the same code through different calls, as when one sends and the other receives.
+// Here late ranks computed up to `late` while those that waited computed up to `waiter` instead.
+struct Counterpart {
+    PlaceId late = none;
+    PlaceId waiter = none;
+    double time_s = 0; // that both sides spent, summed over the waits
 };
 
 struct Causes {
     // For every rank, selected or not. They add up to the selected ranks' waiting in a Summary.
     std::vector<double> caused_wait_s;
     std::vector<Cause> causes; // costliest first; they add up to the same
+    // The last rank's computing, for which the selected ranks finished early. No part of the above.
+    std::vector<Cause> of_finishing_early;
+    std::vector<Counterpart> counterparts;
     // Waits whose two ranks were compared over less than the time since they last synchronised.
     std::uint64_t shortened_comparisons = 0;
 };

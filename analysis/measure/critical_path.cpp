@@ -67,8 +67,9 @@ CriticalPath find_critical_path(const Trace &trace, const Selection &selection,
         if (!cursor)
             cursor.emplace(trace, step.thread);
         for (cursor->seek({step.begin, step.end}); cursor->next();)
-            computing +=
-                (*cursor)->state == State::computing ? (*cursor)->end - (*cursor)->begin : 0;
+            computing += (*cursor)->state == State::computing
+                             ? (*cursor)->end - (*cursor)->begin - (*cursor)->inside
+                             : 0;
     }
     std::ranges::transform(by_rank, path.by_rank_s.begin(), seconds);
     path.compute_s = seconds(computing);

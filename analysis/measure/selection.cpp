@@ -1,5 +1,7 @@
 #include "analysis/measure/selection.h"
 
+#include "analysis/model/lookup.h"
+
 #include <algorithm>
 
 namespace tlog
@@ -79,6 +81,22 @@ Time Windows::overlap(Interval interval) const
          window != intervals_.end() && window->begin < interval.end; ++window)
         total += std::min(interval.end, window->end) - std::max(interval.begin, window->begin);
     return std::max<Time>(total, 0);
+}
+
+Interval finished_early(const Trace &trace, const Selection &selection, RankId rank)
+{
+    const Rank &owner = trace.ranks[rank];
+    const auto finalizes = [&](const Thread &thread) {
+        const CallId call = thread.calls.last_entered_by(owner.active.end);
+        return call != none && function_of(trace, thread.calls.place[call]).role == Role::finalize;
+    };
+    const auto first = trace.threads.begin() + owner.first_thread;
+    const Interval early{std::max(owner.active.end, selection.range.begin),
+                         std::min(trace.active.end, selection.range.end)};
+    return early.length() > 0 && selection.region == none && selection.has_rank(rank) &&
+                   std::any_of(first, first + owner.thread_count, finalizes)
+               ? early
+               : Interval{};
 }
 
 std::vector<Interval> split_evenly(Interval range, std::size_t parts)

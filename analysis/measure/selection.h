@@ -17,6 +17,8 @@ struct Selection {
 
 std::vector<RankId> selected_ranks(const Trace &trace, const Selection &selection);
 Interval active_range(const Trace &trace, const Selection &selection); // within Trace::active
+// The selected time from a rank's MPI_Finalize to the last rank's. It lies in no region.
+Interval finished_early(const Trace &trace, const Selection &selection, RankId rank);
 std::vector<Interval> split_evenly(Interval range,
                                    std::size_t parts); // fewer if some would be empty
 

@@ -37,7 +37,7 @@ void add_row(std::vector<ProfileRow> &rows, const RowTally &tally, FunctionId fu
     if (tally.calls > 0 || tally.time > 0)
         rows.push_back({function, place, tally.calls, tally.failed_polls, tally.bytes,
                         tally.time / 1e9, tally.wait / 1e9, tally.polling / 1e9, tally.longest,
-                        tally.longest_thread});
+                        tally.longest_thread, seconds(tally.longest_time)});
 }
 
 void fill_profile(const Trace &trace, const SummaryTally &tally, Summary &summary)

@@ -22,8 +22,9 @@ struct RankSummary {
     RankId rank = 0;
     TimeSplit time;
     std::array<double, wait_kind_count> wait_by_kind{}; // seconds, by WaitKind
-    std::uint64_t calls = 0;                            // each folded poll counts
-    std::uint64_t bytes_sent = 0;                       // in messages and collectives
+    double finished_early_s = 0;  // from its MPI_Finalize to the last rank's; no part of `time`
+    std::uint64_t calls = 0;      // each folded poll counts
+    std::uint64_t bytes_sent = 0; // in messages and collectives
     std::uint64_t bytes_received = 0;
     std::uint64_t one_sided_bytes = 0;
     double one_sided_s = 0; // a part of waiting and transfer
@@ -40,9 +41,10 @@ struct ProfileRow {
     std::uint64_t bytes = 0; // of the operations that the calls started
     double time_s = 0;       // for a region, with all that it contains, and recursion counted once
     double wait_s = 0;
-    double polling_s = 0; // the whole length of failed polls, waiting or not
+    double polling_s = 0; // spinning on failed polls, waiting or not
     Interval longest;     // its longest instance, not clipped
     ThreadId longest_thread = none;
+    double longest_s = 0; // that instance's part of `time_s`
 };
 
 // The POP metrics, from 0 to 1.

@@ -22,6 +22,18 @@ bool is_profiled(State state)
     return state != State::paused && state != State::tracer;
 }
 
+Time profiled_time(const Thread &thread, const Windows &windows, Interval instance)
+{
+    Time time = windows.overlap(instance);
+    for (auto interlude =
+             std::ranges::upper_bound(thread.interludes, instance.begin, {}, &Interlude::end);
+         interlude != thread.interludes.end() && interlude->begin < instance.end; ++interlude)
+        if (!is_profiled(interlude->state))
+            time -= windows.overlap({std::max(interlude->begin, instance.begin),
+                                     std::min(interlude->end, instance.end)});
+    return time;
+}
+
 void add_balance(Balance &balance, RankId rank, const StateTimes &times, Time threads)
 {
     Time elapsed = -times[at(State::paused)] - times[at(State::outside)];
@@ -93,12 +105,12 @@ void Balance::merge(const Balance &other)
     least_paused = std::min(least_paused, other.least_paused);
 }
 
-void RowTally::offer_longest(Interval instance, ThreadId thread)
+void RowTally::offer_longest(Interval instance, Time counted, ThreadId thread)
 {
-    if (instance.length() > longest.length() ||
-        (instance.length() == longest.length() && thread < longest_thread)) {
+    if (counted > longest_time || (counted == longest_time && thread < longest_thread)) {
         longest = instance;
         longest_thread = thread;
+        longest_time = counted;
     }
 }
 
@@ -110,7 +122,7 @@ void RowTally::merge(const RowTally &other)
     time += other.time;
     wait += other.wait;
     polling += other.polling;
-    offer_longest(other.longest, other.longest_thread);
+    offer_longest(other.longest, other.longest_time, other.longest_thread);
 }
 
 // Opens and closes a thread's regions as its segments pass.
@@ -128,10 +140,10 @@ public:
         Time now = segment.begin;
         for (Time edge = next_edge(); edge < segment.end; edge = next_edge()) {
             if (edge > now)
-                run(segment.state, edge - std::exchange(now, edge));
+                run(segment, edge - std::exchange(now, edge));
             cross_edge();
         }
-        run(segment.state, segment.end - now);
+        run(segment, segment.end - now);
     }
 
     void finish()
@@ -153,8 +165,12 @@ private:
         return std::min(next_begin(), open_.empty() ? forever : open_.top().first);
     }
 
-    void run(State state, Time length)
+    void run(const Segment &segment, Time length)
     {
+        const State state = segment.state;
+        if (state == State::computing && segment.inside > 0)
+            meter_.compute -= static_cast<Time>(static_cast<__int128>(segment.inside) * length /
+                                                (segment.end - segment.begin));
         meter_.time += is_own_ && is_profiled(state) ? length : 0;
         meter_.wait += is_own_ && state == State::waiting ? length : 0;
         meter_.compute += state == State::computing ? length : 0;
@@ -212,6 +228,7 @@ RankSummary SummaryTally::add_rank(RankId rank)
         add_times(id, windows, summary);
         add_counts(id, windows, summary);
     }
+    summary.finished_early_s = seconds(finished_early(trace_, selection_, rank).length());
     finish_rank(summary);
     return summary;
 }
@@ -247,13 +264,16 @@ void SummaryTally::add_times(ThreadId id, const Windows &windows, RankSummary &s
                 continue;
             const PlaceId place = thread.calls.place[segment.next];
             RowTally &row = places[place];
-            row.time += static_cast<double>(length);
+            const auto in_call =
+                static_cast<double>(segment.state == State::computing ? segment.inside : length);
+            row.time += in_call;
             if (waits) {
                 row.wait += static_cast<double>(length);
                 waits_[static_cast<std::size_t>(thread.waits[segment.wait].kind)] += length;
             }
-            if ((thread.calls.flags[segment.next] & call_failed_poll) != 0)
-                row.polling += static_cast<double>(length);
+            if ((thread.calls.flags[segment.next] & (call_failed_poll | call_then_sleeps)) ==
+                call_failed_poll)
+                row.polling += in_call;
             if (function_of(trace_, place).role == Role::one_sided)
                 one_sided += length;
         }
@@ -287,13 +307,25 @@ void SummaryTally::add_counts(ThreadId id, const Windows &windows, RankSummary &
     const Thread &thread = trace_.threads[id];
     const Calls &calls = thread.calls;
     const Rank &rank = trace_.ranks[thread.rank];
+    const auto offer_longest = [&](RowTally &row, Interval instance, Time most) {
+        if (most >= row.longest_time)
+            row.offer_longest(instance, std::min(most, profiled_time(thread, windows, instance)),
+                              id);
+    };
     for (const Interval window : windows.intervals()) {
         const CallId first = calls.last_entered_by(window.begin - 1) + 1;
         const CallId end = calls.last_entered_by(window.end - 1) + 1;
         for (CallId call = first; call < end; ++call) {
             RowTally &row = places[calls.place[call]];
             ++row.calls;
-            row.offer_longest({calls.enter[call], calls.leave[call]}, id);
+            const Interval instance{calls.enter[call], calls.leave[call]};
+            // Folded polls have no lengths of their own, so their mean stands for them.
+            const Polls *polls =
+                (calls.flags[call] & call_failed_poll) != 0 ? polls_of(thread, call) : nullptr;
+            if (thread.working)
+                offer_longest(row, instance,
+                              polls ? polls->inside / static_cast<Time>(polls->count)
+                                    : instance.length());
             summary.calls +=
                 function_of(trace_, calls.place[call]).role != Role::unrecorded ? 1 : 0;
         }
@@ -316,7 +348,8 @@ void SummaryTally::add_counts(ThreadId id, const Windows &windows, RankSummary &
     for (const Region &region : thread.regions) {
         if (windows.contains(region.begin)) {
             regions[region.function].calls += region.resumed ? 0 : 1;
-            regions[region.function].offer_longest({region.begin, region.end}, id);
+            offer_longest(regions[region.function], {region.begin, region.end},
+                          region.end - region.begin);
         }
     }
 }

@@ -30,8 +30,9 @@ struct RowTally {
     double polling = 0;
     Interval longest;
     ThreadId longest_thread = none;
+    Time longest_time = 0;
 
-    void offer_longest(Interval instance, ThreadId thread);
+    void offer_longest(Interval instance, Time counted, ThreadId thread);
     void merge(const RowTally &other);
 };
 

@@ -97,7 +97,7 @@ void ThreadSweep::step(std::size_t index)
                       (segment.end <= thread.span.begin || segment.begin >= thread.span.end);
         if (segment.state == State::transfer)
             lane.transfer = whole_share;
-        else if (segment.inside > 0)
+        else if (segment.state == State::polling)
             lane.transfer = static_cast<std::int64_t>(static_cast<__int128>(segment.inside) *
                                                       whole_share / (segment.end - segment.begin));
         ends_.emplace(segment.end, index);

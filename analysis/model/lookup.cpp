@@ -106,9 +106,13 @@ Time start_of_polling(const Thread &thread, CallId call)
     Time start = calls.enter[call];
     Time long_gaps = 0;
     for (CallId poll = call; poll > 0 && (calls.flags[poll - 1] & call_failed_poll) != 0; --poll) {
+        // An interrupt can make a few polls of a spin look like work.
+        if ((calls.flags[poll - 1] & call_between_work) != 0)
+            long_gaps += calls.leave[poll - 1] - calls.enter[poll - 1];
         const Time gap = calls.enter[poll] - calls.leave[poll - 1];
         long_gaps += gap > short_gap ? gap : 0;
-        if (long_gaps <= (calls.enter[call] - calls.enter[poll - 1]) / share_of_long_gaps)
+        if ((calls.flags[poll - 1] & call_between_work) == 0 &&
+            long_gaps <= (calls.enter[call] - calls.enter[poll - 1]) / share_of_long_gaps)
             start = calls.enter[poll - 1];
     }
     return start;

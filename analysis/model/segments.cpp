@@ -70,7 +70,7 @@ void Segments::classify_call()
             return static_cast<Time>(static_cast<__int128>(time - enter) *
                                      thread_.polls[polls_].inside / length);
         };
-        segment_.state = State::polling;
+        segment_.state = (flags & call_between_work) != 0 ? State::computing : State::polling;
         segment_.inside = inside_by(segment_.end) - inside_by(segment_.begin);
     }
 }

@@ -11,8 +11,8 @@ namespace tlog
 struct Segment {
     Time begin = 0;
     Time end = 0;
-    // The polls of a folded run have no times of their own: this much of a `polling` segment,
-    // spread evenly, is transfer. It is 0 for other states.
+    // The polls of a folded run have no times of their own: this much of a segment that is
+    // `polling` or `computing` in their gaps, spread evenly, is transfer. It is 0 elsewhere.
     Time inside = 0;
     CallId call = none;        // the call that it lies in; none between calls
     CallId next = 0;           // the first call that ends after `begin`; may be Calls::size()

@@ -15,7 +15,7 @@ enum class State : std::uint8_t {
     waiting,
     transfer,
     io,
-    polling, // the gaps inside a folded run of failed polls
+    polling, // spinning or sleeping between failed polls
     idle,
     paused,
     tracer,
@@ -24,10 +24,12 @@ enum class State : std::uint8_t {
 constexpr std::size_t state_count = 9;
 
 enum CallFlag : std::uint8_t {
-    call_failed_poll = 1, // one or more polls that found nothing; see Thread::polls
-    call_unfinished = 2,  // never returned; see Trace::open_calls
-    call_io = 4,          // an MPI-IO call, or one that completes nothing but I/O
-    call_outside = 8,     // MPI_Init or MPI_Finalize
+    call_failed_poll = 1,   // one or more polls that found nothing; see Thread::polls
+    call_unfinished = 2,    // never returned; see Trace::open_calls
+    call_io = 4,            // an MPI-IO call, or one that completes nothing but I/O
+    call_outside = 8,       // MPI_Init or MPI_Finalize
+    call_between_work = 16, // failed polls whose gaps are computing
+    call_then_sleeps = 32,  // a failed poll that includes the sleep up to the next poll
 };
 
 // The MPI calls, as columns of one length. Calls never overlap, so both time columns are sorted.

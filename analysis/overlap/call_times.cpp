@@ -35,8 +35,7 @@ void each_within(const std::vector<Item> &items, std::size_t &hint, Interval wit
 double mpi_share(const Thread &thread, const Polls &polls)
 {
     const Time length = thread.calls.leave[polls.call] - thread.calls.enter[polls.call];
-    if (polls.count < 2 || length <= polls.inside ||
-        static_cast<std::uint64_t>(length - polls.inside) / (polls.count - 1) < spin_gap)
+    if ((thread.calls.flags[polls.call] & call_between_work) == 0)
         return 1;
     return static_cast<double>(polls.inside) / static_cast<double>(length);
 }

@@ -31,16 +31,18 @@ void Sweep::add(const Segment &segment, Time length)
     switch (segment.state) {
     case State::computing:
     case State::idle: {
+        if (segment.call != none && segment.state == State::computing) {
+            outside =
+                length - static_cast<Time>(static_cast<double>(length) *
+                                           mpi_share(thread_, *polls_of(thread_, segment.call)));
+            break;
+        }
         const bool spins = segment.next > 0 && segment.end - segment.begin < spin_gap &&
                            (thread_.calls.flags[segment.next - 1] & call_failed_poll) != 0;
         outside = spins ? 0 : length;
         break;
     }
     case State::polling:
-        if (const Polls *polls = polls_of(thread_, segment.call))
-            outside = length -
-                      static_cast<Time>(static_cast<double>(length) * mpi_share(thread_, *polls));
-        break;
     case State::waiting:
     case State::transfer:
     case State::io:

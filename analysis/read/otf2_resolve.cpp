@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <set>
 
 namespace tlog
 {
@@ -47,6 +48,13 @@ Key key_named(std::string_view name)
 TracedCalls &traced_calls(Rank &rank)
 {
     return rank.traced_calls ? *rank.traced_calls : rank.traced_calls.emplace();
+}
+
+bool is_of_accelerator(OTF2_Paradigm paradigm)
+{
+    return paradigm == OTF2_PARADIGM_CUDA || paradigm == OTF2_PARADIGM_HIP ||
+           paradigm == OTF2_PARADIGM_OPENCL || paradigm == OTF2_PARADIGM_OPENACC ||
+           paradigm == OTF2_PARADIGM_KOKKOS;
 }
 
 class Resolver
@@ -97,8 +105,10 @@ private:
         // Other writers' lengths cannot be trusted; ten years rule out overflow in sums.
         constexpr Time ten_years = 315'576'000'000'000'000;
         tables_.latest = ten_years;
-        if (trace_.format == Format::tlog && raw_.length > 0 && raw_.length < ten_years / 2)
+        if (trace_.format == Format::tlog && raw_.length > 0 && raw_.length < ten_years / 2) {
             tables_.latest = 2 * static_cast<Time>(raw_.length) + 1'000'000'000;
+            trace_.span.end = static_cast<Time>(raw_.length); // for a running job, the present
+        }
     }
 
     void resolve_texts()
@@ -141,12 +151,19 @@ private:
                              std::ranges::none_of(raw_.regions, [](const auto &entry) {
                                  return entry.second.paradigm == OTF2_PARADIGM_MPI;
                              });
+        std::set<std::string> on_host;
+        for (const auto &[ref, region] : raw_.regions)
+            if (trace_.format != Format::tlog && !is_of_accelerator(region.paradigm))
+                on_host.insert(function_of(region, by_name).name);
         std::map<std::pair<std::string, Role>, FunctionId> known;
         for (const auto &[ref, region] : raw_.regions) {
             // The functions on our stacks are never entered.
             if (trace_.format == Format::tlog && region.paradigm == OTF2_PARADIGM_SAMPLING)
                 continue;
             Function function = function_of(region, by_name);
+            // The function that launches a kernel has the kernel's name.
+            if (is_of_accelerator(region.paradigm) && on_host.contains(function.name))
+                function.name += " [GPU]";
             const auto [entry, is_new] =
                 known.try_emplace({function.name, function.role}, trace_.functions.size());
             if (is_new)

@@ -3,6 +3,7 @@
 #include "analysis/base/trim.h"
 #include "analysis/read/limits.h"
 #include "analysis/read/sample_builder.h"
+#include "analysis/read/scorep_bytes.h"
 
 #include <fmt/core.h>
 
@@ -139,7 +140,7 @@ void RankBuilder::take_thread_record(const Record &record)
     }
 }
 
-void RankBuilder::take_operation(const Record &record)
+void RankBuilder::take_operation(Record record)
 {
     // Other tools also record the I/O below and beside MPI's.
     const bool is_io = row_of(record.kind).family == RecordFamily::io;
@@ -147,6 +148,8 @@ void RankBuilder::take_operation(const Record &record)
         return;
     if (record.kind == RecordKind::collective_end)
         call_.in_collective = false;
+    if (record.collective != CollectiveKind::unknown && trace_.creator.starts_with("Score-P"))
+        count_buffers_once(trace_, thread_->rank, record);
     if (call_.id != none)
         return operations_.take(record, call_.id, true);
     ++harvest_.counters[Counter::records_outside_calls];
@@ -393,9 +396,14 @@ void RankBuilder::finish()
 {
     harvest_.open_calls = operations_.finish();
     trim(rank_.operations);
+    std::ranges::stable_sort(switches_, {}, &std::pair<Time, bool>::first);
+    // A rank that is outside MPI has written nothing since its last call, yet it goes on.
+    if (trace_.state == RunState::running && span_.begin <= span_.end && !finalized_ &&
+        harvest_.damage.empty() && (switches_.empty() || !switches_.back().second))
+        trace_.threads[rank_.first_thread].span.end = span_.end =
+            std::max(span_.end, trace_.span.end);
     find_active_time();
 
-    std::ranges::stable_sort(switches_, {}, &std::pair<Time, bool>::first);
     // A pause that never ends outlasts the rank's last event, which may be the pause itself.
     std::vector<Interlude> pauses;
     for (std::size_t index = 0; index < switches_.size(); ++index)

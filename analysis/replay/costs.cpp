@@ -11,7 +11,7 @@ namespace tlog
 namespace
 {
 
-std::uint64_t block_of(const Trace &trace, const mesh::Part &part, const CollectiveDetail &bytes)
+std::uint64_t block_of(const mesh::Part &part, const CollectiveDetail &bytes)
 {
     using enum CollectiveKind;
     switch (part.kind) {
@@ -32,8 +32,6 @@ std::uint64_t block_of(const Trace &trace, const mesh::Part &part, const Collect
     case reduce_scatter:
     case reduce_scatter_block:
         return bytes.sent / part.size;
-    case allreduce: // Score-P counts the buffer once for each member
-        return bytes.sent / (trace.creator.starts_with("Score-P") ? part.size : 1);
     default:
         return bytes.sent;
     }
@@ -63,7 +61,7 @@ mesh::Part part_of(const Trace &trace, const Protocol &protocol, RankId rank,
             operation.peer == no_rank ? none : protocol.member_of(collective.comm, operation.peer);
         root != none)
         part.root = root;
-    part.block = block_of(trace, part, trace.ranks[rank].collective_details[operation.tag]);
+    part.block = block_of(part, trace.ranks[rank].collective_details[operation.tag]);
     // The two groups of an intercommunicator do not agree on a root.
     if (trace.communicators[collective.comm].first_group != 0)
         part.kind = CollectiveKind::allreduce;

@@ -53,7 +53,7 @@ std::string cause_of(const Stop &stop)
     const std::string peer = stop.peer == no_rank ? "a peer" : fmt::format("rank {}", stop.peer);
     switch (stop.kind) {
     case StopKind::unfinished_call:
-        return "which never returned";
+        return "which has not returned";
     case StopKind::unmatched_receive:
         return "whose message from " + peer + " is unmatched: its send is not in the trace";
     case StopKind::incomplete_collective:

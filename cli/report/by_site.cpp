@@ -51,8 +51,7 @@ std::vector<AtSite<ProfileRow>> by_site(const Trace &trace, const std::vector<Pr
             sum.bytes += row.bytes;
             sum.time_s += row.time_s;
             sum.wait_s += row.wait_s;
-            if (row.longest.length() > sum.longest.length())
-                sum.longest = row.longest;
+            sum.longest_s = std::max(sum.longest_s, row.longest_s);
         },
         &ProfileRow::time_s);
 }

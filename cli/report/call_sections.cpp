@@ -40,10 +40,10 @@ void write_profile_table(const Report &report, const std::vector<ProfileRow> &al
         {"function", "site", "calls", "time", "waiting", "longest", "bytes"}};
     for (std::size_t i = 0; i < shown; i++) {
         const ProfileRow &row = *calls[i];
-        rows.push_back(
-            {trace.functions[row.function].name, by_site ? site_cell(trace, row.place) : "",
-             number(row.calls), duration(row.time_s), duration_cell(row.wait_s),
-             duration(seconds(row.longest.length())), size_cell(static_cast<double>(row.bytes))});
+        rows.push_back({trace.functions[row.function].name,
+                        by_site ? site_cell(trace, row.place) : "", number(row.calls),
+                        duration(row.time_s), duration_cell(row.wait_s), duration(row.longest_s),
+                        size_cell(static_cast<double>(row.bytes))});
     }
     // A way through a library needs the room of the longest call.
     constexpr std::size_t site_column = 1, longest_column = 5, narrow_site = 32;
@@ -176,7 +176,7 @@ void write_regions(const Report &report, Page &page)
         const RegionSummary *region = balance[row.function];
         rows.push_back(
             {trace.functions[row.function].name, number(row.calls), duration(row.time_s),
-             duration(seconds(row.longest.length())),
+             duration(row.longest_s),
              region && region->busiest != no_rank ? std::to_string(region->busiest) : "-",
              duration_cell(row.wait_s),
              region && region->efficiency ? percent(region->efficiency->load_balance) : "-",

@@ -20,17 +20,23 @@ using namespace wording;
 constexpr std::size_t ranks_shown = 8, extremes_shown = 3, causes_shown = 4, positions_shown = 8;
 constexpr std::size_t frames_shown = 12;
 
-std::string bar(const TimeSplit &time)
+std::string bar(const RankSummary &rank)
 {
     constexpr double width = 16;
-    if (time.total() <= 0)
+    const TimeSplit &time = rank.time;
+    const double all_s = time.total() + rank.finished_early_s;
+    if (all_s <= 0)
         return "";
     const auto columns = [&](double part_s) {
-        return static_cast<std::size_t>(std::lround(width * part_s / time.total()));
+        return static_cast<std::size_t>(std::lround(width * part_s / all_s));
     };
     std::string text(columns(time[State::computing]), '#');
     text.resize(columns(time[State::computing] + time[State::waiting]), '.');
     text.resize(columns(time[State::computing] + time.mpi()), '=');
+    if (columns(time.total()) < columns(all_s)) {
+        text.resize(columns(time.total()), ' ');
+        text.resize(columns(all_s), '_');
+    }
     return text;
 }
 
@@ -223,7 +229,7 @@ void write_ranks(const Report &report, Page &page)
                 duration_cell(caused_s),
                 number(rank.calls),
                 size_cell(static_cast<double>(rank.bytes_sent)),
-                bar(rank.time)};
+                bar(rank)};
     };
     std::vector<Page::Row> rows = {
         {"rank", "computing", "in MPI", "waiting", "caused wait", "calls", "sent", ""}};
@@ -237,12 +243,16 @@ void write_ranks(const Report &report, Page &page)
         for (std::size_t state = 0; state < state_count; state++)
             typical.time.by_state[state] =
                 mean([&](auto &rank) { return rank.time.by_state[state]; });
+        typical.finished_early_s = mean([](auto &rank) { return rank.finished_early_s; });
         typical.calls = std::llround(mean([](auto &rank) { return rank.calls; }));
         typical.bytes_sent = std::llround(mean([](auto &rank) { return rank.bytes_sent; }));
         rows.push_back(row("mean", typical, mean(caused)));
     }
     const bool is_cut = notable.size() < all.size();
-    const std::string legend = "# computing, . waiting, = other time in MPI";
+    std::string legend = "# computing, . waiting, = other time in MPI";
+    if (std::ranges::any_of(rows,
+                            [](const Page::Row &cells) { return cells.back().ends_with('_'); }))
+        legend = "# computing, . waiting, = other MPI, _ finished early";
     if (has_several_threads(report))
         page.heading(is_cut ? "Ranks that stand out" : "Ranks",
                      "times are means over threads; " + legend);

@@ -144,6 +144,7 @@ Record rank_record(const Report &report, const RankSummary &row)
         {"clock_error_s",
          known_if(rank.clock_error.has_value(), seconds(rank.clock_error.value_or(0)))},
         {"clock_repair_s", seconds(rank.clock_repair)},
+        {"finished_early_s", of_calls(row.finished_early_s)},
         {"preempted_s", of_cores(&CoreUse::preempted_s)},
         {"blocked_s", of_cores(&CoreUse::blocked_s)},
         {"preempted_in_mpi_s", of_cores(&CoreUse::preempted_in_mpi_s)},
@@ -193,7 +194,7 @@ Record profile_record(const Report &report, const ProfileRow &row)
             {"wait_s", known_if(report.trace.has_calls, row.wait_s)},
             {"bytes", known_if(report.trace.has_calls, row.bytes)},
             {"failed_polls", row.failed_polls},
-            {"longest_s", seconds(row.longest.length())}};
+            {"longest_s", row.longest_s}};
 }
 
 Record function_record(const Report &report, const ProfileRow &row)

@@ -48,7 +48,9 @@ void write_header(const Report &report, Page &page)
 
 void write_totals(const Report &report, Page &page)
 {
-    const double total_s = sum_over_ranks(report, [](auto &rank) { return rank.time.total(); });
+    const double early_s = sum_over_ranks(report, [](auto &rank) { return rank.finished_early_s; });
+    const double total_s =
+        early_s + sum_over_ranks(report, [](auto &rank) { return rank.time.total(); });
     if (!report.trace.has_calls) {
         page.paragraph("  Time        ",
                        "The trace records no MPI calls, so computing and waiting are unknown. "
@@ -70,6 +72,8 @@ void write_totals(const Report &report, Page &page)
             if (entry.first == State::computing)
                 shares += computing_without_core(report);
         }
+        if (early_s >= least_shown_share * total_s)
+            shares += fmt::format(", {} finished early", percent(early_s / total_s));
         page.paragraph("  Time        ", shares);
     }
     const auto &efficiency = report.figures.summary.efficiency;
@@ -157,6 +161,14 @@ void write_findings(const Report &report, Page &page)
             }
         }
         page.table(report.predictions ? "rrLLr" : "rrLL", rows, findings.size() - end);
+    }
+    if (!report.figures.losses.empty()) {
+        page.blank_line();
+        page.title(findings.empty() ? "Time is lost, but to no known fault"
+                                    : "These findings explain less than half of the loss");
+        for (const std::string &loss : report.figures.losses)
+            page.paragraph("   - ", loss);
+        return;
     }
     if (!findings.empty() || !report.trace.has_calls)
         return;

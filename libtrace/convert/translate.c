@@ -293,6 +293,9 @@ static void finish(struct location *location)
         switch_off_for_good(location);
     if (location->events.time > process->last_time)
         process->last_time = location->events.time;
+    /* A running job's trace lasts up to the present, even if no rank is in a call. */
+    if (job->plan->state == RUN_RUNNING && end > process->last_time)
+        process->last_time = end;
 }
 
 static void release(struct location *location)

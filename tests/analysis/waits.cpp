@@ -78,18 +78,18 @@ TEST_CASE("a spin of tests waits as one call, and tests between work do not")
     Scene scene(2);
     scene[0].enter("MPI_Irecv", 0).start_receive(7).leave(us);
     scene[0].enter("MPI_Test", 100 * us).test(7).with_polls(1, 0).leave(101 * us);
-    scene[0].enter("MPI_Test", 2000 * us).test(7).with_polls(1000, 600 * us).leave(3000 * us);
+    scene[0].enter("MPI_Test", 2000 * us).test(7).with_polls(10000, 600 * us).leave(3000 * us);
     // An interrupt.
-    scene[0].enter("MPI_Test", 3010 * us).test(7).with_polls(1000, 500 * us).leave(4010 * us);
+    scene[0].enter("MPI_Test", 3010 * us).test(7).with_polls(10000, 500 * us).leave(4010 * us);
     scene[0].enter("MPI_Test", 4011 * us).at(4012 * us).end_receive(7, 1, 0, 8).leave(4012 * us);
     scene.send(1, 0, {3990 * us, 3991 * us});
     const Trace trace = scene.load();
     CHECK(waiting(trace, 0, WaitKind::late_sender) == 1990 * us);
     CHECK(time_in(trace, 0, State::polling) == 10 * us);
     CHECK(time_in(trace, 0, State::transfer) == 13 * us);
-    CHECK(row_of(trace, "MPI_Test").calls == 2002);
+    CHECK(row_of(trace, "MPI_Test").calls == 20002);
     CHECK(ns(row_of(trace, "MPI_Test").wait_s) == 1990 * us);
-    CHECK(failed_tests_of(trace, {0, 0}) == 2001);
+    CHECK(failed_tests_of(trace, {0, 0}) == 20001);
 }
 
 TEST_CASE("a matched probe is the call that waits")

@@ -106,3 +106,12 @@ def test_more_ranks_than_cores_are_named_as_the_likely_cause(planted):
         pytest.skip("each of the program's 8 rounds has another slow rank")
     first = planted("rotating", 4 if ranks <= 4 else 8).report["findings"][0]
     assert (first["kind"], first["rank"]) == ("shared_cores", None)
+
+
+@pytest.mark.parametrize(("mode", "figure"), [("work", "compute_s"), ("sleep", "wait_s")])
+def test_work_between_tests_is_computing_and_sleep_is_waiting(product, tmp_path, mode, figure):
+    command = [product.build("tests/cli/gaps.c"), mode]
+    gaps_s = float(product.trace(tmp_path / "trace", 2, command, spin=True).stdout)
+    poller = product.report(tmp_path / "trace")["ranks"][0]
+    assert gaps_s > 0.1
+    assert poller[figure] > 0.8 * gaps_s

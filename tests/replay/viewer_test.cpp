@@ -138,7 +138,7 @@ void ReplayViewTest::what_cannot_be_replayed_is_unknown()
     Driver driver(hung_trace());
     driver.press(Qt::Key_G);
     QCOMPARE(tile(driver.view(), "Serialisation"), "unknown");
-    QVERIFY(findings_text(driver.view()).contains("which never returned"));
+    QVERIFY(findings_text(driver.view()).contains("which has not returned"));
     QVERIFY(!findings_text(driver.view()).contains("Gain:"));
 }
 

@@ -187,7 +187,11 @@ Description describe(const Run &run, Item item)
     Facts &facts = result.facts;
     const auto add_duration = [&](bool unfinished) {
         const std::string time = length(run.time_of(item).length());
-        facts.push_back({"Duration", unfinished ? "at least " + time + ": it never ended" : time});
+        facts.push_back(
+            {"Duration", unfinished ? "at least " + time +
+                                          (trace.state == RunState::running ? ": in progress"
+                                                                            : ": it never ended")
+                                    : time});
     };
     std::int32_t argument = 0;
     if (item.kind == Item::Kind::call) {

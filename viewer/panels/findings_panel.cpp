@@ -32,7 +32,11 @@ private:
             page += "<p><b>Replay:</b> " + html(predictions->text) + "</p>";
         for (std::size_t place = 0; place < figures.findings.size(); ++place)
             page += write_finding(figures.findings[place], place);
-        if (figures.findings.empty())
+        if (!figures.losses.empty())
+            page += "<p><b>Where the time is lost</b>";
+        for (const std::string &loss : figures.losses)
+            page += "<br>" + html(loss);
+        if (figures.findings.empty() && figures.losses.empty())
             page += "<p>" + muted("No findings.") + "</p>";
         page += write_positions(figures.positions);
         if (!session_.trace().warnings.empty())

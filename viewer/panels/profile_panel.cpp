@@ -59,7 +59,7 @@ private:
              time_cell(row.time_s),
              time_cell(trace.has_calls ? std::optional(row.wait_s) : std::nullopt),
              count_cell(row.calls),
-             time_cell(has_longest ? std::optional(seconds(row.longest.length())) : std::nullopt),
+             time_cell(has_longest ? std::optional(row.longest_s) : std::nullopt),
              bytes_cell(row.bytes),
              {where}},
             [this, row, has_longest] {

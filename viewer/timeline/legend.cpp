@@ -71,7 +71,9 @@ std::vector<Legend::Entry> Legend::entries() const
     const Content content = main_content(session_);
     add_key(content);
     if (!run.trace.open_calls.empty())
-        found.push_back({Entry::Sign::swatch, "Never returned", theme().unfinished});
+        found.push_back({Entry::Sign::swatch,
+                         run.trace.state == RunState::running ? "In progress" : "Never returned",
+                         theme().unfinished});
     if (content == Content::states && !run.long_waits.empty())
         found.push_back({Entry::Sign::long_wait, "Rare long wait", {}});
     if (std::any_of(run.trace.threads.begin(), run.trace.threads.end(),

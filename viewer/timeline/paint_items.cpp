@@ -166,7 +166,8 @@ void paint_open_calls(QPainter &painter, const Frame &frame)
         painter.setClipRect(frame.room(*lane));
         painter.fillRect(box, theme().unfinished);
         paint_name(painter, frame, box,
-                   function_of(trace, place_of(trace, open.call)).name + ", never returned",
+                   function_of(trace, place_of(trace, open.call)).name +
+                       (trace.state == RunState::running ? ", in progress" : ", never returned"),
                    theme().unfinished);
     }
 }

@@ -117,27 +117,13 @@ void add_predicted_tiles(const Session &session, std::vector<Tile> &tiles)
     tiles.insert(tiles.end() - 1, added.begin(), added.end());
 }
 
-QString costliest_calls(const Run &run)
-{
-    QStringList calls;
-    for (const ProfileRow &row : run.whole.summary.functions) {
-        const Function &function = run.trace.functions[row.function];
-        if (function.is_call() && function.role != Role::init && function.role != Role::finalize &&
-            calls.size() < 3)
-            calls << plain(function.name) + ' ' + duration_text(row.time_s);
-    }
-    return calls.isEmpty() ? QString()
-                           : "The costliest calls, over all ranks: " + calls.join(", ") + '.';
-}
-
 QString without_findings(const Run &run)
 {
     if (!run.trace.has_calls)
         return "This trace holds only the program's own events. Record it with tlog run to see who "
                "waits for whom.";
-    const auto &efficiency = run.whole.summary.efficiency;
-    if (efficiency && efficiency->parallel < good_efficiency)
-        return "Time is lost, but no single cause stands out. " + costliest_calls(run);
+    if (!run.whole.losses.empty())
+        return plain(run.whole.losses.front());
     return "Nothing that tlog looks for costs enough to report.";
 }
 
@@ -304,7 +290,12 @@ void SummaryStrip::paintEvent(QPaintEvent *)
         return;
     paint_plate(painter, cards_room(), theme().line);
     QRect box = cards_room().adjusted(14, 9, -10, -4);
-    box.setTop(paint_text(painter, box, "No findings", font_of(1, true), theme().text, 1) + 2);
+    box.setTop(paint_text(painter, box,
+                          session_.run().whole.losses.empty()
+                              ? "No findings"
+                              : "Time is lost, but to no known fault",
+                          font_of(1, true), theme().text, 1) +
+               2);
     paint_text(painter, box, without_findings(session_.run()), font_of(0.92), theme().muted, 3);
 }
 

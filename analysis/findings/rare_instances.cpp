@@ -1,0 +1,76 @@
+// Findings whose cost comes from one or two instances. These are the program's own if their code
+// runs no more often, like a start-up; else the machine may have stalled.
+#include "analysis/findings/detectors.h"
+#include "analysis/wording/wording.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tlog
+{
+namespace
+{
+
+using namespace wording;
+
+// How often the worst instance's thread runs that stretch of code, or makes that call.
+std::uint64_t runs_of(const Trace &trace, const Finding &finding)
+{
+    const Calls &calls = trace.threads[finding.worst_thread].calls;
+    const CallId next = calls.first_ending_after(finding.worst.begin);
+    const bool is_stretch = next > 0 && next < calls.size() &&
+                            calls.enter[next] >= finding.worst.end &&
+                            finding.kind != FindingKind::late_rank;
+    if (!is_stretch)
+        return std::ranges::count(calls.place, finding.place);
+    std::uint64_t runs = 0;
+    for (CallId call = 1; call < calls.size(); ++call)
+        runs += calls.place[call] == calls.place[next] &&
+                calls.place[call - 1] == calls.place[next - 1];
+    return runs;
+}
+
+void tell(const Trace &trace, Finding &finding)
+{
+    const bool is_one = 2 * finding.peaks.worst_s() > finding.cost_s;
+    const double rare_s =
+        std::min(finding.cost_s, is_one ? finding.peaks.worst_s() : finding.peaks.worst_two_s());
+    if (2 * rare_s <= finding.cost_s)
+        return;
+    const std::uint64_t runs = runs_of(trace, finding);
+    if (runs <= 2) {
+        finding.evidence.push_back(fmt::format(
+            "{} runs only {}.",
+            rare_s > 0.95 * finding.cost_s ? "This code" : "Most of that comes from code that",
+            runs == 2 ? "twice" : "once"));
+        return;
+    }
+    // Among a few, any two make most.
+    if (rare_s * static_cast<double>(runs) < (is_one ? 2 : 3) * finding.cost_s)
+        return;
+    finding.evidence.push_back(fmt::format("Just {} of {} instances {} {} of that cost.",
+                                           is_one ? "one" : "two", number(runs),
+                                           is_one ? "makes" : "make", duration(rare_s)));
+    // Samples show that the program was at work, as for a checkpoint.
+    if (!finding.code.empty())
+        return;
+    const char *how_often = is_one ? "once" : "twice";
+    finding.title = finding.rank == no_rank
+                        ? fmt::format("The run is held up {}", how_often)
+                        : fmt::format("Rank {} is held up {}", finding.worst_rank, how_often);
+    finding.remedy = "Trace again before you change anything. If the same step is slow again, "
+                     "look at what is special about it; if not, the machine stalled.";
+}
+
+} // namespace
+
+void tell_of_rare_instances(const Inquiry &inquiry, Findings &findings)
+{
+    for (Finding &finding : findings)
+        if (finding.worst_thread != none && finding.place != none && !is_hang(finding.kind) &&
+            finding.kind != FindingKind::preempted && finding.kind != FindingKind::shared_cores)
+            tell(inquiry.trace, finding);
+}
+
+} // namespace tlog
