@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from overhead import TIME_LIMIT_S, compile_c, print_heading, print_row
+from overhead import TIME_LIMIT_S, compile_source, print_heading, print_row
 
 MOST_PERCENT = 0.5
 MOST_KB = 10
@@ -59,7 +59,7 @@ def main() -> int:
     within = True
     with tempfile.TemporaryDirectory(prefix="bench-", dir=".") as folder:
         scratch = Path(folder).resolve()
-        compile_c("interruptions.c", scratch / "interruptions", "-g")
+        compile_source("interruptions.c", scratch / "interruptions")
         print_heading("Thread", "Lost untraced", "tlog adds", "Archive")
         for name, row in ROWS.items():
             program: list[str | Path] = [scratch / "interruptions", str(options.seconds)]

@@ -109,6 +109,9 @@ TLOG_INLINE void push(struct tlog_thread *thread, frame open)
                                (struct tlog_record){TLOG_RECORD_OPENMP, open.step, open.slot,
                                                     open.argument, open.time});
         open.position = tlog_ring_position(&thread->ring);
+        /* A free lock would seem to have been waited for. */
+        if (open.construct <= TLOG_CONSTRUCT_IMPLICIT_BARRIER)
+            tlog_openmp_read_core(thread, open.step, open.time);
     } else {
         open.time = tlog_now();
         own->held++;

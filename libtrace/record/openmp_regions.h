@@ -4,6 +4,7 @@
 #ifndef TLOG_RECORD_OPENMP_REGIONS_H
 #define TLOG_RECORD_OPENMP_REGIONS_H
 
+#include "libtrace/record/core_readings.h"
 #include "libtrace/record/openmp.h"
 
 /* Where the frames of an outermost region stand. */
@@ -18,11 +19,21 @@ TLOG_INLINE bool tlog_openmp_is_ready(const struct tlog_thread *thread)
            TLOG_LIKELY(thread->ring.next < thread->ring.prepared_end);
 }
 
+/* Where work begins or ends, since a worker makes no calls at which to do so. */
+TLOG_INLINE void tlog_openmp_read_core(struct tlog_thread *thread, uint8_t step, uint64_t now)
+{
+    if ((step == TLOG_STEP_BEGIN || step == TLOG_STEP_WORK_DONE) &&
+        TLOG_UNLIKELY(now >= thread->due))
+        thread->due = tlog_core_read(thread, now, false);
+}
+
 TLOG_INLINE void tlog_openmp_put(struct tlog_thread *thread, enum tlog_openmp_step step,
                                  uint16_t slot, uint32_t argument)
 {
+    uint64_t now = tlog_counter();
     tlog_ring_put_prepared(&thread->ring, (struct tlog_record){TLOG_RECORD_OPENMP, (uint8_t)step,
-                                                               slot, argument, tlog_counter()});
+                                                               slot, argument, now});
+    tlog_openmp_read_core(thread, step, now);
 }
 
 TLOG_INLINE void tlog_openmp_open(struct tlog_openmp_thread *own, uint32_t depth,

@@ -26,6 +26,7 @@ class Sampled:
         self.samples = []
         self.readings = Counter()
         self.lost_s = Counter()  # by rank and member
+        self.blocked_s = Counter()  # by thread, outside MPI
         with otf2.reader.open(str(anchor)) as trace:
             self.threads = len(trace.definitions.locations)
             self.properties = {
@@ -46,6 +47,7 @@ class Sampled:
             self.readings[rank] += 1
             for member, value in zip(event.metric.members, event.values, strict=True):
                 self.lost_s[rank, member.name.removeprefix("tlog:")] += value / 1e9
+                self.blocked_s[thread] += value / 1e9 if member.name == "tlog:blocked" else 0
 
     def seconds_in(self, function, rank=0, thread=None):
         return sum(

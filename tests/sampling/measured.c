@@ -58,6 +58,12 @@ static void team(void)
     major(0.2);
 }
 
+static void sleepy_team(void)
+{
+#pragma omp parallel num_threads(2)
+    usleep(100000);
+}
+
 static void paused(void)
 {
     major(0.1);
@@ -201,9 +207,10 @@ static void blocked(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(shares),    SCENARIO(threads),        SCENARIO(team),   SCENARIO(paused),
-        SCENARIO(recursion), SCENARIO(without_tables), SCENARIO(sleeps), SCENARIO(naps),
-        SCENARIO(crowded),   SCENARIO(large),          SCENARIO(killed), SCENARIO(blocked)};
+        SCENARIO(shares), SCENARIO(threads),   SCENARIO(team),           SCENARIO(sleepy_team),
+        SCENARIO(paused), SCENARIO(recursion), SCENARIO(without_tables), SCENARIO(sleeps),
+        SCENARIO(naps),   SCENARIO(crowded),   SCENARIO(large),          SCENARIO(killed),
+        SCENARIO(blocked)};
     if (argc > 1 && strcmp(argv[1], "threads") == 0) {
         pthread_barrier_init(&mpi_is_up, NULL, 2);
         pthread_create(&early_thread, NULL, run_early, NULL);

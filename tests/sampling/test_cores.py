@@ -35,6 +35,11 @@ def test_frequent_losses_are_merged_and_none_is_dropped(sampled):
     assert result.readings[0] < 220 + 440 * truth
 
 
+def test_openmp_workers_have_readings(sampled):
+    result = sampled("measured.c", "sleepy_team")
+    assert result.blocked_s[1] == pytest.approx(0.1, abs=0.03)
+
+
 def test_peak_memory_is_the_programs(sampled):
     result = sampled("measured.c", "large")
     assert result.properties["tlog:peak_memory"] == pytest.approx(int(result.words[0]), rel=0.05)
