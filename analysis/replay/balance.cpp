@@ -7,6 +7,7 @@
 #include "analysis/measure/phases.h"
 
 #include <cmath>
+#include <utility>
 
 namespace tlog
 {

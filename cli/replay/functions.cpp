@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cctype>
 #include <numeric>
+#include <utility>
 
 namespace tlog::cli
 {
