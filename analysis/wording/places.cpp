@@ -1,6 +1,7 @@
 #include "analysis/wording/places.h"
 
 #include "analysis/names/labels.h"
+#include "analysis/names/own_code.h"
 
 #include <fmt/core.h>
 
@@ -54,6 +55,9 @@ std::string why_no_line(const Trace &trace, PlaceId place)
     if (reason == NoLine::unknown)
         return "";
     const Routine &routine = trace.routines[trace.frames[leading_frame(trace, place)].routine];
+    // Such as Python, which calls MPI_Finalize at its exit. Nobody should rebuild that.
+    if (is_runtime(routine) && (reason == NoLine::stripped || reason == NoLine::no_debug_info))
+        return "";
     const auto because = [&](const char *words) {
         return fmt::format("Sites in {} have no line: {}", routine.module, words);
     };

@@ -1,5 +1,6 @@
 """Python's lines in stacks. The truth is what the interpreter itself says of its frames."""
 
+import ast
 import json
 import os
 import re
@@ -68,6 +69,50 @@ def test_paths_hold_the_stack_that_python_sees(product, tmp_path, python):
     assert functions.index("helper") < functions.index("call_back") < functions.index("main")
 
 
+def python_frames(context):
+    while context:
+        place = context.source_code_location
+        if place and re.search(r"(busy|made\d+)\.py$", place.file):
+            yield context.region.name, Path(place.file).stem, place.line_number
+        context = context.parent
+
+
+@pytest.mark.parametrize("python", interpreters())
+def test_samples_find_only_lines_that_can_be(product, tmp_path, python):
+    bridge = product.build("tests/python/bridge.c", "-shared", "-fPIC", "-O0")
+    product.trace(tmp_path / "run", 1, [python, HERE / "busy.py", bridge, 0.2])
+    if not product.report(tmp_path / "run")["code"]:
+        pytest.skip("this kernel allows no samples")
+    samples = Archive(tmp_path / "run").samples
+    stacks = [list(python_frames(sample.calling_context)) for *_, sample in samples]
+    functions = {
+        node.name: range(node.lineno, node.end_lineno + 1)
+        for node in ast.parse((HERE / "busy.py").read_text()).body
+        if isinstance(node, ast.FunctionDef)
+    }
+    order = ["leaf", "numbers", "made", "churn", "busy"]
+    for stack in stacks:
+        names = [name if name in functions else file[:4] for name, file, _ in stack]
+        assert names == sorted(set(names), key=order.index)
+        for name, file, line in stack:
+            if name in functions:
+                assert line in functions[name]
+            elif file != "busy":
+                assert line in (1, int(file[4:]))  # Code begins at its first line.
+    assert sum("churn" in str(stack) for stack in stacks) > 0.8 * len(stacks)
+    assert any(stack[0][0] in ("leaf", "numbers") for stack in stacks if stack)
+
+
+def test_the_report_names_the_uneven_function_and_not_the_hottest(product, tmp_path, mpi4py):
+    product.trace(tmp_path / "run", 2, [sys.executable, HERE / "train.py", 1000], settings=mpi4py)
+    code = product.report(tmp_path / "run")["code"]
+    if not code:
+        pytest.skip("this kernel allows no samples")
+    assert max(code, key=lambda row: row["caused_wait_s"] or 0)["function"] == "augment"
+    total_s = {row["function"]: row["total_s"] for row in code}
+    assert total_s["gradient"] > total_s["augment"]
+
+
 def test_the_report_names_the_lines_of_an_mpi4py_script(product, tmp_path, mpi4py):
     folder = tmp_path / "run"
     product.trace(folder, 2, [sys.executable, HERE / "train.py", 20], settings=mpi4py)
@@ -80,7 +125,9 @@ def test_the_report_names_the_lines_of_an_mpi4py_script(product, tmp_path, mpi4p
     own_sites = {row["own_site"] for row in product.report(folder)["call_paths"]}
     assert {site_of("allreduce"), site_of("bcast")} <= own_sites
     assert all(site.startswith("train.py:") for site in own_sites if site)
-    assert site_of("allreduce") in run([product.tlog, "report", folder]).stdout
+    text = run([product.tlog, "report", folder]).stdout
+    assert site_of("allreduce") in text
+    assert "with -g" not in text
 
 
 @pytest.mark.parametrize(("frames", "has_line"), [(0, False), (1, True), (2, True)])
