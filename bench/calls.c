@@ -67,7 +67,7 @@ static loop *choose(const char *name)
     } loops[] = {LOOP(allreduce), LOOP(iallreduce), LOOP(alltoallv), LOOP(halo),     LOOP(tags),
                  LOOP(sizes),     LOOP(vector),     LOOP(deep),      LOOP(sendrecv), LOOP(large),
                  LOOP(startall),  LOOP(startall12), LOOP(test),      LOOP(testany),  LOOP(testall),
-                 LOOP(iprobe),    LOOP(waitany),    LOOP(pingpong)};
+                 LOOP(iprobe),    LOOP(waitany),    LOOP(pingpong),  LOOP(scattered)};
     for (size_t index = 0; index < sizeof loops / sizeof *loops; index++)
         if (strcmp(name, loops[index].name) == 0)
             return loops[index].run;

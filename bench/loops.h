@@ -46,24 +46,26 @@ static long alltoallv(const struct mpi *mpi, long calls)
     return calls;
 }
 
-/* Takes `values` values in no simple order, so that their steps do not pack. */
-static int scattered(unsigned values)
+/* Takes `values` values in turn, or in no order, whose steps are harder to pack. */
+static int next_of(unsigned values, bool is_scattered)
 {
-    static unsigned state = 1;
+    static unsigned state;
+    if (!is_scattered)
+        return (int)(state = state + 1 < values ? state + 1 : 0);
     state = state * 1664525 + 1013904223;
     return (int)((unsigned long)state * values >> 32);
 }
 
 static inline long exchange(const struct mpi *mpi, long calls, unsigned tags, unsigned sizes,
-                            MPI_Datatype type)
+                            bool is_scattered, MPI_Datatype type)
 {
     MPI_Request requests[REQUESTS_IN_HALO];
     long made = 0;
     for (; made < calls; made += REQUESTS_IN_HALO + 1) {
         int tag[NEIGHBORS], count[NEIGHBORS];
         for (int side = 0; side < NEIGHBORS; side++) {
-            tag[side] = tags > 1 ? scattered(tags) : side;
-            count[side] = sizes > 1 ? 1 + scattered(sizes) : 1;
+            tag[side] = tags > 1 ? next_of(tags, is_scattered) : side;
+            count[side] = sizes > 1 ? 1 + next_of(sizes, is_scattered) : 1;
             mpi->Irecv(inbox[side], count[side], type, 0, tag[side], WORLD, &requests[side]);
         }
         for (int side = 0; side < NEIGHBORS; side++)
@@ -75,17 +77,22 @@ static inline long exchange(const struct mpi *mpi, long calls, unsigned tags, un
 
 static long halo(const struct mpi *mpi, long calls)
 {
-    return exchange(mpi, calls, 1, 1, MPI_DOUBLE);
+    return exchange(mpi, calls, 1, 1, false, MPI_DOUBLE);
 }
 
 static long tags(const struct mpi *mpi, long calls)
 {
-    return exchange(mpi, calls, 30000, 1, MPI_DOUBLE);
+    return exchange(mpi, calls, 30000, 1, false, MPI_DOUBLE);
 }
 
 static long sizes(const struct mpi *mpi, long calls)
 {
-    return exchange(mpi, calls, 1, 2000, MPI_BYTE);
+    return exchange(mpi, calls, 1, 2000, false, MPI_BYTE);
+}
+
+static long scattered(const struct mpi *mpi, long calls)
+{
+    return exchange(mpi, calls, 30000, 2000, true, MPI_BYTE);
 }
 
 static long vector(const struct mpi *mpi, long calls)
@@ -93,7 +100,7 @@ static long vector(const struct mpi *mpi, long calls)
     MPI_Datatype column;
     MPI_Type_vector(4, 1, 2, MPI_DOUBLE, &column);
     MPI_Type_commit(&column);
-    long made = exchange(mpi, calls, 1, 1, column);
+    long made = exchange(mpi, calls, 1, 1, false, column);
     MPI_Type_free(&column);
     return made;
 }

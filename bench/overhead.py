@@ -28,6 +28,7 @@ LOOPS = {
     "tags": "the same with 30,000 tags",
     "vector": "the same with a vector type",
     "sizes": "the same with 2,000 sizes",
+    "scattered": "the same with those tags and sizes, in random order",
     "deep": "the same, 20 frames deeper",
     "large": "`Irecv`, `Send`, `Wait` of 64 KiB",
     "startall": "`Startall`, `Waitall` of 2 requests",

@@ -17,7 +17,7 @@ static void *occurrences;
 
 static struct tlog_comm **link_to(uint64_t key)
 {
-    struct tlog_comm **link = &buckets[tlog_handle_home(key, BUCKET_BITS)];
+    struct tlog_comm **link = &buckets[tlog_home(key, BUCKET_BITS)];
     while (*link && (*link)->key != key)
         link = &(*link)->next;
     return link;
@@ -67,7 +67,7 @@ void tlog_comm_table_refresh(struct tlog_thread *recorder)
 
 struct tlog_comm *tlog_comm_table_find(struct tlog_mpi_thread *thread, uint64_t key)
 {
-    size_t home = tlog_handle_home(key, TLOG_COMM_CACHE_BITS);
+    size_t home = tlog_home(key, TLOG_COMM_CACHE_BITS);
     struct tlog_cached_comm *cached = &thread->comms[home], *next_door = &thread->comms[home ^ 1];
     if (cached->key == key || next_door->key == key)
         return cached->key == key ? cached->comm : next_door->comm;

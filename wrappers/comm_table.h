@@ -23,13 +23,15 @@ uint32_t tlog_occurrence(uint64_t key);
 struct tlog_comm *tlog_comm_table_find(struct tlog_mpi_thread *thread, uint64_t key);
 struct tlog_comm *tlog_find_comm_slowly(struct tlog_mpi_thread *thread, MPI_Comm handle);
 
-TLOG_INLINE struct tlog_comm *tlog_find_comm(struct tlog_mpi_thread *thread, MPI_Comm handle)
+TLOG_INLINE struct tlog_comm *tlog_find_comm(struct tlog_lookup *lookup, MPI_Comm handle)
 {
     const struct tlog_cached_comm *cached =
-        &thread->comms[tlog_handle_home(TLOG_COMM_KEY(handle), TLOG_COMM_CACHE_BITS)];
-    if (TLOG_LIKELY(cached->key == TLOG_COMM_KEY(handle)))
-        return cached->comm;
-    return tlog_find_comm_slowly(thread, handle);
+        &lookup->thread->comms[tlog_home(TLOG_COMM_KEY(handle), TLOG_COMM_CACHE_BITS)];
+    if (TLOG_UNLIKELY(cached->key != TLOG_COMM_KEY(handle)))
+        return tlog_may_be_slow(lookup) ? tlog_find_comm_slowly(lookup->thread, handle) : NULL;
+    if (!cached->comm)
+        __builtin_unreachable();
+    return cached->comm;
 }
 
 #endif

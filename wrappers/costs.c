@@ -3,42 +3,51 @@
 #include "wrappers/calls/completions.h"
 #include "wrappers/calls/starts.h"
 
+#include <stdlib.h>
+
 /* Together they make fewer requests than one block of ids, and fewer records than fill a ring. */
 enum { ROUNDS = 9, CALLS = 128, ANY_FUNCTION = 1 };
 
-/* These are wrappers of no MPI function. Each adds the time between its two stamps to `inside`. */
-typedef void wrapper(MPI_Request *handle, uint64_t *inside);
+/* These are wrappers of no MPI function. Each returns the time between its two stamps. */
+typedef uint64_t wrapper(MPI_Request *handle);
 
-__attribute__((noinline)) static void plain(MPI_Request *handle, uint64_t *inside)
+#define WRAPPER(name, steps)                                                                       \
+    __attribute__((noinline)) static uint64_t name(MPI_Request *handle)                            \
+    {                                                                                              \
+        struct tlog_call fast, slow;                                                               \
+        if (tlog_call_begin_fast(&fast, TLOG_ANCHOR(), ANY_FUNCTION, TLOG_ALL_PARTS))              \
+            return steps(&fast, handle);                                                           \
+        return tlog_call_begin(&slow, TLOG_ANCHOR(), ANY_FUNCTION) ? steps(&slow, handle) : 0;     \
+    }
+
+TLOG_INLINE uint64_t do_nothing(struct tlog_call *call, MPI_Request *handle)
 {
     (void)handle;
-    struct tlog_call call;
-    tlog_call_begin(&call, TLOG_ANCHOR(), ANY_FUNCTION);
-    tlog_enter(&call);
-    tlog_leave_plain(&call, MPI_SUCCESS);
-    *inside += call.left - call.entered;
+    tlog_enter(call);
+    tlog_leave_plain(call, MPI_SUCCESS);
+    return call->left - call->entered;
 }
 
-__attribute__((noinline)) static void start(MPI_Request *handle, uint64_t *inside)
+TLOG_INLINE uint64_t start_request(struct tlog_call *call, MPI_Request *handle)
 {
-    struct tlog_call call;
-    tlog_call_begin(&call, TLOG_ANCHOR(), ANY_FUNCTION);
-    call.shape.operation = TLOG_OP_SEND;
-    tlog_enter(&call);
-    tlog_leave_started(&call, MPI_SUCCESS, handle);
-    *inside += call.left - call.entered;
+    call->shape.operation = TLOG_OP_SEND;
+    tlog_enter(call);
+    tlog_leave_started(call, MPI_SUCCESS, handle);
+    return call->left - call->entered;
 }
 
-__attribute__((noinline)) static void wait(MPI_Request *handle, uint64_t *inside)
+TLOG_INLINE uint64_t complete_request(struct tlog_call *call, MPI_Request *handle)
 {
-    struct tlog_call call;
-    tlog_call_begin(&call, TLOG_ANCHOR(), ANY_FUNCTION);
-    tlog_claim_one(&call, handle);
-    tlog_enter(&call);
-    tlog_stop_clock(&call);
-    tlog_leave_completed(&call, MPI_SUCCESS, true, &(MPI_Status){0});
-    *inside += call.left - call.entered;
+    tlog_claim_one(call, handle);
+    tlog_enter(call);
+    tlog_stop_clock(call);
+    tlog_leave_completed(call, MPI_SUCCESS, true, &(MPI_Status){0});
+    return call->left - call->entered;
 }
+
+WRAPPER(plain, do_nothing)
+WRAPPER(start, start_request)
+WRAPPER(wait, complete_request)
 
 struct timing {
     uint64_t whole;
@@ -53,8 +62,8 @@ static struct timing time_pair(wrapper *first, wrapper *second)
     for (int round = 0; round < ROUNDS; round++) {
         uint64_t inside = 0, began = tlog_now();
         for (int call = 0; call < CALLS; call += 2) {
-            first(&handle, &inside);
-            second(&handle, &inside);
+            inside += first(&handle);
+            inside += second(&handle);
         }
         uint64_t whole = tlog_now() - began;
         if (whole < best.whole && inside <= whole)
@@ -67,11 +76,9 @@ static void rehearse(void)
 {
     struct tlog_mpi_thread *thread = tlog_mpi_thread(tlog_self);
     /* Ids of its own, so that the program's still count from 1. */
-    thread->request_serial = 1;
-    thread->end_of_serials = TLOG_RECENT_REQUESTS;
+    thread->next_request_id = 1;
     struct timing calls = time_pair(plain, plain), requests = time_pair(start, wait);
-    if (thread->spare_requests)
-        tlog_request_deallocate(thread->spare_requests);
+    free(thread->spare_requests);
     const uint64_t longest = UINT32_MAX / TLOG_COST_SCALE;
     if (calls.whole > longest || requests.whole > longest)
         return;

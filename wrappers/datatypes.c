@@ -59,7 +59,7 @@ MPI_Datatype tlog_predefined_type(uint32_t number)
 
 static struct tlog_cached_type *find_cached(struct tlog_mpi_thread *thread, uint64_t key)
 {
-    size_t home = tlog_handle_home(key, TLOG_TYPE_CACHE_BITS);
+    size_t home = tlog_home(key, TLOG_TYPE_CACHE_BITS);
     for (size_t way = 0; way < 2; way++)
         if (__atomic_load_n(&thread->types[home ^ way].key, __ATOMIC_RELAXED) == key)
             return &thread->types[home ^ way];
@@ -113,7 +113,7 @@ static bool watch(MPI_Datatype type, uint32_t *layout)
 
 static void add_cached(struct tlog_mpi_thread *thread, uint64_t key, struct tlog_type type)
 {
-    size_t home = tlog_handle_home(key, TLOG_TYPE_CACHE_BITS);
+    size_t home = tlog_home(key, TLOG_TYPE_CACHE_BITS);
     pthread_mutex_lock(&caches_lock);
     if (thread->types[home].key)
         thread->types[home ^ 1] = thread->types[home];
@@ -151,20 +151,4 @@ struct tlog_type tlog_type_slowly(struct tlog_mpi_thread *thread, MPI_Datatype t
     if (lasts || watch(type, &known.layout))
         add_cached(thread, TLOG_HANDLE(type), known);
     return known;
-}
-
-uint64_t tlog_sum_blocks(struct tlog_mpi_thread *thread, struct tlog_buffer buffer, int blocks,
-                         const int *ranks)
-{
-    uint64_t bytes = 0;
-    MPI_Count count = 0;
-    for (int block = 0; block < blocks; block++) {
-        if (ranks && ranks[block] == MPI_PROC_NULL)
-            continue;
-        if (buffer.types)
-            bytes += tlog_block_bytes(thread, buffer, block);
-        else
-            count += tlog_block_count(buffer, block);
-    }
-    return bytes + tlog_bytes(thread, count, buffer.type);
 }

@@ -29,19 +29,20 @@ MPI_Datatype tlog_predefined_type(uint32_t number);
 void tlog_type_keep_layout(struct tlog_mpi_thread *thread, MPI_Datatype type, uint32_t layout);
 
 /* Only for a type that counts: MPI aborts the job over one that the call would have ignored. */
-TLOG_INLINE struct tlog_type tlog_type(struct tlog_mpi_thread *thread, MPI_Datatype type)
+TLOG_INLINE struct tlog_type tlog_type(struct tlog_lookup *lookup, MPI_Datatype type)
 {
     uint64_t key = TLOG_HANDLE(type);
     const struct tlog_cached_type *cached =
-        &thread->types[tlog_handle_home(key, TLOG_TYPE_CACHE_BITS)];
+        &lookup->thread->types[tlog_home(key, TLOG_TYPE_CACHE_BITS)];
     if (TLOG_LIKELY(__atomic_load_n(&cached->key, __ATOMIC_RELAXED) == key))
         return cached->type;
-    return tlog_type_slowly(thread, type);
+    return tlog_may_be_slow(lookup) ? tlog_type_slowly(lookup->thread, type)
+                                    : (struct tlog_type){0};
 }
 
-TLOG_INLINE uint64_t tlog_bytes(struct tlog_mpi_thread *thread, MPI_Count count, MPI_Datatype type)
+TLOG_INLINE uint64_t tlog_bytes(struct tlog_lookup *lookup, MPI_Count count, MPI_Datatype type)
 {
-    return count > 0 ? (uint64_t)count * tlog_type(thread, type).size : 0;
+    return count > 0 ? (uint64_t)count * tlog_type(lookup, type).size : 0;
 }
 
 TLOG_INLINE MPI_Count tlog_block_count(struct tlog_buffer buffer, int block)
@@ -52,28 +53,35 @@ TLOG_INLINE MPI_Count tlog_block_count(struct tlog_buffer buffer, int block)
                                             : ((const MPI_Count *)buffer.counts)[block];
 }
 
-TLOG_INLINE uint64_t tlog_block_bytes(struct tlog_mpi_thread *thread, struct tlog_buffer buffer,
+TLOG_INLINE uint64_t tlog_block_bytes(struct tlog_lookup *lookup, struct tlog_buffer buffer,
                                       int block)
 {
-    return tlog_bytes(thread, tlog_block_count(buffer, block),
+    return tlog_bytes(lookup, tlog_block_count(buffer, block),
                       buffer.types ? buffer.types[block] : buffer.type);
 }
 
 /* With `ranks`, the blocks of MPI_PROC_NULL are left out. */
-uint64_t tlog_sum_blocks(struct tlog_mpi_thread *thread, struct tlog_buffer buffer, int blocks,
-                         const int *ranks);
+TLOG_INLINE uint64_t tlog_sum_blocks(struct tlog_lookup *lookup, struct tlog_buffer buffer,
+                                     int blocks, const int *ranks)
+{
+    uint64_t bytes = 0;
+    MPI_Count count = 0;
+    for (int block = 0; block < blocks; block++) {
+        if (ranks && ranks[block] == MPI_PROC_NULL)
+            continue;
+        if (buffer.types)
+            bytes += tlog_block_bytes(lookup, buffer, block);
+        else
+            count += tlog_block_count(buffer, block);
+    }
+    return bytes + tlog_bytes(lookup, count, buffer.type);
+}
 
-TLOG_INLINE uint64_t tlog_total_bytes(struct tlog_mpi_thread *thread, struct tlog_buffer buffer,
+TLOG_INLINE uint64_t tlog_total_bytes(struct tlog_lookup *lookup, struct tlog_buffer buffer,
                                       int blocks)
 {
-    if (buffer.count_size == 0)
-        return tlog_bytes(thread, buffer.count * blocks, buffer.type);
-    if (buffer.types)
-        return tlog_sum_blocks(thread, buffer, blocks, NULL);
-    MPI_Count count = 0;
-    for (int block = 0; block < blocks; block++)
-        count += tlog_block_count(buffer, block);
-    return tlog_bytes(thread, count, buffer.type);
+    return buffer.count_size == 0 ? tlog_bytes(lookup, buffer.count * blocks, buffer.type)
+                                  : tlog_sum_blocks(lookup, buffer, blocks, NULL);
 }
 
 /* Needs no datatype, which the program may have freed by now. A status's fields are part of an

@@ -2,7 +2,7 @@
 #ifndef TLOG_WRAPPERS_FINISH_H
 #define TLOG_WRAPPERS_FINISH_H
 
-#include "libtrace/record/paths.h"
+#include "libtrace/record/anchor.h"
 
 /* Has MPI_Finalize call us last, after the program's own callbacks, which may communicate. */
 void tlog_finish_arrange(void);

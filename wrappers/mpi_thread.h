@@ -39,10 +39,24 @@ struct tlog_mpi_thread {
     struct tlog_cached_type types[1 << TLOG_TYPE_CACHE_BITS];
     struct tlog_request *spare_requests;
     uint32_t spare_request_count;
-    uint32_t request_id_offset;
-    uint64_t request_serial;
-    uint64_t end_of_serials;
+    uint32_t next_request_id; /* at the end of a block, it needs a new one */
 };
+
+/* How a call asks the caches. On the fast path a miss is only noted, and the answer is void. */
+struct tlog_lookup {
+    struct tlog_mpi_thread *thread;
+    bool is_fast;
+    bool missed;
+};
+
+#define TLOG_LOOKUP(owner) (&(struct tlog_lookup){.thread = (owner)})
+
+/* Whether the work after a miss may be done now. */
+TLOG_INLINE bool tlog_may_be_slow(struct tlog_lookup *lookup)
+{
+    lookup->missed = lookup->is_fast;
+    return !lookup->is_fast;
+}
 
 /* Whether two threads can be in MPI at once. */
 extern TLOG_HIDDEN bool tlog_threads_compete;
@@ -50,11 +64,6 @@ extern TLOG_HIDDEN bool tlog_threads_compete;
 TLOG_INLINE struct tlog_mpi_thread *tlog_mpi_thread(struct tlog_thread *recorder)
 {
     return (struct tlog_mpi_thread *)recorder;
-}
-
-TLOG_INLINE size_t tlog_handle_home(uint64_t key, int bits)
-{
-    return key * TLOG_HASH_MULTIPLIER >> (64 - bits);
 }
 
 #endif

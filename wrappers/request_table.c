@@ -5,11 +5,18 @@
 
 /* How far from either end of a queue a claim looks for its variable. */
 enum { SEARCH_LENGTH = 32 };
+enum { BUCKET_BITS = 14, MOST_SPARE = 1024 };
 
-struct tlog_request_bucket tlog_request_buckets[1 << TLOG_REQUEST_BUCKET_BITS];
+struct tlog_request tlog_requests_by_variable[TLOG_REQUEST_VARIABLES];
+uint64_t tlog_request_variables_used;
 const void *tlog_request_maker;
 
-static struct tlog_request **lock_queue(struct tlog_request_bucket *bucket, uint64_t key)
+static struct bucket {
+    struct tlog_request *first;
+    bool locked;
+} buckets[1 << BUCKET_BITS];
+
+static struct tlog_request **lock_queue(struct bucket *bucket, uint64_t key)
 {
     while (tlog_threads_compete && __atomic_test_and_set(&bucket->locked, __ATOMIC_ACQUIRE))
         sched_yield();
@@ -19,9 +26,43 @@ static struct tlog_request **lock_queue(struct tlog_request_bucket *bucket, uint
     return link;
 }
 
-static void unlock(struct tlog_request_bucket *bucket)
+static void unlock(struct bucket *bucket)
 {
     __atomic_clear(&bucket->locked, __ATOMIC_RELEASE);
+}
+
+/* `link` leads to the queue of the request's handle, or to NULL. */
+static void queue_add(struct tlog_request **link, struct tlog_request *request, bool as_oldest)
+{
+    struct tlog_request *oldest = *link;
+    if (!oldest) {
+        request->next_key = NULL;
+        *link = request->older = request->newer = request;
+        return;
+    }
+    request->newer = oldest;
+    request->older = oldest->older;
+    oldest->older->newer = request;
+    oldest->older = request;
+    if (as_oldest) {
+        request->next_key = oldest->next_key;
+        *link = request;
+    }
+}
+
+static void queue_remove(struct tlog_request **link, struct tlog_request *request)
+{
+    struct tlog_request *newer = request->newer;
+    if (newer == request) {
+        *link = request->next_key;
+        return;
+    }
+    request->older->newer = newer;
+    newer->older = request->older;
+    if (request == *link) {
+        newer->next_key = request->next_key;
+        *link = newer;
+    }
 }
 
 static void note_maker(void)
@@ -36,16 +77,8 @@ void tlog_request_insert_slowly(struct tlog_request *request, bool as_oldest)
 {
     if (tlog_threads_compete)
         note_maker();
-    struct tlog_request_bucket *bucket = tlog_request_bucket(request->key);
-    struct tlog_request **link = lock_queue(bucket, request->key);
-    struct tlog_request *oldest = *link;
-    request->next_key = oldest ? oldest->next_key : NULL;
-    request->newer = oldest ? oldest : request;
-    request->older = oldest ? oldest->older : request;
-    request->newer->older = request;
-    request->older->newer = request;
-    if (!oldest || as_oldest)
-        *link = request;
+    struct bucket *bucket = &buckets[tlog_home(request->key, BUCKET_BITS)];
+    queue_add(lock_queue(bucket, request->key), request, as_oldest);
     unlock(bucket);
 }
 
@@ -66,44 +99,60 @@ static struct tlog_request *choose(struct tlog_request *oldest, const void *vari
     return oldest;
 }
 
-struct tlog_request *tlog_request_claim_slowly(uint64_t key, const void *variable)
+/* The oldest with that handle, among those that the program has copied to another variable. */
+static struct tlog_request *search_variables(uint64_t key)
 {
-    struct tlog_request_bucket *bucket = tlog_request_bucket(key);
-    struct tlog_request **link = lock_queue(bucket, key);
-    struct tlog_request *oldest = *link;
-    struct tlog_request *request = oldest ? choose(oldest, variable) : NULL;
-    if (request && request->newer == request) {
-        *link = request->next_key;
-    } else if (request) {
-        request->older->newer = request->newer;
-        request->newer->older = request->older;
-        if (request == oldest) {
-            request->newer->next_key = request->next_key;
-            *link = request->newer;
-        }
+    struct tlog_request *oldest = NULL;
+    for (uint64_t left = tlog_request_variables_used; left; left &= left - 1) {
+        struct tlog_request *request = &tlog_requests_by_variable[__builtin_ctzll(left)];
+        if (!request->variable && !tlog_threads_compete)
+            tlog_request_variables_used &= ~(left & -left);
+        if (request->variable && request->key == key && request->home == TLOG_BY_VARIABLE &&
+            (!oldest || request->birth < oldest->birth))
+            oldest = request;
     }
+    return oldest;
+}
+
+struct tlog_request *tlog_request_find_slowly(uint64_t key, const void *variable, bool claims)
+{
+    struct bucket *bucket = &buckets[tlog_home(key, BUCKET_BITS)];
+    struct tlog_request **link = lock_queue(bucket, key);
+    struct tlog_request *request = *link ? choose(*link, variable) : NULL;
+    struct tlog_request *copied =
+        request && request->variable == variable ? NULL : search_variables(key);
+    if (copied && (!request || copied->birth <= request->birth))
+        request = copied;
+    if (claims && request && request == copied)
+        request->home = TLOG_BY_VARIABLE_AND_CLAIMED;
+    else if (claims && request)
+        queue_remove(link, request);
     unlock(bucket);
     return request;
 }
 
-struct tlog_request *tlog_request_find_slowly(uint64_t key, const void *variable)
+struct tlog_request *tlog_request_allocate(struct tlog_mpi_thread *thread)
 {
-    struct tlog_request_bucket *bucket = tlog_request_bucket(key);
-    struct tlog_request *oldest = *lock_queue(bucket, key);
-    struct tlog_request *request = oldest ? choose(oldest, variable) : NULL;
-    unlock(bucket);
+    struct tlog_request *request = thread->spare_requests;
+    if (request) {
+        thread->spare_requests = request->next_key;
+        thread->spare_request_count--;
+    } else if ((request = malloc(sizeof *request))) {
+        *request = (struct tlog_request){.home = TLOG_IN_TABLE};
+    }
     return request;
 }
 
-struct tlog_request *tlog_request_allocate(void)
+void tlog_request_deallocate(struct tlog_mpi_thread *thread, struct tlog_request *request)
 {
-    return calloc(1, sizeof(struct tlog_request));
-}
-
-void tlog_request_deallocate(struct tlog_request *request)
-{
-    tlog_comm_replace(&request->comm, NULL);
-    free(request);
+    if (thread->spare_request_count == MOST_SPARE) {
+        tlog_comm_replace(&request->comm, NULL);
+        free(request);
+        return;
+    }
+    request->next_key = thread->spare_requests;
+    thread->spare_requests = request;
+    thread->spare_request_count++;
 }
 
 static uint32_t next_block;
@@ -113,13 +162,12 @@ bool tlog_requests_were_made(void)
     return __atomic_load_n(&next_block, __ATOMIC_RELAXED) != 0;
 }
 
-void tlog_request_reserve_ids(struct tlog_mpi_thread *thread)
+uint32_t tlog_request_reserve_ids(void)
 {
     uint32_t first = __atomic_fetch_add(&next_block, TLOG_RECENT_REQUESTS, __ATOMIC_RELAXED);
-    /* Far from 0, and from the serials of all other threads. */
-    uint64_t serial = thread->end_of_serials ? thread->end_of_serials
-                                             : (uint64_t)(thread->recorder.number + 1) << 44;
-    thread->request_id_offset = first - (uint32_t)serial;
-    thread->request_serial = serial + (first == 0); /* 0 is no id */
-    thread->end_of_serials = serial + TLOG_RECENT_REQUESTS;
+    /* A thread that has no block yet seems to have the last one. */
+    if (first + TLOG_RECENT_REQUESTS == 0)
+        first = __atomic_fetch_add(&next_block, TLOG_RECENT_REQUESTS, __ATOMIC_RELAXED);
+    /* 0 is no id. */
+    return first ? first : 1;
 }

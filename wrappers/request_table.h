@@ -1,6 +1,7 @@
-/* The requests that are under way, by handle. Live requests can share a handle, so each handle has
- * a queue. A call claims its entries before MPI can free their handles for another thread, and
- * puts back those that live on. */
+/* The requests that are under way. Most programs complete a request through the variable that MPI
+ * has put its handle in, so a small array is indexed by that variable's address. The rest are in a
+ * table with a queue for each handle, as live requests can share one. A call claims its entries
+ * before MPI can free their handles for another thread, and puts back those that live on. */
 #ifndef TLOG_WRAPPERS_REQUEST_TABLE_H
 #define TLOG_WRAPPERS_REQUEST_TABLE_H
 
@@ -9,87 +10,110 @@
 #define TLOG_REQUEST_KEY(handle) (TLOG_HANDLE(handle) << 1)
 #define TLOG_MESSAGE_KEY(handle) (TLOG_HANDLE(handle) << 1 | 1)
 
-enum { TLOG_REQUEST_BUCKET_BITS = 14, TLOG_MAX_SPARE_REQUESTS = 1024 };
+enum { TLOG_REQUEST_VARIABLES = 64 };
+
+enum tlog_request_home { TLOG_IN_TABLE, TLOG_BY_VARIABLE, TLOG_BY_VARIABLE_AND_CLAIMED };
+
+/* When the log's record of a request's start says all about its completion too. */
+enum tlog_as_started { TLOG_NEVER_AS_STARTED, TLOG_AS_STARTED_IF_FULL, TLOG_ALWAYS_AS_STARTED };
 
 struct tlog_request {
     uint64_t key;
+    const void *variable; /* where the program had the handle put; NULL in an unused entry */
+    struct tlog_comm
+        *comm;          /* an unused entry keeps its reference, as the next use is often alike */
+    uint32_t id;        /* 0 unless it is active, and its start was recorded */
+    uint32_t latest_id; /* that it had; a send-receive has the next too */
+    uint32_t birth;     /* its thread's next id when it was made */
+    int32_t tag;
+    bool active;
+    uint8_t as_started;
+    uint8_t home;
+    struct tlog_shape shape;
     struct tlog_request *next_key; /* in the oldest of a queue; also links the spare entries */
     struct tlog_request *older;    /* the queue is a circle */
     struct tlog_request *newer;
-    const void *variable;   /* where the program had the handle put */
-    struct tlog_comm *comm; /* a spare entry keeps its reference, as the next use is often alike */
-    uint32_t id; /* 0 if its start was not recorded; a send-receive has the next id too */
-    int32_t tag;
-    bool active;
-    uint64_t serial; /* see tlog_request_number; 0 if its completion cannot refer to its start */
-    struct tlog_shape shape;
+    uint64_t padding; /* to a power of two, for the array */
 };
 
-struct tlog_request_bucket {
-    struct tlog_request *first;
-    bool locked;
-};
-
-extern TLOG_HIDDEN struct tlog_request_bucket tlog_request_buckets[1 << TLOG_REQUEST_BUCKET_BITS];
-
-void tlog_request_insert_slowly(struct tlog_request *request, bool as_oldest);
-struct tlog_request *tlog_request_claim_slowly(uint64_t key, const void *variable);
-struct tlog_request *tlog_request_find_slowly(uint64_t key, const void *variable);
-struct tlog_request *tlog_request_allocate(void);
-void tlog_request_deallocate(struct tlog_request *request);
-bool tlog_requests_were_made(void);
-void tlog_request_reserve_ids(struct tlog_mpi_thread *thread);
-/* NULL, or the only thread that has put requests into the table while threads compete, or neither.
- */
+/* Not for threads that compete. A bit in the mask is cleared only when a search passes it. */
+extern TLOG_HIDDEN struct tlog_request tlog_requests_by_variable[TLOG_REQUEST_VARIABLES];
+extern TLOG_HIDDEN uint64_t tlog_request_variables_used;
+/* NULL, or the only thread that has made requests while threads compete, or neither. */
 extern TLOG_HIDDEN const void *tlog_request_maker;
 
-TLOG_INLINE struct tlog_request_bucket *tlog_request_bucket(uint64_t key)
+void tlog_request_insert_slowly(struct tlog_request *request, bool as_oldest);
+struct tlog_request *tlog_request_find_slowly(uint64_t key, const void *variable, bool claims);
+struct tlog_request *tlog_request_allocate(struct tlog_mpi_thread *thread);
+void tlog_request_deallocate(struct tlog_mpi_thread *thread, struct tlog_request *request);
+bool tlog_requests_were_made(void);
+/* The first of a new block of them. */
+uint32_t tlog_request_reserve_ids(void);
+
+TLOG_INLINE size_t tlog_variable_index(const void *variable)
 {
-    return &tlog_request_buckets[tlog_handle_home(key, TLOG_REQUEST_BUCKET_BITS)];
+    return (uintptr_t)variable / sizeof(MPI_Request) % TLOG_REQUEST_VARIABLES;
 }
 
-TLOG_INLINE void tlog_request_insert(struct tlog_request *request, bool as_oldest)
+/* An entry with that key and variable, still to be inserted. NULL without memory. */
+TLOG_INLINE struct tlog_request *tlog_request_new(struct tlog_mpi_thread *thread,
+                                                  struct tlog_comm *comm, uint64_t key,
+                                                  const void *variable)
 {
-    struct tlog_request_bucket *bucket = tlog_request_bucket(request->key);
-    if (TLOG_UNLIKELY(tlog_threads_compete) || TLOG_UNLIKELY(bucket->first)) {
-        tlog_request_insert_slowly(request, as_oldest);
-        return;
+    size_t index = tlog_variable_index(variable);
+    struct tlog_request *request = &tlog_requests_by_variable[index];
+    if (TLOG_LIKELY(!tlog_threads_compete) && TLOG_LIKELY(variable) &&
+        TLOG_LIKELY(!request->variable)) {
+        tlog_request_variables_used |= UINT64_C(1) << index;
+        request->home = TLOG_BY_VARIABLE;
+    } else if (!(request = tlog_request_allocate(thread))) {
+        return NULL;
     }
-    request->next_key = NULL;
-    request->older = request->newer = request;
-    bucket->first = request;
+    if (TLOG_UNLIKELY(request->comm != comm))
+        tlog_comm_replace(&request->comm, comm);
+    request->key = key;
+    request->variable = variable;
+    request->birth = thread->next_request_id;
+    return request;
+}
+
+TLOG_INLINE void tlog_request_insert(struct tlog_request *request)
+{
+    if (TLOG_UNLIKELY(request->home == TLOG_IN_TABLE))
+        tlog_request_insert_slowly(request, false);
+}
+
+/* Of several with one handle: the one that was put into `variable`, else the oldest. */
+TLOG_INLINE struct tlog_request *tlog_request_find(uint64_t key, const void *variable, bool claims)
+{
+    struct tlog_request *request = &tlog_requests_by_variable[tlog_variable_index(variable)];
+    if (TLOG_UNLIKELY(request->variable != variable) || TLOG_UNLIKELY(request->key != key))
+        return tlog_request_find_slowly(key, variable, claims);
+    if (claims)
+        request->home = TLOG_BY_VARIABLE_AND_CLAIMED;
+    return request;
 }
 
 TLOG_INLINE void tlog_request_put_back(struct tlog_request *request)
 {
-    tlog_request_insert(request, true);
+    if (TLOG_LIKELY(request->home != TLOG_IN_TABLE))
+        request->home = TLOG_BY_VARIABLE;
+    else
+        tlog_request_insert_slowly(request, true);
 }
 
-/* Of several with one handle: the one that was put into `variable`, else the oldest. */
-TLOG_INLINE struct tlog_request *tlog_request_claim(uint64_t key, const void *variable)
+TLOG_INLINE void tlog_request_delete(struct tlog_mpi_thread *thread, struct tlog_request *request)
 {
-    struct tlog_request_bucket *bucket = tlog_request_bucket(key);
-    if (TLOG_LIKELY(!tlog_threads_compete)) {
-        struct tlog_request *first = bucket->first;
-        if (TLOG_LIKELY(first) && TLOG_LIKELY(first->key == key) &&
-            TLOG_LIKELY(first->newer == first)) {
-            bucket->first = first->next_key;
-            return first;
-        }
-    }
-    return tlog_request_claim_slowly(key, variable);
+    if (TLOG_LIKELY(request->home != TLOG_IN_TABLE))
+        request->variable = NULL;
+    else
+        tlog_request_deallocate(thread, request);
 }
 
-/* The entry that a claim would get, left in the table. */
-TLOG_INLINE struct tlog_request *tlog_request_find(uint64_t key, const void *variable)
+TLOG_INLINE void tlog_request_deactivate(struct tlog_request *request)
 {
-    if (TLOG_LIKELY(!tlog_threads_compete)) {
-        struct tlog_request *first = tlog_request_bucket(key)->first;
-        if (TLOG_LIKELY(first) && TLOG_LIKELY(first->key == key) &&
-            TLOG_LIKELY(first->variable == variable || first->newer == first))
-            return first;
-    }
-    return tlog_request_find_slowly(key, variable);
+    request->active = false;
+    request->id = 0;
 }
 
 /* Whether no other thread is likely to be given a handle that this one's call frees. */
@@ -99,45 +123,23 @@ TLOG_INLINE bool tlog_requests_are_own(const struct tlog_mpi_thread *thread)
            __atomic_load_n(&tlog_request_maker, __ATOMIC_RELAXED) == thread;
 }
 
-/* NULL without memory. */
-TLOG_INLINE struct tlog_request *tlog_request_new(struct tlog_mpi_thread *thread,
-                                                  struct tlog_comm *comm)
+/* Activates a request with the first of `count` ids in a row, and returns that. */
+TLOG_INLINE uint32_t tlog_request_activate(struct tlog_mpi_thread *thread,
+                                           struct tlog_request *request, uint32_t count)
 {
-    struct tlog_request *request = thread->spare_requests;
-    if (TLOG_LIKELY(request)) {
-        thread->spare_requests = request->next_key;
-        thread->spare_request_count--;
-    } else {
-        request = tlog_request_allocate();
-        if (!request)
-            return NULL;
-    }
-    if (TLOG_UNLIKELY(request->comm != comm))
-        tlog_comm_replace(&request->comm, comm);
-    return request;
+    uint32_t first = thread->next_request_id;
+    if (TLOG_UNLIKELY(-first % TLOG_RECENT_REQUESTS < count))
+        first = tlog_request_reserve_ids();
+    thread->next_request_id = first + count;
+    request->active = true;
+    request->id = request->latest_id = first;
+    return first;
 }
 
-TLOG_INLINE void tlog_request_delete(struct tlog_mpi_thread *thread, struct tlog_request *request)
+/* Whether a record may refer to the start of that request: it has an id of this thread's block. */
+TLOG_INLINE bool tlog_start_is_recent(const struct tlog_mpi_thread *thread, uint32_t id)
 {
-    if (TLOG_UNLIKELY(thread->spare_request_count == TLOG_MAX_SPARE_REQUESTS)) {
-        tlog_request_deallocate(request);
-        return;
-    }
-    request->next_key = thread->spare_requests;
-    thread->spare_requests = request;
-    thread->spare_request_count++;
-}
-
-/* Gives a request the first of `count` ids in a row. Its serial tells later whether this thread's
- * log still has its start among the recent ones, since a thread's ids run through those in turn. */
-TLOG_INLINE void tlog_request_number(struct tlog_mpi_thread *thread, struct tlog_request *request,
-                                     uint32_t count)
-{
-    if (TLOG_UNLIKELY(thread->end_of_serials - thread->request_serial < count))
-        tlog_request_reserve_ids(thread);
-    request->serial = thread->request_serial;
-    request->id = (uint32_t)thread->request_serial + thread->request_id_offset;
-    thread->request_serial += count;
+    return (id ^ (thread->next_request_id - 1)) < TLOG_RECENT_REQUESTS;
 }
 
 #endif

@@ -160,7 +160,7 @@ bool update_slot(struct location *location, const struct tlog_record *record)
         return false;
     struct shape_slot *slot = &location->shapes[record->slot];
     tlog_shape_update(&slot->shape, record);
-    if (record->kind == TLOG_RECORD_CONTEXT)
+    if (record->kind >= TLOG_RECORD_CONTEXT)
         resolve_context(location, slot);
     resolve_peers(slot);
     return true;

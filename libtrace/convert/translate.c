@@ -96,6 +96,20 @@ static fault complete_as_started(struct location *location, const struct tlog_re
     return NULL;
 }
 
+static fault restart(struct location *location, const struct tlog_record *record)
+{
+    for (uint32_t index = 0; index <= record->slot; index++) {
+        const struct action *earlier = as_started(location, (uint32_t)record->time + index);
+        if (!earlier)
+            return "a new start of a request that is unknown";
+        struct action start = {earlier->operation, TLOG_ACTION_STARTED, earlier->tag,
+                               record->arg + index};
+        keep_start(location, &start.operation, record->arg + index, start.tag);
+        call_add_action(location, &start);
+    }
+    return NULL;
+}
+
 static fault failed_polls(struct location *location, const struct tlog_record *record)
 {
     struct tlog_polls polls;
@@ -190,9 +204,12 @@ static fault translate_rare(struct location *location, const struct tlog_record 
     case TLOG_RECORD_SENDS:
     case TLOG_RECORD_RECEIVES:
     case TLOG_RECORD_CONTEXT:
+    case TLOG_RECORD_DETAIL:
         return update_slot(location, record) ? NULL : "a change to a shape that is not defined";
     case TLOG_RECORD_COMPLETED:
         return complete_as_started(location, record);
+    case TLOG_RECORD_RESTARTED:
+        return restart(location, record);
     case TLOG_RECORD_AWAITS:
         return await(location, record);
     case TLOG_RECORD_RECORDING:

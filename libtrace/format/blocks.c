@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { HOMES = 256, FARTHEST = 255, LITERAL = 0, LONG_STEP = 0xffff };
+enum { HOMES = 256, FARTHEST = 255, LITERAL = 0, LONG_STEP = 0xffff, SIGNED_STEP = 0x8000 };
 
 /* Any record: its first four bytes are its key, and `arg` is the upper half of `head`. */
 struct halves {
@@ -64,6 +64,36 @@ static size_t pack_fours(uint32_t **words, const struct halves *records, size_t 
     return done;
 }
 
+/* Packs records that differ by other steps of up to 15 bits either way, as changing tags and sizes
+ * do, into a word each. Returns how many. */
+static size_t pack_signed_steps(uint32_t **words, const struct halves *records, size_t count,
+                                size_t distance)
+{
+    const four_words bias = {0, SIGNED_STEP, SIGNED_STEP, 0};
+    uint32_t *next = *words + 1;
+    size_t done = 0;
+    for (; done + 4 <= count && done < 4 * 255; done += 4) {
+        const wide_halves *now = (const wide_halves *)records + done;
+        const wide_halves *earlier = now - distance;
+        four_words steps[4];
+#pragma GCC unroll 4
+        for (int index = 0; index < 4; index++)
+            steps[index] = (four_words)(now[index] - earlier[index] + (wide_halves)bias);
+        wide_halves any = (wide_halves)(steps[0] | steps[1] | steps[2] | steps[3]);
+        if ((any[0] & ~(UINT64_C(0xffff) << 32)) != 0 || any[1] > 0xffff)
+            break;
+        four_words args = {steps[0][1], steps[1][1], steps[2][1], steps[3][1]};
+        four_words times = {steps[0][2], steps[1][2], steps[2][2], steps[3][2]};
+        *(four_words *)next = args | times << 16;
+        next += 4;
+    }
+    if (done > 0) {
+        **words = (uint32_t)(distance << 16 | done / 4 << 24);
+        *words = next;
+    }
+    return done;
+}
+
 /* A loop repeats its records at one distance, so the table is needed only when that fails. */
 static uint32_t pack_words(uint32_t *words, const struct halves *records, size_t count)
 {
@@ -91,11 +121,19 @@ static uint32_t pack_words(uint32_t *words, const struct halves *records, size_t
         uint16_t *miss = &last_miss[(uint32_t)record->head * UINT32_C(0x9e3779b1) >> 24];
         size_t other = index - *miss;
         *miss = (uint16_t)index;
-        if (other > 0 && other <= FARTHEST && head_step(record, record - other) <= 255 &&
+        bool is_near = other > 0 && other <= FARTHEST;
+        if (is_near && head_step(record, record - other) <= 255 &&
             record->time - (record - other)->time <= UINT32_MAX) {
             distance = other;
             index--; /* again, at that distance */
+            continue;
+        }
+        size_t done = distance > 0 ? pack_signed_steps(&next, record, count - index, distance) : 0;
+        if (done > 0) {
+            index += done - 1;
         } else {
+            /* With no small step to go by, the next record tries the distance to a like one. */
+            distance = is_near ? other : distance;
             *next++ = LITERAL;
             memcpy(next, record, sizeof *record);
             next += TLOG_WORDS_PER_RECORD;
@@ -152,7 +190,7 @@ uint64_t tlog_log_block_checksum(const struct tlog_log_block *block, uint64_t po
 }
 
 static void step_from(struct halves *record, uint32_t distance, uint32_t arg_step,
-                      uint32_t time_step)
+                      uint64_t time_step)
 {
     struct halves earlier = *(record - distance);
     record->head = earlier.head + ((uint64_t)arg_step << 32);
@@ -179,8 +217,15 @@ uint32_t tlog_log_block_unpack(const struct tlog_log_block *block, uint32_t word
                 break;
             memcpy(&unpacked[count++], next, sizeof *unpacked);
             next += TLOG_WORDS_PER_RECORD;
+        } else if (low == 0 && middle == 0) {
+            uint32_t distance = high & 0xff, steps = 4 * (high >> 8);
+            if (distance == 0 || distance > count || steps > most - count)
+                break;
+            for (; steps > 0 && next < end; steps--, next++)
+                step_from(&unpacked[count++], distance, (*next & 0xffff) - SIGNED_STEP,
+                          (uint64_t)(*next >> 16) - SIGNED_STEP);
         } else if (low == 0) {
-            if (middle == 0 || middle > count || high > (most - count) / 2)
+            if (middle > count || high > (most - count) / 2)
                 break;
             for (; high > 0 && next < end; high--, next++) {
                 step_from(&unpacked[count++], middle, *next & 15, *next >> 4 & 4095);

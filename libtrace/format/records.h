@@ -39,12 +39,14 @@ enum tlog_record_kind {
     /* flags: a tlog_openmp_step, which gives slot and arg their meaning. Never inside a call. */
     TLOG_RECORD_OPENMP = 15,
     /* Since version 2. Each changes a part of the shape in its slot: see tlog_shape_update. */
-    TLOG_RECORD_SENDS = 16,    /* flags: reduction. arg: peer. time: sent. */
+    TLOG_RECORD_SENDS = 16,    /* arg: peer. time: sent. */
     TLOG_RECORD_RECEIVES = 17, /* arg: source. time: received. */
-    TLOG_RECORD_CONTEXT = 18,  /* flags: operation. arg: comm. time: layout, and detail above it. */
-    /* Since version 2. The open call has completed request arg and the `slot` that follow it, each
-     * with the shape and tag of its start: see TLOG_RECENT_REQUESTS. */
-    TLOG_RECORD_COMPLETED = 19,
+    TLOG_RECORD_CONTEXT = 18,  /* arg: comm. time: the shape's last eight bytes. */
+    TLOG_RECORD_DETAIL = 19,   /* arg: detail. */
+    /* Since version 2. Both are about request arg and the `slot` that follow it, and refer to
+     * earlier starts for their shapes and tags: see TLOG_RECENT_REQUESTS. */
+    TLOG_RECORD_COMPLETED = 20, /* by the open call, just as they were started */
+    TLOG_RECORD_RESTARTED = 21, /* by the open call, like request `time` and those that follow it */
 
     /* Definitions. arg: the bytes of payload that follow, padded with zeros to whole records.
      * `time` is unused. Strings end in a NUL. A slot may be defined again. */
@@ -59,7 +61,7 @@ enum tlog_record_kind {
     TLOG_RECORD_EVENT_NAME = 71,   /* slot: a classic event number; its name, for the process */
     TLOG_RECORD_PYTHON_FRAME = 72, /* since version 2; see python.h */
 };
-#define TLOG_LAST_EVENT TLOG_RECORD_COMPLETED
+#define TLOG_LAST_EVENT TLOG_RECORD_RESTARTED
 #define TLOG_FIRST_DEFINITION TLOG_RECORD_SHAPE
 
 struct tlog_record {
@@ -310,23 +312,24 @@ struct tlog_module_definition {
 
 static inline bool tlog_is_shape_update(const struct tlog_record *record)
 {
-    return record->kind >= TLOG_RECORD_SENDS && record->kind <= TLOG_RECORD_CONTEXT;
+    return record->kind >= TLOG_RECORD_SENDS && record->kind <= TLOG_RECORD_DETAIL;
 }
 
 static inline void tlog_shape_update(struct tlog_shape *shape, const struct tlog_record *update)
 {
     if (update->kind == TLOG_RECORD_SENDS) {
-        shape->reduction = update->flags;
         shape->peer = (int32_t)update->arg;
         shape->sent = update->time;
     } else if (update->kind == TLOG_RECORD_RECEIVES) {
         shape->source = (int32_t)update->arg;
         shape->received = update->time;
-    } else {
-        shape->operation = update->flags;
+    } else if (update->kind == TLOG_RECORD_CONTEXT) {
         shape->comm = update->arg;
-        shape->layout = (uint32_t)update->time;
-        shape->detail = (int32_t)(update->time >> 32);
+        shape->operation = (uint8_t)(update->time >> 16);
+        shape->reduction = (uint8_t)(update->time >> 24);
+        shape->layout = (uint32_t)(update->time >> 32);
+    } else {
+        shape->detail = (int32_t)update->arg;
     }
 }
 

@@ -14,6 +14,12 @@ static inline uint64_t tlog_hash(uint64_t seed, uint64_t value)
     return mixed ^ (mixed >> 32);
 }
 
+/* A place in a table of 2^bits, from the low half of a key, in two instructions. */
+static inline size_t tlog_home(uint64_t key, int bits)
+{
+    return (uint32_t)key * (uint32_t)(TLOG_HASH_MULTIPLIER >> 32) >> (32 - bits);
+}
+
 static inline uint64_t tlog_hash_bytes(uint64_t seed, const void *data, size_t size)
 {
     for (size_t index = 0; index < size; index++)

@@ -1,26 +1,79 @@
-/* Finds the slot for a call from its call path, nearly always without unwinding. */
+/* Finds the slot for a call from its call path, nearly always without unwinding.
+ *
+ * The first call from a path is unwound, and the words of the stack that the unwinder needed are
+ * kept. A later call compares those, in the same order, and so reads nothing that an unwinder would
+ * not. Where a word differs, its value leads to another node, which holds the rest of the words. */
 #ifndef TLOG_RECORD_PATHS_H
 #define TLOG_RECORD_PATHS_H
 
-#include <stdint.h>
+#include "libtrace/record/shapes.h"
 
-struct tlog_thread;
-struct tlog_call_slot;
+enum { TLOG_PATH_BUCKET_BITS = 13 };
 
-/* Where a wrapper keeps its return address, which stays as it is while the call lasts. Asking for
- * it makes the wrapper save the frame pointer, so that unwinding needs no register. */
-typedef const volatile uint64_t tlog_anchor;
-#define TLOG_ANCHOR() ((tlog_anchor *)__builtin_frame_address(0) + 1)
+struct tlog_path_key {
+    uint64_t place; /* the anchor and the function, or the parent's word that differed */
+    uint64_t value; /* what stood there */
+};
 
-struct tlog_paths {
-    struct tlog_path *const *buckets;
-    struct tlog_path_store *store; /* NULL until the thread's first call */
+struct tlog_path {
+    struct tlog_call_slot slot; /* unused if the stack has doubts */
+    struct tlog_path_key key;
+    struct tlog_path *next;            /* in its bucket */
+    const struct tlog_stack_word *end; /* the last word, which never matches; NULL with doubts */
+    struct tlog_stack_summary stack;
+    uint16_t earlier_words; /* in its ancestors */
+    struct tlog_stack_word words[];
 };
 
 void tlog_paths_open(struct tlog_paths *paths);
 void tlog_paths_close(struct tlog_paths *paths);
 /* The slot of an open call stays valid. */
 void tlog_paths_forget(struct tlog_paths *paths);
+
+TLOG_INLINE size_t tlog_path_bucket(struct tlog_path_key key)
+{
+    return tlog_home(key.place + 4 * key.value, TLOG_PATH_BUCKET_BITS);
+}
+
+TLOG_INLINE struct tlog_path *tlog_path_find(const struct tlog_paths *paths,
+                                             struct tlog_path_key key)
+{
+    struct tlog_path *path = paths->buckets[tlog_path_bucket(key)];
+    while (TLOG_LIKELY(path) && (TLOG_UNLIKELY(path->key.place != key.place) ||
+                                 TLOG_UNLIKELY(path->key.value != key.value)))
+        path = path->next;
+    return path;
+}
+
+TLOG_INLINE struct tlog_path_key tlog_root_key(tlog_anchor *anchor, uint16_t function)
+{
+    return (struct tlog_path_key){(uintptr_t)anchor + ((uint64_t)function << 48), *anchor};
+}
+
+TLOG_INLINE const struct tlog_stack_word *tlog_first_difference(const struct tlog_path *path)
+{
+    for (const struct tlog_stack_word *word = path->words;; word += 4) {
+#pragma GCC unroll 4
+        for (int index = 0; index < 4; index++)
+            if (*word[index].address != word[index].value)
+                return &word[index];
+    }
+}
+
+/* NULL unless the path is known, and the words of the stack leave no doubt. */
+TLOG_INLINE struct tlog_call_slot *tlog_known_path_slot(const struct tlog_thread *thread,
+                                                        tlog_anchor *anchor, uint16_t function)
+{
+    for (struct tlog_path_key key = tlog_root_key(anchor, function);;) {
+        struct tlog_path *path = tlog_path_find(&thread->paths, key);
+        if (TLOG_UNLIKELY(!path))
+            return NULL;
+        const struct tlog_stack_word *word = tlog_first_difference(path);
+        if (TLOG_LIKELY(word == path->end))
+            return &path->slot;
+        key = (struct tlog_path_key){(uintptr_t)word, *word->address};
+    }
+}
 
 /* Only between calls. The slot is valid until this is asked again. */
 struct tlog_call_slot *tlog_path_slot(struct tlog_thread *thread, tlog_anchor *anchor,

@@ -35,11 +35,11 @@ void tlog_poll_failed_slowly(struct tlog_ring *ring, struct tlog_call_slot *slot
         return;
     }
     bool joins = follows_open_runs(ring, entered);
-    struct tlog_record *run = joins ? find_run(polls, slot->number) : NULL;
+    struct tlog_record *run = joins ? find_run(polls, tlog_slot_number(slot)) : NULL;
     if (run && tlog_polls_extend(ring, run, inside, left)) {
         /* A probe that asks for one source after another stays one run, without these changes. */
         for (const struct tlog_record *gone = polls->end; tlog_is_shape_update(gone); gone++)
-            tlog_slot_take_back(slot, gone);
+            tlog_slot_take_back(slot, *gone);
         return;
     }
     if (ring->next == ring->end)

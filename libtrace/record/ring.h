@@ -11,7 +11,7 @@
 
 enum { TLOG_RING_RECORDS = TLOG_BLOCK_RECORDS };
 /* Enough for an entry, and for the changes to its shape. */
-enum { TLOG_PREPARED_RECORDS = 4 };
+enum { TLOG_PREPARED_RECORDS = 5 };
 
 /* The last runs of failed polls, which stay open to more of them. */
 struct tlog_open_polls {

@@ -14,12 +14,10 @@ static void write_shape(struct tlog_thread *thread, uint16_t slot, const struct 
 static void make_plain(struct tlog_thread *thread, struct tlog_call_slot *slot, uint16_t number,
                        uint16_t function, uint64_t site)
 {
-    struct tlog_shape shape = tlog_plain_shape(function);
-    shape.site = site;
-    for (enum tlog_record_kind kind = TLOG_RECORD_SENDS; kind <= TLOG_RECORD_CONTEXT; kind++)
-        slot->parts[kind - TLOG_RECORD_SENDS] = tlog_shape_part(&shape, kind);
-    slot->number = number;
-    write_shape(thread, number, &shape);
+    slot->shape = tlog_plain_shape(function);
+    slot->shape.site = site;
+    slot->head = (uint32_t)number << 16;
+    write_shape(thread, number, &slot->shape);
 }
 
 TLOG_COLD void tlog_function_define(struct tlog_thread *thread, uint16_t function)

@@ -15,16 +15,13 @@ enum {
     TLOG_FIRST_PATH_SLOT = TLOG_FIRST_CONSTRUCT_SLOT + (1 << TLOG_CONSTRUCT_BITS),
 };
 
-/* What one of the three kinds of update sets: its record, without kind and slot. */
-struct tlog_shape_part {
-    uint64_t head;
-    uint64_t value;
+struct tlog_call_slot {
+    struct tlog_shape shape;
+    uint32_t head; /* of a record about it, without the kind; 0: it is not defined yet */
 };
 
-struct tlog_call_slot {
-    struct tlog_shape_part parts[3];
-    uint16_t number; /* 0: it is not defined yet */
-};
+/* The parts of a shape that a function's calls may differ in: one for each kind of update. */
+enum { TLOG_SENDS = 1, TLOG_RECEIVES = 2, TLOG_CONTEXT = 4, TLOG_DETAIL = 8, TLOG_ALL_PARTS = 15 };
 
 struct tlog_construct_shape {
     uint64_t site;
@@ -59,42 +56,65 @@ TLOG_INLINE void tlog_shape_copy(struct tlog_shape *to, const struct tlog_shape 
     to->layout = from->layout;
 }
 
-TLOG_INLINE struct tlog_shape_part tlog_shape_part(const struct tlog_shape *shape,
-                                                   enum tlog_record_kind update)
+TLOG_INLINE uint16_t tlog_slot_number(const struct tlog_call_slot *slot)
 {
-    if (update == TLOG_RECORD_SENDS)
-        return (struct tlog_shape_part){(uint64_t)shape->peer << 32 | shape->reduction << 8,
-                                        shape->sent};
-    if (update == TLOG_RECORD_RECEIVES)
-        return (struct tlog_shape_part){(uint64_t)shape->source << 32, shape->received};
-    return (struct tlog_shape_part){(uint64_t)shape->comm << 32 | shape->operation << 8,
-                                    (uint64_t)shape->detail << 32 | shape->layout};
+    return (uint16_t)(slot->head >> 16);
 }
 
-/* Stores up to three records that make the slot hold `shape`, and returns the place after them. */
+/* Returns the place after the record. */
+TLOG_INLINE struct tlog_record *tlog_slot_record(const struct tlog_call_slot *slot,
+                                                 struct tlog_record *place,
+                                                 enum tlog_record_kind kind, uint32_t arg,
+                                                 uint64_t time)
+{
+    uint32_t head = slot->head + kind;
+    __builtin_memcpy(place, &head, sizeof head);
+    place->arg = arg;
+    place->time = time;
+    return place + 1;
+}
+
+/* Stores up to four records that make the slot hold `shape`, and returns the place after them. */
 TLOG_INLINE struct tlog_record *tlog_slot_update(struct tlog_call_slot *slot,
-                                                 const struct tlog_shape *shape,
+                                                 const struct tlog_shape *shape, unsigned parts,
                                                  struct tlog_record *next)
 {
-#pragma GCC unroll 3
-    for (enum tlog_record_kind kind = TLOG_RECORD_SENDS; kind <= TLOG_RECORD_CONTEXT; kind++) {
-        struct tlog_shape_part *have = &slot->parts[kind - TLOG_RECORD_SENDS];
-        struct tlog_shape_part want = tlog_shape_part(shape, kind);
-        if (TLOG_LIKELY(have->head == want.head) && TLOG_LIKELY(have->value == want.value))
-            continue;
-        *have = want;
-        uint64_t head = want.head | (uint64_t)slot->number << 16 | kind;
-        __builtin_memcpy(next, &head, sizeof head);
-        next++->time = want.value;
+    struct tlog_shape *have = &slot->shape;
+    if (parts & TLOG_SENDS &&
+        TLOG_UNLIKELY(have->peer != shape->peer || have->sent != shape->sent)) {
+        have->peer = shape->peer;
+        have->sent = shape->sent;
+        next = tlog_slot_record(slot, next, TLOG_RECORD_SENDS, (uint32_t)shape->peer, shape->sent);
+    }
+    if (parts & TLOG_RECEIVES &&
+        TLOG_UNLIKELY(have->source != shape->source || have->received != shape->received)) {
+        have->source = shape->source;
+        have->received = shape->received;
+        next = tlog_slot_record(slot, next, TLOG_RECORD_RECEIVES, (uint32_t)shape->source,
+                                shape->received);
+    }
+    /* As one word: compared field by field, they would go through memory, and stall. */
+    typedef uint64_t word __attribute__((may_alias));
+    word *have_kind = (word *)&have->function;
+    uint64_t kind = shape->function | (uint64_t)shape->operation << 16 |
+                    (uint64_t)shape->reduction << 24 | (uint64_t)shape->layout << 32;
+    if (parts & TLOG_CONTEXT && TLOG_UNLIKELY(have->comm != shape->comm || *have_kind != kind)) {
+        have->comm = shape->comm;
+        *have_kind = kind;
+        next = tlog_slot_record(slot, next, TLOG_RECORD_CONTEXT, shape->comm, kind);
+    }
+    if (parts & TLOG_DETAIL && TLOG_UNLIKELY(have->detail != shape->detail)) {
+        have->detail = shape->detail;
+        next = tlog_slot_record(slot, next, TLOG_RECORD_DETAIL, (uint32_t)shape->detail, 0);
     }
     return next;
 }
 
 /* The update has been dropped from the log, so the next one must be written even if it is equal. */
-static inline void tlog_slot_take_back(struct tlog_call_slot *slot,
-                                       const struct tlog_record *update)
+static inline void tlog_slot_take_back(struct tlog_call_slot *slot, struct tlog_record update)
 {
-    slot->parts[update->kind - TLOG_RECORD_SENDS].head = UINT64_MAX;
+    update.arg = UINT32_C(1) << 31; /* no rank, communicator or tag */
+    tlog_shape_update(&slot->shape, &update);
 }
 
 /* Gives the slot a plain shape. */
@@ -105,7 +125,7 @@ void tlog_function_define(struct tlog_thread *thread, uint16_t function);
 TLOG_INLINE struct tlog_call_slot *tlog_function_slot(struct tlog_thread *thread, uint16_t function)
 {
     struct tlog_call_slot *slot = &thread->slots->functions[function];
-    if (TLOG_UNLIKELY(slot->number == 0))
+    if (TLOG_UNLIKELY(slot->head == 0))
         tlog_function_define(thread, function);
     return slot;
 }
@@ -115,7 +135,7 @@ TLOG_INLINE uint16_t tlog_shape_slot(struct tlog_thread *thread, const struct tl
 {
     struct tlog_call_slot *slot = tlog_function_slot(thread, shape->function);
     struct tlog_ring *ring = &thread->ring;
-    tlog_ring_publish(ring, tlog_slot_update(slot, shape, tlog_ring_reserve(ring)));
+    tlog_ring_publish(ring, tlog_slot_update(slot, shape, TLOG_ALL_PARTS, tlog_ring_reserve(ring)));
     return shape->function;
 }
 

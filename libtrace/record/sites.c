@@ -1,7 +1,7 @@
 #include "libtrace/record/sites.h"
 
 #include "libtrace/record/hash.h"
-#include "libtrace/record/shapes.h"
+#include "libtrace/record/paths.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -119,6 +119,17 @@ static void walk(struct tlog_thread *thread, struct tlog_stack *stack, struct tl
     }
 }
 
+/* The outermost frames of the first thread, _start and libc's, never return. */
+enum { START_UP_FRAMES = 2 };
+
+static bool ends_at_process_start(const struct tlog_stack *stack)
+{
+    extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier) */
+    return stack->word_count >= START_UP_FRAMES &&
+           (uintptr_t)__libc_stack_end - (uintptr_t)stack->words[stack->word_count - 1].address <
+               64;
+}
+
 void tlog_stack_unwind(struct tlog_thread *thread, struct tlog_stack *stack, tlog_anchor *anchor)
 {
     stack->summary =
@@ -142,6 +153,8 @@ void tlog_stack_unwind(struct tlog_thread *thread, struct tlog_stack *stack, tlo
         stack->word_count++;
     if (stack->word_count < needed.count)
         stack->summary.doubts |= TLOG_DOUBT_REGISTERS;
+    else if (stack->summary.is_whole && ends_at_process_start(stack))
+        stack->word_count -= START_UP_FRAMES;
 }
 
 uint64_t tlog_stack_settle(struct tlog_thread *thread, struct tlog_stack *scratch,

@@ -2,10 +2,12 @@
 #ifndef TLOG_RECORD_SITES_H
 #define TLOG_RECORD_SITES_H
 
+#include "libtrace/record/anchor.h"
 #include "libtrace/record/modules.h"
-#include "libtrace/record/paths.h"
 #include "libtrace/record/python.h"
 #include "libtrace/record/unwind.h"
+
+struct tlog_thread;
 
 enum { TLOG_KNOWN_MODULES = 32, TLOG_KNOWN_PATHS = 1024 };
 

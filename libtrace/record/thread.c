@@ -1,9 +1,9 @@
 #include "libtrace/record/thread.h"
 
 #include "libtrace/record/openmp.h"
+#include "libtrace/record/paths.h"
 #include "libtrace/record/sample_log.h"
 #include "libtrace/record/sampler.h"
-#include "libtrace/record/shapes.h"
 #include "libtrace/record/shield.h"
 
 #include <errno.h>

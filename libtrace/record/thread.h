@@ -3,12 +3,16 @@
 #define TLOG_RECORD_THREAD_H
 
 #include "libtrace/record/openmp_frames.h"
-#include "libtrace/record/paths.h"
 #include "libtrace/record/ring.h"
 #include "libtrace/record/run.h"
 #include "libtrace/record/sites.h"
 #include "libtrace/record/skipped.h"
 #include "libtrace/record/user_events.h"
+
+struct tlog_paths {
+    struct tlog_path *const *buckets;
+    struct tlog_path_store *store; /* NULL until the thread's first call */
+};
 
 struct tlog_thread {
     uint64_t epoch;         /* equals the run's while a call can be recorded with no more ado */

@@ -24,7 +24,7 @@ static void put_request(const char *function, struct tlog_shape shape, uint32_t 
     put_polls(5, 50, now += 100);
     put_shape(3, "MPI_Waitall", (struct tlog_shape){0});
     put_enter(3, 0, now += 10);
-    put(&(struct tlog_awaits){TLOG_RECORD_AWAITS, {0}, {request}});
+    put(&(struct tlog_awaits){.kind = TLOG_RECORD_AWAITS, .requests = {request}});
     put_action(TLOG_ACTION_COMPLETED, 1, request, 7);
     put_leave(TLOG_OUTCOME_NONE, 0, 0, now += 10);
 }

@@ -51,7 +51,7 @@ START_TEST(open_calls_last_until_the_end_and_say_what_they_await)
         put_shape(1, names[rank], shapes[rank]);
         put_enter(1, rank == 3 ? 0 : 6, 10 + rank);
         if (rank == 3)
-            put(&(struct tlog_awaits){TLOG_RECORD_AWAITS, {0}, {7, 8}});
+            put(&(struct tlog_awaits){.kind = TLOG_RECORD_AWAITS, .following = 1, .requests = {7}});
         save_killed(rank, 5);
     }
     convert();

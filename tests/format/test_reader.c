@@ -165,6 +165,25 @@ START_TEST(a_tight_loop_takes_two_bytes_a_record)
     free(block);
 }
 
+START_TEST(tags_and_sizes_in_no_order_take_a_word_a_record)
+{
+    static struct tlog_record records[2002], unpacked[2002];
+    struct tlog_log_block *block = malloc(TLOG_BLOCK_ROOM(2002));
+    uint64_t seed = 1;
+    for (uint32_t index = 0; index < 2002; index++)
+        records[index] = (struct tlog_record){.kind = (uint8_t)(1 + index % 3),
+                                              .arg = (uint32_t)(next_random(&seed) % 32768),
+                                              .time = next_random(&seed) % 32768};
+    ck_assert_uint_lt(tlog_log_block_pack(block, records, 2002, 0), 4 * 2002 + 200);
+    for (uint32_t words = 0; words <= block->header.words; words++) {
+        uint32_t count = tlog_log_block_unpack(block, words, unpacked);
+        ck_assert(memcmp(records, unpacked, count * sizeof *records) == 0);
+        ck_assert((count == 2002) == (words == block->header.words));
+    }
+    free(block);
+}
+END_TEST
+
 START_TEST(packing_loses_nothing)
 {
     static struct tlog_record records[TLOG_BLOCK_RECORDS], unpacked[TLOG_BLOCK_RECORDS];
@@ -231,6 +250,7 @@ int main(void)
     tcase_add_test(tests, stops_at_a_record_of_no_kind);
     tcase_add_test(tests, notices_any_changed_byte_of_a_block);
     tcase_add_test(tests, a_tight_loop_takes_two_bytes_a_record);
+    tcase_add_test(tests, tags_and_sizes_in_no_order_take_a_word_a_record);
     tcase_add_loop_test(tests, packing_loses_nothing, 0, 5);
     tcase_add_test(tests, refuses_what_is_no_log);
     tcase_add_test(tests, checks_rank_files);

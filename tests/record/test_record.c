@@ -157,7 +157,7 @@ static void fail_poll(struct tlog_thread *thread, uint16_t function, uint64_t en
 {
     struct tlog_call_slot *slot = tlog_function_slot(thread, function);
     tlog_ring_put(&thread->ring,
-                  (struct tlog_record){TLOG_RECORD_ENTER, 0, slot->number, 0, entered});
+                  (struct tlog_record){TLOG_RECORD_ENTER, 0, tlog_slot_number(slot), 0, entered});
     tlog_poll_failed(&thread->ring, slot, entered, left);
 }
 

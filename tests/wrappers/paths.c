@@ -155,12 +155,31 @@ static void many_requests(void)
     }
 }
 
+/* More starts than one block of ids has, by MPI_Startall and one by one. */
+static void restarts(void)
+{
+    enum { PAIRS = 3 };
+    static char in[PAIRS][PAIRS], out[PAIRS];
+    MPI_Request requests[2 * PAIRS];
+    for (int pair = 0; pair < PAIRS; pair++) {
+        MPI_Recv_init(in[pair], PAIRS, MPI_BYTE, 0, pair, MPI_COMM_SELF, &requests[pair]);
+        MPI_Send_init(out, pair + 1, MPI_BYTE, 0, pair, MPI_COMM_SELF, &requests[PAIRS + pair]);
+    }
+    for (int round = 0; round < 1500; round++) {
+        for (int index = 0; round % 7 == 0 && index < 2 * PAIRS; index++)
+            MPI_Start(&requests[index ^ 1]);
+        if (round % 7 != 0)
+            MPI_Startall(2 * PAIRS, requests);
+        MPI_Waitall(2 * PAIRS, requests, MPI_STATUSES_IGNORE);
+    }
+}
+
 int main(int argc, char **argv)
 {
     (void)argc;
-    static const struct scenario scenarios[] = {SCENARIO(recursion),    SCENARIO(changing_frames),
-                                                SCENARIO(many_stacks),  SCENARIO(very_deep),
-                                                SCENARIO(coroutines),   SCENARIO(plugins),
-                                                SCENARIO(many_requests)};
+    static const struct scenario scenarios[] = {SCENARIO(recursion),     SCENARIO(changing_frames),
+                                                SCENARIO(many_stacks),   SCENARIO(very_deep),
+                                                SCENARIO(coroutines),    SCENARIO(plugins),
+                                                SCENARIO(many_requests), SCENARIO(restarts)};
     return RUN(scenarios, MPI_THREAD_SINGLE);
 }

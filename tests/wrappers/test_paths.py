@@ -107,3 +107,10 @@ def test_each_of_many_requests_completes_as_itself(scenario):
     # Each wait's search through the array is the tracer's, and lies inside the call.
     assert all(work.depth == 1 for work in archive.named("tlog requests"))
     assert len(archive.named("tlog requests")) == 5000 - 256
+
+
+def test_requests_that_are_started_again_and_again(scenario):
+    archive = scenario("paths.c", "restarts", 1)
+    archive.assert_whole()
+    sent, _ = archive.messages()
+    assert {key[3:]: count for key, count in sent.items()} == {(n, n + 1): 1500 for n in range(3)}

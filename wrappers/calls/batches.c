@@ -1,33 +1,9 @@
 #include "wrappers/calls/batches.h"
 
+#include "wrappers/calls/id_runs.h"
+
 /* A loop of MPI_Waitany would otherwise write the square of its requests. */
 enum { MAX_ALTERNATIVES = 24 };
-/* Going through more requests than this takes long enough to be shown as the tracer's time. */
-enum { MANY = 256 };
-
-/* Requests with ids in a row, which share one record. */
-struct id_run {
-    uint32_t first;
-    uint32_t count;
-};
-
-TLOG_INLINE void end_run(struct tlog_ring *ring, enum tlog_record_kind kind, struct id_run *run)
-{
-    if (run->count > 0)
-        tlog_ring_put(ring, (struct tlog_record){.kind = kind,
-                                                 .slot = (uint16_t)(run->count - 1),
-                                                 .arg = run->first});
-    run->count = 0;
-}
-
-TLOG_INLINE void add_to_run(struct tlog_ring *ring, enum tlog_record_kind kind, struct id_run *run,
-                            uint32_t id)
-{
-    if (id != run->first + run->count || TLOG_UNLIKELY(run->count == TLOG_RECENT_REQUESTS))
-        end_run(ring, kind, run);
-    if (run->count++ == 0)
-        run->first = id;
-}
 
 static void write_own_work(struct tlog_ring *ring, uint64_t since)
 {
@@ -50,32 +26,44 @@ void tlog_batch_allocate(struct tlog_batch *batch)
     batch->statuses = (MPI_Status *)(room + count);
 }
 
+/* Inline, so that each use gets a loop without the questions that it need not ask. */
+TLOG_INLINE void go_through(struct tlog_mpi_thread *thread, struct tlog_batch *batch, bool claims,
+                            bool awaits_all, int awaited)
+{
+    const MPI_Request *handles = batch->handles;
+    if (!handles)
+        return;
+    struct tlog_request **claimed = batch->claimed;
+    struct tlog_id_run run = {.kind = TLOG_RECORD_AWAITS};
+    for (int index = 0, count = batch->count; index < count && (claims || awaited > 0); index++) {
+        uint32_t id = 0;
+        if (claims)
+            id = tlog_active_id(claimed[index] = tlog_claim_handle(&handles[index]));
+        else
+            id = tlog_id_of_handle(&handles[index]);
+        if (TLOG_LIKELY(id != 0) && (awaits_all || awaited-- > 0))
+            tlog_id_run_add(&thread->recorder.ring, &run, id, 0);
+    }
+    tlog_id_run_end(&thread->recorder.ring, &run);
+}
+
+void tlog_batch_begin_all(struct tlog_mpi_thread *thread, struct tlog_batch *batch)
+{
+    go_through(thread, batch, true, true, 0);
+    tlog_ring_prepare(&thread->recorder.ring);
+}
+
 void tlog_batch_begin(struct tlog_mpi_thread *thread, struct tlog_batch *batch, bool recorded,
                       uint64_t entered)
 {
-    const int count = batch->count;
-    const MPI_Request *handles = batch->handles;
-    struct tlog_request **claimed = batch->is_claimed ? batch->claimed : NULL;
-    for (int index = 0; claimed && index < count; index++)
-        claimed[index] = tlog_claim_handle(&handles[index]);
-    if (!recorded || !(batch->kind & TLOG_BATCH_WAITS))
-        return;
-
-    struct tlog_ring *ring = &thread->recorder.ring;
-    struct id_run run = {0};
-    int wanted = batch->kind & TLOG_BATCH_ALL ? count : MAX_ALTERNATIVES;
-    for (int index = 0; index < count && wanted > 0; index++) {
-        uint32_t id = claimed ? tlog_active_id(claimed[index]) : tlog_id_of_handle(&handles[index]);
-        if (id == 0)
-            continue;
-        add_to_run(ring, TLOG_RECORD_AWAITS, &run, id);
-        wanted--;
-    }
-    end_run(ring, TLOG_RECORD_AWAITS, &run);
-    if (count > MANY)
-        write_own_work(ring, entered);
+    bool waits = recorded && batch->kind & TLOG_BATCH_WAITS;
+    go_through(thread, batch, batch->is_claimed, waits && batch->kind & TLOG_BATCH_ALL,
+               waits ? MAX_ALTERNATIVES : 0);
+    if (waits && TLOG_UNLIKELY(batch->count > TLOG_MANY_REQUESTS))
+        write_own_work(&thread->recorder.ring, entered);
     /* A flush just now belongs inside this call. */
-    tlog_ring_prepare(ring);
+    if (waits)
+        tlog_ring_prepare(&thread->recorder.ring);
 }
 
 bool tlog_has_errors_in_statuses(int error)
@@ -85,9 +73,9 @@ bool tlog_has_errors_in_statuses(int error)
 }
 
 /* Gives the caller the entry of a request, once. */
-TLOG_INLINE struct tlog_request *take(struct tlog_batch *batch, int index)
+TLOG_INLINE struct tlog_request *take(struct tlog_batch *batch, bool is_claimed, int index)
 {
-    if (batch->is_claimed) {
+    if (is_claimed) {
         struct tlog_request *request = batch->claimed[index];
         batch->claimed[index] = NULL;
         return request;
@@ -96,7 +84,7 @@ TLOG_INLINE struct tlog_request *take(struct tlog_batch *batch, int index)
     batch->before[index] = MPI_REQUEST_NULL;
     return handle == MPI_REQUEST_NULL
                ? NULL
-               : tlog_request_claim(TLOG_REQUEST_KEY(handle), &batch->handles[index]);
+               : tlog_request_find(TLOG_REQUEST_KEY(handle), &batch->handles[index], true);
 }
 
 /* Those that have no result: a claim must end, and a call that fails may still free a request. */
@@ -106,7 +94,8 @@ static void settle_rest(struct tlog_mpi_thread *thread, struct tlog_batch *batch
     /* Backwards, so that those which share a handle keep their order. */
     for (int index = batch->count - 1; index >= 0; index--) {
         bool freed = batch->handles[index] == MPI_REQUEST_NULL;
-        struct tlog_request *request = freed || batch->is_claimed ? take(batch, index) : NULL;
+        struct tlog_request *request =
+            freed || batch->is_claimed ? take(batch, batch->is_claimed, index) : NULL;
         if (!request)
             continue;
         if (freed)
@@ -115,36 +104,49 @@ static void settle_rest(struct tlog_mpi_thread *thread, struct tlog_batch *batch
     }
 }
 
-void tlog_batch_end(struct tlog_mpi_thread *thread, struct tlog_batch *batch, bool recorded,
-                    int error, int results, const int *indices)
+TLOG_INLINE void end_results(struct tlog_mpi_thread *thread, struct tlog_batch *batch,
+                             bool is_claimed, bool recorded, int error, int results,
+                             const int *indices)
 {
     struct tlog_ring *ring = &thread->recorder.ring;
-    uint64_t since = TLOG_UNLIKELY(results > MANY) && recorded ? tlog_now() : 0;
-    struct id_run run = {0};
-    for (int result = 0; result < results; result++) {
+    struct tlog_id_run run = {.kind = TLOG_RECORD_COMPLETED};
+    const MPI_Request *handles = batch->handles;
+    const MPI_Status *status = batch->statuses;
+    for (int result = 0; result < results; result++, status++) {
         int index = indices ? indices[result] : result;
-        const MPI_Status *status = &batch->statuses[result];
         int own_error = error;
         if (TLOG_UNLIKELY(error != MPI_SUCCESS) && !(batch->kind & TLOG_BATCH_ANY))
             own_error = status->MPI_ERROR;
-        if (TLOG_UNLIKELY(index < 0 || index >= batch->count || own_error == MPI_ERR_PENDING))
+        if ((indices && (index < 0 || index >= batch->count)) || own_error == MPI_ERR_PENDING)
             continue;
-        struct tlog_request *request = take(batch, index);
-        if (!request)
+        struct tlog_request *request = take(batch, is_claimed, index);
+        if (TLOG_UNLIKELY(!request))
             continue;
-        if (TLOG_LIKELY(own_error == MPI_SUCCESS && recorded && tlog_active_id(request) != 0 &&
-                        tlog_ended_as_started(thread, request, status))) {
-            request->active = false;
-            add_to_run(ring, TLOG_RECORD_COMPLETED, &run, request->id);
+        if (own_error == MPI_SUCCESS && recorded && TLOG_LIKELY(tlog_active_id(request) != 0) &&
+            TLOG_LIKELY(tlog_ended_as_started(thread, request, status))) {
+            tlog_id_run_add(ring, &run, request->id, 0);
+            tlog_request_deactivate(request);
         } else {
-            end_run(ring, TLOG_RECORD_COMPLETED, &run);
+            tlog_id_run_end(ring, &run);
             tlog_end_request(thread, request, recorded, own_error, status);
         }
-        tlog_settle_request(thread, request, batch->handles[index] == MPI_REQUEST_NULL);
+        tlog_settle_request(thread, request, handles[index] == MPI_REQUEST_NULL);
     }
-    end_run(ring, TLOG_RECORD_COMPLETED, &run);
+    tlog_id_run_end(ring, &run);
+}
+
+void tlog_batch_end_all(struct tlog_mpi_thread *thread, struct tlog_batch *batch)
+{
+    end_results(thread, batch, true, true, MPI_SUCCESS, batch->count, NULL);
+}
+
+void tlog_batch_end(struct tlog_mpi_thread *thread, struct tlog_batch *batch, bool recorded,
+                    int error, int results, const int *indices)
+{
+    uint64_t since = TLOG_UNLIKELY(results > TLOG_MANY_REQUESTS) && recorded ? tlog_now() : 0;
+    end_results(thread, batch, batch->is_claimed, recorded, error, results, indices);
     if (TLOG_UNLIKELY(error != MPI_SUCCESS) || (batch->is_claimed && results < batch->count))
         settle_rest(thread, batch, recorded, error);
     if (TLOG_UNLIKELY(since))
-        write_own_work(ring, since);
+        write_own_work(&thread->recorder.ring, since);
 }

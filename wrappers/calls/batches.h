@@ -14,6 +14,7 @@ enum {
     TLOG_BATCH_SOME = 4,
     TLOG_BATCH_WAITS = 8,
     TLOG_BATCH_ON_STACK = 64,
+    TLOG_MANY_REQUESTS = 256, /* going through more is shown as the tracer's time */
 };
 
 struct tlog_batch {
@@ -36,12 +37,15 @@ void tlog_batch_begin(struct tlog_mpi_thread *thread, struct tlog_batch *batch, 
                       uint64_t entered);
 void tlog_batch_end(struct tlog_mpi_thread *thread, struct tlog_batch *batch, bool recorded,
                     int error, int results, const int *indices);
+/* The same for the usual MPI_Waitall: recorded, on few requests, and without error. */
+void tlog_batch_begin_all(struct tlog_mpi_thread *thread, struct tlog_batch *batch);
+void tlog_batch_end_all(struct tlog_mpi_thread *thread, struct tlog_batch *batch);
 
 TLOG_INLINE uint32_t tlog_id_of_handle(const MPI_Request *handle)
 {
     return *handle == MPI_REQUEST_NULL
                ? 0
-               : tlog_active_id(tlog_request_find(TLOG_REQUEST_KEY(*handle), handle));
+               : tlog_active_id(tlog_request_find(TLOG_REQUEST_KEY(*handle), handle, false));
 }
 
 /* Replaces statuses that the program ignores. */
@@ -67,7 +71,10 @@ TLOG_INLINE void tlog_enter_batch(struct tlog_call *call, struct tlog_batch *bat
         kind == (TLOG_BATCH_ALL | TLOG_BATCH_WAITS) || !tlog_requests_are_own(call->thread);
     if (!batch->is_claimed && batch->count > 0)
         memcpy(batch->before, handles, (size_t)batch->count * sizeof(MPI_Request));
-    if (kind & TLOG_BATCH_WAITS || TLOG_UNLIKELY(batch->is_claimed))
+    if (kind == (TLOG_BATCH_ALL | TLOG_BATCH_WAITS) && call->recorded &&
+        TLOG_LIKELY(batch->count <= TLOG_MANY_REQUESTS))
+        tlog_batch_begin_all(call->thread, batch);
+    else if (kind & TLOG_BATCH_WAITS || TLOG_UNLIKELY(batch->is_claimed))
         tlog_batch_begin(call->thread, batch, call->recorded, call->entered);
 }
 
@@ -93,7 +100,10 @@ TLOG_INLINE void tlog_leave_batch(struct tlog_call *call, int error, struct tlog
                                   const int *flag, const int *done, const int *indices)
 {
     bool failed = error == MPI_SUCCESS && (flag ? !*flag : done && *done == 0);
-    if (!failed || TLOG_UNLIKELY(batch->is_claimed))
+    if (!flag && !indices && call->recorded && TLOG_LIKELY(error == MPI_SUCCESS) &&
+        TLOG_LIKELY(batch->count <= TLOG_MANY_REQUESTS))
+        tlog_batch_end_all(call->thread, batch);
+    else if (!failed || TLOG_UNLIKELY(batch->is_claimed))
         tlog_batch_end(call->thread, batch, call->recorded, error,
                        tlog_count_results(batch, error, flag, done, indices), indices);
     if (TLOG_UNLIKELY(batch->claimed != batch->few_requests))

@@ -1,14 +1,19 @@
-/* One call on its way through a wrapper: describe, enter, the real call, leave. The hooks of the
- * frequent calls are inline, so that this struct stays in registers. */
+/* One call on its way through a wrapper: describe, enter, the real call, leave.
+ *
+ * A frequent function's wrapper is compiled twice from the same hooks. The fast path is for a
+ * recorded call that finds all it needs in the caches. It calls no function before MPI's, so its
+ * arguments and this struct stay in registers; at any miss it hands over to the slow path. */
 #ifndef TLOG_CALLS_CALL_H
 #define TLOG_CALLS_CALL_H
 
+#include "libtrace/record/paths.h"
 #include "libtrace/record/polls.h"
-#include "libtrace/record/shapes.h"
 #include "wrappers/comm_table.h"
 
 struct tlog_call {
     struct tlog_mpi_thread *thread;
+    struct tlog_lookup lookup;
+    unsigned parts; /* of the shape, that may differ from the slot's */
     tlog_anchor *anchor;
     bool recorded;               /* else it is only counted */
     struct tlog_call_slot *slot; /* of its function and path, if it is recorded */
@@ -22,26 +27,77 @@ struct tlog_call {
 
 extern const struct tlog_function tlog_functions[];
 
-/* Returns false if the tracer has no interest in the call. */
-TLOG_INLINE bool tlog_call_begin(struct tlog_call *call, tlog_anchor *anchor, uint16_t function)
+TLOG_INLINE void tlog_call_init(struct tlog_call *call, tlog_anchor *anchor, uint16_t function)
 {
-    enum tlog_admission admission = tlog_admit(anchor);
     struct tlog_shape shape = tlog_plain_shape(function);
     call->thread = tlog_mpi_thread(tlog_self);
+    call->lookup = (struct tlog_lookup){.thread = call->thread};
+    call->parts = TLOG_ALL_PARTS;
     call->anchor = anchor;
-    call->recorded = admission == TLOG_RECORDED;
     call->slot = NULL;
     tlog_shape_copy(&call->shape, &shape);
     call->tag = 0;
     call->comm = NULL;
     call->request = NULL;
     call->entered = 0;
+}
+
+/* Returns false if the tracer has no interest in the call. */
+TLOG_INLINE bool tlog_call_begin(struct tlog_call *call, tlog_anchor *anchor, uint16_t function)
+{
+    enum tlog_admission admission = tlog_admit(anchor);
+    tlog_call_init(call, anchor, function);
+    call->recorded = admission == TLOG_RECORDED;
     if (TLOG_LIKELY(call->recorded)) {
         /* First, so that none of the tracer's work counts as the program's computing. */
         call->entered = tlog_now();
         call->slot = tlog_path_slot(&call->thread->recorder, anchor, function);
     }
     return TLOG_LIKELY(admission != TLOG_BYPASS);
+}
+
+TLOG_INLINE bool tlog_entry_is_unsettled(const struct tlog_call *call)
+{
+    const struct tlog_thread *recorder = &call->thread->recorder;
+    return TLOG_UNLIKELY(recorder->ring.next >= recorder->ring.prepared_end) ||
+           TLOG_UNLIKELY(call->entered >= recorder->due);
+}
+
+/* Returns false if the call must take the slow path. So it must if describing it misses a cache. */
+TLOG_INLINE bool tlog_call_begin_fast(struct tlog_call *call, tlog_anchor *anchor,
+                                      uint16_t function, unsigned parts)
+{
+    tlog_call_init(call, anchor, function);
+    if (!tlog_is_admitted(&call->thread->recorder) || TLOG_UNLIKELY(!tlog_clock_is_counter))
+        return false;
+    call->entered = tlog_counter();
+    call->lookup.is_fast = call->recorded = true;
+    call->parts = parts;
+    if (tlog_entry_is_unsettled(call))
+        return false;
+    call->slot = tlog_known_path_slot(&call->thread->recorder, anchor, function);
+    return TLOG_LIKELY(call->slot);
+}
+
+/* After MPI's call on the fast path. The slot has the shape too, so it needs no registers. */
+TLOG_INLINE void tlog_call_resume(struct tlog_call *call)
+{
+    const struct tlog_shape *held = &call->slot->shape;
+    if (call->parts & TLOG_SENDS) {
+        call->shape.peer = held->peer;
+        call->shape.sent = held->sent;
+    }
+    if (call->parts & TLOG_RECEIVES) {
+        call->shape.source = held->source;
+        call->shape.received = held->received;
+    }
+    if (call->parts & TLOG_CONTEXT) {
+        call->shape.comm = held->comm;
+        call->shape.reduction = held->reduction;
+        call->shape.layout = held->layout;
+    }
+    if (call->parts & TLOG_DETAIL)
+        call->shape.detail = held->detail;
 }
 
 /* Without a known communicator the call keeps its time, and has no operation. */
@@ -66,13 +122,11 @@ TLOG_INLINE void tlog_enter_as(struct tlog_call *call, const struct tlog_shape *
         return;
     struct tlog_thread *recorder = &call->thread->recorder;
     struct tlog_ring *ring = &recorder->ring;
-    if (TLOG_UNLIKELY(ring->next >= ring->prepared_end) ||
-        TLOG_UNLIKELY(call->entered >= recorder->due))
+    if (!call->lookup.is_fast && tlog_entry_is_unsettled(call))
         call->entered = tlog_settle_entry(recorder, call->entered);
-    struct tlog_record *next = tlog_slot_update(call->slot, shape, ring->next);
-    tlog_record_store(next, (struct tlog_record){TLOG_RECORD_ENTER, 0, call->slot->number,
-                                                 (uint32_t)call->tag, call->entered});
-    tlog_ring_publish(ring, next + 1);
+    struct tlog_record *next = tlog_slot_update(call->slot, shape, call->parts, ring->next);
+    tlog_ring_publish(ring, tlog_slot_record(call->slot, next, TLOG_RECORD_ENTER,
+                                             (uint32_t)call->tag, call->entered));
     recorder->anchor_value = *call->anchor;
     recorder->open_call = call->anchor;
 }
@@ -99,7 +153,7 @@ TLOG_INLINE void tlog_enter_with_status(struct tlog_call *call, MPI_Status **sta
 
 TLOG_INLINE void tlog_stop_clock(struct tlog_call *call)
 {
-    call->left = tlog_now();
+    call->left = call->lookup.is_fast ? tlog_counter() : tlog_now();
 }
 
 TLOG_INLINE void tlog_close_call(struct tlog_thread *recorder, uint64_t left)

@@ -1,6 +1,7 @@
 #include "wrappers/calls/completions.h"
 
 #include "wrappers/calls/messages.h"
+#include "wrappers/calls/starts.h"
 
 bool tlog_program_cancels;
 
@@ -34,15 +35,15 @@ static void write_sendrecv_end(struct tlog_thread *recorder, const struct tlog_r
 {
     struct tlog_shape send = tlog_half(&request->shape, TLOG_OP_SEND);
     struct tlog_shape receive = tlog_half(&request->shape, TLOG_OP_RECEIVE);
-    tlog_write_action(recorder, action, &send, request->id, request->tag);
-    tlog_write_action(recorder, action, &receive, request->id + 1, request->shape.detail);
+    tlog_write_action(recorder, action, &send, request->latest_id, request->tag);
+    tlog_write_action(recorder, action, &receive, request->latest_id + 1, request->shape.detail);
 }
 
 /* Ends the call with the request's shape as it turned out. */
 static void write_completion(struct tlog_thread *recorder, struct tlog_request *request,
                              const MPI_Status *status, uint64_t left)
 {
-    request->active = false;
+    tlog_request_deactivate(request);
     int32_t tag = request->tag;
     struct tlog_shape shape;
     tlog_shape_copy(&shape, &request->shape);
@@ -57,7 +58,7 @@ void tlog_end_request(struct tlog_mpi_thread *thread, struct tlog_request *reque
 {
     struct tlog_thread *recorder = &thread->recorder;
     bool was_active = request->active;
-    request->active = false;
+    tlog_request_deactivate(request);
     if (!was_active || request->shape.operation == TLOG_OP_NONE)
         return;
     enum tlog_action_kind action = TLOG_ACTION_RELEASED;
@@ -65,7 +66,7 @@ void tlog_end_request(struct tlog_mpi_thread *thread, struct tlog_request *reque
         action =
             tlog_was_cancelled(request, status) ? TLOG_ACTION_CANCELLED : TLOG_ACTION_COMPLETED;
     tlog_comm_define(recorder, request->comm);
-    if (request->id == 0) {
+    if (request->latest_id == 0) {
         if (action == TLOG_ACTION_CANCELLED)
             tlog_skip(recorder, request->shape, request->tag, -1);
         return;
@@ -83,7 +84,7 @@ void tlog_end_request(struct tlog_mpi_thread *thread, struct tlog_request *reque
     /* The status of a truncated message has no size to rely on. */
     if (error != MPI_SUCCESS)
         shape.received = request->shape.received;
-    tlog_write_action(recorder, action, &shape, request->id, tag);
+    tlog_write_action(recorder, action, &shape, request->latest_id, tag);
 }
 
 void tlog_leave_completed_slowly(struct tlog_mpi_thread *thread, struct tlog_request *request,

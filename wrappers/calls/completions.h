@@ -25,13 +25,13 @@ TLOG_INLINE void tlog_settle_request(struct tlog_mpi_thread *thread, struct tlog
 
 TLOG_INLINE uint32_t tlog_active_id(const struct tlog_request *request)
 {
-    return TLOG_LIKELY(request) && TLOG_LIKELY(request->active) ? request->id : 0;
+    return TLOG_LIKELY(request) ? request->id : 0;
 }
 
 TLOG_INLINE struct tlog_request *tlog_claim_handle(const MPI_Request *handle)
 {
     return TLOG_LIKELY(handle) && TLOG_LIKELY(*handle != MPI_REQUEST_NULL)
-               ? tlog_request_claim(TLOG_REQUEST_KEY(*handle), handle)
+               ? tlog_request_find(TLOG_REQUEST_KEY(*handle), handle, true)
                : NULL;
 }
 
@@ -48,22 +48,15 @@ TLOG_INLINE void tlog_claim_one(struct tlog_call *call, const MPI_Request *handl
 
 bool tlog_was_cancelled(const struct tlog_request *request, const MPI_Status *status);
 
-/* A status tells nothing about a send, and a partitioned receive always fills its buffer. */
-TLOG_INLINE bool tlog_status_has_bytes(const struct tlog_shape *shape)
-{
-    return (shape->operation == TLOG_OP_RECEIVE && shape->detail == 0) ||
-           shape->operation == TLOG_OP_FILE_READ;
-}
-
 /* Whether the log's record of its start says all about a request that has ended without error. */
 TLOG_INLINE bool tlog_ended_as_started(const struct tlog_mpi_thread *thread,
                                        const struct tlog_request *request, const MPI_Status *status)
 {
-    const struct tlog_shape *shape = &request->shape;
-    if (TLOG_UNLIKELY(thread->request_serial - request->serial - 1 >= TLOG_RECENT_REQUESTS))
+    if (TLOG_UNLIKELY(!tlog_start_is_recent(thread, request->id)))
         return false;
-    if (tlog_status_has_bytes(shape) && (shape->source == TLOG_ANY || request->tag == TLOG_ANY ||
-                                         tlog_status_bytes(status) != shape->received))
+    if (request->as_started != TLOG_ALWAYS_AS_STARTED &&
+        (request->as_started == TLOG_NEVER_AS_STARTED ||
+         tlog_status_bytes(status) != request->shape.received))
         return false;
     return TLOG_LIKELY(!__atomic_load_n(&tlog_program_cancels, __ATOMIC_RELAXED)) ||
            !tlog_was_cancelled(request, status);
@@ -82,7 +75,7 @@ TLOG_INLINE void tlog_leave_completed(struct tlog_call *call, int error, bool fr
         TLOG_LIKELY(call->recorded) &&
         TLOG_LIKELY(tlog_ended_as_started(call->thread, request, status))) {
         tlog_leave(call, TLOG_OUTCOME_COMPLETED, TLOG_SLOT_AS_STARTED, 0);
-        request->active = false;
+        tlog_request_deactivate(request);
         tlog_settle_request(call->thread, request, freed);
     } else {
         tlog_leave_completed_slowly(call->thread, request, call->recorded, error, freed, status,

@@ -13,9 +13,9 @@ bool tlog_enter_late(uint16_t function, tlog_anchor *anchor, uint64_t entered)
     struct tlog_call_slot *slot = recorder->open_call ? tlog_function_slot(recorder, function)
                                                       : tlog_path_slot(recorder, anchor, function);
     recorder->left_fast_path = false;
-    tlog_ring_put(
-        &recorder->ring,
-        (struct tlog_record){.kind = TLOG_RECORD_ENTER, .slot = slot->number, .time = entered});
+    tlog_ring_put(&recorder->ring, (struct tlog_record){.kind = TLOG_RECORD_ENTER,
+                                                        .slot = tlog_slot_number(slot),
+                                                        .time = entered});
     return true;
 }
 

@@ -7,7 +7,7 @@
 void tlog_describe_creation(struct tlog_call *call, MPI_Comm parent)
 {
     call->shape.operation = TLOG_OP_CREATE;
-    if (tlog_set_operation(call, TLOG_OP_CREATE, tlog_find_comm(call->thread, parent)))
+    if (tlog_set_operation(call, TLOG_OP_CREATE, tlog_find_comm(&call->lookup, parent)))
         call->comm->creations++;
 }
 
@@ -56,7 +56,7 @@ void tlog_leave_parentless(struct tlog_call *call, int error, const MPI_Comm *cr
         origin = tlog_hash_bytes(origin, label, label ? strlen(label) : 0);
         comm->definition.id = tlog_hash(origin, tlog_occurrence(origin));
         tlog_comm_table_add(TLOG_COMM_KEY(*created), comm);
-        tlog_set_operation(call, TLOG_OP_CREATE, tlog_find_comm(call->thread, *created));
+        tlog_set_operation(call, TLOG_OP_CREATE, tlog_find_comm(&call->lookup, *created));
     }
     tlog_stop_clock(call);
     if (!comm)
@@ -141,7 +141,8 @@ int tlog_comm_set_name(uint16_t function, tlog_anchor *anchor, MPI_Comm handle, 
     (void)function, (void)anchor;
     int error = PMPI_Comm_set_name(handle, name);
     struct tlog_thread *recorder = error == MPI_SUCCESS ? tlog_thread_current() : NULL;
-    struct tlog_comm *comm = recorder ? tlog_find_comm(tlog_mpi_thread(recorder), handle) : NULL;
+    struct tlog_comm *comm =
+        recorder ? tlog_find_comm(TLOG_LOOKUP(tlog_mpi_thread(recorder)), handle) : NULL;
     char kept[sizeof(uint32_t) + MPI_MAX_OBJECT_NAME + 1] = "";
     if (comm) {
         memcpy(kept, &comm->definition.index, sizeof(uint32_t));

@@ -18,23 +18,20 @@ void tlog_leave_found(struct tlog_call call, const MPI_Message *message, const M
         return;
     }
     request->shape.operation = TLOG_OP_RECEIVE;
-    request->active = true;
     if (call.recorded) {
-        tlog_request_number(call.thread, request, 1);
-        /* The log has it as a probe, so its completion cannot refer to its start. */
-        request->serial = 0;
+        tlog_request_activate(call.thread, request, 1);
         call.shape.detail = call.tag;
         tlog_leave_as(&call, TLOG_OUTCOME_STARTED, &call.shape, request->id);
     } else {
         tlog_start_request(call.thread, request, false);
     }
-    tlog_request_insert(request, false);
+    tlog_request_insert(request);
 }
 
 void tlog_claim_message(struct tlog_call *call, const MPI_Message *message)
 {
     if (message)
-        tlog_hold_request(call, tlog_request_claim(TLOG_MESSAGE_KEY(*message), NULL));
+        tlog_hold_request(call, tlog_request_find_slowly(TLOG_MESSAGE_KEY(*message), NULL, true));
 }
 
 void tlog_leave_message(struct tlog_call *call, int error, const MPI_Message *message,
@@ -57,5 +54,5 @@ void tlog_leave_imrecv(struct tlog_call *call, int error, const MPI_Request *req
         call->request->key = TLOG_REQUEST_KEY(*request);
         call->request->variable = request;
     }
-    tlog_request_insert(call->request, false);
+    tlog_request_insert(call->request);
 }

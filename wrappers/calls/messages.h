@@ -8,7 +8,7 @@
 
 TLOG_INLINE int32_t tlog_peer(int rank)
 {
-    return rank >= 0 ? rank : rank == MPI_ANY_SOURCE ? TLOG_ANY : TLOG_NO_RANK;
+    return TLOG_LIKELY(rank >= 0) ? rank : rank == MPI_ANY_SOURCE ? TLOG_ANY : TLOG_NO_RANK;
 }
 
 TLOG_INLINE int32_t tlog_tag(int tag)
@@ -19,8 +19,11 @@ TLOG_INLINE int32_t tlog_tag(int tag)
 TLOG_INLINE bool tlog_describe_envelope(struct tlog_call *call, enum tlog_operation operation,
                                         int peer, int tag, MPI_Comm comm)
 {
+    /* So the operation is known when the fast path is compiled. */
+    if (TLOG_UNLIKELY(peer == MPI_PROC_NULL))
+        tlog_may_be_slow(&call->lookup);
     if (peer == MPI_PROC_NULL ||
-        !tlog_set_operation(call, operation, tlog_find_comm(call->thread, comm)))
+        !tlog_set_operation(call, operation, tlog_find_comm(&call->lookup, comm)))
         return false;
     if (operation == TLOG_OP_SEND)
         call->shape.peer = tlog_peer(peer);
@@ -35,7 +38,7 @@ TLOG_INLINE void tlog_describe_send(struct tlog_call *call, const void *address,
 {
     if (!tlog_describe_envelope(call, TLOG_OP_SEND, peer, tag, comm))
         return;
-    call->shape.sent = tlog_note_message(call->thread, &call->shape, address, count, type, true);
+    call->shape.sent = tlog_note_message(&call->lookup, &call->shape, address, count, type, true);
 }
 
 TLOG_INLINE void tlog_describe_receive(struct tlog_call *call, const void *address, MPI_Count count,
@@ -44,7 +47,7 @@ TLOG_INLINE void tlog_describe_receive(struct tlog_call *call, const void *addre
     if (!tlog_describe_envelope(call, TLOG_OP_RECEIVE, peer, tag, comm))
         return;
     call->shape.received =
-        tlog_note_message(call->thread, &call->shape, address, count, type, false);
+        tlog_note_message(&call->lookup, &call->shape, address, count, type, false);
 }
 
 TLOG_INLINE void tlog_describe_probe(struct tlog_call *call, enum tlog_operation operation,
@@ -67,7 +70,7 @@ TLOG_INLINE void tlog_describe_sendrecv(struct tlog_call *call, const void *addr
     if (call->comm && peer != MPI_PROC_NULL && source != MPI_PROC_NULL) {
         call->shape.operation = TLOG_OP_SENDRECV;
         call->shape.detail = tlog_tag(receive_tag);
-        if (TLOG_UNLIKELY(call->shape.layout != receive_layout))
+        if (TLOG_UNLIKELY(call->shape.layout != receive_layout) && tlog_may_be_slow(&call->lookup))
             call->shape.layout = tlog_layout_of_pair(call->shape.layout, receive_layout);
     }
 }
@@ -100,7 +103,8 @@ TLOG_INLINE void tlog_leave_received(struct tlog_call *call, int error, const MP
     uint64_t bytes = error == MPI_SUCCESS ? tlog_status_bytes(status) : call->shape.received;
     if (TLOG_LIKELY(call->recorded && status->MPI_SOURCE == call->shape.source &&
                     bytes == call->shape.received)) {
-        tlog_leave(call, TLOG_OUTCOME_RESULT, call->slot->number, (uint32_t)status->MPI_TAG);
+        tlog_leave(call, TLOG_OUTCOME_RESULT, tlog_slot_number(call->slot),
+                   (uint32_t)status->MPI_TAG);
         return;
     }
     struct tlog_shape result;

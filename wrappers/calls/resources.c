@@ -20,8 +20,8 @@ void tlog_describe_access(struct tlog_call *call, enum tlog_operation operation,
     tlog_describe_epoch(call, operation, &target, false, window);
     if (!call->comm)
         return;
-    call->shape.sent = tlog_bytes(call->thread, count, type);
-    call->shape.received = tlog_bytes(call->thread, result_count, result_type);
+    call->shape.sent = tlog_bytes(&call->lookup, count, type);
+    call->shape.received = tlog_bytes(&call->lookup, result_count, result_type);
 }
 
 void tlog_describe_file_access(struct tlog_call *call, enum tlog_operation operation,
@@ -30,7 +30,7 @@ void tlog_describe_file_access(struct tlog_call *call, enum tlog_operation opera
     if (!tlog_set_operation(call, operation,
                             tlog_comm_table_find(call->thread, TLOG_FILE_KEY(file))))
         return;
-    uint64_t bytes = tlog_bytes(call->thread, count, type);
+    uint64_t bytes = tlog_bytes(&call->lookup, count, type);
     *(operation == TLOG_OP_FILE_READ ? &call->shape.received : &call->shape.sent) = bytes;
     call->shape.detail = collective;
 }

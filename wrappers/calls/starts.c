@@ -1,5 +1,6 @@
 #include "wrappers/calls/starts.h"
 
+#include "wrappers/calls/id_runs.h"
 #include "wrappers/calls/messages.h"
 
 static void write_start(struct tlog_thread *recorder, const struct tlog_request *request)
@@ -27,7 +28,7 @@ void tlog_start_request(struct tlog_mpi_thread *thread, struct tlog_request *req
 {
     struct tlog_thread *recorder = &thread->recorder;
     request->active = true;
-    request->id = 0;
+    request->id = request->latest_id = 0;
     if (request->shape.operation == TLOG_OP_NONE)
         return;
     tlog_comm_define(recorder, request->comm);
@@ -39,10 +40,7 @@ void tlog_start_request(struct tlog_mpi_thread *thread, struct tlog_request *req
         tlog_skips_write(recorder);
         tlog_ring_put_now(&recorder->ring, (struct tlog_record){.kind = TLOG_RECORD_TIME});
     }
-    bool has_halves = request->shape.operation == TLOG_OP_SENDRECV;
-    tlog_request_number(thread, request, has_halves ? 2 : 1);
-    if (has_halves)
-        request->serial = 0;
+    tlog_request_activate(thread, request, request->shape.operation == TLOG_OP_SENDRECV ? 2 : 1);
     write_start(recorder, request);
 }
 
@@ -56,7 +54,7 @@ void tlog_leave_persistent(struct tlog_call *call, int error, const MPI_Request 
         call->shape.detail = (int32_t)++call->comm->persistent_inits;
     struct tlog_request *request = tlog_request_for(call, TLOG_REQUEST_KEY(*handle), handle);
     if (request)
-        tlog_request_insert(request, false);
+        tlog_request_insert(request);
 }
 
 void tlog_leave_partitioned(struct tlog_call *call, int error, const MPI_Request *handle)
@@ -72,13 +70,24 @@ void tlog_leave_partitioned(struct tlog_call *call, int error, const MPI_Request
 void tlog_restart_requests(struct tlog_mpi_thread *thread, bool recorded, int count,
                            const MPI_Request *handles)
 {
+    struct tlog_ring *ring = &thread->recorder.ring;
+    struct tlog_id_run run = {.kind = TLOG_RECORD_RESTARTED};
     for (int index = 0; index < count; index++) {
         /* No other thread may use a request that this one starts. */
         struct tlog_request *request =
-            tlog_request_find(TLOG_REQUEST_KEY(handles[index]), &handles[index]);
+            tlog_request_find(TLOG_REQUEST_KEY(handles[index]), &handles[index], false);
         if (!request)
             continue;
-        tlog_start_request(thread, request, recorded);
+        uint32_t earlier = request->latest_id;
+        bool block_has_room = thread->next_request_id % TLOG_RECENT_REQUESTS != 0;
+        if (TLOG_LIKELY(recorded && earlier && block_has_room &&
+                        tlog_start_is_recent(thread, earlier))) {
+            tlog_id_run_add(ring, &run, tlog_request_activate(thread, request, 1), earlier);
+        } else {
+            tlog_id_run_end(ring, &run);
+            tlog_start_request(thread, request, recorded);
+        }
         tlog_note_restart(&request->shape);
     }
+    tlog_id_run_end(ring, &run);
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .recipe import Recipe, three_forms
+from .recipe import SENDING_AND_RECEIVING, Recipe, nonblocking_name, three_forms
 
 ONE = "sendbuf sendcount sendtype"
 ONE_IN = "recvbuf recvcount recvtype"
@@ -39,6 +39,11 @@ OPERATIONS = {
     "Neighbor_alltoallw": ("OTHER_COLLECTIVE", f"{TYPED} {TYPED_IN} comm"),
 }
 
+# The other non-blocking ones always describe their blocks for the reference runs, out of line.
+WITHOUT_RECIPE = """
+    Barrier Bcast Allgather Alltoall Allreduce Reduce Reduce_scatter_block Scan Exscan
+"""
+
 
 def buffer(side: str, names: list[str]) -> str:
     """The C expression for one side's buffer, from the parameters that the operation has."""
@@ -67,4 +72,6 @@ def recipes() -> dict[str, Recipe]:
         describe = f"describe_collective_request({data}, {reduction}, {root}, comm)"
         result.update(three_forms(name, role, parameters, describe))
         result[name] = replace(result[name], describe=f"describe_collective({data}, {root}, comm)")
+        for form in [name] + [nonblocking_name(name)] * (name in WITHOUT_RECIPE.split()):
+            result[form] = replace(result[form], fast=SENDING_AND_RECEIVING)
     return result

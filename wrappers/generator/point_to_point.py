@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from .recipe import Recipe, nonblocking_name
+from dataclasses import replace
+
+from .recipe import ALL_PARTS, NO_PARTS, RECEIVING, SENDING, Recipe, nonblocking_name
 
 ROLE = "POINT_TO_POINT"
 MESSAGE = "buffer count type peer tag comm"
@@ -124,7 +126,20 @@ TIMED_ONLY = """
     Session_iflush_buffer
 """
 
+FREQUENT = {
+    SENDING: "Send Bsend Ssend Rsend Isend Ibsend Issend Irsend",
+    RECEIVING: "Recv Irecv Probe Iprobe Mprobe Improbe",
+    ALL_PARTS: "Sendrecv Sendrecv_replace",
+    NO_PARTS: """
+        Wait Waitall Waitany Waitsome Test Testall Testany Testsome Request_get_status
+        Start Startall
+    """,
+}
+
 
 def recipes() -> dict[str, Recipe]:
     timed = {name: Recipe(ROLE) for name in TIMED_ONLY.split()}
-    return {**transfers(), **probes(), **completions(), **timed}
+    result = {**transfers(), **probes(), **completions(), **timed}
+    for parts, names in FREQUENT.items():
+        result.update({name: replace(result[name], fast=parts) for name in names.split()})
+    return result

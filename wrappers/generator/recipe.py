@@ -4,6 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+# Values for Recipe.fast.
+NO_PARTS = "0"
+SENDING = "TLOG_SENDS | TLOG_CONTEXT"
+RECEIVING = "TLOG_RECEIVES | TLOG_CONTEXT"
+SENDING_AND_RECEIVING = "TLOG_SENDS | TLOG_RECEIVES | TLOG_CONTEXT"
+ALL_PARTS = "TLOG_ALL_PARTS"
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -20,6 +27,8 @@ class Recipe:
     enter: str = "enter()"
     leave: str = "leave_plain()"
     local: str = ""
+    # Gives a frequent function a fast path: the parts of its shape that `describe` may set.
+    fast: str = ""
     # A hand-written function that stands for the whole wrapper. It gets the function's number and
     # the anchor first.
     by_hand: str = ""

@@ -5,23 +5,7 @@
 
 #include <stdlib.h>
 
-enum { REDUCTIONS = 12, BLOCKS_ON_STACK = 64 };
-
-MPI_Op tlog_reduction(uint8_t number)
-{
-    const MPI_Op predefined[REDUCTIONS] = {MPI_SUM,  MPI_MAX,  MPI_MIN,    MPI_PROD,
-                                           MPI_LAND, MPI_LOR,  MPI_LXOR,   MPI_BAND,
-                                           MPI_BOR,  MPI_BXOR, MPI_MAXLOC, MPI_MINLOC};
-    return number > 0 && number <= REDUCTIONS ? predefined[number - 1] : MPI_OP_NULL;
-}
-
-uint8_t tlog_reduction_number(MPI_Op reduction)
-{
-    for (int number = 1; number <= REDUCTIONS; number++)
-        if (tlog_reduction((uint8_t)number) == reduction)
-            return (uint8_t)number;
-    return TLOG_USER_REDUCTION;
-}
+enum { BLOCKS_ON_STACK = 64 };
 
 /* Only a job that ends together has reference runs. */
 static bool are_wanted(void)
@@ -32,16 +16,19 @@ static bool are_wanted(void)
 void tlog_note_large_buffer(struct tlog_mpi_thread *thread, const void *address, uint32_t layout,
                             uint64_t bytes, bool is_send)
 {
-    if (layout == TLOG_LAYOUT_LOST || !are_wanted())
+    uintptr_t start = (uintptr_t)address + (uintptr_t)tlog_layout_offset(layout);
+    if (layout == TLOG_LAYOUT_LOST || tlog_pages_pass(start, bytes, is_send))
         return;
-    uintptr_t start = (uintptr_t)address + (layout ? (uintptr_t)tlog_layout_offset(layout) : 0);
-    if (tlog_pages_note(start, bytes, is_send))
-        tlog_leave_fast_path(&thread->recorder);
+    tlog_pages_look(start, bytes, is_send);
+    tlog_leave_fast_path(&thread->recorder);
 }
 
 uint32_t tlog_derived_layout(struct tlog_mpi_thread *thread, MPI_Datatype type)
 {
-    return are_wanted() ? tlog_layout_of_type(thread, type) : 0;
+    if (are_wanted())
+        return tlog_layout_of_type(thread, type);
+    tlog_type_keep_layout(thread, type, TLOG_LAYOUT_LOST);
+    return TLOG_LAYOUT_LOST;
 }
 
 uint32_t tlog_layout_of_pair(uint32_t send, uint32_t receive)

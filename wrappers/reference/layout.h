@@ -11,28 +11,46 @@
 #define TLOG_USER_REDUCTION 0x7f
 #define TLOG_IN_PLACE 0x80
 
-uint8_t tlog_reduction_number(MPI_Op reduction);
-MPI_Op tlog_reduction(uint8_t number);
+enum { TLOG_REDUCTIONS = 12 };
+
+TLOG_INLINE MPI_Op tlog_reduction(uint8_t number)
+{
+    const MPI_Op predefined[TLOG_REDUCTIONS] = {MPI_SUM,  MPI_MAX,  MPI_MIN,    MPI_PROD,
+                                                MPI_LAND, MPI_LOR,  MPI_LXOR,   MPI_BAND,
+                                                MPI_BOR,  MPI_BXOR, MPI_MAXLOC, MPI_MINLOC};
+    return number > 0 && number <= TLOG_REDUCTIONS ? predefined[number - 1] : MPI_OP_NULL;
+}
+
+TLOG_INLINE uint8_t tlog_reduction_number(MPI_Op reduction)
+{
+#pragma GCC unroll 12
+    for (int number = 1; number <= TLOG_REDUCTIONS; number++)
+        if (tlog_reduction((uint8_t)number) == reduction)
+            return (uint8_t)number;
+    return TLOG_USER_REDUCTION;
+}
 
 uint32_t tlog_derived_layout(struct tlog_mpi_thread *thread, MPI_Datatype type);
 void tlog_note_large_buffer(struct tlog_mpi_thread *thread, const void *address, uint32_t layout,
                             uint64_t bytes, bool is_send);
 
 /* Returns the message's bytes. The type counts only if the count is positive. */
-TLOG_INLINE uint64_t tlog_note_message(struct tlog_mpi_thread *thread, struct tlog_shape *shape,
+TLOG_INLINE uint64_t tlog_note_message(struct tlog_lookup *lookup, struct tlog_shape *shape,
                                        const void *address, MPI_Count count, MPI_Datatype type,
                                        bool is_send)
 {
     shape->layout = 0;
     if (count <= 0)
         return 0;
-    struct tlog_type known = tlog_type(thread, type);
+    struct tlog_type known = tlog_type(lookup, type);
     uint64_t bytes = (uint64_t)count * known.size;
     shape->layout = known.layout;
-    if (TLOG_UNLIKELY((known.number | known.layout) == 0) && bytes > 0)
-        shape->layout = tlog_derived_layout(thread, type);
-    if (TLOG_UNLIKELY(bytes >= TLOG_PAGES_MATTER_FROM))
-        tlog_note_large_buffer(thread, address, shape->layout, bytes, is_send);
+    if (TLOG_UNLIKELY((known.number | known.layout) == 0) && bytes > 0 && tlog_may_be_slow(lookup))
+        shape->layout = tlog_derived_layout(lookup->thread, type);
+    if (TLOG_UNLIKELY(bytes >= TLOG_PAGES_MATTER_FROM) &&
+        (shape->layout || !tlog_pages_pass((uintptr_t)address, bytes, is_send)) &&
+        tlog_may_be_slow(lookup))
+        tlog_note_large_buffer(lookup->thread, address, shape->layout, bytes, is_send);
     return bytes;
 }
 
@@ -78,17 +96,16 @@ TLOG_INLINE bool tlog_is_in_place(enum tlog_operation operation, bool is_root,
 }
 
 /* For a non-blocking or persistent collective whose shape is otherwise complete. */
-TLOG_INLINE void tlog_note_collective_layout(struct tlog_mpi_thread *thread,
-                                             struct tlog_shape *shape, const struct tlog_comm *comm,
-                                             struct tlog_buffer send, struct tlog_buffer receive,
-                                             MPI_Op reduction)
+TLOG_INLINE void tlog_note_collective_layout(struct tlog_lookup *lookup, struct tlog_shape *shape,
+                                             const struct tlog_comm *comm, struct tlog_buffer send,
+                                             struct tlog_buffer receive, MPI_Op reduction)
 {
     enum tlog_operation operation = shape->operation;
     if (operation == TLOG_OP_BARRIER || comm->is_inter)
         return;
     bool is_root = shape->peer == (int32_t)comm->definition.rank;
     if (tlog_is_reduction(operation))
-        shape->reduction = reduction == MPI_SUM ? 1 : tlog_reduction_number(reduction);
+        shape->reduction = tlog_reduction_number(reduction);
     if (tlog_is_in_place(operation, is_root, send, receive))
         shape->reduction |= TLOG_IN_PLACE;
 
@@ -99,15 +116,17 @@ TLOG_INLINE void tlog_note_collective_layout(struct tlog_mpi_thread *thread,
                           (send.address == MPI_IN_PLACE || send.type == receive.type));
     if (has_one_block && receive.count > 0 &&
         (shape->sent | shape->received) < TLOG_PAGES_MATTER_FROM) {
-        uint32_t number = tlog_type(thread, receive.type).number;
+        uint32_t number = tlog_type(lookup, receive.type).number;
         if (TLOG_LIKELY(number != 0)) {
             shape->layout = TLOG_PLAIN_LAYOUT(number, receive.count);
             return;
         }
     }
+    if (!tlog_may_be_slow(lookup))
+        return;
     struct tlog_collective_call call = {operation, is_root,     comm,           send,
                                         receive,   shape->sent, shape->received};
-    shape->layout = tlog_collective_layout_slowly(thread, &call);
+    shape->layout = tlog_collective_layout_slowly(lookup->thread, &call);
 }
 
 #endif

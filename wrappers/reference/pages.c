@@ -1,6 +1,7 @@
 #include "wrappers/reference/pages.h"
 
 #include "libtrace/record/clock.h"
+#include "libtrace/record/run.h"
 #include "libtrace/record/shield.h"
 
 #include <fcntl.h>
@@ -11,20 +12,8 @@
 #include <unistd.h>
 
 #define MOST_NS_IN_MAPS 20000000
-#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
-#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
 
-/* Threads may overwrite each other here, which at worst loses one look. */
-static struct size_class {
-    uint64_t sightings;
-    uintptr_t last_start;
-    unsigned pages;
-} classes[2][64];
-
-static struct size_class *class_of(uint64_t bytes, bool is_send)
-{
-    return &classes[is_send][63 - __builtin_clzll(bytes | 1)];
-}
+struct tlog_size_class tlog_size_classes[2][64];
 
 /* What /proc/self/maps or smaps says of the mapping at an address. Reading smaps walks all page
  * tables, so after a while the last answer stands in. */
@@ -32,9 +21,9 @@ static unsigned pages_of_mapping(const char *path, uintptr_t address)
 {
     static uint64_t spent;
     static unsigned last_answer;
-    FILE *maps = LOAD(spent) < MOST_NS_IN_MAPS ? fopen(path, "re") : NULL;
+    FILE *maps = TLOG_LOAD(spent) < MOST_NS_IN_MAPS ? fopen(path, "re") : NULL;
     if (!maps)
-        return LOAD(last_answer);
+        return TLOG_LOAD(last_answer);
     uint64_t began = tlog_clock_monotonic();
     unsigned pages = 0;
     bool found = false;
@@ -54,8 +43,8 @@ static unsigned pages_of_mapping(const char *path, uintptr_t address)
         }
     }
     fclose(maps);
-    STORE(last_answer, pages);
-    STORE(spent, LOAD(spent) + tlog_clock_monotonic() - began);
+    TLOG_STORE(last_answer, pages);
+    TLOG_STORE(spent, TLOG_LOAD(spent) + tlog_clock_monotonic() - began);
     return pages;
 }
 
@@ -81,7 +70,7 @@ static bool is_huge(int pagemap, uintptr_t page, uintptr_t page_size)
     return found >= 0 ? found > 0 : pages_of_mapping("/proc/self/smaps", page) & TLOG_PAGES_HUGE;
 }
 
-static TLOG_COLD unsigned look_at(uintptr_t address)
+static unsigned look_at(uintptr_t address)
 {
     enum { EXCLUSIVE = 56, SHARED = 61, SWAPPED = 62, PRESENT = 63 };
     struct tlog_shield shield;
@@ -106,31 +95,32 @@ static TLOG_COLD unsigned look_at(uintptr_t address)
     return pages;
 }
 
-bool tlog_pages_note(uintptr_t start, uint64_t bytes, bool is_send)
+void tlog_pages_look(uintptr_t start, uint64_t bytes, bool is_send)
 {
-    struct size_class *class = class_of(bytes, is_send);
-    uint64_t sighting = LOAD(class->sightings) + 1;
-    STORE(class->sightings, sighting);
-    unsigned pages = LOAD(class->pages);
-    if (sighting > 1 && start != LOAD(class->last_start))
-        pages |= TLOG_PAGES_SEVERAL_BUFFERS;
-    STORE(class->last_start, start);
-    /* The first, the fourth, the sixteenth and so on. */
-    bool looks = (sighting & (sighting - 1)) == 0 && (sighting & UINT64_C(0x5555555555555555));
-    if (TLOG_UNLIKELY(looks))
-        pages = (pages & ~(unsigned)TLOG_PAGES_UNWRITTEN) | look_at(start + bytes / 2);
-    STORE(class->pages, is_send ? pages : pages & ~(unsigned)TLOG_PAGES_UNWRITTEN);
-    return looks;
+    struct tlog_size_class *class = tlog_size_class(bytes, is_send);
+    uint64_t sightings = TLOG_LOAD(class->sightings);
+    if (sightings == 0)
+        TLOG_STORE(class->last_start, start);
+    /* The first, the fourth, the sixteenth and so on; or none, if nobody will ask. */
+    TLOG_STORE(class->next_look, tlog_run.settings.reference ? 4 * sightings + 3 : UINT64_MAX);
+    tlog_pages_pass(start, bytes, is_send);
+    unsigned pages = (TLOG_LOAD(class->pages) & ~(unsigned)TLOG_PAGES_UNWRITTEN);
+    if (tlog_run.settings.reference)
+        pages |= look_at(start + bytes / 2);
+    TLOG_STORE(class->pages, is_send ? pages : pages & ~(unsigned)TLOG_PAGES_UNWRITTEN);
 }
 
 void tlog_pages_note_again(uint64_t bytes, bool is_send)
 {
-    struct size_class *class = class_of(bytes, is_send);
-    if (LOAD(class->sightings) > 0)
-        tlog_pages_note(LOAD(class->last_start), bytes, is_send);
+    struct tlog_size_class *class = tlog_size_class(bytes, is_send);
+    uintptr_t start = TLOG_LOAD(class->last_start);
+    if (TLOG_LOAD(class->sightings) > 0 && !tlog_pages_pass(start, bytes, is_send))
+        tlog_pages_look(start, bytes, is_send);
 }
 
 unsigned tlog_pages_of(uint64_t bytes, bool is_send)
 {
-    return LOAD(class_of(bytes, is_send)->pages);
+    const struct tlog_size_class *class = tlog_size_class(bytes, is_send);
+    return TLOG_LOAD(class->pages) |
+           (TLOG_LOAD(class->has_several) ? TLOG_PAGES_SEVERAL_BUFFERS : 0);
 }

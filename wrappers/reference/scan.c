@@ -59,13 +59,11 @@ static void enter(struct scan *scan, const struct tlog_record *record)
     scan->site = shape->site;
 }
 
-static void start(struct scan *scan, uint32_t request, uint16_t index, int32_t tag, uint64_t length)
+static void start(struct scan *scan, uint32_t request, const struct tlog_slot *slot, int32_t tag,
+                  uint64_t length)
 {
-    scan->starts[request % KEPT_STARTS] = (struct start){request,
-                                                         !scan->in_call,
-                                                         tag,
-                                                         {scan->calls, scan->entry.time, length},
-                                                         *slot_of(scan, index)};
+    scan->starts[request % KEPT_STARTS] = (struct start){
+        request, !scan->in_call, tag, {scan->calls, scan->entry.time, length}, *slot};
 }
 
 static void complete(struct scan *scan, uint32_t request, uint16_t index, int32_t tag)
@@ -105,7 +103,7 @@ static void leave(struct scan *scan, const struct tlog_record *record)
     scan->last_leave = record->time > scan->entry.time ? record->time : scan->entry.time;
     uint64_t length = scan->last_leave - scan->entry.time;
     if (record->flags == TLOG_OUTCOME_STARTED)
-        start(scan, record->arg, scan->entry.slot, (int32_t)scan->entry.arg, length);
+        start(scan, record->arg, slot_of(scan, scan->entry.slot), (int32_t)scan->entry.arg, length);
     else if (record->flags == TLOG_OUTCOME_COMPLETED)
         complete(scan, scan->entry.arg, record->slot, (int32_t)record->arg);
     else if (record->flags != TLOG_OUTCOME_NONE)
@@ -135,9 +133,15 @@ static void take(struct scan *scan, const struct tlog_record *record)
     case TLOG_RECORD_ACTION:
         __builtin_memcpy(&action, record, sizeof action);
         if (action.action == TLOG_ACTION_STARTED)
-            start(scan, action.request, action.slot, action.tag, 0);
+            start(scan, action.request, slot_of(scan, action.slot), action.tag, 0);
         else if (action.action == TLOG_ACTION_COMPLETED)
             complete(scan, action.request, action.slot, action.tag);
+        break;
+    case TLOG_RECORD_RESTARTED:
+        for (uint32_t index = 0; index <= record->slot; index++) {
+            const struct start *earlier = &scan->starts[(record->time + index) % KEPT_STARTS];
+            start(scan, record->arg + index, &earlier->slot, earlier->tag, 0);
+        }
         break;
     case TLOG_RECORD_COMPLETED:
         for (uint32_t index = 0; index <= record->slot; index++)

@@ -141,7 +141,7 @@ static int64_t decode(MPI_Datatype type, int depth, int *allowance)
 
 uint32_t tlog_layout_of_type(struct tlog_mpi_thread *thread, MPI_Datatype type)
 {
-    uint32_t layout = tlog_type(thread, type).layout;
+    uint32_t layout = tlog_type(TLOG_LOOKUP(thread), type).layout;
     if (layout)
         return layout;
     tlog_leave_fast_path(&thread->recorder);
@@ -162,7 +162,7 @@ int64_t tlog_layout_offset(uint32_t layout)
 
 int64_t tlog_name_type(struct tlog_mpi_thread *thread, MPI_Datatype type)
 {
-    struct tlog_type known = tlog_type(thread, type);
+    struct tlog_type known = tlog_type(TLOG_LOOKUP(thread), type);
     if (known.size == 0)
         return 0;
     return known.number ? -(int64_t)known.number : tlog_layout_of_type(thread, type);
