@@ -172,6 +172,20 @@ private:
         return true;
     }
 
+    // Of a run of failed polls with work in its gaps, only the polls themselves are MPI's time.
+    Time with_work_between_polls(const Step &step, Time in_mpi) const
+    {
+        const auto [id, call] = step.call;
+        const Thread &thread = trace_.threads[id];
+        const Time length = step.recorded.length();
+        if ((thread.calls.flags[call] & call_between_work) == 0 || length == 0)
+            return in_mpi;
+        const Time inside = std::min(length, polls_of(thread, call)->inside);
+        return std::min(in_mpi, inside) +
+               static_cast<Time>(static_cast<__int128>(result_.work.length(id, step.recorded)) *
+                                 (length - inside) / length);
+    }
+
     bool enter(ThreadId id)
     {
         Runner &runner = runners_[id];
@@ -194,7 +208,7 @@ private:
             return false;
         }
 
-        const Time least = needs_.gather(step, runner.needs);
+        const Time least = with_work_between_polls(step, needs_.gather(step, runner.needs));
         const PlaceId place = place_of(trace_, step.call);
         if (is_overlapped_[place]) {
             if (runner.overlapping.empty())

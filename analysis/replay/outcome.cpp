@@ -24,9 +24,28 @@ bool changes_nothing(const WhatIf &what_if)
            what_if.overlapped.empty() && what_if.free_calls.empty();
 }
 
-std::vector<std::string> warnings_of(const Trace &trace)
+// Whether a notable part of the run is computing in the gaps of folded polls.
+bool works_between_polls(const Trace &trace)
+{
+    constexpr double notable_share = 0.02;
+    return std::ranges::any_of(trace.threads, [&](const Thread &thread) {
+        const Calls &calls = thread.calls;
+        Time work = 0;
+        for (const Polls &polls : thread.polls)
+            if ((calls.flags[polls.call] & call_between_work) != 0)
+                work += calls.leave[polls.call] - calls.enter[polls.call] - polls.inside;
+        return seconds(work) > notable_share * seconds(trace.active.length());
+    });
+}
+
+std::vector<std::string> warnings_of(const Trace &trace, const WhatIf &what_if)
 {
     std::vector<std::string> warnings = trace.warnings;
+    const auto is_sampled = [](const Speedup &speedup) { return !speedup.scope.routines.empty(); };
+    if ((what_if.balancing || std::ranges::any_of(what_if.speedups, is_sampled)) &&
+        works_between_polls(trace))
+        warnings.emplace_back("Some computing lies between failed polls that are under 2 us apart. "
+                              "It is not balanced, and not sped up with its function.");
     if (find_crowded_host(trace))
         warnings.emplace_back("Threads outnumbered cores, so time without a core is replayed as "
                               "computing or transfer.");
@@ -73,7 +92,7 @@ Outcome what_happens(const Trace &trace, const WhatIf &what_if, const Progress &
                              (what_if.balancing && what_if.balancing->each_step);
     outcome.eager_limit = what_if.eager_limit.value_or(protocol.eager_limit());
     outcome.stop_reason = stop_reason(trace, outcome.changed);
-    outcome.warnings = warnings_of(trace);
+    outcome.warnings = warnings_of(trace, what_if);
     return outcome;
 }
 

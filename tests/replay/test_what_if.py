@@ -190,6 +190,18 @@ def test_a_stall_for_want_of_progress(written, predicted):
     assert predicted(trace, *LINE) == 5000 + 12 + 2000
 
 
+def test_work_between_polls_is_computing(written, predicted, replay):
+    """A hundred polls spend 0.2 in MPI."""
+
+    def script(rank):
+        rank.call("MPI_Iprobe", 0, 100.2, failed=1, polls=100, inside=200).finalize(100.2)
+
+    trace = written(script, 1)
+    assert predicted(trace, "--network", "ideal") == 100
+    assert predicted(trace, "--faster-rank", "0=2") == 50.2
+    assert "not balanced" in str(replay("--balance", trace)["warnings"])
+
+
 def test_a_spin_of_tests_shrinks_with_the_wait(written, predicted):
     def script(a, b):
         a.send(100, 101, 1).finalize(101)
