@@ -40,14 +40,17 @@ class Bench:
     runs: int
 
     def output(self, command: Command) -> str:
-        return subprocess.run(
+        done = subprocess.run(
             ["timeout", str(TIME_LIMIT_S), *command],
             cwd=self.scratch,
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
+            capture_output=True,
             text=True,
-            check=True,
-        ).stdout
+            check=False,
+        )
+        if done.returncode != 0:
+            sys.exit(f"{shlex.join(map(str, command))} gave {done.returncode}\n{done.stderr}")
+        return done.stdout
 
     def build(self, source: str, *flags: str) -> Path:
         program = self.scratch / Path(source).stem
@@ -149,8 +152,8 @@ def against_perf(bench: Bench, name: str, command: Command, module: str) -> Verd
         if function != "[unknown]"
     }
     worst = max(points, key=lambda function: points[function])
-    samples = sum(row["samples"] * row["self_s"] / row["total_s"] for row in report["code"])
-    text = f"at most {points[worst]:.1f} points apart, in {worst}; about {samples:.0f} samples"
+    samples = max(row["samples"] for row in report["code"])
+    text = f"at most {points[worst]:.1f} points apart, in {worst}; {samples} samples"
     return points[worst] <= MOST_POINTS, text
 
 

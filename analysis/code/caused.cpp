@@ -5,6 +5,7 @@
 #include "analysis/model/outages.h"
 
 #include <algorithm>
+#include <map>
 
 namespace tlog
 {
@@ -27,16 +28,16 @@ public:
     Judge(const Trace &trace, const CodeMap &map) : trace_(trace), map_(map), tree_(trace, map) {}
 
     // Returns what is left for all ranks together.
-    Pool judge_rank(RankId rank, const std::vector<const Pool *> &pools,
-                    std::vector<CausedByCode> &paths, CausedOtherwise &otherwise) const
+    Pool judge_rank(RankId rank, const std::deque<Pool> &pools, std::vector<CausedByCode> &paths,
+                    CausedOtherwise &otherwise) const
     {
         Pool rest;
-        for (const Pool *pool : pools) {
-            const std::vector<CausedByCode> parts = split(*pool);
-            if (2 * cost_of(parts, false) >= pool->cost_s())
-                accept(parts, *pool, rank, *pool, paths, otherwise);
+        for (const Pool &pool : pools) {
+            const std::vector<CausedByCode> parts = split(pool);
+            if (2 * cost_of(parts, false) >= pool.cost_s())
+                accept(parts, pool, rank, pool, paths, otherwise);
             else
-                rest.merge(*pool);
+                rest.merge(pool);
         }
         const std::vector<CausedByCode> parts = split(rest);
         if (parts.empty())
@@ -101,7 +102,7 @@ std::vector<CausedByCode> coarsened(const std::vector<CausedByCode> &parts, cons
 } // namespace
 
 CodeBlame::CodeBlame(const Trace &trace, const CodeMap &map)
-    : trace_(trace), map_(map), cursors_(trace.threads.size())
+    : trace_(trace), map_(map), cursors_(trace.threads.size()), pools_(trace.ranks.size())
 {
     causes_.otherwise.resize(trace.ranks.size());
 }
@@ -178,7 +179,9 @@ void CodeBlame::add(const Excess &excess)
         causes_.otherwise[rank].unclear_s += factor * seconds(running);
         return;
     }
-    Pool &pool = pools_[{rank, excess.late_for}];
+    std::deque<Pool> &pools = pools_[rank];
+    const std::size_t index = pool_ids_.at(pair_key(rank, excess.late_for), pools.size());
+    Pool &pool = index < pools.size() ? pools[index] : pools.emplace_back();
     add_side(pool.late, excess.late, late, factor);
     add_side(pool.waiter, excess.waiter, waiter, factor);
     count_once(excess.late, running, pool);
@@ -186,20 +189,16 @@ void CodeBlame::add(const Excess &excess)
 
 CodeCauses CodeBlame::finish()
 {
-    if (pools_.empty())
+    if (pool_ids_.size() == 0)
         return std::move(causes_);
     for (Cursor &cursor : cursors_)
         close(cursor.arrival);
     const std::size_t ranks = trace_.ranks.size();
-    std::vector<std::vector<const Pool *>> pools(ranks);
-    for (const auto &[key, pool] : pools_)
-        pools[key.first].push_back(&pool);
-
     const Judge judge(trace_, map_);
     std::vector<std::vector<CausedByCode>> paths(ranks);
     std::vector<Pool> rests(ranks);
     parallel_for(ranks, [&](std::size_t rank, std::size_t) {
-        rests[rank] = judge.judge_rank(rank, pools[rank], paths[rank], causes_.otherwise[rank]);
+        rests[rank] = judge.judge_rank(rank, pools_[rank], paths[rank], causes_.otherwise[rank]);
     });
     Pool all;
     for (const Pool &rest : rests)

@@ -1,9 +1,10 @@
 // Which code causes the waiting: docs/metrics.md has the method.
 #pragma once
 
+#include "analysis/base/flat_map.h"
 #include "analysis/code/pool.h"
 
-#include <map>
+#include <deque>
 
 namespace tlog
 {
@@ -62,8 +63,9 @@ private:
 
     const Trace &trace_;
     const CodeMap &map_;
-    std::vector<Cursor> cursors_;                      // by thread
-    std::map<std::pair<RankId, PlaceId>, Pool> pools_; // by late rank and call
+    std::vector<Cursor> cursors_;                  // by thread
+    std::vector<std::deque<Pool>> pools_;          // by late rank
+    FlatMap<std::uint64_t, std::size_t> pool_ids_; // in those, by rank and call
     CodeCauses causes_;
 };
 

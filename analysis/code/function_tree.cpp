@@ -51,7 +51,7 @@ FrameId FunctionTree::telling_frame(FrameId innermost) const
         if (routine.is_own)
             return in_library != none && leads_to_mpi_[id] ? in_library : id;
         // Nobody changes memcpy or exp; they change the function that calls it.
-        if (in_library == none && !is_runtime(routine))
+        if (in_library == none && has_name(routine) && !is_runtime(routine))
             in_library = id;
     }
     return in_library == none ? innermost : in_library;

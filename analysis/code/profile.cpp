@@ -3,9 +3,13 @@
 #include "analysis/base/flat_map.h"
 #include "analysis/base/parallel.h"
 #include "analysis/measure/outages.h"
+#include "analysis/names/own_code.h"
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <tuple>
+#include <utility>
 
 namespace tlog
 {
@@ -162,6 +166,29 @@ CodeProfile profile_code(const Trace &trace, const CodeMap &map, const Selection
     }
     find_costliest_lines(map, profile);
     return profile;
+}
+
+RoutineId usual_caller(const CodeMap &map, const CodeProfile &profile, RoutineId routine)
+{
+    const std::vector<Frame> &frames = map.frames();
+    const auto tells_nothing = [&](RoutineId id) {
+        return id == routine || !has_name(map.routines()[id]) || is_runtime(map.routines()[id]);
+    };
+    std::map<RoutineId, double> by_caller;
+    double all_s = 0;
+    for (const PathTime &path : profile.paths) {
+        FrameId id = path.frame;
+        if (id == none || frames[id].routine != routine)
+            continue;
+        while (id != none && tells_nothing(frames[id].routine))
+            id = frames[id].caller;
+        by_caller[id == none ? RoutineId(none) : frames[id].routine] += path.self_s;
+        all_s += path.self_s;
+    }
+    for (const auto &[caller, self_s] : by_caller)
+        if (2 * self_s > all_s)
+            return caller;
+    return none;
 }
 
 std::vector<double> total_by_rank(const Trace &trace, const CodeMap &map,

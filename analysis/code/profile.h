@@ -38,6 +38,10 @@ struct CodeProfile {
 CodeProfile profile_code(const Trace &trace, const CodeMap &map, const Selection &selection,
                          const Summary &summary, std::span<const CausedByCode> caused = {});
 
+// The named function, outside the runtimes, under which a routine has most of its self time; none
+// if no one has half.
+RoutineId usual_caller(const CodeMap &map, const CodeProfile &profile, RoutineId routine);
+
 // By rank, the total time of a routine.
 std::vector<double> total_by_rank(const Trace &trace, const CodeMap &map,
                                   const CodeProfile &profile, RoutineId routine);

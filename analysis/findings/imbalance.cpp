@@ -90,8 +90,8 @@ bool is_serial(const Lasting &part)
 
 std::string comparison(const Lasting &part)
 {
-    const std::string own =
-        fmt::format("Rank {} computes for {} there", part.leader->rank, duration(part.leader_s));
+    const std::string own = fmt::format("Rank {} computes for {} before that call",
+                                        part.leader->rank, duration(part.leader_s));
     if (part.others_s == 0)
         return own + "; the other ranks do not run this code.";
     if (is_serial(part))

@@ -149,9 +149,10 @@ private:
         if (ends)
             effect += fmt::format("{}leaves the others finished {} early", waits ? " and " : "",
                                   duration(scale * culprit.finished_early_s));
-        std::string text = fmt::format("{} {} {} more in {}, which {}.", who(),
-                                       is_alone() ? "spends" : "each spend", duration(excess_s),
-                                       name(culprit.frame()), effect);
+        std::string text = fmt::format("{} {} {}{} more in {}, which {}.", who(),
+                                       is_alone() ? "spends" : "each spend",
+                                       is_whole(culprit) || map_.is_exact() ? "" : "about ",
+                                       duration(excess_s), name(culprit.frame()), effect);
         if (finding_.place != none)
             text += fmt::format(" {} late for {}.", is_alone() ? "It is" : "They are",
                                 call(trace_, finding_.place));

@@ -1,12 +1,14 @@
 // The sections about the code outside MPI, and the cores and memory that it had.
 #include "analysis/code/words.h"
 #include "analysis/measure/outages.h"
+#include "analysis/names/own_code.h"
 #include "analysis/wording/wording.h"
 #include "cli/report/sections.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace tlog::cli
 {
@@ -35,9 +37,33 @@ std::vector<const CodeRow *> notable_functions(const Code &code, double wait_s, 
             callers.push_back(&row);
     }
     std::ranges::stable_sort(callers, std::greater(), &CodeRow::total_s);
-    callers.resize(std::min(callers.size(), callers_shown));
-    rows.insert(rows.end(), callers.begin(), callers.end());
+    const std::size_t most = rows.size() + callers_shown;
+    for (const CodeRow *caller : callers) {
+        // One that only passes its time on to a row above adds nothing.
+        const auto has_its_time = [&](const CodeRow *row) {
+            return std::abs(row->total_s - caller->total_s) < 0.5 * least_s;
+        };
+        if (rows.size() < most && std::ranges::none_of(rows, has_its_time))
+            rows.push_back(caller);
+    }
     return rows;
+}
+
+// A library's function is known by its caller, and one's own by its costliest line.
+std::string where_cell(const Report &report, const CodeRow &row)
+{
+    const Code &code = report.figures.code;
+    const Routine &routine = code.map->routines()[row.routine];
+    const RoutineId caller = routine.is_own && has_name(routine)
+                                 ? RoutineId(none)
+                                 : usual_caller(*code.map, code.profile, row.routine);
+    const std::string_view where =
+        routine.is_own ? whereabouts(report.trace, routine, row.site) : routine.module;
+    if (caller == none)
+        return std::string(where);
+    return fmt::format("{}from {}",
+                       has_name(routine) && !where.empty() ? std::string(where) + ", " : "",
+                       code.map->routines()[caller].label);
 }
 
 void write_functions(const Report &report, double wait_s, Page &page)
@@ -45,13 +71,13 @@ void write_functions(const Report &report, double wait_s, Page &page)
     const Code &code = report.figures.code;
     const bool is_exact = code.map->is_exact();
     std::vector<Page::Row> rows = {{is_exact ? "region" : "function", "self", "share", "total",
-                                    "caused wait", is_exact ? "" : "costliest line, or module"}};
+                                    "caused wait", is_exact ? "" : "where"}};
     for (const CodeRow *row : notable_functions(code, wait_s, page)) {
         const Routine &routine = code.map->routines()[row->routine];
         rows.push_back({routine.label, duration_cell(row->self_s),
                         row->self_s > 0 ? percent(row->self_s / code.profile.all_s) : "-",
                         duration_cell(row->total_s), duration_cell(row->caused_wait_s),
-                        std::string(whereabouts(report.trace, routine, row->site))});
+                        where_cell(report, *row)});
     }
     const std::size_t left_out = code.profile.routines.size() - (rows.size() - 1);
     if (code.profile.unknown_s >= notable_share * code.profile.all_s)
@@ -218,7 +244,8 @@ void write_cores(const Report &report, Page &page)
     const bool is_notable =
         std::ranges::any_of(uses,
                             [](const RankUse &rank) {
-                                return rank.lost_s() > notable_share * rank.summary->time.total();
+                                return rank.lost_s() >
+                                       5 * notable_share * rank.summary->time.total();
                             }) ||
         (!uses.empty() && page.shown(2, 0) == 2);
     if (!is_notable && binding.empty() && memory.empty())
@@ -226,7 +253,7 @@ void write_cores(const Report &report, Page &page)
     page.heading("Cores and memory",
                  is_notable     ? "running, preempted and blocked add up to computing"
                  : uses.empty() ? ""
-                                : "no rank was without a core for 1 % of its time");
+                                : "no rank was without a core for 5 % of its time");
     if (is_notable)
         write_time_without_core(uses, page);
     page.paragraph("  Binding        ", binding);
