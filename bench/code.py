@@ -68,7 +68,9 @@ class Bench:
 
 
 def first_code(report: Report) -> str:
-    return str(report["findings"][0]["code"]) if report["findings"] else "no finding"
+    """Other processes may disturb a run, which the report rightly puts first."""
+    findings = [row for row in report["findings"] if row["kind"] != "preempted"]
+    return str(findings[0]["code"]) if findings else "no finding"
 
 
 def names(bench: Bench, name: str, command: Command, function: str, runs: int) -> Verdict:
