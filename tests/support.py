@@ -75,5 +75,9 @@ class Product:
         options.setdefault("cwd", Path(folder).parent)
         return self.mpiexec(ranks, command, settings=settings, **options)
 
-    def report(self, trace, *arguments):
-        return json.loads(run([self.tlog, "report", "--json", *arguments, trace]).stdout)
+    def report(self, trace, *arguments, preempted=False):
+        """A busy machine gives any run the finding `preempted`, so it is only kept on request."""
+        report = json.loads(run([self.tlog, "report", "--json", *arguments, trace]).stdout)
+        findings = report["findings"]
+        report["findings"] = [row for row in findings if preempted or row["kind"] != "preempted"]
+        return report

@@ -433,7 +433,7 @@ void RankBuilder::finish()
     if (has_samples)
         rank_.why_no_samples.clear();
     else if (rank_.why_no_samples.empty())
-        rank_.why_no_samples = "the trace has none";
+        rank_.why_no_samples = "the tracer that wrote this trace took none";
 }
 
 } // namespace tlog

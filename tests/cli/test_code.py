@@ -15,7 +15,7 @@ def traced(product, tmp_path_factory):
         folder = tmp_path_factory.mktemp(mode) / "trace"
         command = [product.build("tests/cli/code.c", link_tlog=True), mode]
         done = product.trace(folder, 2, command, settings=settings)
-        report = product.report(folder)
+        report = product.report(folder, preempted=True)
         return SimpleNamespace(
             folder=folder,
             report=report,
