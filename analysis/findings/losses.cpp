@@ -1,5 +1,6 @@
 #include "analysis/findings/losses.h"
 
+#include "analysis/measure/outages.h"
 #include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
@@ -52,6 +53,19 @@ std::string why_no_cause(const Inquiry &inquiry, double wait_s)
                : "Its causes are many and small.";
 }
 
+// A faster network would not save that.
+std::string preemption_in_mpi(const Inquiry &inquiry, double lost_s)
+{
+    const double preempted_s = sum(inquiry.figures.summary, [&](const RankSummary &rank) {
+        return core_use_of(inquiry.trace, inquiry.selection, rank.rank)
+            .value_or(CoreUse{})
+            .preempted_in_mpi_s;
+    });
+    return preempted_s < notable_part * lost_s
+               ? ""
+               : fmt::format(" Ranks had no core for {} inside MPI calls.", duration(preempted_s));
+}
+
 } // namespace
 
 std::vector<std::string> explain_losses(const Inquiry &inquiry, const Findings &findings)
@@ -83,7 +97,7 @@ std::vector<std::string> explain_losses(const Inquiry &inquiry, const Findings &
             (findings.empty() ? " " + why_no_cause(inquiry, wait_s) : ""));
     add(in(State::transfer) + in(State::io) + in(State::polling), "is in MPI with nobody late",
         costliest_call(inquiry, [](const ProfileRow &row) { return row.time_s - row.wait_s; }) +
-            ".");
+            "." + preemption_in_mpi(inquiry, lost_s));
     add(in(State::idle), "is that of idle threads", ".");
     add(in(State::tracer), "is the tracer's own", ".");
     add(sum(summary, [](const RankSummary &rank) { return rank.finished_early_s; }),

@@ -19,7 +19,7 @@ using namespace wording;
 
 constexpr std::size_t functions_shown = 8, callers_shown = 3, lines_shown = 4, ranks_shown = 4;
 constexpr double notable_share = 0.01;
-constexpr std::uint64_t telling_samples = 100;
+constexpr std::uint64_t least_samples = 10, telling_samples = 100;
 
 // Those with the most self time, those that cause waiting, and the user's own that call the most.
 std::vector<const CodeRow *> notable_functions(const Code &code, double wait_s, const Page &page)
@@ -229,11 +229,15 @@ void write_code(const Report &report, Page &page)
                              has_several_threads(report) ? "all threads" : "the ranks",
                              code.map->is_exact() ? "the regions"
                                                   : counted(code.profile.samples, "sample")));
-    write_functions(report, wait_s, page);
-    write_lines(report, page);
+    const std::uint64_t samples = code.map->is_exact() ? telling_samples : code.profile.samples;
+    if (samples >= least_samples || page.shown(2, 0) == 2) {
+        write_functions(report, wait_s, page);
+        write_lines(report, page);
+    }
     page.paragraph("  Caused wait    ", causes_of_waiting(report, wait_s));
-    if (!code.map->is_exact() && code.profile.samples < telling_samples)
-        page.paragraph("  ", "So few samples give only rough shares.");
+    if (samples < telling_samples)
+        page.paragraph("  ", samples < least_samples ? "That is too few samples for a profile."
+                                                     : "So few samples give only rough shares.");
     page.paragraph("  ", missing);
 }
 

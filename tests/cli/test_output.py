@@ -73,17 +73,18 @@ def test_the_json_has_the_promised_fields_and_true_counts(planted, site):
     assert [(r["from"], r["to"], r["messages"]) for r in report["matrix"]] == [(1, 0, 8)]
 
 
-def test_csv_and_json_agree_and_the_manual_has_every_field(planted, tlog):
+def test_csv_and_json_agree_and_the_manual_has_every_field(planted, product, tlog):
     run = planted("unhidden")
+    report = product.report(run.folder, preempted=True)
     manual = (SOURCE / "docs/report.md").read_text()
-    tables = {name for name, rows in run.report.items() if isinstance(rows, list)}
+    tables = {name for name, rows in report.items() if isinstance(rows, list)}
     assert tables > set(FIELDS)
     for table in tables - {"warnings", "overlap_notes"}:
         header, *rows = csv_rows(tlog("report", "--csv", table, run.folder))
         promised = FIELDS.get(table, "").split()
         assert header[: len(promised)] == promised
         assert [field for field in [table, *header] if f"`{field}`" not in manual] == []
-        for row, record in zip(rows, run.report[table], strict=True):
+        for row, record in zip(rows, report[table], strict=True):
             assert header == list(record)
             for cell, value in zip(row, record.values(), strict=True):
                 if isinstance(value, bool):
