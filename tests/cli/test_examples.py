@@ -40,7 +40,9 @@ def test_the_unbalanced_jacobi_blames_rank_1(product, tmp_path):
     command = [product.build("examples/jacobi.c"), "--variant", "unbalanced", "--steps", 150]
     product.trace(tmp_path / "trace", 2, command)
     findings = product.report(tmp_path / "trace")["findings"]
-    assert ("slow_rank", 1) in [(finding["kind"], finding["rank"]) for finding in findings]
+    assert ("slow_rank", 1, "relax") in [
+        (row["kind"], row["rank"], row["code"]) for row in findings
+    ]
 
 
 def test_three_reductions_could_be_one_and_the_merged_one_is_fine(product, tmp_path):
