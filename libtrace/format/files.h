@@ -74,7 +74,7 @@ enum tlog_sample_gap {
     TLOG_SAMPLES_OLD_KERNEL = 2, /* whose timers may interrupt system calls */
     TLOG_SAMPLES_REFUSED = 3,    /* the system gave no timer or thread */
     TLOG_SAMPLES_NO_SIGNAL = 4,  /* the C library does not keep the one that they need */
-    TLOG_SAMPLES_SANITIZER = 5,  /* the program runs under ThreadSanitizer */
+    TLOG_SAMPLES_CHECKER = 5,    /* the program runs under ThreadSanitizer or Valgrind */
 };
 
 #define TLOG_BINDING_CORES 1024

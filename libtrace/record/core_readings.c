@@ -10,9 +10,9 @@
 #include <time.h>
 
 enum {
-    READING_GAP_NS = 500 * 1000,
+    READING_GAP_NS = 900 * 1000,
     /* Less is carried over to the next reading. */
-    LEAST_LOSS_NS = 50 * 1000,
+    LEAST_LOSS_NS = 100 * 1000,
     /* Readings are merged beyond one in RECORD_GAP_NS, until they add up to MOST_HELD_NS. */
     RECORD_GAP_NS = 10 * 1000 * 1000,
     RECORD_BURST = 200,
@@ -53,11 +53,12 @@ static bool read_run_queue(uint64_t *nanoseconds)
     return strtoull(rest, NULL, 10) > 0; /* the times that it got one */
 }
 
-static uint64_t read_sleeps(void)
+static void count_switches(struct tlog_core_account *account)
 {
     struct rusage usage = {0};
     getrusage(RUSAGE_THREAD, &usage);
-    return (uint64_t)usage.ru_nvcsw;
+    account->sleeps = (uint64_t)usage.ru_nvcsw;
+    account->preemptions = (uint64_t)usage.ru_nivcsw;
 }
 
 static void write_held(struct tlog_sample_log *log)
@@ -91,7 +92,7 @@ static bool begin(struct tlog_sample_log *log, uint64_t now)
     struct tlog_core_account *account = &log->core;
     write_held(log);
     account->has_begun = read_run_queue(&account->run_queue);
-    account->sleeps = read_sleeps();
+    count_switches(account);
     account->off_core = read_off_core(false);
     account->read_at = now;
     if (account->has_begun && !account->held.since) {
@@ -105,9 +106,12 @@ static bool begin(struct tlog_sample_log *log, uint64_t now)
  */
 static void hold_loss(struct tlog_core_account *account, uint64_t lost, uint64_t now, bool in_call)
 {
-    uint64_t sleeps = read_sleeps();
+    uint64_t sleeps = account->sleeps, preemptions = account->preemptions;
+    count_switches(account);
+    /* Without a switch it was in no run queue, which spares the slow file. */
+    bool has_switched = sleeps != account->sleeps || preemptions != account->preemptions;
     uint64_t run_queue = 0;
-    if (!read_run_queue(&run_queue) || run_queue < account->run_queue)
+    if (!has_switched || !read_run_queue(&run_queue) || run_queue < account->run_queue)
         run_queue = account->run_queue;
     uint64_t preempted = sleeps == account->sleeps ? lost : run_queue - account->run_queue;
     preempted = preempted < lost ? preempted : lost;
@@ -115,7 +119,6 @@ static void hold_loss(struct tlog_core_account *account, uint64_t lost, uint64_t
     account->run_queue += preempted;
     if (account->run_queue > run_queue)
         account->run_queue = run_queue;
-    account->sleeps = sleeps;
     account->off_core += lost;
 
     if (!account->held.since)
@@ -152,12 +155,14 @@ TLOG_COLD uint64_t tlog_core_read(struct tlog_thread *thread, uint64_t now, bool
     if (!log)
         return UINT64_MAX;
     int saved_errno = errno;
+    log->core.is_reading = true;
     uint64_t gap = ticks_in(READING_GAP_NS);
     if (log->core.has_begun &&
         log->core.read_at >= __atomic_load_n(&tlog_run.resumed, __ATOMIC_ACQUIRE))
         take_reading(log, now, in_call);
     else if (!begin(log, now))
         gap = ticks_in(1000 * (uint64_t)READING_GAP_NS);
+    log->core.is_reading = false;
     errno = saved_errno;
     return log->core.read_at + gap;
 }

@@ -9,12 +9,14 @@
 struct tlog_thread;
 
 struct tlog_core_account {
+    volatile bool is_reading; /* tells the sampler that this is not the program's time */
     bool has_begun;
     uint64_t read_at; /* ticks */
-    /* Totals in nanoseconds, and a count, as they were when time was last found to be lost. */
+    /* Totals in nanoseconds, and counts, as they were when time was last found to be lost. */
     uint64_t off_core;
     uint64_t run_queue;
     uint64_t sleeps;
+    uint64_t preemptions;
 
     struct tlog_core_reading held; /* back from the log; `since` is 0 if there is none */
     uint64_t held_until;

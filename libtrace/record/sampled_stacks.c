@@ -16,6 +16,8 @@ enum {
      * on average, and otherwise keeps only its innermost frame. */
     FRAME_BURST = 8192,
     FRAMES_PER_SAMPLE = 1,
+    /* A walk takes time, so after a deep one a signal is skipped for each so many frames. */
+    FRAMES_PER_SKIP = 64,
     WORK_STACK_SIZE = 64 * 1024,
 };
 
@@ -30,9 +32,13 @@ struct tlog_sampled_stacks {
     uint32_t node_count;
     uint64_t replacements;
     uint8_t defined_modules[TLOG_CATALOG_SIZE / 8];
+    uint16_t
+        latest[DEPTH]; /* the node at each depth, which spares most cache misses in `buckets` */
     uint16_t buckets[BUCKETS];
     struct node nodes[TLOG_FRAME_SLOTS]; /* 0 is none */
     int32_t frame_allowance;
+    uint32_t to_skip;
+    uint32_t skipped_periods; /* the next sample stands for these too */
 
     uint64_t addresses[DEPTH];
     uint64_t stack_pointers[DEPTH];
@@ -82,8 +88,15 @@ static void forget_if_needed(struct tlog_sampled_stacks *stacks)
         return;
     stacks->replacements = replacements;
     stacks->node_count = 0;
+    memset(stacks->latest, 0, sizeof stacks->latest);
     memset(stacks->buckets, 0, sizeof stacks->buckets);
     memset(stacks->defined_modules, 0, sizeof stacks->defined_modules);
+}
+
+static bool is_same(const struct node *node, struct node other)
+{
+    return node->address == other.address && node->caller == other.caller &&
+           node->flags == other.flags;
 }
 
 /* The node's bucket, or the empty one where it belongs. */
@@ -91,9 +104,7 @@ static uint16_t *bucket_of(struct tlog_sampled_stacks *stacks, struct node wante
 {
     for (size_t index = tlog_hash(wanted.caller, wanted.address);; index++) {
         uint16_t *bucket = &stacks->buckets[index % BUCKETS];
-        const struct node *node = &stacks->nodes[*bucket];
-        if (*bucket == 0 || (node->address == wanted.address && node->caller == wanted.caller &&
-                             node->flags == wanted.flags))
+        if (*bucket == 0 || is_same(&stacks->nodes[*bucket], wanted))
             return bucket;
     }
 }
@@ -142,10 +153,13 @@ static uint16_t add_stack(struct tlog_sample_log *log, struct stack stack)
     uint16_t frame = 0;
     size_t missing = stack.count;
     for (; missing > 0; missing--) {
-        uint16_t known = *bucket_of(stacks, node_at(stack, missing - 1, frame));
-        if (!known)
+        struct node wanted = node_at(stack, missing - 1, frame);
+        uint16_t *known = &stacks->latest[stack.count - missing];
+        if (!*known || !is_same(&stacks->nodes[*known], wanted))
+            *known = *bucket_of(stacks, wanted);
+        if (!*known)
             break;
-        frame = known;
+        frame = *known;
     }
     if (stacks->frame_allowance < FRAME_BURST)
         stacks->frame_allowance += FRAMES_PER_SAMPLE;
@@ -210,14 +224,21 @@ static void sample(const struct interruption *interruption)
     /* That is not the program's time. */
     if (is_the_tracers(cursor.pc))
         return;
+    stacks->skipped_periods += interruption->periods;
+    if (stacks->to_skip > 0) {
+        stacks->to_skip--;
+        return;
+    }
     struct stack stack = walk(stacks, &cursor);
+    stacks->to_skip = (uint32_t)(stack.count / FRAMES_PER_SKIP);
     if (tlog_python_is_known()) {
         struct tlog_native_stack native = {stacks->addresses, stacks->stack_pointers, stack.count};
         stack.count =
             tlog_python_merge(&stacks->python, native, stacks->merged, DEPTH, &stack.cut_short);
         stack.addresses = stacks->merged;
     }
-    tlog_sample_write(log, add_stack(log, stack), interruption->periods, time);
+    tlog_sample_write(log, add_stack(log, stack), stacks->skipped_periods, time);
+    stacks->skipped_periods = 0;
 }
 
 /* Calls `function(argument)` on the stack that ends at `top`. */

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -34,10 +35,16 @@ static pid_t early_threads[MOST_EARLY_THREADS];
 static size_t early_count;
 static uint32_t samples_without_log;
 
-/* ThreadSanitizer's versions of memset and the like must not run in a handler that it does not
- * know of. */
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 extern void __tsan_init(void) __attribute__((weak));
+
+/* ThreadSanitizer's versions of memset and the like must not run in a handler that it does not
+ * know of, and Valgrind would complain of each walk up a stack. */
+static bool is_being_checked(void)
+{
+    const char *preloads = getenv("LD_PRELOAD");
+    return __tsan_init || (preloads && strstr(preloads, "/vgpreload_core"));
+}
 
 struct tlog_sampled_thread *tlog_sampled_threads(void)
 {
@@ -92,7 +99,7 @@ static void on_timer(void *owner, uint32_t periods, ucontext_t *context)
     if (tlog_run_state() != TLOG_RECORDING || tlog_self->open_call)
         return;
     struct tlog_sample_log *log = thread->log ? thread->log : take_vacant_log(thread);
-    if (!log || !log->stacks || !tlog_sample_log_try_lock(log))
+    if (!log || !log->stacks || log->core.is_reading || !tlog_sample_log_try_lock(log))
         return;
     if (periods < STALL_PERIODS || returns_from_kernel(context))
         tlog_sample_interrupted(log, context, periods);
@@ -256,8 +263,8 @@ static enum tlog_sample_gap start(void)
         return TLOG_SAMPLES_OFF;
     if (!tlog_timers_are_harmless())
         return TLOG_SAMPLES_OLD_KERNEL;
-    if (__tsan_init)
-        return TLOG_SAMPLES_SANITIZER;
+    if (is_being_checked())
+        return TLOG_SAMPLES_CHECKER;
     if (pthread_key_create(&own_key, end_thread) != 0 || !tlog_watcher_start())
         return TLOG_SAMPLES_REFUSED;
     if (!tlog_sample_signal_take(on_timer))

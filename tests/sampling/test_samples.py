@@ -4,11 +4,12 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
 from sampling.archive import Sampled
-from support import run
+from support import TESTS, run
 
 
 def about(seconds):
@@ -71,6 +72,17 @@ def test_code_without_unwind_tables_keeps_a_partial_stack(sampled):
     result = sampled("measured.c", "without_tables")
     stacks = {tuple(sample.stack) for sample in result.samples}
     assert {("bare_loop",), ("minor", "bare_loop")} <= stacks
+
+
+def test_python_functions_get_their_time(product, folder):
+    bridge = product.build("tests/sampling/plugin.c", "-shared", "-fPIC", "-DNAME=native")
+    product.trace(folder, 1, [sys.executable, TESTS / "sampling/script.py", bridge])
+    result = Sampled(product, folder)
+    if "tlog:no_samples" in result.properties:
+        pytest.skip(result.properties["tlog:no_samples"])
+    assert result.seconds_in("interpret") == about(0.2)
+    assert result.seconds_in("delegate") == about(0.1)
+    assert all("delegate" in item.stack for item in result.samples if "native" in item.stack)
 
 
 def test_the_rate_can_be_chosen(sampled):

@@ -1,0 +1,29 @@
+"""Raw logs of format 2 must always open. Never make them again."""
+
+import pytest
+from sampling.archive import Sampled
+from support import TESTS, run
+
+KILLED = TESTS / "convert" / "version2" / "killed"
+
+
+def test_the_calls_open(product):
+    report = product.report(KILLED)
+    calls = {function["name"]: function["calls"] for function in report["functions"]}
+    expected = {"MPI_Isend": 4000, "MPI_Waitall": 4004, "MPI_Startall": 4, "MPI_Iprobe": 200}
+    assert expected.items() <= calls.items()
+    assert report["messages"]["matched"] == 4004
+    sent = sum(1 + number % 50 for number in range(2000)) + 2 * 64
+    assert [rank["bytes_sent"] for rank in report["ranks"]] == [sent, sent]
+    waiting = [(call["rank"], call["function"], call["tag"]) for call in report["open_calls"]]
+    assert waiting == [(0, "MPI_Recv", 99)]
+
+
+def test_the_samples_and_core_readings_open(product, tmp_path):
+    run([product.tlog, "recover", "--output", tmp_path, KILLED])
+    result = Sampled(product, tmp_path)
+    for thread in [(0, 0), (1, 0), (1, 1)]:
+        weights = [item.weight_s for item in result.samples if (item.rank, item.thread) == thread]
+        assert sum(weights) == pytest.approx(0.1, abs=0.03)
+    assert result.samples[-1].weight_s == 0
+    assert result.lost_s[0, "blocked"] == pytest.approx(0.05, abs=0.01)
