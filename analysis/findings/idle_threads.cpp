@@ -39,6 +39,9 @@ Finding thread_imbalance(const Trace &trace, const ParallelRow &row)
                             row.imbalance_cost_s, row.worst);
     if (const std::size_t at = name.find(" @"); at != std::string::npos)
         finding.site = name.substr(at + 2);
+    // The evidence tells of a region that runs so seldom.
+    if (row.visits > 2 * row.ranks)
+        finding.peaks = row.peaks;
     finding.title = "Threads wait for the others of their team";
     finding.text = fmt::format("In {}, some threads idle while others still compute, which costs "
                                "{}; most of all on rank {}.",

@@ -24,6 +24,8 @@ constexpr std::uint64_t habit_waits = 4;
 constexpr double moving_share = 0.15;
 // Beyond this ratio, the ranks do not run the same code.
 constexpr double widest_contrast = 20;
+// A core that has a busy twin, or a lower clock, is at most this much slower.
+constexpr double slowest_core = 2;
 
 // The waiting that a stretch would cause if each rank took its own mean time in each instance.
 struct Lasting {
@@ -120,13 +122,17 @@ std::string remedy_for_slow(const Trace &trace, const Lasting &main, const Findi
 {
     if (is_serial(main))
         return "Share this work among the ranks, or give the others something to do meanwhile.";
-    const std::string &host = trace.ranks[finding.rank].host;
-    return fmt::format(
-        "Move work from {} to {}. If the work is equal already, look for a {} core{}.",
+    std::string remedy = fmt::format(
+        "Move work from {} to {}.",
         finding.late_ranks.size() == 1 ? ranks(finding.late_ranks) : "these ranks",
-        trace.ranks.size() == 2 ? fmt::format("rank {}", 1 - finding.rank) : "the others",
-        knows_preemption(trace, finding.rank) ? "slow" : "slow or shared",
-        host.empty() ? "" : " on " + host);
+        trace.ranks.size() == 2 ? fmt::format("rank {}", 1 - finding.rank) : "the others");
+    const bool may_share = !knows_preemption(trace, finding.rank);
+    const std::string &host = trace.ranks[finding.rank].host;
+    if (may_share || main.leader_s < slowest_core * main.others_s)
+        remedy +=
+            fmt::format(" If the work is equal already, look for a {} core{}.",
+                        may_share ? "slow or shared" : "slow", host.empty() ? "" : " on " + host);
+    return remedy;
 }
 
 // The parts have one leader, and the costliest comes first.
@@ -163,7 +169,7 @@ Finding slow_rank(const Inquiry &inquiry, const std::vector<Lasting> &parts)
     if (leader.tally.instances > 1)
         finding.evidence.back() +=
             fmt::format(" It has a part in {}.", counted(leader.tally.instances, "wait"));
-    if (caused_s > 1.01 * tally.cost_s)
+    if (caused_s > 1.05 * tally.cost_s)
         finding.evidence.push_back(fmt::format(
             "In all, {} {} there. The rest comes from steps of uneven length, and would remain.",
             alone ? "it causes" : "they cause", duration(caused_s)));

@@ -1,5 +1,6 @@
 // Tests and probes that find nothing.
 #include "analysis/findings/detectors.h"
+#include "analysis/measure/tracer_cost.h"
 #include "analysis/model/call_costs.h"
 #include "analysis/wording/wording.h"
 
@@ -38,6 +39,16 @@ RankId tally_polls(const Inquiry &inquiry, PlaceId place, Tally &tally)
     return static_cast<RankId>(std::max_element(by_rank.begin(), by_rank.end()) - by_rank.begin());
 }
 
+// The polls' part of the tracer's estimate, at the mean cost of a call.
+double tracer_s(const Trace &trace, const ProfileRow &row)
+{
+    const TracerCost cost = tracer_cost(trace);
+    if (!cost.overhead_s || !cost.calls || cost.calls->all == 0)
+        return 0;
+    return *cost.overhead_s * static_cast<double>(row.failed_polls) /
+           static_cast<double>(cost.calls->all);
+}
+
 Finding describe(const Inquiry &inquiry, const ProfileRow &row)
 {
     const Trace &trace = inquiry.trace;
@@ -59,8 +70,12 @@ Finding describe(const Inquiry &inquiry, const ProfileRow &row)
                                     counted(row.calls, "call"))};
     if (waiting_s > 0)
         finding.evidence.push_back(fmt::format(
-            "Of that time, {} is waiting for a peer, and counts under what made the peer late.",
+            "Of that time, {} counts as waiting for a peer. Very little work between two polls "
+            "cannot be told from none, so some of it may be work.",
             duration(waiting_s)));
+    if (const double own_s = tracer_s(trace, row); own_s > 0.2 * row.polling_s)
+        finding.evidence.push_back(fmt::format("About {} of all that time is the tracer's own.",
+                                               duration(std::min(own_s, row.polling_s))));
     finding.remedy = fmt::format(
         "Do more work between two polls. With nothing else to do, block in {}.",
         function_of(trace, row.place).role == Role::polling_probe ? "MPI_Probe or MPI_Recv"

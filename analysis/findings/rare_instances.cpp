@@ -14,10 +14,17 @@ namespace
 
 using namespace wording;
 
-// How often the worst instance's thread runs that stretch of code, or makes that call.
+// How often the worst instance's thread runs that stretch of code or region, or makes that call.
 std::uint64_t runs_of(const Trace &trace, const Finding &finding)
 {
-    const Calls &calls = trace.threads[finding.worst_thread].calls;
+    const Thread &thread = trace.threads[finding.worst_thread];
+    if (finding.kind == FindingKind::thread_imbalance) {
+        const auto worst = std::ranges::find_if(thread.regions, [&](const Region &region) {
+            return region.forked && region.begin == finding.worst.begin;
+        });
+        return std::ranges::count(thread.regions, worst->function, &Region::function);
+    }
+    const Calls &calls = thread.calls;
     const CallId next = calls.first_ending_after(finding.worst.begin);
     const bool is_stretch = next > 0 && next < calls.size() &&
                             calls.enter[next] >= finding.worst.end &&
@@ -42,7 +49,7 @@ void tell(const Trace &trace, Finding &finding)
     if (runs <= 2) {
         finding.evidence.push_back(fmt::format(
             "{} runs only {}.",
-            rare_s > 0.95 * finding.cost_s ? "This code" : "Most of that comes from code that",
+            rare_s > 0.95 * finding.cost_s ? "This code" : "Most of the cost comes from code that",
             runs == 2 ? "twice" : "once"));
         return;
     }
@@ -68,7 +75,7 @@ void tell(const Trace &trace, Finding &finding)
 void tell_of_rare_instances(const Inquiry &inquiry, Findings &findings)
 {
     for (Finding &finding : findings)
-        if (finding.worst_thread != none && finding.place != none && !is_hang(finding.kind) &&
+        if (finding.worst_thread != none && !is_hang(finding.kind) &&
             finding.kind != FindingKind::preempted && finding.kind != FindingKind::shared_cores)
             tell(inquiry.trace, finding);
 }

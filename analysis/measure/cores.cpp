@@ -48,12 +48,14 @@ std::string describe_cores(const Trace &trace)
     using wording::counted;
     const bool has_progress_thread = std::ranges::any_of(
         trace.ranks, [](const Rank &rank) { return rank.progress_thread.value_or(false); });
+    const bool tells_preemption = !trace.threads.front().core_readings.empty();
     if (const auto host = find_crowded_host(trace))
-        return fmt::format("{}{} share {} on {}, so time without a core may pass for computing, "
+        return fmt::format("{}{} share {} on {}, so time without a core may pass for {}"
                            "idling or overlap.",
                            counted(host->threads, "thread"),
                            has_progress_thread ? ", with MPI's progress threads," : "",
-                           counted(host->cores, "core"), host->name);
+                           counted(host->cores, "core"), host->name,
+                           tells_preemption ? "" : "computing, ");
     if (std::ranges::any_of(
             trace.ranks, [](const Rank &rank) { return !rank.host_cores || rank.lacks_threads; }))
         return "";

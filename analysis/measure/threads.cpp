@@ -23,6 +23,7 @@ struct RegionPart {
     double imbalance_cost_s = 0;
     double worst_s = -1;
     ThreadInstance worst;
+    Peaks peaks;
 };
 
 struct RankPart {
@@ -136,6 +137,7 @@ RankPart measure_rank(const Trace &trace, const Selection &selection, RankThread
             ++region.visits;
             region.threads = std::max(region.threads, visit.threads);
             region.imbalance_cost_s += cost_s;
+            region.peaks.add(cost_s, {visit.region->begin, visit.region->end});
             if (cost_s > region.worst_s) {
                 region.worst_s = cost_s;
                 region.worst = {visit.forker, {visit.region->begin, visit.region->end}};
@@ -177,6 +179,7 @@ void merge(const std::vector<RankPart> &parts, Threads &threads)
             row.threads = std::max(row.threads, region.threads);
             add(row.use, region.use);
             row.imbalance_cost_s += region.imbalance_cost_s;
+            row.peaks += region.peaks;
             if (region.imbalance_cost_s > most_s) {
                 most_s = region.imbalance_cost_s;
                 row.most_uneven = threads.ranks[index].rank;

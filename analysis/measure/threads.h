@@ -1,6 +1,7 @@
 // What a rank's threads do at the same time: overlap by threads, imbalance and idling.
 #pragma once
 
+#include "analysis/measure/peaks.h"
 #include "analysis/measure/summary.h"
 
 namespace tlog
@@ -54,6 +55,7 @@ struct ParallelRow {
     double imbalance_cost_s = 0; // summed over the ranks, in the terms of their own means
     RankId most_uneven = no_rank;
     ThreadInstance worst; // the instance with the most imbalance
+    Peaks peaks;
 };
 
 struct Threads {

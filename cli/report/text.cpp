@@ -85,7 +85,7 @@ void write_totals(const Report &report, Page &page)
                                percent(efficiency->communication)));
     const double idle_s = sum_over_ranks(report, [](auto &rank) { return rank.time[State::idle]; });
     const double mpi_s = sum_over_ranks(report, [](auto &rank) { return rank.time.mpi(); });
-    if (idle_s > least_shown_share * total_s)
+    if (idle_s > least_shown_share * total_s && efficiency->communication < 0.95)
         page.paragraph("              ",
                        fmt::format("Idle threads lower \"communication\" too: they take {} of the "
                                    "time, and MPI {}.",
@@ -165,7 +165,7 @@ void write_findings(const Report &report, Page &page)
     if (!report.figures.losses.empty()) {
         page.blank_line();
         page.title(findings.empty() ? "Time is lost, but to no known fault"
-                                    : "These findings explain less than half of the loss");
+                                    : "The findings explain less than half of the loss");
         for (const std::string &loss : report.figures.losses)
             page.paragraph("   - ", loss);
         return;

@@ -178,6 +178,30 @@ TEST_CASE("an uneven start-up is the program's own")
     CHECK(has(finding.remedy, "Move work"));
 }
 
+TEST_CASE("a worker that stalls once does not make its region uneven")
+{
+    Scene scene(1, "");
+    scene.init(0);
+    Time now = 0;
+    for (int step = 0; step < 50; ++step) {
+        const Time end = now + (step == 20 ? 101 * ms : ms);
+        scene[0].at(now).write(OTF2_EvtWriter_ThreadFork, OTF2_PARADIGM_OPENMP, 2);
+        for (const int number : {0, 1}) {
+            ThreadWriter &thread = scene.thread(0, number);
+            thread.at(now).write(OTF2_EvtWriter_ThreadTeamBegin, 0).enter("team", now);
+            thread.enter("!$omp barrier", number == 0 ? now + ms : end).leave(end).leave(end);
+            thread.write(OTF2_EvtWriter_ThreadTeamEnd, 0);
+        }
+        scene[0].write(OTF2_EvtWriter_ThreadJoin, OTF2_PARADIGM_OPENMP);
+        now = end;
+    }
+    scene.finalize(0, now);
+    const Finding finding = only_finding(scene.load());
+    CHECK(finding.kind == FindingKind::thread_imbalance);
+    CHECK(says(finding, "one of 50 instances"));
+    CHECK(!has(finding.remedy, "schedule"));
+}
+
 TEST_CASE("a stall in a call makes no pattern")
 {
     CHECK(assess(exchanges([](int step) { return step == 50 ? 100 * ms : us; })).findings.empty());
@@ -252,6 +276,22 @@ TEST_CASE("a gap between polls is waiting if the thread sleeps in it")
     CHECK(time_in(trace, 0, State::waiting) <= 65 * ms);
     CHECK(row_of(trace, "MPI_Test").polling_s < 0.005);
     check_invariants(trace);
+}
+
+TEST_CASE("a thread that is blocked while another sleeps between polls is idle")
+{
+    Scene scene(1);
+    scene.init(0);
+    scene.finalize(0, 100 * ms);
+    for (Time now = 0; now <= 100 * ms; now += ms)
+        scene.thread(0, 1).enter("MPI_Iprobe", now).with_polls(1, 0).leave(now);
+    Trace trace = scene.load();
+    trace.threads[0].outages = {{0, 100 * ms, 0, 99 * ms, false}};
+    for (Time now = 0; now < 100 * ms; now += ms)
+        trace.threads[1].outages.push_back({now, now + ms, 0, 950 * us, false});
+    classify_poll_gaps(trace);
+    CHECK(time_in(trace, 0, State::computing) == 0);
+    CHECK(time_in(trace, 0, State::idle) == 50 * ms);
 }
 
 TEST_CASE("a cycle of waits has no single cause")
