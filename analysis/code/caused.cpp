@@ -184,7 +184,9 @@ void CodeBlame::add(const Excess &excess)
     Pool &pool = index < pools.size() ? pools[index] : pools.emplace_back();
     add_side(pool.late, excess.late, late, factor);
     add_side(pool.waiter, excess.waiter, waiter, factor);
-    count_once(excess.late, running, pool);
+    // The period of a rank that finished early may hold waits, which count their own excess.
+    const Time lateness = excess.late.period.end - excess.waiter.period.end;
+    count_once(excess.late, excess.finished_early ? std::min(running, lateness) : running, pool);
 }
 
 CodeCauses CodeBlame::finish()

@@ -1,5 +1,6 @@
 // Waiting that computing causes: a rank that is always slow, or a different one each time.
 #include "analysis/findings/stretches.h"
+#include "analysis/measure/outages.h"
 #include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
@@ -204,10 +205,26 @@ Finding moving_imbalance(const Inquiry &inquiry, const Stretch &main, const Tall
     return finding;
 }
 
+// Preemption lengthens a run, which must not hide a function that the samples show to be uneven.
+Inquiry without_preemption(Inquiry inquiry)
+{
+    const WaitingByCause waiting = split_waiting(inquiry.figures.code, inquiry.figures.causes);
+    if (waiting.functions_s <= waiting.unclear_s + waiting.blocked_s)
+        return inquiry;
+    double lost_s = waiting.preempted_s;
+    for (const RankSummary &rank : inquiry.figures.summary.ranks)
+        lost_s += core_use_of(inquiry.trace, inquiry.selection, rank.rank)
+                      .value_or(CoreUse{})
+                      .preempted_s;
+    inquiry.total_s = std::max(inquiry.total_s - lost_s, 0.0);
+    return inquiry;
+}
+
 } // namespace
 
-void detect_imbalance(const Inquiry &inquiry, Findings &findings)
+void detect_imbalance(const Inquiry &whole_run, Findings &findings)
 {
+    const Inquiry inquiry = without_preemption(whole_run);
     const Causes &causes = inquiry.figures.causes;
     double caused_s = 0;
     for (const auto *list : {&causes.causes, &causes.of_finishing_early})

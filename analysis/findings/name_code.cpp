@@ -38,6 +38,13 @@ struct Culprit {
     }
 };
 
+// A function's whole time on the mean late rank, and on the mean other one.
+struct Totals {
+    double late_s;
+    double others_s;
+    bool has_many_others;
+};
+
 bool covers(const Finding &finding, const CausedByCode &part)
 {
     return std::ranges::binary_search(finding.late_ranks, part.rank) &&
@@ -116,8 +123,9 @@ private:
         finding_.routine = culprit.routine;
         finding_.code = map_.routines()[culprit.routine].name;
         finding_.code_site = frame.site == none ? "" : trace_.sites[frame.site].label;
+        const std::optional<Totals> totals = totals_of(culprit.routine);
         if (finding_.kind == FindingKind::slow_rank)
-            finding_.text = slow_rank_text(culprit);
+            finding_.text = slow_rank_text(culprit, totals);
         else
             finding_.text +=
                 fmt::format(" The extra computing is {}in {}.",
@@ -127,8 +135,8 @@ private:
             evidence_.emplace_back(
                 "The time is in the functions that it calls. None of them stands "
                 "clear of the sampling error; a longer run would tell more.");
-        if (finding_.kind == FindingKind::slow_rank)
-            add_totals(culprit.routine);
+        if (finding_.kind == FindingKind::slow_rank && totals)
+            add_totals(culprit.routine, *totals);
     }
 
     bool is_whole(const Culprit &culprit) const
@@ -136,9 +144,11 @@ private:
         return culprit.cost_s() >= whole_part * finding_.cost_s;
     }
 
-    std::string slow_rank_text(const Culprit &culprit) const
+    std::string slow_rank_text(const Culprit &culprit, const std::optional<Totals> &totals) const
     {
-        const double excess_s = culprit.excess_s / static_cast<double>(finding_.late_ranks.size());
+        double excess_s = culprit.excess_s / static_cast<double>(finding_.late_ranks.size());
+        if (totals && totals->late_s > 0)
+            excess_s = std::min(excess_s, totals->late_s);
         // The finding leaves out waits that are within the clocks' error.
         const double scale = std::min(1.0, finding_.cost_s / culprit.cost_s());
         const bool waits = culprit.wait_s >= notable_part * culprit.cost_s();
@@ -167,11 +177,11 @@ private:
             evidence_.push_back(fmt::format("Your code reaches it from {}.", name(id)));
     }
 
-    void add_totals(RoutineId routine)
+    // Empty unless both late and other ranks are selected.
+    std::optional<Totals> totals_of(RoutineId routine) const
     {
         const std::vector<double> total_s = total_by_rank(trace_, map_, code_.profile, routine);
-        double late_s = 0, others_s = 0;
-        std::size_t late = 0, others = 0;
+        double late_s = 0, others_s = 0, late = 0, others = 0;
         for (const RankSummary &rank : inquiry_.figures.summary.ranks) {
             if (!map_.is_exact() && !trace_.ranks[rank.rank].why_no_samples.empty())
                 continue;
@@ -180,14 +190,20 @@ private:
             ++(is_late ? late : others);
         }
         if (late == 0 || others == 0)
-            return;
+            return std::nullopt;
+        return Totals{late_s / late, others_s / others, others > 1};
+    }
+
+    void add_totals(RoutineId routine, const Totals &totals)
+    {
         const CodeRow &row = *std::ranges::find(code_.profile.routines, routine, &CodeRow::routine);
+        const char *others = !totals.has_many_others ? "the other rank"
+                             : totals.others_s > 0   ? "the mean other rank"
+                                                     : "the other ranks";
         evidence_.push_back(fmt::format(
             "In all, `{}` takes {} on {}{} and {} on {}{}.", map_.routines()[routine].label,
-            duration(late_s / static_cast<double>(late)), late > 1 ? "each of " : "",
-            ranks(finding_.late_ranks),
-            others_s > 0 ? duration(others_s / static_cast<double>(others)) : "no time",
-            others > 1 ? "the mean other rank" : "the other rank",
+            duration(totals.late_s), is_alone() ? "" : "each of ", ranks(finding_.late_ranks),
+            totals.others_s > 0 ? duration(totals.others_s) : "no time", others,
             map_.is_exact() ? "" : ", by " + counted(row.samples, "sample")));
     }
 

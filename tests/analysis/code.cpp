@@ -326,6 +326,16 @@ TEST_CASE("preemption and uneven work are told apart in one run")
     CHECK(run.figures.findings.at(1).cost_s == near(0.4, 0.05));
 }
 
+TEST_CASE("much preemption does not hide an uneven function")
+{
+    Simulation run(2, 2000, [](int rank, int step) {
+        std::vector<Work> work = planted("main hot", "main chemistry")(rank, step);
+        work.push_back({"preempted", step % 8 == 4 * rank ? 8 * ms : 0});
+        return work;
+    });
+    CHECK(run.figures.findings.at(1).code == "chemistry");
+}
+
 TEST_CASE("one stall is a finding only if it spoils the run")
 {
     const auto stall = [](Time length) {
