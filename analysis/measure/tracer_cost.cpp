@@ -13,7 +13,7 @@ namespace
 
 constexpr double most_harmless_share = 0.05;
 // Any short run is dominated by its first calls, and says little anyway.
-constexpr Time least_notable_overhead = 1'000'000;
+constexpr Time least_notable_overhead = 5'000'000;
 
 std::string remedy(const Trace &trace, const Rank &rank)
 {

@@ -61,6 +61,8 @@ std::string why_no_line(const Trace &trace, PlaceId place)
     const auto because = [&](const char *words) {
         return fmt::format("Sites in {} have no line: {}", routine.module, words);
     };
+    if (is_runtime(routine) && reason != NoLine::c_library && reason != NoLine::no_file)
+        return because("no frame of your own code was recorded for their calls.");
     switch (reason) {
     case NoLine::no_debug_info:
         return routine.source_path.empty()

@@ -44,10 +44,12 @@ void write_call_tree(const Report &report, Page &page)
 void write_missing_lines(const Trace &trace, std::span<const ProfileRow *> rows, Page &page)
 {
     constexpr std::size_t notes_shown = 2;
+    constexpr double least_share = 0.01; // of the first row's time
     std::vector<std::string> notes;
     for (const ProfileRow *row : rows)
         if (std::string note = wording::why_no_line(trace, row->place);
-            !note.empty() && std::ranges::find(notes, note) == notes.end())
+            !note.empty() && (page.shows_all() || row->time_s >= least_share * rows[0]->time_s) &&
+            std::ranges::find(notes, note) == notes.end())
             notes.push_back(std::move(note));
     for (std::size_t i = 0; i < page.shown(notes.size(), notes_shown); i++)
         page.paragraph("  ", notes[i]);
