@@ -61,9 +61,9 @@ Name intel(std::string_view symbol)
     const std::size_t inner = symbol.find("_IP_");
     const std::string_view host = symbol.substr(0, inner);
     const std::size_t mark = host.find("_mp_");
-    const Name outer = mark != npos ? in_module(host.substr(0, mark), host.substr(mark + 4))
-                       : inner != npos && is_fortran_name(host) ? Name(host)
-                                                                : Name();
+    Name outer = mark != npos ? in_module(host.substr(0, mark), host.substr(mark + 4))
+                 : inner != npos && is_fortran_name(host) ? Name(host)
+                                                          : Name();
     if (!outer || inner == npos)
         return outer;
     const std::string_view procedure = symbol.substr(inner + 4);

@@ -200,6 +200,7 @@ std::vector<Group> tell_apart(const std::vector<Group> &groups, std::vector<Step
         int added;
     };
     std::vector<Task> tasks;
+    tasks.reserve(groups.size());
     for (const Group &group : groups)
         tasks.push_back({group, 0, 0});
     std::vector<Group> remaining;

@@ -45,6 +45,7 @@ std::vector<std::string> labels_of(const std::vector<std::vector<Code>> &stacks)
         add_path(trace, stack);
     name_code(trace, {});
     std::vector<std::string> labels;
+    labels.reserve(trace.places.size());
     for (const Place &place : trace.places)
         labels.push_back(place.label);
     return labels;
