@@ -108,6 +108,14 @@ std::vector<std::string> explain_losses(const Inquiry &inquiry, const Findings &
     for (const auto &[loss_s, sentence] : losses)
         if (loss_s >= notable_part * lost_s)
             sentences.push_back(sentence);
+    const double without_core_s = sum(summary, [&](const RankSummary &rank) {
+        return core_use_of(inquiry.trace, inquiry.selection, rank.rank)
+            .value_or(CoreUse{})
+            .preempted_in_mpi_s;
+    });
+    if (without_core_s >= notable_part * lost_s)
+        sentences.push_back(fmt::format("For {} of the time in MPI, the ranks had no core.",
+                                        duration(without_core_s)));
     if (summary.runtime_s < shortest_telling_run_s)
         sentences.emplace_back(
             "The time is too short to tell most faults from the machine's noise.");

@@ -77,8 +77,9 @@ Trace exchanges(const std::function<Time(int)> &transfer)
         for (int step = 0; step < 100; ++step) {
             scene[rank].enter("MPI_Irecv", now, 1).start_receive(1).leave(now);
             scene[rank].enter("MPI_Isend", now, 2).start_send(2, 1 - rank, 0, 0).leave(now);
-            scene[rank].enter("MPI_Waitall", now, 3).at(now += transfer(step));
-            scene[rank].end_receive(1, 1 - rank, 0, 0).end_send(2).leave(now);
+            scene[rank].enter("MPI_Waitall", now, 3);
+            now += transfer(step);
+            scene[rank].at(now).end_receive(1, 1 - rank, 0, 0).end_send(2).leave(now);
             now += 10 * ms;
         }
     }

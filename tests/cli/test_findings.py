@@ -83,6 +83,9 @@ def test_a_pattern_is_found_at_its_line(planted, site, mode, ranks, kind, commen
     starved = any(row["preempted_in_mpi_s"] > 0.25 * row["mpi_s"] for row in run.report["ranks"])
     if (kind, ranks) == ("no_overlap", 2) and starved and kind not in run.kinds:
         pytest.skip("the reference runs lacked a core too, so the report cannot tell")
+    if (kind, ranks) == ("no_overlap", 2) and run.report["overlap"][0]["verdict"] == "no_evidence":
+        assert {"preempted", "shared_cores"} & set(run.kinds)
+        pytest.skip("the ranks lost their cores, so the exchanges prove nothing")
     assert only(run, kind)["site"] == site("planted.c", comment)
     assert PATTERNS & set(run.kinds) == {kind}
     costs = [finding["cost_s"] for finding in run.report["findings"]]

@@ -175,17 +175,17 @@ void InteractionTest::ranks_are_sorted_filtered_pinned_and_opened()
     choose("Waiting");
     QCOMPARE(shown(), (std::vector<RankId>{0, 1, 3, 2}));
     choose("Caused waiting");
-    QCOMPARE(shown(), (std::vector{2, 0, 1, 3}));
+    QCOMPARE(shown(), (std::vector<RankId>{2, 0, 1, 3}));
     user.click(user.timeline(), user.point(3, 500 * us));
     user.press(Qt::Key_P);
-    QCOMPARE(shown(), (std::vector{3, 2, 0, 1}));
+    QCOMPARE(shown(), (std::vector<RankId>{3, 2, 0, 1}));
     user.press(Qt::Key_R);
     user.type("1-2");
-    QCOMPARE(shown(), (std::vector{3, 2, 1}));
+    QCOMPARE(shown(), (std::vector<RankId>{3, 2, 1}));
     QCOMPARE(user.session().figures().summary.ranks.size(), 2U);
     user.press(Qt::Key_R);
     user.type("7");
-    QCOMPARE(shown(), (std::vector{3, 2, 1}));
+    QCOMPARE(shown(), (std::vector<RankId>{3, 2, 1}));
 
     user.window.open(random_trace(5));
     user.settle();
