@@ -87,7 +87,7 @@ static int forget(MPI_Datatype type, int key, void *value, void *state)
     return MPI_SUCCESS;
 }
 
-/* An attribute of our own holds the layout, and tells of the type's end, however it is freed. */
+/* An attribute of our own tells of a type's end, however it is freed. */
 static int keyval = MPI_KEYVAL_INVALID;
 
 static void create_keyval(void)
@@ -96,19 +96,23 @@ static void create_keyval(void)
 }
 
 /* Returns whether we will hear of the type's end. A keyval may not outlast a session. */
-static bool watch(MPI_Datatype type, uint32_t *layout)
+static bool watch(MPI_Datatype type)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!tlog_job.has_world)
         return false;
     pthread_once(&once, create_keyval);
+    /* Open MPI frees an attribute twice if two threads replace it at once. Waiting here could
+     * deadlock, as the caller may be a callback that holds one of MPI's locks. */
+    static pthread_mutex_t setting = PTHREAD_MUTEX_INITIALIZER;
+    if (keyval == MPI_KEYVAL_INVALID || pthread_mutex_trylock(&setting) != 0)
+        return false;
     void *value = NULL;
     int found = 0;
-    if (keyval == MPI_KEYVAL_INVALID ||
-        PMPI_Type_get_attr(type, keyval, &value, &found) != MPI_SUCCESS)
-        return false;
-    *layout = found ? (uint32_t)(uintptr_t)value : 0;
-    return found || PMPI_Type_set_attr(type, keyval, NULL) == MPI_SUCCESS;
+    bool is_watched = PMPI_Type_get_attr(type, keyval, &value, &found) == MPI_SUCCESS &&
+                      (found || PMPI_Type_set_attr(type, keyval, NULL) == MPI_SUCCESS);
+    pthread_mutex_unlock(&setting);
+    return is_watched;
 }
 
 static void add_cached(struct tlog_mpi_thread *thread, uint64_t key, struct tlog_type type)
@@ -121,34 +125,44 @@ static void add_cached(struct tlog_mpi_thread *thread, uint64_t key, struct tlog
     pthread_mutex_unlock(&caches_lock);
 }
 
-void tlog_type_keep_layout(struct tlog_mpi_thread *thread, MPI_Datatype type, uint32_t layout)
+void tlog_type_keep_layout(struct tlog_mpi_thread *thread, MPI_Datatype type, uint32_t layout,
+                           int64_t offset)
 {
     struct tlog_cached_type *cached = find_cached(thread, TLOG_HANDLE(type));
-    if (!cached)
-        return;
-    struct tlog_type known = cached->type;
-    known.layout = layout;
-    /* This deletes the old value, and so the entry. */
-    if (PMPI_Type_set_attr(type, keyval, (void *)(uintptr_t)layout) == MPI_SUCCESS)
-        add_cached(thread, TLOG_HANDLE(type), known);
+    if (cached) {
+        cached->type.layout = layout;
+        cached->type.offset = offset;
+    }
 }
 
-struct tlog_type tlog_type_slowly(struct tlog_mpi_thread *thread, MPI_Datatype type)
+static struct tlog_type learn(struct tlog_mpi_thread *thread, MPI_Datatype type)
 {
-    if (!looks_valid(type))
-        return (struct tlog_type){0};
-    const struct tlog_cached_type *cached = find_cached(thread, TLOG_HANDLE(type));
-    if (cached)
-        return cached->type;
-    tlog_leave_fast_path(&thread->recorder);
     MPI_Count size = 0;
-    if (PMPI_Type_size_x(type, &size) != MPI_SUCCESS || size < 0)
+    if (!looks_valid(type) || PMPI_Type_size_x(type, &size) != MPI_SUCCESS || size < 0)
         return (struct tlog_type){0};
     struct tlog_type known = {.size = (uint64_t)size};
     bool lasts = is_predefined(type);
     if (lasts)
         known.number = tlog_number_predefined(type);
-    if (lasts || watch(type, &known.layout))
+    if (lasts || watch(type))
         add_cached(thread, TLOG_HANDLE(type), known);
     return known;
+}
+
+struct tlog_type tlog_type_slowly(struct tlog_mpi_thread *thread, MPI_Datatype type)
+{
+    tlog_leave_fast_path(&thread->recorder);
+    return learn(thread, type);
+}
+
+int tlog_type_commit(uint16_t function, tlog_anchor *anchor, MPI_Datatype *type)
+{
+    (void)function, (void)anchor;
+    int error = PMPI_Type_commit(type);
+    /* A thread that only makes types needs no log. */
+    struct tlog_mpi_thread *thread = tlog_mpi_thread(tlog_self);
+    if (error == MPI_SUCCESS && tlog_is_admitted(tlog_self) &&
+        !find_cached(thread, TLOG_HANDLE(*type)))
+        learn(thread, *type);
+    return error;
 }

@@ -26,16 +26,21 @@ struct tlog_type tlog_type_slowly(struct tlog_mpi_thread *thread, MPI_Datatype t
 uint32_t tlog_number_predefined(MPI_Datatype type); /* 0 if there are too many */
 MPI_Datatype tlog_predefined_type(uint32_t number);
 /* Keeps a derived type's layout until the type is freed. */
-void tlog_type_keep_layout(struct tlog_mpi_thread *thread, MPI_Datatype type, uint32_t layout);
+void tlog_type_keep_layout(struct tlog_mpi_thread *thread, MPI_Datatype type, uint32_t layout,
+                           int64_t offset);
+/* Caches the type at once, since many programs make one for a single call. */
+int tlog_type_commit(uint16_t function, tlog_anchor *anchor, MPI_Datatype *type);
 
 /* Only for a type that counts: MPI aborts the job over one that the call would have ignored. */
 TLOG_INLINE struct tlog_type tlog_type(struct tlog_lookup *lookup, MPI_Datatype type)
 {
     uint64_t key = TLOG_HANDLE(type);
-    const struct tlog_cached_type *cached =
-        &lookup->thread->types[tlog_home(key, TLOG_TYPE_CACHE_BITS)];
-    if (TLOG_LIKELY(__atomic_load_n(&cached->key, __ATOMIC_RELAXED) == key))
-        return cached->type;
+    size_t home = tlog_home(key, TLOG_TYPE_CACHE_BITS);
+    const struct tlog_cached_type *types = lookup->thread->types;
+    if (TLOG_LIKELY(__atomic_load_n(&types[home].key, __ATOMIC_RELAXED) == key))
+        return types[home].type;
+    if (__atomic_load_n(&types[home ^ 1].key, __ATOMIC_RELAXED) == key)
+        return types[home ^ 1].type;
     return tlog_may_be_slow(lookup) ? tlog_type_slowly(lookup->thread, type)
                                     : (struct tlog_type){0};
 }

@@ -26,6 +26,7 @@ struct tlog_type {
     uint64_t size;
     uint32_t number; /* of a predefined type, for tlog_predefined_type; else 0 */
     uint32_t layout; /* of a derived type, once a reference run may need it; else 0 */
+    int64_t offset;  /* of its first byte in a buffer, with the layout */
 };
 
 struct tlog_cached_type {
@@ -42,7 +43,7 @@ struct tlog_mpi_thread {
     uint32_t next_request_id; /* at the end of a block, it needs a new one */
 };
 
-/* How a call asks the caches. On the fast path a miss is only noted, and the answer is void. */
+/* How a call asks the caches. A miss is noted, and on the fast path the answer is then void. */
 struct tlog_lookup {
     struct tlog_mpi_thread *thread;
     bool is_fast;
@@ -54,7 +55,7 @@ struct tlog_lookup {
 /* Whether the work after a miss may be done now. */
 TLOG_INLINE bool tlog_may_be_slow(struct tlog_lookup *lookup)
 {
-    lookup->missed = lookup->is_fast;
+    lookup->missed = true;
     return !lookup->is_fast;
 }
 

@@ -87,7 +87,8 @@ TLOG_INLINE void tlog_request_insert(struct tlog_request *request)
 TLOG_INLINE struct tlog_request *tlog_request_find(uint64_t key, const void *variable, bool claims)
 {
     struct tlog_request *request = &tlog_requests_by_variable[tlog_variable_index(variable)];
-    if (TLOG_UNLIKELY(request->variable != variable) || TLOG_UNLIKELY(request->key != key))
+    if (TLOG_UNLIKELY(request->variable != variable) || TLOG_UNLIKELY(request->key != key) ||
+        TLOG_UNLIKELY(request->home != TLOG_BY_VARIABLE))
         return tlog_request_find_slowly(key, variable, claims);
     if (claims)
         request->home = TLOG_BY_VARIABLE_AND_CLAIMED;

@@ -86,6 +86,7 @@ struct call {
     int64_t start;
     uint32_t argument;
     bool open;
+    bool is_slow;     /* off the fast path, though not the first from its call path */
     bool entered;     /* its Enter is written, and it has a frame */
     bool has_details; /* any of the following */
     struct bytes actions;
@@ -124,7 +125,7 @@ struct location {
     bool closed;   /* the log had its CLOSE */
     struct call call;
     int64_t between_calls; /* the recorder's time from a call's end to the next one's entry */
-    bool is_slow;          /* the next call */
+    bool is_slow;          /* the next call has needed a lookup */
     struct table callers;  /* the pairs of function and site that slots have had */
     uint32_t run_count;
     int64_t runs_end; /* of the latest run, also once it is written */

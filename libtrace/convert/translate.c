@@ -39,7 +39,8 @@ HOT fault enter(struct location *location, const struct tlog_record *record)
     struct shape_slot *slot = &location->shapes[record->slot];
     counts->calls++;
     counts->first += slot->is_new;
-    counts->slow += location->is_slow && !slot->is_new;
+    call->is_slow = record->flags == TLOG_ENTERED_SLOWLY && !slot->is_new;
+    counts->slow += call->is_slow || (location->is_slow && !slot->is_new);
     slot->is_new = location->is_slow = false;
     return NULL;
 }
@@ -116,7 +117,9 @@ static fault failed_polls(struct location *location, const struct tlog_record *r
     memcpy(&polls, record, sizeof polls);
     if (!location->call.open || polls.kind_and_count >> 8 == 0)
         return "polls of no call";
-    location->process->counts.calls += (polls.kind_and_count >> 8) - 1;
+    uint32_t further = (polls.kind_and_count >> 8) - 1;
+    location->process->counts.calls += further;
+    location->process->counts.slow += location->call.is_slow ? further : 0;
     polls_add(location, location->now, &polls);
     return NULL;
 }

@@ -9,7 +9,7 @@
 /* A log is self-contained: a definition precedes its first use in the same log. */
 enum tlog_record_kind {
     /* A call begins. slot: its shape. arg: the tag of a send, receive or probe, or the request
-     * that a call on a single request is about (0: unknown). */
+     * that a call on a single request is about (0: unknown). flags: 0 or TLOG_ENTERED_SLOWLY. */
     TLOG_RECORD_ENTER = 1,
     /* The open call ends. flags: a tlog_outcome, which gives slot and arg their meaning. */
     TLOG_RECORD_LEAVE = 2,
@@ -71,6 +71,9 @@ struct tlog_record {
     uint32_t arg;
     uint64_t time; /* ticks; they may step back slightly when a thread changes cores */
 };
+
+/* The call needed more than the fast path has at hand. Since version 2. */
+enum { TLOG_ENTERED_SLOWLY = 1 };
 
 enum tlog_outcome {
     /* A blocking operation in the call's shape has happened, as that shape and tag say. */
@@ -138,7 +141,7 @@ struct tlog_skipped {
 enum tlog_own_work {
     TLOG_OWN_FLUSH = 1,
     TLOG_OWN_CLOCK_SYNC = 2,
-    TLOG_OWN_LOOKUP = 3,   /* the next call has left the fast path, for a new path or handle */
+    TLOG_OWN_LOOKUP = 3,   /* of a new path or handle, for the next call */
     TLOG_OWN_REQUESTS = 4, /* going through a long array of them */
 };
 

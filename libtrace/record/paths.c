@@ -54,6 +54,7 @@ static struct tlog_path *add_path(struct tlog_thread *thread, tlog_anchor *ancho
     path->stack = stack->summary;
     path->earlier_words = (uint16_t)earlier_words;
     path->end = NULL;
+    path->slot.has_doubts = earlier_words == SIZE_MAX;
     if (!stack->summary.doubts || earlier_words == SIZE_MAX) {
         path->end = &path->words[count];
         tlog_slot_define(thread, &path->slot,

@@ -17,7 +17,8 @@ enum {
 
 struct tlog_call_slot {
     struct tlog_shape shape;
-    uint32_t head; /* of a record about it, without the kind; 0: it is not defined yet */
+    uint32_t head;   /* of a record about it, without the kind; 0: it is not defined yet */
+    bool has_doubts; /* the stack's words alone do not lead to it, so the fast path cannot */
 };
 
 /* The parts of a shape that a function's calls may differ in: one for each kind of update. */

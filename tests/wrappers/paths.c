@@ -4,6 +4,7 @@
 
 #include <alloca.h>
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -174,12 +175,68 @@ static void restarts(void)
     }
 }
 
+/* Small sends may share one handle, and the first one's variable is not in the array. */
+static void copied_handle(void)
+{
+    MPI_Request requests[2], other;
+    MPI_Isend(NULL, 0, MPI_BYTE, 1 - rank, 0, WORLD, &requests[1]);
+    MPI_Isend(NULL, 0, MPI_BYTE, 1 - rank, 1, WORLD, &other);
+    requests[0] = other;
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    for (int tag = 0; tag < 2; tag++)
+        MPI_Recv(NULL, 0, MPI_BYTE, 1 - rank, tag, WORLD, MPI_STATUS_IGNORE);
+}
+
+static void *make_request(void *request)
+{
+    MPI_Recv_init(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF, request);
+    return NULL;
+}
+
+static void inactive_among_threads(void)
+{
+    pthread_t thread;
+    MPI_Request own, others;
+    pthread_create(&thread, NULL, make_request, &others);
+    pthread_join(thread, NULL);
+    make_request(&own);
+    for (int round = 0, index; round < 3; round++) {
+        MPI_Start(&own);
+        MPI_Send(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF);
+        do
+            MPI_Waitany(1, &own, &index, MPI_STATUS_IGNORE);
+        while (index != MPI_UNDEFINED);
+    }
+}
+
+/* An edge of the domain, a large message with a derived type, and a type for each call. */
+static void usual_calls(void)
+{
+    enum { HALF = 40000 };
+    static char in[2 * HALF], out[2 * HALF];
+    MPI_Datatype spaced, short_lived;
+    MPI_Type_vector(2, HALF / 2, HALF, MPI_BYTE, &spaced);
+    MPI_Type_commit(&spaced);
+    for (int round = 0; round < 500; round++) {
+        int peer = round % 2 ? MPI_PROC_NULL : 0;
+        MPI_Sendrecv(out, 1, spaced, peer, 0, in, 1, spaced, peer, 0, MPI_COMM_SELF,
+                     MPI_STATUS_IGNORE);
+        MPI_Type_contiguous(1 + round, MPI_BYTE, &short_lived);
+        MPI_Type_commit(&short_lived);
+        MPI_Bcast(out, 1, short_lived, 0, MPI_COMM_SELF);
+        MPI_Type_free(&short_lived);
+    }
+}
+
 int main(int argc, char **argv)
 {
     (void)argc;
-    static const struct scenario scenarios[] = {SCENARIO(recursion),     SCENARIO(changing_frames),
-                                                SCENARIO(many_stacks),   SCENARIO(very_deep),
-                                                SCENARIO(coroutines),    SCENARIO(plugins),
-                                                SCENARIO(many_requests), SCENARIO(restarts)};
-    return RUN(scenarios, MPI_THREAD_SINGLE);
+    static const struct scenario scenarios[] = {
+        SCENARIO(recursion),     SCENARIO(changing_frames),
+        SCENARIO(many_stacks),   SCENARIO(very_deep),
+        SCENARIO(coroutines),    SCENARIO(plugins),
+        SCENARIO(many_requests), SCENARIO(restarts),
+        SCENARIO(copied_handle), SCENARIO(inactive_among_threads),
+        SCENARIO(usual_calls)};
+    return RUN(scenarios, strstr(argv[1], "threads") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
 }

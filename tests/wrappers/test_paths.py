@@ -114,3 +114,21 @@ def test_requests_that_are_started_again_and_again(scenario):
     archive.assert_whole()
     sent, _ = archive.messages()
     assert {key[3:]: count for key, count in sent.items()} == {(n, n + 1): 1500 for n in range(3)}
+
+
+def test_a_copied_handle_is_not_taken_for_another_that_is_equal(scenario):
+    scenario("paths.c", "copied_handle").assert_whole()
+
+
+def test_a_wait_on_an_inactive_request_does_not_lose_it(scenario):
+    archive = scenario("paths.c", "inactive_among_threads", 1)
+    archive.assert_whole()
+    assert len(archive.of_kind("MpiIrecv")) == 3
+
+
+def test_edges_and_derived_types_take_the_fast_path(scenario, folder):
+    archive = scenario("paths.c", "usual_calls", 1)
+    assert [event.msg_length for event in archive.of_kind("MpiSend")] == [40000] * 250
+    assert [event.size_sent for event in archive.of_kind("MpiCollectiveEnd")] == [*range(1, 501)]
+    # The 4th, 16th and 64th large buffer have their pages looked at.
+    assert property_of(folder, "tlog:slow_calls") == 3

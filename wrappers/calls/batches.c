@@ -145,7 +145,8 @@ void tlog_batch_end(struct tlog_mpi_thread *thread, struct tlog_batch *batch, bo
 {
     uint64_t since = TLOG_UNLIKELY(results > TLOG_MANY_REQUESTS) && recorded ? tlog_now() : 0;
     end_results(thread, batch, batch->is_claimed, recorded, error, results, indices);
-    if (TLOG_UNLIKELY(error != MPI_SUCCESS) || (batch->is_claimed && results < batch->count))
+    if (TLOG_UNLIKELY(error != MPI_SUCCESS) ||
+        (batch->is_claimed && (indices || results < batch->count)))
         settle_rest(thread, batch, recorded, error);
     if (TLOG_UNLIKELY(since))
         write_own_work(&thread->recorder.ring, since);

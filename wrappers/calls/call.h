@@ -52,6 +52,7 @@ TLOG_INLINE bool tlog_call_begin(struct tlog_call *call, tlog_anchor *anchor, ui
         /* First, so that none of the tracer's work counts as the program's computing. */
         call->entered = tlog_now();
         call->slot = tlog_path_slot(&call->thread->recorder, anchor, function);
+        call->lookup.missed = call->slot->has_doubts;
     }
     return TLOG_LIKELY(admission != TLOG_BYPASS);
 }
@@ -125,8 +126,11 @@ TLOG_INLINE void tlog_enter_as(struct tlog_call *call, const struct tlog_shape *
     if (!call->lookup.is_fast && tlog_entry_is_unsettled(call))
         call->entered = tlog_settle_entry(recorder, call->entered);
     struct tlog_record *next = tlog_slot_update(call->slot, shape, call->parts, ring->next);
-    tlog_ring_publish(ring, tlog_slot_record(call->slot, next, TLOG_RECORD_ENTER,
-                                             (uint32_t)call->tag, call->entered));
+    struct tlog_record *end =
+        tlog_slot_record(call->slot, next, TLOG_RECORD_ENTER, (uint32_t)call->tag, call->entered);
+    if (call->lookup.missed)
+        next->flags = TLOG_ENTERED_SLOWLY;
+    tlog_ring_publish(ring, end);
     recorder->anchor_value = *call->anchor;
     recorder->open_call = call->anchor;
 }

@@ -19,9 +19,6 @@ TLOG_INLINE int32_t tlog_tag(int tag)
 TLOG_INLINE bool tlog_describe_envelope(struct tlog_call *call, enum tlog_operation operation,
                                         int peer, int tag, MPI_Comm comm)
 {
-    /* So the operation is known when the fast path is compiled. */
-    if (TLOG_UNLIKELY(peer == MPI_PROC_NULL))
-        tlog_may_be_slow(&call->lookup);
     if (peer == MPI_PROC_NULL ||
         !tlog_set_operation(call, operation, tlog_find_comm(&call->lookup, comm)))
         return false;

@@ -32,6 +32,7 @@ PARENTLESS = {
 }
 
 BY_HAND = {
+    "Type_commit": ("type", "type_commit(type)"),
     "Init": ("argc argv", "init(argc, argv)"),
     "Init_thread": ("argc argv required provided", "init_thread(argc, argv, required, provided)"),
     "Finalize": ("", "finalize_world()"),

@@ -45,6 +45,7 @@ def wrapper(number: int, function: Function) -> str:
         [*declared, "tlog_anchor *anchor"],
         slow_path("anchor"),
     )
+    rest = [*enter, "tlog_call_resume(&call);", *leave]
     fast_path = [
         *variables,
         f"if (!tlog_call_begin_fast(&call, TLOG_ANCHOR(), {number}, {recipe.fast}))",
@@ -52,9 +53,12 @@ def wrapper(number: int, function: Function) -> str:
         describe,
         "if (TLOG_UNLIKELY(call.lookup.missed))",
         "    goto slow;",
-        *enter,
-        "tlog_call_resume(&call);",
-        *leave,
+        # Twice, so that the usual call is compiled with its operation known, which a call with
+        # MPI_PROC_NULL lacks.
+        "if (TLOG_LIKELY(call.comm)) {",
+        *rest,
+        "}",
+        *rest,
         f"slow: error = slow_{function.name}({', '.join([*names, 'TLOG_ANCHOR()'])});",
         *KEEP_ANCHOR,
     ]

@@ -27,7 +27,8 @@ uint32_t tlog_derived_layout(struct tlog_mpi_thread *thread, MPI_Datatype type)
 {
     if (are_wanted())
         return tlog_layout_of_type(thread, type);
-    tlog_type_keep_layout(thread, type, TLOG_LAYOUT_LOST);
+    /* Or the fast path would keep asking. */
+    tlog_type_keep_layout(thread, type, TLOG_LAYOUT_LOST, 0);
     return TLOG_LAYOUT_LOST;
 }
 

@@ -47,8 +47,9 @@ TLOG_INLINE uint64_t tlog_note_message(struct tlog_lookup *lookup, struct tlog_s
     shape->layout = known.layout;
     if (TLOG_UNLIKELY((known.number | known.layout) == 0) && bytes > 0 && tlog_may_be_slow(lookup))
         shape->layout = tlog_derived_layout(lookup->thread, type);
-    if (TLOG_UNLIKELY(bytes >= TLOG_PAGES_MATTER_FROM) &&
-        (shape->layout || !tlog_pages_pass((uintptr_t)address, bytes, is_send)) &&
+    if (TLOG_UNLIKELY(bytes >= TLOG_PAGES_MATTER_FROM) && shape->layout != TLOG_LAYOUT_LOST &&
+        (lookup->missed ||
+         !tlog_pages_pass((uintptr_t)address + (uintptr_t)known.offset, bytes, is_send)) &&
         tlog_may_be_slow(lookup))
         tlog_note_large_buffer(lookup->thread, address, shape->layout, bytes, is_send);
     return bytes;

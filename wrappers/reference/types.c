@@ -149,7 +149,7 @@ uint32_t tlog_layout_of_type(struct tlog_mpi_thread *thread, MPI_Datatype type)
     int allowance = MOST_INNER_TYPES;
     int64_t name = tlog_recipes_are_full() ? TLOG_LAYOUT_LOST : decode(type, 0, &allowance);
     layout = name > 0 ? (uint32_t)name : TLOG_LAYOUT_LOST;
-    tlog_type_keep_layout(thread, type, layout);
+    tlog_type_keep_layout(thread, type, layout, tlog_layout_offset(layout));
     errno = saved_errno;
     return layout;
 }
