@@ -2,9 +2,9 @@
  *
  *     overlap halo|alltoall|allreduce plain|test [small|huge|unwritten]
  *
- * It first times the exchange with nothing between start and wait. It then times its calls around
- * 10 ms of sleep, which stands in for computing on a spare core. With `test`, it calls MPI_Testall
- * every 200 microseconds. Each rank prints its usual time alone, its median time in the calls
+ * It times its calls around 10 ms of sleep, which stands in for computing on a spare core. With
+ * `test`, it calls MPI_Testall every 200 microseconds. At its end it times the exchange alone, with
+ * nothing between start and wait. Each rank prints the median alone, the median in the calls
  * around the sleep, and the mean time that a round hid, in seconds. */
 #include <mpi.h>
 #include <stdio.h>
@@ -13,8 +13,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
-enum { ROUNDS = 30, ROUNDS_ALONE = 60 };
-enum { BYTES = 1 << 20, SLICES = 50, SLICE_NS = 200000, HUGE_PAGE = 2 << 20 };
+enum { BYTES = 1 << 20, ROUNDS = 30, SLICES = 50, SLICE_NS = 200000, HUGE_PAGE = 2 << 20 };
 
 static const char *pattern;
 static int rank, size;
@@ -83,6 +82,9 @@ static double inside_mpi(int tests)
     }
     if (!tests)
         sleep_for((long)SLICES * SLICE_NS);
+    /* At the first call after a sleep, tlog reads the scheduler's counters. That is no cost of the
+     * exchange, so it gets a call that moves nothing and is not timed. */
+    MPI_Wait(&(MPI_Request){MPI_REQUEST_NULL}, MPI_STATUS_IGNORE);
     began = MPI_Wtime();
     MPI_Waitall(count, requests, statuses);
     return inside + MPI_Wtime() - began;
@@ -93,24 +95,26 @@ static int ascending(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static double median(double *times, int count)
+static double median(double *times)
 {
-    qsort(times, count, sizeof *times, ascending);
-    return times[count / 2];
+    qsort(times, ROUNDS, sizeof *times, ascending);
+    return times[ROUNDS / 2];
 }
 
-/* A progress thread on a rank's own core takes a scheduler's slice from many rounds, at times
- * most. That is some ten times what the exchange costs, so those rounds are left out. */
-static double usual_time_alone(void)
+/* MPI_Finalize calls this once MPICH has stopped its progress thread. On a rank's own core, that
+ * thread takes a scheduler's slice from many rounds, which is no cost of the exchange. */
+static int compare_with_alone(MPI_Comm comm, int key, void *inside_times, void *state)
 {
-    double times[ROUNDS_ALONE];
-    for (int round = 0; round < ROUNDS_ALONE; round++)
-        times[round] = alone();
-    qsort(times, ROUNDS_ALONE, sizeof *times, ascending);
-    int undisturbed = 1;
-    while (undisturbed < ROUNDS_ALONE && times[undisturbed] < 2 * times[0])
-        undisturbed++;
-    return median(times, undisturbed);
+    (void)comm, (void)key, (void)state;
+    double times[ROUNDS], *inside = inside_times, hidden = 0;
+    /* The first rounds, which follow the sleeps, only warm up. */
+    for (int round = 0; round < 4 * ROUNDS; round++)
+        times[round % ROUNDS] = alone();
+    double reference = median(times);
+    for (int round = 0; round < ROUNDS; round++)
+        hidden += inside[round] < reference ? reference - inside[round] : 0;
+    printf("%.9f %.9f %.9f\n", reference, median(inside), hidden / ROUNDS);
+    return MPI_SUCCESS;
 }
 
 int main(int argc, char **argv)
@@ -125,12 +129,12 @@ int main(int argc, char **argv)
     pattern = argv[1];
     outgoing = allocate(argc > 3 ? argv[3] : "small", 1);
     incoming = allocate(argc > 3 ? argv[3] : "small", 0);
-    double reference = usual_time_alone(), inside[ROUNDS], hidden = 0;
-    for (int round = 0; round < ROUNDS; round++) {
+    double inside[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++)
         inside[round] = inside_mpi(strcmp(argv[2], "test") == 0);
-        hidden += inside[round] < reference ? reference - inside[round] : 0;
-    }
-    printf("%.9f %.9f %.9f\n", reference, median(inside, ROUNDS), hidden / ROUNDS);
+    int key = MPI_KEYVAL_INVALID;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, compare_with_alone, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, inside);
     MPI_Finalize();
     return 0;
 }
