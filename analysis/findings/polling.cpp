@@ -49,6 +49,27 @@ double tracer_s(const Trace &trace, const ProfileRow &row)
            static_cast<double>(cost.calls->all);
 }
 
+// Polls that had no core kept none busy.
+ProfileRow without_preemption(const Inquiry &inquiry, ProfileRow row)
+{
+    const Trace &trace = inquiry.trace;
+    double lost_s = 0;
+    for (ThreadId id = 0; id < trace.threads.size(); id++) {
+        const Calls &calls = trace.threads[id].calls;
+        const Windows windows(trace, inquiry.selection, id);
+        for (const Polls &polls : trace.threads[id].polls) {
+            const Interval run = {calls.enter[polls.call], calls.leave[polls.call]};
+            if (calls.place[polls.call] == row.place && windows.contains(run.begin) &&
+                (calls.flags[polls.call] & call_then_sleeps) == 0)
+                lost_s += seconds(preempted_in(trace.threads[id], run));
+        }
+    }
+    const double kept = std::max(0.0, 1 - lost_s / row.polling_s);
+    row.polling_s *= kept;
+    row.wait_s *= kept;
+    return row;
+}
+
 Finding describe(const Inquiry &inquiry, const ProfileRow &row)
 {
     const Trace &trace = inquiry.trace;
@@ -90,7 +111,9 @@ void detect_polling(const Inquiry &inquiry, Findings &findings)
     for (const ProfileRow &row : inquiry.figures.summary.places)
         if (row.failed_polls >= fewest_polls && 2 * row.failed_polls > row.calls &&
             inquiry.matters(row.polling_s, least_share))
-            findings.push_back(describe(inquiry, row));
+            if (const ProfileRow busy = without_preemption(inquiry, row);
+                inquiry.matters(busy.polling_s, least_share))
+                findings.push_back(describe(inquiry, busy));
 }
 
 } // namespace tlog

@@ -48,7 +48,8 @@ void tell(const Trace &trace, Finding &finding)
     const std::uint64_t runs = runs_of(trace, finding);
     if (runs <= 2) {
         finding.evidence.push_back(fmt::format(
-            "{} runs only {}.",
+            trace.state == RunState::finished ? fmt::runtime("{} runs only {}.")
+                                              : fmt::runtime("{} has run only {} so far."),
             rare_s > 0.95 * finding.cost_s ? "This code" : "Most of the cost comes from code that",
             runs == 2 ? "twice" : "once"));
         return;

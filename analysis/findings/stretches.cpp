@@ -146,6 +146,7 @@ std::vector<Stretch> find_costly_stretches(const Inquiry &inquiry)
         join_blames(by_call[before]);
     }
     std::vector<Stretch> stretches;
+    stretches.reserve(by_call.size());
     for (auto &[before, blames] : by_call)
         stretches.push_back({{before}, std::move(blames), 0, {}, {}});
     keep_costliest(stretches);
