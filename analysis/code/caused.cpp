@@ -94,6 +94,7 @@ std::vector<CausedByCode> coarsened(const std::vector<CausedByCode> &parts, cons
         sum.excess_s = excess_s;
     }
     std::vector<CausedByCode> result;
+    result.reserve(sums.size());
     for (const auto &[routine, sum] : sums)
         result.push_back(sum);
     return result;

@@ -71,6 +71,7 @@ std::vector<Culprit> culprits_of(const Code &code, const Finding &finding)
         }
     }
     std::vector<Culprit> culprits;
+    culprits.reserve(by_routine.size());
     for (auto &[routine, culprit] : by_routine)
         culprits.push_back(std::move(culprit));
     std::ranges::stable_sort(culprits, std::greater(), &Culprit::cost_s);
