@@ -54,7 +54,7 @@ struct CoreReading {
     Time preempted; // it could have run
     Time blocked;   // it slept, or waited for a file
     // The parts of those that were found at the end of an MPI call, and so lie in one, or at most
-    // half a millisecond before it. The rest was found at a call's entry.
+    // a millisecond before it. The rest was found at a call's entry.
     Time preempted_in_mpi = 0;
     Time blocked_in_mpi = 0;
 };
