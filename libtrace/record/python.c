@@ -170,6 +170,14 @@ static bool is_left_out(uint64_t address)
     return tlog_module_find(address, &module) && module.kind == TLOG_MODULE_MPI4PY;
 }
 
+bool tlog_python_is_among(const uint64_t *addresses, size_t count)
+{
+    for (size_t index = 0; index < count; index++)
+        if (tlog_python_range_has(tlog_python.module, addresses[index]))
+            return true;
+    return false;
+}
+
 size_t tlog_python_merge(struct tlog_python_walker *walker, struct tlog_native_stack native,
                          uint64_t *merged, size_t most, bool *cut_short)
 {

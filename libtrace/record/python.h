@@ -59,6 +59,9 @@ static inline bool tlog_python_is_known(void)
 /* The name of an interpreter whose frames cannot be read; else empty. */
 const char *tlog_python_unknown(void);
 
+/* Whether one of these native frames is a known interpreter's. */
+bool tlog_python_is_among(const uint64_t *addresses, size_t count);
+
 /* A hash of the calling thread's Python stack, or 0 if it has none. Equal native paths with equal
  * keys merge alike. Only for a known interpreter, and not in a signal handler: it reads unguarded.
  */

@@ -145,6 +145,10 @@ void tlog_stack_unwind(struct tlog_thread *thread, struct tlog_stack *stack, tlo
     struct tlog_stack_words needed = {stack->words, sizeof stack->words / sizeof *stack->words, 0};
     cursor.needed = &needed;
     walk(thread, stack, &cursor, anchor);
+    /* Programs such as LAMMPS link an interpreter, and call MPI without it. */
+    if (stack->summary.doubts & TLOG_DOUBT_PYTHON && stack->summary.is_whole &&
+        !tlog_python_is_among(stack->frames, stack->summary.frames))
+        stack->summary.doubts &= (uint8_t)~TLOG_DOUBT_PYTHON;
 
     /* What lies below the wrapper's frame, or in a register, is elsewhere at the next call. */
     stack->word_count = 0;

@@ -1,6 +1,8 @@
 """Every call has its own call path, though the tracer unwinds only the first from each."""
 
+import ctypes.util
 import re
+import sys
 
 import pytest
 from support import run
@@ -41,6 +43,14 @@ def test_only_the_first_call_from_a_path_is_slow(scenario, folder):
     # There are 2 + 4 + ... + 32 ways, and MPI_Init_thread and MPI_Finalize.
     assert property_of(folder, "tlog:calls") == 3002
     assert property_of(folder, "tlog:first_calls") == 64
+    assert property_of(folder, "tlog:slow_calls") == 0
+
+
+def test_an_interpreter_that_is_only_linked_costs_nothing(scenario, folder):
+    library = ctypes.util.find_library(f"python3.{sys.version_info.minor}")
+    if not library:
+        pytest.skip("Python has no shared library here")
+    scenario("paths.c", "recursion", 1, flags=["-Wl,--no-as-needed", f"-l:{library}"])
     assert property_of(folder, "tlog:slow_calls") == 0
 
 
