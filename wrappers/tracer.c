@@ -10,6 +10,7 @@ TLOG_EXPORT const struct tlog_tracer tlog_tracer = {
     .new_libraries = tlog_openmp_new_libraries,
     .take_ompt_offer = tlog_openmp_take_offer,
     .create_thread = tlog_sampler_create_thread,
+    .expect_signal_stack = tlog_sampler_expect_signal_stack,
     .begin = tlog_user_begin,
     .end = tlog_user_end,
     .mark = tlog_user_mark,

@@ -26,6 +26,7 @@ struct tlog_tracer {
     void (*new_libraries)(size_t loaded_at_start);
     void (*take_ompt_offer)(const struct tlog_ompt_offer *offer);
     __typeof__(tlog_sampler_create_thread) *create_thread;
+    __typeof__(tlog_sampler_expect_signal_stack) *expect_signal_stack;
 
     void (*begin)(const char *name, size_t length);
     void (*end)(const char *name, size_t length);

@@ -95,6 +95,12 @@ int tlog_timer_start(pid_t thread, uint64_t period_ns, void *owner)
     return -1;
 }
 
+void tlog_timer_disarm(int timer)
+{
+    if (timer >= 0)
+        syscall(SYS_timer_settime, timer, 0, &(struct itimerspec){0}, NULL);
+}
+
 void tlog_timer_delete(int timer)
 {
     if (timer >= 0)

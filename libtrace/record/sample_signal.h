@@ -25,6 +25,7 @@ bool tlog_sample_signal_take(tlog_timer_handler *handler);
 
 /* Starts a timer on the CPU time of a thread of this process. Returns its id, or -1. */
 int tlog_timer_start(pid_t thread, uint64_t period_ns, void *owner);
+void tlog_timer_disarm(int timer);
 void tlog_timer_delete(int timer);
 
 /* The CPU clock of a thread of this process, as pthread_getcpuclockid makes it. */

@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -19,6 +20,8 @@ enum {
     /* The program's own handlers run on it too, if they ask for a signal stack and set none. */
     SIGNAL_STACK_SIZE = 1024 * 1024,
     GUARD_SIZE = 64 * 1024,
+    USUAL_SIGNAL_FRAME = 5 * 1024, /* where the kernel does not tell */
+    HANDLER_STACK = 1024,          /* until it has moved to a stack of its own */
     /* So many periods at once mean that the machine stalled, wherever the thread was. */
     STALL_PERIODS = 12,
     /* A thread that hardly runs gets no log. */
@@ -34,6 +37,7 @@ static pid_t process; /* 0 unless it samples */
 static pid_t early_threads[MOST_EARLY_THREADS];
 static size_t early_count;
 static uint32_t samples_without_log;
+static size_t least_signal_stack;
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 extern void __tsan_init(void) __attribute__((weak));
@@ -141,6 +145,21 @@ static void start_timer_locked(struct tlog_sampled_thread *thread)
         thread->timer = tlog_timer_start(thread->id, tlog_run.facts.sample_period_ns, thread);
 }
 
+/* The kernel kills a process whose signal stack cannot hold a signal's frame. */
+static bool is_too_small(const stack_t *stack)
+{
+    return !(stack->ss_flags & SS_DISABLE) && stack->ss_size < least_signal_stack;
+}
+
+void tlog_sampler_expect_signal_stack(const stack_t *stack)
+{
+    /* Without the lock, as a signal handler may set a stack. */
+    const struct tlog_sampled_thread *thread =
+        is_too_small(stack) && is_on() ? pthread_getspecific(own_key) : NULL;
+    if (thread)
+        tlog_timer_disarm(thread->timer);
+}
+
 /* Starts to sample the calling thread, unless that has been done. NULL without memory. */
 static struct tlog_sampled_thread *own_thread(void)
 {
@@ -160,7 +179,8 @@ static struct tlog_sampled_thread *own_thread(void)
             sigaltstack(&stack, NULL);
         }
         thread->timer = -1;
-        start_timer_locked(thread);
+        if (!is_too_small(&stack))
+            start_timer_locked(thread);
         living++;
         pthread_setspecific(own_key, thread);
     }
@@ -270,6 +290,8 @@ static enum tlog_sample_gap start(void)
     if (!tlog_sample_signal_take(on_timer))
         return TLOG_SAMPLES_NO_SIGNAL;
     tlog_run.facts.sample_period_ns = choose_period();
+    size_t frame = getauxval(AT_MINSIGSTKSZ);
+    least_signal_stack = (frame ? frame : USUAL_SIGNAL_FRAME) + HANDLER_STACK;
     __atomic_store_n(&process, getpid(), __ATOMIC_RELEASE);
     const struct tlog_sampled_thread *own = own_thread();
     if (!own || own->timer < 0)

@@ -3,6 +3,7 @@
 #define TLOG_RECORD_SAMPLER_H
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -16,6 +17,9 @@ void tlog_sampler_stop(void);
 
 /* The calling thread has got a recorder, or with NULL is about to give it up. */
 void tlog_sampler_use_recorder(struct tlog_thread *recorder);
+
+/* The calling thread is about to set this. One that is too small ends the thread's samples. */
+void tlog_sampler_expect_signal_stack(const stack_t *stack);
 
 typedef __typeof__(pthread_create) tlog_thread_creator;
 

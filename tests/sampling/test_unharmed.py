@@ -18,6 +18,7 @@ from support import SOURCE, run
         "small_stack",
         "coroutine",
         "own_signal_stack",
+        "tiny_signal_stack",
         "cancels",
     ],
 )

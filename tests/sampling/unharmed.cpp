@@ -239,6 +239,16 @@ void own_signal_stack()
     CHECK(sigaltstack(nullptr, &after) == 0 && after.ss_sp == stack.ss_sp);
 }
 
+// The old MINSIGSTKSZ, which the frame of a signal outgrows on most of today's processors.
+void tiny_signal_stack()
+{
+    work(0.15);
+    const size_t bytes = 2048;
+    const stack_t stack = {guarded_stack(bytes), 0, bytes};
+    sigaltstack(&stack, nullptr);
+    work(0.1);
+}
+
 void cancels()
 {
     for (int round = 0; round < 10; ++round) {
@@ -258,12 +268,21 @@ void cancels()
 
 int main(int argc, char **argv)
 {
-    static const scenario scenarios[] = {
-        SCENARIO(sleeps),     SCENARIO(own_profiler),    SCENARIO(catches_all),
-        SCENARIO(resets_all), SCENARIO(blocks_all),      SCENARIO(sets_ids),
-        SCENARIO(forks),      SCENARIO(execs),           SCENARIO(throws),
-        SCENARIO(loads),      SCENARIO(small_stack),     SCENARIO(coroutine),
-        SCENARIO(cancels),    SCENARIO(own_signal_stack)};
+    static const scenario scenarios[] = {SCENARIO(sleeps),
+                                         SCENARIO(own_profiler),
+                                         SCENARIO(catches_all),
+                                         SCENARIO(resets_all),
+                                         SCENARIO(blocks_all),
+                                         SCENARIO(sets_ids),
+                                         SCENARIO(forks),
+                                         SCENARIO(execs),
+                                         SCENARIO(throws),
+                                         SCENARIO(loads),
+                                         SCENARIO(small_stack),
+                                         SCENARIO(coroutine),
+                                         SCENARIO(cancels),
+                                         SCENARIO(own_signal_stack),
+                                         SCENARIO(tiny_signal_stack)};
     arguments = argv;
     if (argc > 1 && strcmp(argv[1], "after_exec") == 0) {
         work(0.05);
