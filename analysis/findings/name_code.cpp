@@ -1,4 +1,5 @@
 // Tells findings about uneven computing which function to change, or why that cannot be told.
+#include "analysis/code/other_threads.h"
 #include "analysis/code/words.h"
 #include "analysis/findings/detectors.h"
 #include "analysis/names/own_code.h"
@@ -7,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 namespace tlog
 {
@@ -45,12 +47,56 @@ struct Totals {
     bool has_many_others;
 };
 
+// How much longer the mean late rank was blocked than the mean other one.
+struct Blocking {
+    double in_stretches_s = 0; // the finding's
+    double anywhere_s = 0;
+    OtherThreads meanwhile; // in those stretches
+};
+
+bool has_stretch(const Finding &finding, PlaceId before)
+{
+    return finding.stretches.empty() ||
+           std::ranges::find(finding.stretches, before) != finding.stretches.end();
+}
+
 bool covers(const Finding &finding, const CausedByCode &part)
 {
     return std::ranges::binary_search(finding.late_ranks, part.rank) &&
            (!part.of_all_ranks || finding.late_ranks.size() > 1) &&
-           (finding.stretches.empty() ||
-            std::ranges::find(finding.stretches, part.before) != finding.stretches.end());
+           has_stretch(finding, part.before);
+}
+
+Blocking blocking_of(const Inquiry &inquiry, const Finding &finding)
+{
+    const Trace &trace = inquiry.trace;
+    const Interval range = inquiry.selection.range;
+    const auto late = static_cast<double>(finding.late_ranks.size());
+    Blocking blocking;
+    std::map<PlaceId, double> by_next_call;
+    for (ThreadId id = 0; id < trace.threads.size(); ++id) {
+        const Thread &thread = trace.threads[id];
+        const double factor = std::ranges::binary_search(finding.late_ranks, thread.rank)
+                                  ? 1 / late
+                                  : -1 / (static_cast<double>(trace.ranks.size()) - late);
+        for (const Outage &outage : thread.outages) {
+            if (outage.blocked == 0 || outage.end <= range.begin || outage.begin >= range.end)
+                continue;
+            const CallId next = thread.calls.first_ending_after(outage.begin);
+            if (next == thread.calls.size())
+                continue;
+            const PlaceId before = thread.calls.place[next];
+            by_next_call[before] += factor * seconds(outage.blocked);
+            if (outage.blocked > outage.preempted && has_stretch(finding, before))
+                blocking.meanwhile.add(trace, *inquiry.figures.code.map, id,
+                                       {outage.begin, outage.end}, true, factor);
+        }
+    }
+    for (const auto &[before, excess_s] : by_next_call) {
+        blocking.anywhere_s += std::max(excess_s, 0.0);
+        blocking.in_stretches_s += has_stretch(finding, before) ? std::max(excess_s, 0.0) : 0;
+    }
+    return blocking;
 }
 
 // The costliest first.
@@ -104,7 +150,7 @@ public:
             add_others(culprits, "Of that");
         }
         if (2 * named_s < finding_.cost_s)
-            explain_the_rest();
+            explain_the_rest(!culprits.empty());
         finding_.evidence.insert(finding_.evidence.begin(), evidence_.begin(), evidence_.end());
     }
 
@@ -118,13 +164,21 @@ private:
         return wording::code(trace_, map_.routines()[frame.routine], frame.site);
     }
 
+    void set_code(FrameId id)
+    {
+        const Frame &frame = map_.frames()[id];
+        finding_.routine = frame.routine;
+        finding_.code = map_.routines()[frame.routine].name;
+        finding_.code_site = frame.site == none ? "" : trace_.sites[frame.site].label;
+    }
+
     void lead_with(const Culprit &culprit)
     {
-        const Frame &frame = map_.frames()[culprit.frame()];
-        finding_.routine = culprit.routine;
-        finding_.code = map_.routines()[culprit.routine].name;
-        finding_.code_site = frame.site == none ? "" : trace_.sites[frame.site].label;
-        const std::optional<Totals> totals = totals_of(culprit.routine);
+        set_code(culprit.frame());
+        std::optional<Totals> totals = totals_of(culprit.routine);
+        const char *outside = outside_the_range(culprit, totals);
+        if (outside)
+            totals.reset();
         if (finding_.kind == FindingKind::slow_rank)
             finding_.text = slow_rank_text(culprit, totals);
         else
@@ -136,8 +190,33 @@ private:
             evidence_.emplace_back(
                 "The time is in the functions that it calls. None of them stands "
                 "clear of the sampling error; a longer run would tell more.");
-        if (finding_.kind == FindingKind::slow_rank && totals)
+        if (outside)
+            evidence_.push_back(fmt::format(
+                "The extra computing {} the selected time; only the waiting is cut to that time.",
+                outside));
+        if (finding_.kind == FindingKind::slow_rank && totals && totals->late_s > 0)
             add_totals(culprit.routine, *totals);
+    }
+
+    double mean_excess_s(const Culprit &culprit) const
+    {
+        return culprit.excess_s / static_cast<double>(finding_.late_ranks.size());
+    }
+
+    // A selected wait is traced back to all of its cause, but totals are of the selection alone.
+    // Null if the two agree.
+    const char *outside_the_range(const Culprit &culprit, const std::optional<Totals> &totals) const
+    {
+        const Interval range = inquiry_.selection.range, worst = finding_.worst;
+        const double excess_s = mean_excess_s(culprit);
+        if (finding_.worst_thread == none || (totals && totals->late_s >= whole_part * excess_s))
+            return nullptr;
+        if (worst.begin < range.begin &&
+            seconds(range.begin - worst.begin) > notable_part * excess_s)
+            return "began before";
+        if (worst.end > range.end && seconds(worst.end - range.end) > notable_part * excess_s)
+            return "goes on after";
+        return nullptr;
     }
 
     bool is_whole(const Culprit &culprit) const
@@ -147,7 +226,7 @@ private:
 
     std::string slow_rank_text(const Culprit &culprit, const std::optional<Totals> &totals) const
     {
-        double excess_s = culprit.excess_s / static_cast<double>(finding_.late_ranks.size());
+        double excess_s = mean_excess_s(culprit);
         if (totals && totals->late_s > 0)
             excess_s = std::min(excess_s, totals->late_s);
         // The finding leaves out waits that are within the clocks' error.
@@ -236,27 +315,50 @@ private:
         return "";
     }
 
-    void explain_the_rest()
+    // False unless most of the finding's cost comes from being blocked.
+    bool explain_blocking()
     {
-        double blocked_s = 0, unclear_s = 0;
-        for (const CodeCauses *causes : {&code_.waiting, &code_.finished_early}) {
-            for (const RankId rank : finding_.late_ranks) {
+        double blocked_s = 0;
+        for (const CodeCauses *causes : {&code_.waiting, &code_.finished_early})
+            for (const RankId rank : finding_.late_ranks)
                 blocked_s += causes->otherwise[rank].blocked_s;
-                unclear_s += causes->otherwise[rank].unclear_s;
-            }
-        }
-        const auto lacks_samples = [&](RankId rank) {
-            return !trace_.ranks[rank].why_no_samples.empty();
-        };
-        if (blocked_s > unclear_s && 2 * blocked_s >= finding_.cost_s)
+        if (2 * blocked_s < finding_.cost_s)
+            return false;
+        // That cost is the whole ranks', of which the finding may cover only some stretches.
+        const Blocking blocking = blocking_of(inquiry_, finding_);
+        if (2 * blocked_s * blocking.in_stretches_s < finding_.cost_s * blocking.anywhere_s)
+            return false;
+        // A library's thread may just spin, as for MPI's progress.
+        const FrameId id = blocking.meanwhile.busiest(trace_);
+        if (id == none || !trace_.routines[trace_.frames[id].routine].is_own ||
+            2 * blocking.meanwhile.all_s() < blocking.in_stretches_s) {
             evidence_.push_back(fmt::format(
                 "Most of the extra time is not spent running, but asleep or waiting for files{}.",
                 where_it_slept()));
-        else if (map_.is_exact())
+            return true;
+        }
+        evidence_.push_back(fmt::format("For most of the extra time, the thread that calls MPI "
+                                        "waits while the rank's other threads run {}.",
+                                        name(id)));
+        if (finding_.code.empty())
+            set_code(id);
+        return true;
+    }
+
+    void explain_the_rest(bool names_some)
+    {
+        const auto lacks_samples = [&](RankId rank) {
+            return !trace_.ranks[rank].why_no_samples.empty();
+        };
+        if (explain_blocking())
+            return;
+        if (map_.is_exact())
             evidence_.emplace_back("Most of the extra time lies outside all regions.");
+        else if (names_some)
+            evidence_.emplace_back("For the rest, no function stands clear of the sampling error.");
         else if (std::ranges::all_of(finding_.late_ranks, lacks_samples))
             evidence_.emplace_back("Without samples, the function cannot be named.");
-        else if (trace_.format == Format::tlog && finding_.code.empty())
+        else if (trace_.format == Format::tlog)
             evidence_.emplace_back("There are too few samples to name the function: none stands "
                                    "clear of the sampling error. A longer run would tell.");
     }

@@ -1,4 +1,6 @@
 // Ranks that could run, but had no core.
+#include "analysis/code/other_threads.h"
+#include "analysis/code/words.h"
 #include "analysis/findings/detectors.h"
 #include "analysis/measure/outages.h"
 #include "analysis/wording/wording.h"
@@ -19,6 +21,7 @@ constexpr double least_share = 0.05;
 constexpr double least_share_of_stalls = 0.2;
 constexpr double least_each_rank_s = 0.01;
 constexpr double notable_part = 0.25; // of the loss of the rank that loses most
+constexpr double own_part = 0.4; // of a loss, which the rank's other threads must run to explain it
 
 struct Victim {
     RankId rank = 0;
@@ -77,7 +80,29 @@ double stalls_s(const Inquiry &inquiry, RankId id)
     return seconds(longest + second) / rank.working_threads;
 }
 
-std::string remedy_for(const Trace &trace, RankId id)
+// The code that the rank's other threads ran while it lost its core; empty if they ran too little.
+std::string own_rival(const Inquiry &inquiry, const Victim &victim)
+{
+    const Trace &trace = inquiry.trace;
+    const Rank &rank = trace.ranks[victim.rank];
+    const Interval range = inquiry.selection.range;
+    OtherThreads others;
+    for (ThreadId id = rank.first_thread; id < rank.first_thread + rank.thread_count; ++id) {
+        if (!trace.threads[id].working)
+            continue;
+        for (const Outage &outage : trace.threads[id].outages)
+            if (!outage.of_team && outage.preempted > outage.blocked)
+                others.add(trace, *inquiry.figures.code.map, id,
+                           {std::max(outage.begin, range.begin), std::min(outage.end, range.end)},
+                           false, 1.0 / rank.working_threads);
+    }
+    const FrameId id = others.busiest(trace);
+    if (id == none || others.all_s() < own_part * victim.lost_s)
+        return "";
+    return wording::code(trace, trace.routines[trace.frames[id].routine], trace.frames[id].site);
+}
+
+std::string remedy_for(const Trace &trace, RankId id, const std::string &rival, bool is_stall)
 {
     const Rank &rank = trace.ranks[id];
     const std::string host = rank.host.empty() ? "its host" : rank.host;
@@ -90,15 +115,23 @@ std::string remedy_for(const Trace &trace, RankId id)
             threads += trace.ranks[other].working_threads;
         }
     }
-    if (!rank.binding.empty() && rank.cores && threads > *rank.cores)
+    const bool knows_cores = !rank.binding.empty() && rank.cores;
+    if (knows_cores && threads >= *rank.cores && !rival.empty())
+        return fmt::format("Give rank {} more cores, or fewer threads: a thread of its own runs {} "
+                           "on the same {} ({} of {}).",
+                           id, rival, noun, rank.binding, host);
+    if (is_stall)
+        return "Run again: the machine stalled, and the program needs no change.";
+    if (knows_cores && threads > *rank.cores)
         return fmt::format("Give each thread a core: {} {} {} on {} {} of {}.", ranks(sharers),
                            sharers.size() > 1 ? "have" : "has", counted(threads, "thread"), noun,
                            rank.binding, host);
     const bool is_bound = !rank.binding.empty() && rank.cores < rank.host_cores;
     return fmt::format(
         "Find what else runs on {}{}: another process or thread, or another guest of "
-        "the hypervisor. The program's code is not the cause.",
-        is_bound ? fmt::format("{} {} of ", noun, rank.binding) : "", host);
+        "the hypervisor.{}",
+        is_bound ? fmt::format("{} {} of ", noun, rank.binding) : "", host,
+        rival.empty() ? "" : fmt::format(" The rank's own threads run {} meanwhile.", rival));
 }
 
 } // namespace
@@ -142,8 +175,7 @@ void detect_preemption(const Inquiry &inquiry, Findings &findings)
     if (is_stall)
         finding.evidence.push_back(
             fmt::format("One or two stalls{} make most of it.", alone ? "" : " of each rank"));
-    finding.remedy = is_stall ? "Run again: the machine stalled, and the program needs no change."
-                              : remedy_for(inquiry.trace, first.rank);
+    finding.remedy = remedy_for(inquiry.trace, first.rank, own_rival(inquiry, first), is_stall);
     findings.push_back(std::move(finding));
 }
 

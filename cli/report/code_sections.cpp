@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace tlog::cli
 {
@@ -80,7 +81,7 @@ void write_functions(const Report &report, double wait_s, Page &page)
                         where_cell(report, *row)});
     }
     const std::size_t left_out = code.profile.routines.size() - (rows.size() - 1);
-    if (code.profile.unknown_s >= notable_share * code.profile.all_s)
+    if (code.profile.unknown_s > notable_share * code.profile.all_s)
         rows.push_back({is_exact ? "(in no region)" : "(unknown stack)",
                         duration(code.profile.unknown_s),
                         percent(code.profile.unknown_s / code.profile.all_s)});
@@ -90,15 +91,19 @@ void write_functions(const Report &report, double wait_s, Page &page)
 void write_lines(const Report &report, Page &page)
 {
     const CodeProfile &profile = report.figures.code.profile;
+    // One line may hold several functions, as with macros, templates and lambdas.
+    std::map<std::string_view, double> by_label;
+    for (const CodeRow &row : profile.lines)
+        if (const std::string_view label = line(report.trace, row.site); !label.empty())
+            by_label[label] += row.self_s;
+    std::vector<std::pair<std::string_view, double>> lines(by_label.begin(), by_label.end());
+    std::ranges::stable_sort(lines, std::greater(), [](const auto &entry) { return entry.second; });
+    lines.resize(std::min(lines.size(), lines_shown));
     std::string text;
-    std::size_t count = 0;
-    for (const CodeRow &row : profile.lines) {
-        const std::string_view label = line(report.trace, row.site);
-        if (!label.empty() && row.self_s >= 2 * notable_share * profile.all_s &&
-            count++ < lines_shown)
+    for (const auto &[label, self_s] : lines)
+        if (self_s > 2 * notable_share * profile.all_s)
             text += fmt::format("{}{} {}", text.empty() ? "" : ", ", label,
-                                percent(row.self_s / profile.all_s));
-    }
+                                percent(self_s / profile.all_s));
     page.paragraph("  Hottest lines  ", text);
 }
 
@@ -109,7 +114,7 @@ std::string causes_of_waiting(const Report &report, double wait_s)
     const std::pair<double, const char *> phrases[] = {
         {parts.functions_s, is_exact ? "by these regions" : "by these functions"},
         {parts.preempted_s, "by ranks without a core"},
-        {parts.blocked_s, "by ranks that sleep or wait for files"},
+        {parts.blocked_s, "by ranks that sleep, or wait for files or threads"},
         {parts.unclear_s, is_exact ? "by other computing" : "by computing with too few samples"},
         {parts.other_s, "by slow calls and other delays"}};
     std::string text;

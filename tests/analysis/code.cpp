@@ -20,6 +20,7 @@ constexpr Time us = 1'000, ms = 1'000'000, tick = 4 * ms;
 struct Work {
     std::string path;
     Time length;
+    std::string meanwhile{}; // the path that another thread of the rank runs
 };
 using Step = std::function<std::vector<Work>(int rank, int step)>;
 
@@ -28,8 +29,8 @@ class Simulation
 {
 public:
     Simulation(int ranks, int steps, const Step &work_of, std::uint64_t seed = 1,
-               bool as_regions = false)
-        : random_(seed), samples_(ranks), readings_(ranks, {CoreReading{}})
+               bool as_regions = false, int barriers = 1)
+        : random_(seed), samples_(ranks), other_samples_(ranks), readings_(ranks, {CoreReading{}})
     {
         Scene scene(ranks);
         std::vector<Time> now(ranks);
@@ -43,10 +44,13 @@ public:
                     run(rank, work, now[rank], as_regions ? &scene[rank] : nullptr);
             const Time end = std::ranges::max(now) + 2 * us;
             for (int rank = 0; rank < ranks; ++rank)
-                scene.barrier(rank, {std::exchange(now[rank], end), end}, 30);
+                scene.barrier(rank, {std::exchange(now[rank], end), end}, 30 + step % barriers);
         }
-        for (int rank = 0; rank < ranks; ++rank)
+        for (int rank = 0; rank < ranks; ++rank) {
             scene.finalize(rank, now[rank]);
+            if (!other_samples_[rank].empty())
+                scene.thread(rank, 1);
+        }
         trace = scene.load();
         for (Place &place : trace.places)
             place.frame = frame_of("main Solve");
@@ -58,8 +62,11 @@ public:
         trace.frames = frames_;
         for (int rank = 0; rank < ranks; ++rank) {
             trace.ranks[rank].why_no_samples.clear();
-            trace.threads[rank].samples = samples_[rank];
-            trace.threads[rank].core_readings = readings_[rank];
+            const ThreadId thread = trace.ranks[rank].first_thread;
+            trace.threads[thread].samples = samples_[rank];
+            trace.threads[thread].core_readings = readings_[rank];
+            if (!other_samples_[rank].empty())
+                trace.threads[thread + 1].samples = other_samples_[rank];
         }
         place_outages(trace);
         figures = assess(trace);
@@ -134,10 +141,17 @@ private:
         } else if (regions) {
             regions->enter("step", begin).enter(work.path, begin).leave(now).leave(now);
         } else {
-            for (Time time = begin + tick - (begin + phases_[rank]) % tick; time < now;
-                 time += tick)
-                samples_[rank].push_back({time, tick, frame_of(work.path)});
+            sample(samples_[rank], work.path, {begin, now}, phases_[rank]);
         }
+        if (!work.meanwhile.empty())
+            sample(other_samples_[rank], work.meanwhile, {begin, now}, phases_[rank]);
+    }
+
+    void sample(std::vector<Sample> &samples, const std::string &path, Interval period, Time phase)
+    {
+        for (Time time = period.begin + tick - (period.begin + phase) % tick; time < period.end;
+             time += tick)
+            samples.push_back({time, tick, frame_of(path)});
     }
 
     Random random_;
@@ -145,6 +159,7 @@ private:
     std::vector<Routine> routines_;
     std::vector<Frame> frames_;
     std::vector<std::vector<Sample>> samples_;
+    std::vector<std::vector<Sample>> other_samples_;
     std::vector<std::vector<CoreReading>> readings_;
 };
 
@@ -355,6 +370,75 @@ TEST_CASE("a rank that sleeps is slow, and no function that runs is blamed")
     CHECK(run.first().kind == FindingKind::slow_rank);
     CHECK(run.first().code == "");
     CHECK(run.says("asleep"));
+}
+
+TEST_CASE("a rank whose own thread takes its core is told so")
+{
+    const auto remedy = [](const std::string &rival, std::uint32_t cores) {
+        Simulation run(2, 20, [&](int rank, int) -> std::vector<Work> {
+            return {{"main hot", 20 * ms}, {"preempted", rank * (20 * ms), rival}};
+        });
+        run.trace.ranks[1].binding = cores == 1 ? "1" : "1-4";
+        run.trace.ranks[1].cores = cores;
+        return assess(run.trace).findings.at(0).remedy;
+    };
+    CHECK(remedy("start chem", 1).find("its own runs `chem` (chem.c:88) on the same core") !=
+          std::string::npos);
+    CHECK(remedy("start chem", 4).starts_with("Find what else"));
+    CHECK(remedy("start chem", 4).ends_with("run `chem` (chem.c:88) meanwhile."));
+    CHECK(remedy("", 1).ends_with("hypervisor."));
+}
+
+TEST_CASE("a rank that joins a thread is not said to sleep")
+{
+    const auto joining = [](const std::string &path, Time more_work, Time more_sleep) {
+        return [=](int rank, int) -> std::vector<Work> {
+            return {{"blocked", 40 * ms + rank * more_work, path}, {"blocked", rank * more_sleep}};
+        };
+    };
+    const Simulation run(2, 20, joining("start chem", 30 * ms, 0));
+    CHECK(run.first().code == "chem");
+    CHECK(run.says("other threads run `chem`"));
+    CHECK(!run.says("asleep"));
+    CHECK(Simulation(2, 20, joining("start chem", 0, 30 * ms)).says("asleep"));
+    CHECK(Simulation(2, 20, joining("Progress", 30 * ms, 0)).says("asleep"));
+}
+
+TEST_CASE("sleep in one stretch is not told of another")
+{
+    const Step step = [](int rank, int number) -> std::vector<Work> {
+        return {
+            {number % 2 == 0 ? "blocked" : "", ms + rank * (number % 2 == 0 ? 9 * ms : 6 * ms)}};
+    };
+    Simulation run(2, 100, step, 1, false, 2);
+    REQUIRE(run.figures.findings.size() == 2);
+    CHECK(run.says("asleep"));
+    std::swap(run.figures.findings[0], run.figures.findings[1]);
+    CHECK(!run.says("asleep"));
+}
+
+TEST_CASE("a finding that names a lesser function does not say that none can be named")
+{
+    const Simulation run(2, 200, [](int rank, int) -> std::vector<Work> {
+        return {{"main hot", ms}, {"main chem", rank * (4 * ms)}, {"", rank * (20 * ms)}};
+    });
+    CHECK(run.says("Of that, `chem`"));
+    CHECK(run.says("For the rest"));
+    CHECK(!run.says("too few samples"));
+}
+
+TEST_CASE("a cause outside the selected time is said to be so")
+{
+    Simulation run(2, 1, [](int rank, int) -> std::vector<Work> {
+        return {{"main setup", rank * (500 * ms)}, {"blocked", rank * (200 * ms)}};
+    });
+    CHECK(run.says("In all"));
+    for (const Time from : {400 * ms, 600 * ms}) {
+        run.figures = assess(run.trace, {{from, forever}, {}, none});
+        CHECK(run.first().code == "setup");
+        CHECK(run.says("began before the selected time"));
+        CHECK(!run.says("In all"));
+    }
 }
 
 TEST_CASE("preemption in a call is no transfer to save, and causes the next wait")

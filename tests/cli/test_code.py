@@ -62,6 +62,27 @@ def test_text_and_csv_show_the_code(traced, tlog):
     assert [row["function"] for row in rows] == [row["function"] for row in run.report["code"]]
 
 
+def test_a_range_without_samples_shows_no_shares(traced, tlog):
+    run = traced("uneven")
+    end = run.findings["slow_rank"]["worst_to_s"]
+    limits = ["--from", f"{end - 2e-6:.9f}", "--to", f"{end - 1e-6:.9f}"]
+    assert "nan %" not in tlog("report", "--all", *limits, run.folder).stdout
+
+
+def test_a_line_with_two_functions_is_listed_once(product, tlog, tmp_path):
+    source = tmp_path / "twins.c"
+    source.write_text(
+        "#include <mpi.h>\n#include <time.h>\n"
+        "#define SPIN(name, ticks) __attribute__((noinline)) void name(void)"
+        " { while (clock() < ticks) for (volatile int i = 0; i < 100000; i++); }\n"
+        "SPIN(first, 300000) SPIN(second, 600000)\n"
+        "int main(void) { MPI_Init(0, 0); first(); second(); return MPI_Finalize(); }\n"
+    )
+    product.trace(tmp_path / "trace", 1, [product.build(source)])
+    text = tlog("report", tmp_path / "trace").stdout
+    assert text.split("Hottest lines")[1].splitlines()[0].count("twins.c:4") == 1
+
+
 def test_without_samples_the_report_says_why_and_names_a_region(traced, tlog):
     run = traced("uneven", TLOG_SAMPLE="off")
     assert run.findings["slow_rank"]["code"] == "reactions"
