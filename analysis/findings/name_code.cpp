@@ -31,6 +31,7 @@ struct Culprit {
     double excess_s = 0; // summed over the late ranks
     double vague_s = 0;
     std::map<FrameId, double> by_frame;
+    std::map<RankId, double> by_rank;
 
     double cost_s() const { return wait_s + finished_early_s; }
     FrameId frame() const
@@ -114,6 +115,7 @@ std::vector<Culprit> culprits_of(const Code &code, const Finding &finding)
             culprit.excess_s += part.excess_s;
             culprit.vague_s += part.is_vague ? part.cost_s : 0;
             culprit.by_frame[part.to_change] += part.cost_s;
+            culprit.by_rank[part.rank] += part.cost_s;
         }
     }
     std::vector<Culprit> culprits;
@@ -122,6 +124,19 @@ std::vector<Culprit> culprits_of(const Code &code, const Finding &finding)
         culprits.push_back(std::move(culprit));
     std::ranges::stable_sort(culprits, std::greater(), &Culprit::cost_s);
     return culprits;
+}
+
+// The late ranks that run the function. The rest, which cause next to none of its cost, are late
+// for other reasons.
+std::vector<RankId> ranks_behind(const Culprit &culprit)
+{
+    const double least_s =
+        notable_part * culprit.cost_s() / static_cast<double>(culprit.by_rank.size());
+    std::vector<RankId> behind;
+    for (const auto &[rank, cost_s] : culprit.by_rank)
+        if (cost_s >= least_s)
+            behind.push_back(rank);
+    return behind;
 }
 
 class Namer
@@ -155,8 +170,8 @@ public:
     }
 
 private:
-    bool is_alone() const { return finding_.late_ranks.size() == 1; }
-    std::string who() const { return capitalized(ranks(finding_.late_ranks)); }
+    bool is_alone() const { return spenders_.size() == 1; }
+    std::string who() const { return capitalized(ranks(spenders_)); }
 
     std::string name(FrameId id) const
     {
@@ -175,6 +190,7 @@ private:
     void lead_with(const Culprit &culprit)
     {
         set_code(culprit.frame());
+        spenders_ = ranks_behind(culprit);
         std::optional<Totals> totals = totals_of(culprit.routine);
         const char *outside = outside_the_range(culprit, totals);
         if (outside)
@@ -200,7 +216,7 @@ private:
 
     double mean_excess_s(const Culprit &culprit) const
     {
-        return culprit.excess_s / static_cast<double>(finding_.late_ranks.size());
+        return culprit.excess_s / static_cast<double>(spenders_.size());
     }
 
     // A selected wait is traced back to all of its cause, but totals are of the selection alone.
@@ -265,7 +281,7 @@ private:
         for (const RankSummary &rank : inquiry_.figures.summary.ranks) {
             if (!map_.is_exact() && !trace_.ranks[rank.rank].why_no_samples.empty())
                 continue;
-            const bool is_late = std::ranges::binary_search(finding_.late_ranks, rank.rank);
+            const bool is_late = std::ranges::binary_search(spenders_, rank.rank);
             (is_late ? late_s : others_s) += total_s[rank.rank];
             ++(is_late ? late : others);
         }
@@ -282,7 +298,7 @@ private:
                                                      : "the other ranks";
         evidence_.push_back(fmt::format(
             "In all, `{}` takes {} on {}{} and {} on {}{}.", map_.routines()[routine].label,
-            duration(totals.late_s), is_alone() ? "" : "each of ", ranks(finding_.late_ranks),
+            duration(totals.late_s), is_alone() ? "" : "each of ", ranks(spenders_),
             totals.others_s > 0 ? duration(totals.others_s) : "no time", others,
             map_.is_exact() ? "" : ", by " + counted(row.samples, "sample")));
     }
@@ -368,6 +384,7 @@ private:
     const Code &code_;
     const CodeMap &map_;
     Finding &finding_;
+    std::vector<RankId> spenders_;      // of the function that leads the finding
     std::vector<std::string> evidence_; // goes before the detector's
 };
 

@@ -427,6 +427,16 @@ TEST_CASE("a finding that names a lesser function does not say that none can be 
     CHECK(!run.says("too few samples"));
 }
 
+TEST_CASE("a function's time is not spread over late ranks that do not run it")
+{
+    const Simulation run(8, 100, [](int rank, int) -> std::vector<Work> {
+        return {{"main hot", ms}, {rank == 1 ? "main job" : "blocked", rank < 2 ? 10 * ms : 0}};
+    });
+    CHECK(run.first().late_ranks == std::vector<RankId>{0, 1});
+    CHECK(run.first().text.starts_with("Rank 1 spends "));
+    CHECK(run.says("on rank 1 and no time"));
+}
+
 TEST_CASE("a cause outside the selected time is said to be so")
 {
     Simulation run(2, 1, [](int rank, int) -> std::vector<Work> {
