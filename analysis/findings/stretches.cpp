@@ -3,6 +3,9 @@
 #include "analysis/base/parallel.h"
 #include "analysis/model/call_costs.h"
 
+#include <algorithm>
+#include <functional>
+
 namespace tlog
 {
 namespace
@@ -12,9 +15,28 @@ constexpr std::size_t most_stretches = 128;
 // Two calls end the same code if this much of a rank's computing before one meets the other.
 constexpr double least_shared = 0.05;
 
+Time idle_in(const Thread &thread, Interval period)
+{
+    Time idle = 0;
+    auto interlude = std::ranges::upper_bound(thread.interludes, period.begin, {}, &Interlude::end);
+    for (; interlude != thread.interludes.end() && interlude->begin < period.end; ++interlude)
+        if (interlude->state == State::idle)
+            idle += std::min(interlude->end, period.end) - std::max(interlude->begin, period.begin);
+    return idle;
+}
+
+// Without a team, an idle thread waits for no computing: it sleeps while another polls for it.
+// Other tools may record a team's barriers but not its members.
+bool may_have_team(const Trace &trace, const Rank &rank)
+{
+    const auto first = trace.threads.begin() + rank.first_thread;
+    return trace.format != Format::tlog ||
+           std::any_of(first, first + rank.thread_count, std::mem_fn(&Thread::worker));
+}
+
 // Calls add(place, time) for the computing before each call, and between folded polls.
 template <class Add>
-void each_gap(const Thread &thread, Interval range, Add add)
+void each_gap(const Thread &thread, Interval range, bool has_team, Add add)
 {
     const Calls &calls = thread.calls;
     const bool is_plain = thread.interludes.empty() && thread.outages.empty();
@@ -26,7 +48,9 @@ void each_gap(const Thread &thread, Interval range, Add add)
         if (gap.begin >= range.end || (calls.flags[call] & call_unfinished) != 0)
             break;
         if (gap.length() > 0)
-            add(calls.place[call], is_plain ? gap.length() : net_length(thread, gap));
+            add(calls.place[call],
+                is_plain ? gap.length()
+                         : net_length(thread, gap) - (has_team ? 0 : idle_in(thread, gap)));
         if ((calls.flags[call] & call_between_work) != 0)
             add(calls.place[call],
                 calls.leave[call] - calls.enter[call] - polls_of(thread, call)->inside);
@@ -38,11 +62,12 @@ void add_times(const Inquiry &inquiry, RankId id, const std::vector<std::uint32_
                std::vector<Stretch> &stretches)
 {
     const Rank &rank = inquiry.trace.ranks[id];
+    const bool has_team = may_have_team(inquiry.trace, rank);
     std::vector<Time> all(stretches.size());
     std::vector<std::uint32_t> threads(stretches.size()), last(stretches.size(), none);
     for (std::uint32_t number = 0; number < rank.thread_count; number++)
         each_gap(inquiry.trace.threads[rank.first_thread + number], inquiry.selection.range,
-                 [&](PlaceId place, Time time) {
+                 has_team, [&](PlaceId place, Time time) {
                      if (const std::uint32_t index = ending_at[place]; index != none) {
                          all[index] += time;
                          threads[index] += std::exchange(last[index], number) != number ? 1 : 0;

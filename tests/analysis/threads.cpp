@@ -1,5 +1,6 @@
 // What threads hide and why they idle, in traces whose answers can be worked out by hand.
 #include "analysis/measure/threads.h"
+#include "analysis/assessment/assessment.h"
 #include "analysis/code/code_map.h"
 #include "analysis/measure/outages.h"
 #include "analysis/model/outages.h"
@@ -53,6 +54,22 @@ TEST_CASE("a thread that idles for its team is held up by the team's code and pr
     const CodeMap map(trace);
     CHECK(map.stays(0).empty());
     CHECK(map.team_stays(0).size() == 10);
+}
+
+TEST_CASE("a rank that idles without a team is not slow")
+{
+    constexpr Time ms = 1'000'000;
+    constexpr Time arrivals[] = {990 * ms, 1000 * ms, 10 * ms};
+    Scene scene(3);
+    for (int rank = 0; rank < 3; rank++) {
+        scene.init(rank);
+        scene.barrier(rank, {arrivals[rank], 1001 * ms}, 1);
+        scene.finalize(rank, 1001 * ms);
+    }
+    Trace trace = scene.load();
+    CHECK(assess(trace).findings.at(0).title == "Ranks 0-1 make the others wait");
+    trace.threads[0].interludes.push_back({5 * ms, 985 * ms, State::idle});
+    CHECK(assess(trace).findings.at(0).title == "Rank 1 makes the others wait");
 }
 
 TEST_CASE("a rank's threads hide, and idle for three reasons")
