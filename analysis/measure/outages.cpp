@@ -5,6 +5,9 @@
 #include "analysis/base/parallel.h"
 #include "analysis/model/outages.h"
 #include "analysis/model/segments.h"
+#include "analysis/wording/wording.h"
+
+#include <fmt/core.h>
 
 #include <array>
 #include <utility>
@@ -13,6 +16,9 @@ namespace tlog
 {
 namespace
 {
+
+// A running job's latest samples may not have been written yet.
+constexpr Time least_unread = 200'000'000;
 
 // A whole call, or a time in one state between calls.
 struct Piece {
@@ -145,6 +151,34 @@ void add_outages_of_team(Trace &trace, const Rank &rank, Thread &leader)
     std::ranges::sort(leader.outages, {}, &Outage::begin);
 }
 
+// No reading follows an unfinished rank's last call. Its samples tell how long it had a core from
+// then on, but not why it had none.
+void warn_of_unread_ends(Trace &trace)
+{
+    std::vector<RankId> ranks;
+    Time unread = 0;
+    for (const Rank &rank : trace.ranks) {
+        const Thread &thread = trace.threads[rank.first_thread];
+        if (thread.core_readings.empty() || thread.samples.empty() || thread.calls.size() == 0)
+            continue;
+        const Time since = std::max({thread.calls.leave.back(), thread.core_readings.back().time,
+                                     thread.interludes.empty() ? 0 : thread.interludes.back().end});
+        Time lost = std::min(thread.span.end, rank.active.end) - since;
+        for (auto sample = thread.samples.rbegin();
+             sample != thread.samples.rend() && sample->time > since; ++sample)
+            lost -= sample->weight;
+        if (lost > std::max(least_unread, rank.active.length() / 10)) {
+            ranks.push_back(thread.rank);
+            unread += lost;
+        }
+    }
+    if (!ranks.empty())
+        trace.warnings.push_back(fmt::format(
+            "By the samples, {} had no core for about {} after the last MPI call. That counts as "
+            "running, since preempted and blocked cannot be told apart there.",
+            wording::ranks(ranks), wording::duration(seconds(unread))));
+}
+
 } // namespace
 
 void place_outages(Trace &trace)
@@ -156,6 +190,8 @@ void place_outages(Trace &trace)
         if (Thread &thread = trace.threads[id]; !thread.worker && thread.calls.size() > 0)
             add_outages_of_team(trace, trace.ranks[thread.rank], thread);
     });
+    if (trace.state != RunState::finished)
+        warn_of_unread_ends(trace);
 }
 
 std::optional<CoreUse> core_use_of(const Trace &trace, const Selection &selection, RankId rank)

@@ -43,6 +43,17 @@ void make_disjoint(std::vector<Interlude> &interludes)
     }
 }
 
+// For a thread of a rank that has not finished.
+Time last_seen_working(const Trace &trace, const Thread &thread)
+{
+    if (trace.state == RunState::running && thread.number == 0)
+        return std::max(thread.span.end, trace.span.end);
+    // A team's worker that is in no region only spins, and a library's thread has no span.
+    if (thread.samples.empty() || thread.worker || !thread.working)
+        return thread.span.end;
+    return std::max(thread.span.end, thread.samples.back().time);
+}
+
 } // namespace
 
 RankBuilder::RankBuilder(Trace &trace, RankId rank, FunctionId unrecorded, RankChannels &channels,
@@ -398,10 +409,14 @@ void RankBuilder::finish()
     trim(rank_.operations);
     std::ranges::stable_sort(switches_, {}, &std::pair<Time, bool>::first);
     // A rank that is outside MPI has written nothing since its last call, yet it goes on.
-    if (trace_.state == RunState::running && span_.begin <= span_.end && !finalized_ &&
-        harvest_.damage.empty() && (switches_.empty() || !switches_.back().second))
-        trace_.threads[rank_.first_thread].span.end = span_.end =
-            std::max(span_.end, trace_.span.end);
+    if (trace_.state != RunState::finished && span_.begin <= span_.end && !finalized_ &&
+        harvest_.damage.empty() && (switches_.empty() || !switches_.back().second)) {
+        for (std::uint32_t number = 0; number < rank_.thread_count; ++number) {
+            Thread &thread = trace_.threads[rank_.first_thread + number];
+            thread.span.end = last_seen_working(trace_, thread);
+            span_.end = std::max(span_.end, thread.span.end);
+        }
+    }
     find_active_time();
 
     // A pause that never ends outlasts the rank's last event, which may be the pause itself.

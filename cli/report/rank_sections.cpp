@@ -101,10 +101,19 @@ std::string waiting_by_kind(const Report &report)
     return text;
 }
 
-void write_causes(const Report &report, double wait_s, Page &page)
+std::string activity(const Trace &trace, const Cause &cause)
 {
     constexpr std::array activities = {"computing before ", "slow in ", "late for ",
                                        "without a core before "};
+    if (cause.before == none && cause.kind == CauseKind::unexplained)
+        return "absent";
+    if (cause.before == none && cause.kind == CauseKind::computing)
+        return "computing until the end";
+    return activities.at(static_cast<std::size_t>(cause.kind)) + call(trace, cause.before);
+}
+
+void write_causes(const Report &report, double wait_s, Page &page)
+{
     const Trace &trace = report.trace;
     const std::vector<Cause> &causes = report.figures.causes.causes;
     const auto is_notable = [&](const Cause &cause) { return cause.cost_s >= 0.01 * wait_s; };
@@ -119,12 +128,8 @@ void write_causes(const Report &report, double wait_s, Page &page)
         const Cause &cause = causes[i];
         // Two whole calls seldom fit in a line.
         const std::string since = place(trace, cause.after);
-        rows.push_back(
-            {duration(cause.cost_s), std::to_string(cause.rank),
-             cause.before == none && cause.kind == CauseKind::unexplained
-                 ? "absent"
-                 : activities.at(static_cast<std::size_t>(cause.kind)) + call(trace, cause.before),
-             cause.after == none || !since.empty() ? since : call(trace, cause.after)});
+        rows.push_back({duration(cause.cost_s), std::to_string(cause.rank), activity(trace, cause),
+                        cause.after == none || !since.empty() ? since : call(trace, cause.after)});
     }
     page.table("rrLB", rows, notable > shown ? causes.size() - shown : 0);
 }

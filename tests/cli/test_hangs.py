@@ -227,3 +227,32 @@ def test_a_rank_outside_mpi_shows_its_stack(start, tlog, site, mode, function, l
         assert report["findings"][0]["code"] == function
     text = tlog("report", job.folder).stdout
     assert f"rank 1 was {word} in" in text and frame in text
+
+
+def test_a_killed_rank_computes_until_its_last_sample(start, tlog):
+    job = start(2, "busy")
+    job.report_when(
+        lambda report: (
+            has_hung(report)
+            and any(row["function"] == "converge" and row["samples"] > 40 for row in report["code"])
+        )
+    )
+    job.kill()
+    report = job.report_when(lambda report: report["state"] == "killed")
+    events = map(json.loads, tlog("dump", "--json", "--ranks", 1, job.folder).stdout.splitlines())
+    times = [e["time_s"] for e in events if e["event"] == "sample" and e["name"] == "converge"]
+    first, last = times[0], times[-1]
+    assert report["ranks"][1]["compute_s"] >= last - first - 1e-6
+    (row,) = (row for row in report["code"] if row["function"] == "converge")
+    assert row["samples"] >= len(times) - 1
+
+    done = tlog("report", "--json", "--from", f"{first:.9f}", "--to", f"{last:.9f}", job.folder)
+    assert json.loads(done.stdout)["ranks"][1]["compute_s"] == pytest.approx(last - first, abs=1e-6)
+    assert "computing until the end" in tlog("report", "--all", job.folder).stdout
+
+
+def test_a_sleep_after_the_last_call_does_not_silently_pass_for_running(start):
+    def warns(report):
+        return any("rank 1 had no core" in warning for warning in report["warnings"])
+
+    assert start(2, "asleep").report_when(warns)["state"] == "running"
