@@ -214,7 +214,7 @@ void write_functions(const Profile &a, const RunComparison &comparison, Page &pa
         return;
     }
     std::vector<Page::Row> rows = {{is_sampled ? "function" : "region", "self in A", "self in B",
-                                    "self", "+/-", "total", "caused waiting"}};
+                                    "change", "+/-", "total change", "caused wait change"}};
     for (const FunctionChange &change : std::span(functions).first(shown))
         rows.push_back({change.a.label, time_cell(change.a.self_s), time_cell(change.b.self_s),
                         time_cell(change.b.self_s - change.a.self_s, "+"),

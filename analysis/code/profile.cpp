@@ -174,6 +174,17 @@ RoutineId usual_caller(const CodeMap &map, const CodeProfile &profile, RoutineId
     const auto tells_nothing = [&](RoutineId id) {
         return id == routine || !has_name(map.routines()[id]) || is_runtime(map.routines()[id]);
     };
+    // A header's code, such as std::sin, is compiled into the user's function that calls it.
+    const auto own_in_same_module = [&](FrameId first) {
+        for (FrameId id = first; id != none; id = frames[id].caller) {
+            const Routine &caller = map.routines()[frames[id].routine];
+            if (caller.module != map.routines()[frames[first].routine].module)
+                break;
+            if (caller.is_own && !tells_nothing(frames[id].routine))
+                return id;
+        }
+        return first;
+    };
     std::map<RoutineId, double> by_caller;
     double all_s = 0;
     for (const PathTime &path : profile.paths) {
@@ -182,6 +193,7 @@ RoutineId usual_caller(const CodeMap &map, const CodeProfile &profile, RoutineId
             continue;
         while (id != none && tells_nothing(frames[id].routine))
             id = frames[id].caller;
+        id = own_in_same_module(id);
         by_caller[id == none ? RoutineId(none) : frames[id].routine] += path.self_s;
         all_s += path.self_s;
     }

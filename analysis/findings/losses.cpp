@@ -53,19 +53,6 @@ std::string why_no_cause(const Inquiry &inquiry, double wait_s)
                : "Its causes are many and small.";
 }
 
-// A faster network would not save that.
-std::string preemption_in_mpi(const Inquiry &inquiry, double lost_s)
-{
-    const double preempted_s = sum(inquiry.figures.summary, [&](const RankSummary &rank) {
-        return core_use_of(inquiry.trace, inquiry.selection, rank.rank)
-            .value_or(CoreUse{})
-            .preempted_in_mpi_s;
-    });
-    return preempted_s < notable_part * lost_s
-               ? ""
-               : fmt::format(" Ranks had no core for {} inside MPI calls.", duration(preempted_s));
-}
-
 } // namespace
 
 std::vector<std::string> explain_losses(const Inquiry &inquiry, const Findings &findings)
@@ -97,7 +84,7 @@ std::vector<std::string> explain_losses(const Inquiry &inquiry, const Findings &
             (findings.empty() ? " " + why_no_cause(inquiry, wait_s) : ""));
     add(in(State::transfer) + in(State::io) + in(State::polling), "is in MPI with nobody late",
         costliest_call(inquiry, [](const ProfileRow &row) { return row.time_s - row.wait_s; }) +
-            "." + preemption_in_mpi(inquiry, lost_s));
+            ".");
     add(in(State::idle), "is that of idle threads", ".");
     add(in(State::tracer), "is the tracer's own", ".");
     add(sum(summary, [](const RankSummary &rank) { return rank.finished_early_s; }),
@@ -113,6 +100,7 @@ std::vector<std::string> explain_losses(const Inquiry &inquiry, const Findings &
             .value_or(CoreUse{})
             .preempted_in_mpi_s;
     });
+    // A faster network would not save that.
     if (without_core_s >= notable_part * lost_s)
         sentences.push_back(fmt::format("For {} of the time in MPI, the ranks had no core.",
                                         duration(without_core_s)));

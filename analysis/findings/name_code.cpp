@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 namespace tlog
@@ -45,7 +46,8 @@ struct Culprit {
 struct Totals {
     double late_s;
     double others_s;
-    bool has_many_others;
+    double late_ranks;
+    double other_ranks;
 };
 
 // How much longer the mean late rank was blocked than the mean other one.
@@ -255,10 +257,9 @@ private:
         if (ends)
             effect += fmt::format("{}leaves the others finished {} early", waits ? " and " : "",
                                   duration(scale * culprit.finished_early_s));
-        std::string text = fmt::format("{} {} {}{} more in {}, which {}.", who(),
-                                       is_alone() ? "spends" : "each spend",
-                                       is_whole(culprit) || map_.is_exact() ? "" : "about ",
-                                       duration(excess_s), name(culprit.frame()), effect);
+        std::string text = fmt::format(
+            "{} {} {}{} more in {}, which {}.", who(), is_alone() ? "spends" : "each spend",
+            map_.is_exact() ? "" : "about ", duration(excess_s), name(culprit.frame()), effect);
         if (finding_.place != none)
             text += fmt::format(" {} late for {}.", is_alone() ? "It is" : "They are",
                                 call(trace_, finding_.place));
@@ -287,20 +288,33 @@ private:
         }
         if (late == 0 || others == 0)
             return std::nullopt;
-        return Totals{late_s / late, others_s / others, others > 1};
+        return Totals{late_s / late, others_s / others, late, others};
+    }
+
+    // Two standard errors of the totals' difference. The clocks' figures beside them differ by
+    // that.
+    static std::string sampling_error(const CodeRow &row, const Totals &totals)
+    {
+        if (row.samples == 0)
+            return "";
+        const double sample_s = row.total_s / static_cast<double>(row.samples);
+        const double error_s = std::sqrt(
+            sample_s * (totals.late_s / totals.late_ranks + totals.others_s / totals.other_ranks));
+        return fmt::format(", give or take {} ({})", duration(2 * error_s),
+                           counted(row.samples, "sample"));
     }
 
     void add_totals(RoutineId routine, const Totals &totals)
     {
         const CodeRow &row = *std::ranges::find(code_.profile.routines, routine, &CodeRow::routine);
-        const char *others = !totals.has_many_others ? "the other rank"
+        const char *others = totals.other_ranks == 1 ? "the other rank"
                              : totals.others_s > 0   ? "the mean other rank"
                                                      : "the other ranks";
         evidence_.push_back(fmt::format(
-            "In all, `{}` takes {} on {}{} and {} on {}{}.", map_.routines()[routine].label,
-            duration(totals.late_s), is_alone() ? "" : "each of ", ranks(spenders_),
-            totals.others_s > 0 ? duration(totals.others_s) : "no time", others,
-            map_.is_exact() ? "" : ", by " + counted(row.samples, "sample")));
+            "In all, `{}` takes {}{} on {}{} and {} on {}{}.", map_.routines()[routine].label,
+            map_.is_exact() ? "" : "about ", duration(totals.late_s), is_alone() ? "" : "each of ",
+            ranks(spenders_), totals.others_s > 0 ? duration(totals.others_s) : "no time", others,
+            map_.is_exact() ? "" : sampling_error(row, totals)));
     }
 
     void add_others(std::span<const Culprit> culprits, const char *lead)

@@ -168,8 +168,9 @@ void detect_preemption(const Inquiry &inquiry, Findings &findings)
     finding.text += all.caused.cost_s > 0
                         ? fmt::format(", which causes {} of waiting.", duration(all.caused.cost_s))
                         : ".";
-    finding.evidence = {fmt::format("{} of that counts as computing, and the rest as time in MPI.",
-                                    duration(all.computing_s))};
+    finding.evidence = {fmt::format(
+        "Of the time without a core, {} counts as computing, and the rest as time in MPI.",
+        duration(all.computing_s))};
     if (!inquiry.selection.ranks.empty())
         finding.evidence.clear();
     if (is_stall)

@@ -14,44 +14,65 @@ namespace
 
 using namespace wording;
 
+struct Runs {
+    std::uint64_t all = 0;
+    std::uint64_t selected = 0;
+};
+
 // How often the worst instance's thread runs that stretch of code or region, or makes that call.
-std::uint64_t runs_of(const Trace &trace, const Finding &finding)
+Runs runs_of(const Trace &trace, Interval range, const Finding &finding)
 {
+    Runs runs;
+    const auto count = [&](Time begin, Time end) {
+        ++runs.all;
+        runs.selected += begin <= range.end && end >= range.begin ? 1 : 0;
+    };
     const Thread &thread = trace.threads[finding.worst_thread];
     if (finding.kind == FindingKind::thread_imbalance) {
         const auto worst = std::ranges::find_if(thread.regions, [&](const Region &region) {
             return region.forked && region.begin == finding.worst.begin;
         });
-        return std::ranges::count(thread.regions, worst->function, &Region::function);
+        for (const Region &region : thread.regions)
+            if (region.function == worst->function)
+                count(region.begin, region.end);
+        return runs;
     }
     const Calls &calls = thread.calls;
     const CallId next = calls.first_ending_after(finding.worst.begin);
     const bool is_stretch = next > 0 && next < calls.size() &&
                             calls.enter[next] >= finding.worst.end &&
                             finding.kind != FindingKind::late_rank;
-    if (!is_stretch)
-        return std::ranges::count(calls.place, finding.place);
-    std::uint64_t runs = 0;
-    for (CallId call = 1; call < calls.size(); ++call)
-        runs += calls.place[call] == calls.place[next] &&
-                calls.place[call - 1] == calls.place[next - 1];
+    for (CallId call = 0; call < calls.size(); ++call) {
+        if (!is_stretch && calls.place[call] == finding.place)
+            count(calls.enter[call], calls.leave[call]);
+        else if (is_stretch && call > 0 && calls.place[call] == calls.place[next] &&
+                 calls.place[call - 1] == calls.place[next - 1])
+            count(calls.leave[call - 1], calls.enter[call]);
+    }
     return runs;
 }
 
-void tell(const Trace &trace, Finding &finding)
+void tell(const Trace &trace, Interval range, Finding &finding)
 {
     const bool is_one = 2 * finding.peaks.worst_s() > finding.cost_s;
     const double rare_s =
         std::min(finding.cost_s, is_one ? finding.peaks.worst_s() : finding.peaks.worst_two_s());
     if (2 * rare_s <= finding.cost_s)
         return;
-    const std::uint64_t runs = runs_of(trace, finding);
-    if (runs <= 2) {
+    const auto [all, runs] = runs_of(trace, range, finding);
+    if (all <= 2) {
         finding.evidence.push_back(fmt::format(
             trace.state == RunState::finished ? fmt::runtime("{} runs only {}.")
                                               : fmt::runtime("{} has run only {} so far."),
             rare_s > 0.95 * finding.cost_s ? "This code" : "Most of the cost comes from code that",
-            runs == 2 ? "twice" : "once"));
+            all == 2 ? "twice" : "once"));
+        return;
+    }
+    // These may be like all the others.
+    if (runs <= 2) {
+        finding.evidence.push_back(
+            fmt::format("The selected time covers only {} of this code's {} instances.",
+                        runs == 2 ? "two" : "one", number(all)));
         return;
     }
     // Among a few, any two make most.
@@ -78,7 +99,7 @@ void tell_of_rare_instances(const Inquiry &inquiry, Findings &findings)
     for (Finding &finding : findings)
         if (finding.worst_thread != none && !is_hang(finding.kind) &&
             finding.kind != FindingKind::preempted && finding.kind != FindingKind::shared_cores)
-            tell(inquiry.trace, finding);
+            tell(inquiry.trace, inquiry.selection.range, finding);
 }
 
 } // namespace tlog

@@ -31,11 +31,11 @@ std::string label_in_form(const Routine &routine, int form)
     case brief:
         return brief_name(name);
     case with_arguments:
-        return without_namespaces(without_template_arguments(name), 1);
+        return without_namespaces(without_template_arguments(without_return_type(name)), 1);
     case with_namespaces:
-        return without_arguments(without_template_arguments(name));
+        return without_arguments(without_template_arguments(without_return_type(name)));
     case with_templates:
-        return without_namespaces(without_arguments(name), 1);
+        return without_namespaces(without_arguments(without_return_type(name)), 1);
     case whole:
         return name;
     default:

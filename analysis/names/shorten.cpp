@@ -117,17 +117,25 @@ std::string without_namespaces(std::string_view text, std::size_t kept)
 
 std::string without_return_type(std::string_view name)
 {
-    const std::string plain = without_text(name, anonymous);
-    const std::size_t end = std::min(plain.find('('), plain.find("operator"));
-    return end == npos ? plain : plain.substr(plain.rfind(' ', end) + 1);
+    if (without_template_arguments(name).size() == name.size())
+        return std::string(name);
+    const std::string whole = without_text(name, anonymous);
+    std::size_t begin = 0;
+    for (std::size_t at = 0; at < whole.size();) {
+        const bool begins_word = at == 0 || !is_letter(whole[at - 1]);
+        if (whole[at] == '(' || (begins_word && whole.compare(at, 8, "operator") == 0))
+            return whole.substr(begin);
+        if (whole[at] == ' ')
+            begin = at + 1;
+        at = whole[at] == '<' ? end_of_group(whole, at, '<', '>') : at + 1;
+    }
+    return std::string(name);
 }
 
 std::string brief_name(std::string_view name)
 {
-    const std::string plain = without_template_arguments(name);
-    const bool is_template = plain.size() != name.size();
-    return without_namespaces(without_arguments(is_template ? without_return_type(plain) : plain),
-                              1);
+    return without_namespaces(
+        without_arguments(without_template_arguments(without_return_type(name))), 1);
 }
 
 } // namespace tlog

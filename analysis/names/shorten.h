@@ -13,7 +13,7 @@ std::string without_template_arguments(std::string_view text);
 // Keeps the last `kept` qualifiers of each name: with 1, "a::b::f" becomes "b::f".
 std::string without_namespaces(std::string_view text, std::size_t kept);
 
-// Of one name without template arguments. Only templates' names begin with a type.
+// Of one name with its arguments. Only templates' names begin with a type.
 std::string without_return_type(std::string_view name);
 
 // "void app::Solver<double>::step<3>(int) const" becomes "Solver::step".

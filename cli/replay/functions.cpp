@@ -1,6 +1,7 @@
 #include "cli/replay/functions.h"
 
 #include "analysis/model/lookup.h"
+#include "analysis/names/own_code.h"
 #include "analysis/names/shorten.h"
 #include "analysis/replay/scope.h"
 #include "analysis/wording/wording.h"
@@ -24,7 +25,7 @@ constexpr std::size_t most_typing_errors = 2;
 // What a function's overloads and instances have in common.
 std::string family_of(std::string_view name)
 {
-    return without_return_type(without_template_arguments(without_arguments(name)));
+    return without_template_arguments(without_arguments(without_return_type(name)));
 }
 
 // Fortran knows no case, and its compilers add underscores.
@@ -135,7 +136,11 @@ private:
         const std::string typed = folded(name);
         const Rows alike = rows_where(
             [&](RoutineId id) { return resembles(folded(map_.routines()[id].name), typed); });
-        const Rows all = rows_where([](RoutineId) { return true; });
+        Rows all = rows_where([](RoutineId) { return true; });
+        // Such as `_start`, which only leads to the program.
+        std::erase_if(all, [&](const CodeRow *row) {
+            return row->self_s == 0 && is_runtime(routine_of(row));
+        });
         return fmt::format("the trace has no {} '{}'{}{}; 'tlog report --csv code' lists all",
                            map_.is_exact() ? "samples, and no region" : "samples of a function",
                            name,

@@ -79,10 +79,13 @@ void write_iterations(const Report &report, Page &page)
                         : " on rank " + std::to_string(found.only_rank) + " (some ranks differ)",
                     call(report.trace, found.marker)));
     const std::optional<double> drift = drift_of(found);
+    const std::string low = text_of(drift ? found.low : found.shortest);
+    const std::string high = text_of(drift ? found.high : found.longest);
     page.paragraph("  Length      ",
-                   fmt::format("median {}; {} take from {} to {}", text_of(found.median),
-                               drift ? "80 %" : "they", text_of(drift ? found.low : found.shortest),
-                               text_of(drift ? found.high : found.longest)));
+                   !drift && low == high
+                       ? low + (found.times.size() > 1 ? " each" : "")
+                       : fmt::format("median {}; {} take from {} to {}", text_of(found.median),
+                                     drift ? "80 %" : "they", low, high));
     if (drift && std::abs(*drift) >= least_drift)
         page.paragraph("  Drift       ",
                        fmt::format("{} {}: from {} in the first fifth to {} in the last",

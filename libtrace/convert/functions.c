@@ -5,10 +5,14 @@
 #include <dwarf.h>
 #include <string.h>
 
-/* Of a function's aliases, `malloc` reads better than `__libc_malloc`. */
+/* Of a function's aliases, `malloc` reads better than `__libc_malloc`, and `exp` than `expf64`. */
 static uint32_t preference_of(const char *name, const GElf_Sym *symbol)
 {
-    return 2U * (name[0] != '_') + (GELF_ST_BIND(symbol->st_info) != STB_LOCAL);
+    enum { LONGEST = 255 };
+    int binding = GELF_ST_BIND(symbol->st_info);
+    uint32_t standing = 4U * (name[0] != '_') + (binding != STB_LOCAL) + (binding == STB_GLOBAL);
+    size_t length = strcspn(name, "@"); /* without a version, as in exp@@GLIBC_2.29 */
+    return standing * (LONGEST + 1) + (length < LONGEST ? LONGEST - (uint32_t)length : 0);
 }
 
 static void read_symbols(struct functions *functions)

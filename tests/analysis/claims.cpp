@@ -3,6 +3,7 @@
 
 #include "analysis/assessment/assessment.h"
 #include "analysis/findings/detectors.h"
+#include "analysis/measure/outages.h"
 #include "analysis/measure/polls.h"
 #include "analysis/measure/waits.h"
 
@@ -171,6 +172,22 @@ TEST_CASE("one or two stalls are told as such, and a habit is not")
     }
 }
 
+TEST_CASE("instances are counted within the selected time")
+{
+    const Trace habit = steps(100, [](int rank, int) { return (1 + rank) * 50 * ms; });
+    for (const int count : {1, 2, 5}) {
+        const Interval range{1001 * ms, (999 + 100 * count) * ms};
+        const Finding finding = assess(habit, {range, {}, none}).findings.at(0);
+        CHECK(has(finding.remedy, "Move work"));
+        CHECK(says(finding, "of this code's 99 instances") == (count <= 2));
+        CHECK(!says(finding, "runs only"));
+    }
+    const Trace stall =
+        steps(200, [](int rank, int step) { return rank == 1 && step == 49 ? 101 * ms : ms; });
+    const Interval range{40 * ms + 500 * us, 159 * ms + 500 * us};
+    CHECK(says(assess(stall, {range, {}, none}).findings.at(0), "one of 20 instances"));
+}
+
 TEST_CASE("an uneven start-up is the program's own")
 {
     const Finding finding = only_finding(
@@ -235,12 +252,20 @@ TEST_CASE("an inefficient run without findings says where its time goes")
             scene.barrier(rank, {now + 4 * ms, now + 10 * ms}, 5);
         scene.finalize(rank, 100 * ms);
     }
-    const Assessment figures = assess(scene.load());
+    Trace trace = scene.load();
+    const Assessment figures = assess(trace);
     CHECK(figures.findings.empty());
     REQUIRE(figures.losses.size() == 1);
     CHECK(has(figures.losses[0], "60 % of the time is in MPI"));
     CHECK(has(figures.losses[0], "MPI_Barrier"));
     CHECK(assess(steps(10, [](int, int) { return ms; })).losses.empty());
+
+    for (Time end = 10 * ms; end <= 100 * ms; end += 10 * ms)
+        for (Thread &thread : trace.threads)
+            thread.core_readings.push_back({end, 2 * ms, 0, 2 * ms, 0});
+    place_outages(trace);
+    CHECK(std::ranges::count_if(assess(trace).losses,
+                                [](auto &loss) { return has(loss, "no core"); }) == 1);
 }
 
 TEST_CASE("gaps between folded polls are computing if they are longer than an empty loop's")

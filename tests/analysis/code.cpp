@@ -203,6 +203,25 @@ TEST_CASE("many waiting ranks multiply the cost, but neither the excess nor the 
                   .caused_wait_s == 0);
 }
 
+TEST_CASE("sampled figures come with their error")
+{
+    // 300 and 100 samples of 4 ms: the difference has a standard error of 20 samples.
+    const Simulation run(2, 1, [](int rank, int) -> std::vector<Work> {
+        return {{"main chemistry", (1 + 2 * rank) * (400 * ms)}};
+    });
+    CHECK(run.first().text.starts_with("Rank 1 spends about "));
+    CHECK(run.says("takes about "));
+    CHECK((run.says("give or take 15") || run.says("give or take 16")));
+}
+
+TEST_CASE("a runtime's function is known by the user's caller, not by a header's")
+{
+    const Simulation run(2, 200, planted("main hot", "main chemistry Header Exp"));
+    const Code &code = run.figures.code;
+    CHECK(usual_caller(*code.map, code.profile, run.row("Exp").routine) ==
+          run.row("chemistry").routine);
+}
+
 TEST_CASE("a short run says that it has too few samples")
 {
     Simulation run(2, 100, planted("main hot", "main chemistry"));
@@ -324,6 +343,7 @@ TEST_CASE("a rank that loses its core is not told to move work")
     CHECK(run.first().kind == FindingKind::preempted);
     CHECK(run.first().rank == 1);
     CHECK(run.first().cost_s == near(0.5, 0.03));
+    CHECK(run.says("Of the time without a core, "));
     CHECK(core_use_of(run.trace, {}, 1)->preempted_s == near(run.true_s[{1, "preempted"}], 1e-6));
     CHECK(run.row("hot").caused_wait_s < 0.05 * run.wait_s());
 }

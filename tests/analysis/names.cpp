@@ -138,6 +138,10 @@ TEST_CASE("labels show what differs, and no more")
           Labels{"ice/io.c:5", "sea/io.c:5"});
     CHECK(labels_of({{{"n::A::f(int)", "/a"}}, {{"n::A::f(n::B*)", "/a"}}}) ==
           Labels{"A::f(int)", "A::f(n::B*)"});
+    CHECK(labels_of({{{"void n::f<unsigned int>(int)", "/a"}},
+                     {{"std::pair<int, int> n::f<float>(int)", "/a"}},
+                     {{"void n::f<char>(int)", "/a"}}}) ==
+          Labels{"n::f<unsigned int>", "n::f<float>", "n::f<char>"});
 }
 
 TEST_CASE("the tracer's cost warns above 5 %")

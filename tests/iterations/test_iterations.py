@@ -109,6 +109,13 @@ def test_a_selection_keeps_the_numbers(product, tmp_path):
     ]
 
 
+def test_one_iteration_has_no_spread(product, tmp_path):
+    trace = write(tmp_path / "run", 2, barriers([100] * 10))
+    text = run([product.tlog, "report", "--from", "200us", "--to", "350us", trace]).stdout
+    assert "Count       1," in text
+    assert "median" not in text.split("  Length ")[1].splitlines()[0]
+
+
 def test_ranks_with_other_loops_are_named(product, tmp_path):
     def script(master, *workers):
         for task in range(21):

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support import TESTS, mpi_tool, run
 
 FLUX = ("main", "app::Fluid::compute(int)")
 REACT = ("main", "app::Chemistry::compute(int)")
@@ -136,6 +137,7 @@ def test_compare_by_function(written, tlog):
     table = tlog("compare", before, after).stdout.split("by function")[1].split("by site")[0]
     assert "rates" in table
     assert "Fluid" not in table
+    assert "total change" in table
 
 
 def test_compare_shows_a_balanced_function(written, tlog):
@@ -156,6 +158,17 @@ def test_compare_needs_samples_on_both_sides(written, tlog):
     result = json.loads(tlog("compare", "--json", written(reactor()), plain).stdout)
     assert result["code"] == []
     assert "Only A has samples" in str(result["warnings"])
+
+
+def test_a_library_function_has_its_usual_name(product, tlog, tmp_path):
+    """libm also has `exp` as `expf64` and `expf32x`."""
+    program = tmp_path / "program"
+    run([mpi_tool("mpicc"), "-O2", TESTS / "replay/exponentials.c", "-o", program, "-lm"])
+    product.trace(tmp_path / "run", 1, [program])
+    assert "exp" in {row["function"] for row in product.report(tmp_path / "run")["code"]}
+    tlog("replay", "--faster-function", "exp=2", tmp_path / "run")
+    hint = tlog("replay", "--faster-function", "absent=2", tmp_path / "run", check=False).stderr
+    assert "'exp'" in hint and "_start" not in hint
 
 
 def test_a_real_function(product, replay, tmp_path):
