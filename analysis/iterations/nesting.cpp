@@ -16,6 +16,8 @@ constexpr std::size_t least_interval = 5;
 // Packing a buffer takes less than this, and far less than the work of a step.
 constexpr Time most_packing = 200'000;
 constexpr Time work_to_packing = 20;
+// Shorter gaps between calls are noise, and their ratios say nothing.
+constexpr Time least_packing = 250;
 
 // From the entry of each round's first call to that of the next round.
 std::vector<Time> computing_by_round(const Calls &calls, std::span<const CallId> rounds)
@@ -60,7 +62,7 @@ bool has_work_once_in(const std::vector<Time> &computing, std::size_t period)
         typical.emplace_back(times[times.size() / 2], times[times.size() / 4]);
     }
     std::ranges::sort(typical, std::greater());
-    const Time work = typical[0].second, packing = typical[1].first;
+    const Time work = typical[0].second, packing = std::max(typical[1].first, least_packing);
     return packing < most_packing && work > work_to_packing * packing;
 }
 

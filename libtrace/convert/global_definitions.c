@@ -107,7 +107,8 @@ static void explain_missing_samples(struct output *output, uint32_t rank, uint32
                                     "calls (it lacks CONFIG_POSIX_CPU_TIMERS_TASK_WORK)",
         [TLOG_SAMPLES_REFUSED] = "the system refused a timer or a thread (see ulimit -i and -u)",
         [TLOG_SAMPLES_NO_SIGNAL] = "the C library has no signal that is hidden from the program",
-        [TLOG_SAMPLES_CHECKER] = "the program runs under ThreadSanitizer or Valgrind"};
+        [TLOG_SAMPLES_CHECKER] = "the program runs under ThreadSanitizer or Valgrind",
+        [TLOG_SAMPLES_OTHER_CLOCK] = "a library has replaced the monotonic clock"};
     if (gap != TLOG_SAMPLES_TAKEN && gap < sizeof reasons / sizeof *reasons)
         write_text(output, rank, "tlog:no_samples", reasons[gap]);
 }

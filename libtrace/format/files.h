@@ -70,11 +70,12 @@ enum tlog_openmp_gap {
 /* Why a rank has no samples. */
 enum tlog_sample_gap {
     TLOG_SAMPLES_TAKEN = 0,
-    TLOG_SAMPLES_OFF = 1,        /* TLOG_SAMPLE */
-    TLOG_SAMPLES_OLD_KERNEL = 2, /* whose timers may interrupt system calls */
-    TLOG_SAMPLES_REFUSED = 3,    /* the system gave no timer or thread */
-    TLOG_SAMPLES_NO_SIGNAL = 4,  /* the C library does not keep the one that they need */
-    TLOG_SAMPLES_CHECKER = 5,    /* the program runs under ThreadSanitizer or Valgrind */
+    TLOG_SAMPLES_OFF = 1,         /* TLOG_SAMPLE */
+    TLOG_SAMPLES_OLD_KERNEL = 2,  /* whose timers may interrupt system calls */
+    TLOG_SAMPLES_REFUSED = 3,     /* the system gave no timer or thread */
+    TLOG_SAMPLES_NO_SIGNAL = 4,   /* the C library does not keep the one that they need */
+    TLOG_SAMPLES_CHECKER = 5,     /* the program runs under ThreadSanitizer or Valgrind */
+    TLOG_SAMPLES_OTHER_CLOCK = 6, /* a library has replaced clock_gettime, which is the clock */
 };
 
 #define TLOG_BINDING_CORES 1024

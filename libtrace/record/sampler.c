@@ -7,6 +7,7 @@
 #include "libtrace/record/watcher.h"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -48,6 +49,17 @@ static bool is_being_checked(void)
 {
     const char *preloads = getenv("LD_PRELOAD");
     return __tsan_init || (preloads && strstr(preloads, "/vgpreload_core"));
+}
+
+/* The handler reads the clock, and a replacement such as libfaketime's may take a lock. */
+static bool clock_is_replaced(void)
+{
+    void *libc = tlog_clock_is_counter ? NULL : dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
+    if (!libc)
+        return false;
+    bool is_replaced = dlsym(libc, "clock_gettime") != dlsym(RTLD_DEFAULT, "clock_gettime");
+    dlclose(libc);
+    return is_replaced;
 }
 
 struct tlog_sampled_thread *tlog_sampled_threads(void)
@@ -285,6 +297,8 @@ static enum tlog_sample_gap start(void)
         return TLOG_SAMPLES_OLD_KERNEL;
     if (is_being_checked())
         return TLOG_SAMPLES_CHECKER;
+    if (clock_is_replaced())
+        return TLOG_SAMPLES_OTHER_CLOCK;
     if (pthread_key_create(&own_key, end_thread) != 0 || !tlog_watcher_start())
         return TLOG_SAMPLES_REFUSED;
     if (!tlog_sample_signal_take(on_timer))
