@@ -5,6 +5,7 @@
 #include "analysis/model/segments.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <utility>
 
@@ -115,8 +116,7 @@ void keep_within(Interval range, Iterations &found)
 // Reorders `lengths`.
 Time quantile(std::span<Time> lengths, double share)
 {
-    const auto at = lengths.begin() + static_cast<std::ptrdiff_t>(
-                                          share * static_cast<double>(lengths.size() - 1) + 0.5);
+    const auto at = lengths.begin() + std::lround(share * static_cast<double>(lengths.size() - 1));
     std::ranges::nth_element(lengths, at);
     return *at;
 }

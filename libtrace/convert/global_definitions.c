@@ -103,8 +103,8 @@ static void explain_missing_samples(struct output *output, uint32_t rank, uint32
 {
     static const char *const reasons[] = {
         [TLOG_SAMPLES_OFF] = "TLOG_SAMPLE is off",
-        [TLOG_SAMPLES_OLD_KERNEL] = "this kernel's timers could interrupt the program's system "
-                                    "calls (it lacks CONFIG_POSIX_CPU_TIMERS_TASK_WORK)",
+        [TLOG_SAMPLES_OLD_KERNEL] = ("this kernel's timers could interrupt the program's system "
+                                     "calls (it lacks CONFIG_POSIX_CPU_TIMERS_TASK_WORK)"),
         [TLOG_SAMPLES_REFUSED] = "the system refused a timer or a thread (see ulimit -i and -u)",
         [TLOG_SAMPLES_NO_SIGNAL] = "the C library has no signal that is hidden from the program",
         [TLOG_SAMPLES_CHECKER] = "the program runs under ThreadSanitizer or Valgrind",
