@@ -8,6 +8,8 @@
 #define LARGEST_STEP_BACK 10e9
 /* After a rank's last pair, there is only the end of MPI_Finalize. */
 #define LONGEST_EPILOGUE 3600e9
+/* One that takes longer has lost its core, which is no cost of the tracer's. */
+#define LONGEST_LOOKUP 250e3
 enum { RECORDS_PER_STEP = 1 << 16 };
 
 /* These return what is wrong with the record, or NULL. */
@@ -180,8 +182,9 @@ static fault own_work(struct location *location, const struct tlog_record *recor
     double length = (double)((uint64_t)record->arg << record->slot) * location->clock.rate;
     location->is_slow |= record->flags == TLOG_OWN_LOOKUP;
     /* Clocks are synchronised before and after the program's run. */
+    bool was_preempted = record->flags == TLOG_OWN_LOOKUP && length > LONGEST_LOOKUP;
     if (record->flags != TLOG_OWN_CLOCK_SYNC)
-        location->process->counts.own_work += length;
+        location->process->counts.own_work += was_preempted ? LONGEST_LOOKUP : length;
     int64_t end = location->now;
     struct own_work work = {length < (double)end ? end - (int64_t)length : 0, end, *region - 1};
     if (!openmp_holds_work(location, work.start, work.end, work.region))

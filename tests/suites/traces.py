@@ -51,7 +51,8 @@ def check(product: Product, folder: Path, ranks: int, thorough: bool) -> dict[st
         raise InvalidTrace(f"{len(report['ranks'])} ranks, {len(report['functions'])} functions")
     oddities = {name: count for name, count in report["counters"].items() if name not in HARMLESS}
     oddities["incomplete"] = int(not report["complete"])
-    oddities["warnings"] = len(report["warnings"])
+    # A test is little but MPI calls, so the tracer's share of its time says nothing of the trace.
+    oddities["warnings"] = sum("The tracer's overhead" not in text for text in report["warnings"])
     if thorough or report["events"] <= MAX_PYTHON_EVENTS:
         oddities |= count_loose_ends(folder)
     else:
