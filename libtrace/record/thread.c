@@ -230,7 +230,7 @@ __attribute__((no_sanitize("address"))) static bool is_inside(const struct tlog_
 
 bool tlog_thread_is_in_call(struct tlog_thread *thread)
 {
-    tlog_anchor here;
+    tlog_anchor here = 0;
     if (thread->open_call && !is_inside(thread, &here))
         end_abandoned_call(thread);
     return thread->open_call != NULL;
