@@ -140,6 +140,10 @@ static size_t walk(struct tlog_python_walker *walker, bool *is_whole)
             walker->steps[placed++].stack = frame;
         frame = previous;
     }
+    /* 3.11 and 3.12 publish a new C frame before they set its Python frame. A signal in between
+     * finds a stale one, which does not lead to the frames of the C frame outside. */
+    if (walker->in_signal && outer_cframe && outer_frame && (!frame || walker->memory.failed))
+        return 0;
     *is_whole = !frame && !walker->memory.failed;
     return count;
 }
