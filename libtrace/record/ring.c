@@ -143,6 +143,14 @@ void tlog_ring_own_work(struct tlog_ring *ring, enum tlog_own_work work, uint64_
                                              (uint32_t)(ticks >> shift), end});
 }
 
+void tlog_ring_own_work_since(struct tlog_ring *ring, enum tlog_own_work work, uint64_t since)
+{
+    tlog_ring_prepare(ring);
+    uint64_t now = tlog_now();
+    since = since > ring->flush_end ? since : ring->flush_end;
+    tlog_ring_own_work(ring, work, now > since ? now - since : 0, now);
+}
+
 TLOG_COLD void tlog_ring_settle(struct tlog_ring *ring)
 {
     /* One more for the flush, and one for the work that the caller may have to tell of. */

@@ -55,6 +55,8 @@ void tlog_ring_close(struct tlog_ring *ring);
 void tlog_ring_settle(struct tlog_ring *ring);
 void tlog_ring_own_work(struct tlog_ring *ring, enum tlog_own_work work, uint64_t ticks,
                         uint64_t end);
+/* For work that ends now. A flush meanwhile gets a record of its own, first. */
+void tlog_ring_own_work_since(struct tlog_ring *ring, enum tlog_own_work work, uint64_t since);
 /* Writes a definition whose payload is `first` followed by `second`. */
 void tlog_ring_define(struct tlog_ring *ring, struct tlog_record head, const void *first,
                       size_t first_size, const void *second, size_t second_size);
@@ -84,19 +86,14 @@ TLOG_INLINE void tlog_ring_unprepare(struct tlog_ring *ring)
     ring->prepared_end = ring->next;
 }
 
-TLOG_INLINE void tlog_record_store(struct tlog_record *place, struct tlog_record record)
+TLOG_INLINE void tlog_ring_put_prepared(struct tlog_ring *ring, struct tlog_record record)
 {
+    struct tlog_record *place = ring->next;
     /* In two stores; GCC would make five of an assignment. */
     uint64_t head = record.kind | (uint64_t)record.flags << 8 | (uint64_t)record.slot << 16 |
                     (uint64_t)record.arg << 32;
     __builtin_memcpy(place, &head, sizeof head);
     place->time = record.time;
-}
-
-TLOG_INLINE void tlog_ring_put_prepared(struct tlog_ring *ring, struct tlog_record record)
-{
-    struct tlog_record *place = ring->next;
-    tlog_record_store(place, record);
     tlog_ring_publish(ring, place + 1);
 }
 

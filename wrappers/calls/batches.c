@@ -5,15 +5,6 @@
 /* A loop of MPI_Waitany would otherwise write the square of its requests. */
 enum { MAX_ALTERNATIVES = 24 };
 
-static void write_own_work(struct tlog_ring *ring, uint64_t since)
-{
-    /* A flush meanwhile gets a record of its own, first. */
-    tlog_ring_prepare(ring);
-    uint64_t now = tlog_now();
-    since = since > ring->flush_end ? since : ring->flush_end;
-    tlog_ring_own_work(ring, TLOG_OWN_REQUESTS, now > since ? now - since : 0, now);
-}
-
 void tlog_batch_allocate(struct tlog_batch *batch)
 {
     size_t count = (size_t)batch->count, statuses = batch->kind & TLOG_BATCH_ANY ? 1 : count;
@@ -60,16 +51,10 @@ void tlog_batch_begin(struct tlog_mpi_thread *thread, struct tlog_batch *batch, 
     go_through(thread, batch, batch->is_claimed, waits && batch->kind & TLOG_BATCH_ALL,
                waits ? MAX_ALTERNATIVES : 0);
     if (waits && TLOG_UNLIKELY(batch->count > TLOG_MANY_REQUESTS))
-        write_own_work(&thread->recorder.ring, entered);
+        tlog_ring_own_work_since(&thread->recorder.ring, TLOG_OWN_REQUESTS, entered);
     /* A flush just now belongs inside this call. */
     if (waits)
         tlog_ring_prepare(&thread->recorder.ring);
-}
-
-bool tlog_has_errors_in_statuses(int error)
-{
-    int error_class = MPI_SUCCESS;
-    return PMPI_Error_class(error, &error_class) == MPI_SUCCESS && error_class == MPI_ERR_IN_STATUS;
 }
 
 /* Gives the caller the entry of a request, once. */
@@ -149,5 +134,5 @@ void tlog_batch_end(struct tlog_mpi_thread *thread, struct tlog_batch *batch, bo
         (batch->is_claimed && (indices || results < batch->count)))
         settle_rest(thread, batch, recorded, error);
     if (TLOG_UNLIKELY(since))
-        write_own_work(&thread->recorder.ring, since);
+        tlog_ring_own_work_since(&thread->recorder.ring, TLOG_OWN_REQUESTS, since);
 }

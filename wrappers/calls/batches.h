@@ -78,8 +78,6 @@ TLOG_INLINE void tlog_enter_batch(struct tlog_call *call, struct tlog_batch *bat
         tlog_batch_begin(call->thread, batch, call->recorded, call->entered);
 }
 
-bool tlog_has_errors_in_statuses(int error);
-
 /* How many statuses the call has filled. */
 TLOG_INLINE int tlog_count_results(const struct tlog_batch *batch, int error, const int *flag,
                                    const int *done, const int *indices)

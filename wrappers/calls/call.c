@@ -7,8 +7,7 @@ TLOG_COLD uint64_t tlog_settle_entry(struct tlog_thread *recorder, uint64_t ente
     struct tlog_ring *ring = &recorder->ring;
     tlog_ring_settle(ring);
     if (recorder->left_fast_path) {
-        uint64_t since = entered > ring->flush_end ? entered : ring->flush_end, now = tlog_now();
-        tlog_ring_own_work(ring, TLOG_OWN_LOOKUP, now > since ? now - since : 0, now);
+        tlog_ring_own_work_since(ring, TLOG_OWN_LOOKUP, entered);
         recorder->left_fast_path = false;
     }
     if (entered >= recorder->due)
@@ -30,6 +29,11 @@ static bool has_class(int error, int wanted)
 bool tlog_is_truncation(int error)
 {
     return has_class(error, MPI_ERR_TRUNCATE);
+}
+
+bool tlog_has_errors_in_statuses(int error)
+{
+    return has_class(error, MPI_ERR_IN_STATUS);
 }
 
 bool tlog_is_size_mismatch(int error, uint8_t operation)

@@ -220,6 +220,7 @@ TLOG_INLINE void tlog_leave_poll(struct tlog_call *call, int error, const int *f
 
 /* A message that was too long for its buffer has still arrived. */
 bool tlog_is_truncation(int error);
+bool tlog_has_errors_in_statuses(int error);
 /* MPICH fails a collective in this way only on the ranks that got too little, after its messages.
  */
 bool tlog_is_size_mismatch(int error, uint8_t operation);
