@@ -5,8 +5,8 @@
 #include "libtrace/record/shield.h"
 #include "wrappers/clock_sync.h"
 #include "wrappers/converter.h"
+#include "wrappers/job_comm.h"
 #include "wrappers/start.h"
-#include "wrappers/team.h"
 
 /* Why a rank has come to a meeting. */
 enum reason { ENDS, GOES_ON, HAS_LOG };
@@ -33,8 +33,8 @@ static void start_if_missed(void)
     tlog_start_prepare();
     if (tlog_start_world())
         tlog_start_clocks();
-    tlog_team_say("MPI calls are not traced, as the program finds MPI first: "
-                  "put -ltlog before the MPI libraries");
+    tlog_job_say("MPI calls are not traced, as the program finds MPI first: "
+                 "put -ltlog before the MPI libraries");
 }
 
 void tlog_classic_initialize(void)
@@ -65,19 +65,19 @@ static enum reason meet(enum reason own)
 {
     int reason = (int)(is_open ? HAS_LOG : own);
     enum reason agreed = (enum reason)(
-        own == ENDS ? tlog_team_max(reason)
-                    : tlog_team_max_or_advise(reason, "tlog_finalize", "Every rank must call it."));
+        own == ENDS ? tlog_job_max(reason)
+                    : tlog_job_max_or_advise(reason, "tlog_finalize", "Every rank must call it."));
     if (agreed != HAS_LOG)
         return agreed;
     if (is_open)
         tlog_user_classic(TLOG_CLASSIC_END, 0);
     is_open = false;
-    if (tlog_team_max(!tlog_job.has_folder))
+    if (tlog_job_max(!tlog_job.has_folder))
         return agreed;
     tlog_run.facts.last_sync = tlog_clock_sync();
     tlog_run_write_out();
     struct tlog_convert_result result;
-    if (!tlog_converter_write_classic(path, &result) && tlog_team()->rank == 0)
+    if (!tlog_converter_write_classic(path, &result) && tlog_job_ranks()->rank == 0)
         tlog_say("cannot write %s: %s", path, result.message);
     return agreed;
 }
@@ -92,7 +92,7 @@ void tlog_classic_finalize(void)
     /* It still takes part, as the other ranks may be waiting for it. */
     if (!is_open)
         tlog_misuse(TLOG_MISUSE_TIMING, "tlog_finalize was called without tlog_initialize");
-    if (!tlog_team()) {
+    if (!tlog_job_ranks()) {
         is_open = false;
         tlog_user_classic(TLOG_CLASSIC_END, 0);
         tlog_misuse(TLOG_MISUSE_TIMING, "trace.log is not written with TLOG_SYNC=off; "
@@ -109,6 +109,6 @@ void tlog_classic_meet_at_end(void)
 {
     if (is_open)
         tlog_misuse(TLOG_MISUSE_TIMING, "tlog_finalize was not called before MPI_Finalize");
-    while (tlog_team() && meet(ENDS) != ENDS) {
+    while (tlog_job_ranks() && meet(ENDS) != ENDS) {
     }
 }

@@ -1,19 +1,19 @@
 #include "wrappers/clock_sync.h"
 
-#include "wrappers/team.h"
+#include "wrappers/job_comm.h"
 
 /* Ranks that share a core get a short round trip only now and then, or never. */
 enum { MIN_PINGS = 8, MAX_PINGS = 200, PATIENCE_NS = 20000000 };
 
 static void answer_pings(int child)
 {
-    MPI_Comm comm = tlog_team_comm();
+    MPI_Comm comm = tlog_job_comm();
     for (;;) {
         uint64_t more = 0;
         MPI_Request request;
         if (PMPI_Irecv(&more, 1, MPI_UINT64_T, child, TLOG_TAG_PING, comm, &request) != MPI_SUCCESS)
             return;
-        tlog_team_wait(&request);
+        tlog_job_wait(&request);
         uint64_t now = tlog_now_exactly();
         if (!more || PMPI_Send(&now, 1, MPI_UINT64_T, child, TLOG_TAG_PING, comm) != MPI_SUCCESS)
             return;
@@ -23,7 +23,7 @@ static void answer_pings(int child)
 /* The parent read its clock within the round trip, so the middle is off by at most half of it. */
 static void ping(int parent, struct tlog_clock_sync *best)
 {
-    MPI_Comm comm = tlog_team_comm();
+    MPI_Comm comm = tlog_job_comm();
     const uint64_t more = 1;
     uint64_t answer = 0;
     MPI_Request request;
@@ -31,7 +31,7 @@ static void ping(int parent, struct tlog_clock_sync *best)
         return;
     uint64_t sent = tlog_now_exactly();
     PMPI_Send(&more, 1, MPI_UINT64_T, parent, TLOG_TAG_PING, comm);
-    tlog_team_wait(&request);
+    tlog_job_wait(&request);
     uint64_t received = tlog_now_exactly();
     uint64_t half = (received - sent + 1) / 2;
     if (received >= sent && answer != 0 && (!best->measured || half < best->error_ticks))
@@ -50,22 +50,22 @@ static struct tlog_clock_sync measure_against(int parent)
         ping(parent, &best);
     }
     const uint64_t no_more = 0;
-    PMPI_Send(&no_more, 1, MPI_UINT64_T, parent, TLOG_TAG_PING, tlog_team_comm());
+    PMPI_Send(&no_more, 1, MPI_UINT64_T, parent, TLOG_TAG_PING, tlog_job_comm());
     return best;
 }
 
 struct tlog_clock_sync tlog_clock_sync(void)
 {
-    const struct tlog_team *team = tlog_team();
+    const struct tlog_ranks *job = tlog_job_ranks();
     uint64_t start = tlog_now();
     struct tlog_clock_sync sync = {start, start, 0, 0, 1};
-    for (int64_t step = 1; step < team->size; step *= 2) {
-        if (team->rank < step && team->rank + step < team->size)
-            answer_pings((int)(team->rank + step));
-        else if (team->rank >= step && team->rank < 2 * step)
-            sync = measure_against((int)(team->rank - step));
+    for (int64_t step = 1; step < job->size; step *= 2) {
+        if (job->rank < step && job->rank + step < job->size)
+            answer_pings((int)(job->rank + step));
+        else if (job->rank >= step && job->rank < 2 * step)
+            sync = measure_against((int)(job->rank - step));
     }
-    tlog_team_barrier();
+    tlog_job_barrier();
     struct tlog_thread *recorder = tlog_thread_current();
     if (recorder) {
         uint64_t end = tlog_now();

@@ -4,7 +4,7 @@
 
 #include "libtrace/format/files.h"
 
-/* Collective over the team. The time that it takes is recorded as the tracer's own. */
+/* Collective over the job's ranks. The time that it takes is recorded as the tracer's own. */
 struct tlog_clock_sync tlog_clock_sync(void);
 
 #endif

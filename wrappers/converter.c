@@ -1,7 +1,7 @@
 #include "wrappers/converter.h"
 
 #include "libtrace/record/folder.h"
-#include "wrappers/team.h"
+#include "wrappers/job_comm.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -19,7 +19,7 @@ static void *find_function(const char *name, struct tlog_convert_result *result)
     void *function = module ? dlsym(module, name) : NULL;
     const char *error = dlerror();
     *result = (struct tlog_convert_result){0};
-    if (!tlog_team_max(function == NULL))
+    if (!tlog_job_max(function == NULL))
         return function;
     snprintf(result->message, sizeof result->message, "%s",
              !function && error ? error : "a rank cannot load tlog-convert.so");
@@ -29,11 +29,11 @@ static void *find_function(const char *name, struct tlog_convert_result *result)
 bool tlog_converter_write_archive(struct tlog_convert_result *result)
 {
     __typeof__(tlog_convert_together) *convert = find_function("tlog_convert_together", result);
-    return convert && convert(tlog_run.folder, tlog_team(), result);
+    return convert && convert(tlog_run.folder, tlog_job_ranks(), result);
 }
 
 bool tlog_converter_write_classic(const char *path, struct tlog_convert_result *result)
 {
     __typeof__(tlog_convert_classic) *convert = find_function("tlog_convert_classic", result);
-    return convert && convert(tlog_run.folder, path, tlog_team(), result);
+    return convert && convert(tlog_run.folder, path, tlog_job_ranks(), result);
 }

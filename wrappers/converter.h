@@ -1,5 +1,5 @@
 /* Opens the converter when it is needed, so that the program never sees OTF2 or libdw. Both
- * functions are collective over the team. */
+ * functions are collective over the job's ranks. */
 #ifndef TLOG_WRAPPERS_CONVERTER_H
 #define TLOG_WRAPPERS_CONVERTER_H
 

@@ -9,9 +9,9 @@
 #include "wrappers/classic.h"
 #include "wrappers/clock_sync.h"
 #include "wrappers/converter.h"
+#include "wrappers/job_comm.h"
 #include "wrappers/reference/runs.h"
 #include "wrappers/start.h"
-#include "wrappers/team.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -84,7 +84,7 @@ static void remove_raw_logs(void)
 {
     char path[PATH_MAX];
     tlog_run_remove_files();
-    tlog_team_barrier();
+    tlog_job_barrier();
     tlog_path(path, "%s/" TLOG_RAW_FOLDER, tlog_run.folder);
     if (tlog_job.speaks)
         rmdir(path);
@@ -122,12 +122,12 @@ static int finish_world(MPI_Comm comm, int keyval, void *value, void *state)
     bool entered = enter_finalize();
     tlog_path_check_report();
     tlog_classic_meet_at_end();
-    if (tlog_team() && tlog_run.settings.sync)
+    if (tlog_job_ranks() && tlog_run.settings.sync)
         tlog_run.facts.last_sync = tlog_clock_sync();
     if (entered)
         tlog_leave_late();
     for (enum tlog_misuse kind = 0; kind < TLOG_MISUSES; kind++)
-        tlog_team_say(tlog_misuse_take(kind));
+        tlog_job_say(tlog_misuse_take(kind));
 
     if (tlog_job.is_together) {
         tlog_run_finish();
@@ -136,9 +136,9 @@ static int finish_world(MPI_Comm comm, int keyval, void *value, void *state)
         finish_alone();
     }
     /* Over TCP, MPICH's own end can hang unless the ranks come to it together. */
-    if (tlog_team())
-        tlog_team_barrier();
-    tlog_team_close();
+    if (tlog_job_ranks())
+        tlog_job_barrier();
+    tlog_job_comm_close();
     tlog_start_end_world();
     tlog_shield_lower(&shield);
     return MPI_SUCCESS;

@@ -8,8 +8,8 @@
 #include "wrappers/clock_sync.h"
 #include "wrappers/costs.h"
 #include "wrappers/finish.h"
+#include "wrappers/job_comm.h"
 #include "wrappers/openmp/openmp.h"
-#include "wrappers/team.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -133,14 +133,14 @@ static void start_together(void)
             *tlog_run.folder = '\0';
         }
     }
-    tlog_team_broadcast(tlog_run.folder, sizeof tlog_run.folder);
+    tlog_job_broadcast(tlog_run.folder, sizeof tlog_run.folder);
     tlog_job.is_together = *tlog_run.folder != '\0';
     if (tlog_job.is_together)
         start_recording();
     else
         tlog_run_finish();
-    tlog_team_say(trouble);
-    tlog_team_say(tlog_run.settings.complaint);
+    tlog_job_say(trouble);
+    tlog_job_say(tlog_run.settings.complaint);
 }
 
 static void choose_world_group(void)
@@ -167,7 +167,7 @@ bool tlog_start_world(void)
     if (!started)
         describe_job(world_group);
     /* A rank that a session has started keeps its folder, and the others must find that one. */
-    if (tlog_run.settings.sync && tlog_team_open() && !tlog_team_max(started))
+    if (tlog_run.settings.sync && tlog_job_comm_open() && !tlog_job_max(started))
         start_together();
     else if (!started)
         start_alone();
@@ -179,14 +179,14 @@ bool tlog_start_world(void)
 
 void tlog_start_clocks(void)
 {
-    if (!tlog_team() || !tlog_run.settings.sync)
+    if (!tlog_job_ranks() || !tlog_run.settings.sync)
         return;
     struct tlog_shield shield;
     tlog_shield_raise(&shield);
     tlog_run.facts.first_sync = tlog_clock_sync();
     tlog_run_write_out();
     /* The ranks leave together, or the program's first wait would be of our making. */
-    tlog_team_barrier();
+    tlog_job_barrier();
     tlog_core_read(tlog_self, tlog_now(), true);
     tlog_shield_lower(&shield);
 }

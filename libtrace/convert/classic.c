@@ -1,6 +1,6 @@
 /* Writes trace.log. Rank 0 asks one rank after another for its events, which come in pieces. */
 #include "libtrace/convert/classic_events.h"
-#include "libtrace/convert/team.h"
+#include "libtrace/convert/tree.h"
 
 #include <endian.h>
 #include <fcntl.h>
@@ -127,7 +127,7 @@ enum request { REQUEST_PIECE = 1, REQUEST_STOP = 2 };
 
 static void ask(const struct tree *tree, int rank, enum request request)
 {
-    tree->team->send(rank, (char[REQUEST_STOP]){0}, request);
+    tree->ranks->send(rank, (char[REQUEST_STOP]){0}, request);
 }
 
 static void serve(const struct tree *tree, struct stream *stream)
@@ -135,7 +135,7 @@ static void serve(const struct tree *tree, struct stream *stream)
     struct bytes piece = {0};
     for (;;) {
         size_t request = 0;
-        free(tree->team->receive(0, &request));
+        free(tree->ranks->receive(0, &request));
         if (request != REQUEST_PIECE)
             break;
         next_piece(stream, &piece);
@@ -176,7 +176,7 @@ static uint64_t collect(const struct tree *tree, struct stream *stream, const ch
 
     uint64_t events = 0;
     struct bytes piece = {0};
-    for (int rank = 0; rank < tree->team->size; rank++) {
+    for (int rank = 0; rank < tree->ranks->size; rank++) {
         while (fetch(tree, stream, rank, &piece)) {
             events += count_events(&piece);
             if (!write_all(descriptor, piece.data, piece.size))
@@ -207,7 +207,7 @@ static void report_losses(const struct tree *tree, const struct stream *stream,
     struct path text;
     struct bytes losses = {0};
     if (*loss)
-        bytes_add_text(&losses, path_format(&text, "rank %d: %s", tree->team->rank, loss));
+        bytes_add_text(&losses, path_format(&text, "rank %d: %s", tree->ranks->rank, loss));
     tree_gather(tree, &losses);
     struct cursor cursor = cursor_over(&losses);
     snprintf(result->message, sizeof result->message, "%s", cursor_text(&cursor));
@@ -215,22 +215,22 @@ static void report_losses(const struct tree *tree, const struct stream *stream,
     bytes_free(&losses);
 }
 
-bool tlog_convert_classic(const char *folder, const char *path, const struct tlog_team *team,
+bool tlog_convert_classic(const char *folder, const char *path, const struct tlog_ranks *ranks,
                           struct tlog_convert_result *result)
 {
     memset(result, 0, sizeof *result);
     sigset_t signals = hold_file_size_signal();
     struct failure failure = {""};
-    if (team->size > MOST_RANKS)
+    if (ranks->size > MOST_RANKS)
         fail(&failure, "%s cannot hold more than %d ranks", path, MOST_RANKS);
-    struct tree tree = tree_of(team, &failure);
+    struct tree tree = tree_of(ranks, &failure);
     struct path raw;
-    struct team_plan plan;
-    team_survey(&tree, path_format(&raw, "%s/" TLOG_RAW_FOLDER, folder), &plan);
-    team_share_plan(&tree, &plan);
+    struct shared_plan plan;
+    gather_surveys(&tree, path_format(&raw, "%s/" TLOG_RAW_FOLDER, folder), &plan);
+    scatter_plan(&tree, &plan);
 
     struct stream stream = {.sources = calloc(plan.survey.threads + 1, sizeof *stream.sources),
-                            .rank = (uint16_t)team->rank,
+                            .rank = (uint16_t)ranks->rank,
                             .clock = plan.own.clock,
                             .latest = -NEVER};
     if (!stream.sources)
@@ -242,7 +242,7 @@ bool tlog_convert_classic(const char *folder, const char *path, const struct tlo
 
     for (uint32_t thread = 0; thread < stream.threads; thread++)
         open_source(&stream.sources[thread], raw.text, stream.rank, thread);
-    if (team->rank == 0)
+    if (ranks->rank == 0)
         result->events = collect(&tree, &stream, path);
     else
         serve(&tree, &stream);
@@ -252,7 +252,7 @@ bool tlog_convert_classic(const char *folder, const char *path, const struct tlo
     for (uint32_t thread = 0; thread < stream.threads; thread++)
         tlog_log_close(&stream.sources[thread].log);
     free(stream.sources);
-    team_plan_free(&plan);
+    shared_plan_free(&plan);
     release_file_size_signal(&signals);
     return written;
 }

@@ -13,7 +13,7 @@ extern "C" {
 #define TLOG_CONVERT_EXPORT __attribute__((visibility("default")))
 
 /* The ranks of a job that convert together, each its own logs. */
-struct tlog_team {
+struct tlog_ranks {
     int rank;
     int size;
     /* Blocks until the data may be reused. Messages between two ranks keep their order. */
@@ -31,12 +31,12 @@ struct tlog_convert_result {
 
 /* Writes FOLDER/traces.otf2. Every rank calls it, also one that has no logs, and all get the same
  * answer: whether the archive was written. It leaves the raw logs alone. */
-TLOG_CONVERT_EXPORT bool tlog_convert_together(const char *folder, const struct tlog_team *team,
+TLOG_CONVERT_EXPORT bool tlog_convert_together(const char *folder, const struct tlog_ranks *ranks,
                                                struct tlog_convert_result *result);
 
 /* Writes the classic events of logs that are still open to PATH, on rank 0. Every rank calls it. */
 TLOG_CONVERT_EXPORT bool tlog_convert_classic(const char *folder, const char *path,
-                                              const struct tlog_team *team,
+                                              const struct tlog_ranks *ranks,
                                               struct tlog_convert_result *result);
 
 /* Gets a fraction from 0 to 1, and returns false to cancel. */

@@ -1,13 +1,13 @@
 /* Each rank converts its own logs. Definitions merge on their way up the tree, and the mappings
  * to rank 0's numbers come back down. */
 #include "libtrace/convert/archive.h"
-#include "libtrace/convert/team.h"
+#include "libtrace/convert/tree.h"
 
 #include <string.h>
 
 struct conversion {
     struct tree tree;
-    struct team_plan plan;
+    struct shared_plan plan;
     struct rank_job job;
     struct bytes reports;           /* of this rank and those below it */
     struct definitions definitions; /* likewise */
@@ -91,7 +91,7 @@ static bool has_any_log(const struct plan *plan)
     return false;
 }
 
-bool tlog_convert_together(const char *folder, const struct tlog_team *team,
+bool tlog_convert_together(const char *folder, const struct tlog_ranks *ranks,
                            struct tlog_convert_result *result)
 {
     memset(result, 0, sizeof *result);
@@ -101,28 +101,28 @@ bool tlog_convert_together(const char *folder, const struct tlog_team *team,
     struct path locations;
     struct symbols symbols = {0};
     struct staging staging = {.lock = -1};
-    struct conversion conversion = {.tree = tree_of(team, &failure)};
+    struct conversion conversion = {.tree = tree_of(ranks, &failure)};
     conversion.job = (struct rank_job){
         .raw = path_format(&raw, "%s/" TLOG_RAW_FOLDER, folder),
         .locations = path_format(&locations, "%s/" STAGED_LOCATIONS, folder),
-        .rank = (uint32_t)team->rank,
+        .rank = (uint32_t)ranks->rank,
         .survey = &conversion.plan.survey,
         .plan = &conversion.plan.own,
         .symbols = &symbols,
     };
 
-    team_survey(&conversion.tree, raw.text, &conversion.plan);
-    if (team->rank == 0 && !failed(&failure) && !has_any_log(&conversion.plan.all))
+    gather_surveys(&conversion.tree, raw.text, &conversion.plan);
+    if (ranks->rank == 0 && !failed(&failure) && !has_any_log(&conversion.plan.all))
         fail(&failure, "no rank left a log in %s", raw.text);
-    if (team->rank == 0 && !failed(&failure))
+    if (ranks->rank == 0 && !failed(&failure))
         staging_begin(&staging, folder, &failure);
-    team_share_plan(&conversion.tree, &conversion.plan);
+    scatter_plan(&conversion.tree, &conversion.plan);
     convert_and_send_up(&conversion);
     size_t largest = largest_of_all(&conversion.tree, hand_down_mappings(&conversion));
 
     struct archive archive = {&conversion.plan.all, &conversion.definitions, &conversion.reports,
                               largest};
-    if (team->rank == 0 && !failed(&failure))
+    if (ranks->rank == 0 && !failed(&failure))
         archive_finish(&archive, &staging, result, &failure);
     staging_end(&staging);
     bool written = tree_conclude(&conversion.tree, result);
@@ -130,7 +130,7 @@ bool tlog_convert_together(const char *folder, const struct tlog_team *team,
     bytes_free(&conversion.own_mapping);
     bytes_free(&conversion.reports);
     definitions_free(&conversion.definitions);
-    team_plan_free(&conversion.plan);
+    shared_plan_free(&conversion.plan);
     symbols_free(&symbols);
     release_file_size_signal(&signals);
     return written;

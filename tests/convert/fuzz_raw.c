@@ -34,9 +34,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     /* The other rank is sound, so there is always an archive. */
     struct tlog_convert_result result;
-    const struct tlog_team team = {.size = 1};
+    const struct tlog_ranks job = {.size = 1};
     if (!tlog_convert_alone(".", ".", NULL, NULL, &result) ||
-        !tlog_convert_classic(".", "trace.log", &team, &result))
+        !tlog_convert_classic(".", "trace.log", &job, &result))
         abort();
     folder_teardown();
     return 0;

@@ -114,7 +114,7 @@ int main(void)
     } parts[] = {
         {"encoding", add_encoding_tests}, {"events", add_event_tests},
         {"user", add_user_event_tests},   {"clocks", add_clock_tests},
-        {"recovery", add_recovery_tests}, {"team", add_team_tests},
+        {"recovery", add_recovery_tests}, {"together", add_together_tests},
         {"damage", add_damage_tests},
     };
     check_set_max_msg_size(1 << 16);

@@ -1,7 +1,7 @@
 /* The MPI calls of a replica. */
+#include "wrappers/job_comm.h"
 #include "wrappers/reference/layout.h"
 #include "wrappers/reference/replica.h"
-#include "wrappers/team.h"
 
 #include <stdlib.h>
 
@@ -89,7 +89,7 @@ int tlog_replica_start(const struct tlog_replica *replica, MPI_Request *request)
 
 static bool is_world(const struct tlog_group *group)
 {
-    return group->size == (uint32_t)tlog_team()->size && group->run_count == 1 &&
+    return group->size == (uint32_t)tlog_job_ranks()->size && group->run_count == 1 &&
            group->runs[0].first == 0;
 }
 
@@ -97,7 +97,7 @@ static MPI_Comm create_comm(const struct tlog_group *group)
 {
     MPI_Group world, members = MPI_GROUP_NULL;
     MPI_Comm comm = MPI_COMM_NULL;
-    PMPI_Comm_group(tlog_team_comm(), &world);
+    PMPI_Comm_group(tlog_job_comm(), &world);
     int(*ranges)[3] = calloc(group->run_count, sizeof *ranges);
     for (uint32_t i = 0; ranges && i < group->run_count; i++) {
         const struct tlog_rank_run *run = &group->runs[i];
@@ -107,7 +107,7 @@ static MPI_Comm create_comm(const struct tlog_group *group)
     }
     if (ranges &&
         PMPI_Group_range_incl(world, (int)group->run_count, ranges, &members) == MPI_SUCCESS) {
-        if (PMPI_Comm_create_group(tlog_team_comm(), members, TLOG_TAG_PING, &comm) == MPI_SUCCESS)
+        if (PMPI_Comm_create_group(tlog_job_comm(), members, TLOG_TAG_PING, &comm) == MPI_SUCCESS)
             PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
         else
             comm = MPI_COMM_NULL;
@@ -142,7 +142,7 @@ bool tlog_replica_connect(struct tlog_replica *replicas, uint32_t index)
 {
     struct tlog_replica *replica = &replicas[index];
     const struct tlog_group *group = replica->transfer->group;
-    replica->comm = !group || is_world(group) ? tlog_team_comm() : MPI_COMM_NULL;
+    replica->comm = !group || is_world(group) ? tlog_job_comm() : MPI_COMM_NULL;
     for (uint32_t i = 0; i < index && replica->comm == MPI_COMM_NULL; i++)
         if (replicas[i].transfer->group == group && !has_neighbors(&replicas[i]))
             replica->comm = replicas[i].comm;

@@ -4,8 +4,8 @@
 #include "libtrace/record/folder.h"
 #include "libtrace/record/host.h"
 #include "libtrace/record/shield.h"
+#include "wrappers/job_comm.h"
 #include "wrappers/reference/parcels.h"
-#include "wrappers/team.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -32,7 +32,7 @@ static size_t add_entries(const struct tlog_patterns *patterns, const struct tlo
     *entries = (struct tlog_reference_entry){
         .signature = pattern->signature,
         .nanoseconds = is_measured ? pattern->reference : 0,
-        .rank = (uint32_t)tlog_team()->rank,
+        .rank = (uint32_t)tlog_job_ranks()->rank,
         .example = TLOG_AT_ANY_SITE,
         .outcome = pattern->lost_a_variant ? TLOG_REFERENCE_AMBIGUOUS : pattern->outcome};
     if (pattern->use_count > TLOG_MOST_USES || pattern->lost_a_variant ||
@@ -79,7 +79,7 @@ static uint64_t hash_anchor(void)
 static void write_file(const struct tlog_parcels *parcels, uint64_t began)
 {
     struct tlog_references_header header = {.version = TLOG_REFERENCES_VERSION,
-                                            .ranks = (uint32_t)tlog_team()->size,
+                                            .ranks = (uint32_t)tlog_job_ranks()->size,
                                             .entries = parcels->total /
                                                        sizeof(struct tlog_reference_entry),
                                             .anchor = hash_anchor(),
@@ -109,7 +109,8 @@ void tlog_write_results(const struct tlog_patterns *patterns, uint64_t began)
     struct tlog_reference_entry *entries = malloc((most + 1) * sizeof *entries);
     size_t count = entries && patterns ? list_entries(patterns, entries) : 0;
     struct tlog_parcels parcels;
-    if (tlog_gather_parcels(entries, count * sizeof *entries, &parcels) && tlog_team()->rank == 0)
+    if (tlog_gather_parcels(entries, count * sizeof *entries, &parcels) &&
+        tlog_job_ranks()->rank == 0)
         write_file(&parcels, began);
     tlog_parcels_free(&parcels);
     free(entries);

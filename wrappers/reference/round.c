@@ -1,9 +1,9 @@
 #include "wrappers/reference/round.h"
 
 #include "libtrace/record/clock.h"
+#include "wrappers/job_comm.h"
 #include "wrappers/reference/pages.h"
 #include "wrappers/reference/replica.h"
-#include "wrappers/team.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -26,7 +26,7 @@ enum vote { CONTENT, GO_ON, NO_MORE, STOP };
 
 static enum tlog_reference_outcome agree(enum tlog_reference_outcome outcome)
 {
-    return (enum tlog_reference_outcome)tlog_team_max((int)outcome);
+    return (enum tlog_reference_outcome)tlog_job_max((int)outcome);
 }
 
 /* Receives come first, as in most programs; collectives must keep the planner's order. */
@@ -181,10 +181,10 @@ static int vote(const struct round *round, uint64_t *times, unsigned done, uint6
 static int count_votes(const struct round *round, int own)
 {
     if (round->limits->shares_cores)
-        return tlog_team_max(own);
+        return tlog_job_max(own);
     int highest = own;
     MPI_Request request = MPI_REQUEST_NULL;
-    PMPI_Iallreduce(&own, &highest, 1, MPI_INT, MPI_MAX, tlog_team_comm(), &request);
+    PMPI_Iallreduce(&own, &highest, 1, MPI_INT, MPI_MAX, tlog_job_comm(), &request);
     PMPI_Wait(&request, MPI_STATUS_IGNORE);
     return highest;
 }

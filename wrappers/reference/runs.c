@@ -1,13 +1,13 @@
 #include "wrappers/reference/runs.h"
 
 #include "libtrace/record/clock.h"
+#include "wrappers/job_comm.h"
 #include "wrappers/reference/logs.h"
 #include "wrappers/reference/parcels.h"
 #include "wrappers/reference/results.h"
 #include "wrappers/reference/round.h"
 #include "wrappers/reference/scratch.h"
 #include "wrappers/request_table.h"
-#include "wrappers/team.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -35,7 +35,7 @@ static bool has_time_to_plan(void)
 /* Replaces the offers with the orders; on failure, with no data. */
 static void plan(struct tlog_parcels *parcels)
 {
-    uint32_t ranks = (uint32_t)tlog_team()->size;
+    uint32_t ranks = (uint32_t)tlog_job_ranks()->size;
     const struct tlog_offer **offers = calloc(ranks, sizeof(struct tlog_offer *));
     struct tlog_orders **orders = calloc(ranks, sizeof(struct tlog_orders *));
     for (uint32_t rank = 0; offers && rank < ranks; rank++)
@@ -60,7 +60,7 @@ static struct tlog_orders *get_orders(const struct tlog_own_offer *own)
     struct tlog_parcels parcels;
     struct tlog_orders *orders = NULL;
     if (tlog_gather_parcels(own->offer, own->size, &parcels)) {
-        if (tlog_team()->rank == 0)
+        if (tlog_job_ranks()->rank == 0)
             plan(&parcels);
         orders = tlog_scatter_parcels(&parcels);
     }
@@ -96,7 +96,7 @@ static void follow(const struct tlog_orders *orders, struct tlog_own_offer *own,
         if (end > first && steps[first].measured)
             keep_outcome(own->patterns[steps[first].pattern], outcome, reference);
         if (has_time && outcome == TLOG_REFERENCE_NO_TIME)
-            has_time = !tlog_team_max(tlog_clock_monotonic() > deadline);
+            has_time = !tlog_job_max(tlog_clock_monotonic() > deadline);
     }
 }
 
@@ -117,7 +117,7 @@ void tlog_run_references(void)
     int wish = !tlog_run.settings.reference ? REFUSED
                : tlog_requests_were_made()  ? NEEDED
                                             : NOT_NEEDED;
-    if (tlog_team_max(wish) != NEEDED)
+    if (tlog_job_max(wish) != NEEDED)
         return;
 
     /* The last fifth of the time is for repetitions that take longer than expected. */

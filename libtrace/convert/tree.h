@@ -1,7 +1,7 @@
 /* Exchanges along a binomial tree. Every rank takes part in each, whatever has failed: a failure
  * travels in place of the data. */
-#ifndef TLOG_CONVERT_TEAM_H
-#define TLOG_CONVERT_TEAM_H
+#ifndef TLOG_CONVERT_TREE_H
+#define TLOG_CONVERT_TREE_H
 
 #include "libtrace/convert/plan.h"
 #include "libtrace/convert/system.h"
@@ -9,14 +9,14 @@
 enum { MOST_CHILDREN = 31 };
 
 struct tree {
-    const struct tlog_team *team;
+    const struct tlog_ranks *ranks;
     struct failure *failure;
     int parent; /* -1 on rank 0 */
     int child_count;
     int children[MOST_CHILDREN + 1]; /* ascending; then the rank after the last one below us */
 };
 
-struct tree tree_of(const struct tlog_team *team, struct failure *failure);
+struct tree tree_of(const struct tlog_ranks *ranks, struct failure *failure);
 
 /* A message ends in a byte that tree_send adds and takes away again. */
 void tree_send(const struct tree *tree, int to, struct bytes *message);
@@ -32,7 +32,7 @@ void tree_broadcast(const struct tree *tree, void *data, size_t size);
 bool tree_conclude(const struct tree *tree, struct tlog_convert_result *result);
 
 /* What the ranks know once they have planned together. `all` and `surveys` are rank 0's. */
-struct team_plan {
+struct shared_plan {
     struct survey survey;
     struct rank_plan own;
     struct plan all;
@@ -40,8 +40,8 @@ struct team_plan {
 };
 
 /* In between, rank 0 can prepare what the others will need, or fail. */
-void team_survey(const struct tree *tree, const char *raw, struct team_plan *plan);
-void team_share_plan(const struct tree *tree, struct team_plan *plan);
-void team_plan_free(struct team_plan *plan);
+void gather_surveys(const struct tree *tree, const char *raw, struct shared_plan *plan);
+void scatter_plan(const struct tree *tree, struct shared_plan *plan);
+void shared_plan_free(struct shared_plan *plan);
 
 #endif

@@ -1,4 +1,4 @@
-#include "wrappers/team.h"
+#include "wrappers/job_comm.h"
 
 #include "libtrace/record/shield.h"
 
@@ -9,7 +9,7 @@
 enum { SPINS = 64, YIELDS = 2000, NAP_NS = 100000, PATIENCE_S = 10 };
 
 static MPI_Comm comm;
-static struct tlog_team team;
+static struct tlog_ranks ranks;
 
 static void back_off(unsigned attempt)
 {
@@ -19,7 +19,7 @@ static void back_off(unsigned attempt)
         sched_yield();
 }
 
-void tlog_team_wait(MPI_Request *request)
+void tlog_job_wait(MPI_Request *request)
 {
     int done = 0;
     for (unsigned attempt = 0; PMPI_Test(request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;
@@ -30,7 +30,7 @@ void tlog_team_wait(MPI_Request *request)
 static void wait_if_started(int error, MPI_Request *request)
 {
     if (error == MPI_SUCCESS)
-        tlog_team_wait(request);
+        tlog_job_wait(request);
 }
 
 static void send_data(int to, const void *data, size_t size)
@@ -76,49 +76,49 @@ static void wait_for_all_ranks(MPI_Request *request, const char *function, const
     if (rank == 0 || rank == size - 1)
         tlog_say("rank %d has waited %d s in %s for the other ranks, and goes on waiting. %s", rank,
                  PATIENCE_S, function, advice);
-    tlog_team_wait(request);
+    tlog_job_wait(request);
 }
 
-bool tlog_team_open(void)
+bool tlog_job_comm_open(void)
 {
     MPI_Request request;
-    if (team.size > 0)
+    if (ranks.size > 0)
         return true;
     if (PMPI_Comm_idup(MPI_COMM_WORLD, &comm, &request) != MPI_SUCCESS)
         return false;
     wait_for_all_ranks(&request, "MPI_Init",
                        "If only some ranks are traced, run them with TLOG_SYNC=off.");
     PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-    team = (struct tlog_team){.send = send_data, .receive = receive_data};
-    PMPI_Comm_rank(comm, &team.rank);
-    PMPI_Comm_size(comm, &team.size);
+    ranks = (struct tlog_ranks){.send = send_data, .receive = receive_data};
+    PMPI_Comm_rank(comm, &ranks.rank);
+    PMPI_Comm_size(comm, &ranks.size);
     return true;
 }
 
-void tlog_team_close(void)
+void tlog_job_comm_close(void)
 {
-    if (team.size > 0)
+    if (ranks.size > 0)
         PMPI_Comm_free(&comm);
-    team.size = 0;
+    ranks.size = 0;
 }
 
-const struct tlog_team *tlog_team(void)
+const struct tlog_ranks *tlog_job_ranks(void)
 {
-    return team.size > 0 ? &team : NULL;
+    return ranks.size > 0 ? &ranks : NULL;
 }
 
-MPI_Comm tlog_team_comm(void)
+MPI_Comm tlog_job_comm(void)
 {
     return comm;
 }
 
-void tlog_team_barrier(void)
+void tlog_job_barrier(void)
 {
     MPI_Request request;
     wait_if_started(PMPI_Ibarrier(comm, &request), &request);
 }
 
-int tlog_team_max(int value)
+int tlog_job_max(int value)
 {
     MPI_Request request;
     int result = value;
@@ -127,7 +127,7 @@ int tlog_team_max(int value)
     return result;
 }
 
-int tlog_team_max_or_advise(int value, const char *function, const char *advice)
+int tlog_job_max_or_advise(int value, const char *function, const char *advice)
 {
     MPI_Request request;
     int result = value;
@@ -136,17 +136,17 @@ int tlog_team_max_or_advise(int value, const char *function, const char *advice)
     return result;
 }
 
-void tlog_team_broadcast(void *data, int size)
+void tlog_job_broadcast(void *data, int size)
 {
     MPI_Request request;
     wait_if_started(PMPI_Ibcast(data, size, MPI_BYTE, 0, comm, &request), &request);
 }
 
-void tlog_team_say(const char *text)
+void tlog_job_say(const char *text)
 {
-    int precedence = *text ? team.size - team.rank : 0;
+    int precedence = *text ? ranks.size - ranks.rank : 0;
     bool speaks =
-        team.size > 0 ? tlog_team_max(precedence) == precedence : tlog_run.facts.rank == 0;
+        ranks.size > 0 ? tlog_job_max(precedence) == precedence : tlog_run.facts.rank == 0;
     if (*text && speaks)
         tlog_say("%s", text);
 }

@@ -1,18 +1,18 @@
-#include "libtrace/convert/team.h"
+#include "libtrace/convert/tree.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { ENDS_DATA = 1, ENDS_FAILURE = 0 };
 
-struct tree tree_of(const struct tlog_team *team, struct failure *failure)
+struct tree tree_of(const struct tlog_ranks *ranks, struct failure *failure)
 {
-    int rank = team->rank;
-    struct tree tree = {team, failure, rank ? rank & (rank - 1) : -1, 0, {0}};
+    int rank = ranks->rank;
+    struct tree tree = {ranks, failure, rank ? rank & (rank - 1) : -1, 0, {0}};
     int64_t step = 1;
-    for (; !(rank & step) && rank + step < team->size; step *= 2)
+    for (; !(rank & step) && rank + step < ranks->size; step *= 2)
         tree.children[tree.child_count++] = (int)(rank + step);
-    tree.children[tree.child_count] = rank + step < team->size ? (int)(rank + step) : team->size;
+    tree.children[tree.child_count] = rank + step < ranks->size ? (int)(rank + step) : ranks->size;
     return tree;
 }
 
@@ -22,9 +22,9 @@ void tree_send(const struct tree *tree, int to, struct bytes *message)
     if (message->failed)
         fail_for_memory(tree->failure);
     if (failed(tree->failure))
-        tree->team->send(to, tree->failure->text, strlen(tree->failure->text) + 1);
+        tree->ranks->send(to, tree->failure->text, strlen(tree->failure->text) + 1);
     else
-        tree->team->send(to, message->data, message->size);
+        tree->ranks->send(to, message->data, message->size);
     if (!message->failed)
         message->size--;
 }
@@ -32,7 +32,7 @@ void tree_send(const struct tree *tree, int to, struct bytes *message)
 struct bytes tree_receive(const struct tree *tree, int from)
 {
     struct bytes message = {0};
-    message.data = tree->team->receive(from, &message.size);
+    message.data = tree->ranks->receive(from, &message.size);
     message.capacity = message.size;
     if (!message.data || !message.size)
         fail_for_memory(tree->failure);
@@ -76,7 +76,7 @@ bool tree_conclude(const struct tree *tree, struct tlog_convert_result *result)
 {
     size_t size = 0;
     if (tree->parent >= 0) {
-        void *data = tree->team->receive(tree->parent, &size);
+        void *data = tree->ranks->receive(tree->parent, &size);
         if (data && size <= sizeof *result)
             memcpy(result, data, size);
         free(data);
@@ -84,25 +84,25 @@ bool tree_conclude(const struct tree *tree, struct tlog_convert_result *result)
         size = sizeof *result - !conclude(result, tree->failure);
     }
     for (int index = tree->child_count; index-- > 0;)
-        tree->team->send(tree->children[index], result, size);
+        tree->ranks->send(tree->children[index], result, size);
     return size == sizeof *result;
 }
 
-void team_survey(const struct tree *tree, const char *raw, struct team_plan *plan)
+void gather_surveys(const struct tree *tree, const char *raw, struct shared_plan *plan)
 {
     memset(plan, 0, sizeof *plan);
-    survey_rank(raw, (uint32_t)tree->team->rank, &plan->survey, NULL);
+    survey_rank(raw, (uint32_t)tree->ranks->rank, &plan->survey, NULL);
     bytes_add(&plan->surveys, &plan->survey, sizeof plan->survey);
     tree_gather(tree, &plan->surveys);
     if (tree->parent >= 0)
         bytes_free(&plan->surveys);
     else if (!failed(tree->failure) &&
              !plan_make(&plan->all, (const struct survey *)plan->surveys.data,
-                        (uint32_t)tree->team->size, true))
+                        (uint32_t)tree->ranks->size, true))
         fail_for_memory(tree->failure);
 }
 
-void team_share_plan(const struct tree *tree, struct team_plan *plan)
+void scatter_plan(const struct tree *tree, struct shared_plan *plan)
 {
     struct bytes received = {0};
     const struct rank_plan *plans = plan->all.of_rank; /* from this rank on */
@@ -116,7 +116,7 @@ void team_share_plan(const struct tree *tree, struct team_plan *plan)
         int child = tree->children[index];
         struct bytes part = {0};
         if (!failed(tree->failure))
-            bytes_add(&part, plans + (child - tree->team->rank),
+            bytes_add(&part, plans + (child - tree->ranks->rank),
                       (size_t)(tree->children[index + 1] - child) * sizeof *plans);
         tree_send(tree, child, &part);
         bytes_free(&part);
@@ -124,7 +124,7 @@ void team_share_plan(const struct tree *tree, struct team_plan *plan)
     bytes_free(&received);
 }
 
-void team_plan_free(struct team_plan *plan)
+void shared_plan_free(struct shared_plan *plan)
 {
     plan_free(&plan->all);
     bytes_free(&plan->surveys);

@@ -8,7 +8,7 @@ enum { MOST_RANKS = 37 };
 
 static struct player {
     pthread_t thread;
-    struct tlog_team team;
+    struct tlog_ranks job;
     const char *folder;
     const void *data; /* on offer to rank `to` */
     size_t size;
@@ -42,7 +42,7 @@ static void *receive_from(int from, size_t *size)
 {
     struct player *sender = &players[from];
     pthread_mutex_lock(&lock);
-    while (!sender->data || sender->to != self->team.rank)
+    while (!sender->data || sender->to != self->job.rank)
         pthread_cond_wait(&changed, &lock);
     *size = sender->size;
     void *data = messages++ == message_without_memory ? NULL : malloc(*size);
@@ -59,8 +59,8 @@ static void *play(void *player)
 {
     self = player;
     self->written =
-        classic_path ? tlog_convert_classic(self->folder, classic_path, &self->team, &self->result)
-                     : tlog_convert_together(self->folder, &self->team, &self->result);
+        classic_path ? tlog_convert_classic(self->folder, classic_path, &self->job, &self->result)
+                     : tlog_convert_together(self->folder, &self->job, &self->result);
     return NULL;
 }
 
@@ -70,7 +70,7 @@ static bool play_all(int ranks)
     messages = 0;
     for (int rank = 0; rank < ranks; rank++) {
         const char *folder = rank % 2 ? "raw/.." : ".";
-        players[rank] = (struct player){.team = {rank, ranks, send_to, receive_from},
+        players[rank] = (struct player){.job = {rank, ranks, send_to, receive_from},
                                         .folder = rank == blind_rank ? "unseen" : folder};
     }
     for (int rank = 0; rank < ranks; rank++)
@@ -192,7 +192,7 @@ static void reset(void)
     message_without_memory = blind_rank = -1;
 }
 
-void add_team_tests(TCase *tests)
+void add_together_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, reset, NULL);
     tcase_add_loop_test(tests, together_gives_what_alone_gives, 0, 5);

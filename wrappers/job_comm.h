@@ -1,0 +1,27 @@
+/* The tracer's own traffic, on a communicator that the program never sees. */
+#ifndef TLOG_WRAPPERS_JOB_COMM_H
+#define TLOG_WRAPPERS_JOB_COMM_H
+
+#include "libtrace/convert/convert.h"
+#include "wrappers/mpi_thread.h"
+
+enum tlog_job_tag { TLOG_TAG_DATA = 1, TLOG_TAG_PING = 2, TLOG_TAG_FIRST_FREE = 3 };
+
+/* Collective over MPI_COMM_WORLD, unless it is open already. */
+bool tlog_job_comm_open(void);
+void tlog_job_comm_close(void);
+/* NULL while it is closed. */
+const struct tlog_ranks *tlog_job_ranks(void);
+MPI_Comm tlog_job_comm(void);
+
+/* Gives the core away while it waits: MPI's own waits spin, and starve ranks that share a core. */
+void tlog_job_wait(MPI_Request *request);
+void tlog_job_barrier(void);
+int tlog_job_max(int value);
+/* The same, with a message if the wait in `function` is long. */
+int tlog_job_max_or_advise(int value, const char *function, const char *advice);
+void tlog_job_broadcast(void *data, int size);
+/* The lowest rank whose text is not empty says it. While it is closed, rank 0 says its own. */
+void tlog_job_say(const char *text);
+
+#endif
