@@ -2,6 +2,7 @@
 // load_trace(), so any number of threads may read it.
 #pragma once
 
+#include "analysis/base/processes.h"
 #include "analysis/model/counters.h"
 #include "analysis/model/definitions.h"
 #include "analysis/model/operation.h"
@@ -79,7 +80,8 @@ struct Trace {
     std::vector<OperationId> collective_members; // none for a member that is missing
     std::vector<OpenCall> open_calls;            // by thread
 
-    std::shared_ptr<const ReferenceFile> references; // null without reference runs
+    std::shared_ptr<Processes> processes = one_process(); // that analyse it: see spread.h
+    std::shared_ptr<const ReferenceFile> references;      // null without reference runs
 
     std::uint64_t matched_messages = 0;
     Counters counters;
