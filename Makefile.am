@@ -58,6 +58,7 @@ include tests/convert/fragment.am
 include tests/analysis/fragment.am
 include tests/overlap/fragment.am
 include tests/cli/fragment.am
+include tests/hosts/fragment.am
 include tests/names/fragment.am
 include tests/iterations/fragment.am
 include tests/openmp/fragment.am

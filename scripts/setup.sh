@@ -15,7 +15,7 @@ BUILD_PACKAGES=(
 )
 TEST_PACKAGES=(
     check doctest-dev python3-pytest python3-otf2 otf2-tools gfortran faketime netpipe-mpich2
-    xvfb xdotool clang libomp-dev python3-pip
+    xvfb xdotool clang libomp-dev python3-pip iproute2
 )
 export SOURCE BUILD PREFIX JOBS BUILD_PACKAGES TEST_PACKAGES
 

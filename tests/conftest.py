@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+from cluster import Cluster, Unavailable
 from support import Product
 
 
@@ -13,6 +14,20 @@ def product(tmp_path_factory):
     if not prefix:
         pytest.exit("set TLOG_TEST_PREFIX to an installed tlog, or run scripts/check", 2)
     return Product(Path(prefix), tmp_path_factory.mktemp("programs"))
+
+
+@pytest.fixture(scope="session")
+def cluster(product, tmp_path_factory):
+    if os.geteuid() != 0:
+        pytest.skip("test hosts need root")
+    hosts = Cluster(product, tmp_path_factory.mktemp("cluster"))
+    try:
+        hosts.start()
+        yield hosts
+    except Unavailable as error:
+        pytest.skip(f"test hosts need namespaces: {error}")
+    finally:
+        hosts.stop()
 
 
 @pytest.fixture(scope="session")
