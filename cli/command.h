@@ -49,7 +49,7 @@ struct Command {
     std::vector<Option> options;
     std::string examples;
     std::function<int(const Arguments &)> action;
-    // The operand and all that follows it are a program's command line. All options take values.
+    // The operand and all that follows it are a program's command line.
     bool launches_program = false;
     bool needs_operand = true;
     std::string second_operand = {};

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/program_words.h"
 #include "cli/terminal.h"
 #include "config.h"
 
@@ -10,6 +11,13 @@ namespace tlog::cli
 {
 namespace
 {
+
+// The shell leaves the tilde of --dir=~/runs as it is.
+std::string with_home(const std::string &path)
+{
+    const char *home = std::getenv("HOME");
+    return home && (path == "~" || path.starts_with("~/")) ? home + path.substr(1) : path;
+}
 
 void declare(CLI::App &app, const Command &command, Arguments &arguments)
 {
@@ -31,8 +39,10 @@ void declare(CLI::App &app, const Command &command, Arguments &arguments)
     for (const Option &option : command.options) {
         const std::string names =
             option.short_name.empty() ? option.name : option.short_name + "," + option.name;
-        const auto store = [&arguments, name = option.name](const std::string &value) {
-            arguments.options[name] = value;
+        const bool is_path =
+            option.value == "FILE" || option.value == "FOLDER" || option.value == "TRACE";
+        const auto store = [&arguments, is_path, name = option.name](const std::string &value) {
+            arguments.options[name] = is_path ? with_home(value) : value;
         };
         if (option.value.empty())
             parser->add_flag_callback(
@@ -44,20 +54,13 @@ void declare(CLI::App &app, const Command &command, Arguments &arguments)
     }
 }
 
-// Where the launched program's name stands. The parser must not see what follows it.
-int program_index(int argc, char **argv)
+// A mistyped option's value is taken for the trace, so the parser would blame the trace.
+std::string complaint(const CLI::App &app, const CLI::ParseError &error)
 {
-    int index = 2;
-    while (index < argc && argv[index][0] == '-') {
-        const std::string_view word = argv[index++];
-        if (word == "--")
-            break;
-        const bool is_long = word.starts_with("--");
-        const bool has_value = is_long ? word.find('=') != word.npos : word.size() > 2;
-        if (!has_value && word != "-h" && word != "--help")
-            index++;
-    }
-    return std::min(index, argc);
+    for (const std::string &word : app.remaining(true))
+        if (word.starts_with('-') && word != "--")
+            return "there is no option " + word.substr(0, word.find('='));
+    return error.what();
 }
 
 int dispatch(int argc, char **argv, std::string &help_command)
@@ -85,12 +88,11 @@ int dispatch(int argc, char **argv, std::string &help_command)
     const auto chosen = std::find_if(commands.begin(), commands.end(), [&](const Command &command) {
         return command.name == argv[1];
     });
+    std::vector<std::string> words(argv + 1, argv + argc);
     if (chosen != commands.end()) {
         help_command += " " + chosen->name;
         if (chosen->launches_program) {
-            const int index = program_index(argc, argv);
-            arguments.program = argv + index;
-            argc = std::min(argc, index + 1);
+            words = split_off_program(*chosen, argv, arguments.program);
         } else {
             // A size limit on files should give an error message, like a full disk.
             std::signal(SIGXFSZ, SIG_IGN);
@@ -100,11 +102,12 @@ int dispatch(int argc, char **argv, std::string &help_command)
     }
 
     try {
-        app.parse(argc, argv);
+        std::reverse(words.begin(), words.end());
+        app.parse(words);
     } catch (const CLI::Success &request) {
         return app.exit(request);
     } catch (const CLI::ParseError &error) {
-        throw UsageError(error.what());
+        throw UsageError(complaint(app, error));
     }
     if (chosen == commands.end())
         throw UsageError("the command must come first");

@@ -22,6 +22,9 @@ struct Quantity {
     bool is_whole = false;
 };
 
+// K, KB and KiB all stand for 1024, as in TLOG_MAX_SIZE.
+std::vector<Unit> size_units();
+
 double parse_quantity(const std::string &option, std::string_view text, const Quantity &quantity);
 
 // Empty if the option was not given.

@@ -2,35 +2,17 @@
 
 #include "analysis/model/lookup.h"
 #include "analysis/names/demangle.h"
+#include "analysis/wording/input.h"
 #include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 namespace tlog::cli
 {
 namespace
 {
-
-constexpr RankId highest_rank = (1 << 24) - 1;
-
-// Takes a number off the front of the text.
-template <class Number>
-bool take(std::string_view &text, Number &number)
-{
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    text.remove_prefix(end - text.data());
-    return error == std::errc();
-}
-
-bool skip(std::string_view &text, char sign)
-{
-    const bool found = text.starts_with(sign);
-    text.remove_prefix(found);
-    return found;
-}
 
 Time parse_time(const std::string &option, const std::string &text)
 {
@@ -41,28 +23,14 @@ Time parse_time(const std::string &option, const std::string &text)
 
 std::vector<RankId> parse_ranks(const std::string &text)
 {
-    std::vector<std::pair<RankId, RankId>> runs;
-    std::string_view rest = text;
-    bool valid = true;
-    do {
-        int first = 0;
-        valid = take(rest, first);
-        int last = first;
-        if (valid && skip(rest, '-'))
-            valid = take(rest, last);
-        valid = valid && first >= 0 && first <= last && last <= highest_rank;
-        runs.emplace_back(first, last);
-    } while (valid && skip(rest, ','));
-    if (!valid || !rest.empty())
-        throw UsageError(fmt::format("--ranks takes a list such as 0-3,8, not '{}'", text));
-
-    std::sort(runs.begin(), runs.end());
-    std::vector<RankId> ranks;
-    for (const auto &[first, last] : runs)
-        for (RankId rank = ranks.empty() ? first : std::max<RankId>(first, ranks.back() + 1);
-             rank <= last; rank++)
-            ranks.push_back(rank);
-    return ranks;
+    std::string cause = "name at least one";
+    try {
+        if (auto ranks = wording::read_ranks(text); !ranks.empty())
+            return ranks;
+    } catch (const std::invalid_argument &error) {
+        cause = error.what();
+    }
+    throw UsageError(fmt::format("--ranks cannot take '{}': {}", text, cause));
 }
 
 std::string known_regions(const Trace &trace)

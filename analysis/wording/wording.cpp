@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <cmath>
 
 namespace tlog::wording
@@ -88,20 +87,6 @@ std::string ranks(std::span<const RankId> sorted)
     if (first < sorted.size())
         text += fmt::format(" and {} more", number(sorted.size() - first));
     return text;
-}
-
-std::optional<Time> read_time(std::string_view text)
-{
-    double value = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    text.remove_prefix(end - text.data());
-    const std::pair<std::string_view, double> units[] = {
-        {"", 1e9}, {"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"ns", 1}};
-    for (const auto &[name, nanoseconds] : units)
-        if (error == std::errc() && text == name && value >= 0 &&
-            value * nanoseconds < static_cast<double>(forever))
-            return std::llround(value * nanoseconds);
-    return {};
 }
 
 std::string capitalized(std::string text)

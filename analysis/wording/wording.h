@@ -15,9 +15,6 @@ std::string percent(double fraction);                            // "42 %", "0.4
 std::string number(std::uint64_t count);                         // "1,234,567"
 std::string counted(std::uint64_t count, std::string_view noun); // "1 call", "2,000 calls"
 
-// A time as a user gives it: "1.5" is seconds, and "20ms", "3us" and "7ns" name their unit.
-std::optional<Time> read_time(std::string_view text);
-
 // Of sorted ranks: "rank 3", "ranks 0-2, 7", "ranks 0, 2, 4, 6 and 60 more".
 std::string ranks(std::span<const RankId> sorted);
 std::string capitalized(std::string text);

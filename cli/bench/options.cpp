@@ -1,9 +1,10 @@
 #include "cli/bench/options.h"
 
+#include "cli/quantity.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 namespace tlog::cli::bench
 {
@@ -25,17 +26,11 @@ std::vector<Option> with_bench_options(std::vector<Option> options)
 std::int64_t parse_count(const std::string &option, const std::string &text, std::int64_t least,
                          std::int64_t most)
 {
-    std::int64_t count = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-    const std::string unit = end;
-    const std::size_t power =
-        unit.size() == 1 ? std::string_view(" KMG").find(static_cast<char>(std::toupper(unit[0])))
-                         : unit.size() * 4;
-    if (error == std::errc() && power < 4 && count >= 0 && count <= most >> (10 * power) &&
-        count << (10 * power) >= least)
-        return count << (10 * power);
-    throw UsageError(
-        fmt::format("{} takes a whole number from {} to {}, not '{}'", option, least, most, text));
+    const std::string wanted = fmt::format("a whole number from {} to {}", least, most);
+    return static_cast<std::int64_t>(
+        parse_quantity(option, text,
+                       {wanted.c_str(), static_cast<double>(least), static_cast<double>(most),
+                        size_units(), true}));
 }
 
 std::int64_t count_option(const Arguments &arguments, const std::string &option,

@@ -29,11 +29,7 @@ void refuse(const Arguments &arguments, Names options, const char *reason)
 
 Quantity byte_count(double most)
 {
-    return {"a size such as 512 or 8KiB",
-            0,
-            most,
-            {{"", 1}, {"B", 1}, {"KiB", 1 << 10}, {"MiB", 1 << 20}, {"GiB", 1 << 30}},
-            true};
+    return {"a size such as 512 or 8KiB", 0, most, size_units(), true};
 }
 
 Quantity whole_number(const char *description, double least, double most)
@@ -46,7 +42,13 @@ Quantity time_span(const char *description, double least_s, double most_s)
     return {description,
             least_s,
             most_s,
-            {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"ns", 1e-9}, {"ps", 1e-12}}};
+            {{"", 1},
+             {"s", 1},
+             {"ms", 1e-3},
+             {"us", 1e-6},
+             {"\u00b5s", 1e-6},
+             {"ns", 1e-9},
+             {"ps", 1e-12}}};
 }
 
 template <class Number>

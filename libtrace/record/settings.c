@@ -20,16 +20,23 @@ void tlog_settings_complain(struct tlog_settings *settings, const char *name, co
              used ? "; " : "", name, value, remedy);
 }
 
-static const char *variable(const char *name)
+/* A job script that was saved on Windows ends each value with a carriage return. */
+static const char *variable(struct tlog_settings *settings, const char *name)
 {
     const char *value = getenv(name);
-    return value && *value ? value : NULL;
+    if (!value)
+        return NULL;
+    char *end = settings->value + snprintf(settings->value, MAX_FOLDER + 2, "%.*s", MAX_FOLDER + 1,
+                                           value + strspn(value, " \t"));
+    while (end > settings->value && isspace((unsigned char)end[-1]))
+        *--end = '\0';
+    return *settings->value ? settings->value : NULL;
 }
 
 static bool read_switch(struct tlog_settings *settings, const char *name, bool fallback)
 {
     static const char *const words[] = {"off", "on", "0", "1", "no", "yes", "false", "true"};
-    const char *value = variable(name);
+    const char *value = variable(settings, name);
     if (!value)
         return fallback;
     for (size_t index = 0; index < sizeof words / sizeof *words; index++)
@@ -43,7 +50,7 @@ static bool read_switch(struct tlog_settings *settings, const char *name, bool f
 
 static enum tlog_clock_choice read_clock(struct tlog_settings *settings)
 {
-    const char *value = variable("TLOG_CLOCK");
+    const char *value = variable(settings, "TLOG_CLOCK");
     if (!value || strcasecmp(value, "auto") == 0)
         return TLOG_CHOOSE_AUTO;
     if (strcasecmp(value, "tsc") == 0)
@@ -67,7 +74,7 @@ static const char *parse_number(const char *text, uint64_t *number)
 static unsigned read_call_path(struct tlog_settings *settings)
 {
     enum { USUAL_CALL_PATH = 64 };
-    const char *value = variable("TLOG_CALL_PATH");
+    const char *value = variable(settings, "TLOG_CALL_PATH");
     if (!value)
         return USUAL_CALL_PATH;
     uint64_t frames = 0;
@@ -83,7 +90,7 @@ static unsigned read_call_path(struct tlog_settings *settings)
 static unsigned read_sample_rate(struct tlog_settings *settings)
 {
     enum { DEFAULT_RATE = 250, HIGHEST_RATE = 10000 };
-    const char *value = variable("TLOG_SAMPLE");
+    const char *value = variable(settings, "TLOG_SAMPLE");
     if (!value || strcasecmp(value, "on") == 0)
         return DEFAULT_RATE;
     if (strcasecmp(value, "off") == 0)
@@ -113,26 +120,37 @@ static int unit_shift(const char *unit)
 
 static uint64_t read_max_size(struct tlog_settings *settings)
 {
-    const char *value = variable("TLOG_MAX_SIZE");
+    const char *value = variable(settings, "TLOG_MAX_SIZE");
     if (!value)
         return 0;
     uint64_t amount = 0;
-    const char *unit = parse_number(value, &amount);
+    const char *unit = *value == '.' ? value : parse_number(value, &amount);
+    /* Not by strtod, which follows the program's locale. */
+    double size = (double)amount, digit = 1;
+    if (unit && *unit == '.')
+        while (isdigit((unsigned char)*++unit))
+            size += (digit /= 10) * (*unit - '0');
     int shift = unit ? unit_shift(unit) : -1;
-    if (shift >= 0 && amount <= UINT64_MAX >> shift)
-        return amount << shift;
+    if (shift >= 0 && (size *= (double)(1ULL << shift)) < 0x1p63)
+        return (uint64_t)(size + 0.5);
     tlog_settings_complain(settings, "TLOG_MAX_SIZE", value,
-                           "is not a whole size such as 500M or 2G, using no limit");
+                           "is not a size such as 500M or 1.5G, using no limit");
     return 0;
 }
 
 static void read_folder(struct tlog_settings *settings, const char *name, char *folder)
 {
-    const char *value = variable(name);
-    if (value && strlen(value) > MAX_FOLDER)
+    const char *value = variable(settings, name);
+    if (!value)
+        return;
+    /* A shell leaves a quoted tilde as it is. */
+    const char *home = getenv("HOME");
+    bool is_at_home = home && value[0] == '~' && (value[1] == '/' || !value[1]);
+    if (snprintf(folder, PATH_MAX, "%s%s", is_at_home ? home : "", value + is_at_home) >
+        MAX_FOLDER) {
+        *folder = '\0';
         tlog_settings_complain(settings, name, value, "... is too long, using the default");
-    else if (value)
-        snprintf(folder, PATH_MAX, "%s", value);
+    }
 }
 
 void tlog_settings_read(struct tlog_settings *settings)

@@ -23,6 +23,7 @@ struct tlog_settings {
     uint64_t max_size;    /* 0: no limit */
     /* What was wrong, and what holds instead. Kept, so that one rank can say it for all. */
     char complaint[1024];
+    char value[PATH_MAX]; /* the one being read; a thread's stack may be too small for it */
 };
 
 void tlog_settings_read(struct tlog_settings *settings);

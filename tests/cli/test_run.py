@@ -28,6 +28,30 @@ def test_the_program_gets_its_arguments_as_they_are(tlog, before):
     )
 
 
+@pytest.mark.parametrize(
+    ("words", "value"),
+    [
+        (["--keep-raw", "/usr/bin/env"], "on"),
+        (["--keep-raw", "env", "A=b"], "on"),
+        (["--keep-raw", "--sync", "off", "env"], "on"),
+        (["--keep-raw", "--", "env"], "on"),
+        (["--keep-raw", "false", "env"], "false"),
+        (["--keep-raw", "perhaps", "env"], "perhaps"),
+    ],
+)
+def test_a_switch_needs_no_value(tlog, words, value):
+    assert environment(tlog("run", *words))["TLOG_KEEP_RAW"] == value
+
+
+def test_a_tilde_is_the_home_folder(tlog, product, tmp_path):
+    home = {"HOME": str(tmp_path)}
+    assert environment(tlog("run", "--dir=~/t", "env", env=home))["TLOG_DIR"] == f"{tmp_path}/t"
+    program = [product.build("examples/reductions.c"), 5]
+    product.trace("~/run\r", 2, program, cwd=tmp_path, settings=home)
+    tlog("report", "--output=~/report", tmp_path / "run", env=home, cwd=tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["report", "run"]
+
+
 def test_the_program_takes_the_place_of_tlog(tlog, product):
     script = f"echo $$; exec \"{product.tlog}\" run sh -c 'echo $$; exit 42'"
     done = run(["sh", "-c", script], check=False)
@@ -78,7 +102,11 @@ def test_a_wrong_setting_gives_one_message_and_the_program_runs(product, tmp_pat
         (["report", "--from", "nan", "x"], 2, "'nan'"),
         (["report", "--from", "2", "--to", "1", "x"], 2, "later than"),
         (["dump", "--ranks", "3-1", "x"], 2, "'3-1'"),
-        (["dump", "--ranks", "1,", "x"], 2, "'1,'"),
+        (["dump", "--ranks", "1;2", "x"], 2, "'1;2'"),
+        (["dump", "--ranks", " ", "x"], 2, "at least one"),
+        (["report", "--from", "1,5", "x"], 2, "'1,5'"),
+        (["report", "--notown", "lib", "x"], 2, "no option --notown"),
+        (["run", "--dir", "/bin/sh", "input"], 2, "--dir needs a value before the program /bin/sh"),
         (["export", "--format", "pdf", "x"], 2, "'pdf'"),
         (["report", "absent"], 1, "absent"),
         (["dump", "absent"], 1, "absent"),

@@ -107,7 +107,7 @@ def test_the_eager_limit_is_the_one_that_ucx_was_given(bench, product):
     ("arguments", "status", "message"),
     [
         (["--ranks-per-node", 1], 2, "at least two ranks"),
-        (["--max-size", "4 MB"], 2, "--max-size takes a whole number"),
+        (["--max-size", "4 miles"], 2, "--max-size takes a whole number"),
         (["-o", "no/such/folder.json"], 1, "cannot write no/such/folder.json"),
         (["--launcher", "no-such-launcher"], 1, "cannot run no-such-launcher"),
         (["--launcher", "false"], 1, "failed with exit status 1"),

@@ -1,3 +1,4 @@
+#include "analysis/wording/input.h"
 #include "tests/viewer/driver.h"
 #include "viewer/style/text.h"
 
@@ -57,12 +58,12 @@ void ModelTest::history_merges_gestures()
 
 void ModelTest::rank_lists_are_read_or_refused()
 {
-    QCOMPARE(parse_ranks(" 5, 0-2 1 ,8-", 10), (std::vector<RankId>{0, 1, 2, 5, 8, 9}));
-    QVERIFY(parse_ranks("", 10).empty());
+    QCOMPARE(wording::read_ranks(" 5, 0-2 1 ,8-", 10), (std::vector<RankId>{0, 1, 2, 5, 8, 9}));
+    QVERIFY(wording::read_ranks("", 10).empty());
     for (const char *wrong : {"10", "3-1", "x", "-1", "1--2", "99999999999999999999999"}) {
         bool refused = false;
         try {
-            parse_ranks(wrong, 10);
+            wording::read_ranks(wrong, 10);
         } catch (const std::invalid_argument &) {
             refused = true;
         }

@@ -25,7 +25,4 @@ struct RankOrder {
     bool operator==(const RankOrder &) const = default;
 };
 
-// "0-3, 8, 16-" as sorted ranks below `count`. Throws std::invalid_argument, with the cause.
-std::vector<RankId> parse_ranks(std::string_view text, std::size_t count);
-
 } // namespace tlog::view

@@ -1,6 +1,7 @@
 // How the controls are tied to the session. menus.cpp says which there are.
 #include "viewer/window/controls.h"
 
+#include "analysis/wording/input.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
 #include "viewer/window/main_window.h"
@@ -125,7 +126,7 @@ void Controls::filter_ranks()
     bool wrong = false;
     try {
         order.filter =
-            parse_ranks(rank_filter_->text().toStdString(), session.trace().ranks.size());
+            wording::read_ranks(rank_filter_->text().toStdString(), session.trace().ranks.size());
         session.set_order(order);
         if (!order.filter.empty())
             view_->setFocus();

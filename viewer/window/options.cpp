@@ -1,5 +1,6 @@
 #include "viewer/window/options.h"
 
+#include "analysis/wording/input.h"
 #include "analysis/wording/wording.h"
 #include "viewer/panels/panel.h"
 #include "viewer/timeline/lanes.h"
@@ -136,7 +137,7 @@ void apply_order(const Options &options, MainWindow &window)
     RankOrder order = session.order();
     order.key = options.sort;
     try {
-        order.filter = parse_ranks(options.ranks, session.trace().ranks.size());
+        order.filter = wording::read_ranks(options.ranks, session.trace().ranks.size());
     } catch (const std::invalid_argument &error) {
         throw std::invalid_argument("--ranks " + options.ranks + ": " + error.what());
     }

@@ -1,0 +1,13 @@
+// Where tlog's own options end, and the program's command line begins.
+#pragma once
+
+#include "cli/command.h"
+
+namespace tlog::cli
+{
+
+// Returns the words for the parser, which must not see the program's arguments: the command, its
+// options and the program's name. Points `program` at that name in `argv`.
+std::vector<std::string> split_off_program(const Command &command, char **argv, char **&program);
+
+} // namespace tlog::cli
