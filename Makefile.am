@@ -12,6 +12,11 @@ check_PROGRAMS =
 EXTRA_PROGRAMS =
 lib_LTLIBRARIES =
 pkglib_LTLIBRARIES =
+# The modules that exist once for each ABI of MPI.
+mpimoduledir = $(pkglibdir)
+mpimodule_LTLIBRARIES =
+mpiprobedir = $(pkglibexecdir)
+mpiprobe_LTLIBRARIES =
 noinst_LTLIBRARIES =
 noinst_LIBRARIES =
 check_LIBRARIES =

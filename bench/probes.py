@@ -49,7 +49,11 @@ def hidden_gap(tlog: Path, collective: str, progress: str, scratch: Path) -> flo
 def build_probe_library(scratch: Path) -> Path:
     source = Path(__file__).resolve().parents[1]
     mpicc = [mpi_tool("mpicc"), "-O2", "-fPIC", "-fopenmp", f"-I{source}"]
-    names = ["-Dmain=probe_main", "-DMPI_Init_thread=probe_init", "-DMPI_Finalize=PMPI_Finalize"]
+    names = [
+        "-Dprobe_network=probe_main",
+        "-DMPI_Init_thread=probe_init",
+        "-DMPI_Finalize=PMPI_Finalize",
+    ]
     objects = [scratch / "network.o", scratch / "probe.o"]
     for one in objects:
         output_of(*mpicc, *names, "-c", source / "probes" / f"{one.stem}.c", "-o", one)

@@ -2,7 +2,7 @@
 AC_DEFUN([TLOG_CHECK_PROBES], [
 AC_OPENMP
 have_probes=yes
-AS_IF([test -z "$MPI_KIND"], [have_probes="no: needs MPI"],
+AS_IF([test -z "$mpi_modules"], [have_probes="no: needs MPI"],
     [test "$enable_openmp" = no || test "$ac_cv_prog_c_openmp" = unsupported],
     [have_probes="no: needs OpenMP"])
 AM_CONDITIONAL([HAVE_PROBES], [test "$have_probes" = yes])

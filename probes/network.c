@@ -162,7 +162,7 @@ static void measure_all(int repetitions, int largest)
     free(incoming);
 }
 
-int main(int argc, char **argv)
+int probe_network(int argc, char **argv)
 {
     start_probe(&argc, &argv, MPI_THREAD_SINGLE, 3);
     const int largest = (int)strtol(argv[2], NULL, 10);

@@ -189,7 +189,7 @@ static bool differ_only_in_schedule(char **one, char **other)
     return true;
 }
 
-int main(int argc, char **argv)
+int probe_overlap(int argc, char **argv)
 {
     allows_threads = start_probe(&argc, &argv, MPI_THREAD_FUNNELED, SETTINGS);
     omp_set_dynamic(0);

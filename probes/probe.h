@@ -15,6 +15,10 @@ struct job {
 
 extern struct job job;
 
+/* The probes, as probes/start.c finds them. */
+__attribute__((visibility("default"))) int probe_network(int argc, char **argv);
+__attribute__((visibility("default"))) int probe_overlap(int argc, char **argv);
+
 /* Starts MPI and describes the job. Returns whether threads may run beside MPI. */
 bool start_probe(int *argc, char ***argv, int thread_level, int least_arguments);
 int finish_probe(void);

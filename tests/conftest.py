@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from cluster import Cluster, Unavailable
+from suites import fetch, programs
 from support import Product
 
 
@@ -28,6 +29,19 @@ def cluster(product, tmp_path_factory):
         pytest.skip(f"test hosts need namespaces: {error}")
     finally:
         hosts.stop()
+
+
+def mpi4py(product):
+    """Settings for the wheel, which serves every ABI. Debian's is for Open MPI alone."""
+    library = product.mpi_library()
+    kinds = {"libmpi.so.40": "openmpi", "libmpi_abi.so.1": "mpiabi"}
+    is_renamed = library.name == "libmpich.so.12"
+    folder = fetch.once("mpi4py-library", programs.link_mpich) if is_renamed else library.parent
+    return {
+        "PYTHONPATH": fetch.python_package("mpi4py", programs.MPI4PY_VERSION),
+        "MPI4PY_MPIABI": kinds.get(library.name, "mpich"),
+        "LD_LIBRARY_PATH": folder,
+    }
 
 
 @pytest.fixture(scope="session")

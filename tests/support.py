@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -58,6 +59,12 @@ class Product:
             run([*command, *(tlog if link_tlog else []), "-lm"], cwd=program.parent)
             self.built[key] = program
         return self.built[key]
+
+    def mpi_library(self):
+        """The file that the MPI under test links."""
+        program = self.build("tests/wrappers/plugin.c", "-DPROGRAM")
+        found = re.search(r"\blibmpi(ch|_abi)?\.so\S* => (\S+)", run(["ldd", program]).stdout)
+        return Path(found[2])
 
     def rank_command(self, command, *, traced=True, spin=False, settings=None):
         """What one rank runs. Unless it spins, an idle rank gives its core away."""

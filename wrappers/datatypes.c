@@ -24,15 +24,12 @@ static bool looks_valid(MPI_Datatype type)
 static bool is_predefined(MPI_Datatype type)
 {
     int combiner = MPI_UNDEFINED;
-#ifdef TLOG_HAVE_MPI_Type_get_envelope_c
-/* The older form refuses a type that was made with large counts. */
-#pragma weak PMPI_Type_get_envelope_c
+    /* The older form refuses a type that was made with large counts. */
     MPI_Count large[4];
     if (PMPI_Type_get_envelope_c) {
         PMPI_Type_get_envelope_c(type, &large[0], &large[1], &large[2], &large[3], &combiner);
         return combiner == MPI_COMBINER_NAMED;
     }
-#endif
     int counts[3];
     PMPI_Type_get_envelope(type, &counts[0], &counts[1], &counts[2], &combiner);
     return combiner == MPI_COMBINER_NAMED;

@@ -4,9 +4,7 @@
 
 #include "libtrace/record/hash.h"
 #include "libtrace/record/thread.h"
-#include "wrappers/generated/features.h"
-
-#include <mpi.h>
+#include "wrappers/abi.h"
 
 /* A handle is an int in MPICH and a pointer in Open MPI. */
 #define TLOG_HANDLE(handle) ((uint64_t)(uintptr_t)(handle))

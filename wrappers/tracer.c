@@ -1,10 +1,12 @@
 #include "wrappers/tracer.h"
 
+#include "config.h"
 #include "libtrace/record/thread.h"
 #include "wrappers/classic.h"
 #include "wrappers/openmp/openmp.h"
 
 TLOG_EXPORT const struct tlog_tracer tlog_tracer = {
+    .version = PACKAGE_VERSION,
     .wrappers = tlog_wrappers,
     .refresh_modules = tlog_modules_refresh,
     .new_libraries = tlog_openmp_new_libraries,

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #define TLOG_EXPORT __attribute__((visibility("default")))
-#define TLOG_TRACER_MODULE "tlog-tracer.so"
+#define TLOG_TRACER_MODULE "tracer"
 #define TLOG_TRACER_SYMBOL "tlog_tracer"
 
 typedef void tlog_any_function(void);
@@ -20,8 +20,14 @@ struct tlog_ompt_offer {
     enum tlog_openmp_gap gap;
 };
 
+struct tlog_wrapper {
+    const char *name;
+    tlog_any_function *function;
+};
+
 struct tlog_tracer {
-    tlog_any_function *const *wrappers; /* in the order of entries.inc */
+    const char *version; /* of tlog; it stays first, as a module may be added to any installation */
+    const struct tlog_wrapper *wrappers; /* the last has no name */
     void (*refresh_modules)(void);
     void (*new_libraries)(size_t loaded_at_start);
     void (*take_ompt_offer)(const struct tlog_ompt_offer *offer);
@@ -39,6 +45,6 @@ struct tlog_tracer {
     void (*finalize)(void);
 };
 
-extern tlog_any_function *const tlog_wrappers[];
+extern const struct tlog_wrapper tlog_wrappers[];
 
 #endif

@@ -9,6 +9,7 @@
 #include <climits>
 #include <cstring>
 #include <fcntl.h>
+#include <filesystem>
 #include <spawn.h>
 #include <sstream>
 #include <sys/wait.h>
@@ -18,7 +19,6 @@
 // As configured.
 extern const char *tlog_probedir;
 extern const char *tlog_mpiexec;
-extern const char *tlog_mpi_kind;
 
 namespace tlog::cli::bench
 {
@@ -59,11 +59,24 @@ std::optional<int> launched_rank()
     return std::nullopt;
 }
 
-Words default_launcher(int nodes)
+// An MPI that the user has put on the path comes before the configured one, and the system's last.
+std::string find_mpiexec()
 {
-    Words words = {access(tlog_mpiexec, X_OK) == 0 ? tlog_mpiexec : "mpiexec", "-n", "{ranks}"};
+    if (const char *chosen = std::getenv("MPIEXEC"); chosen && *chosen)
+        return chosen;
+    const char *path = std::getenv("PATH");
+    std::istringstream folders(path ? path : "");
+    for (std::string folder; std::getline(folders, folder, ':') && folder != "/usr/bin";)
+        if (folder != "/bin" && access((folder + "/mpiexec").c_str(), X_OK) == 0)
+            return folder + "/mpiexec";
+    return access(tlog_mpiexec, X_OK) == 0 ? tlog_mpiexec : "mpiexec";
+}
+
+Words default_launcher(const std::string &mpiexec, bool is_open_mpi, int nodes)
+{
+    Words words = {mpiexec, "-n", "{ranks}"};
     // The probe counts the cores itself, and its threads need more than the one of a bound rank.
-    if (std::string_view(tlog_mpi_kind) == "openmpi")
+    if (is_open_mpi)
         words.insert(words.end(),
                      {"--map-by", "ppr:{per_node}:node:oversubscribe", "--bind-to", "none"});
     else if (nodes > 1)
@@ -161,7 +174,8 @@ bool parse(const std::string &output, ProbeResult &result)
     }
     if (jobs > 1)
         result.obstacle =
-            "each rank started as a job of its own: the launcher is of another MPI than tlog";
+            "each rank started as a job of its own: the launcher is of another MPI than the "
+            "probe found; set TLOG_MPI_PATH to the folder of its library";
     return ended;
 }
 
@@ -181,6 +195,13 @@ Launcher::Launcher(const Arguments &arguments)
     } else {
         rank_ = launched_rank();
     }
+    if (custom_.empty() && !is_in_job()) {
+        mpiexec_ = find_mpiexec();
+        std::string version;
+        capture({mpiexec_, "--version"}, version);
+        is_open_mpi_ = version.find("open-mpi.org") != version.npos ||
+                       version.find("Open MPI") != version.npos;
+    }
     if (is_in_job() && (arguments.has("--nodes") || arguments.has("--ranks-per-node")))
         throw UsageError(
             "this job's ranks are already set; to choose them, start tlog without mpiexec");
@@ -193,21 +214,20 @@ bool Launcher::fixes_ranks() const
     return is_in_job() || (!custom_.empty() && filled(custom_, 1, 1) == filled(custom_, 1, 2));
 }
 
-bool Launcher::has_progress_threads()
-{
-    return std::string_view(tlog_mpi_kind) != "openmpi";
-}
-
 Words Launcher::command_for(const Launch &launch) const
 {
     Words words;
     if (!custom_.empty())
         words = split(filled(custom_, nodes_, launch.ranks_per_node));
     else if (!is_in_job())
-        for (const std::string &word : default_launcher(nodes_))
+        for (const std::string &word : default_launcher(mpiexec_, is_open_mpi_, nodes_))
             words.push_back(filled(word, nodes_, launch.ranks_per_node));
     // Launchers differ in how they pass variables on, and env works under all.
     words.emplace_back("env");
+    // The probe is linked to no MPI, and is to take the launcher's.
+    if (const auto prefix = std::filesystem::path(mpiexec_).parent_path().parent_path();
+        !prefix.empty() && !std::getenv("TLOG_MPI_PATH"))
+        words.push_back(fmt::format("TLOG_MPI_PATH={0}/lib:{0}/lib64", prefix.string()));
     if (launch.progress_thread && !is_in_job())
         for (const char *name : {PROBE_PROGRESS_VARIABLES})
             words.push_back(fmt::format("{}={:d}", name, *launch.progress_thread));

@@ -50,14 +50,16 @@ public:
     bool is_in_job() const { return rank_.has_value(); }
     bool is_silent() const { return rank_.value_or(0) != 0; }
     bool fixes_ranks() const; // so that there is no sweeping over their number
-    static bool has_progress_threads();
+    bool has_progress_threads() const { return !is_open_mpi_; } // as far as is known
 
 private:
     std::vector<std::string> command_for(const Launch &launch) const;
 
     int nodes_;
     std::optional<int> rank_;
-    std::string custom_; // the command of --launcher
+    std::string custom_;  // the command of --launcher
+    std::string mpiexec_; // otherwise, unless in a job
+    bool is_open_mpi_ = false;
 };
 
 } // namespace tlog::cli::bench

@@ -40,7 +40,7 @@ public:
         for (const Workload &workload : settings_.workloads)
             for (const Variant &variant : settings_.variants) {
                 const bool is_apart = variant.progress == "library" && !launcher_.is_in_job() &&
-                                      Launcher::has_progress_threads();
+                                      launcher_.has_progress_threads();
                 plans[is_apart ? 1 : 0].cases.push_back({workload, variant});
             }
         const bool takes_turns = settings_.variants.size() > 1 && !launcher_.is_in_job() &&

@@ -28,7 +28,7 @@ static enum tlog_module_kind kind_of(const char *path)
     for (size_t index = 0; index < sizeof runtimes / sizeof *runtimes; index++)
         if (tlog_file_name_starts(path, runtimes[index]))
             return TLOG_MODULE_OPENMP;
-    if (tlog_file_name_starts(path, "tlog-tracer.so"))
+    if (tlog_file_name_starts(path, "tlog-tracer-"))
         return TLOG_MODULE_TRACER;
     if (strstr(path, "/mpi4py/MPI."))
         return TLOG_MODULE_MPI4PY;

@@ -96,7 +96,7 @@ def test_a_moved_tlog_writes_a_file_that_the_report_takes(product, traffic, tmp_
 
 
 def test_the_eager_limit_is_the_one_that_ucx_was_given(bench, product):
-    if "libucp" not in run(["ldd", product.prefix / "libexec/tlog-mpi/probe-network"]).stdout:
+    if "libucp" not in run(["ldd", product.mpi_library()]).stdout:
         pytest.skip("this MPI does not link UCX")
     result = json.loads(bench(*QUICK, "--json", env={"UCX_RNDV_THRESH": 3000}).stdout)
     assert result["eager_limit_bytes"] == 2999

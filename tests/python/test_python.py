@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 from otf2_calls import Archive
-from suites import fetch, programs
 from support import SOURCE, run
 
 HERE = Path(__file__).parent
@@ -22,17 +21,6 @@ def interpreters():
     found = [path for minor in range(8, 16) for path in pyenv.glob(f"versions/3.{minor}.*/bin")]
     named = filter(None, os.environ.get("TLOG_TEST_PYTHONS", "").split(":"))
     return [sys.executable, *(str(path / "python3") for path in found), *named]
-
-
-@pytest.fixture(scope="session")
-def mpi4py(product):
-    """Settings for the wheel, which serves both kinds of MPI. Debian's is for Open MPI alone."""
-    tracer = (product.prefix / "lib/tlog-mpi/tlog-tracer.so").read_bytes()
-    package = {"PYTHONPATH": fetch.python_package("mpi4py", programs.MPI4PY_VERSION)}
-    if b"ompi_mpi_comm_world" in tracer:
-        return {**package, "MPI4PY_MPIABI": "openmpi"}
-    library = fetch.once("mpi4py-library", programs.link_mpich)
-    return {**package, "MPI4PY_MPIABI": "mpich", "LD_LIBRARY_PATH": library}
 
 
 def site_of(label):

@@ -6,16 +6,19 @@ from support import SOURCE, run
 
 
 @pytest.fixture(scope="session")
-def wrapped(product):
-    """The MPI functions that this build traces."""
-    return set(re.findall(r" T (MPI_\w+)", run(["nm", "-D", product.library]).stdout))
+def mpi_symbols(product):
+    return set(run(["nm", "-Dj", "--defined-only", product.mpi_library()]).stdout.split())
 
 
 @pytest.fixture(scope="session")
-def is_mpich(product):
-    return (
-        b"ompi_mpi_comm_world" not in (product.prefix / "lib/tlog-mpi/tlog-tracer.so").read_bytes()
-    )
+def wrapped(product, mpi_symbols):
+    """The functions of the MPI under test that are traced."""
+    return set(re.findall(r" T (MPI_\w+)", run(["nm", "-D", product.library]).stdout)) & mpi_symbols
+
+
+@pytest.fixture(scope="session")
+def is_mpich(mpi_symbols):
+    return "ompi_mpi_comm_world" not in mpi_symbols
 
 
 @pytest.fixture

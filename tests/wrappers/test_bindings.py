@@ -64,11 +64,11 @@ def test_a_program_that_uses_only_sessions(scenario, wrapped, product, folder):
     assert product.report(folder)["complete"]
 
 
-def test_another_mpi_gets_its_arguments_whole_and_the_user_a_remedy(product, tmp_path):
+def test_another_mpi_gets_its_arguments_whole_and_the_user_a_reason(product, tmp_path):
     source, library = TESTS / "wrappers/foreign_mpi.c", tmp_path / "libforeign.so"
     run(["cc", "-shared", "-fPIC", source, "-o", library])
     run(["cc", "-DPROGRAM", source, library, "-o", tmp_path / "program"])
     done = run([tmp_path / "program"], env={"LD_PRELOAD": product.library}, cwd=tmp_path)
     [line] = done.stderr.splitlines()
     assert "not tracing" in line
-    assert "./configure MPICC=" in line
+    assert "no profiling interface" in line

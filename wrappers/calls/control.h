@@ -11,11 +11,9 @@ int tlog_finalize_world(uint16_t function, tlog_anchor *anchor);
 int tlog_abort(uint16_t function, tlog_anchor *anchor, MPI_Comm comm, int code);
 int tlog_pcontrol(uint16_t function, tlog_anchor *anchor, int level);
 
-#ifdef TLOG_HAVE_MPI_Session_init
 int tlog_session_init(uint16_t function, tlog_anchor *anchor, MPI_Info info, MPI_Errhandler handler,
                       MPI_Session *session);
 int tlog_session_finalize(uint16_t function, tlog_anchor *anchor, MPI_Session *session);
-#endif
 
 /* Writes the entry of a call that began before it could be recorded. Its end is up to the caller.
  */

@@ -4,8 +4,6 @@
 #include "wrappers/finish.h"
 #include "wrappers/start.h"
 
-#ifdef TLOG_HAVE_MPI_Session_init
-
 #include <stdlib.h>
 
 struct session {
@@ -71,5 +69,3 @@ int tlog_session_finalize(uint16_t function, tlog_anchor *anchor, MPI_Session *s
         tlog_leave_late();
     return error;
 }
-
-#endif

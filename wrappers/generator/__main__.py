@@ -1,4 +1,4 @@
-"""Usage: python -m wrappers.generator PREPROCESSED-HEADER SYMBOLS OUTPUT-FOLDER"""
+"""Usage: python -m wrappers.generator OUTPUT-FOLDER"""
 
 from __future__ import annotations
 
@@ -7,18 +7,12 @@ from pathlib import Path
 
 from . import emit
 from .api import wrapped_functions
-from .prototypes import parse_exports, parse_prototypes
 
 
-def main(header: Path, symbols: Path, output: Path) -> None:
-    prototypes = parse_prototypes(header.read_text(errors="replace"))
-    exports = parse_exports(symbols.read_text(errors="replace"))
-    functions = wrapped_functions(prototypes, exports)
-    if not any(function.name == "MPI_Init" for function in functions):
-        sys.exit(f"found no PMPI_Init in both {header} and {symbols}")
+def main(output: Path) -> None:
+    functions = wrapped_functions()
     (output / "wrappers.c").write_text(emit.wrappers_source(functions))
-    (output / "entries.inc").write_text(emit.entry_list(functions))
-    (output / "features.h").write_text(emit.features_header(exports & set(prototypes)))
+    (output / "entries.h").write_text(emit.entry_list(functions))
 
 
 if __name__ == "__main__":

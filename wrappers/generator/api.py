@@ -1,11 +1,11 @@
-"""Joins the recipes with what one MPI library offers."""
+"""Joins the recipes with the prototypes."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 from . import collectives, communicators, files, one_sided, point_to_point
-from .prototypes import Parameter
+from .prototypes import Parameter, prototypes
 from .recipe import Recipe
 
 
@@ -33,10 +33,7 @@ def all_recipes() -> dict[str, Recipe]:
     }
 
 
-def wrapped_functions(prototypes: dict[str, list[Parameter]], exports: set[str]) -> list[Function]:
+def wrapped_functions() -> list[Function]:
     """Sorted by name, for a binary search."""
-    return [
-        Function(name, recipe, prototypes[name])
-        for name, recipe in sorted(all_recipes().items())
-        if name in prototypes and name in exports
-    ]
+    recipes = all_recipes()
+    return [Function(name, recipes[name], types) for name, types in sorted(prototypes().items())]

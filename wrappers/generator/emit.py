@@ -65,29 +65,43 @@ def wrapper(number: int, function: Function) -> str:
     return slow + definition(head, declared, fast_path)
 
 
+def real_function(function: Function) -> str:
+    """Declares the PMPI function under a name of our own, as the header may lack it or differ."""
+    name, types = function.name, ", ".join(each.type.strip() for each in function.parameters)
+    return (
+        f'TLOG_WEAK int real_{name}({types or "void"}) __asm__("P{name}");\n'
+        f"#define P{name} real_{name}\n"
+    )
+
+
+def if_built(function: Function, text: str) -> str:
+    return f"#if TLOG_LARGE_COUNTS\n{text}#endif\n" if function.name.endswith("_c") else text
+
+
 def wrappers_source(functions: list[Function]) -> str:
     """The recorder's function 0 is none, so its numbers are one above the indices."""
     return (
         f'{NOTICE}#include "wrappers/calls/hooks.h"\n\n'
-        + "".join(wrapper(index + 1, function) for index, function in enumerate(functions))
+        + "".join(
+            if_built(function, real_function(function) + wrapper(index + 1, function))
+            for index, function in enumerate(functions)
+        )
         + "const struct tlog_function tlog_functions[] = {\n    {NULL, TLOG_ROLE_OTHER},\n"
         + "".join(f'    {{"{f.name}", TLOG_ROLE_{f.recipe.role}}},\n' for f in functions)
-        + "};\n\ntlog_any_function *const tlog_wrappers[] = {\n"
-        + "".join(f"    (tlog_any_function *)wrap_{f.name},\n" for f in functions)
-        + "};\n"
+        + "};\n\nconst struct tlog_wrapper tlog_wrappers[] = {\n"
+        + "".join(
+            if_built(f, f'    {{"{f.name}", (tlog_any_function *)wrap_{f.name}}},\n')
+            for f in functions
+        )
+        + "    {NULL, NULL},\n};\n"
     )
 
 
 def entry_list(functions: list[Function]) -> str:
-    """One macro call for each entry point, with its parameters as plain machine words."""
-    lines = []
+    """A macro that lists the entry points, with their parameters as plain machine words."""
+    lines = [f"#define TLOG_ENTRY_COUNT {len(functions)}\n#define TLOG_ENTRIES(ENTRY)"]
     for index, function in enumerate(functions):
         words = [f"word{position}" for position in range(len(function.parameters))]
         declared = ", ".join(f"uintptr_t {word}" for word in words) or "void"
-        lines.append(f"TLOG_ENTRY({index}, {function.name}, ({declared}), ({', '.join(words)}))\n")
-    return NOTICE + "".join(lines)
-
-
-def features_header(available: set[str]) -> str:
-    """MPI_VERSION does not tell which functions a library has."""
-    return NOTICE + "".join(f"#define TLOG_HAVE_{name} 1\n" for name in sorted(available))
+        lines.append(f"ENTRY({index}, {function.name}, ({declared}), ({', '.join(words)}))")
+    return NOTICE + " \\\n    ".join(lines) + "\n"

@@ -54,13 +54,15 @@ static struct tlog_gomp_target target_in(const struct tlog_object *library,
 #undef QUERY
 }
 
-static void redirect_import(const struct tlog_object *object, const char *name,
-                            tlog_any_function **slot, void *context)
+static void redirect_import(const struct tlog_object *object, const struct tlog_slot *slot,
+                            void *context)
 {
     struct pass *pass = context;
-    if (strncmp(name, "GOMP_", strlen("GOMP_")) != 0 && strncmp(name, "omp_", strlen("omp_")) != 0)
+    const char *name = slot->name;
+    if (!slot->is_import || (strncmp(name, "GOMP_", strlen("GOMP_")) != 0 &&
+                             strncmp(name, "omp_", strlen("omp_")) != 0))
         return;
-    tlog_any_function *function = __atomic_load_n(slot, __ATOMIC_RELAXED);
+    tlog_any_function *function = __atomic_load_n(slot->address, __ATOMIC_RELAXED);
     if (!function || tlog_gomp_is_own((const void *)function))
         return;
     /* Until its first call, a lazy slot leads back into its own object. */
@@ -86,7 +88,7 @@ static void redirect_import(const struct tlog_object *object, const char *name,
         function = tlog_gomp_wrapper(name, target_in(&search.first, function));
     pass->failed |= !function;
     if (function && !pass->is_trial)
-        tlog_object_redirect(object, slot, function);
+        tlog_object_redirect(object, slot->address, function);
 }
 
 /* Half of an object's calls would give wrong times, so it is all or none. */
@@ -94,12 +96,12 @@ static void redirect_object(const struct tlog_object *object, struct pass *pass)
 {
     pass->failed = false;
     pass->is_trial = true;
-    tlog_object_visit_imports(object, redirect_import, pass);
+    tlog_object_visit_slots(object, redirect_import, pass);
     pass->is_trial = false;
     if (pass->failed)
         pass->gap = TLOG_GAP_RUNTIME;
     else
-        tlog_object_visit_imports(object, redirect_import, pass);
+        tlog_object_visit_slots(object, redirect_import, pass);
 }
 
 static bool will_ask_for_tool(const struct tlog_object *runtime)

@@ -11,39 +11,55 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define TLOG_ENTRY(index, name, parameters, arguments)                                             \
-    static int first_##name parameters;                                                            \
-    static int(*target_##name) parameters = first_##name;                                          \
+/* Both entry points lead here until the function's first call. */
+__attribute__((noinline)) static tlog_any_function *bind(struct tlog_entry *entry,
+                                                         tlog_any_function *first)
+{
+    tlog_any_function *target = tlog_find_target(entry);
+    __atomic_store_n(&entry->traced_target, target, __ATOMIC_RELEASE);
+    __atomic_compare_exchange_n(&entry->exported_target, &first, target, false, __ATOMIC_RELEASE,
+                                __ATOMIC_RELAXED);
+    return target;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define JUMP(target, parameters, arguments) return ((int(*) parameters)(target))arguments
+#define TARGET(index, field) __atomic_load_n(&tlog_entries[index].field, __ATOMIC_ACQUIRE)
+#define DEFINE(index, name, parameters, arguments)                                                 \
     static int first_##name parameters                                                             \
     {                                                                                              \
-        __typeof__(target_##name) target = (__typeof__(target))tlog_find_target(index, #name);     \
-        __atomic_store_n(&target_##name, target, __ATOMIC_RELEASE);                                \
-        return target arguments;                                                                   \
+        JUMP(bind(&tlog_entries[index], (tlog_any_function *)first_##name), parameters,            \
+             arguments);                                                                           \
     }                                                                                              \
-    static int entry_##name parameters                                                             \
+    static int traced_##name parameters                                                            \
     {                                                                                              \
-        return __atomic_load_n(&target_##name, __ATOMIC_ACQUIRE) arguments;                        \
+        JUMP(TARGET(index, traced_target), parameters, arguments);                                 \
     }                                                                                              \
-    TLOG_EXPORT int name parameters __attribute__((alias("entry_" #name)));
-#include "wrappers/generated/entries.inc"
-#undef TLOG_ENTRY
+    static int exported_##name parameters                                                          \
+    {                                                                                              \
+        JUMP(TARGET(index, exported_target), parameters, arguments);                               \
+    }                                                                                              \
+    TLOG_EXPORT int name parameters __attribute__((alias("exported_" #name)));
+/* NOLINTEND(bugprone-macro-parentheses) */
+TLOG_ENTRIES(DEFINE)
 
-static const struct entry {
-    char name[40];
-    tlog_any_function *function;
-} entries[] = {
-#define TLOG_ENTRY(index, name, parameters, arguments) {#name, (tlog_any_function *)entry_##name},
-#include "wrappers/generated/entries.inc"
-};
+#define LIST(index, name, parameters, arguments)                                                   \
+    {.exported_target = (tlog_any_function *)first_##name,                                         \
+     .traced_target = (tlog_any_function *)first_##name,                                           \
+     .exported = (tlog_any_function *)exported_##name,                                             \
+     .traced = (tlog_any_function *)traced_##name,                                                 \
+     .profiling_name = "P" #name},
+struct tlog_entry tlog_entries[TLOG_ENTRY_COUNT] = {TLOG_ENTRIES(LIST)};
 
 static int compare_name(const void *name, const void *entry)
 {
-    return strcmp(name, ((const struct entry *)entry)->name);
+    return strcmp(name, tlog_entry_name(entry));
 }
 
-tlog_any_function *tlog_find_entry(const char *name)
+struct tlog_entry *tlog_find_entry(const char *name)
 {
-    const struct entry *entry =
-        bsearch(name, entries, sizeof entries / sizeof *entries, sizeof *entries, compare_name);
-    return entry ? entry->function : NULL;
+    name += *name == 'P';
+    if (name[0] != 'M' || name[1] != 'P')
+        return NULL;
+    return bsearch(name, tlog_entries, TLOG_ENTRY_COUNT, sizeof *tlog_entries, compare_name);
 }

@@ -1,11 +1,11 @@
 #include "wrappers/preload/loader.h"
 
 #include "config.h"
-#include "libtrace/record/bindings.h"
 #include "libtrace/record/shield.h"
+#include "wrappers/abis.h"
+#include "wrappers/preload/mpi_library.h"
 #include "wrappers/preload/new_libraries.h"
 #include "wrappers/preload/ompt.h"
-#include "wrappers/preload/symbols.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -13,37 +13,28 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-/* MPI_ERR_OTHER in MPICH and a like error in Open MPI; the largest version string of either. */
-enum { NO_SUCH_FUNCTION = 15, MAX_VERSION_STRING = 8192 };
+/* MPI_ERR_OTHER in MPICH, and a like error in the others. */
+enum { NO_SUCH_FUNCTION = 15 };
 
 static const struct tlog_tracer *tracer;
-static char own_folder[PATH_MAX];
+static char module_folder[PATH_MAX + sizeof PACKAGE];
 
-/* Now, as the name may be relative to a folder that the program is about to leave. */
-__attribute__((constructor)) static void find_own_folder(void)
+/* Now, as our name may be relative to a folder that the program is about to leave. */
+__attribute__((constructor)) static void find_module_folder(void)
 {
     int saved_errno = errno;
-    if (!*own_folder && realpath(tlog_file_of(&tracer), own_folder))
-        *strrchr(own_folder, '/') = '\0';
+    Dl_info own;
+    if (!*module_folder && dladdr(&tracer, &own) && realpath(own.dli_fname, module_folder)) {
+        char *end = strrchr(module_folder, '/');
+        memcpy(end + 1, PACKAGE, sizeof PACKAGE);
+        /* In the build tree the modules stand beside us. */
+        if (access(module_folder, F_OK) != 0)
+            *end = '\0';
+    }
     errno = saved_errno;
-}
-
-/* Uses nothing that takes a handle. */
-static const char *kind_of(const char *library)
-{
-    if (tlog_file_name_starts(library, "libmpi_abi"))
-        return "the standard ABI";
-    if (tlog_find_symbol("ompi_mpi_comm_world"))
-        return "openmpi";
-    static char version[MAX_VERSION_STRING];
-    int length = 0;
-    int (*get_version)(char *, int *) = tlog_find_symbol("PMPI_Get_library_version");
-    if (get_version && get_version(version, &length) == 0 &&
-        (strstr(version, "MPICH") || strstr(version, "MVAPICH") || strstr(version, "Intel(R) MPI")))
-        return "mpich";
-    return "an unknown MPI";
 }
 
 const char *tlog_launcher_rank(void)
@@ -64,38 +55,41 @@ static bool speaks_for_the_job(void)
     return !rank || strcmp(rank, "0") == 0;
 }
 
-static void *open_module(void)
+#define SAY_ONCE_A_JOB(...) (speaks_for_the_job() ? tlog_say(__VA_ARGS__) : (void)0)
+
+static const struct tlog_tracer *open_tracer(const char *library, const char *abi)
 {
-    char path[PATH_MAX + 64];
-    find_own_folder();
-    snprintf(path, sizeof path, "%s/" PACKAGE "/" TLOG_TRACER_MODULE, own_folder);
-    /* In the build tree it stands beside us. */
-    if (access(path, F_OK) != 0)
-        snprintf(path, sizeof path, "%s/" TLOG_TRACER_MODULE, own_folder);
-    return dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    /* The module is linked to no MPI, so that it takes the program's and never loads a second. */
+    dlopen(library, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+    void *module = tlog_open_module(module_folder, TLOG_TRACER_MODULE, abi);
+    const struct tlog_tracer *found = module ? dlsym(module, TLOG_TRACER_SYMBOL) : NULL;
+    const char *error = dlerror();
+    if (found && strcmp(found->version, PACKAGE_VERSION) == 0)
+        return found;
+    SAY_ONCE_A_JOB("not tracing: this tlog has no working module for %s (%s). To add one, run "
+                   "./configure MPICC=<the mpicc of that MPI> --prefix=<this installation> and "
+                   "make install-mpi in the source of " PACKAGE_STRING ".",
+                   library, found ? "it has one of another version" : error);
+    return NULL;
 }
 
 static void load(void)
 {
+    find_module_folder();
+    const char *error = "its MPI has no profiling interface";
     /* The linker drops MPI from a program whose MPI calls we all supply. */
-    if (!tlog_find_symbol("MPI_Init"))
-        dlopen(TLOG_MPI_LIBRARY, RTLD_LAZY | RTLD_GLOBAL);
-    const char *library = tlog_file_of(tlog_find_symbol("PMPI_Init"));
-    const char *kind = kind_of(library);
-    if (strcmp(kind, TLOG_MPI_KIND) != 0) {
-        if (speaks_for_the_job())
-            tlog_say("not tracing: this tlog was built for " TLOG_MPI_KIND ", but the program uses "
-                     "%s (%s). Build tlog with ./configure MPICC=<the mpicc of that MPI>.",
-                     kind, *library ? library : "no profiling interface");
-        return;
-    }
-    /* The module is linked to no MPI, so that it takes the program's and never loads a second. */
-    dlopen(library, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
-    void *module = open_module();
-    const struct tlog_tracer *found = module ? dlsym(module, TLOG_TRACER_SYMBOL) : NULL;
-    const char *error = dlerror();
-    if (!found && speaks_for_the_job())
-        tlog_say("not tracing: %s. Is tlog installed whole?", error);
+    if (!tlog_mpi_library() && !tlog_find_function("MPI_Init"))
+        tlog_open_mpi(module_folder, TLOG_TRACER_MODULE, &error);
+    if (!tlog_mpi_library())
+        tlog_examine_new_libraries();
+    const struct tlog_object *library = tlog_mpi_library();
+    const char *abi = library ? tlog_mpi_library_abi() : NULL;
+    const struct tlog_tracer *found = abi ? open_tracer(library->name, abi) : NULL;
+    if (!library)
+        SAY_ONCE_A_JOB("not tracing %s: %s.", program_invocation_short_name, error);
+    else if (!abi)
+        SAY_ONCE_A_JOB("not tracing: %s has the ABI of neither MPICH, Open MPI nor MPI 5.",
+                       library->name);
     if (found)
         found->new_libraries(tlog_loaded_at_start());
     __atomic_store_n(&tracer, found, __ATOMIC_RELEASE);
@@ -122,15 +116,19 @@ static int missing_function(void)
     return NO_SUCH_FUNCTION;
 }
 
-tlog_any_function *tlog_find_target(int index, const char *name)
+tlog_any_function *tlog_find_target(const struct tlog_entry *entry)
 {
-    char profiling_name[64];
-    snprintf(profiling_name, sizeof profiling_name, "P%s", name);
-    int saved_errno = errno;
+    const char *name = tlog_entry_name(entry);
     const struct tlog_tracer *loaded = tlog_load_tracer();
-    tlog_any_function *target = loaded && tlog_find_symbol(profiling_name)
-                                    ? loaded->wrappers[index]
-                                    : (tlog_any_function *)tlog_find_symbol(name);
-    errno = saved_errno;
-    return target ? target : (tlog_any_function *)missing_function;
+    if (!entry->real) {
+        tlog_any_function *other = tlog_find_function(name);
+        return other ? other : (tlog_any_function *)missing_function;
+    }
+    if (!loaded)
+        return entry->real;
+    for (const struct tlog_wrapper *wrapper = loaded->wrappers; wrapper->name; wrapper++)
+        if (strcmp(wrapper->name, name) == 0)
+            return wrapper->function;
+    SAY_ONCE_A_JOB("%s is not traced, as tlog's module was built for an older MPI.", name);
+    return entry->real;
 }

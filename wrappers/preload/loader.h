@@ -1,11 +1,11 @@
-/* Loads the tracer when the program first calls MPI, if that MPI is the one it was built for. */
+/* Loads the tracer when the program first calls MPI, choosing the module for that MPI's ABI. */
 #ifndef TLOG_PRELOAD_LOADER_H
 #define TLOG_PRELOAD_LOADER_H
 
-#include "wrappers/tracer.h"
+#include "wrappers/preload/entries.h"
 
 /* Where an entry point leads: to its wrapper, or else to what the program would have called. */
-tlog_any_function *tlog_find_target(int index, const char *name);
+tlog_any_function *tlog_find_target(const struct tlog_entry *entry);
 /* NULL, after one warning, where the program cannot be traced. */
 const struct tlog_tracer *tlog_load_tracer(void);
 /* NULL until it has been loaded. */

@@ -1,11 +1,8 @@
-/* MPI's Fortran libraries call PMPI_* directly, so their slots for those functions are pointed at
- * our entry points. The tracer does the like for the callers of libgomp. */
 #include "wrappers/preload/new_libraries.h"
 
-#include "libtrace/record/bindings.h"
-#include "wrappers/preload/entries.h"
 #include "wrappers/preload/loader.h"
-#include "wrappers/preload/objects.h"
+#include "wrappers/preload/mpi_imports.h"
+#include "wrappers/preload/mpi_library.h"
 
 #include <errno.h>
 
@@ -16,45 +13,41 @@ size_t tlog_loaded_at_start(void)
     return loaded_at_start;
 }
 
-static void redirect_import(const struct tlog_object *object, const char *name,
-                            tlog_any_function **slot, void *context)
-{
-    (void)context;
-    tlog_any_function *entry = *name == 'P' ? tlog_find_entry(name + 1) : NULL;
-    if (entry)
-        tlog_object_redirect(object, slot, entry);
-}
-
-/* The loader's lock, which is held around this, guards the static variable. */
-static int examine_object(struct dl_phdr_info *info, size_t size, void *examined)
+/* The loader's lock, which is held around this, guards the static variables. */
+static int examine_object(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)size;
-    static unsigned long long seen_loads;
-    if (*(size_t *)examined == 0) {
+    static unsigned long long seen_loads, seen_unloads;
+    static size_t seen_objects; /* new ones come last */
+    size_t *index = context;
+    if (*index == 0) {
         if (info->dlpi_adds == seen_loads)
             return 1;
+        if (tlog_mpi_library_refresh() || info->dlpi_subs != seen_unloads)
+            seen_objects = 0;
         seen_loads = info->dlpi_adds;
+        seen_unloads = info->dlpi_subs;
         const struct tlog_tracer *tracer = tlog_loaded_tracer();
         if (tracer)
             tracer->refresh_modules();
     }
-    ++*(size_t *)examined;
-    if (tlog_is_fortran_binding(info->dlpi_name)) {
+    if ((*index)++ == seen_objects) {
+        seen_objects++;
         struct tlog_object object = tlog_object_of(info);
-        tlog_object_visit_imports(&object, redirect_import, NULL);
+        tlog_bind_mpi_imports(&object);
     }
     return 0;
 }
 
-__attribute__((constructor)) static void examine_new_libraries(void)
+__attribute__((constructor)) void tlog_examine_new_libraries(void)
 {
     int saved_errno = errno;
-    size_t examined = 0;
-    dl_iterate_phdr(examine_object, &examined);
+    size_t objects = 0;
+    dl_iterate_phdr(examine_object, &objects);
     if (loaded_at_start == 0)
-        loaded_at_start = examined;
+        loaded_at_start = objects;
     const struct tlog_tracer *tracer = tlog_loaded_tracer();
-    if (tracer && examined > 0)
+    if (tracer && objects > 0)
         tracer->new_libraries(loaded_at_start);
     errno = saved_errno;
 }
@@ -64,5 +57,5 @@ __attribute__((constructor)) static void examine_new_libraries(void)
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 TLOG_EXPORT void __gmon_start__(void)
 {
-    examine_new_libraries();
+    tlog_examine_new_libraries();
 }

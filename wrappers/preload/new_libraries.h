@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+/* Runs by itself as a library starts up, but for one that lacks the usual start-up code. */
+void tlog_examine_new_libraries(void);
 /* How many objects the process had before any of its code ran. */
 size_t tlog_loaded_at_start(void);
 

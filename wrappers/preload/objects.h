@@ -9,6 +9,7 @@
 #include <stdbool.h>
 
 struct tlog_object {
+    const char *name; /* empty for the program */
     uintptr_t base;
     const ElfW(Phdr) * segments;
     size_t segment_count;
@@ -21,14 +22,29 @@ struct tlog_object {
 
 struct tlog_object tlog_object_of(const struct dl_phdr_info *info);
 bool tlog_object_holds(const struct tlog_object *object, const void *address);
-/* The default version of a function that the object itself defines, or NULL. */
+/* The default version of what the object itself defines, or NULL. */
+const ElfW(Sym) * tlog_object_symbol(const struct tlog_object *object, const char *name);
 tlog_any_function *tlog_object_function(const struct tlog_object *object, const char *name);
 
-/* Visits the slots through which the object reaches what other objects define. */
-void tlog_object_visit_imports(const struct tlog_object *object,
-                               void (*visit)(const struct tlog_object *object, const char *name,
-                                             tlog_any_function **slot, void *context),
-                               void *context);
+/* Between these two, a symbol can be made to lead elsewhere in all later look-ups. NULL hides it.
+ */
+bool tlog_object_unlock_symbols(const struct tlog_object *object);
+void tlog_object_move_symbol(const struct tlog_object *object, const char *name,
+                             tlog_any_function *target);
+void tlog_object_lock_symbols(const struct tlog_object *object);
+
+/* A place that the loader fills with the address of a symbol. */
+struct tlog_slot {
+    const char *name;
+    tlog_any_function **address;
+    bool is_import; /* the object does not define the symbol itself */
+    bool is_weak;
+};
+
+void tlog_object_visit_slots(const struct tlog_object *object,
+                             void (*visit)(const struct tlog_object *object,
+                                           const struct tlog_slot *slot, void *context),
+                             void *context);
 void tlog_object_redirect(const struct tlog_object *object, tlog_any_function **slot,
                           tlog_any_function *target);
 

@@ -5,7 +5,7 @@
 #include "wrappers/reference/blocks.h"
 #include "wrappers/reference/scratch.h"
 
-#include <mpi.h>
+#include "wrappers/abi.h"
 
 /* What it sends, or what it receives: MPI's arguments, with an entry for each block. */
 struct tlog_replica_side {

@@ -3,11 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#ifdef TLOG_HAVE_MPI_Type_get_envelope_c
-#pragma weak PMPI_Type_get_envelope_c
-#pragma weak PMPI_Type_get_contents_c
-#endif
-
 /* These bound the stack and the time that one type may take. */
 enum { DEEPEST_TYPE = 32, MOST_INNER_TYPES = 4096 };
 
@@ -23,13 +18,11 @@ struct contents {
 static void get_envelope(MPI_Datatype type, struct contents *of)
 {
     *of = (struct contents){.combiner = MPI_UNDEFINED};
-#ifdef TLOG_HAVE_MPI_Type_get_envelope_c
     if (PMPI_Type_get_envelope_c) {
         PMPI_Type_get_envelope_c(type, &of->integers, &of->addresses, &of->large_counts, &of->types,
                                  &of->combiner);
         return;
     }
-#endif
     int integers = 0, addresses = 0, types = 0;
     PMPI_Type_get_envelope(type, &integers, &addresses, &types, &of->combiner);
     of->integers = integers;
@@ -45,12 +38,10 @@ static bool get_contents(MPI_Datatype type, struct contents *of)
     of->type = calloc((size_t)of->types + 1, sizeof(MPI_Datatype));
     if (!of->integer || !of->address || !of->large_count || !of->type)
         return false;
-#ifdef TLOG_HAVE_MPI_Type_get_envelope_c
     if (PMPI_Type_get_contents_c)
         return PMPI_Type_get_contents_c(type, of->integers, of->addresses, of->large_counts,
                                         of->types, of->integer, of->address, of->large_count,
                                         of->type) == MPI_SUCCESS;
-#endif
     return PMPI_Type_get_contents(type, (int)of->integers, (int)of->addresses, (int)of->types,
                                   of->integer, of->address, of->type) == MPI_SUCCESS;
 }
