@@ -31,6 +31,7 @@ def cluster(product, tmp_path_factory):
         hosts.stop()
 
 
+@pytest.fixture(scope="session")
 def mpi4py(product):
     """Settings for the wheel, which serves every ABI. Debian's is for Open MPI alone."""
     library = product.mpi_library()
