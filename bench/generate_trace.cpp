@@ -20,10 +20,14 @@ constexpr Time latency = 1'500;
 // so times are worked out first, and then each rank is written alone.
 enum class Phase : std::uint8_t { halo, allreduce, iallreduce, ping, pong };
 
+// What the computing before each phase holds.
+enum class Extra : std::uint8_t { none, marks, threads, samples };
+
 struct Pattern {
     std::string_view name;
     std::vector<Phase> cycle;
     std::uint64_t events; // of a rank in one cycle
+    Extra extra = Extra::none;
 };
 
 class Program
@@ -49,6 +53,15 @@ public:
         for (std::size_t step = 0; step < steps_; ++step)
             write_step(step, rank, thread);
         thread.enter("MPI_Finalize", begin(steps_, rank), 2).leave(begin(steps_, rank) + latency);
+    }
+
+    // The second thread of each parallel region.
+    void write_worker(int rank, ThreadWriter &thread) const
+    {
+        for (std::size_t step = 0; step < steps_; ++step)
+            if (phase(step) != Phase::halo)
+                write_team(thread, begin(step, rank) + call_cost, arrival(step, rank) - latency,
+                           arrival(step, rank) - latency);
     }
 
 private:
@@ -96,12 +109,38 @@ private:
         }
     }
 
+    static void write_team(ThreadWriter &thread, Time begin, Time arrival, Time end)
+    {
+        thread.at(begin).write(OTF2_EvtWriter_ThreadTeamBegin, 0);
+        thread.enter("!$omp parallel", begin).enter("!$omp barrier", arrival).leave(end).leave(end);
+        thread.write(OTF2_EvtWriter_ThreadTeamEnd, 0);
+    }
+
+    void write_extra(std::size_t step, int rank, ThreadWriter &thread) const
+    {
+        constexpr Time sample_period = 4'000'000;
+        constexpr std::array functions{"solve", "assemble", "smooth"};
+        const Time from = begin(step, rank), to = arrival(step, rank);
+        const Time next_sample = (from / sample_period + 1) * sample_period;
+        if (pattern_.extra == Extra::samples && next_sample < to) {
+            thread.at(next_sample).sample(functions[step % functions.size()]);
+        } else if (pattern_.extra == Extra::marks && phase(step) != Phase::halo) {
+            thread.at(from).mark("reduce");
+        } else if (pattern_.extra == Extra::threads && phase(step) != Phase::halo) {
+            thread.at(from).write(OTF2_EvtWriter_ThreadFork, OTF2_PARADIGM_OPENMP, 2);
+            write_team(thread, from, to - 4 * latency, to - call_cost);
+            thread.write(OTF2_EvtWriter_ThreadJoin, OTF2_PARADIGM_OPENMP);
+        }
+    }
+
     void write_halo(std::size_t step, int rank, ThreadWriter &thread) const
     {
         constexpr std::uint64_t bytes = 4096;
         Time now = arrival(step, rank);
         const Time done = begin(step + 1, rank);
-        thread.enter("update", begin(step, rank)).leave(now);
+        thread.enter("update", begin(step, rank));
+        write_extra(step, rank, thread);
+        thread.leave(now);
         for (int side = 0; side < 4; ++side, now += call_cost)
             thread.enter("MPI_Irecv", now, 10)
                 .with_envelope(neighbor(rank, side), side ^ 1)
@@ -122,6 +161,8 @@ private:
     {
         const Time now = arrival(step, rank);
         const Time done = begin(step + 1, rank);
+        if (phase(step) != Phase::halo)
+            write_extra(step, rank, thread);
         switch (phase(step)) {
         case Phase::halo:
             return write_halo(step, rank, thread);
@@ -165,15 +206,21 @@ private:
 int generate(const std::vector<std::string> &words)
 {
     const std::vector<Pattern> patterns = {
-        {"halo", {Phase::halo, Phase::allreduce}, 40}, {"ring", {Phase::halo}, 36},
-        {"allreduce", {Phase::allreduce}, 4},          {"iallreduce", {Phase::iallreduce}, 6},
+        {"halo", {Phase::halo, Phase::allreduce}, 40},
+        {"ring", {Phase::halo}, 36},
+        {"allreduce", {Phase::allreduce}, 4},
+        {"iallreduce", {Phase::iallreduce}, 6},
         {"pingpong", {Phase::ping, Phase::pong}, 6},
+        {"marks", {Phase::halo, Phase::allreduce}, 41, Extra::marks},
+        {"threads", {Phase::halo, Phase::allreduce}, 54, Extra::threads},
+        {"samples", {Phase::halo, Phase::allreduce}, 40, Extra::samples},
     };
     const auto pattern =
         words.size() == 4 ? std::ranges::find(patterns, words[0], &Pattern::name) : patterns.end();
     const int ranks = pattern != patterns.end() ? std::stoi(words[1]) : 0;
     if (ranks < 1 || std::filesystem::exists(words[3] + "/traces")) {
-        std::fputs("usage: generate_trace halo|ring|allreduce|iallreduce|pingpong RANKS EVENTS "
+        std::fputs("usage: generate_trace "
+                   "halo|ring|allreduce|iallreduce|pingpong|marks|threads|samples RANKS EVENTS "
                    "NEW_FOLDER\n",
                    stderr);
         return 2;
@@ -183,6 +230,10 @@ int generate(const std::vector<std::string> &words)
     for (int rank = 0; rank < ranks; ++rank) {
         program.write(rank, trace.thread(rank));
         trace.close_thread(rank);
+        if (pattern->extra == Extra::threads) {
+            program.write_worker(rank, trace.thread(rank, 1));
+            trace.close_thread(rank, 1);
+        }
         trace.set_property(rank, "tlog:clock_error", 0);
     }
     std::puts(std::to_string(trace.finish()).c_str());

@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
 """Times `tlog report` beside `otf2-print --silent`, which only parses, on generated traces.
 
-The columns Time and CPU time are multiples of those of otf2-print.
+With --release, also beside another build of tlog. Each ratio is the median of interleaved runs,
+in wall time and in CPU time. Each report is a first one: it starts with an empty cache.
 """
 
 import argparse
-import json
 import os
+import re
 import resource
 import statistics
 import subprocess
@@ -21,7 +22,9 @@ DEFAULT_CASES = [
     "allreduce:64:10000000",
     "iallreduce:64:10000000",
     "pingpong:2:10000000",
-    "halo:64:100000000",
+    "marks:64:10000000",
+    "threads:64:10000000",
+    "samples:64:10000000",
     "halo:16384:10000000",
 ]
 # otf2-print holds a file and a buffer open for every rank.
@@ -36,65 +39,76 @@ def limit_open_files() -> None:
 class Usage:
     seconds: float
     cpu_seconds: float
-    peak_bytes: int
 
 
 def measure(command: list[str], *, few_files: bool) -> Usage:
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        command,
-        stdout=subprocess.DEVNULL,
-        preexec_fn=limit_open_files if few_files else None,  # noqa: PLW1509
-    )
-    _, status, usage = os.wait4(process.pid, 0)
+    with tempfile.TemporaryDirectory() as cache:
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            command,
+            stdout=subprocess.DEVNULL,
+            env={**os.environ, "XDG_CACHE_HOME": cache},
+            preexec_fn=limit_open_files if few_files else None,  # noqa: PLW1509
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != 0:
         raise SystemExit(f"{' '.join(command)} gave {process.returncode}")
-    cpu_seconds = usage.ru_utime + usage.ru_stime
-    return Usage(time.perf_counter() - start, cpu_seconds, usage.ru_maxrss * 1024)
+    return Usage(seconds, usage.ru_utime + usage.ru_stime)
 
 
-def run_case(build: Path, case: str, rounds: int, traces: Path) -> str:
+def ratios(ours: list[Usage], theirs: list[Usage]) -> list[str]:
+    if not theirs:
+        return ["", ""]
+    pairs = list(zip(ours, theirs, strict=True))
+    wall = statistics.median(one.seconds / other.seconds for one, other in pairs)
+    cpu = statistics.median(one.cpu_seconds / other.cpu_seconds for one, other in pairs)
+    return [f"{wall:.2f}", f"{cpu:.2f}"]
+
+
+def run_case(build: Path, release: Path | None, case: str, rounds: int, traces: Path) -> str:
     pattern, ranks, wanted = case.split(":")
     folder = traces / f"{pattern}-{ranks}-{int(wanted) / 1e6:g}M"
     if not folder.exists():
         generate = [str(build / "bench/generate_trace"), pattern, ranks, wanted, str(folder)]
         subprocess.run(generate, stdout=subprocess.DEVNULL, check=True)
     anchor = str(folder / "traces.otf2")
-    report = [str(build / "cli/tlog"), "report", anchor]
-    # This also brings the files into the cache.
-    events = json.loads(subprocess.check_output([*report, "--json"]))["events"]
-    ours, parsers = [], []
+    for file in folder.rglob("*.evt"):
+        file.read_bytes()  # into the page cache
+    definitions = subprocess.check_output(["otf2-print", "-G", anchor], text=True)
+    events = sum(map(int, re.findall(r"# Events: (\d+)", definitions)))
+    ours, parser, released = [], [], []
     for _ in range(rounds):
-        ours.append(measure(report, few_files=True))
+        ours.append(measure([str(build / "cli/tlog"), "report", anchor], few_files=True))
+        if release:
+            released.append(measure([str(release), "report", anchor], few_files=True))
         if int(ranks) <= MOST_RANKS_FOR_BASELINE:
-            parsers.append(measure(["otf2-print", "--silent", anchor], few_files=False))
-
-    def ratio(field: str) -> str:
-        ratios = [getattr(ours[i], field) / getattr(one, field) for i, one in enumerate(parsers)]
-        return f"{statistics.median(ratios):.2f}" if ratios else "-"
-
+            parser.append(measure(["otf2-print", "--silent", anchor], few_files=False))
     seconds = statistics.median(one.seconds for one in ours)
     cells = [pattern, f"{int(ranks):,}", f"{events / 1e6:.0f} M", f"{seconds:.2f} s"]
-    cells += [ratio("seconds"), ratio("cpu_seconds"), f"{seconds / events * 1e9:.0f}"]
-    cells.append(f"{max(one.peak_bytes for one in ours) / events:.1f}")
-    return f"| {' | '.join(cells)} |"
+    return f"| {' | '.join(cells + ratios(ours, parser) + ratios(ours, released))} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="where `make all bench/generate_trace` ran")
     parser.add_argument("cases", nargs="*", default=DEFAULT_CASES, metavar="PATTERN:RANKS:EVENTS")
+    parser.add_argument("--release", type=Path, help="the program `tlog` of another build")
     parser.add_argument("--rounds", type=int, default=5, help="interleaved runs of each")
     parser.add_argument("--traces", type=Path, help="keep the traces here, for the next time")
     arguments = parser.parse_intermixed_args()
-    print("| Pattern | Ranks | Events | Report | Time | CPU time | ns an event | Bytes an event |")
+    ratio_titles = "× `otf2-print` | in CPU time | × release | in CPU time"
+    print(f"| Pattern | Ranks | Events | Report | {ratio_titles} |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for case in arguments.cases:
         with tempfile.TemporaryDirectory() as scratch:
             traces = arguments.traces or Path(scratch)
             traces.mkdir(parents=True, exist_ok=True)
-            print(run_case(arguments.build, case, arguments.rounds, traces), flush=True)
+            print(
+                run_case(arguments.build, arguments.release, case, arguments.rounds, traces),
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

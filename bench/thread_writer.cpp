@@ -128,6 +128,13 @@ ThreadWriter &ThreadWriter::mark(std::string_view name)
                  TraceWriter::intern(trace_.strings_, name));
 }
 
+ThreadWriter &ThreadWriter::sample(std::string_view function)
+{
+    TraceWriter::intern(trace_.sampled_, "main");
+    return write(OTF2_EvtWriter_CallingContextSample,
+                 TraceWriter::intern(trace_.sampled_, function), 3, 0);
+}
+
 ThreadWriter &ThreadWriter::skipped(std::string_view parameter, std::int64_t count)
 {
     return write(OTF2_EvtWriter_ParameterInt, TraceWriter::intern(trace_.parameters_, parameter),

@@ -99,7 +99,7 @@ void TraceWriter::define_names(OTF2_GlobalDefWriter *writer)
     const auto string = [&](std::string_view text) { return intern(strings_, text); };
     for (const char *text : {"", "node", "src/app.c", "MPI_COMM_WORLD"})
         string(text);
-    for (const Names *names : {&regions_, &parameters_, &attributes_})
+    for (const Names *names : {&regions_, &sampled_, &parameters_, &attributes_})
         for (const auto &entry : *names)
             string(entry.first);
     for (const Property &property : properties_)
@@ -134,6 +134,24 @@ void TraceWriter::define_names(OTF2_GlobalDefWriter *writer)
                                                                 : OTF2_PARAMETER_TYPE_INT64);
     for (std::uint32_t line = 1; line <= last_line_; ++line)
         OTF2_GlobalDefWriter_WriteSourceCodeLocation(writer, line - 1, string("src/app.c"), line);
+}
+
+void TraceWriter::define_samples(OTF2_GlobalDefWriter *writer)
+{
+    const OTF2_StringRef blank = strings_.at("");
+    if (!sampled_.empty())
+        OTF2_GlobalDefWriter_WriteInterruptGenerator(
+            writer, 0, blank, OTF2_INTERRUPT_GENERATOR_MODE_TIME, OTF2_BASE_DECIMAL, -3, 4);
+    for (const std::string &name : in_order(sampled_)) {
+        const OTF2_CallingContextRef context = sampled_.at(name);
+        const OTF2_RegionRef region = regions_.size() + context;
+        OTF2_GlobalDefWriter_WriteRegion(writer, region, strings_.at(name), strings_.at(name),
+                                         blank, OTF2_REGION_ROLE_FUNCTION, OTF2_PARADIGM_SAMPLING,
+                                         OTF2_REGION_FLAG_NONE, strings_.at("src/app.c"), 0, 0);
+        OTF2_GlobalDefWriter_WriteCallingContext(writer, context, region,
+                                                 OTF2_UNDEFINED_SOURCE_CODE_LOCATION,
+                                                 context == 0 ? OTF2_UNDEFINED_CALLING_CONTEXT : 0);
+    }
 }
 
 void TraceWriter::define_ranks(OTF2_GlobalDefWriter *writer)
@@ -199,6 +217,7 @@ std::uint64_t TraceWriter::finish()
     OTF2_GlobalDefWriter_WriteClockProperties(writer, 1'000'000'000, 0, last_time_,
                                               OTF2_UNDEFINED_TIMESTAMP);
     define_names(writer);
+    define_samples(writer);
     define_ranks(writer);
     define_communicators(writer);
     ThreadWriter::check(OTF2_Archive_Close(archive_.release()));

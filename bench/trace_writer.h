@@ -49,6 +49,7 @@ public:
     ThreadWriter &complete_collective(std::uint64_t request, OTF2_CollectiveOp operation,
                                       int root = -1, std::uint64_t bytes = 8);
     ThreadWriter &mark(std::string_view name);
+    ThreadWriter &sample(std::string_view function); // which main has called; it weighs 4 ms
     ThreadWriter &skipped(std::string_view parameter, std::int64_t count);
 
     // Attributes of the next record.
@@ -90,6 +91,11 @@ public:
     // With `first_group`, an intercommunicator. Window N lies on communicator N.
     OTF2_CommRef add_communicator(const std::vector<int> &members, std::size_t first_group = 0);
     void set_property(int rank, const std::string &name, std::uint64_t value);
+    // For mapping tables and clock offsets, until the rank's first thread is closed.
+    OTF2_DefWriter *local_definitions(int rank)
+    {
+        return OTF2_Archive_GetDefWriter(archive_.get(), rank);
+    }
     void set_creator(const char *creator) { OTF2_Archive_SetCreator(archive_.get(), creator); }
     std::uint64_t finish(); // returns the number of events
 
@@ -105,6 +111,7 @@ private:
     static std::uint32_t intern(Names &names, std::string_view name);
     void define_ranks(OTF2_GlobalDefWriter *writer);
     void define_names(OTF2_GlobalDefWriter *writer);
+    void define_samples(OTF2_GlobalDefWriter *writer);
     void define_communicators(OTF2_GlobalDefWriter *writer);
 
     std::unique_ptr<OTF2_Archive, OTF2_ErrorCode (*)(OTF2_Archive *)> archive_;
@@ -116,6 +123,7 @@ private:
     std::uint32_t last_line_ = 0;
     Names strings_;
     Names regions_;
+    Names sampled_;
     Names parameters_;
     Names attributes_;
     std::map<std::uint32_t, OTF2_Type> attribute_types_;

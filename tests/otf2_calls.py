@@ -40,6 +40,11 @@ class Call:
         [event] = [event for event in self.events if kind(event) == name]
         return event
 
+    def parameter(self, name):
+        integers = [event for event in self.events if kind(event) == "ParameterInt"]
+        [event] = [event for event in integers if event.parameter.name == name]
+        return event
+
 
 class Archive:
     def __init__(self, folder):

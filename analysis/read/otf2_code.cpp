@@ -65,7 +65,7 @@ private:
         if (property == "tlog:no_line")
             trace_.routines[trace_.frames[frame].routine].no_line = reason_named(text(value));
         else if (property == "tlog:call_path")
-            tables_.call_paths.at(value) = {tables_.texts.get(value, none), frame};
+            tables_.call_paths.set(value, {tables_.texts.get(value, none), frame});
     }
 
     RoutineId routine_of(OTF2_RegionRef ref)
@@ -96,7 +96,7 @@ private:
         for (OTF2_CallingContextRef ref = innermost;
              raw_.contexts.contains(ref) && !tables_.contexts.find(ref);
              ref = raw_.contexts.at(ref).parent) {
-            tables_.contexts.at(ref) = {};
+            tables_.contexts.set(ref, {});
             chain.push_back(ref);
         }
         for (; !chain.empty(); chain.pop_back()) {
@@ -111,9 +111,9 @@ private:
                 trace_.frames.size());
             if (is_new)
                 trace_.frames.push_back(frame);
-            tables_.contexts.at(ref) = {tables_.functions.get(context.region, none),
-                                        caller == none ? SiteId(none) : trace_.frames[caller].site,
-                                        entry->second, caller};
+            tables_.contexts.set(ref, {tables_.functions.get(context.region, none),
+                                       caller == none ? SiteId(none) : trace_.frames[caller].site,
+                                       entry->second, caller});
         }
     }
 

@@ -1,8 +1,9 @@
 // An OTF2 archive's global definitions: as the file has them, and as events look them up.
 #pragma once
 
-#include "analysis/base/flat_map.h"
 #include "analysis/model/trace.h"
+#include "analysis/read/otf2_refs.h"
+#include "libtrace/convert/attributes.h"
 
 #include <otf2/otf2.h>
 
@@ -98,31 +99,6 @@ struct RawDefinitions {
 OTF2_ErrorCode read_definitions(OTF2_Reader *reader, std::uint64_t most, RawDefinitions &raw,
                                 std::uint64_t &count);
 
-// The attributes and parameters of docs/otf2.md.
-enum class Key : std::uint8_t {
-    foreign,
-    call_path,
-    polls,
-    inside,
-    failed,
-    comm,
-    peer,
-    tag,
-    channel,
-    neighbors,
-    released,
-    argument,
-    unfinished,
-    resumed,
-    awaits,
-    operation,
-    weight,
-    mark,
-    skipped_sends,
-    skipped_receives,
-    skipped_collectives,
-};
-
 struct Otf2Tables {
     // How the peers in a communicator's records are numbered.
     struct Numbering {
@@ -145,17 +121,17 @@ struct Otf2Tables {
     bool windows_share_communicators = true;
     Time latest = forever; // a later time is corrupt
     std::uint64_t declared_events = 0;
-    FlatMap<std::uint64_t, TextId> texts;
-    FlatMap<std::uint64_t, FunctionId> functions;
-    FlatMap<std::uint64_t, SiteId> sites;
-    FlatMap<std::uint64_t, CommId> comms;
-    FlatMap<std::uint64_t, CommId> windows;
-    FlatMap<std::uint64_t, Context> contexts;
-    FlatMap<std::uint64_t, CallPath> call_paths; // by their string
-    FlatMap<std::uint64_t, Time> sample_periods; // of the timers that count time
+    RefMap<TextId> texts;
+    RefMap<FunctionId> functions;
+    RefMap<SiteId> sites;
+    RefMap<CommId> comms;
+    RefMap<CommId> windows;
+    RefMap<Context> contexts;
+    RefMap<CallPath> call_paths; // by their string
+    RefMap<Time> sample_periods; // of the timers that count time
     OTF2_MetricRef core_metric = OTF2_UNDEFINED_METRIC;
-    FlatMap<std::uint64_t, Key> attributes;
-    FlatMap<std::uint64_t, Key> parameters;
+    RefMap<attribute> attributes; // ATTRIBUTE_COUNT: another tool's
+    RefMap<parameter> parameters;
     std::vector<Numbering> numbering;        // by CommId
     std::vector<OTF2_LocationRef> locations; // by ThreadId; undefined for a rank without any
     std::vector<std::uint64_t> events;       // likewise, as declared

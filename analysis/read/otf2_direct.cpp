@@ -1,293 +1,331 @@
 #include "analysis/read/otf2_direct.h"
 
-#include "analysis/read/otf2_layout.h"
+#include "analysis/read/otf2_meanings.h"
+#include "libtrace/convert/otf2_layout.h"
 
-#include <array>
-#include <bit>
-#include <cstring>
+#include <span>
 #include <tuple>
+#include <utility>
 
 namespace tlog
 {
 namespace
 {
 
-static_assert(std::endian::native == std::endian::little, "numbers are copied as they are");
-
-using namespace otf2_layout;
-
-constexpr std::size_t most_attributes = 8;
-constexpr std::size_t most_metric_values = 16;
-// A record is decoded before its end is checked, and none that is known here is longer than this.
-constexpr std::size_t padding = 256;
-
+// Reads the chunks of a file, one at a time.
 class ChunkReader
 {
 public:
-    ChunkReader(const LocalDefinitions &definitions, EventDecoder &decoder)
-        : ids_(definitions.global_ids), has_mappings_(ids_.size() > 0), decoder_(decoder),
-          callbacks_(direct_callbacks())
+    ChunkReader(const File &file, std::uint64_t chunk_size) : file_(file), chunk_size_(chunk_size)
     {
     }
 
-    // Returns whether it came to the chunk's regular end.
-    bool read(std::vector<std::uint8_t> chunk, std::size_t size, std::uint64_t most)
+protected:
+    [[gnu::noinline]] bool next_chunk()
     {
-        if (size < header_size || chunk[0] != chunk_header || chunk[1] != little_endian_mark)
-            return false;
-        chunk.resize(size + padding);
-        at_ = chunk.data() + header_size;
-        end_ = chunk.data() + size;
-        while (events < most && at_ < end_) {
-            const std::uint8_t marker = byte();
-            if (marker == end_of_chunk)
-                return decoder_.attributes.empty();
-            if (marker == timestamp) {
-                std::memcpy(&tick_, at_, sizeof tick_);
-                at_ += sizeof tick_;
-            } else if (!(marker == attribute_list ? read_attributes() : read_event(marker))) {
-                return false;
-            }
-        }
-        return false;
+        // An event is decoded before its end is checked, and none that passes is longer than this.
+        constexpr std::size_t padding = 1024;
+        chunk_ = file_.read(offset_, chunk_size_ + padding);
+        offset_ += chunk_size_;
+        const std::size_t size = std::min<std::size_t>(chunk_.size(), chunk_size_);
+        chunk_.resize(size + padding);
+        at_ = chunk_.data() + CHUNK_HEADER_SIZE;
+        end_ = chunk_.data() + size;
+        return at_ < end_ && chunk_[0] == MARKER_CHUNK && chunk_[1] == MARKER_LITTLE_ENDIAN;
     }
 
-    std::uint64_t events = 0;
+    [[gnu::always_inline]] std::uint8_t byte() { return *at_++; }
 
-private:
-    std::uint8_t byte() { return *at_++; }
-
-    // The number of its significant bytes, then those.
     template <class Number>
-    Number number()
+    [[gnu::always_inline]] Number number()
     {
-        const std::uint8_t size = byte();
-        if (size > sizeof(Number)) {
-            sound_ &= size == all_ones && std::is_unsigned_v<Number>;
-            return static_cast<Number>(~Number{0});
+        if (*at_ > sizeof(Number)) [[unlikely]] {
+            sound_ &= byte() == MARKER_ALL_ONES && std::is_unsigned_v<Number>;
+            return static_cast<Number>(UINT64_MAX);
         }
-        std::uint64_t value = 0;
-        std::memcpy(&value, at_, sizeof value);
-        at_ += size;
-        return static_cast<Number>(size == 8 ? value : value & ~(UINT64_MAX << 8 * size));
+        return static_cast<Number>(take_trimmed(&at_));
     }
-
-    std::uint32_t word() { return number<std::uint32_t>(); }
-    std::uint64_t quad() { return number<std::uint64_t>(); }
-
-    std::uint32_t reference(OTF2_MappingType type)
-    {
-        const std::uint32_t local = word();
-        return has_mappings_ ? ids_.get(pair_key(type, local), local) : local;
-    }
-
-    std::uint32_t comm() { return reference(OTF2_MAPPING_COMM); }
 
     // Where the record ends whose length comes next.
-    const std::uint8_t *record_end()
+    [[gnu::always_inline]] const std::uint8_t *record_end()
     {
-        const std::uint8_t length = byte();
-        sound_ &= length != all_ones;
+        std::uint64_t length = byte();
+        if (length == MARKER_ALL_ONES) [[unlikely]] {
+            length = take_fixed(&at_);
+            sound_ &= length <= chunk_size_ && at_ <= end_ && length <= std::uint64_t(end_ - at_);
+            return sound_ ? at_ + length : at_;
+        }
         return at_ + length;
     }
 
     // Later versions of OTF2 may append fields.
-    bool skip_to(const std::uint8_t *end)
+    [[gnu::always_inline]] bool skip_to(const std::uint8_t *end)
     {
-        sound_ &= at_ <= end && end <= end_;
+        const bool is_whole = sound_ && at_ <= end && end <= end_;
         at_ = end;
-        return sound_;
+        return is_whole;
     }
 
-    bool read_value(OTF2_Type type, OTF2_AttributeValue &value)
+    const std::uint8_t *at_ = nullptr;
+    const std::uint8_t *end_ = nullptr;
+
+private:
+    const File &file_;
+    std::uint64_t chunk_size_;
+    std::uint64_t offset_ = 0;
+    std::vector<std::uint8_t> chunk_;
+    bool sound_ = true;
+};
+
+class DefinitionReader : public ChunkReader
+{
+public:
+    using ChunkReader::ChunkReader;
+
+    bool read(LocalDefinitions &definitions)
+    {
+        for (bool more = next_chunk(); more && at_ < end_;) {
+            const std::uint8_t marker = byte();
+            if (marker == MARKER_END_OF_FILE)
+                return true;
+            more = marker == MARKER_END_OF_CHUNK ? next_chunk() : read_record(marker, definitions);
+        }
+        return false;
+    }
+
+private:
+    bool read_record(std::uint8_t marker, LocalDefinitions &definitions)
+    {
+        const std::uint8_t *end = record_end();
+        if (marker == MARKER_MAPPING_TABLE && !read_mapping(std::min(end, end_), definitions))
+            return false;
+        if (marker == MARKER_CLOCK_OFFSET) {
+            std::vector<LocalDefinitions::ClockOffset> &offsets = definitions.clock_offsets;
+            offsets.push_back({take_fixed(&at_), number<std::int64_t>()});
+            if (offsets.size() > 1 && offsets.back().tick <= offsets.end()[-2].tick)
+                return false;
+        }
+        return marker >= MARKER_MAPPING_TABLE && skip_to(end);
+    }
+
+    bool read_mapping(const std::uint8_t *end, LocalDefinitions &definitions)
+    {
+        const std::uint8_t type = byte();
+        const auto count = number<std::uint64_t>();
+        const std::uint8_t mode = byte();
+        if (type >= OTF2_MAPPING_MAX || mode > OTF2_ID_MAP_SPARSE ||
+            std::exchange(has_table_[type], true))
+            return false;
+        for (std::uint64_t index = 0; index < count; ++index) {
+            if (at_ >= end)
+                return false;
+            const std::uint64_t local =
+                mode == OTF2_ID_MAP_SPARSE ? number<std::uint64_t>() : index;
+            const auto global = static_cast<std::uint32_t>(number<std::uint64_t>());
+            if (local <= UINT32_MAX)
+                definitions.global_ids[type].set(static_cast<std::uint32_t>(local), global);
+        }
+        return true;
+    }
+
+    std::array<bool, OTF2_MAPPING_MAX> has_table_{};
+};
+
+constexpr OTF2_MappingType mapping_of(char field)
+{
+    constexpr std::pair<char, OTF2_MappingType> references[] = {
+        {'C', OTF2_MAPPING_COMM},      {'G', OTF2_MAPPING_INTERRUPT_GENERATOR},
+        {'H', OTF2_MAPPING_IO_HANDLE}, {'P', OTF2_MAPPING_PARAMETER},
+        {'R', OTF2_MAPPING_REGION},    {'S', OTF2_MAPPING_STRING},
+        {'W', OTF2_MAPPING_RMA_WIN},   {'X', OTF2_MAPPING_CALLING_CONTEXT}};
+    return std::ranges::find(references, field, &std::pair<char, OTF2_MappingType>::first)->second;
+}
+
+class EventReader : public ChunkReader
+{
+public:
+    EventReader(const File &file, std::uint64_t chunk_size, const LocalDefinitions &definitions,
+                EventDecoder &decoder)
+        : ChunkReader(file, chunk_size), definitions_(definitions),
+          offsets_(definitions.clock_offsets), decoder_(decoder)
+    {
+    }
+
+    [[gnu::flatten]] void read(std::uint64_t most)
+    {
+        for (bool more = next_chunk(); more && decoder_.events < most && at_ < end_;) {
+            std::uint8_t marker = byte();
+            if (marker == MARKER_TIMESTAMP) {
+                time_ = time_of(decoder_.tables, corrected(take_fixed(&at_)));
+                if (!decoder_.advance_to(time_))
+                    return;
+                marker = byte();
+            }
+            more = marker == MARKER_END_OF_CHUNK ? next_chunk() : read_event(marker);
+        }
+    }
+
+private:
+    [[gnu::always_inline]] OTF2_TimeStamp corrected(OTF2_TimeStamp tick)
+    {
+        return offsets_.size() < 2 ? tick : with_offset(tick);
+    }
+
+    // As the library does it: by the line through the offsets around it, or the nearest two.
+    OTF2_TimeStamp with_offset(OTF2_TimeStamp tick)
+    {
+        while (offsets_.size() > 2 && tick > offsets_[1].tick)
+            offsets_ = offsets_.subspan(1);
+        const auto between = [](std::uint64_t from, std::uint64_t to) {
+            return static_cast<double>(static_cast<std::int64_t>(to - from));
+        };
+        const auto &[begin, offset] = offsets_[0];
+        const double slope = between(offset, offsets_[1].offset) / between(begin, offsets_[1].tick);
+        return tick + offset + std::llrint(slope * between(begin, tick));
+    }
+
+    [[gnu::always_inline]] std::uint32_t reference(OTF2_MappingType type)
+    {
+        const auto local = number<std::uint32_t>();
+        return definitions_.global_ids[type].get(local, local);
+    }
+
+    template <char field>
+    [[gnu::always_inline]] auto take()
+    {
+        if constexpr (field == 'b')
+            return byte();
+        else if constexpr (field == 'w')
+            return number<std::uint32_t>();
+        else if constexpr (field == 'q')
+            return number<std::uint64_t>();
+        else if constexpr (field == 's')
+            return number<std::int64_t>();
+        else if constexpr (field == 't')
+            return corrected(take_fixed(&at_));
+        else
+            return reference(std::integral_constant<OTF2_MappingType, mapping_of(field)>::value);
+    }
+
+    [[gnu::always_inline]] bool read_value(OTF2_Type type, OTF2_AttributeValue &value)
     {
         switch (type) {
-        case OTF2_TYPE_UINT8:
-            value.uint8 = byte();
-            return true;
-        case OTF2_TYPE_UINT32:
-            value.uint32 = word();
-            return true;
-        case OTF2_TYPE_UINT64:
-            value.uint64 = quad();
-            return true;
-        case OTF2_TYPE_INT32:
-            value.int32 = number<std::int32_t>();
+        case OTF2_TYPE_SOURCE_CODE_LOCATION:
+            value.sourceCodeLocationRef = reference(OTF2_MAPPING_SOURCE_CODE_LOCATION);
             return true;
         case OTF2_TYPE_STRING:
             value.stringRef = reference(OTF2_MAPPING_STRING);
             return true;
         case OTF2_TYPE_COMM:
-            value.commRef = comm();
+            value.commRef = reference(OTF2_MAPPING_COMM);
             return true;
-        case OTF2_TYPE_SOURCE_CODE_LOCATION:
-            value.sourceCodeLocationRef = reference(OTF2_MAPPING_SOURCE_CODE_LOCATION);
+        case OTF2_TYPE_INT32:
+            value.int32 = number<std::int32_t>();
+            return true;
+        case OTF2_TYPE_UINT8:
+        case OTF2_TYPE_INT8:
+            value.uint8 = byte();
+            return true;
+        case OTF2_TYPE_DOUBLE:
+            value.uint64 = take_fixed(&at_);
             return true;
         default:
-            return false;
+            // The other references are to nothing that tlog reads.
+            value.uint64 = number<std::uint64_t>();
+            return type == OTF2_TYPE_UINT32 || type == OTF2_TYPE_UINT64 ||
+                   type == OTF2_TYPE_INT64 ||
+                   (type > OTF2_TYPE_STRING && type <= OTF2_TYPE_LOCATION_GROUP);
         }
     }
 
-    bool read_attributes()
+    [[gnu::flatten, gnu::noinline]] bool read_attributes(Decoded &record)
     {
         const std::uint8_t *end = record_end();
-        const std::uint32_t count = word();
-        if (count > most_attributes || !decoder_.attributes.empty())
-            return false;
-        for (Attribute &attribute : std::span(attributes_).first(count)) {
-            attribute = {reference(OTF2_MAPPING_ATTRIBUTE), byte(), {}};
-            if (!read_value(attribute.type, attribute.value))
+        for (auto count = number<std::uint32_t>(); count > 0; --count) {
+            const OTF2_AttributeRef ref = reference(OTF2_MAPPING_ATTRIBUTE);
+            const OTF2_Type type = byte();
+            OTF2_AttributeValue value{.uint64 = 0};
+            if (!read_value(type, value) || at_ > end)
                 return false;
+            record.take_attribute(ref, type, value);
         }
-        decoder_.attributes = std::span(attributes_).first(count);
+        record.end_attributes();
         return skip_to(end);
     }
 
-    // The braces of a tuple evaluate the fields in order. `end` is null without a length.
-    template <class Callback, class... Fields>
-    bool deliver(Callback callback, const std::uint8_t *end, const std::tuple<Fields...> &fields)
+    bool read_metric(Decoded &record)
     {
-        const auto call = [&](Fields... values) {
-            return callback(0, tick_, events + 1, &decoder_, nullptr, values...);
-        };
-        if (!skip_to(end ? end : at_) || std::apply(call, fields) != OTF2_CALLBACK_SUCCESS)
+        const std::uint8_t *end = record_end();
+        const OTF2_MetricRef ref = reference(OTF2_MAPPING_METRIC);
+        const std::uint8_t count = byte();
+        std::array<OTF2_MetricValue, CORE_MEMBERS> values{}; // no later one is of use
+        for (std::size_t index = 0; index < count && index < values.size(); ++index) {
+            byte();
+            values[index].unsigned_int = number<std::uint64_t>();
+        }
+        meaning::Metric(record, ref, count, nullptr, values.data());
+        return skip_to(end);
+    }
+
+    template <event_kind kind, std::size_t... index>
+    [[gnu::always_inline]] bool read_fields(auto mean, std::index_sequence<index...> /*fields*/)
+    {
+        constexpr bool has_length = event_has_length(kind);
+        const std::uint8_t *end = has_length ? record_end() : nullptr;
+        // Braces evaluate the fields in order.
+        std::apply(mean, std::tuple{take<event_fields(kind)[index]>()...});
+        return skip_to(has_length ? end : at_);
+    }
+
+    [[gnu::always_inline]] bool read_record(std::uint8_t marker, Decoded &record)
+    {
+        switch (marker) {
+#define TLOG_ROW(name, their_name, id, count, fields)                                              \
+    case id:                                                                                       \
+        return read_fields<EVENT_##name>(                                                          \
+            [&](auto... values) { meaning::their_name(record, values...); },                       \
+            std::make_index_sequence<count>());
+            TLOG_OTF2_EVENTS(TLOG_ROW)
+#undef TLOG_ROW
+        case EVENT_METRIC:
+            return read_metric(record);
+        default:
             return false;
-        decoder_.attributes = {};
-        ++events;
+        }
+    }
+
+    [[gnu::always_inline]] bool read_event(std::uint8_t marker)
+    {
+        Decoded record(decoder_, time_);
+        if (marker == MARKER_ATTRIBUTES) {
+            if (!read_attributes(record))
+                return false;
+            marker = byte();
+        }
+        if (time_ == dawn || !read_record(marker, record))
+            return false;
+        decoder_.sink.take(record);
+        ++decoder_.events;
         return true;
     }
 
-    bool read_metric(const std::uint8_t *end)
-    {
-        std::array<OTF2_Type, most_metric_values> types{};
-        std::array<OTF2_MetricValue, most_metric_values> values{};
-        const OTF2_MetricRef ref = reference(OTF2_MAPPING_METRIC);
-        const std::uint8_t count = byte();
-        if (count > most_metric_values)
-            return false;
-        for (std::size_t index = 0; index < count; ++index) {
-            types[index] = byte();
-            values[index].unsigned_int = quad();
-        }
-        return deliver(callbacks_.metric, end, std::tuple{ref, count, types.data(), values.data()});
-    }
-
-    bool read_event(std::uint8_t marker)
-    {
-        using std::tuple;
-        switch (marker) {
-        case enter:
-            return deliver(callbacks_.enter, nullptr, tuple{reference(OTF2_MAPPING_REGION)});
-        case leave:
-            return deliver(callbacks_.leave, nullptr, tuple{reference(OTF2_MAPPING_REGION)});
-        case isend_complete:
-            return deliver(callbacks_.isend_complete, nullptr, tuple{quad()});
-        case irecv_request:
-            return deliver(callbacks_.irecv_request, nullptr, tuple{quad()});
-        case request_test:
-            return deliver(callbacks_.request_test, nullptr, tuple{quad()});
-        default:
-            break;
-        }
-        const std::uint8_t *end = record_end();
-        switch (marker) {
-        case send:
-            return deliver(callbacks_.send, end, tuple{word(), comm(), word(), quad()});
-        case receive:
-            return deliver(callbacks_.receive, end, tuple{word(), comm(), word(), quad()});
-        case isend:
-            return deliver(callbacks_.isend, end, tuple{word(), comm(), word(), quad(), quad()});
-        case irecv:
-            return deliver(callbacks_.irecv, end, tuple{word(), comm(), word(), quad(), quad()});
-        case collective_begin:
-            return deliver(callbacks_.collective_begin, end, tuple{});
-        case collective_end:
-            return deliver(callbacks_.collective_end, end,
-                           tuple{byte(), comm(), word(), quad(), quad()});
-        case thread_fork:
-            return deliver(callbacks_.thread_fork, end, tuple{byte(), word()});
-        case thread_join:
-            return deliver(callbacks_.thread_join, end, tuple{byte()});
-        case team_begin:
-            return deliver(callbacks_.team_begin, end, tuple{comm()});
-        case team_end:
-            return deliver(callbacks_.team_end, end, tuple{comm()});
-        case icollective_request:
-            return deliver(callbacks_.icollective_request, end, tuple{quad()});
-        case icollective_complete:
-            return deliver(callbacks_.icollective_complete, end,
-                           tuple{byte(), comm(), word(), quad(), quad(), quad()});
-        case sample:
-            return deliver(callbacks_.sample, end,
-                           tuple{reference(OTF2_MAPPING_CALLING_CONTEXT), word(),
-                                 reference(OTF2_MAPPING_INTERRUPT_GENERATOR)});
-        case metric:
-            return read_metric(end);
-        default:
-            return false;
-        }
-    }
-
-    const FlatMap<std::uint64_t, std::uint32_t> &ids_;
-    const bool has_mappings_;
+    const LocalDefinitions &definitions_;
+    std::span<const LocalDefinitions::ClockOffset> offsets_; // the earlier ones have passed
     EventDecoder &decoder_;
-    const DirectCallbacks callbacks_;
-    const std::uint8_t *at_ = nullptr;
-    const std::uint8_t *end_ = nullptr;
-    bool sound_ = true;
-    OTF2_TimeStamp tick_ = 0;
-    std::array<Attribute, most_attributes> attributes_{};
+    Time time_ = dawn;
 };
-
-OTF2_CallbackCode note_mapping(void *data, OTF2_MappingType type, const OTF2_IdMap *map)
-{
-    struct Table {
-        LocalDefinitions &definitions;
-        OTF2_MappingType type;
-    } table{*static_cast<LocalDefinitions *>(data), type};
-    const auto note = [](std::uint64_t local, std::uint64_t global, void *state) {
-        const Table &own = *static_cast<Table *>(state);
-        if (local != global && local <= UINT32_MAX)
-            own.definitions.global_ids.at(pair_key(own.type, static_cast<std::uint32_t>(local))) =
-                static_cast<std::uint32_t>(global);
-    };
-    OTF2_IdMap_Traverse(map, note, &table);
-    return OTF2_CALLBACK_SUCCESS;
-}
-
-OTF2_CallbackCode note_clock_offset(void *data, OTF2_TimeStamp /*time*/, std::int64_t /*offset*/,
-                                    double /*deviation*/)
-{
-    static_cast<LocalDefinitions *>(data)->has_clock_offsets = true;
-    return OTF2_CALLBACK_SUCCESS;
-}
 
 } // namespace
 
-OTF2_ErrorCode collect_local_definitions(OTF2_Reader *reader, OTF2_DefReader *source,
-                                         LocalDefinitions &definitions)
+bool read_directly(const File &file, std::uint64_t chunk_size, LocalDefinitions &definitions)
 {
-    const std::unique_ptr<OTF2_DefReaderCallbacks, void (*)(OTF2_DefReaderCallbacks *)> callbacks(
-        OTF2_DefReaderCallbacks_New(), OTF2_DefReaderCallbacks_Delete);
-    OTF2_DefReaderCallbacks_SetMappingTableCallback(callbacks.get(), note_mapping);
-    OTF2_DefReaderCallbacks_SetClockOffsetCallback(callbacks.get(), note_clock_offset);
-    return OTF2_Reader_RegisterDefCallbacks(reader, source, callbacks.get(), &definitions);
+    return DefinitionReader(file, chunk_size).read(definitions);
 }
 
-std::uint64_t read_directly(const File &file, std::uint64_t chunk_size, std::uint64_t most,
-                            const LocalDefinitions &definitions, EventDecoder &decoder)
+void read_directly(const File &file, std::uint64_t chunk_size, std::uint64_t most,
+                   const LocalDefinitions &definitions, EventDecoder &decoder)
 {
-    if (definitions.has_clock_offsets)
-        return 0;
-    ChunkReader reader(definitions, decoder);
-    for (std::uint64_t offset = 0;; offset += chunk_size) {
-        std::vector<std::uint8_t> chunk = file.read(offset, chunk_size + padding);
-        const std::size_t size = std::min<std::size_t>(chunk.size(), chunk_size);
-        if (!reader.read(std::move(chunk), size, most))
-            break;
-    }
-    decoder.attributes = {};
-    return reader.events;
+    EventReader(file, chunk_size, definitions, decoder).read(most);
 }
 
 } // namespace tlog

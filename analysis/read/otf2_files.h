@@ -13,6 +13,7 @@ struct FileExtent {
 };
 
 FileExtent measure_event_file(const File &file, std::uint64_t chunk_size);
+bool is_sound_anchor(const File &file);
 bool is_whole_definition_file(const File &file, std::uint64_t chunk_size);
 
 } // namespace tlog

@@ -17,32 +17,12 @@ namespace tlog
 namespace
 {
 
-Key key_named(std::string_view name)
+// The index of the row with that name, or the number of rows.
+template <class Index>
+Index index_named(const auto &rows, std::string_view name)
 {
-    static const std::map<std::string_view, Key> keys = {
-        {"tlog:call_path", Key::call_path},
-        {"tlog:polls", Key::polls},
-        {"tlog:inside", Key::inside},
-        {"tlog:failed", Key::failed},
-        {"tlog:comm", Key::comm},
-        {"tlog:peer", Key::peer},
-        {"tlog:tag", Key::tag},
-        {"tlog:channel", Key::channel},
-        {"tlog:neighbors", Key::neighbors},
-        {"tlog:released", Key::released},
-        {"tlog:argument", Key::argument},
-        {"tlog:unfinished", Key::unfinished},
-        {"tlog:resumed", Key::resumed},
-        {"tlog:awaits", Key::awaits},
-        {"tlog:operation", Key::operation},
-        {"tlog:weight", Key::weight},
-        {"tlog:mark", Key::mark},
-        {"tlog:skipped_sends", Key::skipped_sends},
-        {"tlog:skipped_receives", Key::skipped_receives},
-        {"tlog:skipped_collectives", Key::skipped_collectives},
-    };
-    const auto found = keys.find(name);
-    return found == keys.end() ? Key::foreign : found->second;
+    return static_cast<Index>(
+        std::ranges::find(rows, name, [](const auto &row) { return row.name; }) - std::begin(rows));
 }
 
 TracedCalls &traced_calls(Rank &rank)
@@ -114,13 +94,13 @@ private:
     void resolve_texts()
     {
         for (const auto &[ref, string] : raw_.strings) {
-            tables_.texts.at(ref) = static_cast<TextId>(trace_.texts.size());
+            tables_.texts.set(ref, static_cast<TextId>(trace_.texts.size()));
             trace_.texts.push_back(string);
         }
         for (const auto &[ref, name] : raw_.attributes)
-            tables_.attributes.at(ref) = key_named(text(name));
+            tables_.attributes.set(ref, index_named<attribute>(attributes, text(name)));
         for (const auto &[ref, name] : raw_.parameters)
-            tables_.parameters.at(ref) = key_named(text(name));
+            tables_.parameters.set(ref, index_named<parameter>(parameters, text(name)));
     }
 
     Function function_of(const RawDefinitions::Region &region, bool by_name) const
@@ -168,7 +148,7 @@ private:
                 known.try_emplace({function.name, function.role}, trace_.functions.size());
             if (is_new)
                 trace_.functions.push_back(std::move(function));
-            tables_.functions.at(ref) = entry->second;
+            tables_.functions.set(ref, entry->second);
         }
     }
 
@@ -180,7 +160,7 @@ private:
             if (path.empty())
                 continue;
             const auto [entry, is_new] = known.try_emplace({path, line.line}, trace_.sites.size());
-            tables_.sites.at(ref) = entry->second;
+            tables_.sites.set(ref, entry->second);
             if (is_new)
                 trace_.sites.push_back(make_site(path, line.line));
         }
@@ -295,13 +275,13 @@ private:
                     continue;
             }
             comm.name = text(definition.name);
-            tables_.comms.at(ref) = static_cast<CommId>(trace_.communicators.size());
+            tables_.comms.set(ref, static_cast<CommId>(trace_.communicators.size()));
             trace_.communicators.push_back(std::move(comm));
             tables_.numbering.push_back(std::move(numbering));
         }
         tables_.windows_share_communicators = trace_.format != Format::tlog;
         for (const auto &[ref, comm] : raw_.windows)
-            tables_.windows.at(ref) = tables_.comms.get(comm, none);
+            tables_.windows.set(ref, tables_.comms.get(comm, none));
     }
 
     void resolve_sampling()
@@ -312,11 +292,11 @@ private:
                                   std::pow(timer.base == OTF2_BASE_BINARY ? 2 : 10, timer.exponent);
             if (timer.mode == OTF2_INTERRUPT_GENERATOR_MODE_TIME && period >= 1 &&
                 period <= longest_period)
-                tables_.sample_periods.at(ref) = std::llround(period);
+                tables_.sample_periods.set(ref, std::llround(period));
         }
         for (const auto &[ref, members] : raw_.metrics)
             if (!members.empty() && raw_.metric_members.contains(members[0]) &&
-                text(raw_.metric_members.at(members[0])) == "tlog:window")
+                text(raw_.metric_members.at(members[0])) == core_members[CORE_WINDOW].name)
                 tables_.core_metric = ref;
         if (trace_.format == Format::tlog && !raw_.sample_timers.empty())
             for (Rank &rank : trace_.ranks)

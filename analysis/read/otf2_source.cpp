@@ -1,6 +1,7 @@
 // Reads an OTF2 archive, one location at a time.
 #include "analysis/read/otf2_direct.h"
 #include "analysis/read/otf2_files.h"
+#include "libtrace/convert/otf2_layout.h"
 
 #include <fmt/core.h>
 
@@ -31,28 +32,12 @@ Reader open_reader(const std::string &anchor)
     return reader;
 }
 
-// The library trusts the count of properties, and would take minutes to free a corrupt one.
 void check_anchor(const std::string &anchor)
 {
-    constexpr std::size_t names_offset = 46; // of the machine's name, the creator and a description
-    constexpr std::size_t largest = 1 << 20;
     const File file(anchor);
     if (!file.error().empty())
         throw TraceError(fmt::format("cannot open {}: {}", anchor, file.error()));
-    const std::vector<std::uint8_t> bytes = file.read(0, largest);
-    bool sound = bytes.size() > names_offset && std::memcmp(&bytes[2], "OTF2", 5) == 0;
-    if (sound && bytes[7] >= 2) {
-        auto at = bytes.begin() + names_offset;
-        for (int name = 0; name < 3 && at != bytes.end(); ++name)
-            at = std::min(std::find(at, bytes.end(), 0), bytes.end() - 1) + 1;
-        std::uint32_t properties = none;
-        if (bytes.end() - at >= 4)
-            std::memcpy(&properties, &*at, 4);
-        if (bytes[1] == 0x23)
-            properties = __builtin_bswap32(properties);
-        sound = properties <= std::count(at, bytes.end(), 0) / 2;
-    }
-    if (!sound)
+    if (!is_sound_anchor(file))
         throw TraceError(fmt::format("{} is damaged, or is not an OTF2 anchor file", anchor));
 }
 
@@ -74,7 +59,7 @@ void read_properties(OTF2_Reader *reader, const std::string &anchor, Trace &trac
     OTF2_Reader_GetCreator(reader, &creator);
     trace.creator = adopt(creator);
     const std::string format = property(reader, "TLOG::FORMAT");
-    if (!format.empty() && format != "1")
+    if (!format.empty() && format != "1" && format != ARCHIVE_FORMAT)
         throw TraceError(fmt::format("{} has format {}, which needs a newer tlog", anchor, format));
     trace.format = format.empty() ? Format::other_otf2 : Format::tlog;
     trace.program = property(reader, "TLOG::PROGRAM");
@@ -113,18 +98,17 @@ public:
 
     void read(RankId begin, RankId end, RecordSink &sink) const override
     {
-        // The library searches a list of its locations, so a reader gets only a few.
-        constexpr ThreadId batch = 128;
         const Rank &last = trace_.ranks[end - 1];
         const ThreadId end_thread = last.first_thread + last.thread_count;
-        for (ThreadId first = trace_.ranks[begin].first_thread; first < end_thread; first += batch)
-            read_threads(first, std::min<ThreadId>(first + batch, end_thread), sink);
+        for (ThreadId thread = trace_.ranks[begin].first_thread; thread < end_thread; ++thread)
+            sink.end_thread(read_thread(thread, sink));
     }
 
     std::uint64_t declared_events() const override { return tables_.declared_events; }
 
 private:
-    static constexpr std::uint64_t empty_file_size = 20;
+    // A header and the end, and perhaps a stray newline.
+    static constexpr std::uint64_t empty_file_size = CHUNK_HEADER_SIZE + 4;
 
     std::string path_of(OTF2_LocationRef location, const char *extension) const
     {
@@ -142,6 +126,15 @@ private:
         if (std::min(event_chunk_, definition_chunk_) < OTF2_CHUNK_SIZE_MIN ||
             std::max(event_chunk_, definition_chunk_) > OTF2_CHUNK_SIZE_MAX)
             throw TraceError(fmt::format("{} is damaged: its chunk size is impossible", anchor_));
+        std::uint8_t major = 0, minor = 0, patch = 0;
+        OTF2_Reader_GetVersion(reader, &major, &minor, &patch);
+        is_layout_known_ = is_known_otf2(major, minor);
+        is_direct_ = is_layout_known_ && !is_library_wanted();
+    }
+
+    bool seems_cut(const File &definitions) const
+    {
+        return is_layout_known_ && !is_whole_definition_file(definitions, definition_chunk_);
     }
 
     void read_global_definitions(OTF2_Reader *reader, Trace &trace)
@@ -152,79 +145,48 @@ private:
             throw TraceError(fmt::format("cannot open {}: {}", path, file.error()));
         RawDefinitions raw;
         std::uint64_t count = 0;
-        if (!is_whole_definition_file(file, definition_chunk_) ||
-            read_definitions(reader, file.size(), raw, count) != OTF2_SUCCESS ||
+        if (seems_cut(file) || read_definitions(reader, file.size(), raw, count) != OTF2_SUCCESS ||
             count >= file.size())
             throw TraceError(fmt::format(
                 "{} is truncated or corrupt, and no event can be read without it", path));
         tables_ = resolve_definitions(raw, path, trace);
     }
 
-    void read_threads(ThreadId begin, ThreadId end, RecordSink &sink) const
+    // A reader for one location, since the library searches a list of them. It has read the
+    // location's definitions, and is null if they are damaged.
+    Reader open_location(OTF2_LocationRef location, std::uint64_t definitions_size) const
     {
-        const Reader reader = open_reader(anchor_);
-        for (ThreadId thread = begin; thread < end; ++thread)
-            if (tables_.locations[thread] != OTF2_UNDEFINED_LOCATION)
-                OTF2_Reader_SelectLocation(reader.get(), tables_.locations[thread]);
+        Reader reader = open_reader(anchor_);
+        OTF2_Reader_SelectLocation(reader.get(), location);
         OTF2_Reader_OpenDefFiles(reader.get());
         OTF2_Reader_OpenEvtFiles(reader.get());
-        for (ThreadId thread = begin; thread < end; ++thread)
-            sink.end_thread(read_thread(reader.get(), thread, sink));
-    }
-
-    // Returns what is wrong with them, or nothing.
-    std::string read_local_definitions(OTF2_Reader *reader, OTF2_LocationRef location,
-                                       LocalDefinitions &local) const
-    {
-        const std::string path = path_of(location, "def");
-        const File file(path);
-        if (!file.error().empty())
-            return needs_local_definitions_ ? fmt::format("Cannot open {}: {}", path, file.error())
-                                            : "";
-        bool sound = is_whole_definition_file(file, definition_chunk_);
-        if (sound && file.size() > empty_file_size) {
-            OTF2_DefReader *definitions = OTF2_Reader_GetDefReader(reader, location);
-            std::uint64_t count = 0;
-            sound = definitions &&
-                    collect_local_definitions(reader, definitions, local) == OTF2_SUCCESS &&
-                    OTF2_Reader_ReadLocalDefinitions(reader, definitions, file.size(), &count) ==
-                        OTF2_SUCCESS &&
-                    count < file.size();
-            if (definitions)
-                OTF2_Reader_CloseDefReader(reader, definitions);
-        }
-        return sound ? "" : fmt::format("{} is truncated or corrupt", path);
-    }
-
-    // Goes on after the `done` events that have been passed on already, and adds to them.
-    static OTF2_ErrorCode read_rest(OTF2_Reader *reader, OTF2_LocationRef location,
-                                    std::uint64_t all, EventDecoder &decoder, std::uint64_t &done)
-    {
-        OTF2_EvtReader *events = OTF2_Reader_GetEvtReader(reader, location);
-        if (!events)
-            return OTF2_ERROR_INVALID_DATA;
+        if (definitions_size <= empty_file_size)
+            return reader;
+        OTF2_DefReader *definitions = OTF2_Reader_GetDefReader(reader.get(), location);
         std::uint64_t count = 0;
-        OTF2_ErrorCode status = OTF2_Reader_ReadLocalEvents(reader, events, done, &count);
-        if (status == OTF2_SUCCESS && count == done) {
-            const std::unique_ptr<OTF2_EvtReaderCallbacks, void (*)(OTF2_EvtReaderCallbacks *)>
-                callbacks(OTF2_EvtReaderCallbacks_New(), OTF2_EvtReaderCallbacks_Delete);
-            set_event_callbacks(callbacks.get());
-            OTF2_Reader_RegisterEvtCallbacks(reader, events, callbacks.get(), &decoder);
-            count = 0;
-            status = OTF2_Reader_ReadLocalEvents(reader, events, all - done, &count);
-            done += count;
-        }
-        OTF2_Reader_CloseEvtReader(reader, events);
-        return status;
+        if (!definitions ||
+            OTF2_Reader_ReadLocalDefinitions(reader.get(), definitions, definitions_size, &count) !=
+                OTF2_SUCCESS ||
+            count >= definitions_size)
+            reader.reset();
+        return reader;
     }
 
-    ReadOutcome read_thread(OTF2_Reader *reader, ThreadId thread, RecordSink &sink) const
+    // Of a file in an unknown layout, only the library can tell how much it holds.
+    FileExtent extent_of(ThreadId thread, const File &file) const
+    {
+        if (is_layout_known_)
+            return measure_event_file(file, event_chunk_);
+        return {std::min(tables_.events[thread], file.size() / 2), true};
+    }
+
+    ReadOutcome read_thread(ThreadId thread, RecordSink &sink) const
     {
         const OTF2_LocationRef location = tables_.locations[thread];
         const RankId rank = trace_.threads[thread].rank;
         const std::string path = path_of(location, "evt");
         const File file(path);
-        const FileExtent extent = measure_event_file(file, event_chunk_);
+        const FileExtent extent = extent_of(thread, file);
         sink.begin_thread(thread, extent.events);
         if (tables_.events[thread] == 0 && file.size() == 0)
             return {};
@@ -233,25 +195,38 @@ private:
         };
         if (!file.error().empty())
             return lost(fmt::format("Cannot open {}: {}", path, file.error()));
-        LocalDefinitions local;
-        if (const std::string why = read_local_definitions(reader, location, local); !why.empty())
-            return lost(why);
-        if (extent.events == 0 && extent.whole)
-            return {};
-        EventDecoder decoder{tables_, trace_, rank, sink};
-        ReadOutcome outcome;
-        outcome.events = read_directly(file, event_chunk_, extent.events, local, decoder);
-        OTF2_ErrorCode status = OTF2_SUCCESS;
-        if (outcome.events < extent.events && !decoder.failure)
-            status = read_rest(reader, location, extent.events, decoder, outcome.events);
-        if (decoder.failure)
-            std::rethrow_exception(decoder.failure);
-        if (outcome.events == 0)
-            return lost(fmt::format("{} is truncated or corrupt", path));
+        const std::string definitions_path = path_of(location, "def");
+        const File definitions(definitions_path);
+        const bool has_definitions = definitions.error().empty();
+        if (!has_definitions && needs_local_definitions_)
+            return lost(fmt::format("Cannot open {}: {}", definitions_path, definitions.error()));
+        if (has_definitions && seems_cut(definitions))
+            return lost(definitions_path + " is truncated or corrupt");
 
-        const bool miscounted = trace_.format == Format::tlog && extent.whole &&
-                                outcome.events != tables_.events[thread];
-        const bool corrupt = status != OTF2_SUCCESS || outcome.events < extent.events || miscounted;
+        EventDecoder decoder{tables_, trace_, rank, sink};
+        if (LocalDefinitions local;
+            is_direct_ &&
+            (!has_definitions || read_directly(definitions, definition_chunk_, local)))
+            read_directly(file, event_chunk_, extent.events, local, decoder);
+        bool corrupt = false;
+        if (decoder.events < extent.events || !is_layout_known_) {
+            const Reader reader = open_location(location, definitions.size());
+            if (!reader)
+                return lost(definitions_path + " is truncated or corrupt");
+            // Other writers' counts may be too low.
+            const bool is_counted = is_layout_known_ || trace_.format == Format::tlog;
+            corrupt = !read_by_library(reader.get(), location,
+                                       is_counted ? extent.events : file.size() / 2, decoder) ||
+                      (is_counted && decoder.events < extent.events);
+        }
+        if (decoder.events == 0)
+            return corrupt || !extent.whole ? lost(path + " is truncated or corrupt")
+                                            : ReadOutcome{};
+
+        corrupt |= trace_.format == Format::tlog && extent.whole &&
+                   decoder.events != tables_.events[thread];
+        ReadOutcome outcome;
+        outcome.events = decoder.events;
         if (corrupt || !extent.whole)
             outcome.damage = fmt::format("{} is {} after {} events; rank {} ends early.", path,
                                          corrupt ? "corrupt" : "truncated", outcome.events, rank);
@@ -264,6 +239,8 @@ private:
     Otf2Tables tables_;
     std::uint64_t event_chunk_ = 0;
     std::uint64_t definition_chunk_ = 0;
+    bool is_layout_known_ = false; // by the version of OTF2 that wrote the archive
+    bool is_direct_ = false;
     bool needs_local_definitions_ = false;
 };
 

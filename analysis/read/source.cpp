@@ -1,6 +1,8 @@
 // Finds out what a path holds.
 #include "analysis/read/source.h"
 
+#include "analysis/base/temporary_folder.h"
+#include "analysis/read/trace_files.h"
 #include "libtrace/convert/convert.h"
 #include "libtrace/format/files.h"
 
@@ -33,13 +35,13 @@ public:
         };
         tlog_convert_result result{};
         const bool written =
-            tlog_convert_alone(folder.c_str(), scratch_.path.c_str(), report, &context, &result);
+            tlog_convert_alone(folder.c_str(), scratch_.path().c_str(), report, &context, &result);
         if (context.cancelled)
             throw Cancelled();
         if (!written)
             throw TraceError(fmt::format("cannot read the raw logs in {}: {}", folder,
                                          static_cast<const char *>(result.message)));
-        archive_ = open_otf2(scratch_.path + "/traces.otf2", trace);
+        archive_ = open_otf2(scratch_.path() + "/traces.otf2", trace);
         trace.complete &= result.complete;
     }
 
@@ -51,29 +53,7 @@ public:
     std::uint64_t declared_events() const override { return archive_->declared_events(); }
 
 private:
-    struct Scratch {
-        Scratch()
-        {
-            const char *parent = std::getenv("TMPDIR");
-            parent = parent && *parent ? parent : "/tmp";
-            path = fmt::format("{}/tlog-XXXXXX", parent);
-            if (!mkdtemp(path.data()))
-                throw TraceError(fmt::format("cannot make a folder in {} to convert the raw logs: "
-                                             "{}; set TMPDIR to another place",
-                                             parent, std::generic_category().message(errno)));
-        }
-        Scratch(const Scratch &) = delete;
-        Scratch &operator=(const Scratch &) = delete;
-        ~Scratch()
-        {
-            std::error_code ignored;
-            fs::remove_all(path, ignored);
-        }
-
-        std::string path;
-    };
-
-    Scratch scratch_;
+    TemporaryFolder scratch_;
     std::unique_ptr<Source> archive_;
 };
 
@@ -115,8 +95,10 @@ std::unique_ptr<Source> open_folder(const fs::path &folder, Trace &trace, const 
 
 } // namespace
 
-std::unique_ptr<Source> open_source(const std::string &path, Trace &trace, const Progress &progress)
+std::unique_ptr<Source> open_source(const std::string &given, Trace &trace,
+                                    const Progress &progress)
 {
+    const std::string path = whole_trace_of(given);
     trace.path = path;
     try {
         const fs::path file = path;

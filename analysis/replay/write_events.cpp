@@ -1,9 +1,6 @@
 #include "analysis/replay/write_events.h"
 
-#include "libtrace/convert/attributes.h"
-
 #include <algorithm>
-#include <memory>
 
 namespace tlog
 {
@@ -23,9 +20,6 @@ std::vector<Aside> asides_of(const Trace &trace, const Thread &thread)
 {
     std::vector<Region> regions = thread.regions;
     std::vector<Aside> asides;
-    const auto added = [&](AddedRegion region) {
-        return FunctionId(trace.functions.size() + static_cast<std::size_t>(region));
-    };
     for (const Interlude &interlude : thread.interludes) {
         if (interlude.state == State::paused && thread.number == 0)
             asides.insert(asides.end(),
@@ -34,8 +28,9 @@ std::vector<Aside> asides_of(const Trace &trace, const Thread &thread)
                  interlude.end <= thread.span.end)
             regions.push_back(
                 {interlude.begin, interlude.end,
-                 added(interlude.state == State::idle ? AddedRegion::idle : AddedRegion::tracer), 0,
-                 0, false});
+                 added_function(trace, interlude.state == State::idle ? AddedRegion::idle
+                                                                      : AddedRegion::tracer),
+                 0, 0, false});
     }
     std::ranges::stable_sort(regions, {}, &Region::begin);
     std::vector<Region> open;
@@ -60,14 +55,14 @@ class EventWriter
 {
 public:
     EventWriter(const Trace &trace, const Replay &replay, const MemberIndex &members, ThreadId id,
-                const InternString &intern, OTF2_EvtWriter *writer)
+                NewDefinitions &ids, struct events &file)
         : trace_(trace), replay_(replay), members_(members), id_(id), thread_(trace.threads[id]),
-          rank_(trace.ranks[thread_.rank]), intern_(intern), writer_(writer),
+          rank_(trace.ranks[thread_.rank]), ids_(ids), file_(file),
           asides_(asides_of(trace, thread_))
     {
     }
 
-    Time run()
+    void run()
     {
         const Track &track = replay_.tracks[id_];
         const auto reached = static_cast<CallId>(track.times.size() / 2);
@@ -83,31 +78,39 @@ public:
                 write_call(call, late != track.late_waits.end() && late->first <= call);
         }
         for (; !open_.empty(); open_.pop_back())
-            write(OTF2_EvtWriter_Leave, open_.back());
-        return now_;
+            leave(open_.back());
     }
 
 private:
-    template <class Write, class... Arguments>
-    void write(Write function, Arguments... arguments)
+    void write(event_kind kind, auto... fields)
     {
-        check_writing(
-            function(writer_, list_.get(), static_cast<OTF2_TimeStamp>(now_), arguments...));
+        const std::uint64_t values[MOST_FIELDS] = {static_cast<std::uint64_t>(fields)...};
+        event_record(event(), kind, values);
+    }
+
+    // The event that is being written, which its first attribute or its record begins.
+    struct events *event()
+    {
+        if (!file_.attributes)
+            event_at(&file_, now_);
+        return &file_;
     }
 
     void move_to(Time time) { now_ = std::max(now_, time - trace_.span.begin); }
+    void with(attribute name, std::uint64_t value) { event_attribute(event(), name, value); }
+    void enter(FunctionId function) { write(EVENT_ENTER, ids_.region(function)); }
+    void leave(FunctionId function) { write(EVENT_LEAVE, ids_.region(function)); }
 
-    void with(attribute name, OTF2_AttributeValue value)
+    std::uint32_t on(CommId comm, definition_kind kind = DEFINE_COMM)
     {
-        check_writing(
-            OTF2_AttributeList_AddAttribute(list_.get(), name, attributes[name].type, value));
+        return ids_.on_comm(kind, comm, thread_.rank);
     }
 
     void with_envelope(CommId comm, RankId peer, std::int32_t tag)
     {
-        with(ATTRIBUTE_COMM, {.commRef = comm});
-        with(ATTRIBUTE_PEER, {.int32 = static_cast<std::int32_t>(relative(comm, peer))});
-        with(ATTRIBUTE_TAG, {.int32 = tag});
+        with(ATTRIBUTE_COMM, on(comm));
+        with(ATTRIBUTE_PEER, relative(comm, peer));
+        with(ATTRIBUTE_TAG, static_cast<std::uint32_t>(tag));
     }
 
     std::uint32_t relative(CommId comm, RankId rank) const
@@ -124,28 +127,27 @@ private:
             const Aside &aside = asides_[aside_];
             move_to(std::min(latest, replay_.time_of(trace_, id_, aside.time)));
             if (aside.kind == Aside::enter) {
-                write(OTF2_EvtWriter_Enter, open_.emplace_back(aside.id));
+                enter(open_.emplace_back(aside.id));
             } else if (aside.kind == Aside::leave) {
-                write(OTF2_EvtWriter_Leave, aside.id);
+                leave(aside.id);
                 open_.pop_back();
             } else if (aside.kind == Aside::mark && aside.id != none) {
-                write(OTF2_EvtWriter_ParameterString, PARAMETER_MARK, aside.id);
+                write(EVENT_PARAMETER_STRING, PARAMETER_MARK, ids_.text(aside.id));
             } else if (aside.kind != Aside::mark) {
-                write(OTF2_EvtWriter_MeasurementOnOff,
-                      aside.kind == Aside::pause ? OTF2_MEASUREMENT_OFF : OTF2_MEASUREMENT_ON);
+                event_switch(&file_, now_, aside.kind == Aside::resume);
             }
         }
     }
 
     // Only whole regions fit inside a call; any other edge moves to the call's end.
-    void write_asides_within(Time leave)
+    void write_asides_within(Time end)
     {
         while (aside_ + 1 < asides_.size() && asides_[aside_].kind == Aside::enter &&
-               asides_[aside_ + 1].kind == Aside::leave && asides_[aside_ + 1].time <= leave &&
-               asides_[aside_].time < leave) {
+               asides_[aside_ + 1].kind == Aside::leave && asides_[aside_ + 1].time <= end &&
+               asides_[aside_].time < end) {
             for (const bool enters : {true, false}) {
                 move_to(replay_.time_of(trace_, id_, asides_[aside_].time));
-                write(enters ? OTF2_EvtWriter_Enter : OTF2_EvtWriter_Leave, asides_[aside_++].id);
+                write(enters ? EVENT_ENTER : EVENT_LEAVE, ids_.region(asides_[aside_++].id));
             }
         }
     }
@@ -154,9 +156,9 @@ private:
     {
         const Place &place = trace_.places[thread_.calls.place[call]];
         if (place.site != none)
-            with(ATTRIBUTE_SITE, {.sourceCodeLocationRef = place.site});
+            with(ATTRIBUTE_SITE, ids_.site(place.site));
         if (place.call_path != none)
-            with(ATTRIBUTE_CALL_PATH, {.stringRef = place.call_path});
+            with(ATTRIBUTE_CALL_PATH, ids_.text(place.call_path));
     }
 
     // An overlapped call only starts its operations.
@@ -168,7 +170,7 @@ private:
         move_to(times[entry_moment(call)]);
         if (is_recorded) {
             with_site(call);
-            write(OTF2_EvtWriter_Enter, function);
+            enter(function);
         }
         for (; started_ < thread_.end_operation && rank_.operations[started_].start == call;
              ++started_)
@@ -180,7 +182,7 @@ private:
         if (!is_recorded)
             return;
         with_outcome(call, times[exit_moment(call)] - times[entry_moment(call)]);
-        write(OTF2_EvtWriter_Leave, function);
+        leave(function);
     }
 
     void with_outcome(CallId call, Time length)
@@ -188,10 +190,9 @@ private:
         if (const Polls *polls = polls_of(thread_, call)) {
             const double recorded = seconds(thread_.calls.leave[call] - thread_.calls.enter[call]);
             const double share = recorded > 0 ? seconds(polls->inside) / recorded : 0;
-            with(ATTRIBUTE_FAILED, {.uint8 = 1});
-            with(ATTRIBUTE_POLLS, {.uint64 = polls->count});
-            with(ATTRIBUTE_INSIDE,
-                 {.uint64 = static_cast<std::uint64_t>(share * static_cast<double>(length))});
+            with(ATTRIBUTE_FAILED, 1);
+            with(ATTRIBUTE_POLLS, polls->count);
+            with(ATTRIBUTE_INSIDE, static_cast<std::uint64_t>(share * static_cast<double>(length)));
         }
         const auto probe = std::ranges::lower_bound(thread_.probes, call, {}, &Probe::call);
         if (probe != thread_.probes.end() && probe->call == call && probe->comm != none)
@@ -200,13 +201,13 @@ private:
 
     void write_late_wait(const LateWait &wait)
     {
-        const auto region = static_cast<OTF2_RegionRef>(trace_.functions.size());
+        const FunctionId region = added_function(trace_, AddedRegion::wait);
         move_to(wait.when.begin);
         with_site(wait.first);
-        write(OTF2_EvtWriter_Enter, region);
+        enter(region);
         move_to(wait.when.end);
         write_ends(wait.before - 1, true);
-        write(OTF2_EvtWriter_Leave, region);
+        leave(region);
     }
 
     // Half of a message would shift the matching of all that follow it.
@@ -224,31 +225,30 @@ private:
         const bool is_request = op.has(operation_request) || is_overlapped;
         const std::uint32_t peer = op.comm == none ? 0 : relative(op.comm, op.peer);
         if (op.kind == OperationKind::send && is_request) {
-            write(OTF2_EvtWriter_MpiIsend, peer, op.comm, op.tag, op.bytes, id);
+            write(EVENT_ISEND, peer, on(op.comm), op.tag, op.bytes, id);
         } else if (op.kind == OperationKind::send) {
-            write(OTF2_EvtWriter_MpiSend, peer, op.comm, op.tag, op.bytes);
+            write(EVENT_SEND, peer, on(op.comm), op.tag, op.bytes);
         } else if (op.kind == OperationKind::receive && is_request) {
             with_envelope(op.comm, op.peer, op.tag);
-            write(OTF2_EvtWriter_MpiIrecvRequest, id);
+            write(EVENT_IRECV_REQUEST, id);
         } else if (op.collective == CollectiveKind::fence) {
-            write(OTF2_EvtWriter_RmaCollectiveBegin);
-        } else if (op.kind == OperationKind::collective && is_request) {
-            write(OTF2_EvtWriter_NonBlockingCollectiveRequest, id);
+            write(EVENT_RMA_COLLECTIVE_BEGIN);
         } else if (op.kind == OperationKind::collective) {
-            write(OTF2_EvtWriter_MpiCollectiveBegin);
+            write_collective(is_request ? PARAMETER_COLLECTIVE_REQUEST : PARAMETER_COLLECTIVE_BEGIN,
+                             id, peer, is_request);
         } else if (op.kind == OperationKind::put || op.kind == OperationKind::get) {
-            write(op.kind == OperationKind::put ? OTF2_EvtWriter_RmaPut : OTF2_EvtWriter_RmaGet,
-                  op.comm, peer, op.bytes, id);
+            write(op.kind == OperationKind::put ? EVENT_RMA_PUT : EVENT_RMA_GET,
+                  on(op.comm, DEFINE_WINDOW), peer, op.bytes, id);
         } else if (op.kind == OperationKind::atomic) {
-            write(OTF2_EvtWriter_RmaAtomic, op.comm, peer, OTF2_RMA_ATOMIC_TYPE_ACCUMULATE,
-                  op.bytes, 0, id);
+            write(EVENT_RMA_ATOMIC, on(op.comm, DEFINE_WINDOW), peer,
+                  OTF2_RMA_ATOMIC_TYPE_ACCUMULATE, op.bytes, 0, id);
         } else if (op.kind >= OperationKind::read) {
-            write(OTF2_EvtWriter_IoOperationBegin, 0,
+            write(EVENT_IO_BEGIN, on(none, DEFINE_FILE),
                   op.kind == OperationKind::read ? OTF2_IO_OPERATION_MODE_READ
                                                  : OTF2_IO_OPERATION_MODE_WRITE,
                   OTF2_IO_OPERATION_FLAG_NONE, op.bytes, id);
             if (is_request)
-                write(OTF2_EvtWriter_IoOperationIssued, 0, id);
+                write(EVENT_IO_ISSUED, on(none, DEFINE_FILE), id);
         }
     }
 
@@ -268,45 +268,47 @@ private:
     {
         const std::uint32_t peer = op.comm == none ? 0 : relative(op.comm, op.peer);
         if (op.has(operation_released) && op.is_message()) {
-            with(ATTRIBUTE_RELEASED, {.uint8 = 1});
-            write(op.kind == OperationKind::send ? OTF2_EvtWriter_MpiIsendComplete
-                                                 : OTF2_EvtWriter_MpiRequestCancelled,
+            with(ATTRIBUTE_RELEASED, 1);
+            write(op.kind == OperationKind::send ? EVENT_ISEND_COMPLETE : EVENT_REQUEST_CANCELLED,
                   id);
         } else if (op.kind == OperationKind::send && is_request) {
-            write(OTF2_EvtWriter_MpiIsendComplete, id);
+            write(EVENT_ISEND_COMPLETE, id);
         } else if (op.kind == OperationKind::receive && is_request) {
-            write(OTF2_EvtWriter_MpiIrecv, peer, op.comm, op.tag, op.bytes, id);
+            write(EVENT_IRECV, peer, on(op.comm), op.tag, op.bytes, id);
         } else if (op.kind == OperationKind::receive) {
-            write(OTF2_EvtWriter_MpiRecv, peer, op.comm, op.tag, op.bytes);
+            write(EVENT_RECV, peer, on(op.comm), op.tag, op.bytes);
         } else if (op.collective == CollectiveKind::fence) {
-            write(OTF2_EvtWriter_RmaCollectiveEnd, OTF2_COLLECTIVE_OP_BARRIER,
-                  OTF2_RMA_SYNC_LEVEL_PROCESS, op.comm, OTF2_COLLECTIVE_ROOT_NONE, 0, 0);
+            write(EVENT_RMA_COLLECTIVE_END, OTF2_COLLECTIVE_OP_BARRIER, OTF2_RMA_SYNC_LEVEL_PROCESS,
+                  on(op.comm, DEFINE_WINDOW), OTF2_COLLECTIVE_ROOT_NONE, 0, 0);
         } else if (op.kind == OperationKind::collective) {
-            write_collective_end(id, op, peer, is_request);
+            write_collective(is_request ? PARAMETER_COLLECTIVE_COMPLETE : PARAMETER_COLLECTIVE_END,
+                             id, peer, is_request);
         } else if (op.kind >= OperationKind::read) {
-            write(OTF2_EvtWriter_IoOperationComplete, 0, op.bytes, id);
+            write(EVENT_IO_COMPLETE, on(none, DEFINE_FILE), op.bytes, id);
         }
     }
 
-    void write_collective_end(OperationId id, const Operation &op, std::uint32_t root,
-                              bool is_request)
+    void write_collective(parameter step, OperationId id, std::uint32_t root, bool is_request)
     {
+        const Operation &op = rank_.operations[id];
         const CollectiveDetail &detail = rank_.collective_details[op.tag];
+        std::string list;
         if (op.has(operation_neighborhood)) {
-            std::string list;
             for (const RankId neighbor : detail.in_neighbors)
                 list += (list.empty() ? "" : ",") + std::to_string(relative(op.comm, neighbor));
-            with(ATTRIBUTE_NEIGHBORS, {.stringRef = intern_(list)});
         }
         const OTF2_CollectiveOp kind = op.collective == CollectiveKind::unknown
                                            ? OTF2_UNDEFINED_UINT8
                                            : static_cast<OTF2_CollectiveOp>(op.collective);
-        if (is_request)
-            write(OTF2_EvtWriter_NonBlockingCollectiveComplete, kind, op.comm, root, detail.sent,
-                  detail.received, id);
-        else
-            write(OTF2_EvtWriter_MpiCollectiveEnd, kind, op.comm, root, detail.sent,
-                  detail.received);
+        event_collective(event(), step,
+                         {.sent = detail.sent,
+                          .received = detail.received,
+                          .request = is_request ? std::uint64_t{id} : 0,
+                          .comm = on(op.comm),
+                          .root = root,
+                          .neighbors = op.has(operation_neighborhood) ? ids_.string(list) : NO_ID,
+                          .operation = kind,
+                          .is_neighborhood = op.has(operation_neighborhood)});
     }
 
     const Trace &trace_;
@@ -315,12 +317,10 @@ private:
     ThreadId id_;
     const Thread &thread_;
     const Rank &rank_;
-    const InternString &intern_;
-    OTF2_EvtWriter *writer_;
-    std::unique_ptr<OTF2_AttributeList, decltype(&OTF2_AttributeList_Delete)> list_{
-        OTF2_AttributeList_New(), OTF2_AttributeList_Delete};
+    NewDefinitions &ids_;
+    struct events &file_;
     std::vector<Aside> asides_;
-    std::vector<OTF2_RegionRef> open_;
+    std::vector<FunctionId> open_;
     std::size_t aside_ = 0;
     OperationId started_ = thread_.first_operation;
     std::size_t ended_ = 0;
@@ -329,16 +329,10 @@ private:
 
 } // namespace
 
-void check_writing(OTF2_ErrorCode code)
+void write_events(const Trace &trace, const Replay &replay, const MemberIndex &members,
+                  ThreadId thread, NewDefinitions &ids, struct events &file)
 {
-    if (code != OTF2_SUCCESS)
-        throw TraceError(OTF2_Error_GetDescription(code));
-}
-
-Time write_events(const Trace &trace, const Replay &replay, const MemberIndex &members,
-                  ThreadId thread, const InternString &intern, OTF2_EvtWriter *writer)
-{
-    return EventWriter(trace, replay, members, thread, intern, writer).run();
+    EventWriter(trace, replay, members, thread, ids, file).run();
 }
 
 } // namespace tlog

@@ -1,10 +1,20 @@
-/* One process converts all ranks, one location at a time. */
+/* One process converts all ranks, on all of its cores. */
 #include "libtrace/convert/archive.h"
 #include "libtrace/convert/meetings.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+
+/* What a rank has left for the archive, until its turn comes. */
+struct converted_rank {
+    size_t first_size; /* its place in `sizes` */
+    struct bytes report;
+    struct bytes definitions;
+    size_t mapping_size;
+    bool is_done;
+};
 
 struct conversion {
     struct path raw;
@@ -12,7 +22,15 @@ struct conversion {
     struct survey *surveys;
     struct bytes sizes; /* of all threads of all ranks, in order */
     struct plan plan;
+    struct symbols symbols;
+    struct converted_rank *ranks;
+
+    pthread_mutex_t lock; /* of all that follows */
     struct failure failure;
+    uint32_t next_rank;
+    uint32_t merged_ranks;
+    struct definitions definitions;
+    struct bytes reports;
 
     tlog_convert_progress *progress;
     void *context;
@@ -20,13 +38,65 @@ struct conversion {
     double total;
 };
 
+/* Returns whether to go on. */
 static bool advance(void *context, uint64_t bytes)
 {
     struct conversion *conversion = context;
+    pthread_mutex_lock(&conversion->lock);
     conversion->done += (double)bytes;
     double fraction = conversion->done / (conversion->total + 1);
-    return !conversion->progress ||
-           conversion->progress(conversion->context, fraction < 1 ? fraction : 1);
+    if (conversion->progress && !failed(&conversion->failure) &&
+        !conversion->progress(conversion->context, fraction < 1 ? fraction : 1))
+        fail(&conversion->failure, "the conversion was cancelled");
+    bool goes_on = !failed(&conversion->failure);
+    pthread_mutex_unlock(&conversion->lock);
+    return goes_on;
+}
+
+struct workers {
+    struct conversion *conversion;
+    uint32_t ranks;
+    void (*step)(struct conversion *conversion, uint32_t rank, struct failure *failure);
+};
+
+static void *work(void *argument)
+{
+    const struct workers *workers = argument;
+    struct conversion *conversion = workers->conversion;
+    for (struct failure failure = {""};;) {
+        pthread_mutex_lock(&conversion->lock);
+        if (failed(&failure))
+            fail(&conversion->failure, "%s", failure.text);
+        uint32_t rank = failed(&conversion->failure) ? workers->ranks : conversion->next_rank++;
+        pthread_mutex_unlock(&conversion->lock);
+        if (rank >= workers->ranks)
+            return NULL;
+        workers->step(conversion, rank, &failure);
+    }
+}
+
+/* Takes the step for each rank, until one fails. */
+static bool for_each_rank(struct workers workers)
+{
+    /* Each holds a few files open, and login nodes are shared. The stack's size is set, since it
+     * counts as memory under `ulimit -d`. */
+    enum { MOST_THREADS = 16, STACK_SIZE = 4 << 20 };
+    cpu_set_t cores;
+    int wanted = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : MOST_THREADS;
+    pthread_attr_t options;
+    pthread_attr_init(&options);
+    pthread_attr_setstacksize(&options, STACK_SIZE);
+    pthread_t others[MOST_THREADS - 1];
+    int count = 0;
+    workers.conversion->next_rank = 0;
+    while (count + 1 < wanted && count + 1 < MOST_THREADS && (uint32_t)count + 1 < workers.ranks &&
+           pthread_create(&others[count], &options, work, &workers) == 0)
+        count++;
+    work(&workers);
+    while (count > 0)
+        pthread_join(others[--count], NULL);
+    pthread_attr_destroy(&options);
+    return !failed(&workers.conversion->failure);
 }
 
 static double size_on_disk(const char *raw, uint32_t rank, uint32_t threads)
@@ -39,6 +109,13 @@ static double size_on_disk(const char *raw, uint32_t rank, uint32_t threads)
             size += (double)status.st_size;
     }
     return size;
+}
+
+static void find_end(struct conversion *conversion, uint32_t rank, struct failure *failure)
+{
+    (void)failure;
+    if (!conversion->surveys[rank].file.finished && advance(conversion, 0))
+        survey_last_time(conversion->raw.text, rank, &conversion->surveys[rank]);
 }
 
 static bool look_around(struct conversion *conversion, const char *folder)
@@ -58,12 +135,8 @@ static bool look_around(struct conversion *conversion, const char *folder)
         survey_rank(raw, rank, &surveys[rank], &conversion->sizes);
         running |= surveys[rank].liveness == RANK_ALIVE;
     }
-    for (uint32_t rank = 0; rank < ranks; rank++) {
-        if (!running && !surveys[rank].file.finished)
-            survey_last_time(raw, rank, &surveys[rank]);
-        if (!advance(conversion, 0))
-            return fail(&conversion->failure, "the conversion was cancelled");
-    }
+    if (!running && !for_each_rank((struct workers){conversion, ranks, find_end}))
+        return false;
     bool planned = !conversion->sizes.failed && plan_make(&conversion->plan, surveys, ranks, false);
     if (planned && sync_by_meetings(raw, &conversion->plan, surveys)) {
         plan_free(&conversion->plan);
@@ -76,56 +149,86 @@ static bool look_around(struct conversion *conversion, const char *folder)
     return true;
 }
 
-/* Returns the size of the rank's definition files. */
-static size_t convert_and_merge(struct conversion *conversion, const struct rank_job *job,
-                                struct definitions *definitions, struct bytes *reports)
+static struct rank_job job_of(struct conversion *conversion, uint32_t rank)
 {
-    struct failure *failure = &conversion->failure;
-    struct bytes packed = {0};
+    const struct survey *survey = &conversion->surveys[rank];
+    const uint64_t *sizes = (const uint64_t *)conversion->sizes.data;
+    return (struct rank_job){
+        .raw = conversion->raw.text,
+        .locations = conversion->locations.text,
+        .rank = rank,
+        .survey = survey,
+        .plan = &conversion->plan.of_rank[rank],
+        .sizes = survey->threads ? sizes + conversion->ranks[rank].first_size : NULL,
+        .symbols = &conversion->symbols,
+        .advance = advance,
+        .context = conversion,
+    };
+}
+
+/* Leaves the rank's mapping in place of its definitions. */
+static void merge(struct conversion *conversion, struct converted_rank *converted)
+{
     struct bytes mapping = {0};
-    convert_rank(job, reports, &packed, failure);
-    struct cursor cursor = cursor_over(&packed);
-    definitions_merge(definitions, &cursor, &mapping);
-    if (mapping.failed)
-        fail_for_memory(failure);
-    size_t size = write_rank_mappings(job, &mapping, failure);
-    bytes_free(&packed);
-    bytes_free(&mapping);
-    return size;
+    struct cursor packed = cursor_over(&converted->definitions);
+    definitions_merge(&conversion->definitions, &packed, &mapping);
+    bytes_add(&conversion->reports, converted->report.data, converted->report.size);
+    if (mapping.failed || conversion->reports.failed)
+        fail_for_memory(&conversion->failure);
+    bytes_free(&converted->report);
+    bytes_free(&converted->definitions);
+    converted->definitions = mapping;
+}
+
+/* Ranks are merged in their order, so that no id depends on which thread was faster. */
+static void convert_and_merge(struct conversion *conversion, uint32_t rank, struct failure *failure)
+{
+    struct rank_job job = job_of(conversion, rank);
+    struct converted_rank *ranks = conversion->ranks;
+    convert_rank(&job, &ranks[rank].report, &ranks[rank].definitions, failure);
+
+    pthread_mutex_lock(&conversion->lock);
+    ranks[rank].is_done = !failed(failure);
+    uint32_t first = conversion->merged_ranks;
+    uint32_t end = first;
+    while (end < conversion->plan.ranks && ranks[end].is_done && !failed(&conversion->failure))
+        merge(conversion, &ranks[end++]);
+    conversion->merged_ranks = end;
+    pthread_mutex_unlock(&conversion->lock);
+
+    for (uint32_t merged = first; merged < end; merged++) {
+        job = job_of(conversion, merged);
+        ranks[merged].mapping_size = write_rank_mappings(&job, &ranks[merged].definitions, failure);
+        bytes_free(&ranks[merged].definitions);
+    }
 }
 
 static void convert_ranks(struct conversion *conversion, struct staging *staging,
                           struct tlog_convert_result *result)
 {
-    struct symbols symbols = {0};
-    struct definitions definitions = {0};
-    struct bytes reports = {0};
-    struct archive archive = {&conversion->plan, &definitions, &reports, 0};
-    size_t threads = 0;
-    for (uint32_t rank = 0; rank < conversion->plan.ranks && !failed(&conversion->failure);
-         rank++) {
-        const struct survey *survey = &conversion->surveys[rank];
-        struct rank_job job = {
-            .raw = conversion->raw.text,
-            .locations = conversion->locations.text,
-            .rank = rank,
-            .survey = survey,
-            .plan = &conversion->plan.of_rank[rank],
-            .sizes = survey->threads ? (const uint64_t *)conversion->sizes.data + threads : NULL,
-            .symbols = &symbols,
-            .advance = advance,
-            .context = conversion,
-        };
-        threads += survey->threads;
-        size_t size = convert_and_merge(conversion, &job, &definitions, &reports);
-        if (size > archive.largest_mapping)
-            archive.largest_mapping = size;
+    uint32_t count = conversion->plan.ranks;
+    struct converted_rank *ranks = conversion->ranks = calloc(count, sizeof *ranks);
+    if (!ranks) {
+        fail_for_memory(&conversion->failure);
+        return;
+    }
+    for (uint32_t rank = 1; rank < count; rank++)
+        ranks[rank].first_size = ranks[rank - 1].first_size + conversion->surveys[rank - 1].threads;
+    for_each_rank((struct workers){conversion, count, convert_and_merge});
+
+    struct archive archive = {&conversion->plan, &conversion->definitions, &conversion->reports, 0};
+    for (uint32_t rank = 0; rank < count; rank++) {
+        if (ranks[rank].mapping_size > archive.largest_mapping)
+            archive.largest_mapping = ranks[rank].mapping_size;
+        bytes_free(&ranks[rank].report);
+        bytes_free(&ranks[rank].definitions);
     }
     if (!failed(&conversion->failure))
         archive_finish(&archive, staging, result, &conversion->failure);
-    bytes_free(&reports);
-    definitions_free(&definitions);
-    symbols_free(&symbols);
+    free(ranks);
+    bytes_free(&conversion->reports);
+    definitions_free(&conversion->definitions);
+    symbols_free(&conversion->symbols);
 }
 
 static bool is_same_folder(const char *one, const char *other)

@@ -202,7 +202,7 @@ static bool write_anchor(const struct archive *archive, OTF2_Archive *handle,
     while (!first->has_file && first + 1 < archive->plan->surveys + archive->plan->ranks)
         first++;
     OTF2_Archive_SetCreator(handle, "tlog " PACKAGE_VERSION);
-    OTF2_Archive_SetProperty(handle, "TLOG::FORMAT", "1", true);
+    OTF2_Archive_SetProperty(handle, "TLOG::FORMAT", ARCHIVE_FORMAT, true);
     OTF2_Archive_SetProperty(handle, "TLOG::STATE", state_names[totals->state], true);
     OTF2_Archive_SetBoolProperty(handle, HOLDS_ALL_LOGS, !totals->left_out, true);
     set_property(archive, handle, "TLOG::PROGRAM", first->file.program);

@@ -1,60 +1,87 @@
-/* The attributes and parameters of docs/otf2.md. Their ids are the same in every rank. */
+/* The names of docs/otf2.md, for the writer and the reader. Ids are the same in every rank. */
 #ifndef TLOG_CONVERT_ATTRIBUTES_H
 #define TLOG_CONVERT_ATTRIBUTES_H
 
-#include <otf2/OTF2_GeneralDefinitions.h>
+#include <otf2/OTF2_Definitions.h>
 
-enum attribute {
-    ATTRIBUTE_SITE,
-    ATTRIBUTE_CALL_PATH,
-    ATTRIBUTE_POLLS,
-    ATTRIBUTE_INSIDE,
-    ATTRIBUTE_FAILED,
-    ATTRIBUTE_COMM,
-    ATTRIBUTE_PEER,
-    ATTRIBUTE_TAG,
-    ATTRIBUTE_CHANNEL,
-    ATTRIBUTE_NEIGHBORS,
-    ATTRIBUTE_RELEASED,
-    ATTRIBUTE_ARGUMENT,
-    ATTRIBUTE_UNFINISHED,
-    ATTRIBUTE_AWAITS,
-    ATTRIBUTE_OPERATION,
-    ATTRIBUTE_RESUMED,
-    ATTRIBUTE_WEIGHT,
-    ATTRIBUTE_COUNT
-};
+/* Version 1 is read too. It has OTF2's own records for all collectives. */
+#define ARCHIVE_FORMAT "2"
 
+#define TLOG_ATTRIBUTES(X)                                                                         \
+    X(SITE, "tlog:site", SOURCE_CODE_LOCATION, "where the program made the call")                  \
+    X(CALL_PATH, "tlog:call_path", STRING, "the callers, innermost first")                         \
+    X(POLLS, "tlog:polls", UINT64, "the failed polls that the region stands for")                  \
+    X(INSIDE, "tlog:inside", UINT64, "the nanoseconds that the polls spent in MPI")                \
+    X(FAILED, "tlog:failed", UINT8, "the poll found nothing")                                      \
+    X(COMM, "tlog:comm", COMM, "the communicator")                                                 \
+    X(PEER, "tlog:peer", INT32, "the peer or root; -1 is any")                                     \
+    X(TAG, "tlog:tag", INT32, "the tag; -1 is any")                                                \
+    X(CHANNEL, "tlog:channel", UINT32, "operations match only within their channel")               \
+    X(NEIGHBORS, "tlog:neighbors", STRING, "the ranks that the collective receives from")          \
+    X(RELEASED, "tlog:released", UINT8, "the request's true end is unknown")                       \
+    X(ARGUMENT, "tlog:argument", INT32, "the argument of tlog_log2")                               \
+    X(UNFINISHED, "tlog:unfinished", UINT8, "the region never ended")                              \
+    X(AWAITS, "tlog:awaits", STRING, "the requests that the call waits for")                       \
+    X(OPERATION, "tlog:operation", UINT8, "the collective operation")                              \
+    X(RESUMED, "tlog:resumed", UINT8, "continues a region that was split to make it nest")         \
+    X(WEIGHT, "tlog:weight", UINT64, "the sample's nanoseconds of CPU time, if not one period")    \
+    X(SENT, "tlog:sent", UINT64, "the bytes that the collective sends")                            \
+    X(RECEIVED, "tlog:received", UINT64, "the bytes that it receives")
+
+#define TLOG_PARAMETERS(X)                                                                         \
+    X(MARK, "tlog:mark", STRING)                                                                   \
+    X(SKIPPED_SENDS, "tlog:skipped_sends", INT64)                                                  \
+    X(SKIPPED_RECEIVES, "tlog:skipped_receives", INT64)                                            \
+    X(SKIPPED_COLLECTIVES, "tlog:skipped_collectives", INT64)                                      \
+    X(COLLECTIVE_BEGIN, "tlog:collective_begin", INT64)                                            \
+    X(COLLECTIVE_END, "tlog:collective_end", INT64)                                                \
+    X(COLLECTIVE_REQUEST, "tlog:collective_request", INT64)                                        \
+    X(COLLECTIVE_COMPLETE, "tlog:collective_complete", INT64)
+
+#define TLOG_ROW(id, name, type, description) ATTRIBUTE_##id,
+enum attribute { TLOG_ATTRIBUTES(TLOG_ROW) ATTRIBUTE_COUNT };
+#undef TLOG_ROW
+
+#define TLOG_ROW(id, name, type) PARAMETER_##id,
+enum parameter { TLOG_PARAMETERS(TLOG_ROW) PARAMETER_COUNT };
+#undef TLOG_ROW
+
+#define TLOG_ROW(id, name, type, description) {name, OTF2_TYPE_##type, description},
 static const struct {
     const char *name;
     OTF2_Type type;
     const char *description;
-} attributes[ATTRIBUTE_COUNT] = {
-    {"tlog:site", OTF2_TYPE_SOURCE_CODE_LOCATION, "where the program made the call"},
-    {"tlog:call_path", OTF2_TYPE_STRING, "the callers, innermost first"},
-    {"tlog:polls", OTF2_TYPE_UINT64, "the failed polls that the region stands for"},
-    {"tlog:inside", OTF2_TYPE_UINT64, "the nanoseconds that the polls spent in MPI"},
-    {"tlog:failed", OTF2_TYPE_UINT8, "the poll found nothing"},
-    {"tlog:comm", OTF2_TYPE_COMM, "the communicator"},
-    {"tlog:peer", OTF2_TYPE_INT32, "the peer or root; -1 is any"},
-    {"tlog:tag", OTF2_TYPE_INT32, "the tag; -1 is any"},
-    {"tlog:channel", OTF2_TYPE_UINT32, "operations match only within their channel"},
-    {"tlog:neighbors", OTF2_TYPE_STRING, "the ranks that the collective receives from"},
-    {"tlog:released", OTF2_TYPE_UINT8, "the request's true end is unknown"},
-    {"tlog:argument", OTF2_TYPE_INT32, "the argument of tlog_log2"},
-    {"tlog:unfinished", OTF2_TYPE_UINT8, "the region never ended"},
-    {"tlog:awaits", OTF2_TYPE_STRING, "the requests that the call waits for"},
-    {"tlog:operation", OTF2_TYPE_UINT8, "the collective operation"},
-    {"tlog:resumed", OTF2_TYPE_UINT8, "continues a region that was split to make it nest"},
-    {"tlog:weight", OTF2_TYPE_UINT64, "the sample's nanoseconds of CPU time, if not one period"},
+} attributes[] = {TLOG_ATTRIBUTES(TLOG_ROW)};
+#undef TLOG_ROW
+
+#define TLOG_ROW(id, name, type) {name, OTF2_PARAMETER_TYPE_##type},
+static const struct {
+    const char *name;
+    OTF2_ParameterType type;
+} parameters[] = {TLOG_PARAMETERS(TLOG_ROW)};
+#undef TLOG_ROW
+
+/* The ids of the definitions that samples and core readings refer to. */
+enum { SAMPLE_TIMER = 0, CORE_METRIC = 0 };
+
+enum core_member {
+    CORE_WINDOW,
+    CORE_PREEMPTED,
+    CORE_BLOCKED,
+    CORE_PREEMPTED_IN_MPI,
+    CORE_BLOCKED_IN_MPI,
+    CORE_MEMBERS
 };
 
-enum parameter {
-    PARAMETER_MARK,
-    PARAMETER_SKIPPED_SENDS,
-    PARAMETER_SKIPPED_RECEIVES,
-    PARAMETER_SKIPPED_COLLECTIVES,
-    PARAMETER_COUNT
+static const struct {
+    const char *name;
+    const char *description;
+} core_members[CORE_MEMBERS] = {
+    {"tlog:window", "the time up to this record in which the other members lie"},
+    {"tlog:preempted", "time outside MPI in which the thread could run, but had no core"},
+    {"tlog:blocked", "time outside MPI in which it slept, or waited for a file"},
+    {"tlog:preempted_in_mpi", "as tlog:preempted, inside MPI calls"},
+    {"tlog:blocked_in_mpi", "as tlog:blocked, inside MPI calls"},
 };
 
 #endif

@@ -39,7 +39,8 @@ TLOG_CONVERT_EXPORT bool tlog_convert_classic(const char *folder, const char *pa
                                               const struct tlog_ranks *ranks,
                                               struct tlog_convert_result *result);
 
-/* Gets a fraction from 0 to 1, and returns false to cancel. */
+/* Gets a fraction from 0 to 1, and returns false to cancel. Any thread may call it, one at a time.
+ */
 typedef bool tlog_convert_progress(void *context, double fraction);
 
 /* Writes OUTPUT/traces.otf2 from the logs of a finished, killed or running job in FOLDER, which it

@@ -1,5 +1,7 @@
 #include "libtrace/convert/events.h"
 
+#include "libtrace/convert/library_writer.h"
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,20 +20,30 @@ static void begin_chunk(struct events *events)
 static void write_chunk(struct events *events, size_t size)
 {
     put_chunk_header(events->chunk, events->before_chunk + 1, events->count);
-    if (!failed(events->failure) && !write_all(events->descriptor, events->chunk, size))
+    if (failed(events->failure))
+        return;
+    if (events->library)
+        library_write_events(events->library, events->chunk);
+    else if (!write_all(events->descriptor, events->chunk, size))
         fail_to(events->failure, "write", events->path.text);
 }
 
 bool events_open(struct events *events, const char *folder, uint64_t location,
                  struct failure *failure)
 {
-    *events =
-        (struct events){.next_sample = INT64_MAX, .failure = failure, .chunk = malloc(CHUNK_SIZE)};
+    *events = (struct events){.next_sample = INT64_MAX,
+                              .descriptor = -1,
+                              .failure = failure,
+                              .chunk = malloc(CHUNK_SIZE)};
     if (!events->chunk)
         return fail_for_memory(failure);
     path_format(&events->path, "%s/%" PRIu64 ".evt", folder, location);
-    events->descriptor = open(events->path.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (events->descriptor < 0) {
+    if (needs_library_writer())
+        events->library = library_open(folder, location, CHUNK_SIZE, failure);
+    else
+        events->descriptor =
+            open(events->path.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (events->descriptor < 0 && !events->library) {
         fail_to(failure, "create", events->path.text);
         free(events->chunk);
         return false;
@@ -54,9 +66,8 @@ void events_start_chunk(struct events *events)
 
 void event_metric(struct events *events, uint32_t metric, const uint64_t *values, uint8_t count)
 {
-    enum { METRIC = 0x1f };
     uint8_t *start = events->at;
-    uint8_t *at = put_u8(put_u32(put_u8(start, METRIC) + 1, metric), count);
+    uint8_t *at = put_u8(put_u32(put_u8(start, EVENT_METRIC) + 1, metric), count);
     for (uint8_t index = 0; index < count; index++)
         at = put_u64(put_u8(at, OTF2_TYPE_UINT64), values[index]);
     start[1] = (uint8_t)(at - start - 2);
@@ -65,10 +76,52 @@ void event_metric(struct events *events, uint32_t metric, const uint64_t *values
     events->count++;
 }
 
+void event_collective_as_parameter(struct events *events, enum parameter step,
+                                   struct collective collective)
+{
+    if (step == PARAMETER_COLLECTIVE_END || step == PARAMETER_COLLECTIVE_COMPLETE) {
+        event_collective_attributes(events, &collective);
+        if (collective.is_neighborhood)
+            event_attribute(events, ATTRIBUTE_NEIGHBORS, collective.neighbors);
+        if (collective.sent)
+            event_attribute(events, ATTRIBUTE_SENT, collective.sent);
+        if (collective.received)
+            event_attribute(events, ATTRIBUTE_RECEIVED, collective.received);
+    }
+    RECORD(events, EVENT_PARAMETER_INT, step, collective.request);
+}
+
+static void write_switch(struct events *events, bool on)
+{
+    RECORD(events, EVENT_MEASUREMENT_ON_OFF, on ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF);
+    events->is_off = !on;
+}
+
+/* Scalasca takes a pause for a region, so on each location off and on must come in pairs. A
+ * record that only completes a pair is marked, and tlog ignores it. */
+static void complete_pair(struct events *events, int64_t time)
+{
+    event_at(events, time);
+    event_attribute(events, ATTRIBUTE_UNFINISHED, 1);
+    write_switch(events, events->is_off);
+}
+
+void event_switch(struct events *events, int64_t time, bool on)
+{
+    if (on != events->is_off)
+        complete_pair(events, time);
+    event_at(events, time);
+    write_switch(events, on);
+}
+
 void events_close(struct events *events)
 {
+    if (events->is_off)
+        complete_pair(events, 0);
     write_chunk(events, (size_t)(put_end_of_file(events->at) - events->chunk));
-    if (close(events->descriptor) != 0)
+    if (events->library)
+        library_close(events->library);
+    else if (close(events->descriptor) != 0)
         fail_to(events->failure, "write", events->path.text);
     free(events->chunk);
 }

@@ -3,51 +3,14 @@
 #define TLOG_CONVERT_EVENTS_H
 
 #include "libtrace/convert/attributes.h"
-#include "libtrace/convert/encoding.h"
+#include "libtrace/convert/otf2_layout.h"
 #include "libtrace/convert/system.h"
 
-/* The fields, in order: b is a byte, w has 32 bits, q has 64, and s has 64 with a sign.
- * A leading ! means that the record is written without its length. */
-#define EVENT_MEASUREMENT_ON_OFF 0x0b, "b"
-#define EVENT_ENTER 0x0c, "!w"
-#define EVENT_LEAVE 0x0d, "!w"
-#define EVENT_SEND 0x0e, "wwwq"
-#define EVENT_ISEND 0x0f, "wwwqq"
-#define EVENT_ISEND_COMPLETE 0x10, "!q"
-#define EVENT_IRECV_REQUEST 0x11, "!q"
-#define EVENT_RECV 0x12, "wwwq"
-#define EVENT_IRECV 0x13, "wwwqq"
-#define EVENT_REQUEST_TEST 0x14, "!q"
-#define EVENT_REQUEST_CANCELLED 0x15, "!q"
-#define EVENT_COLLECTIVE_BEGIN 0x16, ""
-#define EVENT_COLLECTIVE_END 0x17, "bwwqq"
-#define EVENT_PARAMETER_STRING 0x20, "ww"
-#define EVENT_PARAMETER_INT 0x21, "ws"
-#define EVENT_WINDOW_CREATE 0x23, "w"
-#define EVENT_WINDOW_DESTROY 0x24, "w"
-#define EVENT_RMA_COLLECTIVE_BEGIN 0x25, ""
-#define EVENT_RMA_COLLECTIVE_END 0x26, "bwwwqq"
-#define EVENT_RMA_REQUEST_LOCK 0x28, "wwqb"
-#define EVENT_RMA_ACQUIRE_LOCK 0x29, "wwqb"
-#define EVENT_RMA_RELEASE_LOCK 0x2b, "wwq"
-#define EVENT_RMA_PUT 0x2e, "wwqq"
-#define EVENT_RMA_GET 0x2f, "wwqq"
-#define EVENT_RMA_ATOMIC 0x30, "wwbqqq"
-#define EVENT_RMA_COMPLETE_BLOCKING 0x31, "wq"
-#define EVENT_RMA_COMPLETE_NON_BLOCKING 0x32, "wq"
-#define EVENT_THREAD_FORK 0x35, "bw"
-#define EVENT_THREAD_JOIN 0x36, "b"
-#define EVENT_THREAD_TEAM_BEGIN 0x37, "w"
-#define EVENT_THREAD_TEAM_END 0x38, "w"
-#define EVENT_SAMPLE 0x44, "www"
-#define EVENT_IO_CREATE_HANDLE 0x45, "wbww"
-#define EVENT_IO_DESTROY_HANDLE 0x46, "w"
-#define EVENT_IO_BEGIN 0x4b, "wbwqq"
-#define EVENT_IO_ISSUED 0x4d, "wq"
-#define EVENT_IO_COMPLETE 0x4e, "wqq"
-#define EVENT_IO_CANCELLED 0x4f, "wq"
-#define EVENT_ICOLLECTIVE_REQUEST 0x55, "q"
-#define EVENT_ICOLLECTIVE_COMPLETE 0x56, "bwwqqq"
+#include <otf2/OTF2_Events.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 struct events {
     uint8_t *at;
@@ -57,9 +20,11 @@ struct events {
     int64_t next_sample; /* the time of the next record of `samples`, or INT64_MAX */
     struct samples *samples;
     uint64_t count;
+    bool is_off; /* by the latest MeasurementOnOff */
     uint8_t *chunk;
     uint64_t before_chunk; /* events in earlier chunks */
     int descriptor;
+    struct library_writer *library; /* takes the chunks in place of `descriptor`, or NULL */
     struct path path;
     struct failure *failure;
 };
@@ -71,6 +36,8 @@ void events_close(struct events *events);
 void events_start_chunk(struct events *events);
 /* A record of unsigned values. */
 void event_metric(struct events *events, uint32_t metric, const uint64_t *values, uint8_t count);
+/* A whole event: recording pauses or resumes. */
+void event_switch(struct events *events, int64_t time, bool on);
 /* samples.c: writes the samples and core readings that are earlier than `time`. */
 void samples_write_before(struct samples *samples, int64_t time);
 
@@ -114,34 +81,31 @@ HOT void event_attribute(struct events *events, enum attribute attribute, uint64
     events->at = at;
 }
 
-/* With a constant layout, the compiler leaves only the stores. */
-HOT uint8_t *put_field(uint8_t *at, const char *layout, size_t index, const uint64_t *fields)
+/* With constant fields, the compiler leaves only the stores. */
+HOT uint8_t *put_field(uint8_t *at, const char *fields, size_t index, const uint64_t *values)
 {
-    if (index >= __builtin_strlen(layout))
+    if (index >= __builtin_strlen(fields))
         return at;
-    switch (layout[index]) {
+    switch (fields[index]) {
     case 'b':
-        return put_u8(at, (uint8_t)fields[index]);
-    case 'w':
-        return put_u32(at, (uint32_t)fields[index]);
+        return put_u8(at, (uint8_t)values[index]);
     case 'q':
-        return put_u64(at, fields[index]);
+        return put_u64(at, values[index]);
+    case 's':
+        return put_trimmed(at, values[index]);
     default:
-        return put_trimmed(at, fields[index]);
+        return put_u32(at, (uint32_t)values[index]);
     }
 }
 
-enum { MOST_FIELDS = 6 };
-
-HOT void event_record(struct events *events, uint8_t id, const char *layout, const uint64_t *fields)
+HOT void event_record(struct events *events, enum event_kind kind, const uint64_t *values)
 {
-    bool has_length = layout[0] != '!';
     uint8_t *start = events->at;
-    uint8_t *at = put_u8(start, id) + has_length;
+    uint8_t *at = put_u8(start, kind) + event_has_length(kind);
 #pragma GCC unroll 6
     for (size_t index = 0; index < MOST_FIELDS; index++)
-        at = put_field(at, layout + !has_length, index, fields);
-    if (has_length)
+        at = put_field(at, event_fields(kind), index, values);
+    if (event_has_length(kind))
         start[1] = (uint8_t)(at - start - 2);
     events->at = at;
     events->attributes = NULL;
@@ -154,5 +118,54 @@ HOT void event_record(struct events *events, uint8_t id, const char *layout, con
 /* An event without attributes. */
 #define EVENT(events, time, kind, ...)                                                             \
     (event_at(events, time), event_record(events, kind, (uint64_t[MOST_FIELDS]){__VA_ARGS__}))
+
+struct collective {
+    uint64_t sent;
+    uint64_t received;
+    uint64_t request; /* 0 for a blocking one */
+    uint32_t comm;
+    uint32_t root;      /* or OTF2_COLLECTIVE_ROOT_NONE */
+    uint32_t neighbors; /* a string, for the end of a neighbourhood collective */
+    OTF2_CollectiveOp operation;
+    bool is_neighborhood;
+};
+
+HOT void event_collective_attributes(struct events *events, const struct collective *collective)
+{
+    event_attribute(events, ATTRIBUTE_OPERATION, collective->operation);
+    event_attribute(events, ATTRIBUTE_COMM, collective->comm);
+    if (collective->root != OTF2_COLLECTIVE_ROOT_NONE)
+        event_attribute(events, ATTRIBUTE_PEER, collective->root);
+}
+
+void event_collective_as_parameter(struct events *events, enum parameter step,
+                                   struct collective collective);
+
+/* The record of a step, from PARAMETER_COLLECTIVE_BEGIN to PARAMETER_COLLECTIVE_COMPLETE.
+ *
+ * Scalasca stops at a collective that creates a handle, and OTF2 has no code for one among
+ * neighbours. Those become parameters, which other tools pass over. */
+HOT void event_collective(struct events *events, enum parameter step, struct collective collective)
+{
+    const uint64_t values[MOST_FIELDS] = {collective.operation, collective.comm,
+                                          collective.root,      collective.sent,
+                                          collective.received,  collective.request};
+    if (step == PARAMETER_COLLECTIVE_REQUEST)
+        event_collective_attributes(events, &collective);
+    if (collective.is_neighborhood || collective.operation >= OTF2_COLLECTIVE_OP_CREATE_HANDLE)
+        event_collective_as_parameter(events, step, collective);
+    else if (step == PARAMETER_COLLECTIVE_BEGIN)
+        event_record(events, EVENT_COLLECTIVE_BEGIN, values);
+    else if (step == PARAMETER_COLLECTIVE_END)
+        event_record(events, EVENT_COLLECTIVE_END, values);
+    else if (step == PARAMETER_COLLECTIVE_REQUEST)
+        event_record(events, EVENT_ICOLLECTIVE_REQUEST, &collective.request);
+    else
+        event_record(events, EVENT_ICOLLECTIVE_COMPLETE, values);
+}
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

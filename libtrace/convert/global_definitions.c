@@ -2,7 +2,6 @@
 #include "libtrace/convert/archive.h"
 #include "libtrace/convert/attributes.h"
 #include "libtrace/convert/no_line.h"
-#include "libtrace/convert/samples.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,8 +29,6 @@ static OTF2_StringRef string(struct output *output, const char *text)
 
 static void write_fixed(struct output *output)
 {
-    static const char *const parameters[PARAMETER_COUNT] = {
-        "tlog:mark", "tlog:skipped_sends", "tlog:skipped_receives", "tlog:skipped_collectives"};
     OTF2_GlobalDefWriter_WriteParadigm(output->writer, OTF2_PARADIGM_MPI, string(output, "MPI"),
                                        OTF2_PARADIGM_CLASS_PROCESS);
     for (uint32_t id = 0; id < ATTRIBUTE_COUNT; id++) {
@@ -41,28 +38,22 @@ static void write_fixed(struct output *output)
                                             attributes[id].type);
     }
     for (uint32_t id = 0; id < PARAMETER_COUNT; id++)
-        OTF2_GlobalDefWriter_WriteParameter(output->writer, id, string(output, parameters[id]),
-                                            id == PARAMETER_MARK ? OTF2_PARAMETER_TYPE_STRING
-                                                                 : OTF2_PARAMETER_TYPE_INT64);
+        OTF2_GlobalDefWriter_WriteParameter(output->writer, id, string(output, parameters[id].name),
+                                            parameters[id].type);
 }
 
 static void write_sampling(struct output *output)
 {
-    static const char *const members[CORE_MEMBERS][2] = {
-        {"tlog:window", "the time up to this record in which the other members lie"},
-        {"tlog:preempted", "time outside MPI in which the thread could run, but had no core"},
-        {"tlog:blocked", "time outside MPI in which it slept, or waited for a file"},
-        {"tlog:preempted_in_mpi", "as tlog:preempted, inside MPI calls"},
-        {"tlog:blocked_in_mpi", "as tlog:blocked, inside MPI calls"}};
     enum { NANO = -9 };
     OTF2_MetricMemberRef ids[CORE_MEMBERS];
     OTF2_StringRef unit = string(output, "s");
     for (uint32_t id = 0; id < CORE_MEMBERS; id++) {
         ids[id] = id;
-        OTF2_StringRef name = string(output, members[id][0]);
-        OTF2_GlobalDefWriter_WriteMetricMember(
-            output->writer, id, name, string(output, members[id][1]), OTF2_METRIC_TYPE_OTHER,
-            OTF2_METRIC_ABSOLUTE_LAST, OTF2_TYPE_UINT64, OTF2_BASE_DECIMAL, NANO, unit);
+        OTF2_StringRef name = string(output, core_members[id].name);
+        OTF2_GlobalDefWriter_WriteMetricMember(output->writer, id, name,
+                                               string(output, core_members[id].description),
+                                               OTF2_METRIC_TYPE_OTHER, OTF2_METRIC_ABSOLUTE_LAST,
+                                               OTF2_TYPE_UINT64, OTF2_BASE_DECIMAL, NANO, unit);
     }
     OTF2_GlobalDefWriter_WriteMetricClass(output->writer, CORE_METRIC, CORE_MEMBERS, ids,
                                           OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_CPU);

@@ -1,6 +1,7 @@
 /* Mappings from one numbering of definitions to another. */
 #include "libtrace/convert/definitions.h"
-#include "libtrace/convert/encoding.h"
+#include "libtrace/convert/library_writer.h"
+#include "libtrace/convert/otf2_layout.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -74,10 +75,29 @@ static uint8_t *put_mapping_table(uint8_t *at, OTF2_MappingType type, const uint
     return at;
 }
 
+static size_t write_by_library(const struct bytes *mapping, const char *folder, uint64_t location,
+                               size_t room, struct failure *failure)
+{
+    struct library_writer *library = library_open(folder, location, room, failure);
+    if (!library)
+        return 0;
+    struct cursor cursor = cursor_over(mapping);
+    for (size_t kind = 0; kind < sizeof mapping_types / sizeof *mapping_types; kind++) {
+        uint32_t count;
+        const uint32_t *ids = next_ids(&cursor, &count);
+        library_write_mapping(library, mapping_types[kind], ids, count);
+    }
+    library_close(library);
+    return room;
+}
+
 size_t write_mapping(const struct bytes *mapping, const char *folder, uint64_t location,
                      struct failure *failure)
 {
-    uint8_t *chunk = malloc(2 * mapping->size + 256);
+    size_t room = 2 * mapping->size + 256;
+    if (needs_library_writer())
+        return write_by_library(mapping, folder, location, room, failure);
+    uint8_t *chunk = malloc(room);
     if (!chunk)
         return fail_for_memory(failure);
     uint8_t *at = put_chunk_header(chunk, 1, 0);

@@ -70,20 +70,27 @@ HOT void request_event_at(struct events *events, int64_t time, const struct oper
         event_attribute(events, ATTRIBUTE_CHANNEL, (uint32_t)operation->detail);
 }
 
-HOT void add_neighbors(struct location *location, const struct operation *operation)
+HOT struct collective collective_of(const struct operation *operation, uint32_t request)
 {
-    if (operation->kind >= TLOG_OP_NEIGHBOR_ALLGATHER &&
-        operation->kind <= TLOG_OP_NEIGHBOR_ALLTOALLW)
-        event_attribute(&location->events, ATTRIBUTE_NEIGHBORS,
-                        comms_neighbors(&location->process->comms, operation->comm));
+    return (struct collective){
+        .sent = operation->sent,
+        .received = operation->received,
+        .request = request,
+        .comm = operation->comm->id,
+        .root = root_of(operation),
+        .operation = collective_code(operation->kind),
+        .is_neighborhood = operation->kind >= TLOG_OP_NEIGHBOR_ALLGATHER &&
+                           operation->kind <= TLOG_OP_NEIGHBOR_ALLTOALLW,
+    };
 }
 
-HOT void add_collective(struct events *events, const struct operation *operation)
+HOT void write_collective(struct location *location, enum parameter step,
+                          const struct operation *operation, uint32_t request)
 {
-    event_attribute(events, ATTRIBUTE_OPERATION, collective_code(operation->kind));
-    event_attribute(events, ATTRIBUTE_COMM, operation->comm->id);
-    if (operation->peer >= 0)
-        event_attribute(events, ATTRIBUTE_PEER, (uint32_t)operation->peer);
+    struct collective collective = collective_of(operation, request);
+    if (collective.is_neighborhood)
+        collective.neighbors = comms_neighbors(&location->process->comms, operation->comm);
+    event_collective(&location->events, step, collective);
 }
 
 void add_envelope(struct location *location, const struct operation *operation, int32_t peer,
@@ -97,17 +104,19 @@ void add_envelope(struct location *location, const struct operation *operation, 
 void blocking_begin(struct location *location, const struct operation *operation, int32_t tag)
 {
     struct events *events = &location->events;
-    if (!operation->comm)
+    if (!operation->comm) {
         location->process->without_comm += operation->lost_comm;
-    else if (is_collective(operation))
-        EVENT(events, 0, EVENT_COLLECTIVE_BEGIN, 0);
-    else if (sends(operation))
+    } else if (is_collective(operation)) {
+        event_at(events, 0);
+        write_collective(location, PARAMETER_COLLECTIVE_BEGIN, operation, 0);
+    } else if (sends(operation)) {
         EVENT(events, 0, EVENT_SEND, (uint32_t)operation->peer, operation->comm->id, (uint32_t)tag,
               operation->sent);
-    else if (operation->comm->kind == TLOG_COMM_WINDOW)
+    } else if (operation->comm->kind == TLOG_COMM_WINDOW) {
         one_sided_begin(location, operation);
-    else if (operation->comm->kind == TLOG_COMM_FILE)
+    } else if (operation->comm->kind == TLOG_COMM_FILE) {
         file_begin(location, operation);
+    }
 }
 
 void blocking_end(struct location *location, int64_t time, const struct operation *operation,
@@ -118,9 +127,7 @@ void blocking_end(struct location *location, int64_t time, const struct operatio
         return;
     if (is_collective(operation)) {
         event_at(events, time);
-        add_neighbors(location, operation);
-        RECORD(events, EVENT_COLLECTIVE_END, collective_code(operation->kind), operation->comm->id,
-               root_of(operation), operation->sent, operation->received);
+        write_collective(location, PARAMETER_COLLECTIVE_END, operation, 0);
     } else if (receives(operation)) {
         if (operation->source >= 0 && operation->kind != TLOG_OP_MATCHED_PROBE)
             EVENT(events, time, EVENT_RECV, (uint32_t)operation->source, operation->comm->id,
@@ -140,8 +147,7 @@ void request_start(struct location *location, int64_t time, const struct operati
         location->process->without_comm += operation->lost_comm;
     } else if (is_collective(operation)) {
         request_event_at(events, time, operation);
-        add_collective(events, operation);
-        RECORD(events, EVENT_ICOLLECTIVE_REQUEST, request);
+        write_collective(location, PARAMETER_COLLECTIVE_REQUEST, operation, request);
     } else if (operation->comm->kind == TLOG_COMM_WINDOW) {
         one_sided_start(location, time, operation, request);
     } else if (operation->comm->kind == TLOG_COMM_FILE) {
@@ -199,10 +205,8 @@ void request_end(struct location *location, int64_t time, const struct action *a
         return;
     if (is_collective(operation) && action->kind == TLOG_ACTION_COMPLETED) {
         request_event_at(events, time, operation);
-        add_neighbors(location, operation);
-        RECORD(events, EVENT_ICOLLECTIVE_COMPLETE, collective_code(operation->kind),
-               operation->comm->id, root_of(operation), operation->sent, operation->received,
-               (uint32_t)action->number);
+        write_collective(location, PARAMETER_COLLECTIVE_COMPLETE, operation,
+                         (uint32_t)action->number);
     } else if (is_collective(operation)) {
         end_without_result(events, time, action, (uint32_t)action->number);
     } else if (operation->comm->kind == TLOG_COMM_WINDOW) {
@@ -240,7 +244,8 @@ void add_unfinished_operation(struct location *location, const struct operation 
     if (!operation->comm)
         return;
     if (is_collective(operation)) {
-        add_collective(events, operation);
+        struct collective collective = collective_of(operation, 0);
+        event_collective_attributes(events, &collective);
     } else if (operation->kind == TLOG_OP_FENCE || operation->kind == TLOG_OP_WINDOW_FREE) {
         event_attribute(events, ATTRIBUTE_OPERATION,
                         operation->kind == TLOG_OP_FENCE ? OTF2_COLLECTIVE_OP_BARRIER

@@ -3,6 +3,7 @@
 #define TLOG_CONVERT_RANK_H
 
 #include "libtrace/convert/definitions.h"
+#include "libtrace/convert/otf2_layout.h"
 #include "libtrace/convert/plan.h"
 #include "libtrace/convert/symbols.h"
 
@@ -54,10 +55,5 @@ void convert_rank(const struct rank_job *job, struct bytes *report, struct bytes
 /* Writes the definition file of each of the rank's locations, and returns the size of one. */
 size_t write_rank_mappings(const struct rank_job *job, const struct bytes *mapping,
                            struct failure *failure);
-
-static inline uint64_t location_id(uint32_t rank, uint32_t thread)
-{
-    return (uint64_t)thread << 32 | rank;
-}
 
 #endif

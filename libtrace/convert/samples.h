@@ -6,17 +6,6 @@
 
 struct process;
 
-/* The ids of the definitions that these events refer to, which are the same in every rank. */
-enum { SAMPLE_TIMER = 0, CORE_METRIC = 0 };
-enum core_member {
-    CORE_WINDOW,
-    CORE_PREEMPTED,
-    CORE_BLOCKED,
-    CORE_PREEMPTED_IN_MPI,
-    CORE_BLOCKED_IN_MPI,
-    CORE_MEMBERS
-};
-
 /* From now on `events` writes the records of the log `number` as their times come. Returns NULL if
  * there is no such log. */
 struct samples *samples_open(struct process *process, uint32_t number, struct events *events);

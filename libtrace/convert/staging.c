@@ -33,10 +33,15 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return 0;
 }
 
-static void remove_tree(const struct staging *staging, const char *name)
+void remove_tree(const char *path)
+{
+    nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+static void remove_part(const struct staging *staging, const char *name)
 {
     struct path path;
-    nftw(path_format(&path, "%s/%s", staging->output, name), remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    remove_tree(path_format(&path, "%s/%s", staging->output, name));
 }
 
 /* A part beside the staging folder is ours only if the staged anchor is still waiting, and the
@@ -46,8 +51,8 @@ static void clear(const struct staging *staging)
     if (exists(staging, parts[PARTS - 1].staged) && !exists(staging, ANCHOR_FILE))
         for (size_t part = 0; part + 1 < PARTS; part++)
             if (!exists(staging, parts[part].staged))
-                remove_tree(staging, parts[part].final);
-    remove_tree(staging, STAGING_FOLDER);
+                remove_part(staging, parts[part].final);
+    remove_part(staging, STAGING_FOLDER);
 }
 
 bool staging_begin(struct staging *staging, const char *output, struct failure *failure)

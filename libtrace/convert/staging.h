@@ -21,4 +21,7 @@ bool staging_publish(struct staging *staging, struct failure *failure);
 /* Removes whatever was not published. */
 void staging_end(struct staging *staging);
 
+/* A file, or a folder with all that it holds. It follows no link. */
+void remove_tree(const char *path);
+
 #endif

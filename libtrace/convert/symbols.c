@@ -22,7 +22,9 @@ uint32_t symbols_add_binary(struct symbols *symbols, const struct tlog_module_de
     bytes_add(&key, &unplaced, sizeof unplaced);
     bytes_add(&key, build_id, module->build_id_size);
     bytes_add_text(&key, path);
+    pthread_mutex_lock(&symbols->lock);
     uint32_t id = table_add(&symbols->binaries, key.failed ? NULL : key.data, key.size);
+    pthread_mutex_unlock(&symbols->lock);
     bytes_free(&key);
     return id;
 }
@@ -154,13 +156,14 @@ static struct place *look_up(struct symbols *symbols, uint32_t id, uint64_t addr
 const struct place *symbols_find(struct symbols *symbols, uint32_t binary, uint64_t address)
 {
     uint64_t key[2] = {binary, address};
+    pthread_mutex_lock(&symbols->lock);
     uint32_t id = table_add(&symbols->places, key, sizeof key);
-    if (id == NO_ID)
-        return NULL;
-    struct table_entry *entry = &symbols->places.entries[id];
-    if (!entry->owned)
+    struct table_entry *entry = id == NO_ID ? NULL : &symbols->places.entries[id];
+    if (entry && !entry->owned)
         entry->owned = look_up(symbols, binary, address);
-    return symbols->texts.failed ? NULL : entry->owned;
+    const struct place *place = !entry || symbols->texts.failed ? NULL : entry->owned;
+    pthread_mutex_unlock(&symbols->lock);
+    return place;
 }
 
 void symbols_free(struct symbols *symbols)

@@ -6,7 +6,11 @@
 #include "libtrace/convert/table.h"
 #include "libtrace/format/records.h"
 
+#include <pthread.h>
+
+/* It starts as zeros. Threads may share it. */
 struct symbols {
+    pthread_mutex_t lock;
     struct table binaries;
     struct table places;
     struct table texts;

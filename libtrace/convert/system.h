@@ -9,6 +9,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
 
 /* Why there will be no output; empty while all is well. */
@@ -46,5 +50,9 @@ bool write_all(int descriptor, const void *data, size_t size);
 /* In between, a write past RLIMIT_FSIZE fails instead of ending the process. */
 sigset_t hold_file_size_signal(void);
 void release_file_size_signal(const sigset_t *before);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

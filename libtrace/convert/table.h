@@ -34,7 +34,8 @@ void table_free_owned(struct table *table);
 
 static inline struct cursor table_key(const struct table *table, uint32_t id)
 {
-    return (struct cursor){table->entries[id].key, table->entries[id].size, false};
+    const struct table_entry *entry = &table->entries[id];
+    return (struct cursor){(const unsigned char *)entry->key, entry->size, false};
 }
 
 #endif

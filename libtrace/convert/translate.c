@@ -195,8 +195,7 @@ static fault own_work(struct location *location, const struct tlog_record *recor
 static void switch_recording(struct location *location, bool on)
 {
     call_catch_up(location);
-    EVENT(&location->events, location->now, EVENT_MEASUREMENT_ON_OFF,
-          on ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF);
+    event_switch(&location->events, location->now, on);
 }
 
 static fault translate_rare(struct location *location, const struct tlog_record *record)

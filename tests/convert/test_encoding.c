@@ -82,8 +82,10 @@ static void write_every_record(struct writers *both, uint32_t w, uint64_t q)
     OTF2_EvtWriter_MpiCollectiveBegin(both->theirs, both->list, (uint64_t)both->time);
 }
 
+/* The second time, our events take the way for an unknown version of OTF2. */
 START_TEST(bytes_equal_those_of_otf2)
 {
+    setenv("TLOG_OTF2", _i ? "library" : "", 1);
     static const OTF2_FlushCallbacks callbacks = {flush, NULL};
     OTF2_Archive *archive =
         OTF2_Archive_Open(".", "theirs", OTF2_FILEMODE_WRITE, CHUNK_SIZE, CHUNK_SIZE,
@@ -95,6 +97,8 @@ START_TEST(bytes_equal_those_of_otf2)
     struct writers both = {.theirs = OTF2_Archive_GetEvtWriter(archive, 0),
                            .list = OTF2_AttributeList_New()};
     ck_assert(events_open(&both.ours, ".", 0, &failure));
+    ck_assert_int_eq(both.ours.library != NULL, _i);
+    unsetenv("TLOG_OTF2");
     for (unsigned bits = 0; bits < 64; bits++) {
         write_every_record(&both, 1U << bits % 32, UINT64_C(1) << bits);
         write_every_record(&both, UINT32_MAX >> bits % 32, UINT64_MAX >> bits);
@@ -141,8 +145,36 @@ START_TEST(events_run_on_over_many_chunks)
     ck_assert_uint_eq(right, CALLS);
 }
 
+START_TEST(the_library_writes_the_same_archive)
+{
+    save_sample_run(2);
+    convert();
+    char *ours = strdup(printed("traces.otf2"));
+    struct tlog_convert_result other;
+    setenv("TLOG_OTF2", "library", 1);
+    ck_assert_msg(tlog_convert_alone(".", "other", NULL, NULL, &other), "%s", other.message);
+    unsetenv("TLOG_OTF2");
+    ck_assert(strcmp(ours, printed("other/traces.otf2")) == 0);
+    ck_assert(access("other/traces/0.archive", F_OK) != 0);
+    free(ours);
+}
+
+/* Scalasca takes a pause for a region of the location. */
+START_TEST(off_and_on_come_in_pairs)
+{
+    const uint32_t switches[] = {1, 0, 0};
+    for (uint64_t index = 0; index < 3; index++)
+        put(&(struct tlog_record){TLOG_RECORD_RECORDING, 0, 0, switches[index], 10 * (index + 1)});
+    convert_rank_0(1);
+    EXPECT_EVENTS(0, "MEASUREMENT_ON_OFF 10 OFF unfinished=1\nMEASUREMENT_ON_OFF 10 ON\n"
+                     "MEASUREMENT_ON_OFF 20 OFF\nMEASUREMENT_ON_OFF 30 ON unfinished=1\n"
+                     "MEASUREMENT_ON_OFF 30 OFF\nMEASUREMENT_ON_OFF 30 ON unfinished=1\n");
+}
+
 void add_encoding_tests(TCase *tests)
 {
-    tcase_add_test(tests, bytes_equal_those_of_otf2);
+    tcase_add_loop_test(tests, bytes_equal_those_of_otf2, 0, 2);
+    tcase_add_test(tests, the_library_writes_the_same_archive);
+    tcase_add_test(tests, off_and_on_come_in_pairs);
     tcase_add_test(tests, events_run_on_over_many_chunks);
 }

@@ -159,7 +159,9 @@ START_TEST(neighbors_and_skipped_operations_are_told)
     put_leave(TLOG_OUTCOME_PLAIN, 0, 0, 20);
     put(&(struct tlog_skipped){TLOG_RECORD_SKIPPED, 0, 2, 6, -1});
     convert_rank_0(2);
-    EXPECT_IN(events_of(0), "MPI_COLLECTIVE_END 20 ALLTOALL grid NONE 1 2 neighbors=0,1\n");
+    EXPECT_IN(events_of(0), "PARAMETER_INT64 10 tlog:collective_begin 0\n"
+                            "PARAMETER_INT64 20 tlog:collective_end 0 operation=8 comm=grid "
+                            "neighbors=0,1 sent=1 received=2\n");
     EXPECT_IN(events_of(0), "PARAMETER_INT64 20 tlog:skipped_receives -1 comm=grid peer=1 tag=6\n");
 }
 

@@ -149,7 +149,9 @@ START_TEST(a_stopped_recording_ends_with_its_log)
     file.last_pair.ticks = 5000;
     save_rank_file(&file);
     convert();
-    EXPECT_IN(events_of(0), "LEAVE 10 MPI_Wait\nMEASUREMENT_ON_OFF 10 OFF\n");
+    EXPECT_IN(
+        events_of(0),
+        "LEAVE 10 MPI_Wait\nMEASUREMENT_ON_OFF 10 OFF\nMEASUREMENT_ON_OFF 10 ON unfinished=1\n");
     EXPECT_IN(result.message, "TLOG_MAX_SIZE");
     ck_assert(!result.complete);
 }

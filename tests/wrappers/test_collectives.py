@@ -1,6 +1,9 @@
 """Every collective in every form, against bytes that were worked out from the MPI standard."""
 
+from types import SimpleNamespace
+
 import pytest
+from otf2.enums import CollectiveOp
 from otf2_calls import Archive, attributes
 
 PROGRAM = """
@@ -113,6 +116,18 @@ def forms(name, arguments):
             yield function, f"for (int round = 0; round < {ROUNDS}; round++) {{ {body} }}"
 
 
+def neighborhood_end(event):
+    """With the fields of OTF2's own record."""
+    told = attributes(event)
+    return SimpleNamespace(
+        collective_op=CollectiveOp(told["tlog:operation"]),
+        size_sent=told.get("tlog:sent", 0),
+        size_received=told.get("tlog:received", 0),
+        root=told.get("tlog:peer", NO_ROOT),
+        attributes=event.attributes,
+    )
+
+
 def ends_of_collectives(calls, function):
     """Takes one operation's calls off the list, and returns its record."""
     call = calls.pop(0)
@@ -122,9 +137,16 @@ def ends_of_collectives(calls, function):
         start, wait, _ = calls.pop(0), calls.pop(0), calls.pop(0)
     elif function.startswith("MPI_I"):
         start, wait = call, calls.pop(0)
+    elif "Neighbor" in function:
+        assert call.parameter("tlog:collective_begin").time == call.enter
+        return neighborhood_end(call.parameter("tlog:collective_end"))
     else:
         assert call.only("MpiCollectiveBegin").time == call.enter
         return call.only("MpiCollectiveEnd")
+    if "neighbor" in function.lower():
+        end = wait.parameter("tlog:collective_complete")
+        assert start.parameter("tlog:collective_request").value == end.value
+        return neighborhood_end(end)
     end = wait.only("NonBlockingCollectiveComplete")
     assert start.only("NonBlockingCollectiveRequest").request_id == end.request_id
     return end

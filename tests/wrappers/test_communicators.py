@@ -2,6 +2,8 @@ from collections import defaultdict
 
 from otf2_calls import attributes
 
+BARRIER, CREATE_HANDLE = 0, 17
+
 
 def test_every_way_to_make_a_communicator(scenario):
     archive = scenario("communicators.c", "kinds", 4)
@@ -24,7 +26,11 @@ def test_every_way_to_make_a_communicator(scenario):
     assert all(len(used) == 1 for used in tags.values())
     assert archive.of_kind("MpiIsend")[0].communicator.name == "solver"
     [gather] = archive.named("MPI_Neighbor_allgather", 2)
-    assert attributes(gather.only("MpiCollectiveEnd"))["tlog:neighbors"] == "1"
+    assert attributes(gather.parameter("tlog:collective_end"))["tlog:neighbors"] == "1"
+    [split, *_] = archive.named("MPI_Comm_split", 2)
+    assert attributes(split.parameter("tlog:collective_end"))["tlog:operation"] == CREATE_HANDLE
+    # Scalasca would stop at the creations, and take the gather for one among all ranks.
+    assert {e.collective_op.value for e in archive.of_kind("MpiCollectiveEnd")} <= {BARRIER}
 
 
 def test_one_sided_calls(scenario):
