@@ -27,6 +27,18 @@ CLEANFILES =
 EXTRA_DIST =
 TESTS =
 
+EXTRA_DIST += analysis/precompiled.h
+if PRECOMPILE
+# One precompiled header serves programs and libraries only if all are compiled alike.
+AM_CXXFLAGS += -include analysis/precompiled.h -fPIC -fno-semantic-interposition
+BUILT_SOURCES += analysis/precompiled.h.gch
+CLEANFILES += analysis/precompiled.h.gch
+PRECOMPILE_HEADER = $(MKDIR_P) $(@D) && $(CXX) $(AM_CPPFLAGS) $(CPPFLAGS) -std=c++20 -pthread \
+    -fPIC $(FMT_CFLAGS) $(CXXFLAGS) -x c++-header -c -o $@
+analysis/precompiled.h.gch: analysis/precompiled.h
+	$(AM_V_GEN)$(PRECOMPILE_HEADER) $(srcdir)/analysis/precompiled.h
+endif
+
 include libtrace/format/fragment.am
 include libtrace/record/fragment.am
 include libtrace/convert/fragment.am

@@ -13,11 +13,14 @@ SOURCE_WORD = re.compile(r"[\w./+-]+\.(?:c|cpp)\b")
 
 
 def parsing_flags(command: str) -> list[str]:
-    """The flags that change how a file is read; the others may be GCC's alone."""
+    """The flags that change how a file is read; the others may be GCC's alone.
+
+    The precompiled headers are left out, so that a missing #include shows.
+    """
     flags = []
     words = iter(shlex.split(command.partition(" -c -o ")[0]))
     for word in words:
-        if word in ("-isystem", "-include"):
+        if word == "-isystem":
             flags += [word, next(words)]
         elif word.startswith(("-I", "-D", "-U", "-std=", "-fPIC", "-pthread")):
             flags.append(word)

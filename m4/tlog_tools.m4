@@ -7,6 +7,9 @@ have_tools=yes
 
 AC_LANG_PUSH([C++])
 AC_CHECK_HEADER([doctest/doctest.h], [], [], [/* no other header */])
+# Clang passes for GCC, but names and finds its precompiled headers otherwise.
+AC_CHECK_DECL([__clang__], [], [], [/* no header */])
 AC_LANG_POP([C++])
+AM_CONDITIONAL([PRECOMPILE], [test "$GXX" = yes && test "$ac_cv_have_decl___clang__" = no])
 AM_CONDITIONAL([HAVE_DOCTEST], [test "$ac_cv_header_doctest_doctest_h" = yes])
 ])

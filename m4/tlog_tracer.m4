@@ -62,13 +62,14 @@ AC_DEFUN([TLOG_CHECK_TRACER], [
 AC_ARG_WITH([mpi], [AS_HELP_STRING([--without-mpi], [build tlog and tlogview, but no tracer])],
     [], [with_mpi=check])
 AC_ARG_VAR([MPICC], [the C compiler of the MPI to trace, or several with commas between; by
-    default, each that is found])
+    default, each that is found; no for none])
 AC_ARG_VAR([MPIFC], [the Fortran compiler of the first MPI, for tests])
 AC_ARG_VAR([MPIEXEC], [the launcher of the first MPI, for tests and tlog bench])
 AM_PATH_PYTHON([3.8], [], [:])
 
 mpi_named=$MPICC MPICC=
 mpi_compilers=${mpi_named:-mpicc.mpich,mpicc,mpicc.openmpi,mpicc_abi${CRAYPE_VERSION:+,cc}}
+AS_IF([test "$mpi_named" = no], [mpi_compilers=])
 AS_IF([test "$with_mpi" = no || test "$PYTHON" = :],
     [mpi_compilers= MPICH_CFLAGS= OPENMPI_CFLAGS= MPIABI_CFLAGS=])
 for mpi_name in `AS_ECHO(["$mpi_compilers"]) | tr , ' '`; do

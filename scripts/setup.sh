@@ -76,11 +76,18 @@ quietly() {
     return "$status"
 }
 
+# conda_environment FOLDER ARGUMENT...: makes one of conda-forge's packages, unless it is there.
+conda_environment() {
+    [[ -d $1/conda-meta ]] || quietly micromamba create -y -c conda-forge -p "$@"
+}
+
 if [[ $SOURCE == *[[:space:]]* ]]; then
     echo "Autotools cannot build in a path with spaces: $SOURCE" >&2
     exit 1
 fi
 export CCACHE_BASEDIR=$SOURCE CCACHE_NOHASHDIR=1
+# Without this, ccache leaves out every file that uses a precompiled header.
+export CCACHE_SLOPPINESS=pch_defines,time_macros
 
 # Sets COMPILERS to the arguments of configure that all builds share.
 choose_compilers() {

@@ -77,7 +77,7 @@ def unpack(folder: Path, archives: str, part: str) -> None:
     """Puts the contents of a tarball's folder PART in place of all that was downloaded."""
     downloads = list(folder.iterdir())
     archive = next(folder.glob(archives))
-    depth = f"--strip-components={part.count('/') + 2}"
+    depth = f"--strip-components={len(Path(part).parts) + 1}"
     tool(
         folder,
         "tar",
@@ -86,7 +86,7 @@ def unpack(folder: Path, archives: str, part: str) -> None:
         depth,
         "--wildcards",
         "--no-wildcards-match-slash",
-        f"*/{part}",
+        str("*" / Path(part)),
     )
     for download in downloads:
         download.unlink()
