@@ -17,6 +17,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#ifndef AT_MINSIGSTKSZ /* before glibc 2.29 */
+#define AT_MINSIGSTKSZ 51
+#endif
+
 enum {
     /* The program's own handlers run on it too, if they ask for a signal stack and set none. */
     SIGNAL_STACK_SIZE = 1024 * 1024,
