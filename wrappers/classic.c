@@ -1,6 +1,7 @@
 #include "wrappers/classic.h"
 
 #include "libtrace/record/folder.h"
+#include "libtrace/record/large_stack.h"
 #include "libtrace/record/misuse.h"
 #include "libtrace/record/shield.h"
 #include "wrappers/clock_sync.h"
@@ -82,6 +83,12 @@ static enum reason meet(enum reason own)
     return agreed;
 }
 
+static void write_log_and_go_on(void *unused)
+{
+    (void)unused;
+    meet(GOES_ON);
+}
+
 void tlog_classic_finalize(void)
 {
     if (!tlog_job.has_world) {
@@ -101,7 +108,7 @@ void tlog_classic_finalize(void)
     }
     struct tlog_shield shield;
     tlog_shield_raise(&shield);
-    meet(GOES_ON);
+    tlog_on_large_stack(write_log_and_go_on, NULL);
     tlog_shield_lower(&shield);
 }
 

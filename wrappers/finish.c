@@ -2,6 +2,7 @@
 
 #include "libtrace/record/core_readings.h"
 #include "libtrace/record/folder.h"
+#include "libtrace/record/large_stack.h"
 #include "libtrace/record/misuse.h"
 #include "libtrace/record/path_check.h"
 #include "libtrace/record/shield.h"
@@ -114,20 +115,29 @@ static void finish_alone(void)
         tlog_finish_say_where("the raw logs are in");
 }
 
-static int finish_world(MPI_Comm comm, int keyval, void *value, void *state)
+static void report_misuses(void)
 {
-    (void)comm, (void)keyval, (void)value, (void)state;
-    struct tlog_shield shield;
-    tlog_shield_raise(&shield);
-    bool entered = enter_finalize();
+    const char *texts[TLOG_MISUSES];
+    bool has_any = false;
+    for (enum tlog_misuse kind = 0; kind < TLOG_MISUSES; kind++) {
+        texts[kind] = tlog_misuse_take(kind);
+        has_any |= *texts[kind] != '\0';
+    }
+    if (tlog_job_ranks() && !tlog_job_max(has_any))
+        return;
+    for (enum tlog_misuse kind = 0; kind < TLOG_MISUSES; kind++)
+        tlog_job_say(texts[kind]);
+}
+
+static void finish_job(void *is_in_finalize)
+{
     tlog_path_check_report();
     tlog_classic_meet_at_end();
     if (tlog_job_ranks() && tlog_run.settings.sync)
         tlog_run.facts.last_sync = tlog_clock_sync();
-    if (entered)
+    if (*(bool *)is_in_finalize)
         tlog_leave_late();
-    for (enum tlog_misuse kind = 0; kind < TLOG_MISUSES; kind++)
-        tlog_job_say(tlog_misuse_take(kind));
+    report_misuses();
 
     if (tlog_job.is_together) {
         tlog_run_finish();
@@ -140,6 +150,15 @@ static int finish_world(MPI_Comm comm, int keyval, void *value, void *state)
         tlog_job_barrier();
     tlog_job_comm_close();
     tlog_start_end_world();
+}
+
+static int finish_world(MPI_Comm comm, int keyval, void *value, void *state)
+{
+    (void)comm, (void)keyval, (void)value, (void)state;
+    struct tlog_shield shield;
+    tlog_shield_raise(&shield);
+    bool entered = enter_finalize();
+    tlog_on_large_stack(finish_job, &entered);
     tlog_shield_lower(&shield);
     return MPI_SUCCESS;
 }
