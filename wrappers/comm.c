@@ -1,5 +1,7 @@
 #include "wrappers/comm.h"
 
+#include "wrappers/world_ranks.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,13 +39,11 @@ void tlog_comm_replace(struct tlog_comm **holder, struct tlog_comm *comm)
     *holder = comm;
 }
 
-/* Returns the number of runs, or 0 if a rank is not of this job. */
+/* Returns the number of runs. */
 static uint32_t encode_runs(const int *ranks, int count, struct tlog_rank_run *runs)
 {
     uint32_t used = 0;
     for (int index = 0; index < count; index++) {
-        if (ranks[index] < 0)
-            return 0;
         struct tlog_rank_run *run = used > 0 ? &runs[used - 1] : NULL;
         if (run && (run->count == 1 || ranks[index] - ranks[index - 1] == run->stride)) {
             run->stride = ranks[index] - ranks[index - 1];
@@ -55,29 +55,39 @@ static uint32_t encode_runs(const int *ranks, int count, struct tlog_rank_run *r
     return used;
 }
 
+/* Returns 0 if a member is not of this job. */
 static uint32_t group_runs(int (*get_group)(MPI_Comm, MPI_Group *), MPI_Comm handle, int size,
                            struct tlog_rank_run *runs)
 {
     MPI_Group group;
-    int *ranks = calloc(2 * (size_t)size, sizeof *ranks);
+    int *ranks = calloc((size_t)size, sizeof *ranks);
     uint32_t used = 0;
     if (ranks && has_world_group && get_group(handle, &group) == MPI_SUCCESS) {
-        for (int rank = 0; rank < size; rank++)
-            ranks[rank] = rank;
-        if (PMPI_Group_translate_ranks(group, size, ranks, world_group, ranks + size) ==
-            MPI_SUCCESS)
-            used = encode_runs(ranks + size, size, runs);
+        if (tlog_world_ranks(group, size, world_group, ranks))
+            used = encode_runs(ranks, size, runs);
         PMPI_Group_free(&group);
     }
     free(ranks);
     return used;
 }
 
+/* Returns the number of runs, or 0. The predefined communicators need no work for each rank. */
+static uint32_t local_runs(MPI_Comm handle, int size, struct tlog_rank_run *runs)
+{
+    int first = 0;
+    if (handle != MPI_COMM_WORLD && handle != MPI_COMM_SELF)
+        return group_runs(PMPI_Comm_group, handle, size, runs);
+    if (handle == MPI_COMM_SELF && has_world_group)
+        PMPI_Group_rank(world_group, &first);
+    *runs = (struct tlog_rank_run){first, 1, (uint32_t)size};
+    return has_world_group;
+}
+
 static void query_members(struct tlog_comm *comm, MPI_Comm handle)
 {
     struct tlog_comm_definition *definition = &comm->definition;
     struct tlog_rank_run *runs = malloc(((size_t)comm->size + (size_t)comm->peers) * sizeof *runs);
-    uint32_t local = runs ? group_runs(PMPI_Comm_group, handle, comm->size, runs) : 0;
+    uint32_t local = runs ? local_runs(handle, comm->size, runs) : 0;
     uint32_t remote = local && comm->is_inter
                           ? group_runs(PMPI_Comm_remote_group, handle, comm->peers, runs + local)
                           : 0;
