@@ -94,7 +94,7 @@ bool comms_define(struct comms *comms, struct cursor payload)
     uint32_t id = table_add(&comms->by_index, &definition.index, sizeof definition.index);
     if (id == NO_ID)
         return true;
-    /* Every log that uses it defines it. */
+    /* Each thread that uses a communicator defines it again. */
     struct comm *comm = comms->by_index.entries[id].owned;
     if (!comm) {
         comm = comms->by_index.entries[id].owned = calloc(1, sizeof *comm);

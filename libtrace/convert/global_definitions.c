@@ -283,7 +283,8 @@ static OTF2_StringRef comm_name(struct output *output, uint32_t id)
     return string(output, name ? name : "");
 }
 
-/* The members of teams index a group of all locations. Returns where each rank's begin in it. */
+/* The members of a thread team are indexes into one group of all locations. Returns the index of
+ * each rank's first thread. */
 static uint64_t *write_thread_locations(struct output *output, struct table *groups)
 {
     uint32_t ranks = output->archive->plan->ranks;
@@ -300,7 +301,7 @@ static uint64_t *write_thread_locations(struct output *output, struct table *gro
     OTF2_GlobalDefWriter_WriteParadigm(output->writer, OTF2_PARADIGM_OPENMP,
                                        string(output, "OpenMP"),
                                        OTF2_PARADIGM_CLASS_THREAD_FORK_JOIN);
-    /* No runs are as short as this key. */
+    /* A key of one byte cannot be that of an MPI group, which holds runs of ranks. */
     OTF2_GlobalDefWriter_WriteGroup(
         output->writer, table_add(groups, "", 1) + 1, string(output, ""),
         OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_OPENMP, OTF2_GROUP_FLAG_NONE,

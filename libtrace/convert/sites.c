@@ -117,19 +117,32 @@ void sites_define_script_frame(struct sites *sites, uint64_t address, const char
 }
 
 /* NULL for code outside any file, such as a JIT compiler's. */
-static const struct place *place_of(struct sites *sites, uint64_t return_address)
+static const struct module *module_of(const struct sites *sites, uint64_t return_address)
 {
     const struct module *modules = (const struct module *)sites->modules.data;
-    for (size_t index = 0; index < sites->modules.size / sizeof *modules; index++) {
-        const struct module *module = &modules[index];
-        if (return_address <= module->start || return_address > module->end)
-            continue;
-        const struct place *place =
-            symbols_find(sites->symbols, (uint32_t)module->binary, return_address - module->bias);
-        sites->failed |= !place;
-        return place;
-    }
+    for (size_t index = 0; index < sites->modules.size / sizeof *modules; index++)
+        if (return_address > modules[index].start && return_address <= modules[index].end)
+            return &modules[index];
     return NULL;
+}
+
+static const struct place *place_of(struct sites *sites, uint64_t return_address)
+{
+    const struct module *module = module_of(sites, return_address);
+    if (!module)
+        return NULL;
+    const struct place *place =
+        symbols_find(sites->symbols, (uint32_t)module->binary, return_address - module->bias);
+    sites->failed |= !place;
+    return place;
+}
+
+void sites_add_address(struct sites *sites, uint64_t return_address)
+{
+    const struct module *module = module_of(sites, return_address);
+    if (module)
+        symbols_add_address(sites->symbols, (uint32_t)module->binary,
+                            return_address - module->bias);
 }
 
 static uint32_t define_unknown_site(struct sites *sites, uint64_t address)

@@ -41,6 +41,9 @@ enum {
 uint32_t sites_context(struct sites *sites, const uint64_t *addresses, uint32_t count,
                        unsigned stack_flags);
 
+/* Lists the address in the symbols, without looking it up. */
+void sites_add_address(struct sites *sites, uint64_t return_address);
+
 struct site sites_resolve(struct sites *sites, uint64_t site);
 void sites_free(struct sites *sites);
 

@@ -15,8 +15,10 @@ enum { LONGEST_NAME = 4096 };
 uint32_t symbols_add_binary(struct symbols *symbols, const struct tlog_module_definition *module,
                             const void *build_id, const char *path)
 {
-    struct tlog_module_definition unplaced = {.file_size = module->file_size,
-                                              .modified_ns = module->modified_ns,
+    /* With a build id, the copies of a file on several hosts are one binary. */
+    bool has_id = module->build_id_size > 0;
+    struct tlog_module_definition unplaced = {.file_size = has_id ? 0 : module->file_size,
+                                              .modified_ns = has_id ? 0 : module->modified_ns,
                                               .build_id_size = module->build_id_size};
     struct bytes key = {0};
     bytes_add(&key, &unplaced, sizeof unplaced);
@@ -77,7 +79,7 @@ static char *demangle(const char *name)
     return plain;
 }
 
-static const char *kept(struct symbols *symbols, const char *text)
+const char *symbols_keep(struct symbols *symbols, const char *text)
 {
     uint32_t id = table_add(&symbols->texts, text, strlen(text));
     return id == NO_ID ? "" : symbols->texts.entries[id].key;
@@ -91,7 +93,8 @@ static const char *function_name(struct symbols *symbols, const char *symbol)
     name.text[strcspn(name.text, "@")] = '\0';
     char *plain = demangle(name.text);
     /* A demangled name that is cut off could not be taken apart later, but a symbol can. */
-    const char *text = kept(symbols, plain && strlen(plain) < LONGEST_NAME ? plain : name.text);
+    const char *text =
+        symbols_keep(symbols, plain && strlen(plain) < LONGEST_NAME ? plain : name.text);
     free(plain);
     return text;
 }
@@ -100,14 +103,15 @@ static const char *file_name(struct symbols *symbols, struct source_line line)
 {
     struct path path;
     if (line.file && line.file[0] != '/' && line.folder && line.folder[0] == '/')
-        return kept(symbols, path_format(&path, "%s/%s", line.folder, line.file));
-    return kept(symbols, line.file ? line.file : "");
+        return symbols_keep(symbols, path_format(&path, "%s/%s", line.folder, line.file));
+    return symbols_keep(symbols, line.file ? line.file : "");
 }
 
 static const char *with_offset(struct symbols *symbols, const char *name, uint64_t offset)
 {
     struct path text;
-    return kept(symbols, path_format(&text, "%.*s+0x%" PRIx64, TLOG_MAX_NAME, name, offset));
+    return symbols_keep(symbols,
+                        path_format(&text, "%.*s+0x%" PRIx64, TLOG_MAX_NAME, name, offset));
 }
 
 static struct place *look_up(struct symbols *symbols, uint32_t id, uint64_t address)
@@ -153,11 +157,16 @@ static struct place *look_up(struct symbols *symbols, uint32_t id, uint64_t addr
     return place;
 }
 
+uint32_t symbols_add_address(struct symbols *symbols, uint32_t binary, uint64_t address)
+{
+    return table_add(&symbols->places, &(struct place_key){binary, address},
+                     sizeof(struct place_key));
+}
+
 const struct place *symbols_find(struct symbols *symbols, uint32_t binary, uint64_t address)
 {
-    uint64_t key[2] = {binary, address};
     pthread_mutex_lock(&symbols->lock);
-    uint32_t id = table_add(&symbols->places, key, sizeof key);
+    uint32_t id = symbols_add_address(symbols, binary, address);
     struct table_entry *entry = id == NO_ID ? NULL : &symbols->places.entries[id];
     if (entry && !entry->owned)
         entry->owned = look_up(symbols, binary, address);

@@ -12,9 +12,14 @@
 struct symbols {
     pthread_mutex_t lock;
     struct table binaries;
-    struct table places;
+    struct table places; /* by place_key; each owns its place, once that is looked up */
     struct table texts;
     uint32_t open_binaries;
+};
+
+struct place_key {
+    uint64_t binary;
+    uint64_t address;
 };
 
 struct source_frame {
@@ -38,6 +43,12 @@ uint32_t symbols_add_binary(struct symbols *symbols, const struct tlog_module_de
 
 /* `address` is a return address, less the binary's bias. NULL without memory. */
 const struct place *symbols_find(struct symbols *symbols, uint32_t binary, uint64_t address);
+
+/* These two are for one thread alone.
+ * Returns the id of its entry in `places`, or NO_ID without memory. It looks nothing up. */
+uint32_t symbols_add_address(struct symbols *symbols, uint32_t binary, uint64_t address);
+/* A copy that lasts until symbols_free. */
+const char *symbols_keep(struct symbols *symbols, const char *text);
 
 void symbols_free(struct symbols *symbols);
 

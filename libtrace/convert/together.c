@@ -1,6 +1,7 @@
 /* Each rank converts its own logs. Definitions merge on their way up the tree, and the mappings
  * to rank 0's numbers come back down. */
 #include "libtrace/convert/archive.h"
+#include "libtrace/convert/shared_symbols.h"
 #include "libtrace/convert/tree.h"
 
 #include <string.h>
@@ -73,13 +74,19 @@ static size_t hand_down_mappings(struct conversion *conversion)
 /* It also tells rank 0 that all files are written. */
 static size_t largest_of_all(const struct tree *tree, size_t size)
 {
-    struct bytes sizes = {0};
-    bytes_add(&sizes, &size, sizeof size);
-    tree_gather(tree, &sizes);
-    struct cursor cursor = cursor_over(&sizes);
-    for (size_t other; cursor_read(&cursor, &other, sizeof other);)
+    for (int index = 0; index < tree->child_count; index++) {
+        struct bytes message = tree_receive(tree, tree->children[index]);
+        struct cursor cursor = cursor_over(&message);
+        size_t other;
+        cursor_read(&cursor, &other, sizeof other);
         size = other > size ? other : size;
-    bytes_free(&sizes);
+        bytes_free(&message);
+    }
+    struct bytes message = {0};
+    bytes_add(&message, &size, sizeof size);
+    if (tree->parent >= 0)
+        tree_send(tree, tree->parent, &message);
+    bytes_free(&message);
     return size;
 }
 
@@ -117,6 +124,7 @@ bool tlog_convert_together(const char *folder, const struct tlog_ranks *ranks,
     if (ranks->rank == 0 && !failed(&failure))
         staging_begin(&staging, folder, &failure);
     scatter_plan(&conversion.tree, &conversion.plan);
+    share_symbols(&conversion.tree, &conversion.job);
     convert_and_send_up(&conversion);
     size_t largest = largest_of_all(&conversion.tree, hand_down_mappings(&conversion));
 

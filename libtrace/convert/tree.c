@@ -71,7 +71,8 @@ void tree_broadcast(const struct tree *tree, void *data, size_t size)
     bytes_free(&message);
 }
 
-/* The ranks act on the answer together, so it is in the message's size, which needs no memory. */
+/* All ranks must agree on success, even one that has no memory to receive the result. So a failure
+ * also makes the message one byte shorter. */
 bool tree_conclude(const struct tree *tree, struct tlog_convert_result *result)
 {
     size_t size = 0;

@@ -13,12 +13,12 @@ struct tree {
     struct failure *failure;
     int parent; /* -1 on rank 0 */
     int child_count;
-    int children[MOST_CHILDREN + 1]; /* ascending; then the rank after the last one below us */
+    int children[MOST_CHILDREN + 1]; /* ascending; then the end of this rank's subtree */
 };
 
 struct tree tree_of(const struct tlog_ranks *ranks, struct failure *failure);
 
-/* A message ends in a byte that tree_send adds and takes away again. */
+/* After a failure it sends the reason in place of the message. */
 void tree_send(const struct tree *tree, int to, struct bytes *message);
 /* Gives memory to free, which is empty after a failure. */
 struct bytes tree_receive(const struct tree *tree, int from);

@@ -96,7 +96,7 @@ START_TEST(together_gives_what_alone_gives)
     const char *actual = printed("-A traces.otf2");
     ck_assert(strcmp(strstr(expected, "=== Global"), strstr(actual, "=== Global")) == 0);
     free(expected);
-    ck_assert_int_le(players[0].received, 4 * 6); /* four gathers, from log2(37) children */
+    ck_assert_int_le(players[0].received, 5 * 6); /* five gathers, from log2(37) children */
 }
 
 START_TEST(a_rank_without_logs_gets_an_empty_location)
