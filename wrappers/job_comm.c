@@ -6,25 +6,37 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { SPINS = 64, YIELDS = 2000, NAP_NS = 100000, PATIENCE_S = 10 };
+enum { SPINS = 64, YIELD_NS = 2000000, LONGEST_NAP_NS = 10000000, PATIENCE_S = 10 };
 
 static MPI_Comm comm;
 static struct tlog_ranks ranks;
 
-static void back_off(unsigned attempt)
+struct waiting {
+    unsigned polls;
+    uint64_t since;
+};
+
+/* Naps grow with the wait. Where ranks outnumber cores, those that wait would otherwise take the
+ * core from the few that have work. */
+static void back_off(struct waiting *waiting)
 {
-    if (attempt > SPINS + YIELDS)
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
-    else if (attempt > SPINS)
+    uint64_t now = tlog_clock_monotonic();
+    if (waiting->polls++ == 0)
+        waiting->since = now;
+    uint64_t waited = now - waiting->since;
+    uint64_t nap = waited / 16 < LONGEST_NAP_NS ? waited / 16 : LONGEST_NAP_NS;
+    if (waited > YIELD_NS)
+        nanosleep(&(struct timespec){.tv_nsec = (long)nap}, NULL);
+    else if (waiting->polls > SPINS)
         sched_yield();
 }
 
 void tlog_job_wait(MPI_Request *request)
 {
     int done = 0;
-    for (unsigned attempt = 0; PMPI_Test(request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;
-         attempt++)
-        back_off(attempt);
+    struct waiting waiting = {0};
+    while (PMPI_Test(request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done)
+        back_off(&waiting);
 }
 
 static void wait_if_started(int error, MPI_Request *request)
@@ -46,10 +58,11 @@ static void *receive_data(int from, size_t *size)
     MPI_Status status;
     int found = 0, count = 0;
     *size = 0;
-    for (unsigned attempt = 0; !found; attempt++) {
+    for (struct waiting waiting = {0};; back_off(&waiting)) {
         if (PMPI_Iprobe(from, TLOG_TAG_DATA, comm, &found, &status) != MPI_SUCCESS)
             return NULL;
-        back_off(attempt);
+        if (found)
+            break;
     }
     PMPI_Get_count(&status, MPI_BYTE, &count);
     void *data = malloc((size_t)count + 1);
@@ -61,18 +74,25 @@ static void *receive_data(int from, size_t *size)
     return data;
 }
 
-/* A rank may never come. The first and the last rank speak for all others. */
+void *tlog_job_sendrecv(int to, const void *data, size_t size, int from, size_t *received)
+{
+    MPI_Request request;
+    int error = PMPI_Isend(data, (int)size, MPI_BYTE, to, TLOG_TAG_DATA, comm, &request);
+    void *answer = receive_data(from, received);
+    wait_if_started(error, &request);
+    return answer;
+}
+
+/* A rank may never come. Only the first and the last rank say so, to keep the output short. */
 static void wait_for_all_ranks(MPI_Request *request, const char *function, const char *advice)
 {
     int rank = 0, size = 1, done = 0;
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
     PMPI_Comm_size(MPI_COMM_WORLD, &size);
     time_t deadline = time(NULL) + PATIENCE_S;
-    for (unsigned attempt = 0; time(NULL) <= deadline; attempt++) {
+    for (struct waiting waiting = {0}; time(NULL) <= deadline; back_off(&waiting))
         if (PMPI_Test(request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done)
             return;
-        back_off(attempt);
-    }
     if (rank == 0 || rank == size - 1)
         tlog_say("rank %d has waited %d s in %s for the other ranks, and goes on waiting. %s", rank,
                  PATIENCE_S, function, advice);

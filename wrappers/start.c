@@ -187,6 +187,7 @@ void tlog_start_clocks(void)
     tlog_run_write_out();
     /* The ranks leave together, or the program's first wait would be of our making. */
     tlog_job_barrier();
+    tlog_job_barrier();
     tlog_core_read(tlog_self, tlog_now(), true);
     tlog_shield_lower(&shield);
 }

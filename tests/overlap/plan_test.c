@@ -1,194 +1,365 @@
-/* Whatever the ranks offer, no round of the plan can hang. */
+/* Whatever the ranks have recorded, no round of the plan can hang. Coroutines play the ranks. */
+#include "wrappers/reference/hosts.h"
 #include "wrappers/reference/plan.h"
 
 #include <check.h>
 #include <stdlib.h>
+#include <string.h>
+#include <ucontext.h>
 
-enum { MOST_RANKS = 4096, PATTERNS = 4, PARTS = 4 };
+enum { MOST_RANKS = 1000, CANDIDATES = 4, PARTS = 8, STACK_SIZE = 96 << 10 };
+enum kind { SEND, RECEIVE, COLLECTIVE };
 
-static struct tlog_offer *offers[MOST_RANKS];
-static struct tlog_orders *orders[MOST_RANKS];
-static uint32_t ranks;
+static struct rank {
+    ucontext_t context;
+    void *stack;
+    bool has_ended;
+    struct tlog_network network;
+    const void *sent;
+    size_t sent_size;
+    int to;
+    int vote;
+    size_t messages;
+    size_t bytes;
 
-static bool always(void)
+    struct tlog_planner planner;
+    struct operation {
+        enum kind kind;
+        int peer; /* a collective's number of members */
+        uint64_t bytes;
+    } operations[CANDIDATES][PARTS];
+    uint32_t part_counts[CANDIDATES];
+    bool measured[CANDIDATES];
+    struct tlog_placement placement;
+    enum tlog_reference_outcome outcome;
+} ranks[MOST_RANKS], *self;
+
+static int size, rounds, highest_vote, checks_in_time, messages_to_failure;
+static ucontext_t scheduler;
+
+/* Returns once every other rank has come as far. */
+static void meet_all(void)
 {
-    return true;
+    swapcontext(&self->context, &scheduler);
 }
 
-static struct tlog_offered_pattern *pattern_of(uint32_t rank, int pattern)
+static void *sendrecv(int to, const void *data, size_t bytes, int from, size_t *received)
 {
-    return (struct tlog_offered_pattern *)(offers[rank] + 1) + pattern;
+    self->to = to;
+    self->sent = data;
+    self->sent_size = bytes;
+    meet_all();
+    if (ranks[from].to != self->network.rank || ranks[from].has_ended)
+        ck_abort_msg("rank %d waits for ever for rank %d", self->network.rank, from);
+    *received = ranks[from].sent_size;
+    void *copy = messages_to_failure-- == 0 ? NULL : malloc(*received + 1);
+    if (copy && *received)
+        memcpy(copy, ranks[from].sent, *received);
+    self->messages++;
+    self->bytes += bytes + *received;
+    meet_all();
+    self->to = -1;
+    return copy;
 }
 
-static struct tlog_offered_part *parts_of(uint32_t rank, int pattern)
+static int max(int value)
 {
-    return (struct tlog_offered_part *)pattern_of(rank, PATTERNS) + pattern * PARTS;
+    self->vote = value;
+    meet_all();
+    for (int rank = 0; self == ranks && rank < size; rank++) {
+        if (ranks[rank].vote < 0)
+            ck_abort_msg("rank %d does not vote", rank);
+        if (rank == 0 || ranks[rank].vote > highest_vote)
+            highest_vote = ranks[rank].vote;
+    }
+    meet_all();
+    self->vote = -1;
+    return highest_vote;
 }
 
-static void make_offers(uint32_t count)
+static bool has_time(void)
 {
-    ranks = count;
-    for (uint32_t rank = 0; rank < ranks; rank++) {
-        offers[rank] = calloc(1, sizeof **offers + PATTERNS * sizeof *pattern_of(0, 0) +
-                                     PATTERNS * PARTS * sizeof *parts_of(0, 0));
-        *offers[rank] = (struct tlog_offer){rank, {1}, 0, 1, PATTERNS, PATTERNS * PARTS};
-        for (int p = 0; p < PATTERNS; p++)
-            pattern_of(rank, p)->first_part = p * PARTS;
+    return checks_in_time-- != 0;
+}
+
+static void begin_job(int count)
+{
+    size = count;
+    rounds = 0;
+    checks_in_time = messages_to_failure = -1;
+    for (int rank = 0; rank < size; rank++) {
+        ranks[rank] = (struct rank){.network = {rank, size, sendrecv, max}, .to = -1, .vote = -1};
+        ranks[rank].planner =
+            (struct tlog_planner){.network = &ranks[rank].network,
+                                  .has_time = has_time,
+                                  .parts = calloc(CANDIDATES, PARTS * sizeof(struct tlog_part))};
     }
 }
 
-static void add(uint32_t rank, int pattern, uint32_t kind, uint32_t peer, uint64_t key)
+/* A collective's `bytes` name it. */
+static struct tlog_part *add(int rank, uint16_t candidate, enum kind kind, int peer, uint64_t bytes)
 {
-    struct tlog_offered_pattern *offered = pattern_of(rank, pattern);
-    offered->wanted = true;
-    parts_of(rank, pattern)[offered->part_count++] =
-        (struct tlog_offered_part){.key = key, .peer = (int32_t)peer, .kind = kind};
+    struct tlog_planner *planner = &ranks[rank].planner;
+    uint16_t index = (uint16_t)ranks[rank].part_counts[candidate]++;
+    ranks[rank].operations[candidate][index] = (struct operation){kind, peer, bytes};
+    if (planner->candidate_count <= candidate)
+        planner->candidate_count = candidate + 1U;
+    planner->candidates[candidate].wanted = true;
+    planner->parts[planner->part_count] =
+        (struct tlog_part){.key = kind == COLLECTIVE ? tlog_mix(1, bytes)
+                                  : kind == SEND     ? tlog_message_key(rank, peer, bytes)
+                                                     : tlog_message_key(peer, rank, bytes),
+                           .members = kind == COLLECTIVE ? (uint32_t)peer : 2,
+                           .candidate = candidate,
+                           .index = index,
+                           .is_send = kind == SEND};
+    return &planner->parts[planner->part_count++];
 }
 
-static void plan(void)
+static void add_shift(int rank, uint16_t candidate, int distance, uint64_t bytes)
 {
-    ck_assert(tlog_plan((const struct tlog_offer *const *)offers, ranks, orders, always));
+    add(rank, candidate, RECEIVE, (rank + size - distance) % size, bytes);
+    add(rank, candidate, SEND, (rank + distance) % size, bytes);
 }
 
-static void release(void)
+static int count_steps(int rank, struct operation like, uint32_t tag)
 {
-    for (uint32_t rank = 0; rank < ranks; rank++) {
-        free(offers[rank]);
-        free(orders[rank]);
-    }
-}
-
-static const struct tlog_step *steps_of(uint32_t rank)
-{
-    return (const struct tlog_step *)(orders[rank] + 1);
-}
-
-static int count_answers(uint32_t rank, const struct tlog_step *step, uint32_t other)
-{
-    const struct tlog_offered_part *part = &parts_of(rank, step->pattern)[step->part];
+    const struct tlog_round_plan *round = &ranks[rank].planner.round;
     int count = 0;
-    for (uint32_t i = 0; i < orders[other]->step_count; i++) {
-        const struct tlog_step *theirs = &steps_of(other)[i];
-        const struct tlog_offered_part *answer = &parts_of(other, theirs->pattern)[theirs->part];
-        bool fits = part->kind == TLOG_OFFER_COLLECTIVE
-                        ? answer->kind == part->kind
-                        : answer->kind == 1 - part->kind && answer->peer == (int32_t)rank;
-        if (fits && theirs->round == step->round && theirs->number == step->number) {
-            ck_assert_uint_eq(answer->key, part->key);
-            count++;
-        }
+    for (const struct tlog_step *at = round->steps; at < round->steps + round->step_count; at++) {
+        struct operation step = ranks[rank].operations[at->candidate][at->part];
+        bool matches = step.kind == like.kind && step.peer == like.peer &&
+                       (like.kind == COLLECTIVE ? step.bytes == like.bytes : at->tag == tag);
+        if (matches && step.bytes != like.bytes)
+            ck_abort_msg("messages of two sizes have one tag");
+        count += matches;
     }
     return count;
 }
 
-/* Returns the number of measured steps. */
-static int check_steps(uint32_t rank)
+static void check_round(void)
 {
-    int measured = 0;
-    for (uint32_t i = 0; i < orders[rank]->step_count; i++) {
-        const struct tlog_step *step = &steps_of(rank)[i];
-        const struct tlog_offered_part *part = &parts_of(rank, step->pattern)[step->part];
-        int members = 0, in_round = 0;
-        for (uint32_t other = 0; part->kind == TLOG_OFFER_COLLECTIVE && other < ranks; other++)
-            members += count_answers(rank, step, other);
-        if (part->kind == TLOG_OFFER_COLLECTIVE)
-            ck_assert_int_eq(members, part->peer);
-        else
-            ck_assert_int_eq(count_answers(rank, step, (uint32_t)part->peer), 1);
-        for (uint32_t j = 0; j < orders[rank]->step_count; j++)
-            in_round += steps_of(rank)[j].round == step->round;
-        if (step->measured)
-            ck_assert_int_eq(in_round, pattern_of(rank, step->pattern)->part_count);
-        measured += step->measured;
+    const struct tlog_round_plan *round = &self->planner.round;
+    int rank = self->network.rank;
+    unsigned parts_seen = 0;
+    for (const struct tlog_step *at = round->steps; at < round->steps + round->step_count; at++) {
+        struct operation own = self->operations[at->candidate][at->part];
+        int times = count_steps(rank, own, at->tag), members = 0;
+        for (int other = 0; own.kind == COLLECTIVE && other < size; other++)
+            members += count_steps(other, own, 0) == times;
+        struct operation answer = {own.kind == SEND ? RECEIVE : SEND, rank, own.bytes};
+        ck_assert(own.kind == COLLECTIVE ? members == own.peer
+                                         : count_steps(own.peer, answer, at->tag) == times);
+        parts_seen |= (unsigned)(at->candidate == round->measured) << at->part;
     }
-    return measured;
+    if (round->measured < 0)
+        return;
+    ck_assert_uint_eq(round->step_count, self->part_counts[round->measured]);
+    ck_assert_uint_eq(parts_seen, (1U << round->step_count) - 1);
+    self->measured[round->measured] = true;
 }
 
-START_TEST(random_offers_give_closed_rounds)
+static void plan(void)
+{
+    while ((self->outcome = tlog_plan_round(&self->planner)) == TLOG_REFERENCE_MEASURED) {
+        meet_all();
+        check_round();
+        rounds += self == ranks;
+        meet_all();
+    }
+    self->has_ended = true;
+}
+
+static void place(void)
+{
+    self->outcome = tlog_place_ranks(&self->network, &self->placement);
+    self->has_ended = true;
+}
+
+static void start_rank(struct rank *rank, void (*function)(void))
+{
+    getcontext(&rank->context);
+    rank->stack = malloc(STACK_SIZE);
+    rank->context.uc_stack = (stack_t){.ss_sp = rank->stack, .ss_size = STACK_SIZE};
+    rank->context.uc_link = &scheduler;
+    makecontext(&rank->context, function, 0);
+}
+
+static void run_each_rank(void)
+{
+    for (self = ranks; self < ranks + size; self++)
+        swapcontext(&scheduler, &self->context);
+}
+
+/* Returns the outcome, on which all ranks must agree. */
+static enum tlog_reference_outcome run(void (*function)(void))
+{
+    for (int rank = 0; rank < size; rank++)
+        start_rank(&ranks[rank], function);
+    while (!ranks[0].has_ended)
+        run_each_rank();
+    for (int rank = 0; rank < size; rank++) {
+        ck_assert(ranks[rank].has_ended && ranks[rank].outcome == ranks[0].outcome);
+        free(ranks[rank].stack);
+        tlog_planner_free(&ranks[rank].planner);
+    }
+    return ranks[0].outcome;
+}
+
+static int count_measured(void)
+{
+    int count = 0;
+    for (int rank = 0; rank < size; rank++)
+        for (int candidate = 0; candidate < CANDIDATES; candidate++)
+            count += ranks[rank].measured[candidate];
+    return count;
+}
+
+START_TEST(random_exchanges_give_closed_rounds)
 {
     unsigned seed = 1;
     int measured = 0;
-    for (int trial = 0; trial < 500; trial++) {
-        make_offers(1 + rand_r(&seed) % 5);
-        for (uint32_t rank = 0; rank < ranks; rank++) {
-            for (int i = 0; i < PATTERNS * PARTS; i++) {
-                uint32_t kind = rand_r(&seed) % 5;
-                uint32_t peer = rand_r(&seed) % ranks;
-                if (kind <= TLOG_OFFER_COLLECTIVE)
-                    add(rank, i / PARTS, kind, kind == TLOG_OFFER_COLLECTIVE ? ranks : peer,
-                        rand_r(&seed) % 2);
+    for (int trial = 0; trial < 300; trial++) {
+        begin_job(1 + rand_r(&seed) % 5);
+        for (int rank = 0; rank < size; rank++) {
+            for (int i = 0; i < CANDIDATES * 4; i++) {
+                enum kind kind = i % 4 ? rand_r(&seed) % 5 : rand_r(&seed) % 3;
+                int peer = kind == COLLECTIVE ? size : rand_r(&seed) % size;
+                if (kind <= COLLECTIVE)
+                    add(rank, (uint16_t)(i / 4), kind, peer, (uint64_t)rand_r(&seed) % 2);
             }
         }
-        plan();
-        for (uint32_t rank = 0; rank < ranks; rank++)
-            measured += check_steps(rank);
-        release();
+        run(plan);
+        measured += count_measured();
     }
-    ck_assert_int_gt(measured, 500);
+    ck_assert_int_gt(measured, 300);
 }
 
-START_TEST(a_ring_and_its_pairs_take_a_round_each)
+static void make_ring_and_pairs(int count)
 {
-    make_offers(MOST_RANKS);
-    for (uint32_t rank = 0; rank < ranks; rank++) {
-        add(rank, 0, TLOG_OFFER_RECEIVE, (rank + ranks - 1) % ranks, 8);
-        add(rank, 0, TLOG_OFFER_SEND, (rank + 1) % ranks, 8);
-        add(rank, 1, TLOG_OFFER_COLLECTIVE, 2, rank / 2);
+    begin_job(count);
+    for (int rank = 0; rank < size; rank++) {
+        add_shift(rank, 0, 1, 8);
+        add(rank, 1, COLLECTIVE, 2, (uint64_t)(rank % (size / 2)));
+        add(rank, 2, COLLECTIVE, size, MOST_RANKS);
     }
-    plan();
-    ck_assert_uint_eq(orders[0]->rounds, 2);
-    for (uint32_t rank = 0; rank < ranks; rank++)
-        ck_assert_int_eq(check_steps(rank), 3);
-    release();
+}
+
+static size_t most_bytes(void)
+{
+    size_t most = 0;
+    for (int rank = 0; rank < size; rank++)
+        most = ranks[rank].bytes > most ? ranks[rank].bytes : most;
+    return most;
+}
+
+START_TEST(no_rank_has_traffic_in_proportion_to_the_job)
+{
+    make_ring_and_pairs(MOST_RANKS / 10);
+    run(plan);
+    size_t messages = ranks[0].messages, bytes = most_bytes();
+    make_ring_and_pairs(MOST_RANKS);
+    run(plan);
+    ck_assert_int_eq(rounds, 3);
+    ck_assert_int_eq(count_measured(), 3 * size);
+    ck_assert_uint_eq(ranks[0].messages * 7, messages * 10); /* log2 of each size, rounded up */
+    ck_assert_uint_lt(most_bytes(), 2 * bytes);
+}
+
+/* Noise orders equally large exchanges differently on each rank. */
+START_TEST(the_position_in_the_program_keeps_ranks_in_step)
+{
+    unsigned seed = 1;
+    begin_job(200);
+    for (int rank = 0; rank < size; rank++) {
+        int first = rand_r(&seed);
+        for (uint16_t candidate = 0; candidate < 3; candidate++) {
+            int position = (first % 3 + candidate) % 3;
+            add_shift(rank, candidate, 1 + position, 8);
+            ranks[rank].planner.candidates[candidate].position = (uint32_t)position;
+        }
+    }
+    run(plan);
+    ck_assert_int_eq(rounds, 3);
+    ck_assert_int_eq(count_measured(), 3 * size);
+}
+
+START_TEST(ranks_that_pick_wrongly_follow_their_peers)
+{
+    unsigned seed = 1;
+    begin_job(200);
+    for (int rank = 0; rank < size; rank++) {
+        int first = rand_r(&seed) % 2;
+        for (uint16_t candidate = 0; candidate < 2; candidate++)
+            add_shift(rank, candidate, 1, candidate == first ? 8 : 9);
+    }
+    run(plan);
+    ck_assert_int_le(rounds, 8);
+    ck_assert_int_eq(count_measured(), 2 * size);
+}
+
+START_TEST(one_blocking_call_answers_several_messages)
+{
+    begin_job(2);
+    add(0, 0, RECEIVE, 1, 8);
+    add(0, 0, RECEIVE, 1, 8);
+    add(1, 0, SEND, 0, 8);
+    ranks[1].planner.candidates[0].wanted = false;
+    run(plan);
+    ck_assert(ranks[0].measured[0] && !ranks[1].measured[0] && rounds == 1);
 }
 
 START_TEST(counts_that_do_not_fit_are_skipped)
 {
-    make_offers(2);
-    add(0, 0, TLOG_OFFER_COLLECTIVE, 2, 7);
-    add(1, 0, TLOG_OFFER_COLLECTIVE, 2, 7);
-    parts_of(1, 0)->balance = 1;
-    plan();
-    ck_assert_uint_eq(orders[0]->rounds, 0);
-    ck_assert_uint_eq(orders[1]->outcomes[0], TLOG_REFERENCE_NO_PARTNER);
-    release();
+    begin_job(2);
+    add(0, 0, COLLECTIVE, 2, 7);
+    add(1, 0, COLLECTIVE, 2, 7)->balance = 1;
+    run(plan);
+    ck_assert_int_eq(rounds, 0);
+    ck_assert(ranks[0].planner.candidates[0].lacks_partner);
+    ck_assert(ranks[1].planner.candidates[0].lacks_partner);
 }
 
-static bool for_a_while(void)
+START_TEST(one_rank_without_time_or_memory_stops_all)
 {
-    static int calls;
-    return ++calls < 50;
-}
-
-START_TEST(a_round_that_is_not_planned_in_time_is_dropped_whole)
-{
-    make_offers(100);
-    for (uint32_t rank = 0; rank < ranks; rank++) {
-        add(rank, 0, TLOG_OFFER_RECEIVE, (rank + ranks - 1) % ranks, 8);
-        add(rank, 0, TLOG_OFFER_SEND, (rank + 1) % ranks, 8);
+    for (int event = 0;; event++) {
+        make_ring_and_pairs(6);
+        int *countdown = _i ? &messages_to_failure : &checks_in_time;
+        *countdown = event;
+        enum tlog_reference_outcome outcome = run(plan);
+        if (*countdown >= 0)
+            break;
+        ck_assert(outcome == (_i ? TLOG_REFERENCE_NO_MEMORY : TLOG_REFERENCE_NO_TIME) ||
+                  (!_i && rounds == 3));
     }
-    ck_assert(tlog_plan((const struct tlog_offer *const *)offers, ranks, orders, for_a_while));
-    for (uint32_t rank = 0; rank < ranks; rank++) {
-        ck_assert_uint_eq(orders[rank]->step_count, 0);
-        ck_assert_uint_eq(orders[rank]->outcomes[0], TLOG_REFERENCE_NO_TIME);
-    }
-    release();
+    ck_assert_int_eq(rounds, 3);
 }
 
 START_TEST(ranks_on_one_core_are_spread)
 {
-    make_offers(3);
-    for (uint32_t rank = 0; rank < ranks; rank++) {
-        offers[rank]->host = 0;
-        offers[rank]->cores[0] = 0xe;
-        offers[rank]->core = rank < 2 ? 2 : 1;
+    begin_job(64);
+    for (int rank = 0; rank < size; rank++)
+        ranks[rank].placement = (struct tlog_placement){.host = tlog_mix(0, (uint64_t)rank % 2),
+                                                        .cores = {0xffffffff0},
+                                                        .threads = 1,
+                                                        .core = 4};
+    ranks[62].placement.core = 9;
+    ck_assert_int_eq(run(place), TLOG_REFERENCE_MEASURED);
+    uint64_t taken[2] = {0};
+    for (int rank = 0; rank < size; rank++) {
+        ck_assert(ranks[rank].placement.host_ranks == 32 && !ranks[rank].placement.shares_cores);
+        taken[rank % 2] |= UINT64_C(1) << ranks[rank].placement.core;
     }
-    plan();
-    ck_assert_int_eq(orders[0]->core, 2);
-    ck_assert_int_eq(orders[1]->core, 3);
-    ck_assert_int_eq(orders[2]->core, 1);
-    ck_assert_uint_eq(orders[0]->host_ranks, 3);
-    release();
+    ck_assert(taken[0] == 0xffffffff0 && taken[1] == 0xffffffff0);
+    ck_assert(ranks[0].placement.core == 4 && ranks[62].placement.core == 9);
+}
+
+START_TEST(one_crowded_host_stops_all)
+{
+    begin_job(6);
+    for (int rank = 0; rank < size; rank++)
+        ranks[rank].placement = (struct tlog_placement){.host = rank > 0, .cores = {1}};
+    ck_assert_int_eq(run(place), TLOG_REFERENCE_CROWDED);
 }
 
 int main(void)
@@ -196,11 +367,15 @@ int main(void)
     Suite *suite = suite_create("plan");
     TCase *tests = tcase_create("plan");
     tcase_set_timeout(tests, 120);
-    tcase_add_test(tests, random_offers_give_closed_rounds);
-    tcase_add_test(tests, a_ring_and_its_pairs_take_a_round_each);
+    tcase_add_test(tests, random_exchanges_give_closed_rounds);
+    tcase_add_test(tests, no_rank_has_traffic_in_proportion_to_the_job);
+    tcase_add_test(tests, the_position_in_the_program_keeps_ranks_in_step);
+    tcase_add_test(tests, ranks_that_pick_wrongly_follow_their_peers);
+    tcase_add_test(tests, one_blocking_call_answers_several_messages);
     tcase_add_test(tests, counts_that_do_not_fit_are_skipped);
+    tcase_add_loop_test(tests, one_rank_without_time_or_memory_stops_all, 0, 2);
     tcase_add_test(tests, ranks_on_one_core_are_spread);
-    tcase_add_test(tests, a_round_that_is_not_planned_in_time_is_dropped_whole);
+    tcase_add_test(tests, one_crowded_host_stops_all);
     suite_add_tcase(suite, tests);
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_NORMAL);

@@ -58,7 +58,14 @@ static uint64_t hash_type_name(struct tlog_blocks blocks)
     return tlog_mix_bytes(0, name, strlen(name));
 }
 
-void tlog_offer_collective(const struct tlog_transfer *collective, struct tlog_offered_part *part)
+bool tlog_has_counts_by_peer(uint8_t operation)
+{
+    return operation == TLOG_OP_GATHERV || operation == TLOG_OP_SCATTERV ||
+           operation == TLOG_OP_ALLTOALLV || operation == TLOG_OP_ALLTOALLW ||
+           operation >= TLOG_OP_NEIGHBOR_ALLGATHER;
+}
+
+void tlog_describe_collective(const struct tlog_transfer *collective, struct tlog_part *part)
 {
     struct tlog_block spares[2];
     struct tlog_blocks sends = tlog_blocks_of(collective, true, &spares[0]);
@@ -79,8 +86,7 @@ void tlog_offer_collective(const struct tlog_transfer *collective, struct tlog_o
     } else if (operation == TLOG_OP_SCATTERV) {
         part->balance = (is_root ? sum_edges(collective, sends, true, false) : 0) -
                         sum_edges(collective, receives, false, true);
-    } else if (operation == TLOG_OP_ALLTOALLV || operation == TLOG_OP_ALLTOALLW ||
-               operation >= TLOG_OP_NEIGHBOR_ALLGATHER) {
+    } else if (tlog_has_counts_by_peer(operation)) {
         part->balance = sum_edges(collective, sends, true, false) -
                         sum_edges(collective, receives, false, false);
     } else {
@@ -88,6 +94,5 @@ void tlog_offer_collective(const struct tlog_transfer *collective, struct tlog_o
             key = tlog_mix(key, bytes_of(&receives.first[i]));
     }
     part->key = key;
-    part->kind = TLOG_OFFER_COLLECTIVE;
-    part->peer = (int32_t)collective->group->size;
+    part->members = collective->group->size;
 }

@@ -15,7 +15,9 @@ struct tlog_blocks {
 struct tlog_blocks tlog_blocks_of(const struct tlog_transfer *collective, bool is_send,
                                   struct tlog_block *spare);
 
-/* Says what its members must agree on. */
-void tlog_offer_collective(const struct tlog_transfer *collective, struct tlog_offered_part *part);
+/* Whether its members' counts may differ, so that only their balance shows that they fit. */
+bool tlog_has_counts_by_peer(uint8_t operation);
+/* Sets what its members must agree on: the part's key, balance and members. */
+void tlog_describe_collective(const struct tlog_transfer *collective, struct tlog_part *part);
 
 #endif

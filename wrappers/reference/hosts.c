@@ -1,92 +1,114 @@
-/* Counts the ranks and cores of each host. */
-#include "wrappers/reference/planner.h"
+#include "wrappers/reference/hosts.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 /* With more, a repetition measures the scheduler, and setting one up can outlast the time limit. */
-#define MOST_RANKS_A_CORE 4
-#define CORE_WORDS (sizeof((struct tlog_offer *)0)->cores / sizeof(uint64_t))
+enum { MOST_RANKS_A_CORE = 4 };
+enum { CORES = 64 * TLOG_CORE_WORDS, MOST_TRIES = 16 };
 
-struct seat {
-    uint64_t host;
-    uint32_t rank;
+struct host {
+    uint64_t key;
+    uint64_t cores[TLOG_CORE_WORDS];
+    uint32_t ranks;
+    uint32_t threads;
 };
 
-static int by_host(const void *left, const void *right)
+/* The rank that asked in the earliest try gets the core, and of those the lowest. */
+struct core_request {
+    uint64_t key;
+    uint64_t order;
+};
+
+static void combine_hosts(void *total, const void *record)
 {
-    const struct seat *a = left;
-    const struct seat *b = right;
-    return (a->host > b->host) - (a->host < b->host);
+    struct host *sum = total;
+    const struct host *host = record;
+    for (int word = 0; word < TLOG_CORE_WORDS; word++)
+        sum->cores[word] |= host->cores[word];
+    sum->ranks += host->ranks;
+    sum->threads += host->threads;
 }
 
-static bool take_core(uint64_t *taken, const struct tlog_offer *offer, int core)
+static void combine_requests(void *total, const void *record)
 {
-    if (core < 0 || core >= (int)(64 * CORE_WORDS) ||
-        !((offer->cores[core / 64] & ~taken[core / 64]) >> (core % 64) & 1))
-        return false;
-    taken[core / 64] |= UINT64_C(1) << (core % 64);
-    return true;
+    struct core_request *first = total;
+    const struct core_request *request = record;
+    if (request->order < first->order)
+        *first = *request;
+}
+
+static const struct tlog_record_type host_type = {sizeof(struct host), combine_hosts};
+static const struct tlog_record_type request_type = {sizeof(struct core_request), combine_requests};
+
+static bool has_core(const uint64_t *cores, int core)
+{
+    return core >= 0 && core < CORES && cores[core / 64] >> (core % 64) & 1;
+}
+
+/* -1 if the rank may use none that is free. */
+static int choose_free_core(const uint64_t *allowed, const uint64_t *taken, uint64_t random)
+{
+    int16_t free_cores[CORES];
+    uint64_t count = 0;
+    for (int core = 0; core < CORES; core++)
+        if (has_core(allowed, core) && !has_core(taken, core))
+            free_cores[count++] = (int16_t)core;
+    return count ? free_cores[random % count] : -1;
 }
 
 /* Unbound ranks that wake each other tend to land on one core, where they would take turns and
  * give a reference many times too high. Each keeps its core, unless another is on it. */
-static void spread(struct tlog_planner *planner, const struct tlog_offer *const *offers,
-                   const struct seat *seats, uint32_t ranks)
+static void spread(const struct tlog_network *network, struct tlog_placement *own, bool asks)
 {
-    uint64_t taken[CORE_WORDS] = {0};
-    for (uint32_t i = 0; i < ranks; i++) {
-        const struct tlog_offer *offer = offers[seats[i].rank];
-        if (take_core(taken, offer, offer->core))
-            planner->players[seats[i].rank].orders->core = offer->core;
-    }
-    for (uint32_t i = 0; i < ranks; i++) {
-        struct tlog_orders *orders = planner->players[seats[i].rank].orders;
-        for (int core = 0; orders->core < 0 && core < (int)(64 * CORE_WORDS); core++)
-            if (take_core(taken, offers[seats[i].rank], core))
-                orders->core = core;
+    enum { ALL_PLACED, ASKS_AGAIN, FAILED };
+    uint64_t order = (uint64_t)network->rank;
+    bool succeeded = true;
+    for (uint64_t try = 1;; try++) {
+        struct core_request request = {tlog_mix(own->host, (uint64_t)own->core), order};
+        succeeded &= tlog_reduce_by_key(network, &request_type, &request, own->core >= 0);
+        if (request.order != order)
+            own->core = -1;
+        asks &= own->core < 0;
+        int state = network->max(succeeded ? asks : FAILED);
+        if (state == FAILED)
+            own->core = -1;
+        if (state != ASKS_AGAIN || try == MOST_TRIES)
+            return;
+
+        struct host taken = {.key = own->host};
+        if (own->core >= 0)
+            taken.cores[own->core / 64] = UINT64_C(1) << (own->core % 64);
+        succeeded = tlog_reduce_by_key(network, &host_type, &taken, 1);
+        if (asks) {
+            order = try << 32 | (uint64_t)network->rank;
+            own->core = choose_free_core(own->cores, taken.cores, tlog_mix(0, order));
+            asks = own->core >= 0;
+        }
     }
 }
 
-static bool plan_host(struct tlog_planner *planner, const struct tlog_offer *const *offers,
-                      const struct seat *seats, uint32_t ranks)
+enum tlog_reference_outcome tlog_place_ranks(const struct tlog_network *network,
+                                             struct tlog_placement *placement)
 {
+    enum { ALL_SHARE_CORES, HAS_A_CORE_EACH, CROWDED, FAILED };
+    struct host host = {.key = placement->host, .ranks = 1, .threads = placement->threads};
+    memcpy(host.cores, placement->cores, sizeof host.cores);
+    bool succeeded = tlog_reduce_by_key(network, &host_type, &host, 1);
     uint32_t cores = 0;
-    for (size_t word = 0; word < CORE_WORDS; word++) {
-        uint64_t used = 0;
-        for (uint32_t i = 0; i < ranks; i++)
-            used |= offers[seats[i].rank]->cores[word];
-        cores += (uint32_t)__builtin_popcountll(used);
-    }
-    uint32_t threads = 0;
-    for (uint32_t i = 0; i < ranks; i++)
-        threads += offers[seats[i].rank]->threads;
-    for (uint32_t i = 0; i < ranks; i++) {
-        struct tlog_orders *orders = planner->players[seats[i].rank].orders;
-        orders->host_ranks = ranks;
-        orders->shares_cores = threads > cores;
-        orders->core = -1;
-    }
-    if (ranks <= cores)
-        spread(planner, offers, seats, ranks);
-    return ranks <= MOST_RANKS_A_CORE * cores;
-}
+    for (int word = 0; word < TLOG_CORE_WORDS; word++)
+        cores += (uint32_t)__builtin_popcountll(host.cores[word]);
+    placement->host_ranks = host.ranks;
+    placement->shares_cores = host.threads > cores;
+    bool has_a_core_each = host.ranks <= cores;
+    if (!has_a_core_each || !has_core(placement->cores, placement->core))
+        placement->core = -1;
 
-bool tlog_plan_hosts(struct tlog_planner *planner, const struct tlog_offer *const *offers)
-{
-    struct seat *seats = malloc(planner->ranks * sizeof *seats);
-    if (!seats) {
-        planner->out_of_memory = true;
-        return false;
-    }
-    for (uint32_t rank = 0; rank < planner->ranks; rank++)
-        seats[rank] = (struct seat){offers[rank]->host, rank};
-    qsort(seats, planner->ranks, sizeof *seats, by_host);
-    bool can_time = true;
-    for (uint32_t first = 0, end = 0; first < planner->ranks; first = end) {
-        while (end < planner->ranks && seats[end].host == seats[first].host)
-            end++;
-        can_time &= plan_host(planner, offers, seats + first, end - first);
-    }
-    free(seats);
-    return can_time;
+    int state = network->max(!succeeded                               ? FAILED
+                             : host.ranks > MOST_RANKS_A_CORE * cores ? CROWDED
+                                                                      : has_a_core_each);
+    if (state >= CROWDED)
+        return state == CROWDED ? TLOG_REFERENCE_CROWDED : TLOG_REFERENCE_NO_MEMORY;
+    if (state == HAS_A_CORE_EACH)
+        spread(network, placement, has_a_core_each);
+    return TLOG_REFERENCE_MEASURED;
 }

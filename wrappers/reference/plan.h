@@ -1,81 +1,77 @@
-/* Rank 0 turns the patterns that the ranks offer into rounds in which every send has its receive
- * and every collective all its members, so that no round can hang. It needs no MPI. */
+/* The ranks plan one round after another, in which every send has its receive and every collective
+ * all its members, so that no round can hang. Each rank knows only its own exchanges. */
 #ifndef TLOG_REFERENCE_PLAN_H
 #define TLOG_REFERENCE_PLAN_H
 
 #include "libtrace/format/references.h"
+#include "wrappers/reference/by_key.h"
 
 #define TLOG_MOST_ROUNDS 48
-#define TLOG_MOST_OFFERED 128 /* patterns of a rank */
-#define TLOG_MOST_TAG 32000   /* every MPI library has 32767 */
+#define TLOG_MOST_CANDIDATES 128
+#define TLOG_MOST_CANDIDATE_PARTS 8192 /* each may need a tag, and every MPI has 32767 */
 
-enum tlog_offer_kind { TLOG_OFFER_SEND, TLOG_OFFER_RECEIVE, TLOG_OFFER_COLLECTIVE };
-
-struct tlog_offered_part {
-    uint64_t key;     /* a message's bytes; equal in the members of a collective */
+/* A send, a receive or a collective. */
+struct tlog_part {
+    uint64_t key;     /* equal in a send and its receive, and in the members of a collective */
     uint64_t balance; /* adds up to 0 over the members of a collective, if their counts fit */
-    int32_t peer;     /* a collective's number of members */
+    uint32_t members; /* 2 for a message */
+    /* These two, from the program's first instance, help to find the peer's side of it. */
     int32_t tag;
     uint32_t ordinal;
-    uint32_t kind;
+    uint16_t candidate;
+    uint16_t index; /* in the candidate */
+    bool is_send;
 };
 
-struct tlog_offered_pattern {
+/* An exchange that this rank can repeat. */
+struct tlog_candidate {
     uint64_t cost;
     uint64_t count;
     uint64_t bytes;
-    uint32_t first_part;
-    uint16_t part_count;
-    uint16_t wanted; /* 0: it only serves to answer others */
+    uint32_t position; /* of its first instance, among the calls that completed requests */
+    bool wanted;       /* else it is a blocking call, which only serves the exchanges of peers */
+    bool tried;        /* by the planner, which also sets the next */
+    bool lacks_partner;
 };
 
-/* Followed by its patterns, the costliest first, then by their parts. */
-struct tlog_offer {
-    uint64_t host;
-    uint64_t cores[16]; /* that the rank may use, as bits */
-    int16_t core;       /* that it is on, or -1 */
-    uint16_t threads;   /* that keep a core busy during the runs */
-    uint16_t pattern_count;
-    uint16_t part_count;
-};
-
-/* In a round, a rank starts its steps in their order, and waits for all. */
 struct tlog_step {
-    uint16_t round;
-    uint16_t pattern;
+    uint64_t key;
+    uint16_t candidate;
     uint16_t part;
-    uint16_t measured; /* the round's steps are this pattern, whole and alone */
-    uint32_t number;   /* a message's tag; collectives ascend in it, alike in all members */
+    uint32_t tag; /* of a message */
 };
 
-/* Followed by the rank's steps, by round. */
-struct tlog_orders {
-    uint32_t rounds;
+/* What this rank does in a round. */
+struct tlog_round_plan {
+    struct tlog_step *steps;
     uint32_t step_count;
-    uint32_t host_ranks;
-    int32_t core;                        /* to stay on, or -1 */
-    uint32_t shares_cores;               /* so a waiting rank must give its core away */
-    uint8_t outcomes[TLOG_MOST_OFFERED]; /* of the patterns that no round measures */
+    int measured; /* the candidate that the steps make up, whole and alone; or -1 */
 };
 
-/* Takes each rank's offer, and gives each rank's orders, to be freed. `has_time` ends the planning
- * early. Returns false without memory. */
-bool tlog_plan(const struct tlog_offer *const *offers, uint32_t ranks, struct tlog_orders **orders,
-               bool (*has_time)(void));
+struct tlog_planner {
+    const struct tlog_network *network;
+    bool (*has_time)(void);
+    struct tlog_candidate candidates[TLOG_MOST_CANDIDATES]; /* the costliest first */
+    uint32_t candidate_count;
+    struct tlog_part *parts; /* of all candidates, from malloc */
+    uint32_t part_count;
 
-static inline const struct tlog_offered_pattern *tlog_offer_patterns(const struct tlog_offer *offer)
-{
-    return (const struct tlog_offered_pattern *)(offer + 1);
-}
+    /* The rest starts as zeros. */
+    struct tlog_round_plan round;
+    uint32_t attempts;
+    struct tlog_channel *channels;
+    struct tlog_claim *claims; /* one for each channel */
+    uint32_t channel_count;
+};
 
-static inline const struct tlog_offered_part *tlog_offer_parts(const struct tlog_offer *offer)
-{
-    return (const struct tlog_offered_part *)(tlog_offer_patterns(offer) + offer->pattern_count);
-}
+/* Collective; all ranks return the same. With MEASURED, `round` is to be run. Anything else ends
+ * the planning, and is the outcome of the candidates that remain. */
+enum tlog_reference_outcome tlog_plan_round(struct tlog_planner *planner);
+void tlog_planner_free(struct tlog_planner *planner);
 
-static inline size_t tlog_orders_size(const struct tlog_orders *orders)
+static inline uint64_t tlog_message_key(int32_t sender, int32_t receiver, uint64_t bytes)
 {
-    return sizeof *orders + orders->step_count * sizeof(struct tlog_step);
+    return tlog_mix(tlog_mix(0, tlog_pair(sender, receiver)), bytes);
 }
 
 #endif

@@ -25,7 +25,7 @@ struct tlog_replica_side {
 
 struct tlog_replica {
     const struct tlog_transfer *transfer;
-    uint32_t number; /* of its step */
+    struct tlog_step step;
     struct tlog_replica_side send;
     struct tlog_replica_side receive;
     MPI_Comm comm;
@@ -33,7 +33,7 @@ struct tlog_replica {
 };
 
 /* Makes its datatypes, and finds the sizes of its scratch buffers. Returns MEASURED if all is well.
- * The replica starts as zeros, but for `transfer` and `number`, and must not move afterwards. */
+ * The replica starts as zeros, but for `transfer` and `step`, and must not move afterwards. */
 enum tlog_reference_outcome tlog_replica_prepare(struct tlog_replica *replica);
 void tlog_replica_free(struct tlog_replica *replica);
 

@@ -76,7 +76,7 @@ int tlog_replica_start(const struct tlog_replica *replica, MPI_Request *request)
     const struct tlog_transfer *transfer = replica->transfer;
     if (transfer->group)
         return start_collective(replica, request);
-    int tag = TLOG_TAG_FIRST_FREE + (int)replica->number;
+    int tag = TLOG_TAG_FIRST_FREE + (int)replica->step.tag;
     if (transfer->operation == TLOG_OP_RECEIVE)
         return PMPI_Irecv(replica->receive.address, ONE(&replica->receive), transfer->peer, tag,
                           replica->comm, request);

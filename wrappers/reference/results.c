@@ -5,7 +5,6 @@
 #include "libtrace/record/host.h"
 #include "libtrace/record/shield.h"
 #include "wrappers/job_comm.h"
-#include "wrappers/reference/parcels.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -13,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MOST_SKIPS_LISTED 64 /* of a rank; the rest pass for not chosen */
+#define MOST_SKIPS_LISTED 64 /* of a rank; the others count as NOT_CHOSEN */
 #define LARGEST_ANCHOR 65536
 
 static bool has_measured_variant(const struct tlog_patterns *patterns, uint64_t signature)
@@ -76,16 +75,15 @@ static uint64_t hash_anchor(void)
     return hash;
 }
 
-static void write_file(const struct tlog_parcels *parcels, uint64_t began)
+static void write_file(const struct tlog_reference_entry *entries, size_t count, uint64_t began)
 {
     struct tlog_references_header header = {.version = TLOG_REFERENCES_VERSION,
                                             .ranks = (uint32_t)tlog_job_ranks()->size,
-                                            .entries = parcels->total /
-                                                       sizeof(struct tlog_reference_entry),
+                                            .entries = count,
                                             .anchor = hash_anchor(),
                                             .nanoseconds = tlog_clock_monotonic() - began};
     memcpy(header.magic, TLOG_REFERENCES_MAGIC, sizeof header.magic);
-    header.checksum = tlog_references_checksum(&header, (const void *)parcels->data);
+    header.checksum = tlog_references_checksum(&header, entries);
 
     /* Renamed when it is whole, as a reader may be watching the folder. */
     char draft[PATH_MAX], path[PATH_MAX];
@@ -93,7 +91,7 @@ static void write_file(const struct tlog_parcels *parcels, uint64_t began)
     tlog_path(path, "%s/" TLOG_REFERENCES_FILE, tlog_run.folder);
     FILE *file = fopen(draft, "we");
     bool written = file && fwrite(&header, sizeof header, 1, file) == 1 &&
-                   fwrite(parcels->data, 1, parcels->total, file) == parcels->total;
+                   fwrite(entries, sizeof *entries, count, file) == count;
     if (file && fclose(file) != 0)
         written = false;
     if (written && rename(draft, path) == 0)
@@ -103,15 +101,36 @@ static void write_file(const struct tlog_parcels *parcels, uint64_t began)
     unlink(draft);
 }
 
+/* Along a binomial tree; rank 0 gets the entries of all, in order. NULL stands for a lack of
+ * memory, and travels as a message of one byte. */
+static void *gather(char *entries, size_t *size)
+{
+    const struct tlog_ranks *job = tlog_job_ranks();
+    for (int64_t step = 1; !(job->rank & step) && job->rank + step < job->size; step *= 2) {
+        size_t more = 0;
+        void *received = job->receive((int)(job->rank + step), &more);
+        bool fits = entries && received && more != 1 && *size + more <= INT_MAX;
+        char *all = fits ? realloc(entries, *size + more + 1) : NULL;
+        if (all)
+            memcpy(all + *size, received, more);
+        else
+            free(entries);
+        free(received);
+        entries = all;
+        *size += more;
+    }
+    if (job->rank > 0)
+        job->send(job->rank & (job->rank - 1), entries ? entries : "", entries ? *size : 1);
+    return entries;
+}
+
 void tlog_write_results(const struct tlog_patterns *patterns, uint64_t began)
 {
     size_t most = patterns ? (size_t)patterns->count * TLOG_MOST_USES : 0;
     struct tlog_reference_entry *entries = malloc((most + 1) * sizeof *entries);
-    size_t count = entries && patterns ? list_entries(patterns, entries) : 0;
-    struct tlog_parcels parcels;
-    if (tlog_gather_parcels(entries, count * sizeof *entries, &parcels) &&
-        tlog_job_ranks()->rank == 0)
-        write_file(&parcels, began);
-    tlog_parcels_free(&parcels);
+    size_t size = (entries && patterns ? list_entries(patterns, entries) : 0) * sizeof *entries;
+    entries = gather((char *)entries, &size);
+    if (entries && tlog_job_ranks()->rank == 0)
+        write_file(entries, size / sizeof *entries, began);
     free(entries);
 }

@@ -22,24 +22,28 @@ struct round {
 };
 
 /* A rank's vote before a repetition. The highest wins. Higher still are STOP + an outcome. */
-enum vote { CONTENT, GO_ON, NO_MORE, STOP };
+enum vote { HAS_ENOUGH, GO_ON, NO_MORE, STOP };
 
 static enum tlog_reference_outcome agree(enum tlog_reference_outcome outcome)
 {
     return (enum tlog_reference_outcome)tlog_job_max((int)outcome);
 }
 
-/* Receives come first, as in most programs; collectives must keep the planner's order. */
+/* Receives come first, as in most programs. Collectives need one order in all their members. */
 static int in_starting_order(const void *left, const void *right)
 {
     const struct tlog_replica *sides[] = {left, right};
-    uint64_t keys[2];
+    int kinds[2];
     for (int i = 0; i < 2; i++) {
         uint8_t operation = sides[i]->transfer->operation;
-        uint64_t kind = operation == TLOG_OP_RECEIVE ? 0 : operation == TLOG_OP_SEND ? 1 : 2;
-        keys[i] = kind << 32 | sides[i]->number;
+        kinds[i] = operation == TLOG_OP_RECEIVE ? 0 : operation == TLOG_OP_SEND ? 1 : 2;
     }
-    return (keys[0] > keys[1]) - (keys[0] < keys[1]);
+    const struct tlog_step *a = &sides[0]->step, *b = &sides[1]->step;
+    if (kinds[0] != kinds[1])
+        return kinds[0] - kinds[1];
+    if (sides[0]->transfer->group && a->key != b->key)
+        return a->key < b->key ? -1 : 1;
+    return a->part - b->part;
 }
 
 /* A program that sends one buffer to several peers finds it in the cache. */
@@ -58,17 +62,20 @@ static const struct tlog_replica *shares_buffer_with(const struct round *round, 
     return NULL;
 }
 
-static enum tlog_reference_outcome prepare(struct round *round, const struct tlog_own_offer *own,
-                                           const struct tlog_step *steps, uint32_t count)
+static enum tlog_reference_outcome prepare(struct round *round,
+                                           struct tlog_pattern *const *candidates,
+                                           const struct tlog_round_plan *plan)
 {
+    uint32_t count = plan->step_count;
     round->replicas = calloc(count + 1, sizeof *round->replicas);
     round->requests = calloc(count + 1, sizeof(MPI_Request));
     if (!round->replicas || !round->requests)
         return TLOG_REFERENCE_NO_MEMORY;
     round->count = count;
     for (uint32_t i = 0; i < count; i++) {
-        round->replicas[i].transfer = &own->patterns[steps[i].pattern]->parts[steps[i].part];
-        round->replicas[i].number = steps[i].number;
+        const struct tlog_step *step = &plan->steps[i];
+        round->replicas[i].transfer = &candidates[step->candidate]->parts[step->part];
+        round->replicas[i].step = *step;
     }
     qsort(round->replicas, count, sizeof *round->replicas, in_starting_order);
     uint64_t memory = 0;
@@ -98,7 +105,7 @@ static bool map(struct tlog_replica_side *side)
 }
 
 /* It goes on after a failure, as the other members wait for it to create their communicators. */
-static enum tlog_reference_outcome equip(struct round *round)
+static enum tlog_reference_outcome allocate_and_connect(struct round *round)
 {
     enum tlog_reference_outcome outcome = TLOG_REFERENCE_MEASURED;
     for (uint32_t i = 0; i < round->count; i++) {
@@ -155,13 +162,13 @@ static uint64_t tenth_percentile(uint64_t *times, unsigned count)
     return times[(count - 1) / 10];
 }
 
-/* As many repetitions again are still to come, without barriers. */
+/* Leaves time for as many repetitions again, which follow without barriers. */
 static int vote(const struct round *round, uint64_t *times, unsigned done, uint64_t began)
 {
     uint64_t now = tlog_clock_monotonic();
     uint64_t each = done ? (now - began) / done : 0;
     if (done < TLOG_LEAST_REPETITIONS) {
-        /* The first ones are slow, so they are held only against the next. */
+        /* The first repetitions are slow, so their time predicts only the next one. */
         uint64_t to_come = done < 3 ? 1 : 2 * TLOG_LEAST_REPETITIONS - done;
         return now + to_come * each > round->limits->deadline ? STOP + TLOG_REFERENCE_NO_TIME
                                                               : GO_ON;
@@ -174,7 +181,7 @@ static int vote(const struct round *round, uint64_t *times, unsigned done, uint6
         return GO_ON;
     uint64_t low = tenth_percentile(times, done);
     bool is_steady = times[done / 2] < 2 * low;
-    return is_steady || now - began > ENOUGH_IF_DISTURBED_NS ? CONTENT : GO_ON;
+    return is_steady || now - began > ENOUGH_IF_DISTURBED_NS ? HAS_ENOUGH : GO_ON;
 }
 
 /* The vote is the barrier too. A rank that gave its core away here might come back late. */
@@ -212,14 +219,14 @@ static enum tlog_reference_outcome measure(struct round *round, uint64_t *refere
     return agree(succeeded ? TLOG_REFERENCE_MEASURED : TLOG_REFERENCE_FAILED);
 }
 
-enum tlog_reference_outcome tlog_run_round(const struct tlog_own_offer *own,
-                                           const struct tlog_step *steps, uint32_t count,
+enum tlog_reference_outcome tlog_run_round(struct tlog_pattern *const *candidates,
+                                           const struct tlog_round_plan *plan,
                                            const struct tlog_limits *limits, uint64_t *reference)
 {
     struct round round = {.limits = limits};
-    enum tlog_reference_outcome outcome = agree(prepare(&round, own, steps, count));
+    enum tlog_reference_outcome outcome = agree(prepare(&round, candidates, plan));
     if (outcome == TLOG_REFERENCE_MEASURED)
-        outcome = agree(equip(&round));
+        outcome = agree(allocate_and_connect(&round));
     if (outcome == TLOG_REFERENCE_MEASURED)
         outcome = measure(&round, reference);
     for (uint32_t i = 0; i < round.count; i++)

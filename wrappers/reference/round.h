@@ -2,7 +2,7 @@
 #ifndef TLOG_REFERENCE_ROUND_H
 #define TLOG_REFERENCE_ROUND_H
 
-#include "wrappers/reference/offer.h"
+#include "wrappers/reference/candidates.h"
 
 #define TLOG_LEAST_REPETITIONS 10
 #define TLOG_MOST_REPETITIONS 100
@@ -14,8 +14,8 @@ struct tlog_limits {
 };
 
 /* All ranks return the same outcome. With MEASURED, `reference` is this rank's time. */
-enum tlog_reference_outcome tlog_run_round(const struct tlog_own_offer *own,
-                                           const struct tlog_step *steps, uint32_t count,
+enum tlog_reference_outcome tlog_run_round(struct tlog_pattern *const *candidates,
+                                           const struct tlog_round_plan *plan,
                                            const struct tlog_limits *limits, uint64_t *reference);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include "libtrace/record/clock.h"
 #include "wrappers/job_comm.h"
+#include "wrappers/reference/hosts.h"
 #include "wrappers/reference/logs.h"
-#include "wrappers/reference/parcels.h"
 #include "wrappers/reference/results.h"
 #include "wrappers/reference/round.h"
 #include "wrappers/reference/scratch.h"
@@ -25,47 +25,26 @@ static uint64_t time_allowed(void)
     return share < 10 * SECOND ? share : 10 * SECOND;
 }
 
-static uint64_t planning_deadline;
+static uint64_t deadline;
 
-static bool has_time_to_plan(void)
+static bool has_time(void)
 {
-    return tlog_clock_monotonic() < planning_deadline;
+    return tlog_clock_monotonic() < deadline;
 }
 
-/* Replaces the offers with the orders; on failure, with no data. */
-static void plan(struct tlog_parcels *parcels)
+static struct tlog_placement own_placement(void)
 {
-    uint32_t ranks = (uint32_t)tlog_job_ranks()->size;
-    const struct tlog_offer **offers = calloc(ranks, sizeof(struct tlog_offer *));
-    struct tlog_orders **orders = calloc(ranks, sizeof(struct tlog_orders *));
-    for (uint32_t rank = 0; offers && rank < ranks; rank++)
-        offers[rank] = (const void *)(parcels->data + parcels->offsets[rank]);
-    bool planned = offers && orders && tlog_plan(offers, ranks, orders, has_time_to_plan);
-    free(parcels->data);
-    parcels->data = NULL;
-    for (uint32_t rank = 0; planned && rank < ranks; rank++)
-        parcels->sizes[rank] = (int)tlog_orders_size(orders[rank]);
-    bool has_room = planned && tlog_parcels_allocate(parcels);
-    for (uint32_t rank = 0; planned && rank < ranks; rank++) {
-        if (has_room)
-            memcpy(parcels->data + parcels->offsets[rank], orders[rank], parcels->sizes[rank]);
-        free(orders[rank]);
-    }
-    free(offers);
-    free(orders);
-}
-
-static struct tlog_orders *get_orders(const struct tlog_own_offer *own)
-{
-    struct tlog_parcels parcels;
-    struct tlog_orders *orders = NULL;
-    if (tlog_gather_parcels(own->offer, own->size, &parcels)) {
-        if (tlog_job_ranks()->rank == 0)
-            plan(&parcels);
-        orders = tlog_scatter_parcels(&parcels);
-    }
-    tlog_parcels_free(&parcels);
-    return orders;
+    struct tlog_placement own = {
+        .host = tlog_mix_bytes(0, tlog_run.facts.host, strlen(tlog_run.facts.host)),
+        .threads = 1 + tlog_run.facts.progress_thread,
+        .core = sched_getcpu()};
+    cpu_set_t cores;
+    static_assert(sizeof cores >= sizeof own.cores, "the set has a bit for each of these cores");
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0)
+        memcpy(own.cores, &cores, sizeof own.cores);
+    else
+        memset(own.cores, 0xff, sizeof own.cores);
+    return own;
 }
 
 static void keep_outcome(struct tlog_pattern *pattern, enum tlog_reference_outcome outcome,
@@ -78,28 +57,6 @@ static void keep_outcome(struct tlog_pattern *pattern, enum tlog_reference_outco
     pattern->reference = reference;
 }
 
-static void follow(const struct tlog_orders *orders, struct tlog_own_offer *own, uint64_t deadline)
-{
-    for (uint32_t i = 0; i < own->offer->pattern_count; i++)
-        own->patterns[i]->outcome = orders->outcomes[i];
-    struct tlog_limits limits = {deadline, tlog_free_memory() / 10 / orders->host_ranks,
-                                 orders->shares_cores};
-    const struct tlog_step *steps = (const void *)(orders + 1);
-    bool has_time = true;
-    for (uint32_t round = 0, first = 0, end = 0; round < orders->rounds; round++, first = end) {
-        while (end < orders->step_count && steps[end].round == round)
-            end++;
-        uint64_t reference = 0;
-        enum tlog_reference_outcome outcome =
-            has_time ? tlog_run_round(own, steps + first, end - first, &limits, &reference)
-                     : TLOG_REFERENCE_NO_TIME;
-        if (end > first && steps[first].measured)
-            keep_outcome(own->patterns[steps[first].pattern], outcome, reference);
-        if (has_time && outcome == TLOG_REFERENCE_NO_TIME)
-            has_time = !tlog_job_max(tlog_clock_monotonic() > deadline);
-    }
-}
-
 /* Returns whether it has changed the thread's cores from those in `before`. */
 static bool stay_on(int core, cpu_set_t *before)
 {
@@ -109,6 +66,30 @@ static bool stay_on(int core, cpu_set_t *before)
     CPU_ZERO(&one);
     CPU_SET(core, &one);
     return sched_setaffinity(0, sizeof one, &one) == 0;
+}
+
+/* Returns the outcome of the candidates that got no round. */
+static enum tlog_reference_outcome run_rounds(struct tlog_planner *planner,
+                                              struct tlog_pattern *const *candidates)
+{
+    struct tlog_placement placement = own_placement();
+    enum tlog_reference_outcome planned = tlog_place_ranks(planner->network, &placement);
+    if (planned != TLOG_REFERENCE_MEASURED)
+        return planned;
+    struct tlog_limits limits = {deadline, tlog_free_memory() / 10 / placement.host_ranks,
+                                 placement.shares_cores};
+    cpu_set_t cores;
+    bool is_bound = stay_on(placement.core, &cores);
+    while ((planned = tlog_plan_round(planner)) == TLOG_REFERENCE_MEASURED) {
+        uint64_t reference = 0;
+        enum tlog_reference_outcome outcome =
+            tlog_run_round(candidates, &planner->round, &limits, &reference);
+        if (planner->round.measured >= 0)
+            keep_outcome(candidates[planner->round.measured], outcome, reference);
+    }
+    if (is_bound)
+        sched_setaffinity(0, sizeof cores, &cores);
+    return planned;
 }
 
 void tlog_run_references(void)
@@ -123,22 +104,20 @@ void tlog_run_references(void)
     /* The last fifth of the time is for repetitions that take longer than expected. */
     uint64_t began = tlog_clock_monotonic();
     uint64_t allowed = time_allowed();
-    planning_deadline = began + allowed * 6 / 10;
-    uint64_t deadline = began + allowed * 8 / 10;
+    deadline = began + allowed * 8 / 10;
 
+    const struct tlog_network network = {tlog_job_ranks()->rank, tlog_job_ranks()->size,
+                                         tlog_job_sendrecv, tlog_job_max};
+    struct tlog_planner planner = {.network = &network, .has_time = has_time};
+    struct tlog_pattern *candidates[TLOG_MOST_CANDIDATES];
     struct tlog_patterns *patterns = tlog_find_patterns(began + allowed * 4 / 10);
-    struct tlog_own_offer own = {0};
-    tlog_make_offer(patterns, allowed / 2, &own);
-    struct tlog_orders *orders = get_orders(&own);
-    if (orders) {
-        cpu_set_t cores;
-        bool is_bound = stay_on(orders->core, &cores);
-        follow(orders, &own, deadline);
-        if (is_bound)
-            sched_setaffinity(0, sizeof cores, &cores);
-        tlog_write_results(patterns, began);
-    }
-    free(orders);
-    free(own.offer);
+    tlog_choose_candidates(patterns, allowed / 2, &planner, candidates);
+    enum tlog_reference_outcome rest = run_rounds(&planner, candidates);
+    for (uint32_t i = 0; i < planner.candidate_count; i++)
+        if (candidates[i]->outcome == TLOG_REFERENCE_NOT_CHOSEN)
+            candidates[i]->outcome =
+                planner.candidates[i].lacks_partner ? TLOG_REFERENCE_NO_PARTNER : rest;
+    tlog_write_results(patterns, began);
+    tlog_planner_free(&planner);
     tlog_patterns_free(patterns);
 }
