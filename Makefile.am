@@ -77,6 +77,7 @@ include tests/overlap/fragment.am
 include tests/cli/fragment.am
 include tests/hosts/fragment.am
 include tests/names/fragment.am
+include tests/scale/fragment.am
 include tests/iterations/fragment.am
 include tests/openmp/fragment.am
 include tests/probes/fragment.am
