@@ -63,6 +63,7 @@ void tlog_comm_table_refresh(struct tlog_thread *recorder)
     /* References are dropped later, in an MPI call: here another thread may be counting too. */
     for (size_t index = 0; index < sizeof thread->comms / sizeof *thread->comms; index++)
         thread->comms[index].key = 0;
+    tlog_forget_slot_handles(thread);
 }
 
 struct tlog_comm *tlog_comm_table_find(struct tlog_mpi_thread *thread, uint64_t key)
@@ -78,8 +79,10 @@ struct tlog_comm *tlog_comm_table_find(struct tlog_mpi_thread *thread, uint64_t 
     pthread_mutex_unlock(&table_lock);
     if (comm) {
         struct tlog_cached_comm *leaving = cached->key ? next_door : cached;
-        if (leaving->comm)
+        if (leaving->comm) {
+            tlog_forget_slot_handles(thread);
             tlog_comm_release(leaving->comm);
+        }
         *leaving = *cached;
         *cached = (struct tlog_cached_comm){key, comm};
         tlog_comm_define(&thread->recorder, comm);

@@ -26,14 +26,15 @@ struct tlog_comm *tlog_find_comm_slowly(struct tlog_mpi_thread *thread, MPI_Comm
 TLOG_INLINE struct tlog_comm *tlog_find_comm(struct tlog_lookup *lookup, MPI_Comm handle)
 {
     size_t home = tlog_home(TLOG_COMM_KEY(handle), TLOG_COMM_CACHE_BITS);
-    const struct tlog_cached_comm *cached = &lookup->thread->comms[home];
-    if (TLOG_UNLIKELY(cached->key != TLOG_COMM_KEY(handle)))
-        cached = &lookup->thread->comms[home ^ 1];
-    if (TLOG_UNLIKELY(cached->key != TLOG_COMM_KEY(handle)))
-        return tlog_may_be_slow(lookup) ? tlog_find_comm_slowly(lookup->thread, handle) : NULL;
-    if (!cached->comm)
+    const struct tlog_cached_comm *comms = lookup->thread->comms;
+    if (TLOG_UNLIKELY(comms[home].key != TLOG_COMM_KEY(handle))) {
+        home ^= 1;
+        if (comms[home].key != TLOG_COMM_KEY(handle))
+            return tlog_may_be_slow(lookup) ? tlog_find_comm_slowly(lookup->thread, handle) : NULL;
+    }
+    if (!comms[home].comm)
         __builtin_unreachable();
-    return cached->comm;
+    return comms[home].comm;
 }
 
 #endif

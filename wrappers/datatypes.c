@@ -68,6 +68,7 @@ static void forget_in(struct tlog_thread *recorder, uint64_t key)
     struct tlog_cached_type *cached = find_cached(tlog_mpi_thread(recorder), key);
     if (cached)
         __atomic_store_n(&cached->key, 0, __ATOMIC_RELAXED);
+    tlog_forget_slot_handles(tlog_mpi_thread(recorder));
 }
 
 /* Entries move only under this lock, so that a type which is being freed is found. */

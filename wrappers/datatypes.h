@@ -35,19 +35,24 @@ int tlog_type_commit(uint16_t function, tlog_anchor *anchor, MPI_Datatype *type)
 TLOG_INLINE struct tlog_type tlog_type(struct tlog_lookup *lookup, MPI_Datatype type)
 {
     uint64_t key = TLOG_HANDLE(type);
+    if (lookup->is_fast && lookup->type && TLOG_LIKELY(lookup->type_key == key))
+        return lookup->type->type;
     size_t home = tlog_home(key, TLOG_TYPE_CACHE_BITS);
-    const struct tlog_cached_type *types = lookup->thread->types;
-    if (TLOG_LIKELY(__atomic_load_n(&types[home].key, __ATOMIC_RELAXED) == key))
-        return types[home].type;
-    if (__atomic_load_n(&types[home ^ 1].key, __ATOMIC_RELAXED) == key)
-        return types[home ^ 1].type;
-    return tlog_may_be_slow(lookup) ? tlog_type_slowly(lookup->thread, type)
-                                    : (struct tlog_type){0};
+    const struct tlog_cached_type *cached = &lookup->thread->types[home];
+    if (TLOG_UNLIKELY(__atomic_load_n(&cached->key, __ATOMIC_RELAXED) != key)) {
+        cached = &lookup->thread->types[home ^ 1];
+        if (__atomic_load_n(&cached->key, __ATOMIC_RELAXED) != key)
+            return tlog_may_be_slow(lookup) ? tlog_type_slowly(lookup->thread, type)
+                                            : (struct tlog_type){0};
+    }
+    lookup->type_key = key;
+    lookup->type = cached;
+    return cached->type;
 }
 
 TLOG_INLINE uint64_t tlog_bytes(struct tlog_lookup *lookup, MPI_Count count, MPI_Datatype type)
 {
-    return count > 0 ? (uint64_t)count * tlog_type(lookup, type).size : 0;
+    return TLOG_LIKELY(count > 0) ? (uint64_t)count * tlog_type(lookup, type).size : 0;
 }
 
 TLOG_INLINE MPI_Count tlog_block_count(struct tlog_buffer buffer, int block)

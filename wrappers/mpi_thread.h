@@ -10,7 +10,7 @@
 #define TLOG_HANDLE(handle) ((uint64_t)(uintptr_t)(handle))
 
 /* An entry that is pushed out of its home moves next door, so two with one home can both stay. */
-enum { TLOG_COMM_CACHE_BITS = 7, TLOG_TYPE_CACHE_BITS = 9 };
+enum { TLOG_COMM_CACHE_BITS = 7, TLOG_TYPE_CACHE_BITS = 9, TLOG_PAIR_CACHE_BITS = 7 };
 
 struct tlog_comm;
 struct tlog_request;
@@ -32,13 +32,23 @@ struct tlog_cached_type {
     struct tlog_type type;
 };
 
+/* The layouts of a send-receive's halves, and the one that stands for both. */
+struct tlog_cached_pair {
+    uint64_t halves;
+    uint32_t layout;
+};
+
 struct tlog_mpi_thread {
     struct tlog_thread recorder;
+    /* Goes up when a handle may have lost its meaning; any thread may raise it. Never 0 in a call.
+     */
+    uint64_t handles_version;
+    uint32_t next_request_id; /* at the end of a block, it needs a new one */
     struct tlog_cached_comm comms[1 << TLOG_COMM_CACHE_BITS];
     struct tlog_cached_type types[1 << TLOG_TYPE_CACHE_BITS];
+    struct tlog_cached_pair pairs[1 << TLOG_PAIR_CACHE_BITS];
     struct tlog_request *spare_requests;
     uint32_t spare_request_count;
-    uint32_t next_request_id; /* at the end of a block, it needs a new one */
 };
 
 /* How a call asks the caches. A miss is noted, and on the fast path the answer is then void. */
@@ -46,6 +56,9 @@ struct tlog_lookup {
     struct tlog_mpi_thread *thread;
     bool is_fast;
     bool missed;
+    /* The type that was found last, as a call often asks for one twice. */
+    uint64_t type_key;
+    const struct tlog_cached_type *type;
 };
 
 #define TLOG_LOOKUP(owner) (&(struct tlog_lookup){.thread = (owner)})
@@ -59,6 +72,11 @@ TLOG_INLINE bool tlog_may_be_slow(struct tlog_lookup *lookup)
 
 /* Whether two threads can be in MPI at once. */
 extern TLOG_HIDDEN bool tlog_threads_compete;
+
+TLOG_INLINE void tlog_forget_slot_handles(struct tlog_mpi_thread *thread)
+{
+    __atomic_add_fetch(&thread->handles_version, 1, __ATOMIC_RELAXED);
+}
 
 TLOG_INLINE struct tlog_mpi_thread *tlog_mpi_thread(struct tlog_thread *recorder)
 {

@@ -7,7 +7,8 @@
 enum { SEARCH_LENGTH = 32 };
 enum { BUCKET_BITS = 14, MOST_SPARE = 1024 };
 
-struct tlog_request tlog_requests_by_variable[TLOG_REQUEST_VARIABLES];
+_Alignas(64) struct tlog_request tlog_requests_by_variable[TLOG_REQUEST_VARIABLES];
+static_assert(sizeof(struct tlog_request) == 128, "a shift finds an entry of the array");
 uint64_t tlog_request_variables_used;
 const void *tlog_request_maker;
 
@@ -105,9 +106,11 @@ static struct tlog_request *search_variables(uint64_t key)
     struct tlog_request *oldest = NULL;
     for (uint64_t left = tlog_request_variables_used; left; left &= left - 1) {
         struct tlog_request *request = &tlog_requests_by_variable[__builtin_ctzll(left)];
-        if (!request->variable && !tlog_threads_compete)
+        if (request->home == TLOG_VACANT && !tlog_threads_compete) {
+            request->home = TLOG_UNLISTED;
             tlog_request_variables_used &= ~(left & -left);
-        if (request->variable && request->key == key && request->home == TLOG_BY_VARIABLE &&
+        }
+        if (request->key == key && request->home == TLOG_BY_VARIABLE &&
             (!oldest || request->birth < oldest->birth))
             oldest = request;
     }

@@ -7,28 +7,36 @@
 
 #include "wrappers/comm.h"
 
-#define TLOG_REQUEST_KEY(handle) (TLOG_HANDLE(handle) << 1)
-#define TLOG_MESSAGE_KEY(handle) (TLOG_HANDLE(handle) << 1 | 1)
+#define TLOG_REQUEST_KEY(handle) TLOG_HANDLE(handle)
+#define TLOG_MESSAGE_KEY(handle) (TLOG_HANDLE(handle) ^ UINT64_C(1) << 62)
 
 enum { TLOG_REQUEST_VARIABLES = 64 };
 
-enum tlog_request_home { TLOG_IN_TABLE, TLOG_BY_VARIABLE, TLOG_BY_VARIABLE_AND_CLAIMED };
+enum tlog_request_home {
+    /* Unused entries of the array, without and with their bit in tlog_request_variables_used. */
+    TLOG_UNLISTED,
+    TLOG_VACANT,
+    TLOG_BY_VARIABLE,
+    TLOG_BY_VARIABLE_AND_CLAIMED,
+    TLOG_IN_TABLE,
+};
 
 /* When the log's record of a request's start says all about its completion too. */
 enum tlog_as_started { TLOG_NEVER_AS_STARTED, TLOG_AS_STARTED_IF_FULL, TLOG_ALWAYS_AS_STARTED };
 
 struct tlog_request {
     uint64_t key;
-    const void *variable; /* where the program had the handle put; NULL in an unused entry */
+    const void *variable; /* where the program had the handle put */
     struct tlog_comm
-        *comm;          /* an unused entry keeps its reference, as the next use is often alike */
-    uint32_t id;        /* 0 unless it is active, and its start was recorded */
+        *comm; /* an unused entry keeps its reference, as the next use is often alike */
+    /* These three change together, in one store. */
+    uint32_t id; /* 0 unless it is active, and its start was recorded */
+    uint16_t active;
+    uint16_t home;
     uint32_t latest_id; /* that it had; a send-receive has the next too */
     uint32_t birth;     /* its thread's next id when it was made */
     int32_t tag;
-    bool active;
     uint8_t as_started;
-    uint8_t home;
     struct tlog_shape shape;
     struct tlog_request *next_key; /* in the oldest of a queue; also links the spare entries */
     struct tlog_request *older;    /* the queue is a circle */
@@ -55,6 +63,32 @@ TLOG_INLINE size_t tlog_variable_index(const void *variable)
     return (uintptr_t)variable / sizeof(MPI_Request) % TLOG_REQUEST_VARIABLES;
 }
 
+TLOG_INLINE struct tlog_request *tlog_variable_entry(const void *variable)
+{
+    struct tlog_request *request = &tlog_requests_by_variable[tlog_variable_index(variable)];
+    /* Or GCC works the address out again for some of the fields. */
+    __asm__("" : "+r"(request));
+    if (!request)
+        __builtin_unreachable();
+    return request;
+}
+
+/* That of the next variable in an array of them. */
+TLOG_INLINE struct tlog_request *tlog_next_entry(struct tlog_request *request)
+{
+    if (TLOG_LIKELY(++request != &tlog_requests_by_variable[TLOG_REQUEST_VARIABLES]))
+        return request;
+    __asm__ volatile(""); /* a branch is cheaper than a conditional move here */
+    return tlog_requests_by_variable;
+}
+
+/* Whether an entry of the array that is in use is that of the request in `variable`. */
+TLOG_INLINE bool tlog_request_is_in(const struct tlog_request *request, const MPI_Request *variable)
+{
+    return TLOG_LIKELY(request->variable == variable) &&
+           TLOG_LIKELY(request->key == TLOG_REQUEST_KEY(*variable));
+}
+
 /* An entry with that key and variable, still to be inserted. NULL without memory. */
 TLOG_INLINE struct tlog_request *tlog_request_new(struct tlog_mpi_thread *thread,
                                                   struct tlog_comm *comm, uint64_t key,
@@ -63,7 +97,7 @@ TLOG_INLINE struct tlog_request *tlog_request_new(struct tlog_mpi_thread *thread
     size_t index = tlog_variable_index(variable);
     struct tlog_request *request = &tlog_requests_by_variable[index];
     if (TLOG_LIKELY(!tlog_threads_compete) && TLOG_LIKELY(variable) &&
-        TLOG_LIKELY(!request->variable)) {
+        TLOG_LIKELY(request->home <= TLOG_VACANT)) {
         tlog_request_variables_used |= UINT64_C(1) << index;
         request->home = TLOG_BY_VARIABLE;
     } else if (!(request = tlog_request_allocate(thread))) {
@@ -86,7 +120,7 @@ TLOG_INLINE void tlog_request_insert(struct tlog_request *request)
 /* Of several with one handle: the one that was put into `variable`, else the oldest. */
 TLOG_INLINE struct tlog_request *tlog_request_find(uint64_t key, const void *variable, bool claims)
 {
-    struct tlog_request *request = &tlog_requests_by_variable[tlog_variable_index(variable)];
+    struct tlog_request *request = tlog_variable_entry(variable);
     if (TLOG_UNLIKELY(request->variable != variable) || TLOG_UNLIKELY(request->key != key) ||
         TLOG_UNLIKELY(request->home != TLOG_BY_VARIABLE))
         return tlog_request_find_slowly(key, variable, claims);
@@ -106,7 +140,7 @@ TLOG_INLINE void tlog_request_put_back(struct tlog_request *request)
 TLOG_INLINE void tlog_request_delete(struct tlog_mpi_thread *thread, struct tlog_request *request)
 {
     if (TLOG_LIKELY(request->home != TLOG_IN_TABLE))
-        request->variable = NULL;
+        request->home = TLOG_VACANT;
     else
         tlog_request_deallocate(thread, request);
 }

@@ -2,7 +2,14 @@
 
 #include <string.h>
 
-enum { HOMES = 256, FARTHEST = 255, LITERAL = 0, LONG_STEP = 0xffff, SIGNED_STEP = 0x8000 };
+/* A word's low bits say how far back a record with the same key is. */
+enum { DISTANCE_BITS = 10, FARTHEST = (1 << DISTANCE_BITS) - 1 };
+/* With no distance, a word begins one of these. A packed block of version 2 begins with LITERAL. */
+enum { LITERAL = 0, WIDE_RUN = 1 << 10, NARROW_RUN = 2 << 10, VERSION_3 = 3 << 10 };
+enum { RUN_DISTANCE_SHIFT = 12, RUN_GROUPS_SHIFT = 22, MOST_GROUPS = 1023 };
+enum { ARG_BIAS = 31, LONG_ARG = 63, TIME_BIAS = 0x8000, LONG_TIME = 0xffff };
+enum { NARROW_ARG_BIAS = 8, NARROW_TIME_BIAS = 2048 };
+enum { HOME_BITS = 10, SINGLES_BETWEEN_RUNS = 64 };
 
 /* Any record: its first four bytes are its key, and `arg` is the upper half of `head`. */
 struct halves {
@@ -12,134 +19,194 @@ struct halves {
 
 static_assert(sizeof(struct halves) == sizeof(struct tlog_record), "the same bytes");
 
-/* The step of `arg` plus 128, which is below 256 only if the keys are equal too. */
-static uint64_t head_step(const struct halves *record, const struct halves *earlier)
-{
-    uint64_t step = record->head - earlier->head + (UINT64_C(128) << 32);
-    return step >> 32 | step << 32;
-}
-
 typedef uint64_t wide_halves __attribute__((vector_size(16), aligned(4), may_alias));
 typedef uint32_t four_words __attribute__((vector_size(16), aligned(4), may_alias));
 
-/* Packs four records at a time while each takes a word or half of one, and returns how many. */
-static size_t pack_fours(uint32_t **words, const struct halves *records, size_t count,
-                         size_t distance)
+typedef uint32_t whole_record __attribute__((vector_size(16), may_alias));
+typedef float four_lanes __attribute__((vector_size(16)));
+
+/* Two words of each vector. x86 does that in one instruction, but only for floats. */
+#ifdef __clang__
+#define PICK(one, other, ...)                                                                      \
+    ((four_words)__builtin_shufflevector((four_lanes)(one), (four_lanes)(other), __VA_ARGS__))
+#else
+#define PICK(one, other, ...)                                                                      \
+    ((four_words)__builtin_shuffle((four_lanes)(one), (four_lanes)(other),                         \
+                                   (four_words){__VA_ARGS__}))
+#endif
+
+/* The kinds whose time follows closely on that of the last such record. */
+static const bool is_timed[256] = {[1 ... 3] = true, [7 ... 15] = true};
+
+struct packer {
+    const struct halves *records;
+    size_t count;
+    size_t index;
+    uint32_t *next;
+    uint64_t clock;                  /* the latest time outside runs */
+    uint16_t latest[1 << HOME_BITS]; /* the index of a record, by the hash of its key */
+};
+
+static uint16_t *latest_like(struct packer *packer, const struct halves *record)
 {
-    const four_words bias = {0, 128, 0, 0};
-    uint32_t *next = *words;
-    uint32_t *run = NULL;
-    size_t done = 0;
-    for (; done + 4 <= count; done += 4) {
-        const wide_halves *now = (const wide_halves *)records + done;
-        const wide_halves *earlier = now - distance;
-        four_words steps[4];
-#pragma GCC unroll 4
-        for (int index = 0; index < 4; index++)
-            steps[index] = (four_words)(now[index] - earlier[index]);
-        four_words args = {steps[0][1], steps[1][1], steps[2][1], steps[3][1]};
-        four_words times = {steps[0][2], steps[1][2], steps[2][2], steps[3][2]};
-        wide_halves any = (wide_halves)(steps[0] | steps[1] | steps[2] | steps[3]);
-        if ((any[0] & ~(UINT64_C(15) << 32)) == 0 && any[1] < 4096) {
-            if (!run) {
-                run = next++;
-                *run = (uint32_t)distance << 8;
-            }
-            *run += 2 << 16;
-            wide_halves halves = (wide_halves)(args | times << 4);
-            halves |= halves >> 16;
-            *next++ = (uint32_t)halves[0];
-            *next++ = (uint32_t)halves[1];
-            continue;
+    return &packer->latest[(uint32_t)record->head * UINT32_C(0x9e3779b1) >> (32 - HOME_BITS)];
+}
+
+/* Returns the place after the record, which takes more than one word. */
+__attribute__((noinline)) static uint32_t *pack_long(uint32_t *next, const struct halves *record,
+                                                     size_t distance, uint64_t time_step)
+{
+    const struct halves *earlier = record - distance;
+    if (distance - 1 >= FARTHEST || (uint32_t)record->head != (uint32_t)earlier->head ||
+        (int64_t)time_step != (int32_t)time_step) {
+        *next = LITERAL;
+        memcpy(next + 1, record, sizeof *record);
+        return next + 1 + TLOG_WORDS_PER_RECORD;
+    }
+    uint32_t arg_step = (uint32_t)((record->head - earlier->head) >> 32) + ARG_BIAS;
+    *next++ = (uint32_t)(distance | (arg_step < LONG_ARG ? arg_step : LONG_ARG) << DISTANCE_BITS |
+                         (time_step < LONG_TIME ? time_step : LONG_TIME) << 16);
+    if (arg_step >= LONG_ARG)
+        *next++ = arg_step;
+    if (time_step >= LONG_TIME)
+        *next++ = (uint32_t)time_step;
+    return next;
+}
+
+/* Packs records in any order, most into a word each. Returns the longest distance that it has used:
+ * that of a loop's rarest record is the loop's length. */
+static size_t pack_singles(struct packer *packer, size_t end)
+{
+    uint32_t *next = packer->next;
+    uint64_t clock = packer->clock;
+    size_t longest = 0;
+    const struct halves *records = packer->records;
+    for (size_t index = packer->index; index < end; index++) {
+        const struct halves *record = &records[index];
+        uint16_t *latest = latest_like(packer, record);
+        const struct halves *earlier = &records[*latest];
+        size_t distance = index - *latest;
+        *latest = (uint16_t)index;
+        /* Turned round, the step of `arg` is small only if the keys are equal too. */
+        uint64_t arg_step = record->head - earlier->head + ((uint64_t)ARG_BIAS << 32);
+        arg_step = arg_step >> 32 | arg_step << 32;
+        /* Without a branch, as the kinds are hard to predict. */
+        uint64_t timed = -(uint64_t)is_timed[(uint8_t)record->head];
+        uint64_t time_step =
+            record->time - ((clock & timed) | ((earlier->time - TIME_BIAS) & ~timed));
+        clock += time_step & timed;
+        if (__builtin_expect(
+                distance - 1 < FARTHEST && arg_step < LONG_ARG && time_step < LONG_TIME, 1)) {
+            *next++ = (uint32_t)(distance | arg_step << DISTANCE_BITS | time_step << 16);
+        } else {
+            const uint32_t *word = next;
+            next = pack_long(next, record, distance, time_step);
+            distance = *word & FARTHEST;
         }
-        any = (wide_halves)((steps[0] + bias) | (steps[1] + bias) | (steps[2] + bias) |
-                            (steps[3] + bias));
-        if ((any[0] & ~(UINT64_C(255) << 32)) != 0 || any[1] >= LONG_STEP)
-            break;
-        *(four_words *)next = (uint32_t)distance | (args + 128) << 8 | times << 16;
-        next += 4;
-        run = NULL;
+        longest = distance > longest ? distance : longest;
     }
-    *words = next;
-    return done;
+    packer->next = next;
+    packer->clock = clock;
+    packer->index = end;
+    return longest;
 }
 
-/* Packs records that differ by other steps of up to 15 bits either way, as changing tags and sizes
- * do, into a word each. Returns how many. */
-static size_t pack_signed_steps(uint32_t **words, const struct halves *records, size_t count,
-                                size_t distance)
+/* Takes the second and third words out of four records. */
+static inline void split(const four_words records[4], four_words *args, four_words *times)
 {
-    const four_words bias = {0, SIGNED_STEP, SIGNED_STEP, 0};
-    uint32_t *next = *words + 1;
-    size_t done = 0;
-    for (; done + 4 <= count && done < 4 * 255; done += 4) {
-        const wide_halves *now = (const wide_halves *)records + done;
-        const wide_halves *earlier = now - distance;
-        four_words steps[4];
-#pragma GCC unroll 4
-        for (int index = 0; index < 4; index++)
-            steps[index] = (four_words)(now[index] - earlier[index] + (wide_halves)bias);
-        wide_halves any = (wide_halves)(steps[0] | steps[1] | steps[2] | steps[3]);
-        if ((any[0] & ~(UINT64_C(0xffff) << 32)) != 0 || any[1] > 0xffff)
-            break;
-        four_words args = {steps[0][1], steps[1][1], steps[2][1], steps[3][1]};
-        four_words times = {steps[0][2], steps[1][2], steps[2][2], steps[3][2]};
-        *(four_words *)next = args | times << 16;
-        next += 4;
-    }
-    if (done > 0) {
-        **words = (uint32_t)(distance << 16 | done / 4 << 24);
-        *words = next;
-    }
-    return done;
+    four_words one = PICK(records[0], records[1], 1, 2, 5, 6);
+    four_words other = PICK(records[2], records[3], 1, 2, 5, 6);
+    *args = PICK(one, other, 0, 2, 4, 6);
+    *times = PICK(one, other, 1, 3, 5, 7);
 }
 
-/* A loop repeats its records at one distance, so the table is needed only when that fails. */
+/* Packs eight records into four words, if each is close to what the loop's last two rounds
+ * predict. */
+static inline bool pack_narrow(uint32_t *words, const struct halves *records, size_t distance)
+{
+    four_words packed[2], others = {0}, too_large = {0};
+#pragma GCC unroll 2
+    for (int half = 0; half < 2; half++) {
+        four_words errors[4];
+#pragma GCC unroll 4
+        for (int index = 0; index < 4; index++) {
+            const whole_record *now = (const whole_record *)&records[4 * half + index];
+            errors[index] = *(now - distance) * 2 - *(now - 2 * distance) - *now;
+            others |= errors[index];
+        }
+        four_words args, times;
+        split(errors, &args, &times);
+        args += NARROW_ARG_BIAS;
+        times += NARROW_TIME_BIAS;
+        too_large |= args >> 4 | times >> 12;
+        packed[half] = args | times << 4;
+    }
+    wide_halves unfit = (wide_halves)(too_large | (others & (four_words){~0U, 0, 0, ~0U}));
+    *(four_words *)words = packed[0] | packed[1] << 16;
+    return (unfit[0] | unfit[1]) == 0;
+}
+
+/* Packs four records into four words, if each is within 15 bits of the loop's last round. */
+static inline bool pack_wide(uint32_t *words, const struct halves *records, size_t distance)
+{
+    const four_words bias = {0, TIME_BIAS, TIME_BIAS, 0};
+    const wide_halves *now = (const wide_halves *)records, *earlier = now - distance;
+    four_words steps[4];
+#pragma GCC unroll 4
+    for (int index = 0; index < 4; index++)
+        steps[index] = (four_words)(now[index] - earlier[index] + (wide_halves)bias);
+    four_words args, times;
+    split(steps, &args, &times);
+    *(four_words *)words = args | times << 16;
+    wide_halves any = (wide_halves)(steps[0] | steps[1] | steps[2] | steps[3]);
+    return (any[0] & ~(UINT64_C(0xffff) << 32)) == 0 && any[1] <= 0xffff;
+}
+
+/* Packs up to `most` groups of four words, and returns whether any. */
+static inline __attribute__((always_inline)) bool pack_run(struct packer *packer, uint32_t kind,
+                                                           size_t distance, size_t most)
+{
+    const size_t size = kind == NARROW_RUN ? 8 : 4, room = (packer->count - packer->index) / size;
+    const struct halves *records = &packer->records[packer->index];
+    uint32_t *words = packer->next + 1, *next = words;
+    for (const uint32_t *end = words + 4 * (most < room ? most : room);
+         next < end && (kind == NARROW_RUN ? pack_narrow : pack_wide)(next, records, distance);
+         next += 4)
+        records += size;
+    size_t groups = (size_t)(next - words) / 4;
+    if (groups == 0)
+        return false;
+    *packer->next = (uint32_t)(kind | distance << RUN_DISTANCE_SHIFT | groups << RUN_GROUPS_SHIFT);
+    packer->next = next;
+    packer->index += groups * size;
+    return true;
+}
+
+/* As long as the records repeat at that distance. */
+static void pack_loop(struct packer *packer, size_t distance)
+{
+    const size_t start = packer->index;
+    if (distance == 0 || start < 2 * distance ||
+        (uintptr_t)packer->records % sizeof(whole_record) != 0)
+        return;
+    /* A wide run is short, so that a narrow one soon gets its next chance. */
+    while (pack_run(packer, NARROW_RUN, distance, MOST_GROUPS) ||
+           pack_run(packer, WIDE_RUN, distance, 16)) {
+    }
+    size_t index = packer->index - distance > start ? packer->index - distance : start;
+    for (; index < packer->index; index++)
+        *latest_like(packer, &packer->records[index]) = (uint16_t)index;
+}
+
 static uint32_t pack_words(uint32_t *words, const struct halves *records, size_t count)
 {
-    uint16_t last_miss[HOMES] = {0};
-    uint32_t *next = words;
-    size_t distance = 0;
-    for (size_t index = 0; index < count; index++) {
-        for (; distance > 0 && index < count; index++) {
-            index += pack_fours(&next, &records[index], count - index - 1, distance);
-            uint64_t arg_step = head_step(&records[index], &records[index - distance]);
-            uint64_t time_step = records[index].time - records[index - distance].time;
-            if (arg_step > 255 || time_step > UINT32_MAX)
-                break;
-            uint32_t word = (uint32_t)(distance | arg_step << 8);
-            if (__builtin_expect(time_step < LONG_STEP, 1)) {
-                *next++ = word | (uint32_t)time_step << 16;
-            } else {
-                *next++ = word | (uint32_t)LONG_STEP << 16;
-                *next++ = (uint32_t)time_step;
-            }
-        }
-        if (index == count)
-            break;
-        const struct halves *record = &records[index];
-        uint16_t *miss = &last_miss[(uint32_t)record->head * UINT32_C(0x9e3779b1) >> 24];
-        size_t other = index - *miss;
-        *miss = (uint16_t)index;
-        bool is_near = other > 0 && other <= FARTHEST;
-        if (is_near && head_step(record, record - other) <= 255 &&
-            record->time - (record - other)->time <= UINT32_MAX) {
-            distance = other;
-            index--; /* again, at that distance */
-            continue;
-        }
-        size_t done = distance > 0 ? pack_signed_steps(&next, record, count - index, distance) : 0;
-        if (done > 0) {
-            index += done - 1;
-        } else {
-            /* With no small step to go by, the next record tries the distance to a like one. */
-            distance = is_near ? other : distance;
-            *next++ = LITERAL;
-            memcpy(next, record, sizeof *record);
-            next += TLOG_WORDS_PER_RECORD;
-        }
+    struct packer packer = {.records = records, .count = count, .next = words};
+    *packer.next++ = VERSION_3;
+    while (packer.index < count) {
+        size_t end = packer.index + SINGLES_BETWEEN_RUNS;
+        pack_loop(&packer, pack_singles(&packer, end < count ? end : count));
     }
-    return (uint32_t)(next - words);
+    return (uint32_t)(packer.next - words);
 }
 
 static size_t seal(struct tlog_log_block *block, uint32_t count, uint32_t words, uint64_t position)
@@ -189,53 +256,140 @@ uint64_t tlog_log_block_checksum(const struct tlog_log_block *block, uint64_t po
     return sum ^ (sum_of_sums << 32 | sum_of_sums >> 32);
 }
 
-static void step_from(struct halves *record, uint32_t distance, uint32_t arg_step,
+struct unpacker {
+    const uint32_t *next;
+    const uint32_t *end;
+    struct halves *records;
+    uint32_t count;
+    uint32_t most;
+    uint64_t clock;
+};
+
+static void step_from(struct unpacker *unpacker, uint32_t distance, uint32_t arg_step,
                       uint64_t time_step)
 {
-    struct halves earlier = *(record - distance);
+    struct halves *record = &unpacker->records[unpacker->count++], earlier = *(record - distance);
     record->head = earlier.head + ((uint64_t)arg_step << 32);
     record->time = earlier.time + time_step;
 }
 
-uint32_t tlog_log_block_unpack(const struct tlog_log_block *block, uint32_t words,
-                               struct tlog_record *records)
+/* These return false if the words end early, or cannot be right. */
+static bool unpack_literal(struct unpacker *unpacker)
+{
+    if (unpacker->end - unpacker->next < TLOG_WORDS_PER_RECORD)
+        return false;
+    struct halves *record = &unpacker->records[unpacker->count++];
+    memcpy(record, unpacker->next, sizeof *record);
+    unpacker->next += TLOG_WORDS_PER_RECORD;
+    if (is_timed[(uint8_t)record->head])
+        unpacker->clock = record->time;
+    return true;
+}
+
+static inline bool unpack_wide(struct unpacker *unpacker, uint32_t distance, uint32_t groups)
+{
+    if (distance == 0 || distance > unpacker->count ||
+        4 * groups > unpacker->most - unpacker->count)
+        return false;
+    for (uint32_t left = 4 * groups; left > 0 && unpacker->next < unpacker->end; left--) {
+        uint32_t word = *unpacker->next++;
+        step_from(unpacker, distance, (word & 0xffff) - TIME_BIAS,
+                  (uint64_t)(word >> 16) - TIME_BIAS);
+    }
+    return true;
+}
+
+static bool unpack_narrow(struct unpacker *unpacker, uint32_t distance, uint32_t groups)
+{
+    if (distance == 0 || 2 * distance > unpacker->count ||
+        8 * groups > unpacker->most - unpacker->count)
+        return false;
+    for (; groups > 0 && unpacker->end - unpacker->next >= 4; groups--, unpacker->next += 4) {
+#pragma GCC unroll 8
+        for (int index = 0; index < 8; index++) {
+            uint32_t half = unpacker->next[index % 4] >> 16 * (index / 4);
+            four_words *record = (four_words *)&unpacker->records[unpacker->count++];
+            *record = *(record - distance) * 2 - *(record - 2 * (size_t)distance) -
+                      (four_words){0, half & 15, half >> 4 & 4095, 0} +
+                      (four_words){0, NARROW_ARG_BIAS, NARROW_TIME_BIAS, 0};
+        }
+    }
+    return groups == 0;
+}
+
+static bool unpack_single(struct unpacker *unpacker, uint32_t word)
+{
+    uint32_t distance = word & FARTHEST, arg_step = (word & 0xffff) >> DISTANCE_BITS;
+    uint64_t time_step = word >> 16;
+    if (distance > unpacker->count ||
+        unpacker->end - unpacker->next < (arg_step == LONG_ARG) + (time_step == LONG_TIME))
+        return false;
+    if (arg_step == LONG_ARG)
+        arg_step = *unpacker->next++;
+    if (time_step == LONG_TIME)
+        time_step = (uint64_t)(int32_t)*unpacker->next++;
+    struct halves *record = &unpacker->records[unpacker->count];
+    step_from(unpacker, distance, arg_step - ARG_BIAS, time_step - TIME_BIAS);
+    if (is_timed[(uint8_t)record->head])
+        record->time = unpacker->clock += time_step;
+    return true;
+}
+
+static bool unpack_word(struct unpacker *unpacker, uint32_t word)
+{
+    if (word & FARTHEST)
+        return unpack_single(unpacker, word);
+    uint32_t distance = word >> RUN_DISTANCE_SHIFT & FARTHEST, groups = word >> RUN_GROUPS_SHIFT;
+    switch (word % (1U << RUN_DISTANCE_SHIFT)) {
+    case WIDE_RUN:
+        return unpack_wide(unpacker, distance, groups);
+    case NARROW_RUN:
+        return unpack_narrow(unpacker, distance, groups);
+    default:
+        return word == LITERAL && unpack_literal(unpacker);
+    }
+}
+
+static bool unpack_word_of_version_2(struct unpacker *unpacker, uint32_t word)
+{
+    uint32_t low = word & 0xff, middle = word >> 8 & 0xff, high = word >> 16;
+    if (word == LITERAL)
+        return unpack_literal(unpacker);
+    if (low == 0 && middle == 0)
+        return unpack_wide(unpacker, high & 0xff, high >> 8);
+    if (low == 0) {
+        if (middle > unpacker->count || high > (unpacker->most - unpacker->count) / 2)
+            return false;
+        for (; high > 0 && unpacker->next < unpacker->end; high--) {
+            word = *unpacker->next++;
+            step_from(unpacker, middle, word & 15, word >> 4 & 4095);
+            step_from(unpacker, middle, word >> 16 & 15, word >> 20);
+        }
+        return true;
+    }
+    if (low > unpacker->count || (high == LONG_TIME && unpacker->next == unpacker->end))
+        return false;
+    step_from(unpacker, low, middle - 128, high == LONG_TIME ? *unpacker->next++ : high);
+    return true;
+}
+
+__attribute__((flatten)) uint32_t tlog_log_block_unpack(const struct tlog_log_block *block,
+                                                        uint32_t words, struct tlog_record *records)
 {
     const uint32_t most = block->header.records;
     if (block->header.words == most * TLOG_WORDS_PER_RECORD) {
         memcpy(records, block->words, words / TLOG_WORDS_PER_RECORD * sizeof *records);
         return words / TLOG_WORDS_PER_RECORD;
     }
-    struct halves *unpacked = (struct halves *)records;
-    const uint32_t *next = block->words;
-    const uint32_t *end = next + words;
-    uint32_t count = 0;
-    while (count < most && next < end) {
-        uint32_t word = *next++;
-        uint32_t low = word & 0xff, middle = word >> 8 & 0xff, high = word >> 16;
-        if (word == LITERAL) {
-            if (end - next < TLOG_WORDS_PER_RECORD)
-                break;
-            memcpy(&unpacked[count++], next, sizeof *unpacked);
-            next += TLOG_WORDS_PER_RECORD;
-        } else if (low == 0 && middle == 0) {
-            uint32_t distance = high & 0xff, steps = 4 * (high >> 8);
-            if (distance == 0 || distance > count || steps > most - count)
-                break;
-            for (; steps > 0 && next < end; steps--, next++)
-                step_from(&unpacked[count++], distance, (*next & 0xffff) - SIGNED_STEP,
-                          (uint64_t)(*next >> 16) - SIGNED_STEP);
-        } else if (low == 0) {
-            if (middle > count || high > (most - count) / 2)
-                break;
-            for (; high > 0 && next < end; high--, next++) {
-                step_from(&unpacked[count++], middle, *next & 15, *next >> 4 & 4095);
-                step_from(&unpacked[count++], middle, *next >> 16 & 15, *next >> 20);
-            }
-        } else {
-            if (low > count || (high == LONG_STEP && next == end))
-                break;
-            step_from(&unpacked[count++], low, middle - 128, high == LONG_STEP ? *next++ : high);
-        }
+    bool is_version_3 = words > 0 && block->words[0] == VERSION_3;
+    struct unpacker unpacker = {.next = block->words + is_version_3,
+                                .end = block->words + words,
+                                .records = (struct halves *)records,
+                                .most = most};
+    for (bool is_sound = true; is_sound && unpacker.count < most && unpacker.next < unpacker.end;) {
+        uint32_t word = *unpacker.next++;
+        is_sound =
+            is_version_3 ? unpack_word(&unpacker, word) : unpack_word_of_version_2(&unpacker, word);
     }
-    return count;
+    return unpacker.count;
 }

@@ -24,7 +24,7 @@ struct tlog_log_block {
 
 /* The bytes that packing `records` may use. */
 #define TLOG_BLOCK_ROOM(records)                                                                   \
-    (sizeof(struct tlog_log_block) +                                                               \
+    (sizeof(struct tlog_log_block) + sizeof(uint32_t) +                                            \
      (size_t)(records) * (sizeof(struct tlog_record) + sizeof(uint32_t)))
 
 /* `position` is the bytes of records in the log's earlier blocks. Returns the block's bytes. */

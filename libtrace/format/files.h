@@ -15,7 +15,7 @@
 #include <assert.h>
 #include <stdint.h>
 
-#define TLOG_FORMAT_VERSION 2 /* version 1 is read too */
+#define TLOG_FORMAT_VERSION 3 /* versions 1 and 2 are read too */
 #define TLOG_RANK_FILE_V1_SIZE 512
 #define TLOG_RANK_MAGIC "TLOGRANK"
 #define TLOG_LOG_MAGIC "TLOG-LOG"

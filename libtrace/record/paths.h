@@ -62,9 +62,9 @@ TLOG_INLINE const struct tlog_stack_word *tlog_first_difference(const struct tlo
 
 /* NULL unless the path is known, and the words of the stack leave no doubt. */
 TLOG_INLINE struct tlog_call_slot *tlog_known_path_slot(const struct tlog_thread *thread,
-                                                        tlog_anchor *anchor, uint16_t function)
+                                                        struct tlog_path_key key)
 {
-    for (struct tlog_path_key key = tlog_root_key(anchor, function);;) {
+    for (;;) {
         struct tlog_path *path = tlog_path_find(&thread->paths, key);
         if (TLOG_UNLIKELY(!path))
             return NULL;

@@ -39,6 +39,7 @@ struct tlog_sampled_stacks {
     int32_t frame_allowance;
     uint32_t to_skip;
     uint32_t skipped_periods; /* the next sample stands for these too */
+    struct tlog_span tracer;
 
     uint64_t addresses[DEPTH];
     uint64_t stack_pointers[DEPTH];
@@ -173,17 +174,13 @@ static uint16_t add_stack(struct tlog_sample_log *log, struct stack stack)
     return frame;
 }
 
-static bool is_the_tracers(uint64_t address)
+static bool is_the_tracers(struct tlog_sampled_stacks *stacks, uint64_t address)
 {
-    static uint64_t start, end;
     struct tlog_module tracer;
-    if (!__atomic_load_n(&end, __ATOMIC_ACQUIRE) &&
-        tlog_module_find((uintptr_t)is_the_tracers, &tracer)) {
-        __atomic_store_n(&start, tracer.start, __ATOMIC_RELAXED);
-        __atomic_store_n(&end, tracer.end, __ATOMIC_RELEASE);
-    }
-    return address < __atomic_load_n(&end, __ATOMIC_ACQUIRE) &&
-           address >= __atomic_load_n(&start, __ATOMIC_RELAXED);
+    if (TLOG_UNLIKELY(stacks->tracer.size == 0) &&
+        tlog_module_find((uintptr_t)tlog_sample_write, &tracer))
+        stacks->tracer = (struct tlog_span){tracer.start, tracer.end - tracer.start};
+    return tlog_span_has(stacks->tracer, address);
 }
 
 /* Leaves out the tracer's frames, through which OpenMP's regions and new threads pass. */
@@ -192,7 +189,7 @@ static struct stack walk(struct tlog_sampled_stacks *stacks, struct tlog_cursor 
     size_t count = 0;
     enum tlog_unwind_result result = TLOG_UNWIND_CALLER;
     for (int steps = 0; steps < DEPTH && result == TLOG_UNWIND_CALLER; steps++) {
-        if (!is_the_tracers(cursor->pc)) {
+        if (!is_the_tracers(stacks, cursor->pc)) {
             stacks->addresses[count] = cursor->pc;
             stacks->stack_pointers[count++] = tlog_cursor_stack_pointer(cursor);
         }
@@ -211,6 +208,7 @@ void tlog_sample_write(struct tlog_sample_log *log, uint16_t frame, uint32_t per
 struct interruption {
     struct tlog_sample_log *log;
     const ucontext_t *context;
+    struct tlog_span stack;
     uint32_t periods;
 };
 
@@ -222,13 +220,17 @@ static void sample(const struct interruption *interruption)
     struct tlog_cursor cursor;
     tlog_unwind_from_signal(&cursor, interruption->context, &stacks->cache);
     /* That is not the program's time. */
-    if (is_the_tracers(cursor.pc))
+    if (is_the_tracers(stacks, cursor.pc))
         return;
     stacks->skipped_periods += interruption->periods;
     if (stacks->to_skip > 0) {
         stacks->to_skip--;
         return;
     }
+    uint64_t lowest = tlog_cursor_stack_pointer(&cursor);
+    struct tlog_span own = interruption->stack;
+    if (tlog_span_has(own, lowest))
+        cursor.live_stack = (struct tlog_span){lowest, own.start + own.size - lowest};
     struct stack stack = walk(stacks, &cursor);
     stacks->to_skip = (uint32_t)(stack.count / FRAMES_PER_SKIP);
     if (tlog_python_is_known()) {
@@ -260,9 +262,9 @@ __asm__(".pushsection .text\n"
         ".popsection");
 
 void tlog_sample_interrupted(struct tlog_sample_log *log, const ucontext_t *context,
-                             uint32_t periods)
+                             struct tlog_span stack, uint32_t periods)
 {
-    const struct interruption interruption = {log, context, periods};
+    const struct interruption interruption = {log, context, stack, periods};
     tlog_call_on_stack(&interruption, sample, log->stacks->work_stack + WORK_STACK_SIZE);
 }
 

@@ -25,6 +25,7 @@ enum {
     /* The program's own handlers run on it too, if they ask for a signal stack and set none. */
     SIGNAL_STACK_SIZE = 1024 * 1024,
     GUARD_SIZE = 64 * 1024,
+    LARGEST_SURE_STACK = 64 * 1024 * 1024,
     USUAL_SIGNAL_FRAME = 5 * 1024, /* where the kernel does not tell */
     HANDLER_STACK = 1024,          /* until it has moved to a stack of its own */
     /* So many periods at once mean that the machine stalled, wherever the thread was. */
@@ -122,7 +123,7 @@ static void on_timer(void *owner, uint32_t periods, ucontext_t *context)
     if (!log || !log->stacks || log->core.is_reading || !tlog_sample_log_try_lock(log))
         return;
     if (periods < STALL_PERIODS || returns_from_kernel(context))
-        tlog_sample_interrupted(log, context, periods);
+        tlog_sample_interrupted(log, context, thread->stack, periods);
     else
         tlog_sample_write(log, 0, periods, tlog_now());
     tlog_sample_log_unlock(log);
@@ -151,6 +152,7 @@ static struct tlog_sampled_thread *add_locked(pid_t id)
         __atomic_store_n(&threads, thread, __ATOMIC_RELEASE);
     }
     thread->timer = -1;
+    thread->stack = (struct tlog_span){0};
     __atomic_store_n(&thread->id, id, __ATOMIC_RELEASE);
     return thread;
 }
@@ -176,6 +178,20 @@ void tlog_sampler_expect_signal_stack(const stack_t *stack)
         tlog_timer_disarm(thread->timer);
 }
 
+/* Without a limit, the first thread's stack seems to reach down to memory that others may get. */
+static struct tlog_span own_stack(void)
+{
+    pthread_attr_t attributes;
+    void *start = NULL;
+    size_t size = 0;
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &start, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    size_t sure = size < LARGEST_SURE_STACK ? size : LARGEST_SURE_STACK;
+    return (struct tlog_span){(uintptr_t)start + size - sure, sure};
+}
+
 /* Starts to sample the calling thread, unless that has been done. NULL without memory. */
 static struct tlog_sampled_thread *own_thread(void)
 {
@@ -183,6 +199,7 @@ static struct tlog_sampled_thread *own_thread(void)
     if (thread)
         return thread;
     pid_t id = (pid_t)syscall(SYS_gettid);
+    struct tlog_span span = own_stack();
     pthread_mutex_lock(&threads_lock);
     thread = find_locked(id);
     if (thread)
@@ -195,6 +212,7 @@ static struct tlog_sampled_thread *own_thread(void)
             sigaltstack(&stack, NULL);
         }
         thread->timer = -1;
+        thread->stack = span;
         if (!is_too_small(&stack))
             start_timer_locked(thread);
         living++;

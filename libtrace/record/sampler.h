@@ -2,6 +2,8 @@
 #ifndef TLOG_RECORD_SAMPLER_H
 #define TLOG_RECORD_SAMPLER_H
 
+#include "libtrace/record/peek.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -36,6 +38,7 @@ struct tlog_sampled_thread {
     struct tlog_thread *recorder; /* may be NULL */
     struct tlog_sample_log *log;  /* the recorder's, one for other threads, or NULL */
     void *signal_stack;
+    struct tlog_span stack; /* empty if it is unknown */
     uint64_t cpu_time;      /* when the watcher last looked */
     bool was_found_blocked; /* with that CPU time */
     struct tlog_sampled_thread *next;

@@ -16,6 +16,7 @@ static void make_plain(struct tlog_thread *thread, struct tlog_call_slot *slot, 
 {
     slot->shape = tlog_plain_shape(function);
     slot->shape.site = site;
+    slot->handles.version = 0;
     slot->head = (uint32_t)number << 16;
     write_shape(thread, number, &slot->shape);
 }

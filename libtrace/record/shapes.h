@@ -15,7 +15,18 @@ enum {
     TLOG_FIRST_PATH_SLOT = TLOG_FIRST_CONSTRUCT_SLOT + (1 << TLOG_CONSTRUCT_BITS),
 };
 
+/* The handles that a slot's communicator and layout came from, for the layer above. */
+struct tlog_slot_handles {
+    uint64_t version; /* 0: the slot has changed since */
+    uint64_t comm_key;
+    uint64_t type_key;
+    uint64_t type_size;
+    int64_t type_offset;
+    void *comm;
+};
+
 struct tlog_call_slot {
+    struct tlog_slot_handles handles;
     struct tlog_shape shape;
     uint32_t head;   /* of a record about it, without the kind; 0: it is not defined yet */
     bool has_doubts; /* the stack's words alone do not lead to it, so the fast path cannot */
@@ -102,6 +113,7 @@ TLOG_INLINE struct tlog_record *tlog_slot_update(struct tlog_call_slot *slot,
     if (parts & TLOG_CONTEXT && TLOG_UNLIKELY(have->comm != shape->comm || *have_kind != kind)) {
         have->comm = shape->comm;
         *have_kind = kind;
+        slot->handles.version = 0;
         next = tlog_slot_record(slot, next, TLOG_RECORD_CONTEXT, shape->comm, kind);
     }
     if (parts & TLOG_DETAIL && TLOG_UNLIKELY(have->detail != shape->detail)) {
@@ -116,6 +128,7 @@ static inline void tlog_slot_take_back(struct tlog_call_slot *slot, struct tlog_
 {
     update.arg = UINT32_C(1) << 31; /* no rank, communicator or tag */
     tlog_shape_update(&slot->shape, &update);
+    slot->handles.version = 0;
 }
 
 /* Gives the slot a plain shape. */

@@ -14,9 +14,14 @@ static void note_needed(struct tlog_cursor *cursor, uint64_t address, uint64_t v
         needed->words[needed->count - 1] = (struct tlog_stack_word){(uint64_t *)address, value};
 }
 
-static bool read_word(struct tlog_cursor *cursor, uint64_t address, uint64_t *value)
+__attribute__((no_sanitize("address", "thread"))) static inline bool
+read_word(struct tlog_cursor *cursor, uint64_t address, uint64_t *value)
 {
-    if (address % sizeof *value || !tlog_peek(&cursor->peek, address, value, sizeof *value))
+    if (address % sizeof *value)
+        return false;
+    if (tlog_span_has(cursor->live_stack, address))
+        *value = *(const volatile uint64_t *)address;
+    else if (!tlog_peek(&cursor->peek, address, value, sizeof *value))
         return false;
     note_needed(cursor, address, *value);
     return true;
@@ -27,7 +32,7 @@ static bool is_known(const struct tlog_cursor *cursor, uint64_t number)
     return number < TLOG_REGISTERS && cursor->known >> number & 1;
 }
 
-static bool read_register(struct tlog_cursor *cursor, uint64_t number, uint64_t *value)
+static inline bool read_register(struct tlog_cursor *cursor, uint64_t number, uint64_t *value)
 {
     if (!is_known(cursor, number))
         return false;
@@ -99,7 +104,18 @@ static bool evaluate(struct tlog_cursor *cursor, const uint8_t *at, uint64_t *va
     return true;
 }
 
-static const struct tlog_frame_rules *find_rules(struct tlog_cursor *cursor)
+static void note_pushes(struct tlog_cached_rules *cached)
+{
+    cached->only_pushes = true;
+    cached->pushed = 0;
+    for (int index = 0; index < TLOG_FOLLOWED; index++) {
+        uint8_t kind = cached->rules.saved[index].kind;
+        cached->only_pushes &= kind == TLOG_RULE_OFFSET || kind == TLOG_RULE_SAME;
+        cached->pushed |= (uint8_t)((kind == TLOG_RULE_OFFSET) << index);
+    }
+}
+
+static const struct tlog_cached_rules *find_rules(struct tlog_cursor *cursor)
 {
     /* A return address may lie past the end of a function whose last call never returns. */
     uint64_t instruction = cursor->pc - !cursor->is_interrupted;
@@ -110,10 +126,11 @@ static const struct tlog_frame_rules *find_rules(struct tlog_cursor *cursor)
         cached->instruction = 0;
         if (!tlog_cfi_find(instruction, &cursor->peek, &cached->rules))
             return NULL;
+        note_pushes(cached);
         cached->instruction = instruction;
         cached->unloads = unloads;
     }
-    return &cached->rules;
+    return cached;
 }
 
 static bool find_cfa(struct tlog_cursor *cursor, const struct tlog_frame_rules *rules,
@@ -159,9 +176,29 @@ static void restore_registers(struct tlog_cursor *cursor, const struct tlog_fram
     cursor->known = known;
 }
 
+/* The same, where the other registers stay as they are. */
+static void restore_pushed(struct tlog_cursor *cursor, const struct tlog_cached_rules *cached,
+                           uint64_t cfa)
+{
+    uint32_t followed = 0;
+#pragma GCC unroll 8
+    for (int index = 0; index < TLOG_FOLLOWED; index++)
+        followed |= 1U << tlog_followed[index];
+    uint32_t known = (cursor->known & followed) | 1U << TLOG_STACK_POINTER;
+    for (unsigned left = cached->pushed; left; left &= left - 1) {
+        int index = __builtin_ctz(left);
+        cursor->homes[tlog_followed[index]] = cfa + (uint64_t)cached->rules.saved[index].value;
+        known |= 1U << tlog_followed[index];
+    }
+    cursor->values[TLOG_STACK_POINTER] = cfa;
+    cursor->known = known;
+}
+
 enum tlog_unwind_result tlog_unwind_step(struct tlog_cursor *cursor)
 {
-    const struct tlog_frame_rules *rules = cursor->pc >= TLOG_PAGE_SIZE ? find_rules(cursor) : NULL;
+    const struct tlog_cached_rules *cached =
+        cursor->pc >= TLOG_PAGE_SIZE ? find_rules(cursor) : NULL;
+    const struct tlog_frame_rules *rules = cached ? &cached->rules : NULL;
     if (rules && rules->saved[0].kind == TLOG_RULE_UNDEFINED)
         return TLOG_UNWIND_OUTERMOST;
     uint64_t cfa = 0, caller = 0;
@@ -171,7 +208,10 @@ enum tlog_unwind_result tlog_unwind_step(struct tlog_cursor *cursor)
     uint64_t least = tlog_cursor_stack_pointer(cursor) + !cursor->is_interrupted;
     if (cfa < least && !rules->returns_from_signal)
         return TLOG_UNWIND_LOST;
-    restore_registers(cursor, rules, cfa);
+    if (cached->only_pushes)
+        restore_pushed(cursor, cached, cfa);
+    else
+        restore_registers(cursor, rules, cfa);
     if (!read_register(cursor, TLOG_RETURN_ADDRESS, &caller))
         return TLOG_UNWIND_LOST;
     if (caller == 0)

@@ -15,6 +15,9 @@ struct tlog_unwind_cache {
     struct tlog_cached_rules {
         uint64_t instruction;
         uint64_t unloads; /* see tlog_modules_unloads */
+        /* Nearly all functions only push registers: these, with a bit for each in tlog_followed. */
+        bool only_pushes;
+        uint8_t pushed;
         struct tlog_frame_rules rules;
     } entries[1 << TLOG_UNWIND_CACHE_BITS];
 };
@@ -38,6 +41,7 @@ struct tlog_cursor {
     uint32_t known;      /* a bit for each register */
     uint64_t values[TLOG_REGISTERS];
     uint64_t homes[TLOG_REGISTERS]; /* where it is saved; 0: it is in `values` */
+    struct tlog_span live_stack;    /* optional; reading it needs no system call */
     struct tlog_peek peek;
     struct tlog_unwind_cache *cache;
     struct tlog_stack_words *needed; /* optional */

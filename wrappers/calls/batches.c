@@ -1,80 +1,86 @@
 #include "wrappers/calls/batches.h"
 
-#include "wrappers/calls/id_runs.h"
-
 /* A loop of MPI_Waitany would otherwise write the square of its requests. */
 enum { MAX_ALTERNATIVES = 24 };
 
-void tlog_batch_allocate(struct tlog_batch *batch)
+/* The next handle that is not null. A loop of MPI_Waitany leaves thousands that are. */
+static int skip_nulls(const MPI_Request *handles, int index, int count)
 {
-    size_t count = (size_t)batch->count, statuses = batch->kind & TLOG_BATCH_ANY ? 1 : count;
-    struct tlog_request **room = malloc(count * sizeof(void *) + statuses * sizeof(MPI_Status));
-    if (!room) {
-        batch->count = 0;
-        return;
-    }
-    batch->claimed = room;
-    batch->statuses = (MPI_Status *)(room + count);
+    enum { STRIDE = 64 };
+    static const MPI_Request nulls[STRIDE] = {[0 ... STRIDE - 1] = MPI_REQUEST_NULL};
+    if (count - index > STRIDE && handles[index] == MPI_REQUEST_NULL)
+        while (count - index > STRIDE && memcmp(&handles[index], nulls, sizeof nulls) == 0)
+            index += STRIDE;
+    while (index < count && handles[index] == MPI_REQUEST_NULL)
+        index++;
+    return index;
 }
 
-/* Inline, so that each use gets a loop without the questions that it need not ask. */
-TLOG_INLINE void go_through(struct tlog_mpi_thread *thread, struct tlog_batch *batch, bool claims,
-                            bool awaits_all, int awaited)
+static void await_some(struct tlog_ring *ring, const struct tlog_batch *batch)
 {
-    const MPI_Request *handles = batch->handles;
-    if (!handles)
-        return;
-    struct tlog_request **claimed = batch->claimed;
     struct tlog_id_run run = {.kind = TLOG_RECORD_AWAITS};
-    for (int index = 0, count = batch->count; index < count && (claims || awaited > 0); index++) {
-        uint32_t id = 0;
-        if (claims)
-            id = tlog_active_id(claimed[index] = tlog_claim_handle(&handles[index]));
-        else
-            id = tlog_id_of_handle(&handles[index]);
-        if (TLOG_LIKELY(id != 0) && (awaits_all || awaited-- > 0))
-            tlog_id_run_add(&thread->recorder.ring, &run, id, 0);
+    for (int index = 0, awaited = 0; awaited < MAX_ALTERNATIVES; index++) {
+        index = skip_nulls(batch->handles, index, batch->count);
+        if (index == batch->count)
+            break;
+        uint32_t id = tlog_id_of_handle(&batch->handles[index]);
+        if (id != 0) {
+            tlog_id_run_add(ring, &run, id, 0);
+            awaited++;
+        }
     }
-    tlog_id_run_end(&thread->recorder.ring, &run);
+    tlog_id_run_end(ring, &run);
 }
 
-void tlog_batch_begin_all(struct tlog_mpi_thread *thread, struct tlog_batch *batch)
+static void claim(struct tlog_ring *ring, const struct tlog_batch *batch, int most_awaited)
 {
-    go_through(thread, batch, true, true, 0);
-    tlog_ring_prepare(&thread->recorder.ring);
+    struct tlog_request **claimed = batch->kept;
+    struct tlog_id_run run = {.kind = TLOG_RECORD_AWAITS};
+    for (int index = batch->row, count = batch->count; index < count; index++) {
+        uint32_t id = tlog_active_id(claimed[index] = tlog_claim_handle(&batch->handles[index]));
+        if (TLOG_LIKELY(id != 0) && most_awaited-- > 0)
+            tlog_id_run_add(ring, &run, id, 0);
+    }
+    tlog_id_run_end(ring, &run);
 }
 
-void tlog_batch_begin(struct tlog_mpi_thread *thread, struct tlog_batch *batch, bool recorded,
+void tlog_batch_begin(struct tlog_mpi_thread *thread, const struct tlog_batch *batch, bool recorded,
                       uint64_t entered)
 {
+    struct tlog_ring *ring = &thread->recorder.ring;
     bool waits = recorded && batch->kind & TLOG_BATCH_WAITS;
-    go_through(thread, batch, batch->is_claimed, waits && batch->kind & TLOG_BATCH_ALL,
-               waits ? MAX_ALTERNATIVES : 0);
+    if (batch->is_claimed)
+        claim(ring, batch,
+              !waits                         ? 0
+              : batch->kind & TLOG_BATCH_ALL ? batch->count
+                                             : MAX_ALTERNATIVES);
+    else if (waits)
+        await_some(ring, batch);
     if (waits && TLOG_UNLIKELY(batch->count > TLOG_MANY_REQUESTS))
-        tlog_ring_own_work_since(&thread->recorder.ring, TLOG_OWN_REQUESTS, entered);
+        tlog_ring_own_work_since(ring, TLOG_OWN_REQUESTS, entered);
     /* A flush just now belongs inside this call. */
     if (waits)
-        tlog_ring_prepare(&thread->recorder.ring);
+        tlog_ring_prepare(ring);
 }
 
 /* Gives the caller the entry of a request, once. */
-TLOG_INLINE struct tlog_request *take(struct tlog_batch *batch, bool is_claimed, int index)
+TLOG_INLINE struct tlog_request *take(const struct tlog_batch *batch, bool is_claimed, int index)
 {
     if (is_claimed) {
-        struct tlog_request *request = batch->claimed[index];
-        batch->claimed[index] = NULL;
+        struct tlog_request **claimed = batch->kept, *request = claimed[index];
+        claimed[index] = NULL;
         return request;
     }
-    MPI_Request handle = batch->before[index];
-    batch->before[index] = MPI_REQUEST_NULL;
+    MPI_Request *before = batch->kept, handle = before[index];
+    before[index] = MPI_REQUEST_NULL;
     return handle == MPI_REQUEST_NULL
                ? NULL
                : tlog_request_find(TLOG_REQUEST_KEY(handle), &batch->handles[index], true);
 }
 
 /* Those that have no result: a claim must end, and a call that fails may still free a request. */
-static void settle_rest(struct tlog_mpi_thread *thread, struct tlog_batch *batch, bool recorded,
-                        int error)
+static void settle_rest(struct tlog_mpi_thread *thread, const struct tlog_batch *batch,
+                        bool recorded, int error)
 {
     /* Backwards, so that those which share a handle keep their order. */
     for (int index = batch->count - 1; index >= 0; index--) {
@@ -89,15 +95,16 @@ static void settle_rest(struct tlog_mpi_thread *thread, struct tlog_batch *batch
     }
 }
 
-TLOG_INLINE void end_results(struct tlog_mpi_thread *thread, struct tlog_batch *batch,
-                             bool is_claimed, bool recorded, int error, int results,
+/* Inline, so that each use gets a loop without the questions that it need not ask. */
+TLOG_INLINE void end_results(struct tlog_mpi_thread *thread, const struct tlog_batch *batch,
+                             bool is_claimed, bool recorded, int error, int first, int results,
                              const int *indices)
 {
     struct tlog_ring *ring = &thread->recorder.ring;
     struct tlog_id_run run = {.kind = TLOG_RECORD_COMPLETED};
     const MPI_Request *handles = batch->handles;
-    const MPI_Status *status = batch->statuses;
-    for (int result = 0; result < results; result++, status++) {
+    for (int result = first; result < results; result++) {
+        const MPI_Status *status = &batch->statuses[result];
         int index = indices ? indices[result] : result;
         int own_error = error;
         if (TLOG_UNLIKELY(error != MPI_SUCCESS) && !(batch->kind & TLOG_BATCH_ANY))
@@ -120,16 +127,16 @@ TLOG_INLINE void end_results(struct tlog_mpi_thread *thread, struct tlog_batch *
     tlog_id_run_end(ring, &run);
 }
 
-void tlog_batch_end_all(struct tlog_mpi_thread *thread, struct tlog_batch *batch)
-{
-    end_results(thread, batch, true, true, MPI_SUCCESS, batch->count, NULL);
-}
-
-void tlog_batch_end(struct tlog_mpi_thread *thread, struct tlog_batch *batch, bool recorded,
-                    int error, int results, const int *indices)
+void tlog_batch_end(struct tlog_mpi_thread *thread, const struct tlog_batch *batch, bool recorded,
+                    int error, int first, int results, const int *indices)
 {
     uint64_t since = TLOG_UNLIKELY(results > TLOG_MANY_REQUESTS) && recorded ? tlog_now() : 0;
-    end_results(thread, batch, batch->is_claimed, recorded, error, results, indices);
+    for (int index = first; index < batch->row; index++)
+        ((struct tlog_request **)batch->kept)[index] = tlog_variable_entry(&batch->handles[index]);
+    if (batch->is_claimed && recorded && error == MPI_SUCCESS && !indices)
+        end_results(thread, batch, true, true, MPI_SUCCESS, first, results, NULL);
+    else
+        end_results(thread, batch, batch->is_claimed, recorded, error, first, results, indices);
     if (TLOG_UNLIKELY(error != MPI_SUCCESS) ||
         (batch->is_claimed && (indices || results < batch->count)))
         settle_rest(thread, batch, recorded, error);

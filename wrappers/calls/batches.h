@@ -4,6 +4,7 @@
 #define TLOG_CALLS_BATCHES_H
 
 #include "wrappers/calls/completions.h"
+#include "wrappers/calls/id_runs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,24 +23,71 @@ struct tlog_batch {
     int count; /* 0 without memory */
     bool is_claimed;
     const MPI_Request *handles;
-    union {
-        MPI_Request *before;           /* the call */
-        struct tlog_request **claimed; /* if is_claimed */
-    };
+    void *kept; /* the claimed entries, or else the handles before the call */
     MPI_Status *statuses;
-    struct tlog_request *few_requests[TLOG_BATCH_ON_STACK];
-    MPI_Status few_statuses[TLOG_BATCH_ON_STACK];
+    int row; /* see tlog_claim_row */
 };
 
-void tlog_batch_allocate(struct tlog_batch *batch);
-/* Claims the requests if need be, and writes which ones a wait is for. */
-void tlog_batch_begin(struct tlog_mpi_thread *thread, struct tlog_batch *batch, bool recorded,
+struct tlog_batch_room {
+    struct tlog_request *kept[TLOG_BATCH_ON_STACK];
+    MPI_Status statuses[TLOG_BATCH_ON_STACK];
+};
+
+/* For the functions below, so that the wrapper's own can stay in registers. */
+#define TLOG_BATCH_COPY(b)                                                                         \
+    (&(struct tlog_batch){(b)->kind, (b)->count, (b)->is_claimed, (b)->handles, (b)->kept,         \
+                          (b)->statuses, (b)->row})
+
+/* Claims the requests after the row if need be, and writes which ones a wait is for. */
+void tlog_batch_begin(struct tlog_mpi_thread *thread, const struct tlog_batch *batch, bool recorded,
                       uint64_t entered);
-void tlog_batch_end(struct tlog_mpi_thread *thread, struct tlog_batch *batch, bool recorded,
-                    int error, int results, const int *indices);
-/* The same for the usual MPI_Waitall: recorded, on few requests, and without error. */
-void tlog_batch_begin_all(struct tlog_mpi_thread *thread, struct tlog_batch *batch);
-void tlog_batch_end_all(struct tlog_mpi_thread *thread, struct tlog_batch *batch);
+/* Takes the results from `first` on. */
+void tlog_batch_end(struct tlog_mpi_thread *thread, const struct tlog_batch *batch, bool recorded,
+                    int error, int first, int results, const int *indices);
+
+/* Most programs fill an array in order, so that its requests have entries and ids in a row.
+ * Claims the first ones that do, as awaited, and returns how many. */
+TLOG_INLINE int tlog_claim_row(struct tlog_ring *ring, const MPI_Request *handles, int count)
+{
+    struct tlog_request *request = tlog_variable_entry(handles);
+    const uint32_t first = request->id;
+    if (TLOG_UNLIKELY(first == 0))
+        return 0;
+    uint32_t id = first;
+    for (const MPI_Request *end = handles + count;
+         handles < end && tlog_request_is_in(request, handles) && TLOG_LIKELY(request->id == id);
+         handles++, request = tlog_next_entry(request), id++)
+        request->home = TLOG_BY_VARIABLE_AND_CLAIMED;
+    if (TLOG_LIKELY(id != first))
+        tlog_ring_put_prepared(
+            ring, tlog_id_run_record((struct tlog_id_run){TLOG_RECORD_AWAITS, first, id, 0}));
+    return (int)(id - first);
+}
+
+/* Ends the first requests of that row that have completed as started, and returns how many. */
+TLOG_INLINE int tlog_complete_row(struct tlog_mpi_thread *thread, const struct tlog_batch *batch)
+{
+    struct tlog_request *request = tlog_variable_entry(batch->handles);
+    const uint32_t first = request->id;
+    if (TLOG_UNLIKELY(batch->row == 0) || tlog_may_be_cancelled() ||
+        TLOG_UNLIKELY(!tlog_start_is_recent(thread, first)) ||
+        TLOG_UNLIKELY(thread->next_request_id - first < (uint32_t)batch->row))
+        return 0;
+    const MPI_Request *handle = batch->handles, *end = handle + batch->row;
+    for (const MPI_Status *status = batch->statuses;
+         handle < end && tlog_status_is_as_started(request, status);
+         handle++, request = tlog_next_entry(request), status++) {
+        tlog_request_deactivate(request);
+        request->home = TLOG_VACANT;
+        if (*handle != MPI_REQUEST_NULL)
+            request->home = TLOG_BY_VARIABLE;
+    }
+    uint32_t count = (uint32_t)(handle - batch->handles);
+    if (TLOG_LIKELY(count > 0))
+        tlog_ring_put(&thread->recorder.ring, tlog_id_run_record((struct tlog_id_run){
+                                                  TLOG_RECORD_COMPLETED, first, first + count, 0}));
+    return (int)count;
+}
 
 TLOG_INLINE uint32_t tlog_id_of_handle(const MPI_Request *handle)
 {
@@ -48,34 +96,50 @@ TLOG_INLINE uint32_t tlog_id_of_handle(const MPI_Request *handle)
                : tlog_active_id(tlog_request_find(TLOG_REQUEST_KEY(*handle), handle, false));
 }
 
-/* Replaces statuses that the program ignores. */
-TLOG_INLINE void tlog_enter_batch(struct tlog_call *call, struct tlog_batch *batch, int kind,
-                                  int count, const MPI_Request *handles, MPI_Status **statuses)
+TLOG_INLINE void tlog_batch_allocate(struct tlog_batch *batch)
 {
-    batch->kind = kind;
-    batch->count = count > 0 && handles ? count : 0;
-    batch->handles = handles;
-    batch->claimed = batch->few_requests;
-    batch->statuses = batch->few_statuses;
-    if (TLOG_UNLIKELY(batch->count > TLOG_BATCH_ON_STACK))
-        tlog_batch_allocate(batch);
-    if (*statuses == (kind & TLOG_BATCH_ANY ? MPI_STATUS_IGNORE : MPI_STATUSES_IGNORE))
-        *statuses = batch->count > 0 ? batch->statuses : *statuses;
-    batch->statuses = *statuses;
+    size_t count = (size_t)batch->count, statuses = batch->kind & TLOG_BATCH_ANY ? 1 : count;
+    struct tlog_request **room = malloc(count * sizeof(void *) + statuses * sizeof(MPI_Status));
+    if (room) {
+        batch->kept = room;
+        batch->statuses = (MPI_Status *)(room + count);
+    } else {
+        batch->count = 0;
+    }
+}
+
+/* Replaces statuses that the program ignores. */
+TLOG_INLINE void tlog_enter_batch(struct tlog_call *call, struct tlog_batch *batch,
+                                  struct tlog_batch_room *room, int kind, int count,
+                                  const MPI_Request *handles, MPI_Status **statuses)
+{
+    const bool waits_for_all = kind == (TLOG_BATCH_ALL | TLOG_BATCH_WAITS);
+    *batch =
+        (struct tlog_batch){.kind = kind,
+                            .count = TLOG_LIKELY(count > 0) && TLOG_LIKELY(handles) ? count : 0,
+                            .handles = handles,
+                            .kept = room->kept,
+                            .statuses = room->statuses};
     for (int index = 0; !(kind & TLOG_BATCH_WAITS) && call->tag == 0 && index < batch->count;
          index++)
         call->tag = (int32_t)tlog_id_of_handle(&handles[index]);
     tlog_enter(call);
 
-    batch->is_claimed =
-        kind == (TLOG_BATCH_ALL | TLOG_BATCH_WAITS) || !tlog_requests_are_own(call->thread);
+    if (TLOG_UNLIKELY(batch->count > TLOG_BATCH_ON_STACK))
+        tlog_batch_allocate(batch);
+    if (*statuses == (kind & TLOG_BATCH_ANY ? MPI_STATUS_IGNORE : MPI_STATUSES_IGNORE))
+        *statuses = batch->count > 0 ? batch->statuses : *statuses;
+    /* Or GCC takes MPI_STATUSES_IGNORE for an array that is too small. */
+    __asm__("" : "+r"(*statuses));
+    batch->statuses = *statuses;
+    batch->is_claimed = waits_for_all || !tlog_requests_are_own(call->thread);
     if (!batch->is_claimed && batch->count > 0)
-        memcpy(batch->before, handles, (size_t)batch->count * sizeof(MPI_Request));
-    if (kind == (TLOG_BATCH_ALL | TLOG_BATCH_WAITS) && call->recorded &&
-        TLOG_LIKELY(batch->count <= TLOG_MANY_REQUESTS))
-        tlog_batch_begin_all(call->thread, batch);
-    else if (kind & TLOG_BATCH_WAITS || TLOG_UNLIKELY(batch->is_claimed))
-        tlog_batch_begin(call->thread, batch, call->recorded, call->entered);
+        memcpy(batch->kept, handles, (size_t)batch->count * sizeof(MPI_Request));
+    if (waits_for_all && call->lookup.is_fast && TLOG_LIKELY(!tlog_threads_compete))
+        batch->row = tlog_claim_row(&call->thread->recorder.ring, handles, batch->count);
+    if (waits_for_all ? TLOG_UNLIKELY(batch->row < batch->count)
+                      : kind & TLOG_BATCH_WAITS || TLOG_UNLIKELY(batch->is_claimed))
+        tlog_batch_begin(call->thread, TLOG_BATCH_COPY(batch), call->recorded, call->entered);
 }
 
 /* How many statuses the call has filled. */
@@ -95,17 +159,17 @@ TLOG_INLINE int tlog_count_results(const struct tlog_batch *batch, int error, co
 
 /* Those of the results that the function does not have are NULL. */
 TLOG_INLINE void tlog_leave_batch(struct tlog_call *call, int error, struct tlog_batch *batch,
-                                  const int *flag, const int *done, const int *indices)
+                                  struct tlog_batch_room *room, const int *flag, const int *done,
+                                  const int *indices)
 {
-    bool failed = error == MPI_SUCCESS && (flag ? !*flag : done && *done == 0);
-    if (!flag && !indices && call->recorded && TLOG_LIKELY(error == MPI_SUCCESS) &&
-        TLOG_LIKELY(batch->count <= TLOG_MANY_REQUESTS))
-        tlog_batch_end_all(call->thread, batch);
-    else if (!failed || TLOG_UNLIKELY(batch->is_claimed))
-        tlog_batch_end(call->thread, batch, call->recorded, error,
+    bool failed = TLOG_LIKELY(error == MPI_SUCCESS) && (flag ? !*flag : done && *done == 0);
+    int ended = TLOG_LIKELY(error == MPI_SUCCESS) ? tlog_complete_row(call->thread, batch) : 0;
+    if (flag || indices ? !failed || TLOG_UNLIKELY(batch->is_claimed)
+                        : TLOG_UNLIKELY(ended < batch->count))
+        tlog_batch_end(call->thread, TLOG_BATCH_COPY(batch), call->recorded, error, ended,
                        tlog_count_results(batch, error, flag, done, indices), indices);
-    if (TLOG_UNLIKELY(batch->claimed != batch->few_requests))
-        free(batch->claimed);
+    if (TLOG_UNLIKELY(batch->kept != room->kept))
+        free(batch->kept);
     /* Last, so that none of this counts as the program's computing. */
     tlog_stop_clock(call);
     if (failed)

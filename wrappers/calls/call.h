@@ -13,7 +13,8 @@
 struct tlog_call {
     struct tlog_mpi_thread *thread;
     struct tlog_lookup lookup;
-    unsigned parts; /* of the shape, that may differ from the slot's */
+    unsigned parts;       /* of the shape, that may differ from the slot's */
+    bool repeats_handles; /* of its slot's last call, so that TLOG_CONTEXT is as it was */
     tlog_anchor *anchor;
     bool recorded;               /* else it is only counted */
     struct tlog_call_slot *slot; /* of its function and path, if it is recorded */
@@ -33,6 +34,7 @@ TLOG_INLINE void tlog_call_init(struct tlog_call *call, tlog_anchor *anchor, uin
     call->thread = tlog_mpi_thread(tlog_self);
     call->lookup = (struct tlog_lookup){.thread = call->thread};
     call->parts = TLOG_ALL_PARTS;
+    call->repeats_handles = false;
     call->anchor = anchor;
     call->slot = NULL;
     tlog_shape_copy(&call->shape, &shape);
@@ -76,7 +78,9 @@ TLOG_INLINE bool tlog_call_begin_fast(struct tlog_call *call, tlog_anchor *ancho
     call->parts = parts;
     if (tlog_entry_is_unsettled(call))
         return false;
-    call->slot = tlog_known_path_slot(&call->thread->recorder, anchor, function);
+    struct tlog_path_key key = tlog_root_key(anchor, function);
+    call->thread->recorder.anchor_value = key.value;
+    call->slot = tlog_known_path_slot(&call->thread->recorder, key);
     return TLOG_LIKELY(call->slot);
 }
 
@@ -125,13 +129,15 @@ TLOG_INLINE void tlog_enter_as(struct tlog_call *call, const struct tlog_shape *
     struct tlog_ring *ring = &recorder->ring;
     if (!call->lookup.is_fast && tlog_entry_is_unsettled(call))
         call->entered = tlog_settle_entry(recorder, call->entered);
-    struct tlog_record *next = tlog_slot_update(call->slot, shape, call->parts, ring->next);
+    unsigned parts = call->repeats_handles ? call->parts & ~TLOG_CONTEXT : call->parts;
+    struct tlog_record *next = tlog_slot_update(call->slot, shape, parts, ring->next);
     struct tlog_record *end =
         tlog_slot_record(call->slot, next, TLOG_RECORD_ENTER, (uint32_t)call->tag, call->entered);
     if (call->lookup.missed)
         next->flags = TLOG_ENTERED_SLOWLY;
     tlog_ring_publish(ring, end);
-    recorder->anchor_value = *call->anchor;
+    if (!call->lookup.is_fast)
+        recorder->anchor_value = *call->anchor;
     recorder->open_call = call->anchor;
 }
 

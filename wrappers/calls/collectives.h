@@ -141,7 +141,7 @@ TLOG_INLINE void tlog_describe_collective_request(struct tlog_call *call,
     tlog_describe_collective(call, operation, send, receive, root, handle);
     if (call->comm)
         tlog_note_collective_layout(&call->lookup, &call->shape, call->comm, send, receive,
-                                    reduction);
+                                    reduction, call->slot);
 }
 
 #endif

@@ -9,8 +9,7 @@ bool tlog_was_cancelled(const struct tlog_request *request, const MPI_Status *st
 {
     uint8_t operation = request->shape.operation;
     int cancelled = 0;
-    if (__atomic_load_n(&tlog_program_cancels, __ATOMIC_RELAXED) &&
-        (operation == TLOG_OP_SEND || operation == TLOG_OP_RECEIVE))
+    if (tlog_may_be_cancelled() && (operation == TLOG_OP_SEND || operation == TLOG_OP_RECEIVE))
         PMPI_Test_cancelled(status, &cancelled);
     return cancelled;
 }

@@ -48,18 +48,26 @@ TLOG_INLINE void tlog_claim_one(struct tlog_call *call, const MPI_Request *handl
 
 bool tlog_was_cancelled(const struct tlog_request *request, const MPI_Status *status);
 
+TLOG_INLINE bool tlog_status_is_as_started(const struct tlog_request *request,
+                                           const MPI_Status *status)
+{
+    return request->as_started == TLOG_ALWAYS_AS_STARTED ||
+           (TLOG_LIKELY(request->as_started == TLOG_AS_STARTED_IF_FULL) &&
+            TLOG_LIKELY(tlog_status_bytes(status) == request->shape.received));
+}
+
+TLOG_INLINE bool tlog_may_be_cancelled(void)
+{
+    return TLOG_UNLIKELY(__atomic_load_n(&tlog_program_cancels, __ATOMIC_RELAXED));
+}
+
 /* Whether the log's record of its start says all about a request that has ended without error. */
 TLOG_INLINE bool tlog_ended_as_started(const struct tlog_mpi_thread *thread,
                                        const struct tlog_request *request, const MPI_Status *status)
 {
-    if (TLOG_UNLIKELY(!tlog_start_is_recent(thread, request->id)))
-        return false;
-    if (request->as_started != TLOG_ALWAYS_AS_STARTED &&
-        (request->as_started == TLOG_NEVER_AS_STARTED ||
-         tlog_status_bytes(status) != request->shape.received))
-        return false;
-    return TLOG_LIKELY(!__atomic_load_n(&tlog_program_cancels, __ATOMIC_RELAXED)) ||
-           !tlog_was_cancelled(request, status);
+    return TLOG_LIKELY(tlog_start_is_recent(thread, request->id)) &&
+           tlog_status_is_as_started(request, status) &&
+           (!tlog_may_be_cancelled() || !tlog_was_cancelled(request, status));
 }
 
 /* Ends the call and the claim, whatever has happened. */

@@ -11,13 +11,16 @@ struct tlog_id_run {
     uint32_t renewal; /* how much the id of a restarted request has grown */
 };
 
+TLOG_INLINE struct tlog_record tlog_id_run_record(struct tlog_id_run run)
+{
+    return (struct tlog_record){run.kind, 0, (uint16_t)(run.end - run.first - 1), run.first,
+                                run.kind == TLOG_RECORD_RESTARTED ? run.first - run.renewal : 0};
+}
+
 TLOG_INLINE void tlog_id_run_end(struct tlog_ring *ring, struct tlog_id_run *run)
 {
-    uint32_t earlier = run->kind == TLOG_RECORD_RESTARTED ? run->first - run->renewal : 0;
     if (run->end)
-        tlog_ring_put(ring,
-                      (struct tlog_record){run->kind, 0, (uint16_t)(run->end - run->first - 1),
-                                           run->first, earlier});
+        tlog_ring_put(ring, tlog_id_run_record(*run));
     run->end = 0;
 }
 

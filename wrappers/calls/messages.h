@@ -19,8 +19,11 @@ TLOG_INLINE int32_t tlog_tag(int tag)
 TLOG_INLINE bool tlog_describe_envelope(struct tlog_call *call, enum tlog_operation operation,
                                         int peer, int tag, MPI_Comm comm)
 {
-    if (peer == MPI_PROC_NULL ||
-        !tlog_set_operation(call, operation, tlog_find_comm(&call->lookup, comm)))
+    if (TLOG_UNLIKELY(peer < 0) && peer == MPI_PROC_NULL)
+        return false;
+    /* The second half of a send-receive has it already. */
+    if (!tlog_set_operation(call, operation,
+                            call->comm ? call->comm : tlog_find_comm(&call->lookup, comm)))
         return false;
     if (operation == TLOG_OP_SEND)
         call->shape.peer = tlog_peer(peer);
@@ -67,9 +70,104 @@ TLOG_INLINE void tlog_describe_sendrecv(struct tlog_call *call, const void *addr
     if (call->comm && peer != MPI_PROC_NULL && source != MPI_PROC_NULL) {
         call->shape.operation = TLOG_OP_SENDRECV;
         call->shape.detail = tlog_tag(receive_tag);
-        if (TLOG_UNLIKELY(call->shape.layout != receive_layout) && tlog_may_be_slow(&call->lookup))
-            call->shape.layout = tlog_layout_of_pair(call->shape.layout, receive_layout);
+        if (TLOG_UNLIKELY(call->shape.layout != receive_layout))
+            call->shape.layout =
+                tlog_layout_of_pair(&call->lookup, call->shape.layout, receive_layout);
     }
+}
+
+/* Most paths always pass the same communicator and type, whatever else changes. Their slots keep
+ * those handles, which spares the caches. The `repeats` hooks do what the `describe` hooks would,
+ * or return false. */
+TLOG_INLINE bool tlog_slot_has_handles(const struct tlog_call *call, MPI_Datatype type,
+                                       MPI_Comm comm)
+{
+    const struct tlog_slot_handles *kept = &call->slot->handles;
+    return TLOG_LIKELY(kept->type_key == TLOG_HANDLE(type)) &&
+           TLOG_LIKELY(kept->comm_key == TLOG_HANDLE(comm)) &&
+           TLOG_LIKELY(kept->version ==
+                       __atomic_load_n(&call->thread->handles_version, __ATOMIC_RELAXED));
+}
+
+/* After the entry of a call that was described on the fast path. */
+TLOG_INLINE void tlog_keep_handles(const struct tlog_call *call, MPI_Comm comm)
+{
+    const struct tlog_cached_type *cached = call->lookup.type;
+    if (!cached || cached->type.layout != call->shape.layout ||
+        (cached->type.number | cached->type.layout) == 0)
+        return;
+    call->slot->handles = (struct tlog_slot_handles){
+        .version = __atomic_load_n(&call->thread->handles_version, __ATOMIC_RELAXED),
+        .comm_key = TLOG_HANDLE(comm),
+        .type_key = call->lookup.type_key,
+        .type_size = cached->type.size,
+        .type_offset = cached->type.offset,
+        .comm = call->comm};
+}
+
+TLOG_INLINE bool tlog_repeats_half(const struct tlog_call *call, const void *address,
+                                   MPI_Count count, int peer, bool is_send)
+{
+    const struct tlog_call_slot *slot = call->slot;
+    uint64_t bytes = (uint64_t)count * slot->handles.type_size;
+    if (TLOG_UNLIKELY(peer < 0) && peer != MPI_ANY_SOURCE)
+        return false;
+    return TLOG_LIKELY(bytes - 1 < TLOG_PAGES_MATTER_FROM - 1) ||
+           ((int64_t)bytes > 0 && slot->shape.layout != TLOG_LAYOUT_LOST &&
+            tlog_pages_pass((uintptr_t)address + (uintptr_t)slot->handles.type_offset, bytes,
+                            is_send));
+}
+
+TLOG_INLINE void tlog_repeat_half(struct tlog_call *call, enum tlog_operation operation,
+                                  MPI_Count count, int peer, int tag)
+{
+    uint64_t bytes = (uint64_t)count * call->slot->handles.type_size;
+    *(operation == TLOG_OP_SEND ? &call->shape.peer : &call->shape.source) = tlog_peer(peer);
+    *(operation == TLOG_OP_SEND ? &call->shape.sent : &call->shape.received) = bytes;
+    call->tag = tlog_tag(tag);
+    call->shape.operation = (uint8_t)operation;
+    call->repeats_handles = true;
+    call->comm = call->slot->handles.comm;
+    if (!call->comm)
+        __builtin_unreachable();
+}
+
+TLOG_INLINE bool tlog_repeats_send(struct tlog_call *call, const void *address, MPI_Count count,
+                                   MPI_Datatype type, int peer, int tag, MPI_Comm comm)
+{
+    if (!tlog_slot_has_handles(call, type, comm) ||
+        !tlog_repeats_half(call, address, count, peer, true))
+        return false;
+    tlog_repeat_half(call, TLOG_OP_SEND, count, peer, tag);
+    return true;
+}
+
+TLOG_INLINE bool tlog_repeats_receive(struct tlog_call *call, const void *address, MPI_Count count,
+                                      MPI_Datatype type, int peer, int tag, MPI_Comm comm)
+{
+    if (!tlog_slot_has_handles(call, type, comm) ||
+        !tlog_repeats_half(call, address, count, peer, false))
+        return false;
+    tlog_repeat_half(call, TLOG_OP_RECEIVE, count, peer, tag);
+    return true;
+}
+
+TLOG_INLINE bool tlog_repeats_sendrecv(struct tlog_call *call, const void *address, MPI_Count count,
+                                       MPI_Datatype type, int peer, int tag,
+                                       const void *receive_address, MPI_Count receive_count,
+                                       MPI_Datatype receive_type, int source, int receive_tag,
+                                       MPI_Comm comm)
+{
+    if (TLOG_UNLIKELY(type != receive_type) || !tlog_slot_has_handles(call, type, comm) ||
+        TLOG_UNLIKELY(call->slot->shape.operation != TLOG_OP_SENDRECV) ||
+        !tlog_repeats_half(call, receive_address, receive_count, source, false) ||
+        !tlog_repeats_half(call, address, count, peer, true))
+        return false;
+    tlog_repeat_half(call, TLOG_OP_RECEIVE, receive_count, source, receive_tag);
+    tlog_repeat_half(call, TLOG_OP_SEND, count, peer, tag);
+    call->shape.operation = TLOG_OP_SENDRECV;
+    call->shape.detail = tlog_tag(receive_tag);
+    return true;
 }
 
 /* One half of a send-receive. */

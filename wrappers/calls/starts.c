@@ -1,6 +1,5 @@
 #include "wrappers/calls/starts.h"
 
-#include "wrappers/calls/id_runs.h"
 #include "wrappers/calls/messages.h"
 
 static void write_start(struct tlog_thread *recorder, const struct tlog_request *request)
@@ -67,15 +66,14 @@ void tlog_leave_partitioned(struct tlog_call *call, int error, const MPI_Request
     tlog_leave_persistent(call, error, handle);
 }
 
-void tlog_restart_requests(struct tlog_mpi_thread *thread, bool recorded, int count,
-                           const MPI_Request *handles)
+void tlog_restart_requests(struct tlog_mpi_thread *thread, bool recorded, const MPI_Request *handle,
+                           const MPI_Request *end)
 {
     struct tlog_ring *ring = &thread->recorder.ring;
     struct tlog_id_run run = {.kind = TLOG_RECORD_RESTARTED};
-    for (int index = 0; index < count; index++) {
+    for (; handle < end; handle++) {
         /* No other thread may use a request that this one starts. */
-        struct tlog_request *request =
-            tlog_request_find(TLOG_REQUEST_KEY(handles[index]), &handles[index], false);
+        struct tlog_request *request = tlog_request_find(TLOG_REQUEST_KEY(*handle), handle, false);
         if (!request)
             continue;
         uint32_t earlier = request->latest_id;

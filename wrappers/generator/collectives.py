@@ -39,11 +39,6 @@ OPERATIONS = {
     "Neighbor_alltoallw": ("OTHER_COLLECTIVE", f"{TYPED} {TYPED_IN} comm"),
 }
 
-# The other non-blocking ones always describe their blocks for the reference runs, out of line.
-WITHOUT_RECIPE = """
-    Barrier Bcast Allgather Alltoall Allreduce Reduce Reduce_scatter_block Scan Exscan
-"""
-
 
 def buffer(side: str, names: list[str]) -> str:
     """The C expression for one side's buffer, from the parameters that the operation has."""
@@ -72,6 +67,6 @@ def recipes() -> dict[str, Recipe]:
         describe = f"describe_collective_request({data}, {reduction}, {root}, comm)"
         result.update(three_forms(name, role, parameters, describe))
         result[name] = replace(result[name], describe=f"describe_collective({data}, {root}, comm)")
-        for form in [name] + [nonblocking_name(name)] * (name in WITHOUT_RECIPE.split()):
+        for form in (name, nonblocking_name(name)):
             result[form] = replace(result[form], fast=SENDING_AND_RECEIVING)
     return result

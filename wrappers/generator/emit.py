@@ -46,17 +46,22 @@ def wrapper(number: int, function: Function) -> str:
         slow_path("anchor"),
     )
     rest = [*enter, "tlog_call_resume(&call);", *leave]
+    repeated, described = [], rest
+    if recipe.repeats:
+        repeated = [f"if ({hook(recipe.repeats, '&call').rstrip(';')}) {{", *rest, "}"]
+        described = [rest[0], "tlog_keep_handles(&call, comm);", *rest[1:]]
     fast_path = [
         *variables,
         f"if (!tlog_call_begin_fast(&call, TLOG_ANCHOR(), {number}, {recipe.fast}))",
         "    goto slow;",
+        *repeated,
         describe,
         "if (TLOG_UNLIKELY(call.lookup.missed))",
         "    goto slow;",
         # Twice, so that the usual call is compiled with its operation known, which a call with
         # MPI_PROC_NULL lacks.
         "if (TLOG_LIKELY(call.comm)) {",
-        *rest,
+        *described,
         "}",
         *rest,
         f"slow: error = slow_{function.name}({', '.join([*names, 'TLOG_ANCHOR()'])});",

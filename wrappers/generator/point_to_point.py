@@ -15,7 +15,7 @@ PROBE = "describe_probe(TLOG_OP_PROBE, peer, tag, comm)"
 MATCHED_PROBE = "describe_probe(TLOG_OP_MATCHED_PROBE, peer, tag, comm)"
 SPARE = "MPI_Status spare"
 WITH_STATUS = "enter_with_status(&status, &spare)"
-BATCH = "struct tlog_batch batch"
+BATCH = "struct tlog_batch batch; struct tlog_batch_room room"
 
 EXCHANGES = {
     "Sendrecv": (
@@ -94,8 +94,8 @@ def single(parameters: str, request: str, flag: str) -> Recipe:
 
 
 def batch(kind: str, parameters: str, results: str) -> Recipe:
-    enter = f"enter_batch(&batch, TLOG_BATCH_{kind}, count, requests, &statuses)"
-    leave = f"leave_batch(&batch, {results})"
+    enter = f"enter_batch(&batch, &room, TLOG_BATCH_{kind}, count, requests, &statuses)"
+    leave = f"leave_batch(&batch, &room, {results})"
     return Recipe(ROLE, f"count requests {parameters} statuses", "", enter, leave, BATCH)
 
 
@@ -141,5 +141,8 @@ def recipes() -> dict[str, Recipe]:
     timed = {name: Recipe(ROLE) for name in TIMED_ONLY.split()}
     result = {**transfers(), **probes(), **completions(), **timed}
     for parts, names in FREQUENT.items():
-        result.update({name: replace(result[name], fast=parts) for name in names.split()})
+        for name in names.split():
+            describe = result[name].describe
+            repeats = describe.replace("describe_", "repeats_") if "type" in describe else ""
+            result[name] = replace(result[name], fast=parts, repeats=repeats)
     return result

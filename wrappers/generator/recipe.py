@@ -29,6 +29,8 @@ class Recipe:
     local: str = ""
     # Gives a frequent function a fast path: the parts of its shape that `describe` may set.
     fast: str = ""
+    # On the fast path, stands in for `describe` if the handles are those of the path's last call.
+    repeats: str = ""
     # A hand-written function that stands for the whole wrapper. It gets the function's number and
     # the anchor first.
     by_hand: str = ""

@@ -4,6 +4,7 @@
 #include "wrappers/start.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { BLOCKS_ON_STACK = 64 };
 
@@ -30,12 +31,6 @@ uint32_t tlog_derived_layout(struct tlog_mpi_thread *thread, MPI_Datatype type)
     /* Or the fast path would keep asking. */
     tlog_type_keep_layout(thread, type, TLOG_LAYOUT_LOST, 0);
     return TLOG_LAYOUT_LOST;
-}
-
-uint32_t tlog_layout_of_pair(uint32_t send, uint32_t receive)
-{
-    const int64_t words[] = {TLOG_RECIPE_PAIR, send, receive};
-    return tlog_recipe_add(words, 3);
 }
 
 uint32_t tlog_layout_of_half(uint32_t layout, bool is_send)
@@ -108,8 +103,8 @@ static void note_side_pages(struct tlog_mpi_thread *thread, struct side side,
                                blocks->type > 0 ? (uint32_t)blocks->type : 0, bytes, is_send);
 }
 
-uint32_t tlog_collective_layout_slowly(struct tlog_mpi_thread *thread,
-                                       const struct tlog_collective_call *call)
+uint32_t tlog_collective_layout(struct tlog_mpi_thread *thread,
+                                const struct tlog_collective_call *call, uint32_t earlier)
 {
     struct side send, receive;
     find_sides(call, &send, &receive);
@@ -123,7 +118,12 @@ uint32_t tlog_collective_layout_slowly(struct tlog_mpi_thread *thread,
     uint32_t layout = TLOG_LAYOUT_LOST;
     if (receives >= 0) {
         list[0] = (struct tlog_block){TLOG_RECIPE_COLLECTIVE, sends, receives};
-        layout = tlog_recipe_add((const int64_t *)list, 3 * (size_t)(1 + sends + receives));
+        const int64_t *known = tlog_recipe(earlier);
+        size_t words = 3 * (size_t)(1 + sends + receives);
+        /* Equal first blocks mean equal lengths. */
+        bool is_same = known && memcmp(known, list, sizeof *list) == 0 &&
+                       memcmp(known, list, words * sizeof *known) == 0;
+        layout = is_same ? earlier : tlog_recipe_add((const int64_t *)list, words);
         note_side_pages(thread, send, list + 1, sends, call->sent, true);
         note_side_pages(thread, receive, list + 1 + sends, receives, call->received, false);
     }

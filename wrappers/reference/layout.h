@@ -2,6 +2,7 @@
 #ifndef TLOG_REFERENCE_LAYOUT_H
 #define TLOG_REFERENCE_LAYOUT_H
 
+#include "libtrace/record/shapes.h"
 #include "wrappers/comm.h"
 #include "wrappers/datatypes.h"
 #include "wrappers/reference/pages.h"
@@ -40,7 +41,7 @@ TLOG_INLINE uint64_t tlog_note_message(struct tlog_lookup *lookup, struct tlog_s
                                        bool is_send)
 {
     shape->layout = 0;
-    if (count <= 0)
+    if (TLOG_UNLIKELY(count <= 0))
         return 0;
     struct tlog_type known = tlog_type(lookup, type);
     uint64_t bytes = (uint64_t)count * known.size;
@@ -56,13 +57,36 @@ TLOG_INLINE uint64_t tlog_note_message(struct tlog_lookup *lookup, struct tlog_s
 }
 
 /* One layout for two different halves of a send-receive, and the way back. */
-uint32_t tlog_layout_of_pair(uint32_t send, uint32_t receive);
+TLOG_INLINE uint32_t tlog_layout_of_pair(struct tlog_lookup *lookup, uint32_t send,
+                                         uint32_t receive)
+{
+    uint64_t halves = (uint64_t)send << 32 | receive;
+    size_t home = tlog_home(3 * send + receive, TLOG_PAIR_CACHE_BITS);
+    struct tlog_cached_pair *pairs = lookup->thread->pairs;
+    if (TLOG_LIKELY(pairs[home].halves == halves))
+        return pairs[home].layout;
+    if (pairs[home ^ 1].halves == halves)
+        return pairs[home ^ 1].layout;
+    if (!tlog_may_be_slow(lookup))
+        return TLOG_LAYOUT_LOST;
+    const int64_t words[] = {TLOG_RECIPE_PAIR, send, receive};
+    if (pairs[home].halves)
+        pairs[home ^ 1] = pairs[home];
+    pairs[home] = (struct tlog_cached_pair){halves, tlog_recipe_add(words, 3)};
+    return pairs[home].layout;
+}
+
 uint32_t tlog_layout_of_half(uint32_t layout, bool is_send);
+
+TLOG_INLINE bool tlog_has_large_buffer(const struct tlog_shape *shape)
+{
+    return (shape->sent | shape->received) >= TLOG_PAGES_MATTER_FROM;
+}
 
 /* A persistent request's buffers are often first written after it was made. */
 TLOG_INLINE void tlog_note_restart(const struct tlog_shape *shape)
 {
-    if (TLOG_UNLIKELY((shape->sent | shape->received) >= TLOG_PAGES_MATTER_FROM)) {
+    if (TLOG_UNLIKELY(tlog_has_large_buffer(shape))) {
         tlog_pages_note_again(shape->sent, true);
         tlog_pages_note_again(shape->received, false);
     }
@@ -78,8 +102,9 @@ struct tlog_collective_call {
     uint64_t received;
 };
 
-uint32_t tlog_collective_layout_slowly(struct tlog_mpi_thread *thread,
-                                       const struct tlog_collective_call *call);
+/* `earlier` is a layout that may be the right one, which spares the table and its lock. */
+uint32_t tlog_collective_layout(struct tlog_mpi_thread *thread,
+                                const struct tlog_collective_call *call, uint32_t earlier);
 
 TLOG_INLINE bool tlog_is_reduction(enum tlog_operation operation)
 {
@@ -99,10 +124,11 @@ TLOG_INLINE bool tlog_is_in_place(enum tlog_operation operation, bool is_root,
 /* For a non-blocking or persistent collective whose shape is otherwise complete. */
 TLOG_INLINE void tlog_note_collective_layout(struct tlog_lookup *lookup, struct tlog_shape *shape,
                                              const struct tlog_comm *comm, struct tlog_buffer send,
-                                             struct tlog_buffer receive, MPI_Op reduction)
+                                             struct tlog_buffer receive, MPI_Op reduction,
+                                             const struct tlog_call_slot *slot)
 {
     enum tlog_operation operation = shape->operation;
-    if (operation == TLOG_OP_BARRIER || comm->is_inter)
+    if (operation == TLOG_OP_BARRIER || TLOG_UNLIKELY(comm->is_inter))
         return;
     bool is_root = shape->peer == (int32_t)comm->definition.rank;
     if (tlog_is_reduction(operation))
@@ -115,19 +141,20 @@ TLOG_INLINE void tlog_note_collective_layout(struct tlog_lookup *lookup, struct 
                          (tlog_is_reduction(operation) && operation != TLOG_OP_REDUCE_SCATTER) ||
                          ((operation == TLOG_OP_ALLTOALL || operation == TLOG_OP_ALLGATHER) &&
                           (send.address == MPI_IN_PLACE || send.type == receive.type));
-    if (has_one_block && receive.count > 0 &&
-        (shape->sent | shape->received) < TLOG_PAGES_MATTER_FROM) {
+    if (has_one_block && TLOG_LIKELY(receive.count > 0) &&
+        TLOG_LIKELY(!tlog_has_large_buffer(shape))) {
         uint32_t number = tlog_type(lookup, receive.type).number;
         if (TLOG_LIKELY(number != 0)) {
             shape->layout = TLOG_PLAIN_LAYOUT(number, receive.count);
             return;
         }
     }
-    if (!tlog_may_be_slow(lookup))
+    if (lookup->is_fast && lookup->missed)
         return;
     struct tlog_collective_call call = {operation, is_root,     comm,           send,
                                         receive,   shape->sent, shape->received};
-    shape->layout = tlog_collective_layout_slowly(lookup->thread, &call);
+    shape->layout = tlog_collective_layout(lookup->thread, &call, slot ? slot->shape.layout : 0);
+    lookup->missed |= lookup->thread->recorder.left_fast_path;
 }
 
 #endif
