@@ -4,7 +4,7 @@
 
 /* A word's low bits say how far back a record with the same key is. */
 enum { DISTANCE_BITS = 10, FARTHEST = (1 << DISTANCE_BITS) - 1 };
-/* With no distance, a word begins one of these. A packed block of version 2 begins with LITERAL. */
+/* With no distance, a word begins one of these. Older packed blocks begin with LITERAL. */
 enum { LITERAL = 0, WIDE_RUN = 1 << 10, NARROW_RUN = 2 << 10, VERSION_3 = 3 << 10 };
 enum { RUN_DISTANCE_SHIFT = 12, RUN_GROUPS_SHIFT = 22, MOST_GROUPS = 1023 };
 enum { ARG_BIAS = 31, LONG_ARG = 63, TIME_BIAS = 0x8000, LONG_TIME = 0xffff };
@@ -49,7 +49,8 @@ struct packer {
 
 static uint16_t *latest_like(struct packer *packer, const struct halves *record)
 {
-    return &packer->latest[(uint32_t)record->head * UINT32_C(0x9e3779b1) >> (32 - HOME_BITS)];
+    /* The low half is the golden ratio, which spreads the slots, in the key's upper half. */
+    return &packer->latest[(uint32_t)record->head * UINT32_C(0x79b19e37) >> (32 - HOME_BITS)];
 }
 
 /* Returns the place after the record, which takes more than one word. */

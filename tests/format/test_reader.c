@@ -41,10 +41,11 @@ static void patch(const char *path, size_t offset, unsigned char value)
     free(data);
 }
 
-/* Where put_numbered's record stands in a log: the first takes five words, and the others one. */
+/* Where one of put_numbered's first 64 records stands in a log. After the word of the version, the
+ * first takes five words, and the others one. */
 static size_t offset_of(size_t number)
 {
-    return sizeof(struct tlog_log_header) + sizeof(struct tlog_log_block) + 4 * (4 + number);
+    return sizeof(struct tlog_log_header) + sizeof(struct tlog_log_block) + 4 * (5 + number);
 }
 
 #define EXPECT_PROBLEM(words) ck_assert_msg(strstr(problem.text, words), "got: %s", problem.text)
@@ -156,7 +157,7 @@ START_TEST(a_tight_loop_takes_two_bytes_a_record)
         records[index] = (struct tlog_record){.kind = (uint8_t)(1 + index % 3),
                                               .arg = index * 5 + index / 700,
                                               .time = index * 1365 + index / 400};
-    ck_assert_uint_lt(tlog_log_block_pack(block, records, 1003, 0), 2 * 1003 + 200);
+    ck_assert_uint_lt(tlog_log_block_pack(block, records, 1003, 0), 2 * 1003 + 300);
     for (uint32_t words = 0; words <= block->header.words; words++) {
         uint32_t count = tlog_log_block_unpack(block, words, unpacked);
         ck_assert(memcmp(records, unpacked, count * sizeof *records) == 0);
@@ -174,7 +175,7 @@ START_TEST(tags_and_sizes_in_no_order_take_a_word_a_record)
         records[index] = (struct tlog_record){.kind = (uint8_t)(1 + index % 3),
                                               .arg = (uint32_t)(next_random(&seed) % 32768),
                                               .time = next_random(&seed) % 32768};
-    ck_assert_uint_lt(tlog_log_block_pack(block, records, 2002, 0), 4 * 2002 + 200);
+    ck_assert_uint_lt(tlog_log_block_pack(block, records, 2002, 0), 4 * 2002 + 600);
     for (uint32_t words = 0; words <= block->header.words; words++) {
         uint32_t count = tlog_log_block_unpack(block, words, unpacked);
         ck_assert(memcmp(records, unpacked, count * sizeof *records) == 0);
@@ -184,26 +185,66 @@ START_TEST(tags_and_sizes_in_no_order_take_a_word_a_record)
 }
 END_TEST
 
+static size_t assert_unpacks(const struct tlog_record *records)
+{
+    static struct tlog_record unpacked[TLOG_BLOCK_RECORDS];
+    struct tlog_log_block *block = malloc(TLOG_BLOCK_ROOM(TLOG_BLOCK_RECORDS));
+    size_t size = tlog_log_block_pack(block, records, TLOG_BLOCK_RECORDS, 0);
+    ck_assert(tlog_log_block_header_is_sound(&block->header));
+    ck_assert_uint_eq(tlog_log_block_unpack(block, block->header.words, unpacked),
+                      TLOG_BLOCK_RECORDS);
+    ck_assert(memcmp(records, unpacked, sizeof unpacked) == 0);
+    free(block);
+    return size;
+}
+
+START_TEST(calls_in_no_order_take_a_word_a_record)
+{
+    static struct tlog_record records[TLOG_BLOCK_RECORDS];
+    uint64_t seed = 1, time = UINT64_C(1) << 40;
+    for (uint32_t index = 0; index < TLOG_BLOCK_RECORDS; index++)
+        records[index] = (struct tlog_record){.kind = TLOG_RECORD_ENTER,
+                                              .slot = (uint16_t)(next_random(&seed) % 40),
+                                              .time = time += next_random(&seed) % 60000};
+    ck_assert_uint_lt(assert_unpacks(records), 4 * TLOG_BLOCK_RECORDS + 1000);
+}
+
+/* Each field of a loop is now and then off by about as much as some kind of word can hold. */
+START_TEST(a_disturbed_loop_loses_nothing)
+{
+    static struct tlog_record records[TLOG_BLOCK_RECORDS];
+    const uint32_t length = 1 + 37 * (uint32_t)(_i * _i);
+    uint64_t seed = (uint64_t)_i, time = UINT32_MAX - 1000000;
+    for (uint32_t index = 0; index < TLOG_BLOCK_RECORDS; index++) {
+        struct tlog_record *record = &records[index];
+        *record = (struct tlog_record){(uint8_t)(1 + index % length % 21), 0,
+                                       (uint16_t)(index % length), index, time += 200};
+        uint64_t error = (UINT64_C(1) << next_random(&seed) % 40) + next_random(&seed) % 3 - 1;
+        error = next_random(&seed) % 2 ? error : -error;
+        uint64_t field = next_random(&seed) % 300;
+        record->slot += field == 0 ? (uint16_t)error : 0;
+        record->arg += field == 1 ? (uint32_t)error : 0;
+        record->time += field == 2 ? error : 0;
+    }
+    ck_assert_uint_lt(assert_unpacks(records), sizeof records);
+}
+
 START_TEST(packing_loses_nothing)
 {
-    static struct tlog_record records[TLOG_BLOCK_RECORDS], unpacked[TLOG_BLOCK_RECORDS];
-    static const uint64_t steps[] = {0,      1,      127,    128,        -128ULL,   -129ULL,
-                                     0xfffd, 0xfffe, 0xffff, UINT32_MAX, 1ULL << 32};
-    struct tlog_log_block *block = malloc(TLOG_BLOCK_ROOM(TLOG_BLOCK_RECORDS));
+    static struct tlog_record records[TLOG_BLOCK_RECORDS];
+    static const uint64_t steps[] = {0,      1,      31,        32,         -31ULL,
+                                     -32ULL, 0x7ffe, 0x7fff,    -0x8000ULL, -0x8001ULL,
+                                     0xfffe, 0xffff, INT32_MAX, 1ULL << 31, 1ULL << 32};
     uint64_t seed = (uint64_t)_i;
     struct tlog_record record = {0};
     for (size_t index = 0; index < TLOG_BLOCK_RECORDS; index++) {
+        record.kind = (uint8_t)(next_random(&seed) % 2);
         record.slot = (uint16_t)(next_random(&seed) % (1U << 3 * _i));
         record.arg += (uint32_t)steps[next_random(&seed) % 6];
         record.time += steps[next_random(&seed) % (sizeof steps / sizeof *steps)];
         records[index] = record;
     }
-    size_t size = tlog_log_block_pack(block, records, TLOG_BLOCK_RECORDS, 0);
-    ck_assert_uint_le(size, sizeof *block + sizeof records);
-    ck_assert_uint_eq(tlog_log_block_unpack(block, block->header.words, unpacked),
-                      TLOG_BLOCK_RECORDS);
-    ck_assert(memcmp(records, unpacked, sizeof records) == 0);
-    free(block);
+    ck_assert_uint_le(assert_unpacks(records), sizeof(struct tlog_log_block) + sizeof records);
 }
 
 START_TEST(refuses_what_is_no_log)
@@ -220,7 +261,7 @@ START_TEST(refuses_what_is_no_log)
     EXPECT_PROBLEM("belongs to thread 0 of rank 4");
     patch("raw/0-0.log", offsetof(struct tlog_log_header, version), 9);
     read_numbered(TLOG_WHOLE_LOG);
-    EXPECT_PROBLEM("has format version 9, but this tlog reads 1 to 2");
+    EXPECT_PROBLEM("has format version 9, but this tlog reads 1 to 3");
 }
 
 START_TEST(checks_rank_files)
@@ -251,6 +292,8 @@ int main(void)
     tcase_add_test(tests, notices_any_changed_byte_of_a_block);
     tcase_add_test(tests, a_tight_loop_takes_two_bytes_a_record);
     tcase_add_test(tests, tags_and_sizes_in_no_order_take_a_word_a_record);
+    tcase_add_test(tests, calls_in_no_order_take_a_word_a_record);
+    tcase_add_loop_test(tests, a_disturbed_loop_loses_nothing, 0, 6);
     tcase_add_loop_test(tests, packing_loses_nothing, 0, 5);
     tcase_add_test(tests, refuses_what_is_no_log);
     tcase_add_test(tests, checks_rank_files);

@@ -80,6 +80,65 @@ static void changing(void)
     MPI_Comm_free(&step.comm);
 }
 
+/* Arrays of requests at any address, which are mostly filled in order, but not always. */
+static void arrays(void)
+{
+    enum { ROUNDS = 700, PAIRS = 4, ROOM = 8 };
+    static MPI_Request all[128];
+    for (int round = 0; round < ROUNDS; round++) {
+        MPI_Request *requests = &all[choose(128 - 2 * PAIRS)];
+        int repeats = choose(4) == 0 ? 3 : 1, is_interleaved = choose(5) == 0;
+        int tag = choose(1000), odd = choose(3 * PAIRS), oddity = choose(3);
+        for (int index = 0; index < 2 * PAIRS; index++) {
+            int place = is_interleaved ? index / 2 + index % 2 * PAIRS : index,
+                pair = place % PAIRS;
+            int bytes = pair == odd && oddity == 0 ? 3 : ROOM;
+            int source = pair == odd && oddity == 1 ? MPI_ANY_SOURCE : 0;
+            if (pair == odd && oddity == 2 && repeats == 1)
+                requests[place] = MPI_REQUEST_NULL;
+            else if (place < PAIRS)
+                (repeats > 1 ? MPI_Recv_init : MPI_Irecv)(&out[pair * ROOM], ROOM, MPI_BYTE, source,
+                                                          tag + pair, WORLD, &requests[place]);
+            else
+                (repeats > 1 ? MPI_Send_init : MPI_Isend)(in, bytes, MPI_BYTE, 0, tag + pair, WORLD,
+                                                          &requests[place]);
+        }
+        for (int repeat = 0; repeat < repeats; repeat++) {
+            if (repeats > 1)
+                MPI_Startall(2 * PAIRS, requests);
+            MPI_Status statuses[2 * PAIRS];
+            MPI_Waitall(2 * PAIRS, requests, statuses);
+            for (int pair = 0, bytes; pair < PAIRS; pair++) {
+                MPI_Get_count(&statuses[pair], MPI_BYTE, &bytes);
+                if (bytes > 0)
+                    printf("%d:%d ", statuses[pair].MPI_TAG, bytes);
+            }
+            printf("\n");
+        }
+        for (int index = 0; repeats > 1 && index < 2 * PAIRS; index++)
+            MPI_Request_free(&requests[index]);
+    }
+}
+
+static void two_types(void)
+{
+    MPI_Datatype types[3] = {MPI_INT};
+    for (int index = 1; index < 3; index++) {
+        MPI_Type_vector(4, 1, 1 + index, MPI_BYTE, &types[index]);
+        MPI_Type_commit(&types[index]);
+    }
+    for (int index = 0; index < 360; index++) {
+        int count = 1 + index % 5, offset = 0;
+        MPI_Request request;
+        MPI_Sendrecv(in, count, types[index / 2 % 3], 0, index, out, 5, types[index / 6 % 3], 0,
+                     index, WORLD, MPI_STATUS_IGNORE);
+        count = 1 + index / 100;
+        MPI_Ialltoallv(in, &count, &offset, types[1], out, &count, &offset, MPI_INT, WORLD,
+                       &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+}
+
 static void asked_first(void)
 {
     for (int index = 0; index < 5; index++) {
@@ -102,7 +161,8 @@ static void paused(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {SCENARIO(changing), SCENARIO(asked_first),
+    static const struct scenario scenarios[] = {SCENARIO(changing), SCENARIO(arrays),
+                                                SCENARIO(two_types), SCENARIO(asked_first),
                                                 SCENARIO(paused)};
     return argc == 2 ? RUN(scenarios, MPI_THREAD_SINGLE) : 2;
 }

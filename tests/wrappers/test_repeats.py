@@ -1,6 +1,7 @@
 """Calls from one site, whose slot in the log holds the arguments of the call before."""
 
 import pytest
+from otf2_calls import kind
 
 
 @pytest.mark.parametrize("clock", ["auto", "monotonic"])
@@ -28,6 +29,28 @@ def test_each_call_from_one_site_has_its_own_arguments(scenario, clock):
     assert broadcasts == [(1, 0, size) if root else (0, size, 0) for size, _, _, root in steps]
     gathers = traffic(call.only("MpiCollectiveEnd") for call in archive.named("MPI_Gather", 0))
     assert gathers == [(root, size, 0 if root else 2 * size) for size, _, _, root in steps]
+
+
+def test_each_array_of_requests_ends_as_its_statuses_say(scenario):
+    archive = scenario("repeats.c", "arrays", 1, settings={"TLOG_REFERENCE": "off"})
+    archive.assert_whole()
+    lines = archive.stdout.splitlines()[:-1]
+    for wait, line in zip(archive.named("MPI_Waitall"), lines, strict=True):
+        receives = [event for event in wait.events if kind(event) == "MpiIrecv"]
+        assert [f"{one.msg_tag}:{one.msg_length}" for one in receives] == line.split()
+        assert len(wait.events) == 2 * len(receives)
+    assert len(archive.of_kind("MpiIsend")) > 4096
+
+
+def test_two_derived_types_and_arrays_of_counts_take_the_fast_path(scenario, product, folder):
+    archive = scenario("repeats.c", "two_types", 1)
+    archive.assert_whole()
+    sent = [event.msg_length for event in archive.of_kind("MpiSend")]
+    assert sent == [4 * (1 + index % 5) for index in range(360)]
+    ends = archive.of_kind("NonBlockingCollectiveComplete")
+    assert [event.size_sent for event in ends] == [4 * (1 + index // 100) for index in range(360)]
+    # The first call with each of the six pairs of different types.
+    assert product.report(folder)["tracer"]["slow_calls"] == 6
 
 
 def test_a_request_that_was_seen_complete_does_not_complete_again(scenario):
