@@ -19,7 +19,15 @@ from pathlib import Path
 from statistics import median
 from subprocess import PIPE
 
-from overhead import TIME_LIMIT_S, Bench, compile_source, print_heading, print_row, ratio
+from overhead import (
+    FLOOR_LIBRARY,
+    TIME_LIMIT_S,
+    Bench,
+    compile_source,
+    print_heading,
+    print_row,
+    ratio,
+)
 
 COMPILERS = {"libgomp": "gcc", "libomp": "clang"}
 BOUND = 4
@@ -113,7 +121,7 @@ def main() -> int:
         scratch = Path(folder).resolve()
         bench = Bench(options.prefix.resolve() / "bin" / "tlog", scratch, [], options.rounds)
         compile_source("calls.c", scratch / "calls", "-ldl", "-Wno-stringop-overflow")
-        compile_source("floor.c", scratch / "floor.so", "-shared", "-fPIC")
+        compile_source("floor.c", scratch / FLOOR_LIBRARY, "-shared", "-fPIC")
         compile_source("floor_tool.c", scratch / "floor_tool.so", "-shared", "-fPIC")
         for runtime in options.runtimes:
             os.environ.update(MPICH_CC=COMPILERS[runtime], OMPI_CC=COMPILERS[runtime])

@@ -43,6 +43,8 @@ FORTRAN = ("mpif", "module", "f08")
 JOBS = ("allreduce", "iallreduce", "halo", "test", "pingpong")
 TABLES = ["calls", "waitany", "instructions", "jobs", "sizes"]
 NOT_RUN = ["not run", ""]
+# Under any other name it is a profiling library, whose PMPI calls tlog traces.
+FLOOR_LIBRARY = "tlog-floor.so"
 TIME_LIMIT_S = 300
 
 
@@ -82,7 +84,7 @@ class Bench:
         self, tool: str, loop: str, calls: int, *, turns: bool = False, raw: bool = False
     ) -> Sample:
         command = self.command(tool, loop, calls, raw=raw)
-        command += [str(self.scratch / "floor.so")] if turns else []
+        command += [str(self.scratch / FLOOR_LIBRARY)] if turns else []
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             start = time.perf_counter()
             done = subprocess.run(
@@ -236,7 +238,7 @@ def main() -> None:
         scratch = Path(folder).resolve()
         bench = Bench(options.prefix.resolve() / "bin" / "tlog", scratch, tracers, options.rounds)
         compile_source("calls.c", scratch / "calls", "-ldl", "-Wno-stringop-overflow")
-        compile_source("floor.c", scratch / "floor.so", "-shared", "-fPIC")
+        compile_source("floor.c", scratch / FLOOR_LIBRARY, "-shared", "-fPIC")
         for binding in set(FORTRAN) & set(options.loops):
             library = scratch / f"{binding}.so"
             compile_source("allreduce.F90", library, "-shared", "-fPIC", f"-D{binding.upper()}")
