@@ -44,8 +44,9 @@ uint32_t symbols_add_binary(struct symbols *symbols, const struct tlog_module_de
 /* `address` is a return address, less the binary's bias. NULL without memory. */
 const struct place *symbols_find(struct symbols *symbols, uint32_t binary, uint64_t address);
 
-/* These two are for one thread alone.
- * Returns the id of its entry in `places`, or NO_ID without memory. It looks nothing up. */
+/* The next two take no lock. */
+
+/* Returns the id of its entry in `places`, or NO_ID without memory. It looks nothing up. */
 uint32_t symbols_add_address(struct symbols *symbols, uint32_t binary, uint64_t address);
 /* A copy that lasts until symbols_free. */
 const char *symbols_keep(struct symbols *symbols, const char *text);

@@ -12,6 +12,10 @@
  * or for longer if something disturbs its times. */
 #define ENOUGH_NS 10000000
 #define ENOUGH_IF_DISTURBED_NS 50000000
+/* An exchange of this length is steady enough for a few repetitions, if time is short. */
+#define LONG_EXCHANGE_NS 5000000
+#define FEW_REPETITIONS 3
+#define TIMING_NOISE_NS 20000
 #define NS_TO_WRITE_A_BYTE 2 /* page faults included */
 
 struct round {
@@ -22,7 +26,7 @@ struct round {
 };
 
 /* A rank's vote before a repetition. The highest wins. Higher still are STOP + an outcome. */
-enum vote { HAS_ENOUGH, GO_ON, NO_MORE, STOP };
+enum vote { HAS_ENOUGH, GO_ON, NO_MORE, NO_SECOND_SERIES, STOP };
 
 static enum tlog_reference_outcome agree(enum tlog_reference_outcome outcome)
 {
@@ -162,6 +166,15 @@ static uint64_t tenth_percentile(uint64_t *times, unsigned count)
     return times[(count - 1) / 10];
 }
 
+static int vote_without_time(uint64_t *times, unsigned done, uint64_t each)
+{
+    if (done < FEW_REPETITIONS || each < LONG_EXCHANGE_NS)
+        return STOP + TLOG_REFERENCE_NO_TIME;
+    uint64_t fastest = tenth_percentile(times, done);
+    bool is_steady = times[1] - fastest <= fastest / 10 + TIMING_NOISE_NS;
+    return is_steady ? NO_SECOND_SERIES : STOP + TLOG_REFERENCE_NO_TIME;
+}
+
 /* Leaves time for as many repetitions again, which follow without barriers. */
 static int vote(const struct round *round, uint64_t *times, unsigned done, uint64_t began)
 {
@@ -169,12 +182,12 @@ static int vote(const struct round *round, uint64_t *times, unsigned done, uint6
     uint64_t each = done ? (now - began) / done : 0;
     if (done < TLOG_LEAST_REPETITIONS) {
         /* The first repetitions are slow, so their time predicts only the next one. */
-        uint64_t to_come = done < 3 ? 1 : 2 * TLOG_LEAST_REPETITIONS - done;
-        return now + to_come * each > round->limits->deadline ? STOP + TLOG_REFERENCE_NO_TIME
+        uint64_t to_come = done < FEW_REPETITIONS ? 1 : 2 * TLOG_LEAST_REPETITIONS - done;
+        return now + to_come * each > round->limits->deadline ? vote_without_time(times, done, each)
                                                               : GO_ON;
     }
     if (done == TLOG_LEAST_REPETITIONS && now + done * each > round->limits->deadline)
-        return STOP + TLOG_REFERENCE_NO_TIME;
+        return vote_without_time(times, done, each);
     if (done == TLOG_MOST_REPETITIONS || now + (done + 2) * each > round->limits->deadline)
         return NO_MORE;
     if (now - began < ENOUGH_NS)
@@ -202,9 +215,10 @@ static enum tlog_reference_outcome measure(struct round *round, uint64_t *refere
     uint64_t began = tlog_clock_monotonic();
     unsigned done = 0;
     bool succeeded = true;
+    int result;
     for (;; done++) {
-        int result = count_votes(round, succeeded ? vote(round, times, done, began)
-                                                  : STOP + TLOG_REFERENCE_FAILED);
+        result = count_votes(round, succeeded ? vote(round, times, done, began)
+                                              : STOP + TLOG_REFERENCE_FAILED);
         if (result >= STOP)
             return (enum tlog_reference_outcome)(result - STOP);
         if (result != GO_ON)
@@ -212,7 +226,7 @@ static enum tlog_reference_outcome measure(struct round *round, uint64_t *refere
         succeeded = repeat(round, &times[done]);
     }
     uint64_t with_barriers = tenth_percentile(times, done);
-    for (unsigned i = 0; i < done; i++)
+    for (unsigned i = 0; i < done && result != NO_SECOND_SERIES; i++)
         succeeded &= repeat(round, &times[i]);
     uint64_t without = tenth_percentile(times, done);
     *reference = with_barriers < without ? with_barriers : without;
