@@ -76,6 +76,7 @@ include tests/analysis/fragment.am
 include tests/overlap/fragment.am
 include tests/cli/fragment.am
 include tests/hosts/fragment.am
+include tests/mpis/fragment.am
 include tests/names/fragment.am
 include tests/scale/fragment.am
 include tests/iterations/fragment.am

@@ -12,7 +12,7 @@ def outcomes(folder: Path) -> list[bool]:
             words = line.split()
             if words[:1] == [":test-result:"] and words[1] not in ("SKIP", "XFAIL"):
                 found.append(words[1] == "PASS")
-    for pytest in folder.glob("pytest.xml"):
+    for pytest in folder.glob("pytest*.xml"):
         for case in ElementTree.parse(pytest).iter("testcase"):
             tags = {child.tag for child in case}
             if tags & {"failure", "error"}:

@@ -1,12 +1,15 @@
 // tlog run: becomes the program, with the tracer preloaded.
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "cli/untraceable.h"
+#include "wrappers/launcher.h"
 
 #include <fmt/core.h>
 
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <filesystem>
 #include <unistd.h>
 
@@ -78,7 +81,7 @@ std::string preload_name(const fs::path &library)
     return library.filename();
 }
 
-// The tracer must precede a preloaded MPI library, and a sanitizer's runtime must precede all.
+// A sanitizer's runtime must precede all.
 void preload(const std::string &library)
 {
     std::string before, after;
@@ -95,6 +98,10 @@ void preload(const std::string &library)
         begin = end + 1;
     }
     setenv("LD_PRELOAD", (before + library + after).c_str(), 1);
+    // libtlog.so gives the same default, but a program may have defaults of its own.
+    const std::string options = environment("ASAN_OPTIONS");
+    if (options.find("verify_asan_link_order") == options.npos)
+        setenv("ASAN_OPTIONS", ("verify_asan_link_order=0:" + options).c_str(), 1);
 }
 
 int run(const Arguments &arguments)
@@ -113,6 +120,9 @@ int run(const Arguments &arguments)
     preload(preload_name(find_library()));
 
     const char *program = arguments.program[0];
+    if (const std::string why = why_untraceable(program); !why.empty() && tlog_is_first_rank())
+        tell(fmt::format("{} itself will not be traced: {}", program, why));
+    setenv(TLOG_RUN_VARIABLE, fmt::format("{} {}", getpid(), std::time(nullptr)).c_str(), 1);
     execvp(program, arguments.program);
     const int reason = errno;
     const bool is_here = reason == ENOENT && !std::strchr(program, '/') && !access(program, X_OK);

@@ -33,14 +33,15 @@ def cluster(product, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def mpi4py(product):
-    """Settings for the wheel, which serves every ABI. Debian's is for Open MPI alone."""
+    """Settings for the wheel, which serves MPICH and Open MPI. Debian's is for Open MPI alone."""
     library = product.mpi_library()
-    kinds = {"libmpi.so.40": "openmpi", "libmpi_abi.so.1": "mpiabi"}
+    if library.name.startswith("libmpi_abi"):
+        pytest.skip("mpi4py has no wheel for the standard ABI")
     is_renamed = library.name == "libmpich.so.12"
     folder = fetch.once("mpi4py-library", programs.link_mpich) if is_renamed else library.parent
     return {
         "PYTHONPATH": fetch.python_package("mpi4py", programs.MPI4PY_VERSION),
-        "MPI4PY_MPIABI": kinds.get(library.name, "mpich"),
+        "MPI4PY_MPIABI": "openmpi" if library.name == "libmpi.so.40" else "mpich",
         "LD_LIBRARY_PATH": folder,
     }
 

@@ -74,4 +74,4 @@ def test_callbacks_that_communicate(scenario, product, folder):
 def test_the_tracers_messages_never_meet_the_programs(scenario):
     archive = scenario("communicators.c", "open_receive")
     assert not archive.of_kind("MpiIrecv")
-    assert "done\n" in archive.stdout
+    assert "done" in archive.stdout

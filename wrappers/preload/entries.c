@@ -24,7 +24,8 @@ __attribute__((noinline)) static tlog_any_function *bind(struct tlog_entry *entr
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define JUMP(target, parameters, arguments) return ((int(*) parameters)(target))arguments
-#define TARGET(index, field) __atomic_load_n(&tlog_entries[index].field, __ATOMIC_ACQUIRE)
+/* Relaxed, like the loader's own slots. Any stronger order has GCC copy all arguments. */
+#define TARGET(index, field) __atomic_load_n(&tlog_entries[index].field, __ATOMIC_RELAXED)
 #define DEFINE(index, name, parameters, arguments)                                                 \
     static int first_##name parameters                                                             \
     {                                                                                              \

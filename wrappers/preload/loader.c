@@ -3,6 +3,7 @@
 #include "config.h"
 #include "libtrace/record/shield.h"
 #include "wrappers/abis.h"
+#include "wrappers/launcher.h"
 #include "wrappers/preload/mpi_library.h"
 #include "wrappers/preload/new_libraries.h"
 #include "wrappers/preload/ompt.h"
@@ -20,6 +21,7 @@
 enum { NO_SUCH_FUNCTION = 15 };
 
 static const struct tlog_tracer *tracer;
+static bool has_seen_mpi_start;
 static char module_folder[PATH_MAX + sizeof PACKAGE];
 
 /* Now, as our name may be relative to a folder that the program is about to leave. */
@@ -37,25 +39,7 @@ __attribute__((constructor)) static void find_module_folder(void)
     errno = saved_errno;
 }
 
-const char *tlog_launcher_rank(void)
-{
-    static const char *const names[] = {"PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK",
-                                        "SLURM_PROCID"};
-    for (size_t index = 0; index < sizeof names / sizeof *names; index++) {
-        const char *rank = getenv(names[index]);
-        if (rank)
-            return rank;
-    }
-    return NULL;
-}
-
-static bool speaks_for_the_job(void)
-{
-    const char *rank = tlog_launcher_rank();
-    return !rank || strcmp(rank, "0") == 0;
-}
-
-#define SAY_ONCE_A_JOB(...) (speaks_for_the_job() ? tlog_say(__VA_ARGS__) : (void)0)
+#define SAY_ONCE_A_JOB(...) (tlog_is_first_rank() ? tlog_say(__VA_ARGS__) : (void)0)
 
 static const struct tlog_tracer *open_tracer(const char *library, const char *abi)
 {
@@ -110,6 +94,11 @@ const struct tlog_tracer *tlog_load_tracer(void)
     return tlog_loaded_tracer();
 }
 
+bool tlog_has_seen_mpi_start(void)
+{
+    return __atomic_load_n(&has_seen_mpi_start, __ATOMIC_RELAXED);
+}
+
 static int missing_function(void)
 {
     tlog_say("the program called an MPI function that its MPI library does not have");
@@ -119,6 +108,8 @@ static int missing_function(void)
 tlog_any_function *tlog_find_target(const struct tlog_entry *entry)
 {
     const char *name = tlog_entry_name(entry);
+    if (strncmp(name, "MPI_Init", strlen("MPI_Init")) == 0 || strcmp(name, "MPI_Session_init") == 0)
+        __atomic_store_n(&has_seen_mpi_start, true, __ATOMIC_RELAXED);
     const struct tlog_tracer *loaded = tlog_load_tracer();
     if (!entry->real) {
         tlog_any_function *other = tlog_find_function(name);

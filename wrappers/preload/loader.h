@@ -10,7 +10,6 @@ tlog_any_function *tlog_find_target(const struct tlog_entry *entry);
 const struct tlog_tracer *tlog_load_tracer(void);
 /* NULL until it has been loaded. */
 const struct tlog_tracer *tlog_loaded_tracer(void);
-/* Without MPI there is no rank to ask for, but launchers leave one in the environment. */
-const char *tlog_launcher_rank(void);
+bool tlog_has_seen_mpi_start(void);
 
 #endif

@@ -1,6 +1,7 @@
 #include "wrappers/preload/ompt.h"
 
 #include "libtrace/record/settings.h"
+#include "wrappers/launcher.h"
 #include "wrappers/preload/loader.h"
 #include "wrappers/preload/objects.h"
 
