@@ -22,6 +22,7 @@ static struct {
     tlog_anchor *anchor;
     uint64_t entered;
     uint64_t position; /* in the log, which tells whether a callback has recorded anything since */
+    bool is_over;
 } finalize;
 
 static bool has_said_where;
@@ -139,7 +140,8 @@ static void finish_job(void *is_in_finalize)
         tlog_leave_late();
     report_misuses();
 
-    if (tlog_job.is_together) {
+    /* An open session may go on communicating, and afterwards the ranks cannot meet again. */
+    if (tlog_job.is_together && !tlog_job_max(tlog_job.has_session)) {
         tlog_run_finish();
         write_archive();
     } else if (!tlog_job.has_session) {
@@ -152,33 +154,42 @@ static void finish_job(void *is_in_finalize)
     tlog_start_end_world();
 }
 
-static int finish_world(MPI_Comm comm, int keyval, void *value, void *state)
+void tlog_finish_world(void)
 {
-    (void)comm, (void)keyval, (void)value, (void)state;
+    if (!tlog_job.has_world)
+        return;
     struct tlog_shield shield;
     tlog_shield_raise(&shield);
     bool entered = enter_finalize();
     tlog_on_large_stack(finish_job, &entered);
+    finalize.is_over = true;
     tlog_shield_lower(&shield);
+}
+
+static int on_finalize(MPI_Comm comm, int keyval, void *value, void *state)
+{
+    (void)comm, (void)keyval, (void)value, (void)state;
+    tlog_finish_world();
     return MPI_SUCCESS;
 }
 
 void tlog_finish_arrange(void)
 {
     int keyval = MPI_KEYVAL_INVALID;
-    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish_world, &keyval, NULL);
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &keyval, NULL);
     PMPI_Comm_set_attr(MPI_COMM_SELF, keyval, NULL);
     PMPI_Comm_free_keyval(&keyval);
 }
 
-/* While MPI is still up, nothing can be closed: a later destructor may go on using it. */
+/* While MPI is still up, nothing can be closed: a later destructor may go on using it. But a
+ * session that has outlived MPI_Finalize until now has been forgotten. */
 __attribute__((destructor)) static void finish_process(void)
 {
     if (tlog_job.pid != 0 && tlog_job.pid != getpid())
         return;
     struct tlog_shield shield;
     tlog_shield_raise(&shield);
-    bool mpi_is_down = !tlog_job.has_world && !tlog_job.has_session;
+    bool mpi_is_down = !tlog_job.has_world && (!tlog_job.has_session || finalize.is_over);
     if (mpi_is_down && tlog_job.has_folder && !tlog_run.facts.finished)
         finish_alone();
     for (enum tlog_misuse kind = 0; kind < TLOG_MISUSES; kind++) {

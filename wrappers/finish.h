@@ -10,5 +10,7 @@ void tlog_finish_arrange(void);
 void tlog_finish_expect(uint16_t function, tlog_anchor *anchor);
 /* Says the words, the folder, and how to open it. */
 void tlog_finish_say_where(const char *words);
+/* Collective. The work of that callback, if it has not been done. */
+void tlog_finish_world(void);
 
 #endif

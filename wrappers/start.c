@@ -194,11 +194,14 @@ void tlog_start_clocks(void)
 
 void tlog_start_with_sessions(MPI_Group world)
 {
+    bool is_first = !tlog_job.has_session;
     session_group = world;
     tlog_job.has_session = world != MPI_GROUP_NULL;
     if (!tlog_threads_compete)
         tlog_threads_compete = true;
     choose_world_group();
+    if (is_first && tlog_run.facts.finished && tlog_job.speaks)
+        tlog_say("a session has started after MPI_Finalize, and is not in the trace");
     if (tlog_run_state() != TLOG_IDLE)
         return;
     struct tlog_shield shield;

@@ -1,5 +1,6 @@
 #include "libtrace/record/thread.h"
 
+#include "libtrace/record/large_stack.h"
 #include "libtrace/record/openmp.h"
 #include "libtrace/record/paths.h"
 #include "libtrace/record/sample_log.h"
@@ -150,6 +151,13 @@ static int attach(uint32_t number)
     return 0;
 }
 
+static void attach_or_stop(void *number)
+{
+    int error = attach(*(uint32_t *)number);
+    if (error)
+        tlog_run_stop(TLOG_STOP_WRITE_FAILED, error);
+}
+
 int tlog_threads_start(void)
 {
     int error = pthread_key_create(&exit_key, vacate);
@@ -200,11 +208,9 @@ struct tlog_thread *tlog_thread_current_as(uint32_t number)
     if (tlog_self == &stand_in) {
         struct tlog_shield shield;
         tlog_shield_raise(&shield);
-        int error = attach(number);
-        if (error)
-            tlog_run_stop(TLOG_STOP_WRITE_FAILED, error);
+        tlog_on_large_stack(attach_or_stop, &number);
         tlog_shield_lower(&shield);
-        if (error)
+        if (tlog_self == &stand_in)
             return NULL;
     }
     struct tlog_thread *thread = tlog_self;

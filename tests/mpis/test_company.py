@@ -61,6 +61,13 @@ def test_a_worker_with_a_small_stack(product, tmp_path, arguments):
     assert functions["MPI_Waitall"]["calls"] == 30001
 
 
+def test_a_worker_with_a_small_stack_can_stop_the_recording(product, tmp_path):
+    program = product.build("tests/mpis/small_stack.c")
+    done = product.trace(tmp_path / "run", 1, [program, "own"], settings={"TLOG_MAX_SIZE": "10K"})
+    assert "stops recording" in done.stderr
+    assert done.stdout == ""
+
+
 def test_no_function_of_mpi_is_imported_weakly_where_there_is_no_mpi(product, tmp_path):
     run(["cc", "-fPIE", "-pie", HERE / "optional.c", "-o", tmp_path / "program", "-ldl"])
     lines = run([tmp_path / "program"], env={"LD_PRELOAD": product.library}).stdout.splitlines()

@@ -53,6 +53,9 @@ int tlog_init_thread(uint16_t function, tlog_anchor *anchor, int *argc, char ***
 int tlog_finalize_world(uint16_t function, tlog_anchor *anchor)
 {
     tlog_finish_expect(function, anchor);
+    /* MPICH would put its callbacks off until the last session ends. */
+    if (tlog_job.has_session)
+        tlog_finish_world();
     return PMPI_Finalize();
 }
 
