@@ -1,6 +1,7 @@
 # What the analysis library and the tlog command need. Sets have_tools.
 AC_DEFUN([TLOG_CHECK_TOOLS], [
 TLOG_REQUIRE([FMT], [fmt >= 8], [the fmt library], [libfmt-dev])
+TLOG_REQUIRE([XXHASH], [libxxhash >= 0.8], [xxHash], [libxxhash-dev])
 TLOG_REQUIRE([CLI11], [CLI11], [CLI11], [libcli11-dev])
 TLOG_REQUIRE([JSON], [nlohmann_json], [nlohmann/json], [nlohmann-json3-dev])
 have_tools=yes

@@ -10,7 +10,7 @@ JOBS=${JOBS:-$(nproc)}
 BUILD_PACKAGES=(
     autoconf automake libtool pkg-config make gcc g++ ccache python3
     mpich libmpich-dev libotf2-trace-dev libdw-dev libunwind-dev
-    libfmt-dev libcli11-dev nlohmann-json3-dev libfftw3-dev
+    libfmt-dev libxxhash-dev libcli11-dev nlohmann-json3-dev libfftw3-dev
     qt6-base-dev qt6-base-dev-tools qt6-svg-dev qt6-qpa-plugins libgl-dev fonts-dejavu-core
 )
 TEST_PACKAGES=(

@@ -1,16 +1,20 @@
 // Turns values into bytes and back, for the same build of tlog on the same kind of machine.
 //
 // It takes what can be copied as bytes, strings, vectors, arrays, maps, pairs, optionals, and plain
-// structs of those. Any other class lists its members:
+// structs of those. A shared pointer to a constant that has a default constructor is followed, and
+// stays shared; any other is left out. Any other class lists its members:
 //
 //     template <class Archive>
 //     void serialize(Archive &archive) { archive(first_, second_); }
 #pragma once
 
 #include "analysis/base/fields.h"
+#include "analysis/base/store_place.h"
 
 #include <cstdint>
 #include <cstring>
+#include <map>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -19,8 +23,6 @@
 namespace tlog
 {
 
-class Store;
-
 template <bool is_reader>
 class Archive
 {
@@ -28,7 +30,9 @@ public:
     static constexpr bool reads = is_reader;
 
     std::conditional_t<reads, std::string_view, std::string> buffer; // what is left, or written
-    Store *store = nullptr; // in which the columns that are read lie
+    Store *store = nullptr; // in which columns lie; without one, their items are packed too
+    std::map<const void *, std::uint64_t> numbers{};               // of the shared values written
+    std::map<std::uint64_t, std::shared_ptr<const void>> shared{}; // and of those read
 
     void bytes(void *data, std::size_t size)
     {
@@ -41,6 +45,14 @@ public:
         } else {
             buffer.append(static_cast<const char *>(data), size);
         }
+    }
+
+    // Writes where in the store the data lies, or reads that and returns the address.
+    void *stored(void *data, std::size_t size)
+    {
+        StorePlace place = reads ? StorePlace() : place_in(*store, data, size);
+        bytes(&place, sizeof place);
+        return reads ? find_in(*store, place, size) : data;
     }
 
     // Writes `size`, or reads one. It is that of a list, whose items take at least a byte each.
@@ -79,6 +91,8 @@ private:
                 value = is_there ? T(std::in_place) : T();
             if (value)
                 one(*value);
+        } else if constexpr (requires { typename T::weak_type; }) {
+            pointer(value);
         } else if constexpr (requires { typename T::mapped_type; }) {
             map(value);
         } else if constexpr (requires { value.data() + value.size(); }) {
@@ -87,6 +101,27 @@ private:
             (*this)(value.first, value.second);
         } else {
             visit_fields(value, *this);
+        }
+    }
+
+    template <class T>
+    void pointer(std::shared_ptr<T> &value)
+    {
+        if constexpr (std::is_const_v<T>) {
+            if constexpr (std::is_default_constructible_v<T>) {
+                const auto [entry, is_new] = numbers.try_emplace(value.get(), numbers.size() + 1);
+                std::uint64_t number = value ? entry->second : 0;
+                one(number);
+                if (reads && number != 0 && !shared.contains(number)) {
+                    auto made = std::make_shared<std::remove_const_t<T>>();
+                    one(*made);
+                    shared[number] = std::move(made);
+                }
+                if (reads)
+                    value = number != 0 ? std::static_pointer_cast<T>(shared[number]) : nullptr;
+                else if (value && is_new)
+                    (*this)(*value);
+            }
         }
     }
 
@@ -121,9 +156,9 @@ private:
 };
 
 template <class T>
-std::string pack(const T &value)
+std::string pack(const T &value, Store *store = nullptr)
 {
-    Archive<false> archive;
+    Archive<false> archive{{}, store};
     archive(value);
     return std::move(archive.buffer);
 }

@@ -34,7 +34,7 @@ std::vector<Stay> sampled_stays(const Trace &trace, ThreadId id)
 // `frames` has the frame of each of the thread's regions.
 std::vector<Stay> region_stays(const Trace &trace, ThreadId id, const std::vector<FrameId> &frames)
 {
-    const std::vector<Region> &regions = trace.threads[id].regions;
+    const Column<Region> &regions = trace.threads[id].regions;
     std::vector<Stay> stays;
     std::vector<std::size_t> open;
     std::size_t next = 0;

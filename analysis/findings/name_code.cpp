@@ -332,7 +332,7 @@ private:
     {
         if (finding_.worst_thread == none)
             return "";
-        const std::vector<Sample> &samples = trace_.threads[finding_.worst_thread].samples;
+        const Column<Sample> &samples = trace_.threads[finding_.worst_thread].samples;
         for (auto sample =
                  std::ranges::lower_bound(samples, finding_.worst.begin, {}, &Sample::time);
              sample != samples.end() && sample->time < finding_.worst.end; ++sample) {

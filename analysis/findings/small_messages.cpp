@@ -84,7 +84,7 @@ void find_bursts(const Inquiry &inquiry, ThreadId id, BurstTable &table)
 {
     const Trace &trace = inquiry.trace;
     const Thread &thread = trace.threads[id];
-    const std::vector<Operation> &operations = trace.ranks[thread.rank].operations;
+    const Column<Operation> &operations = trace.ranks[thread.rank].operations;
     const Windows windows(trace, inquiry.selection, id);
     if (windows.intervals().empty())
         return;

@@ -181,7 +181,7 @@ void Diagnosis::find_collective_mismatches()
 // The latest operation of `rank` that has no partner, and would be the need's but for its envelope.
 const Operation *find_near_miss(const Trace &trace, RankId rank, RankId waiter, const Need &need)
 {
-    const std::vector<Operation> &operations = trace.ranks[rank].operations;
+    const Column<Operation> &operations = trace.ranks[rank].operations;
     const auto found =
         std::find_if(operations.rbegin(), operations.rend(), [&](const Operation &other) {
             const bool tags_meet =

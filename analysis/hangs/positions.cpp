@@ -30,7 +30,7 @@ RankList list_of(std::vector<RankId> ranks)
 bool ends_unrecorded(const Trace &trace, const Rank &rank)
 {
     const auto threads = std::span(trace.threads).subspan(rank.first_thread, rank.thread_count);
-    const std::vector<Interlude> &interludes = threads.front().interludes;
+    const Column<Interlude> &interludes = threads.front().interludes;
     return !interludes.empty() && interludes.back().state == State::paused &&
            std::ranges::all_of(threads, [&](const Thread &thread) {
                return thread.span.end < interludes.back().end;
@@ -104,7 +104,7 @@ private:
         Position position = at(call, Activity::polling, calls.enter[first]);
         for (const OperationId operation : operations)
             add_need(position, operation);
-        const std::vector<Probe> &probes = trace_.threads[call.thread].probes;
+        const Column<Probe> &probes = trace_.threads[call.thread].probes;
         if (!probes.empty() && probes.back().call >= first && probes.back().receive == none) {
             const Probe &probe = probes.back();
             position.needs.push_back({none, OperationKind::receive, probe.comm, probe.peer,
@@ -152,8 +152,7 @@ private:
         const CollectiveKind kind = operation.collective;
         if (operation.has(operation_neighborhood)) {
             std::vector<RankId> absent;
-            for (const RankId rank :
-                 trace_.ranks[position.rank].collective_details[operation.tag].in_neighbors)
+            for (const RankId rank : in_neighbors_of(trace_.ranks[position.rank], operation))
                 if (is_absent(rank))
                     absent.push_back(rank);
             need.ranks = list_of(std::move(absent));

@@ -14,7 +14,7 @@ const Sample *last_sample(const Trace &trace, const Position &position)
 {
     if (position.activity != Activity::outside_mpi)
         return nullptr;
-    const std::vector<Sample> &samples = trace.threads[position.thread].samples;
+    const Column<Sample> &samples = trace.threads[position.thread].samples;
     for (auto sample = samples.rbegin(); sample != samples.rend() && sample->time >= position.since;
          ++sample)
         if (sample->frame != none)

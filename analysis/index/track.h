@@ -36,7 +36,7 @@ using Tracks = std::vector<std::shared_ptr<const Track>>;
 
 // The first of some sorted, disjoint intervals that ends after a time.
 template <typename Item>
-std::size_t first_ending_after(const std::vector<Item> &items, Time time)
+std::size_t first_ending_after(const Column<Item> &items, Time time)
 {
     return std::partition_point(items.begin(), items.end(),
                                 [time](const Item &item) { return item.end <= time; }) -

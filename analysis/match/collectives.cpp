@@ -59,7 +59,7 @@ private:
     void for_each_collective(RankId rank, Visit visit)
     {
         const RankChannels &own = channels_[rank];
-        std::vector<Operation> &operations = trace_.ranks[rank].operations;
+        Column<Operation> &operations = trace_.ranks[rank].operations;
         for (std::size_t index = 0; index < operations.size(); ++index) {
             const OperationId id = own.at(index);
             Operation &operation = operations[id];
@@ -75,7 +75,7 @@ private:
         parallel_for(by_rank.size(), [&](std::size_t rank, std::size_t) {
             FlatMap<Channel, std::size_t> known;
             std::vector<Series> &own = by_rank[rank];
-            const std::vector<std::uint64_t> &positions = channels_[rank].positions;
+            const Column<std::uint64_t> &positions = channels_[rank].positions;
             for_each_collective(static_cast<RankId>(rank),
                                 [&](OperationId id, Operation &, const Channel &channel) {
                                     const std::size_t index = known.at(channel, own.size());
@@ -145,7 +145,7 @@ private:
             std::uint64_t position = 0;
         };
         FlatMap<Channel, Cursor> cursors;
-        const std::vector<std::uint64_t> &positions = channels_[rank].positions;
+        const Column<std::uint64_t> &positions = channels_[rank].positions;
         for_each_collective(rank, [&](OperationId id, Operation &operation,
                                       const Channel &channel) {
             Cursor &cursor = cursors.at(channel);

@@ -147,7 +147,7 @@ private:
     const std::vector<RankChannels> &channels_;
     const RankChannels &own_;
     RankId rank_;
-    std::vector<Operation> &receives_;
+    Column<Operation> &receives_;
     Counters &counters_;
     FlatMap<Channel, Queue> queues_;
     std::uint64_t matched_ = 0;

@@ -231,8 +231,8 @@ private:
     // Two threads are in step when one has waited for the other, or both for the same arrival.
     Time last_synchronisation(ThreadId id, const Wait &wait, std::size_t reach, bool &is_cut)
     {
-        const std::vector<Wait> &ours = trace_.threads[id].waits;
-        const std::vector<Wait> &theirs = trace_.threads[wait.cause].waits;
+        const Column<Wait> &ours = trace_.threads[id].waits;
+        const Column<Wait> &theirs = trace_.threads[wait.cause].waits;
         std::size_t &hint = lanes_[wait.cause].wait_hint;
         hint = partition_point_near(theirs, hint,
                                     [&](const Wait &other) { return other.end <= wait.begin; });

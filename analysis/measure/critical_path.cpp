@@ -1,6 +1,5 @@
 #include "analysis/measure/critical_path.h"
 
-#include "analysis/base/trim.h"
 #include "analysis/model/search.h"
 #include "analysis/model/segments.h"
 
@@ -22,7 +21,7 @@ std::vector<PathStep> walk_back(const Trace &trace, ThreadId thread, Interval ra
     // Each wait is followed once at most, so a cycle of waits cannot hold the walk.
     std::vector<std::size_t> unused(trace.threads.size(), SIZE_MAX);
     for (Time now = range.end; now > range.begin;) {
-        const std::vector<Wait> &own = trace.threads[thread].waits;
+        const Column<Wait> &own = trace.threads[thread].waits;
         std::size_t &index = unused[thread];
         index = std::min(index, partition_point_near(own, index, [&](const Wait &wait) {
                              return wait.begin < now;
@@ -38,7 +37,7 @@ std::vector<PathStep> walk_back(const Trace &trace, ThreadId thread, Interval ra
             thread = wait->cause;
     }
     std::ranges::reverse(steps);
-    trim(steps);
+    steps.shrink_to_fit();
     return steps;
 }
 

@@ -1,7 +1,6 @@
 #include "analysis/measure/waits.h"
 
 #include "analysis/base/parallel.h"
-#include "analysis/base/trim.h"
 #include "analysis/match/channels.h"
 #include "analysis/match/clocks.h"
 #include "analysis/model/prefetch.h"
@@ -110,7 +109,7 @@ public:
             offer_absent(open.peer, WaitKind::late_sender);
     }
 
-    void append_to(std::vector<Wait> &waits)
+    void append_to(Column<Wait> &waits)
     {
         if (wait_.end == dawn || (thread_.calls.flags[wait_.call] & call_outside) != 0)
             return;
@@ -185,7 +184,7 @@ private:
             if (!is_root && operation.peer != no_rank)
                 offer_member(collective, members_.of(collective.comm, operation.peer), *kind);
         } else if (kind == WaitKind::neighbor) {
-            for (const RankId neighbor : rank_.collective_details[operation.tag].in_neighbors)
+            for (const RankId neighbor : in_neighbors_of(rank_, operation))
                 offer_member(collective, members_.of(collective.comm, neighbor), *kind);
         } else if (kind == WaitKind::scan || is_between_groups) {
             offer_member(
@@ -227,14 +226,14 @@ void measure_late_arrivals(Trace &trace)
     const std::vector<std::uint32_t> needed = find_needed_members(trace);
     parallel_for(trace.threads.size(), [&](std::size_t id, std::size_t) {
         Thread &thread = trace.threads[id];
-        const std::vector<Operation> &operations = trace.ranks[thread.rank].operations;
+        const Column<Operation> &operations = trace.ranks[thread.rank].operations;
         const auto open_calls = std::ranges::equal_range(
             trace.open_calls, id, {},
             [](const OpenCall &open) -> std::size_t { return open.call.thread; });
         auto open = open_calls.begin();
         auto completion = thread.completions.begin();
         auto probe = thread.probes.begin();
-        std::vector<Wait> waits;
+        Column<Wait> waits;
         waits.reserve(std::min<std::size_t>(thread.calls.size(),
                                             thread.completions.size() + thread.probes.size()) +
                       1);
@@ -257,7 +256,7 @@ void measure_late_arrivals(Trace &trace)
                 latest.add_open(*open);
             latest.append_to(waits);
         }
-        trim(waits);
+        waits.shrink_to_fit();
         thread.waits = std::move(waits);
     });
 }

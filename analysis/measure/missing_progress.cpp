@@ -80,8 +80,7 @@ public:
             return;
         const Collective &collective = trace_.collectives[operation.match];
         if (operation.has(operation_neighborhood)) {
-            for (const RankId neighbor :
-                 trace_.ranks[rank_].collective_details[operation.tag].in_neighbors)
+            for (const RankId neighbor : in_neighbors_of(trace_.ranks[rank_], operation))
                 if (const std::uint32_t member = members_.of(collective.comm, neighbor);
                     member != none)
                     offer(member_of(trace_, collective, member));
@@ -175,12 +174,12 @@ bool far_outlasts(const CallReference &reference, CallRef call, Time length, dou
     return seconds(length - no_progress_threshold) > bytes / no_progress_bytes_per_s;
 }
 
-std::vector<Wait> find_stalls(const Trace &trace, const MemberIndex &members, MemberOrder &order,
-                              const CallReference &reference, ThreadId id)
+Column<Wait> find_stalls(const Trace &trace, const MemberIndex &members, MemberOrder &order,
+                         const CallReference &reference, ThreadId id)
 {
     const Thread &thread = trace.threads[id];
-    const std::vector<Operation> &operations = trace.ranks[thread.rank].operations;
-    std::vector<Wait> stalls;
+    const Column<Operation> &operations = trace.ranks[thread.rank].operations;
+    Column<Wait> stalls;
     auto late = thread.waits.begin();
     for (auto first = thread.completions.begin(), last = first; first != thread.completions.end();
          first = last) {
@@ -215,12 +214,12 @@ void measure_missing_progress(Trace &trace, const CallReference &reference)
 {
     const MemberIndex members(trace);
     MemberOrder order(trace);
-    std::vector<std::vector<Wait>> stalls(trace.threads.size());
+    std::vector<Column<Wait>> stalls(trace.threads.size());
     parallel_for(stalls.size(), [&](std::size_t id, std::size_t) {
         stalls[id] = find_stalls(trace, members, order, reference, static_cast<ThreadId>(id));
     });
     parallel_for(stalls.size(), [&](std::size_t id, std::size_t) {
-        std::vector<Wait> &waits = trace.threads[id].waits;
+        Column<Wait> &waits = trace.threads[id].waits;
         const auto middle = waits.insert(waits.end(), stalls[id].begin(), stalls[id].end());
         std::ranges::inplace_merge(waits, middle, {}, &Wait::end);
     });

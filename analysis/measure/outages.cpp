@@ -96,10 +96,10 @@ void spread(const CoreReading &reading, std::vector<Piece> &pieces)
         spread(loss.length, loss.kind, !loss.in_calls, pieces);
 }
 
-std::vector<Outage> outages_of(const Trace &trace, ThreadId id)
+Column<Outage> outages_of(const Trace &trace, ThreadId id)
 {
     const Thread &thread = trace.threads[id];
-    std::vector<Outage> outages;
+    Column<Outage> outages;
     std::vector<Piece> pieces;
     Segments segments(trace, id, {});
     Time previous = thread.span.begin;
@@ -131,7 +131,7 @@ void add_outages_of_team(Trace &trace, const Rank &rank, Thread &leader)
             workers.push_back(&trace.threads[id]);
     if (workers.empty())
         return;
-    std::vector<Outage> added;
+    Column<Outage> added;
     std::vector<std::size_t> hints(workers.size());
     Time since = leader.span.begin;
     for (const Interlude &idle : leader.interludes) {

@@ -68,9 +68,9 @@ void add_bytes(const Rank &rank, const Operation &operation, RankSummary &summar
 }
 
 // What the first thread of a worker's rank marks outside teams; the worker's computing is in it.
-std::vector<Region> regions_around(const Trace &trace, const Thread &worker)
+Column<Region> regions_around(const Trace &trace, const Thread &worker)
 {
-    std::vector<Region> around;
+    Column<Region> around;
     if (!worker.worker || worker.number == 0)
         return around;
     std::vector<bool> is_own(trace.functions.size());
@@ -130,7 +130,7 @@ class SummaryTally::RegionSweep
 {
 public:
     // Regions that are not the thread's own get only its computing.
-    RegionSweep(SummaryTally &tally, const std::vector<Region> &regions, bool is_own)
+    RegionSweep(SummaryTally &tally, const Column<Region> &regions, bool is_own)
         : tally_(tally), regions_(regions), is_own_(is_own)
     {
     }
@@ -202,7 +202,7 @@ private:
 
     using End = std::pair<Time, FunctionId>;
     SummaryTally &tally_;
-    const std::vector<Region> &regions_;
+    const Column<Region> &regions_;
     bool is_own_;
     std::size_t next_ = 0;
     std::priority_queue<End, std::vector<End>, std::greater<>> open_;
@@ -236,7 +236,7 @@ RankSummary SummaryTally::add_rank(RankId rank)
 void SummaryTally::add_times(ThreadId id, const Windows &windows, RankSummary &summary)
 {
     const Thread &thread = trace_.threads[id];
-    const std::vector<Region> around = regions_around(trace_, thread);
+    const Column<Region> around = regions_around(trace_, thread);
     RegionSweep sweep(*this, thread.regions, true);
     RegionSweep outer_sweep(*this, around, false);
     Segments segments(trace_, id, {});

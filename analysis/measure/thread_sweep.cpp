@@ -147,7 +147,7 @@ void ThreadSweep::gather_team(TeamVisit &visit)
     for (Lane &lane : lanes_) {
         const Thread &thread = trace_.threads[lane.thread];
         if (is_new) {
-            const std::vector<Region> &regions = thread.regions;
+            const Column<Region> &regions = thread.regions;
             std::size_t &next = lane.next_region;
             while (next < regions.size() && regions[next].begin < visit.region->begin)
                 ++next;

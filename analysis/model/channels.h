@@ -36,11 +36,11 @@ struct Skip {
 
 struct RankChannels {
     FlatMap<std::uint64_t, std::uint32_t> numbers; // by OperationId, where it is not 0
-    std::vector<Skip> skips;
+    Column<Skip> skips;
 
     // These come from order_operations(), and are empty where they would say nothing new.
-    std::vector<OperationId> order;         // of starting, for a rank with several threads
-    std::vector<std::uint64_t> positions;   // by OperationId, in its channel, for a rank with skips
+    Column<OperationId> order;              // of starting, for a rank with several threads
+    Column<std::uint64_t> positions;        // by OperationId, in its channel, for a rank with skips
     FlatMap<Channel, std::uint64_t> totals; // with the skipped ones, likewise
 
     OperationId at(std::size_t index) const

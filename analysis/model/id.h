@@ -2,6 +2,8 @@
 // integers freely, but mixing two kinds does not compile.
 #pragma once
 
+#include "analysis/base/column.h"
+
 #include <fmt/core.h>
 
 #include <concepts>
@@ -71,6 +73,17 @@ struct IdVector : std::vector<Item> {
     using std::vector<Item>::operator[];
 
     IdVector() = default;
+    void operator[](OtherId<Index> auto) = delete;
+    void operator[](OtherId<Index> auto) const = delete;
+};
+
+// Likewise.
+template <class Index, class Item>
+struct IdColumn : Column<Item> {
+    using Column<Item>::Column;
+    using Column<Item>::operator[];
+
+    IdColumn() = default;
     void operator[](OtherId<Index> auto) = delete;
     void operator[](OtherId<Index> auto) const = delete;
 };

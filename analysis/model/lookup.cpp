@@ -28,7 +28,7 @@ OperationRange started_by(const Trace &trace, CallRef call)
 std::span<const OperationId> completed_by(const Trace &trace, CallRef call)
 {
     const Thread &thread = trace.threads[call.thread];
-    const std::vector<Operation> &operations = trace.ranks[thread.rank].operations;
+    const Column<Operation> &operations = trace.ranks[thread.rank].operations;
     const auto found = std::ranges::equal_range(thread.completions, call.call, {},
                                                 [&](OperationId id) { return operations[id].end; });
     return {found.begin(), found.end()};

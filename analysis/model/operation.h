@@ -50,7 +50,7 @@ enum OperationFlag : std::uint16_t {
     operation_released = 4,      // freed while active: the true end is unknown
     operation_start_unknown = 8, // not recorded, or while paused: `start` only stands in for it
     operation_end_unknown = 16,  // likewise
-    operation_neighborhood = 32, // a collective with CollectiveDetail::in_neighbors
+    operation_neighborhood = 32, // a collective: see in_neighbors_of()
     operation_wildcard = 64,     // a receive posted for any source or tag
     operation_unmatched = 128,   // its partner should be in the trace, and is not
 };
@@ -77,11 +77,11 @@ struct Operation {
 };
 static_assert(sizeof(Operation) == 40);
 
-// Shared by the collective operations of a rank that agree in it.
+// Shared by many collective operations of a rank that agree in it.
 struct CollectiveDetail {
     std::uint64_t sent = 0;
     std::uint64_t received = 0;
-    std::vector<RankId> in_neighbors; // world ranks
+    std::uint32_t neighborhood = none; // see in_neighbors_of()
 };
 
 // One collective across its ranks: see members_of().

@@ -19,7 +19,7 @@ struct Lost {
 // `hint` is where the last search ended, which makes a walk through the thread O(1) a step.
 inline Lost lost_in(const Thread &thread, Interval period, std::size_t &hint)
 {
-    const std::vector<Outage> &outages = thread.outages;
+    const Column<Outage> &outages = thread.outages;
     hint = partition_point_near(outages, hint,
                                 [&](const Outage &outage) { return outage.end <= period.begin; });
     Lost lost;

@@ -1,15 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
 namespace tlog
 {
 
 // The index of the first item for which `is_before` is false, searched outwards from `hint`.
-template <class Item, class Predicate>
-std::size_t partition_point_near(const std::vector<Item> &items, std::size_t hint,
-                                 Predicate is_before)
+template <class Items, class Predicate>
+std::size_t partition_point_near(const Items &items, std::size_t hint, Predicate is_before)
 {
     std::size_t low = std::min(hint, items.size());
     std::size_t high = low;

@@ -38,7 +38,7 @@ bool Segments::enter_context()
         context_end_ = std::min(context_end_, now < begin ? begin : finish);
         return now >= begin;
     };
-    const std::vector<Interlude> &interludes = thread_.interludes;
+    const Column<Interlude> &interludes = thread_.interludes;
     while (interlude_ < interludes.size() && interludes[interlude_].end <= now)
         ++interlude_;
     context_ = State::computing;

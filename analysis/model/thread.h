@@ -4,7 +4,6 @@
 #include "analysis/model/code.h"
 
 #include <string>
-#include <vector>
 
 namespace tlog
 {
@@ -34,10 +33,10 @@ enum CallFlag : std::uint8_t {
 
 // The MPI calls, as columns of one length. Calls never overlap, so both time columns are sorted.
 struct Calls {
-    IdVector<CallId, Time> enter;
-    IdVector<CallId, Time> leave;
-    IdVector<CallId, PlaceId> place;
-    IdVector<CallId, std::uint8_t> flags; // CallFlag
+    IdColumn<CallId, Time> enter;
+    IdColumn<CallId, Time> leave;
+    IdColumn<CallId, PlaceId> place;
+    IdColumn<CallId, std::uint8_t> flags; // CallFlag
 
     CallId size() const { return static_cast<CallId>(enter.size()); }
     CallId first_ending_after(Time time) const; // size() if there is no such call
@@ -119,20 +118,20 @@ struct Thread {
     Interval span;       // its first and last event
 
     Calls calls;
-    std::vector<Wait> waits;
-    std::vector<Polls> polls;
-    std::vector<Interlude> interludes; // never overlap
-    std::vector<Region> regions;
-    std::vector<Mark> marks;
-    std::vector<Probe> probes;
-    std::vector<Sample> samples;
-    std::vector<CoreReading> core_readings; // empty: its time without a core is unknown
-    std::vector<Outage> outages;            // from those; they never overlap
+    Column<Wait> waits;
+    Column<Polls> polls;
+    Column<Interlude> interludes; // never overlap
+    Column<Region> regions;
+    Column<Mark> marks;
+    Column<Probe> probes;
+    Column<Sample> samples;
+    Column<CoreReading> core_readings; // empty: its time without a core is unknown
+    Column<Outage> outages;            // from those; they never overlap
 
     // It started these of its rank's operations, which are sorted by Operation::start.
     OperationId first_operation = 0;
     OperationId end_operation = 0;
-    std::vector<OperationId> completions; // those that it ended, sorted by Operation::end
+    Column<OperationId> completions; // those that it ended, sorted by Operation::end
 };
 
 } // namespace tlog

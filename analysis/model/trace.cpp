@@ -1,9 +1,23 @@
 #include "analysis/model/trace.h"
 
+#include "analysis/model/shards.h"
+
 #include <algorithm>
 
 namespace tlog
 {
+
+std::shared_ptr<Shards> new_shards()
+{
+    return std::make_shared<Shards>();
+}
+
+const std::vector<RankId> &in_neighbors_of(const Rank &rank, const Operation &collective)
+{
+    static const std::vector<RankId> nobody;
+    const std::uint32_t index = rank.collective_details[collective.tag].neighborhood;
+    return index == none ? nobody : rank.neighborhoods[index];
+}
 
 void find_span(Trace &trace)
 {

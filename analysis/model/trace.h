@@ -41,14 +41,17 @@ struct Rank {
     // From leaving MPI_Init to entering MPI_Finalize; without them, its first and last event.
     Interval active;
 
-    IdVector<OperationId, Operation> operations; // by starting thread, then in order of their start
-    std::vector<CollectiveDetail> collective_details;
+    IdColumn<OperationId, Operation> operations; // by starting thread, then in order of their start
+    Column<CollectiveDetail> collective_details;
+    std::vector<std::vector<RankId>> neighborhoods; // the world ranks that it receives from
 };
 
 enum class Format : std::uint8_t { tlog, other_otf2, classic };
 enum class RunState : std::uint8_t { finished, killed, running, partial };
 
 struct ReferenceFile; // see analysis/overlap/
+struct Shards;        // see shards.h
+std::shared_ptr<Shards> new_shards();
 
 struct Trace {
     std::string path;   // as the user gave it
@@ -76,12 +79,14 @@ struct Trace {
 
     IdVector<RankId, Rank> ranks;
     IdVector<ThreadId, Thread> threads; // by rank, then by number
-    std::vector<Collective> collectives;
-    std::vector<OperationId> collective_members; // none for a member that is missing
-    std::vector<OpenCall> open_calls;            // by thread
+    Column<Collective> collectives;
+    Column<OperationId> collective_members; // none for a member that is missing
+    std::vector<OpenCall> open_calls;       // by thread
 
     std::shared_ptr<Processes> processes = one_process(); // that analyse it: see spread.h
     std::shared_ptr<const ReferenceFile> references;      // null without reference runs
+
+    std::shared_ptr<Shards> shards = new_shards();
 
     std::uint64_t matched_messages = 0;
     Counters counters;
@@ -92,6 +97,9 @@ struct Trace {
         return counters[Counter::unmatched_sends] + counters[Counter::unmatched_receives];
     }
 };
+
+// Empty unless the collective has `operation_neighborhood`.
+const std::vector<RankId> &in_neighbors_of(const Rank &rank, const Operation &collective);
 
 // Sets Trace::span and Trace::active from the threads and ranks.
 void find_span(Trace &trace);

@@ -42,7 +42,8 @@ std::optional<std::uint64_t> block_bytes(const Trace &trace, RankId rank,
         return std::nullopt;
     const CollectiveDetail &detail = trace.ranks[rank].collective_details[operation.tag];
     if (operation.has(operation_neighborhood))
-        return detail.received / std::max<std::size_t>(1, detail.in_neighbors.size());
+        return detail.received /
+               std::max<std::size_t>(1, in_neighbors_of(trace.ranks[rank], operation).size());
     const bool has_all =
         spread == Spread::from_all || (spread == Spread::with_root && operation.peer == rank);
     return std::max(detail.sent, detail.received) / (has_all ? comm.members.size() : 1);
@@ -70,7 +71,7 @@ std::uint64_t ModelledCosts::blocks_moved(const Operation &collective)
                              [&](RankId peer) { return is_modelled(trace_, model_, rank_, peer); });
     };
     if (collective.has(operation_neighborhood))
-        return count_modelled(trace_.ranks[rank_].collective_details[collective.tag].in_neighbors);
+        return count_modelled(in_neighbors_of(trace_.ranks[rank_], collective));
     const auto [entry, is_new] = modelled_peers_.try_emplace(collective.comm);
     if (is_new)
         entry->second = count_modelled(trace_.communicators[collective.comm].members);

@@ -77,7 +77,7 @@ const std::vector<std::uint32_t> &Spans::needed_members(const Operation &operati
     };
     std::vector<std::uint32_t> &needed = known->second;
     if (neighbors) {
-        for (const RankId neighbor : rank_.collective_details[operation.tag].in_neighbors)
+        for (const RankId neighbor : in_neighbors_of(rank_, operation))
             needed.push_back(index_of(neighbor));
     } else if (operation.peer != no_rank) {
         needed.push_back(index_of(operation.peer));

@@ -31,7 +31,7 @@ void OperationBuilder::begin_thread(Thread &thread, std::uint64_t expected_event
 {
     thread_ = &thread;
     thread_number_ = static_cast<std::uint16_t>(thread.number);
-    std::vector<Operation> &operations = rank_.operations;
+    Column<Operation> &operations = rank_.operations;
     thread.first_operation = static_cast<OperationId>(operations.size());
     const std::size_t most = expected_events * 2 / 5;
     if (operations.size() + most > operations.capacity())
@@ -172,22 +172,33 @@ void OperationBuilder::describe_end(OperationId id, const Record &record)
         describe(id, record);
 }
 
-std::int32_t OperationBuilder::detail_of(const Record &record)
+std::uint32_t OperationBuilder::neighborhood_of(const Record &record)
 {
-    const bool has_neighbors = record.text != none && record.comm != none;
-    const auto [entry, is_new] = details_.try_emplace(
-        {record.bytes, record.received, record.text, has_neighbors ? record.comm : none},
-        rank_.collective_details.size());
-    if (!is_new)
-        return entry->second;
-    CollectiveDetail detail{record.bytes, record.received, {}};
-    if (has_neighbors) {
+    if (record.text == none || record.comm == none)
+        return none;
+    const auto next = static_cast<std::uint32_t>(rank_.neighborhoods.size());
+    const std::uint32_t index = neighborhoods_.at(pair_key(record.text, record.comm), next);
+    if (index == next) {
+        std::vector<RankId> &neighbors = rank_.neighborhoods.emplace_back();
         const std::vector<RankId> &members = trace_.communicators[record.comm].members;
         for (const std::uint64_t neighbor : parse_numbers(trace_.texts[record.text]))
             if (neighbor < members.size())
-                detail.in_neighbors.push_back(members[neighbor]);
+                neighbors.push_back(members[neighbor]);
     }
-    rank_.collective_details.push_back(std::move(detail));
+    return index;
+}
+
+std::int32_t OperationBuilder::detail_of(const Record &record)
+{
+    // A program may never repeat a size.
+    constexpr std::size_t most_remembered = 4096;
+    if (details_.size() == most_remembered)
+        details_.clear();
+    const std::uint32_t neighborhood = neighborhood_of(record);
+    const auto [entry, is_new] = details_.try_emplace({record.bytes, record.received, neighborhood},
+                                                      rank_.collective_details.size());
+    if (is_new)
+        rank_.collective_details.push_back({record.bytes, record.received, neighborhood});
     return entry->second;
 }
 
@@ -243,7 +254,7 @@ void OperationBuilder::leave_open(const Record &leave, CallId call, const Functi
 
 void OperationBuilder::adopt_orphans()
 {
-    std::vector<OperationId> successors;
+    Scratch<OperationId> successors;
     for (const Orphan &orphan : orphans_) {
         const Operation stand_in = rank_.operations[orphan.stand_in];
         const OperationId id = requests_.get(orphan.record.request, none);
@@ -265,9 +276,9 @@ void OperationBuilder::adopt_orphans()
 }
 
 // Removes each operation that has a successor, which takes over the references to it.
-void OperationBuilder::renumber(const std::vector<OperationId> &successors)
+void OperationBuilder::renumber(const Scratch<OperationId> &successors)
 {
-    std::vector<OperationId> kept_before(successors.size() + 1);
+    Scratch<OperationId> kept_before(successors.size() + 1);
     for (OperationId id = 0; id < successors.size(); ++id) {
         rank_.operations[kept_before[id]] = rank_.operations[id];
         kept_before[id + 1] = kept_before[id] + (successors[id] == none ? 1 : 0);

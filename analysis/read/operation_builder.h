@@ -47,9 +47,10 @@ private:
     void take_io(const Record &record, CallId call);
     void describe(OperationId id, const Record &record);
     void describe_end(OperationId id, const Record &record);
+    std::uint32_t neighborhood_of(const Record &record);
     std::int32_t detail_of(const Record &record);
     void adopt_orphans();
-    void renumber(const std::vector<OperationId> &successors);
+    void renumber(const Scratch<OperationId> &successors);
 
     Trace &trace_;
     Rank &rank_;
@@ -59,8 +60,9 @@ private:
     std::uint16_t thread_number_ = 0; // the original shares a cache line with another worker's data
     FlatMap<std::uint64_t, OperationId> requests_;
     FlatMap<std::uint64_t, OperationId> io_requests_;
-    std::map<std::tuple<std::uint64_t, std::uint64_t, TextId, CommId>, std::int32_t> details_;
-    std::vector<Orphan> orphans_;
+    std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint32_t>, std::int32_t> details_;
+    FlatMap<std::uint64_t, std::uint32_t> neighborhoods_; // by their text and communicator
+    Scratch<Orphan> orphans_;
     std::vector<Open> open_;
 };
 

@@ -1,6 +1,5 @@
 #include "analysis/read/rank_builder.h"
 
-#include "analysis/base/trim.h"
 #include "analysis/read/limits.h"
 #include "analysis/read/sample_builder.h"
 #include "analysis/read/scorep_bytes.h"
@@ -15,7 +14,7 @@ namespace
 {
 
 // Where interludes overlap, a pause beats the tracer's time, and that beats idleness.
-void make_disjoint(std::vector<Interlude> &interludes)
+void make_disjoint(Column<Interlude> &interludes)
 {
     constexpr State by_priority[] = {State::paused, State::tracer, State::idle};
     struct Edge {
@@ -23,7 +22,7 @@ void make_disjoint(std::vector<Interlude> &interludes)
         State state;
         int step;
     };
-    std::vector<Edge> edges;
+    Scratch<Edge> edges;
     for (const Interlude &interlude : interludes) {
         if (interlude.begin < interlude.end) {
             edges.push_back({interlude.begin, interlude.state, 1});
@@ -334,7 +333,7 @@ void RankBuilder::place_in_team(Region &region)
     Team &team = teams_.back();
     if (team.region == none) {
         team.region = region.function;
-        const std::vector<Region> &regions = thread_->regions;
+        const Column<Region> &regions = thread_->regions;
         if (team.forked && (regions.size() == 1 || regions.end()[-2].begin <= *team.forked))
             region.begin = *team.forked;
     }
@@ -386,11 +385,15 @@ void RankBuilder::end_thread(const ReadOutcome &outcome)
         ++harvest_
               .counters[outcome.unreadable ? Counter::unreadable_files : Counter::truncated_files];
     }
-    trim(thread_->calls.enter);
-    trim(thread_->calls.leave);
-    trim(thread_->calls.place);
-    trim(thread_->calls.flags);
-    trim(thread_->completions);
+    thread_->calls.enter.shrink_to_fit();
+    thread_->calls.leave.shrink_to_fit();
+    thread_->calls.place.shrink_to_fit();
+    thread_->calls.flags.shrink_to_fit();
+    thread_->completions.shrink_to_fit();
+    thread_->polls.shrink_to_fit();
+    thread_->regions.shrink_to_fit();
+    thread_->marks.shrink_to_fit();
+    thread_->probes.shrink_to_fit();
     finish_samples(*thread_);
 }
 
@@ -406,7 +409,7 @@ void RankBuilder::find_active_time()
 void RankBuilder::finish()
 {
     harvest_.open_calls = operations_.finish();
-    trim(rank_.operations);
+    rank_.operations.shrink_to_fit();
     std::ranges::stable_sort(switches_, {}, &std::pair<Time, bool>::first);
     // A rank that is outside MPI has written nothing since its last call, yet it goes on.
     if (trace_.state != RunState::finished && span_.begin <= span_.end && !finalized_ &&
@@ -420,7 +423,7 @@ void RankBuilder::finish()
     find_active_time();
 
     // A pause that never ends outlasts the rank's last event, which may be the pause itself.
-    std::vector<Interlude> pauses;
+    Column<Interlude> pauses;
     for (std::size_t index = 0; index < switches_.size(); ++index)
         if (switches_[index].second)
             pauses.push_back(
@@ -443,6 +446,7 @@ void RankBuilder::finish()
         }
         thread.interludes.insert(thread.interludes.end(), pauses.begin(), pauses.end());
         make_disjoint(thread.interludes);
+        thread.interludes.shrink_to_fit();
     }
     rank_.working_threads = std::max(working, 1U);
     if (has_samples)

@@ -71,7 +71,7 @@ private:
     FlatMap<std::uint64_t, PlaceId> places_;       // by function and site
     FlatMap<std::uint64_t, PlaceId> frame_places_; // by function and frame
     FlatMap<std::uint64_t, PlaceId> text_places_;  // by function and a call path that is only text
-    std::vector<std::pair<Time, bool>> switches_;  // true: recording pauses
+    Scratch<std::pair<Time, bool>> switches_;      // true: recording pauses
     std::optional<Time> initialized_;
     std::optional<Time> finalized_;
     Interval span_{forever, dawn};

@@ -1,7 +1,5 @@
 #include "analysis/read/sample_builder.h"
 
-#include "analysis/base/trim.h"
-
 #include <algorithm>
 
 namespace tlog
@@ -12,7 +10,7 @@ namespace
 constexpr Time unknown_weight = -1;
 
 // The record has the window in which time was lost; the model has a reading of zeros at its start.
-void take_reading(const Record &record, std::vector<CoreReading> &readings)
+void take_reading(const Record &record, Column<CoreReading> &readings)
 {
     const Time previous = readings.empty() ? dawn : readings.back().time;
     CoreReading reading = *record.reading;
@@ -23,9 +21,9 @@ void take_reading(const Record &record, std::vector<CoreReading> &readings)
 }
 
 // Samples that come after a count of cycles or the like stand for about equal times.
-Time usual_gap(const std::vector<Sample> &samples)
+Time usual_gap(const Column<Sample> &samples)
 {
-    std::vector<Time> gaps;
+    Scratch<Time> gaps;
     for (std::size_t index = 1; index < samples.size(); ++index)
         gaps.push_back(samples[index].time - samples[index - 1].time);
     if (gaps.empty())
@@ -54,8 +52,8 @@ void finish_samples(Thread &thread)
         for (Sample &sample : thread.samples)
             sample.weight = sample.weight == unknown_weight ? gap : sample.weight;
     }
-    trim(thread.samples);
-    trim(thread.core_readings);
+    thread.samples.shrink_to_fit();
+    thread.core_readings.shrink_to_fit();
 }
 
 } // namespace tlog

@@ -24,7 +24,7 @@ public:
             call = spins_.front().last;
             spins_ = spins_.subspan(1);
         }
-        const std::vector<Operation> &operations = *operations_;
+        const Column<Operation> &operations = *operations_;
         Step step;
         step.call = {id_, call};
         step.recorded = {thread_->calls.enter[first], thread_->calls.leave[call]};
@@ -58,7 +58,7 @@ private:
     }
 
     const Thread *thread_;
-    const std::vector<Operation> *operations_;
+    const Column<Operation> *operations_;
     std::span<const Spin> spins_;
     std::span<const Wait> waits_;
     std::span<const Probe> probes_;

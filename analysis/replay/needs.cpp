@@ -108,7 +108,7 @@ Time Needs::add_collective(const Operation &operation)
     };
     const std::uint32_t split = trace_.communicators[collective.comm].first_group;
     if (is_neighborhood) {
-        std::ranges::for_each(detail.in_neighbors, add_rank);
+        std::ranges::for_each(in_neighbors_of(trace_.ranks[rank_], operation), add_rank);
     } else if (kind == broadcast || kind == scatter || kind == scatterv) {
         if (operation.peer != rank_ && operation.peer != no_rank)
             add_rank(operation.peer);

@@ -82,7 +82,8 @@ mesh::Schedule Packets::neighborhood_schedule(RankId rank, const Collective &col
         const OperationRef ref = member_of(trace_, collective, member);
         const CollectiveDetail &detail =
             trace_.ranks[ref.rank].collective_details[operation_of(trace_, ref).tag];
-        const std::vector<RankId> &sources = detail.in_neighbors;
+        const std::vector<RankId> &sources =
+            in_neighbors_of(trace_.ranks[ref.rank], operation_of(trace_, ref));
         for (std::uint32_t edge = 0; edge < sources.size(); ++edge) {
             if (sources[edge] == rank)
                 schedule.push_back({Transfer::send, false, static_cast<mesh::Node>(ref.rank), edge,

@@ -18,7 +18,7 @@ struct Aside {
 
 std::vector<Aside> asides_of(const Trace &trace, const Thread &thread)
 {
-    std::vector<Region> regions = thread.regions;
+    Column<Region> regions = thread.regions;
     std::vector<Aside> asides;
     for (const Interlude &interlude : thread.interludes) {
         if (interlude.state == State::paused && thread.number == 0)
@@ -33,7 +33,7 @@ std::vector<Aside> asides_of(const Trace &trace, const Thread &thread)
                  0, 0, false});
     }
     std::ranges::stable_sort(regions, {}, &Region::begin);
-    std::vector<Region> open;
+    Column<Region> open;
     const auto close_until = [&](Time time) {
         for (; !open.empty() && open.back().end <= time; open.pop_back())
             asides.push_back({open.back().end, Aside::leave, open.back().function});
@@ -294,7 +294,7 @@ private:
         const CollectiveDetail &detail = rank_.collective_details[op.tag];
         std::string list;
         if (op.has(operation_neighborhood)) {
-            for (const RankId neighbor : detail.in_neighbors)
+            for (const RankId neighbor : in_neighbors_of(rank_, op))
                 list += (list.empty() ? "" : ",") + std::to_string(relative(op.comm, neighbor));
         }
         const OTF2_CollectiveOp kind = op.collective == CollectiveKind::unknown

@@ -147,7 +147,7 @@ private:
             sample(other_samples_[rank], work.meanwhile, {begin, now}, phases_[rank]);
     }
 
-    void sample(std::vector<Sample> &samples, const std::string &path, Interval period, Time phase)
+    void sample(Column<Sample> &samples, const std::string &path, Interval period, Time phase)
     {
         for (Time time = period.begin + tick - (period.begin + phase) % tick; time < period.end;
              time += tick)
@@ -158,9 +158,9 @@ private:
     std::vector<Time> phases_;
     std::vector<Routine> routines_;
     std::vector<Frame> frames_;
-    std::vector<std::vector<Sample>> samples_;
-    std::vector<std::vector<Sample>> other_samples_;
-    std::vector<std::vector<CoreReading>> readings_;
+    std::vector<Column<Sample>> samples_;
+    std::vector<Column<Sample>> other_samples_;
+    std::vector<Column<CoreReading>> readings_;
 };
 
 // The hottest function is even, and rank 1 spends 0.2 ms a step more in a lesser one.

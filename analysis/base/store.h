@@ -1,0 +1,97 @@
+// Columns in the files of one folder, mapped so that they are used in place. Each commit adds one
+// file, a segment, whatever the number of ranks and processes.
+#pragma once
+
+#include "analysis/base/digest.h"
+#include "analysis/base/processes.h"
+#include "analysis/base/serial.h"
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace tlog
+{
+
+// Collective, for counts and digests.
+template <class T>
+T sum_over(Processes &processes, T value)
+{
+    return unpack<T>(
+        processes.all_reduce(pack(value), [](std::string &sum, const std::string &part) {
+            T both = unpack<T>(sum);
+            sum = pack(both += unpack<T>(part));
+        }));
+}
+
+// Not for several threads at once. What takes `processes` is collective; they must all see the
+// folder. Failures throw TraceError.
+class Store
+{
+public:
+    struct Segment {
+        std::uint32_t number = 0;
+        std::vector<std::uint64_t> edges; // of its parts, from 0 to its size
+        Digest digest{};
+    };
+
+    // An empty one. `keeper` is whatever keeps the folder from being removed.
+    Store(std::string folder, std::shared_ptr<void> keeper, Processes &processes);
+    // One that seal() described, for reading. Null if a file is missing or differs.
+    static std::shared_ptr<Store> open(std::string folder, std::shared_ptr<void> keeper,
+                                       const std::vector<Segment> &segments, Processes &processes);
+    Store(const Store &) = delete;
+    Store &operator=(const Store &) = delete;
+    ~Store();
+
+    const std::shared_ptr<void> &keeper() const { return keeper_; }
+
+    // Writes what place_in() was given, and shows each process what the others have changed.
+    void commit(Processes &processes);
+    // Makes a segment of the processes' bytes, without gaps. Returns its address and sets `size`.
+    void *concatenate(Processes &processes, const void *own, std::size_t &size);
+
+    // To finish a store, call forget_uses(), pack a value into it, commit, and seal it.
+    void forget_uses();
+    std::uint64_t bytes_in_use() const; // once that commit is made
+    // The segments that process 0 has used. It removes the others when it is done with the store.
+    std::vector<Segment> seal(Processes &processes);
+    void moved_to(std::string folder) { folder_ = std::move(folder); }
+
+private:
+    friend StorePlace place_in(Store &store, const void *data, std::size_t size);
+    friend void *find_in(Store &store, StorePlace place, std::size_t size);
+
+    struct Mapping {
+        Segment segment;
+        char *data = nullptr;
+        bool is_used = true;
+
+        std::uint64_t size() const { return segment.edges.back(); }
+    };
+    struct Piece {
+        const char *data;
+        std::uint64_t size;
+        std::uint64_t offset;
+
+        std::uint64_t end() const { return offset + size; }
+    };
+
+    Store(std::string folder, std::shared_ptr<void> keeper);
+    std::string path_of(const Segment &segment) const;
+    void add_segment(Processes &processes, const std::vector<Piece> &pieces, std::uint64_t step);
+    void write(int file, const std::vector<Piece> &pieces, std::uint64_t start,
+               std::uint64_t segment_size) const;
+    int map(Mapping &mapping, bool writable) const; // returns an errno
+    [[noreturn]] void fail(std::uint64_t more, int error) const;
+
+    std::string folder_;
+    std::shared_ptr<void> keeper_;
+    std::vector<Mapping> mappings_; // by number
+    std::vector<Piece> pending_;
+    std::uint32_t part_ = 0;
+    bool spans_hosts_ = false;
+    bool removes_unused_ = false;
+};
+
+} // namespace tlog
