@@ -192,8 +192,8 @@ private:
     }
 
     const Trace &trace_;
-    std::map<std::pair<RankId, std::uint8_t>, std::vector<ClassicEvent>> found_;
-    std::vector<std::vector<ClassicEvent>> by_thread_;
+    std::map<std::pair<RankId, std::uint8_t>, Scratch<ClassicEvent>> found_;
+    std::vector<Scratch<ClassicEvent>> by_thread_;
     std::uint64_t count_ = 0;
     std::uint64_t impossible_ = 0;
     bool has_start_ = false;

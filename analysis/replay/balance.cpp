@@ -70,7 +70,7 @@ private:
 
     Interval range_;
     Time width_;
-    std::vector<double> values_;
+    Scratch<double> values_;
 };
 
 // The computing before a call.
@@ -84,10 +84,10 @@ struct Gap {
 
 // A rank's load is that of its first thread.
 struct RankLoad {
-    std::vector<Gap> gaps;
+    Scratch<Gap> gaps;
     Intervals parts; // the times of that work
-    std::vector<std::uint32_t> gap_of_part;
-    std::vector<double> by_phase;
+    Scratch<std::uint32_t> gap_of_part;
+    Scratch<double> by_phase;
 };
 
 // Makes the changes of one phase's gaps add up to `total`. On entry, each is what would give its
@@ -146,9 +146,11 @@ private:
         const ThreadId id = trace_.ranks[rank].first_thread;
         const Calls &calls = trace_.threads[id].calls;
         const Interval active = trace_.ranks[rank].active;
-        const std::vector<CallId> &boundaries = boundaries_[rank];
+        const auto &boundaries = boundaries_[rank];
         RankLoad &load = loads_[rank];
         Intervals times;
+        times.reserve(calls.size() + 1);
+        load.gaps.reserve(calls.size() + 1);
         std::span<const Spin> spins = protocol_.spins(id);
         std::uint32_t phase = 0;
         for (CallId call = 0; call <= calls.size(); ++call) {
@@ -177,6 +179,8 @@ private:
             load.parts.push_back(part);
             load.gap_of_part.push_back(static_cast<std::uint32_t>(gap));
         });
+        load.parts.shrink_to_fit();
+        load.gap_of_part.shrink_to_fit();
     }
 
     bool shares(const RankLoad &load, std::size_t phase) const
@@ -250,7 +254,7 @@ private:
     {
         const ThreadId id = trace_.ranks[rank].first_thread;
         const Calls &calls = trace_.threads[id].calls;
-        std::vector<Gap> &gaps = loads_[rank].gaps;
+        Scratch<Gap> &gaps = loads_[rank].gaps;
         for (std::size_t index = 1; index + 1 < gaps.size(); ++index) {
             Gap &gap = gaps[index];
             if (gap.change < std::max(least_moved_back, gap.load))
@@ -272,7 +276,7 @@ private:
         const ThreadId id = trace_.ranks[rank].first_thread;
         const RankLoad &load = loads_[rank];
         ThreadWork &work = threads_[id];
-        std::vector<Pace::Change> changes;
+        Scratch<Pace::Change> changes;
         for (std::size_t part = 0; part < load.parts.size(); ++part)
             if (const Gap &gap = load.gaps[load.gap_of_part[part]]; gap.load > 0 && gap.change != 0)
                 changes.push_back({load.parts[part], std::max(0.0, 1 + gap.change / gap.load)});
@@ -297,7 +301,7 @@ private:
         }
         for (ThreadId id = rank.first_thread + 1; id < rank.first_thread + rank.thread_count;
              ++id) {
-            std::vector<Pace::Change> changes;
+            Scratch<Pace::Change> changes;
             for_each_overlap(scope_.of(id), phases, [&](Interval part, std::size_t phase) {
                 if (const double load = loads_[index].by_phase[phase]; load > 0)
                     changes.push_back({part, means_[phase] / load});
@@ -313,8 +317,8 @@ private:
     std::vector<ThreadWork> &threads_;
     std::vector<RankLoad> loads_;
     std::vector<std::vector<CallId>> boundaries_; // by rank: the calls that end the phases
-    std::vector<double> means_;                   // by phase
-    std::vector<double> sharers_;
+    Scratch<double> means_;                       // by phase
+    Scratch<double> sharers_;
 };
 
 } // namespace

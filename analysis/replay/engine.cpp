@@ -6,6 +6,7 @@
 #include "analysis/replay/packets.h"
 
 #include <algorithm>
+#include <deque>
 #include <memory>
 
 namespace tlog
@@ -26,10 +27,11 @@ struct Runner {
     std::vector<PlaceId> overlapping = {};
     CallId first_overlapping = none;
     std::vector<std::pair<Moment, ThreadId>> sleepers = {}; // a heap, earliest first
-    ThreadId next_in_meeting = none;
+    ThreadId next_sleeper = none;                           // in the same collective
 };
 
-struct Meeting {
+// At one collective.
+struct Arrivals {
     Time last_arrival = dawn;
     std::uint32_t arrived = 0;
     ThreadId sleeper = none; // the first of a list
@@ -41,7 +43,7 @@ public:
     Engine(const Trace &trace, const Protocol &protocol, const WhatIf &what_if,
            const Progress &progress)
         : trace_(trace), progress_(progress), needs_(trace, protocol, what_if),
-          meetings_(trace.collectives.size()), is_overlapped_(trace.places.size())
+          arrivals_(trace.collectives.size()), is_overlapped_(trace.places.size())
     {
         result_.work = Work(trace, protocol, what_if);
         result_.tracks.resize(trace.threads.size());
@@ -196,7 +198,7 @@ private:
         }
         const Step &step = runner.step;
         // The polls of a spin get their own times once its length is known.
-        std::vector<Time> &times = result_.tracks[id].times;
+        Column<Time> &times = result_.tracks[id].times;
         while (times.size() <= entry_moment(step.call.call))
             times.push_back(runner.now);
         for (OperationId index = runner.cursor.started().begin; index < runner.cursor.started().end;
@@ -257,10 +259,10 @@ private:
             packets_->start(ref, now);
         if (operation.kind != OperationKind::collective || operation.match == none)
             return;
-        Meeting &meeting = meetings_[operation.match];
-        meeting.last_arrival = std::max(meeting.last_arrival, now);
-        if (++meeting.arrived == trace_.collectives[operation.match].size)
-            for (ThreadId id = meeting.sleeper; id != none; id = runners_[id].next_in_meeting)
+        Arrivals &arrivals = arrivals_[operation.match];
+        arrivals.last_arrival = std::max(arrivals.last_arrival, now);
+        if (++arrivals.arrived == trace_.collectives[operation.match].size)
+            for (ThreadId id = arrivals.sleeper; id != none; id = runners_[id].next_sleeper)
                 awake_.push_back(id);
     }
 
@@ -268,7 +270,7 @@ private:
     Time await(ThreadId id, const Dependency &need)
     {
         if (need.kind == Dependency::moment) {
-            const std::vector<Time> &times = result_.tracks[need.owner].times;
+            const Column<Time> &times = result_.tracks[need.owner].times;
             if (need.index < times.size())
                 return times[need.index];
             runners_[need.owner].sleepers.emplace_back(need.index, id);
@@ -276,10 +278,10 @@ private:
             return dawn;
         }
         if (need.kind == Dependency::all_members) {
-            Meeting &meeting = meetings_[need.owner];
-            if (meeting.arrived >= trace_.collectives[need.owner].size)
-                return meeting.last_arrival;
-            runners_[id].next_in_meeting = std::exchange(meeting.sleeper, id);
+            Arrivals &arrivals = arrivals_[need.owner];
+            if (arrivals.arrived >= trace_.collectives[need.owner].size)
+                return arrivals.last_arrival;
+            runners_[id].next_sleeper = std::exchange(arrivals.sleeper, id);
             return dawn;
         }
         const Time end = packets_->end_of(
@@ -354,7 +356,7 @@ private:
     Needs needs_;
     std::unique_ptr<Packets> packets_;
     std::vector<Runner> runners_;
-    std::vector<Meeting> meetings_;
+    Scratch<Arrivals> arrivals_;
     std::vector<bool> is_overlapped_;
     FlatMap<std::uint64_t, ThreadId> packet_sleepers_;
     std::deque<ThreadId> awake_;

@@ -6,11 +6,12 @@
 namespace tlog
 {
 
-void Pace::apply(const std::vector<Change> &changes)
+void Pace::apply(const Scratch<Change> &changes)
 {
     if (changes.empty())
         return;
-    std::vector<Knot> knots;
+    Column<Knot> knots;
+    knots.reserve(knots_.size() + 2 * changes.size());
     double old_factor = 1, new_factor = 1;
     // Each change has two edges.
     for (std::size_t old = 0, edge = 0; old < knots_.size() || edge < 2 * changes.size();) {

@@ -3,8 +3,6 @@
 
 #include "analysis/model/types.h"
 
-#include <vector>
-
 namespace tlog
 {
 
@@ -16,7 +14,7 @@ public:
         double factor;
     };
 
-    void apply(const std::vector<Change> &changes); // sorted and disjoint; on top of earlier ones
+    void apply(const Scratch<Change> &changes); // sorted and disjoint; on top of earlier ones
     Time length(Interval recorded) const
     {
         return knots_.empty() ? recorded.length() : at(recorded.end) - at(recorded.begin);
@@ -31,7 +29,7 @@ private:
 
     Time at(Time recorded) const;
 
-    std::vector<Knot> knots_;
+    Column<Knot> knots_;
 };
 
 } // namespace tlog

@@ -28,7 +28,7 @@ private:
     const Protocol &protocol_;
     const Needs &needs_;
     double clock_ps_;
-    std::vector<std::vector<Time>> ends_;
+    std::vector<Scratch<Time>> ends_;
     mesh::Tasks tasks_;
 };
 

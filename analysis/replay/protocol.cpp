@@ -30,10 +30,10 @@ bool was_eager(const Trace &trace, const Rank &rank, const Operation &send)
            leave_of(trace, end_of(rank, send)) < posting_of(trace, send);
 }
 
-std::vector<Spin> find_spins(const Trace &trace, const Thread &thread)
+Column<Spin> find_spins(const Trace &trace, const Thread &thread)
 {
     const Calls &calls = thread.calls;
-    std::vector<Spin> spins;
+    Column<Spin> spins;
     for (CallId call = 1; call < calls.size(); ++call) {
         if ((calls.flags[call - 1] & call_failed_poll) == 0 ||
             (calls.flags[call] & call_failed_poll) != 0)
@@ -58,7 +58,7 @@ Protocol::Protocol(const Trace &trace)
     : trace_(trace), members_(trace), spins_(trace.threads.size())
 {
     std::vector<std::uint64_t> limits(worker_count(), eager_limit_);
-    std::vector<std::vector<std::uint32_t>> unknown(worker_count());
+    std::vector<Column<std::uint32_t>> unknown(worker_count());
     parallel_for(trace.threads.size(), [&](std::size_t id, std::size_t worker) {
         const Thread &thread = trace.threads[id];
         const Rank &rank = trace.ranks[thread.rank];
@@ -73,7 +73,7 @@ Protocol::Protocol(const Trace &trace)
         }
     });
     eager_limit_ = std::ranges::max(limits);
-    for (const std::vector<std::uint32_t> &part : unknown)
+    for (const Column<std::uint32_t> &part : unknown)
         with_unknown_arrival_.insert(with_unknown_arrival_.end(), part.begin(), part.end());
     std::ranges::sort(with_unknown_arrival_);
 }
@@ -103,7 +103,7 @@ bool Protocol::is_rendezvous(const Rank &rank, const Operation &send,
 
 Time Protocol::entry_of(CallRef call) const
 {
-    const std::vector<Spin> &spins = spins_[call.thread];
+    const Column<Spin> &spins = spins_[call.thread];
     const Calls &calls = trace_.threads[call.thread].calls;
     if (!spins.empty() && call.call > 0 && (calls.flags[call.call - 1] & call_failed_poll) != 0)
         if (const auto spin = std::ranges::lower_bound(spins, call.call, {}, &Spin::last);

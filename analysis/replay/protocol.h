@@ -23,7 +23,7 @@ public:
     // Whether a matched send cannot end before its receive is posted.
     bool is_rendezvous(const Rank &rank, const Operation &send, std::uint64_t eager_limit) const;
 
-    const std::vector<Spin> &spins(ThreadId thread) const { return spins_[thread]; }
+    const Column<Spin> &spins(ThreadId thread) const { return spins_[thread]; }
     Time entry_of(CallRef call) const; // for a call in a spin, that of the spin
     // Whether every member is in the trace, with its arrival.
     bool knows_all_arrivals(std::uint32_t collective) const;
@@ -33,8 +33,8 @@ private:
     const Trace &trace_;
     MemberIndex members_;
     std::uint64_t eager_limit_ = 4096;
-    std::vector<std::vector<Spin>> spins_;
-    std::vector<std::uint32_t> with_unknown_arrival_; // collectives, sorted
+    std::vector<Column<Spin>> spins_;
+    Column<std::uint32_t> with_unknown_arrival_; // collectives, sorted
 };
 
 // Whether both sides of a message are known to have started where the trace says.

@@ -15,7 +15,7 @@ namespace tlog
 namespace
 {
 
-using CallMarks = std::vector<std::vector<bool>>;
+using CallMarks = std::vector<Column<bool>>;
 
 constexpr std::uint64_t small_bytes = 1024;
 
@@ -48,7 +48,7 @@ CallMarks merged_collectives(const Trace &trace, const Finding &finding)
         example.place.begin() + example.last_entered_by(finding.worst.end - 1) + 1);
     CallMarks marks = no_calls(trace);
     for (ThreadId id = 0; id < trace.threads.size() && !run.empty(); ++id) {
-        const std::vector<PlaceId> &places = trace.threads[id].calls.place;
+        const Column<PlaceId> &places = trace.threads[id].calls.place;
         for (auto at = places.begin();
              (at = std::search(at, places.end(), run.begin(), run.end())) != places.end();
              at += std::ssize(run))
@@ -90,7 +90,7 @@ CallMarks merged_messages(const Trace &trace, PlaceId place)
 bool is_called_by_all(const Trace &trace, PlaceId place)
 {
     return std::ranges::all_of(trace.ranks, [&](const Rank &rank) {
-        const std::vector<PlaceId> &places = trace.threads[rank.first_thread].calls.place;
+        const Column<PlaceId> &places = trace.threads[rank.first_thread].calls.place;
         return std::ranges::find(places, place) != places.end();
     });
 }

@@ -20,7 +20,7 @@ Time in_proportion(Time time, Interval from, Interval to)
                                         from.length());
 }
 
-void spread_spins(const Calls &calls, const std::vector<Spin> &spins, std::vector<Time> &times)
+void spread_spins(const Calls &calls, const Column<Spin> &spins, Column<Time> &times)
 {
     for (const Spin &spin : spins) {
         if (exit_moment(spin.last) >= times.size())
@@ -71,7 +71,7 @@ Time Replay::time_of(const Trace &trace, ThreadId thread, Time recorded_time) co
         thread = trace.ranks[trace.threads[thread].rank].first_thread;
     const Calls &own = trace.threads[thread].calls;
     const Track &track = tracks[thread];
-    const std::vector<Time> &times = track.times;
+    const Column<Time> &times = track.times;
     const CallId call = own.last_entered_by(recorded_time);
     if (call == none)
         return track.origin.end + work.length(thread, {track.origin.begin, recorded_time});

@@ -35,9 +35,9 @@ struct LateWait {
 
 // A thread's new times.
 struct Track {
-    Interval origin;         // where it begins: in the recorded run, and in this one
-    std::vector<Time> times; // by Moment, as far as it came
-    std::vector<LateWait> late_waits;
+    Interval origin;    // where it begins: in the recorded run, and in this one
+    Column<Time> times; // by Moment, as far as it came
+    Column<LateWait> late_waits;
 };
 
 struct Replay {

@@ -8,7 +8,7 @@ namespace tlog
 namespace
 {
 
-Intervals overlap_of(const Intervals &first, const Intervals &second)
+Intervals overlap_of(std::span<const Interval> first, std::span<const Interval> second)
 {
     Intervals common;
     for_each_overlap(first, second, [&](Interval both, std::size_t) { common.push_back(both); });
@@ -93,9 +93,9 @@ Intervals ScopeTimes::of(ThreadId id) const
             times.back().end = interlude.begin;
             times.push_back({interlude.end, forever});
         }
-    times = overlap_of(times, {trace_.ranks[thread.rank].active});
+    times = overlap_of(times, {&trace_.ranks[thread.rank].active, 1});
     if (thread.number != 0)
-        times = overlap_of(times, {thread.span});
+        times = overlap_of(times, {&thread.span, 1});
     if (scope_.region != none)
         times = overlap_of(times,
                            Windows(trace_, {{dawn, forever}, {}, scope_.region}, id).intervals());

@@ -5,15 +5,17 @@
 #include "analysis/replay/what_if.h"
 
 #include <algorithm>
+#include <span>
 
 namespace tlog
 {
 
-using Intervals = std::vector<Interval>; // sorted and disjoint
+using Intervals = Scratch<Interval>; // sorted and disjoint
 
 // Visits what two lists have in common, with the index in the second.
 template <class Visit>
-void for_each_overlap(const Intervals &first, const Intervals &second, Visit visit)
+void for_each_overlap(std::span<const Interval> first, std::span<const Interval> second,
+                      Visit visit)
 {
     for (std::size_t a = 0, b = 0; a < first.size() && b < second.size();) {
         const Interval both = {std::max(first[a].begin, second[b].begin),

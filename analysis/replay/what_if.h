@@ -48,9 +48,9 @@ struct WhatIf {
     std::vector<Speedup> speedups;
 
     bool full_progress = false;
-    PlaceId progress_place = none;             // only for the requests that this call completes
-    std::vector<PlaceId> overlapped;           // with the computing after them
-    std::vector<std::vector<bool>> free_calls; // by thread and call: they only wait; may be empty
+    PlaceId progress_place = none;        // only for the requests that this call completes
+    std::vector<PlaceId> overlapped;      // with the computing after them
+    std::vector<Column<bool>> free_calls; // by thread and call: they only wait; may be empty
 };
 
 } // namespace tlog

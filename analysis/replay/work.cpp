@@ -15,7 +15,7 @@ Work::Work(const Trace &trace, const Protocol &protocol, const WhatIf &what_if)
     for (const Speedup &speedup : what_if.speedups) {
         const ScopeTimes scope(trace, speedup.scope);
         parallel_for(threads_.size(), [&](std::size_t id, std::size_t) {
-            std::vector<Pace::Change> changes;
+            Scratch<Pace::Change> changes;
             for (const Interval when : scope.of(id))
                 changes.push_back({when, 1 / speedup.factor});
             threads_[id].pace.apply(changes);

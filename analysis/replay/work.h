@@ -10,7 +10,7 @@ namespace tlog
 
 struct ThreadWork {
     Pace pace;
-    std::vector<Time> added; // before each call and after the last; may be empty
+    Column<Time> added; // before each call and after the last; may be empty
 };
 
 class Work

@@ -16,21 +16,22 @@ struct Aside {
     std::uint32_t id;
 };
 
-std::vector<Aside> asides_of(const Trace &trace, const Thread &thread)
+Scratch<Aside> asides_of(const Trace &trace, const Thread &thread)
 {
     Column<Region> regions = thread.regions;
-    std::vector<Aside> asides;
+    Scratch<Aside> asides;
     for (const Interlude &interlude : thread.interludes) {
-        if (interlude.state == State::paused && thread.number == 0)
-            asides.insert(asides.end(),
-                          {{interlude.begin, Aside::pause, 0}, {interlude.end, Aside::resume, 0}});
-        else if (interlude.state != State::paused && interlude.begin >= thread.span.begin &&
-                 interlude.end <= thread.span.end)
+        if (interlude.state == State::paused && thread.number == 0) {
+            asides.push_back({interlude.begin, Aside::pause, 0});
+            asides.push_back({interlude.end, Aside::resume, 0});
+        } else if (interlude.state != State::paused && interlude.begin >= thread.span.begin &&
+                   interlude.end <= thread.span.end) {
             regions.push_back(
                 {interlude.begin, interlude.end,
                  added_function(trace, interlude.state == State::idle ? AddedRegion::idle
                                                                       : AddedRegion::tracer),
                  0, 0, false});
+        }
     }
     std::ranges::stable_sort(regions, {}, &Region::begin);
     Column<Region> open;
@@ -164,7 +165,7 @@ private:
     // An overlapped call only starts its operations.
     void write_call(CallId call, bool is_overlapped)
     {
-        const std::vector<Time> &times = replay_.tracks[id_].times;
+        const Column<Time> &times = replay_.tracks[id_].times;
         const FunctionId function = trace_.places[thread_.calls.place[call]].function;
         const bool is_recorded = trace_.functions[function].role != Role::unrecorded;
         move_to(times[entry_moment(call)]);
@@ -319,7 +320,7 @@ private:
     const Rank &rank_;
     NewDefinitions &ids_;
     struct events &file_;
-    std::vector<Aside> asides_;
+    Scratch<Aside> asides_;
     std::vector<FunctionId> open_;
     std::size_t aside_ = 0;
     OperationId started_ = thread_.first_operation;
