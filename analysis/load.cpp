@@ -1,18 +1,25 @@
 #include "analysis/load.h"
 
+#include "analysis/base/cache.h"
 #include "analysis/match/channels.h"
 #include "analysis/match/clocks.h"
 #include "analysis/measure/outages.h"
 #include "analysis/measure/polls.h"
 #include "analysis/measure/tracer_cost.h"
 #include "analysis/measure/waits.h"
+#include "analysis/model/cached.h"
 #include "analysis/overlap/reference_file.h"
 #include "analysis/overlap/references.h"
 #include "analysis/read/read_trace.h"
+#include "analysis/read/trace_digest.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 
+#include <sys/resource.h>
+
 #include <algorithm>
+#include <filesystem>
 
 namespace tlog
 {
@@ -65,7 +72,7 @@ void warn_of_counters(Trace &trace)
     }
 }
 
-Trace load(const std::string &path, const Progress &progress, const Naming &naming)
+void analyse(const std::string &path, const Progress &progress, Trace &trace)
 {
     double reached = 0;
     const auto report = [&](const char *stage, double fraction) {
@@ -77,7 +84,6 @@ Trace load(const std::string &path, const Progress &progress, const Naming &nami
             throw Cancelled();
     };
 
-    Trace trace;
     begin("Opening", 0);
     auto source = open_source(path, trace, [&](const char *stage, double fraction) {
         return report(stage, 0.4 * fraction);
@@ -88,7 +94,6 @@ Trace load(const std::string &path, const Progress &progress, const Naming &nami
             return report(stage, opened + (0.8 - opened) * fraction);
         });
     source.reset();
-    name_code(trace, naming);
 
     begin("Matching", 0.8);
     order_operations(trace, channels);
@@ -116,18 +121,86 @@ Trace load(const std::string &path, const Progress &progress, const Naming &nami
     warn_of_counters(trace);
     warn_of_tracer_cost(trace);
     begin("Measuring waits", 1);
-    return trace;
+}
+
+// The same trace may have lain elsewhere, or have been named otherwise.
+bool recall_trace(const std::string &key, const std::string &path, Trace &trace)
+{
+    return recall_bytes(trace, key, [&](std::string_view bytes, Store *store) {
+        auto kept = unpack<Trace>(bytes, store);
+        const auto names_a_file = [&](const std::string &warning) {
+            return warning.find(kept.folder == "." ? kept.path : kept.folder) != std::string::npos;
+        };
+        if (kept.path != path &&
+            (!kept.complete || std::ranges::any_of(kept.warnings, names_a_file)))
+            return false;
+        const std::filesystem::path file = path;
+        kept.path = path;
+        kept.folder = is_directory(file)       ? path
+                      : file.has_parent_path() ? file.parent_path().string()
+                                               : ".";
+        kept.processes = trace.processes;
+        kept.shards = trace.shards;
+        trace = std::move(kept);
+        return true;
+    });
+}
+
+void load(const std::string &path, const Progress &progress, const Naming &naming, Trace &trace)
+{
+    const TraceDigest digest(
+        path, trace, [&](const char *stage, double) { return !progress || progress(stage, 0); });
+    std::string key = digest.key();
+    if (key.empty() || !recall_trace(key, path, trace)) {
+        analyse(path, progress, trace);
+        if (!key.empty() && !digest.is_unchanged())
+            key.clear();
+        const std::uint64_t lacking = key.empty() ? 0 : remember(trace, key, trace);
+        if (lacking > 0 && cache_settings().note)
+            cache_settings().note(fmt::format(
+                "the analysis of {} takes {}, for which {} has no room; to open it at once next "
+                "time, name a folder with that much room by --cache-dir",
+                path, wording::size(static_cast<double>(lacking)), cache_settings().folder));
+    }
+    name_code(trace, naming);
+    if (!key.empty())
+        trace.shards->key = key + pack(naming);
 }
 
 } // namespace
 
-Trace load_trace(const std::string &path, const Progress &progress, const Naming &naming)
+Trace load_trace(const std::string &path, const Progress &progress, const Naming &naming,
+                 std::shared_ptr<Processes> processes)
 {
+    Trace trace;
+    trace.processes = std::move(processes);
     try {
-        return load(path, progress, naming);
+        load(path, progress, naming, trace);
     } catch (const std::bad_alloc &) {
-        throw TraceError(fmt::format("{} needs more memory than there is", path));
+        const std::size_t threads = trace.threads.size();
+        trace = {};
+        throw TraceError(fmt::format("{}: {}", path, no_memory_message(threads)));
     }
+    return trace;
+}
+
+std::string no_memory_message(std::size_t threads)
+{
+    // See docs/cache.md.
+    constexpr double fixed = 128 << 20, each_thread = 4 << 10;
+    double needed = fixed + each_thread * static_cast<double>(threads);
+    std::string remedy = "use a host or a job with more memory";
+    for (const auto &[resource, flag] : {std::pair(RLIMIT_AS, 'v'), std::pair(RLIMIT_DATA, 'd')}) {
+        if (rlimit limit = {};
+            getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+            const auto allowed = static_cast<double>(limit.rlim_cur);
+            needed = std::max(needed, 2 * allowed);
+            remedy = fmt::format("raise the limit of 'ulimit -{}', which is {}", flag,
+                                 wording::size(allowed));
+        }
+    }
+    return fmt::format("the analysis needs more memory than there is, probably {}; {}",
+                       wording::size(needed), remedy);
 }
 
 } // namespace tlog

@@ -65,6 +65,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=7)
     parser.add_argument("--only", choices=["first", "frames"])
     options = parser.parse_args()
+    os.environ["TLOG_CACHE"] = "off"
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.traces or Path(scratch)
 

@@ -2,6 +2,7 @@
 //
 //   viewer_frames first TRACE       exits once the first full frame is drawn
 //   viewer_frames frames TRACE...   prints: zoom, then each trace's median milliseconds a frame
+#include "analysis/choose_cache.h"
 #include "viewer/style/theme.h"
 #include "viewer/window/main_window.h"
 #include "viewer/window/trace_view.h"
@@ -62,6 +63,7 @@ int main(int count, char **words)
         std::fputs("usage: viewer_frames first|frames TRACE...\n", stderr);
         return 2;
     }
+    choose_cache({}, false, {});
     qputenv("QT_QPA_PLATFORM", "offscreen");
     // That platform remarks on each change of a window's size.
     qInstallMessageHandler([](QtMsgType, const QMessageLogContext &, const QString &) {});

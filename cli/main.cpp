@@ -1,4 +1,5 @@
-#include "cli/command.h"
+#include "analysis/load.h"
+#include "cli/cache.h"
 #include "cli/program_words.h"
 #include "cli/terminal.h"
 #include "config.h"
@@ -65,9 +66,15 @@ std::string complaint(const CLI::App &app, const CLI::ParseError &error)
 
 int dispatch(int argc, char **argv, std::string &help_command)
 {
-    const std::vector<Command> commands = {run_command(),     report_command(),  replay_command(),
-                                           compare_command(), recover_command(), dump_command(),
-                                           export_command(),  bench_command()};
+    const std::vector<Command> commands = {run_command(),
+                                           with_cache(report_command()),
+                                           with_cache(replay_command()),
+                                           with_cache(compare_command()),
+                                           recover_command(),
+                                           with_cache(dump_command()),
+                                           with_cache(export_command()),
+                                           cache_command(),
+                                           bench_command()};
     CLI::App app("tlog traces MPI programs, and says who waits, for whom, and what to change.",
                  "tlog");
     app.set_version_flag("--version", "tlog " PACKAGE_VERSION);
@@ -135,7 +142,7 @@ int main(int argc, char **argv)
         tell(std::string(error.what()) + "; see '" + help_command + " --help'");
         return wrong_call;
     } catch (const std::bad_alloc &) {
-        tell("there is not enough memory for this trace");
+        tell(tlog::no_memory_message());
     } catch (const std::exception &error) {
         tell(error.what());
     }

@@ -1,4 +1,5 @@
 // tlog report: what to change, and the figures behind it.
+#include "analysis/assessment/cached.h"
 #include "analysis/load.h"
 #include "analysis/network/traffic.h"
 #include "cli/inputs.h"
@@ -48,8 +49,8 @@ int report(const Arguments &arguments)
         for (const std::string &sentence : mismatches(trace, *network))
             trace.warnings.push_back(sentence);
     const Selection selection = select(trace, limits);
-    const Assessment figures =
-        assess(trace, selection, line->between(loading_share, 1), network ? &*network : nullptr);
+    const Assessment figures = cached_assessment(trace, selection, line->between(loading_share, 1),
+                                                 network ? &*network : nullptr);
     std::optional<Predictions> predictions;
     if (arguments.has("--predict"))
         predictions = predict(trace, selection, figures, line->between(0, 1));

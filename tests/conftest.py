@@ -9,6 +9,14 @@ from suites import fetch, programs
 from support import Product
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Keeps the tests out of the user's cache."""
+    for name in ("TLOG_CACHE", "TLOG_CACHE_DIR", "TLOG_CACHE_SIZE"):
+        os.environ.pop(name, None)
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(scope="session")
 def product(tmp_path_factory):
     prefix = os.environ.get("TLOG_TEST_PREFIX")

@@ -1,3 +1,5 @@
+#include "analysis/choose_cache.h"
+#include "analysis/load.h"
 #include "analysis/read/trace_files.h"
 #include "config.h"
 #include "viewer/panels/panel.h"
@@ -12,6 +14,7 @@
 #include <QApplication>
 #include <QFile>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 
@@ -39,6 +42,22 @@ void explain_start(QtMsgType type, const QMessageLogContext &, const QString &me
             no_result,
             "cannot open a window" + first_warning +
                 ".\nLog in with ssh -X, or write a picture: tlogview --screenshot FILE.png TRACE"));
+}
+
+// Indexes are made while the window paints, where Qt lets no exception pass.
+[[noreturn]] void explain_exception()
+{
+    try {
+        if (const std::exception_ptr thrown = std::current_exception())
+            std::rethrow_exception(thrown);
+    } catch (const std::bad_alloc &) {
+        std::_Exit(fail(no_result, plain(tlog::no_memory_message())));
+    } catch (const tlog::TraceError &error) {
+        std::_Exit(fail(no_result, plain(error.what())));
+    } catch (const std::exception &error) {
+        fail(no_result, plain(error.what()));
+    }
+    std::abort();
 }
 
 Status take_screenshot(const Options &options, MainWindow &window)
@@ -97,9 +116,14 @@ Status show_window(const Options &options, MainWindow &window)
 
 int main(int count, char **words)
 {
+    // A size limit on files should give an error message, like a full disk.
+    std::signal(SIGXFSZ, SIG_IGN);
+    std::set_terminate(explain_exception);
     Options options;
     try {
         options = parse_options(count, words);
+        tlog::choose_cache(options.cache_folder, options.no_cache,
+                           [](const std::string &note) { fail(success, plain(note)); });
     } catch (const std::invalid_argument &wrong) {
         return fail(wrong_call, QString(wrong.what()) + "; see tlogview --help");
     }

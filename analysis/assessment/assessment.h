@@ -9,13 +9,21 @@
 namespace tlog
 {
 
-struct Assessment : Figures {
+struct Conclusions {
     Iterations iterations;
     std::vector<OpenCall> open_calls; // of the selected ranks
     std::vector<Position> positions;  // where the selected ranks were, if the run did not end
     std::vector<Finding> findings;    // hangs, then costliest first; empty if nothing is wrong
     // Where the time of an inefficient run goes, if the findings do not account for most of it.
     std::vector<std::string> losses;
+};
+
+struct Assessment : Figures, Conclusions {
+    template <class Archive>
+    void serialize(Archive &archive)
+    {
+        archive(static_cast<Figures &>(*this), static_cast<Conclusions &>(*this));
+    }
 };
 
 // Throws Cancelled.

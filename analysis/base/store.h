@@ -44,8 +44,6 @@ public:
     Store &operator=(const Store &) = delete;
     ~Store();
 
-    const std::shared_ptr<void> &keeper() const { return keeper_; }
-
     // Writes what place_in() was given, and shows each process what the others have changed.
     void commit(Processes &processes);
     // Makes a segment of the processes' bytes, without gaps. Returns its address and sets `size`.

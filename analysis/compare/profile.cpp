@@ -1,6 +1,6 @@
 #include "analysis/compare/profile.h"
 
-#include "analysis/assessment/assessment.h"
+#include "analysis/assessment/cached.h"
 #include "analysis/base/parallel.h"
 #include "analysis/model/lookup.h"
 #include "analysis/model/segments.h"
@@ -182,7 +182,7 @@ Profile totals_of(const Trace &trace, const Summary &summary, const Overlap &ove
 
 Profile profile_of(const Trace &trace, const Progress &progress)
 {
-    const Assessment figures = assess(trace, {}, progress);
+    const Assessment figures = cached_assessment(trace, {}, progress);
     const Summary &summary = figures.summary;
     const Overlap &overlap = figures.overlap;
     Profile profile = totals_of(trace, summary, overlap);

@@ -1,9 +1,11 @@
 #include "analysis/index/arrows.h"
 
-#include "analysis/base/parallel.h"
 #include "analysis/model/lookup.h"
+#include "analysis/model/shards.h"
+#include "analysis/model/spread.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 
 namespace tlog::index
@@ -26,6 +28,14 @@ Arrow one_sided_arrow(const Trace &trace, RankId rank, const Operation &operatio
             leave_of(trace, origin)};
 }
 
+std::vector<std::size_t> first_blocks(const Trace &trace)
+{
+    std::vector<std::size_t> first = {0};
+    for (const Rank &rank : trace.ranks)
+        first.push_back(first.back() + rank.operations.size() / 64 + 1);
+    return first;
+}
+
 } // namespace
 
 std::optional<Arrow> arrow_of(const Trace &trace, OperationRef side)
@@ -46,26 +56,34 @@ std::optional<Arrow> arrow_of(const Trace &trace, OperationRef side)
     return Arrow{send, receive, enter_of(trace, send), leave_of(trace, receive)};
 }
 
-ArrowIndex::ArrowIndex(const Trace &trace) : trace_(trace), blocks_(trace.ranks.size())
+ArrowIndex::Sends ArrowIndex::find_sends(const Trace &trace)
 {
-    parallel_for(trace.ranks.size(), [&](std::size_t rank, std::size_t) {
+    const IdRange<RankId> own = own_ranks(trace);
+    const std::vector<std::size_t> first = first_blocks(trace);
+    Scratch<Block> all(first[own.end] - first[own.begin]);
+    std::atomic<std::uint64_t> one_sided = 0;
+    for_own_ranks(trace, [&](RankId rank, std::size_t) {
         const auto &operations = trace.ranks[rank].operations;
-        std::vector<Block> &blocks = blocks_[rank];
-        blocks.resize(operations.size() / 64 + 1);
-        bool one_sided = false;
+        Block *const blocks = &all[first[rank] - first[own.begin]];
+        std::uint64_t targeted = 0;
         for (std::size_t id = 0; id < operations.size(); ++id) {
             const Operation &operation = operations[id];
-            one_sided = one_sided || has_target(operation);
+            targeted += has_target(operation) ? 1 : 0;
             if (operation.kind == OperationKind::send ? operation.match != none
                                                       : has_target(operation))
                 blocks[id / 64].sends |= std::uint64_t{1} << id % 64;
         }
-        if (one_sided)
-            has_one_sided_ = true;
-        for (std::size_t block = 1; block < blocks.size(); ++block)
+        one_sided += targeted;
+        for (std::size_t block = 1; block <= operations.size() / 64; ++block)
             blocks[block].before =
                 blocks[block - 1].before + std::popcount(blocks[block - 1].sends);
     });
+    return {concatenate(trace, std::move(all)), all_sum(trace, one_sided.load()) > 0};
+}
+
+ArrowIndex::ArrowIndex(const Trace &trace, Sends sends)
+    : trace_(trace), sends_(std::move(sends)), first_block_(first_blocks(trace))
+{
 }
 
 std::uint32_t ArrowIndex::sends_before(ThreadId id, Time time) const
@@ -78,13 +96,14 @@ std::uint32_t ArrowIndex::sends_before(ThreadId id, Time time) const
         std::partition_point(operations + thread.first_operation, operations + thread.end_operation,
                              [call](const Operation &o) { return o.start < call; }) -
         operations;
-    const Block &block = blocks_[thread.rank][first / 64];
+    const Block &block = sends_.blocks[first_block_[thread.rank] + first / 64];
     return block.before + std::popcount(block.sends & ((std::uint64_t{1} << first % 64) - 1));
 }
 
 OperationId ArrowIndex::nth_send(RankId rank, std::uint32_t ordinal) const
 {
-    const auto &blocks = blocks_[rank];
+    const std::span<const Block> blocks(&sends_.blocks[first_block_[rank]],
+                                        first_block_[rank + 1] - first_block_[rank]);
     const auto block = std::partition_point(blocks.begin(), blocks.end(),
                                             [&](const Block &b) { return b.before <= ordinal; }) -
                        1;
@@ -120,13 +139,13 @@ void ArrowIndex::add_incoming(ThreadId id, const std::vector<bool> &listed, Inte
 Arrows ArrowIndex::find(const std::vector<RankId> &ranks, Interval range, std::size_t most,
                         std::size_t sample) const
 {
-    struct Sends {
+    struct Started {
         ThreadId thread;
         std::uint32_t first;
         std::uint32_t last;
     };
     Arrows found;
-    std::vector<Sends> by_thread;
+    std::vector<Started> by_thread;
     std::vector<bool> listed(trace_.ranks.size());
     for (const RankId id : ranks) {
         listed[id] = true;
@@ -140,7 +159,7 @@ Arrows ArrowIndex::find(const std::vector<RankId> &ranks, Interval range, std::s
     found.thinned = found.sent > most;
     // An odd stride does not fall in step with a loop that sends two or four messages a turn.
     const std::uint64_t stride = found.thinned ? std::bit_ceil(found.sent / sample) + 1 : 1;
-    for (const Sends &sends : by_thread) {
+    for (const Started &sends : by_thread) {
         const RankId rank = trace_.threads[sends.thread].rank;
         constexpr std::uint64_t golden = 0x9e3779b9;
         const std::uint64_t phase = (sends.thread * golden & 0xffffffff) * stride >> 32;

@@ -3,8 +3,6 @@
 
 #include "analysis/model/trace.h"
 
-#include <atomic>
-
 namespace tlog::index
 {
 
@@ -31,30 +29,38 @@ struct Arrows {
 class ArrowIndex
 {
 public:
-    explicit ArrowIndex(const Trace &trace);
-
-    // Up to `most` messages, all that start or end on these ranks within the range. Past that,
-    // about `sample` of them, evenly spread and the same ones while the range moves.
-    [[nodiscard]] Arrows find(const std::vector<RankId> &ranks, Interval range, std::size_t most,
-                              std::size_t sample) const;
-    [[nodiscard]] bool has_one_sided() const { return has_one_sided_; }
-    [[nodiscard]] bool empty() const { return trace_.matched_messages == 0 && !has_one_sided_; }
-
-private:
     // Of 64 operations: which start an arrow, and how many of those came before.
     struct Block {
         std::uint64_t sends = 0;
         std::uint32_t before = 0;
     };
+    struct Sends {
+        Column<Block> blocks; // by rank, then by operation
+        bool has_one_sided = false;
+    };
 
+    static Sends find_sends(const Trace &trace); // collective
+    ArrowIndex(const Trace &trace, Sends sends);
+
+    // Up to `most` messages, all that start or end on these ranks within the range. Past that,
+    // about `sample` of them, evenly spread and the same ones while the range moves.
+    [[nodiscard]] Arrows find(const std::vector<RankId> &ranks, Interval range, std::size_t most,
+                              std::size_t sample) const;
+    [[nodiscard]] bool has_one_sided() const { return sends_.has_one_sided; }
+    [[nodiscard]] bool empty() const
+    {
+        return trace_.matched_messages == 0 && !sends_.has_one_sided;
+    }
+
+private:
     [[nodiscard]] std::uint32_t sends_before(ThreadId thread, Time time) const;
     [[nodiscard]] OperationId nth_send(RankId rank, std::uint32_t ordinal) const;
     void add_incoming(ThreadId thread, const std::vector<bool> &listed, Interval range,
                       std::size_t most, std::vector<Arrow> &arrows) const;
 
     const Trace &trace_;
-    std::vector<std::vector<Block>> blocks_; // by rank
-    std::atomic<bool> has_one_sided_ = false;
+    Sends sends_;
+    std::vector<std::size_t> first_block_; // by rank, and one for the end
 };
 
 } // namespace tlog::index

@@ -7,7 +7,6 @@ namespace tlog::index
 
 BandTrack::BandTrack(const Trace &trace, ThreadId thread) : thread_(trace.threads[thread])
 {
-    // Room that is never written costs no memory, and growing would.
     bands_.reserve(thread_.completions.size());
     for_each_exchange(trace, thread, [this](const Exchange &e) {
         const auto length = [](Time time) { return static_cast<float>(time); };
@@ -16,6 +15,7 @@ BandTrack::BandTrack(const Trace &trace, ThreadId thread) : thread_(trace.thread
                           length(e.reference), length(e.hidden), length(e.hidden_max), e.call,
                           e.source, e.has_window});
     });
+    bands_.shrink_to_fit();
     Time free_until = forever;
     for (auto band = bands_.rbegin(); band != bands_.rend(); ++band) {
         if (band->parts_end > free_until) {

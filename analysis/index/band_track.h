@@ -63,7 +63,7 @@ public:
 
 private:
     const Thread &thread_;
-    std::vector<Band> bands_;
+    Column<Band> bands_;
 };
 
 } // namespace tlog::index

@@ -44,7 +44,7 @@ public:
 private:
     const Thread &thread_;
     const FunctionCategories &categories_;
-    std::vector<std::uint32_t> regions_;
+    Column<std::uint32_t> regions_;
 };
 
 // How many levels of regions the thread has.

@@ -1,32 +1,17 @@
 #include "analysis/index/indexed_trace.h"
 
+#include "analysis/assessment/cached.h"
 #include "analysis/base/parallel.h"
-#include "analysis/index/row_index.h"
 #include "analysis/load.h"
+#include "analysis/model/cached.h"
 
 namespace tlog::index
 {
 namespace
 {
 
-constexpr std::size_t most_long_waits = 2000;
-constexpr std::size_t overview_columns = 7680;
-
-std::vector<unsigned> levels_of(const Trace &trace)
-{
-    std::vector<unsigned> levels;
-    levels.reserve(trace.threads.size());
-    for (const Thread &thread : trace.threads)
-        levels.push_back(region_levels(thread));
-    return levels;
-}
-
-Interval main_part_of(const Trace &trace)
-{
-    if (trace.active.length() <= 0)
-        return trace.span;
-    return {trace.active.begin, trace.open_calls.empty() ? trace.active.end : trace.span.end};
-}
+// Rows with fewer items are indexed in no time.
+constexpr std::size_t least_cached_items = 200'000;
 
 // Makes a missing value outside the lock, so that several threads can make theirs at once.
 template <typename Map, typename Make>
@@ -52,37 +37,13 @@ Progress part_of(const Progress &progress, double from, double to)
 } // namespace
 
 IndexedTrace::IndexedTrace(Trace loaded, const Progress &progress)
-    : trace(std::move(loaded)), whole(assess(trace, {}, progress)), states(trace),
+    : trace(std::move(loaded)), whole(cached_assessment(trace, {}, progress)), states(trace),
       calls(trace, whole.summary.functions, true, named_functions),
-      regions(trace, whole.summary.functions, false, named_functions), levels(levels_of(trace)),
-      arrows(trace), long_waits(find_long_waits(trace, most_long_waits)),
-      main_part(main_part_of(trace)), overview(measure_overview())
+      regions(trace, whole.summary.functions, false, named_functions),
+      prepared_(prepare(trace, whole)), levels(std::move(prepared_.levels)),
+      arrows(trace, std::move(prepared_.sends)), long_waits(std::move(prepared_.long_waits)),
+      main_part(main_part_of(trace)), overview(overview_of(trace, prepared_))
 {
-}
-
-Shares IndexedTrace::measure_overview() const
-{
-    const Content content = trace.has_calls ? Content::states : Content::regions;
-    const Columns columns = Columns::over(main_part.begin, main_part.end, overview_columns);
-    std::vector<RankId> ranks(trace.ranks.size());
-    for (std::size_t rank = 0; rank < ranks.size(); ++rank)
-        ranks[rank] = static_cast<RankId>(rank);
-    const Tracks all = tracks(content, ranks, none);
-
-    std::vector<Shares> parts(worker_count(), Shares(categories(content), columns));
-    parallel_for(all.size(), [&](std::size_t track, std::size_t worker) {
-        read_items({all[track]}, columns.origin, columns.end(), parts[worker]);
-    });
-    Shares sum(categories(content), columns);
-    for (Shares &part : parts) {
-        part.finish(std::max<std::size_t>(all.size(), 1));
-        for (Category category = 0; category < sum.categories(); ++category) {
-            float *out = sum.values(category);
-            for (std::size_t column = 0; column < columns.count; ++column)
-                out[column] += part.of(category)[column];
-        }
-    }
-    return sum;
 }
 
 std::size_t IndexedTrace::categories(Content content) const
@@ -119,6 +80,35 @@ Tracks IndexedTrace::tracks(Content content, const std::vector<RankId> &ranks, T
                 add(t);
     }
     return found;
+}
+
+std::vector<std::shared_ptr<const RowIndex>>
+IndexedTrace::index_rows(const std::vector<Row> &rows) const
+{
+    std::vector<Tracks> by_row(rows.size());
+    parallel_for(rows.size(), [&](std::size_t index, std::size_t) {
+        const Row &row = rows[index];
+        by_row[index] = tracks(row.content, row.ranks, row.thread, row.depth);
+    });
+    std::size_t items = 0;
+    for (const Tracks &own : by_row)
+        for (const auto &track : own)
+            items += track->size();
+
+    const auto cut = [&] {
+        std::vector<RowIndex::Tiles> tiles(rows.size());
+        parallel_for(rows.size(), [&](std::size_t index, std::size_t) {
+            tiles[index] = RowIndex(by_row[index], categories(rows[index].content)).take_tiles();
+        });
+        return tiles;
+    };
+    auto tiles = items < least_cached_items ? cut() : cached(trace, "rows" + pack(rows), cut);
+    std::vector<std::shared_ptr<const RowIndex>> indexes;
+    indexes.reserve(rows.size());
+    for (std::size_t index = 0; index < rows.size(); ++index)
+        indexes.push_back(std::make_shared<RowIndex>(
+            std::move(by_row[index]), categories(rows[index].content), std::move(tiles[index])));
+    return indexes;
 }
 
 std::shared_ptr<const BandTrack> IndexedTrace::bands(ThreadId thread) const

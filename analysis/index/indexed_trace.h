@@ -6,11 +6,11 @@
 #include "analysis/index/band_track.h"
 #include "analysis/index/function_track.h"
 #include "analysis/index/items.h"
-#include "analysis/index/long_waits.h"
-#include "analysis/index/shares.h"
+#include "analysis/index/prepared.h"
+#include "analysis/index/row_index.h"
 #include "analysis/index/state_track.h"
-
 #include "analysis/names/labels.h"
+
 #include <map>
 #include <mutex>
 
@@ -19,10 +19,17 @@ namespace tlog::index
 
 enum class Content : std::uint8_t { states, functions, regions, exchanges };
 
+// What one row of the timeline shows: see IndexedTrace::tracks().
+struct Row {
+    Content content;
+    std::vector<RankId> ranks;
+    ThreadId thread;
+    unsigned depth;
+};
+
 // Any number of threads may use it at once.
 class IndexedTrace
 {
-    // The overview needs this, so it comes first.
     struct Made {
         std::mutex mutex;
         std::map<ThreadId, std::shared_ptr<const BandTrack>> bands;
@@ -40,6 +47,9 @@ public:
     // Those of one thread, or with `none` those of the ranks' working threads.
     [[nodiscard]] Tracks tracks(Content content, const std::vector<RankId> &ranks, ThreadId thread,
                                 unsigned depth = 0) const;
+    // Builds them on all cores, unless the cache has these rows.
+    [[nodiscard]] std::vector<std::shared_ptr<const RowIndex>>
+    index_rows(const std::vector<Row> &rows) const;
     // These two are made at their first use.
     [[nodiscard]] std::shared_ptr<const BandTrack> bands(ThreadId thread) const;
     [[nodiscard]] std::shared_ptr<const RegionTrack> level(ThreadId thread, unsigned depth) const;
@@ -59,6 +69,11 @@ public:
     const StateCategories states;
     const FunctionCategories calls;
     const FunctionCategories regions;
+
+private:
+    Prepared prepared_; // hands its parts to the members below
+
+public:
     const std::vector<unsigned> levels; // of regions, by thread
     const ArrowIndex arrows;
     const std::vector<LongWait> long_waits;
@@ -66,9 +81,6 @@ public:
     const Interval main_part;
     // That part, as the mean of all ranks: by state, or by region in a trace without calls.
     const Shares overview;
-
-private:
-    [[nodiscard]] Shares measure_overview() const;
 };
 
 // Loads what load_trace() loads. Throws TraceError or Cancelled.

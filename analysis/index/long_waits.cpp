@@ -1,10 +1,11 @@
 #include "analysis/index/long_waits.h"
 
-#include "analysis/base/parallel.h"
+#include "analysis/model/spread.h"
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numeric>
 
 namespace tlog::index
 {
@@ -14,15 +15,26 @@ namespace
 // Waits by the bit width of their length.
 using Widths = std::array<std::uint64_t, 64>;
 
-Time rare_length(const std::vector<Widths> &by_thread)
+Widths count_widths(const Trace &trace)
 {
-    Widths counts{};
-    std::uint64_t total = 0;
-    for (const Widths &widths : by_thread)
-        for (std::size_t width = 0; width < counts.size(); ++width) {
-            counts[width] += widths[width];
-            total += widths[width];
-        }
+    const auto add = [](Widths &sum, const Widths &part) {
+        for (std::size_t width = 0; width < sum.size(); ++width)
+            sum[width] += part[width];
+    };
+    std::vector<Widths> parts(worker_count());
+    for_own_threads(trace, [&](ThreadId thread, std::size_t worker) {
+        for (const Wait &wait : trace.threads[thread].waits)
+            ++parts[worker][std::bit_width(static_cast<std::uint64_t>(wait.end - wait.begin))];
+    });
+    Widths own{};
+    for (const Widths &part : parts)
+        add(own, part);
+    return all_reduce(trace, own, add);
+}
+
+Time rare_length(const Widths &counts)
+{
+    const std::uint64_t total = std::accumulate(counts.begin(), counts.end(), std::uint64_t{0});
     const std::uint64_t rare = std::max<std::uint64_t>(total / 100, 1);
     std::size_t width = counts.size() - 1;
     for (std::uint64_t longer = counts[width]; width > 0 && longer <= rare;)
@@ -34,28 +46,31 @@ Time rare_length(const std::vector<Widths> &by_thread)
 
 std::vector<LongWait> find_long_waits(const Trace &trace, std::size_t most)
 {
-    std::vector<Widths> widths(trace.threads.size());
-    parallel_for(trace.threads.size(), [&](std::size_t thread, std::size_t) {
-        for (const Wait &wait : trace.threads[thread].waits)
-            ++widths[thread][std::bit_width(static_cast<std::uint64_t>(wait.end - wait.begin))];
+    using Waits = std::vector<LongWait>;
+    const Time threshold = rare_length(count_widths(trace));
+    const auto keep_longest = [most](Waits &waits) {
+        std::ranges::stable_sort(waits, std::greater(),
+                                 [](const LongWait &wait) { return wait.time.length(); });
+        waits.resize(std::min(most, waits.size()));
+    };
+    const auto of_rank = [&](RankId rank, std::size_t) {
+        Waits found;
+        const IdRange<ThreadId> threads = threads_of(trace, {rank, rank + 1});
+        for (ThreadId thread = threads.begin; thread < threads.end; ++thread) {
+            for (const Wait &wait : trace.threads[thread].waits) {
+                if (wait.end - wait.begin > threshold)
+                    found.push_back({{wait.begin, wait.end}, {thread, wait.call}});
+                if (found.size() > 2 * most)
+                    keep_longest(found);
+            }
+        }
+        keep_longest(found);
+        return found;
+    };
+    return sum_ranks(trace, of_rank, [&](Waits &all, const Waits &more) {
+        all.insert(all.end(), more.begin(), more.end());
+        keep_longest(all);
     });
-    const Time threshold = rare_length(widths);
-
-    std::vector<LongWait> found;
-    const auto least_width = std::bit_width(static_cast<std::uint64_t>(threshold));
-    for (ThreadId thread = 0; thread < trace.threads.size(); ++thread) {
-        if (std::all_of(widths[thread].begin() + least_width, widths[thread].end(),
-                        [](std::uint64_t count) { return count == 0; }))
-            continue;
-        for (const Wait &wait : trace.threads[thread].waits)
-            if (wait.end - wait.begin > threshold)
-                found.push_back({{wait.begin, wait.end}, {thread, wait.call}});
-    }
-    const auto kept = found.begin() + static_cast<std::ptrdiff_t>(std::min(most, found.size()));
-    std::partial_sort(found.begin(), kept, found.end(), [](const LongWait &a, const LongWait &b) {
-        return a.time.length() > b.time.length();
-    });
-    return {found.begin(), kept};
 }
 
 } // namespace tlog::index

@@ -72,12 +72,17 @@ void read_items(const Tracks &tracks, Time from, Time to, Shares &shares)
     }
 }
 
-RowIndex::RowIndex(Tracks tracks, std::size_t categories)
+RowIndex::RowIndex(Tracks tracks, std::size_t categories, Tiles tiles)
     : tracks_(std::move(tracks)), categories_(static_cast<Category>(categories)),
-      steps_(steps_for(tracks_))
+      steps_(steps_for(tracks_)), tiles_(std::move(tiles))
+{
+}
+
+RowIndex::RowIndex(Tracks tracks, std::size_t categories)
+    : RowIndex(std::move(tracks), categories, {})
 {
     cut_tiles();
-    if (!edges_.empty())
+    if (!tiles_.edges.empty())
         sum_tiles();
 }
 
@@ -89,40 +94,39 @@ void RowIndex::cut_tiles()
     for (const auto &track : tracks_) {
         for (auto item = static_cast<std::size_t>(phase * items_per_tile); item < track->size();
              item += items_per_tile)
-            edges_.push_back(track->begin_of(item));
+            tiles_.edges.push_back(track->begin_of(item));
         phase = std::fmod(phase + golden_ratio, 1);
     }
-    if (edges_.size() < fewest_tiles) {
-        edges_.clear();
+    if (tiles_.edges.size() < fewest_tiles) {
+        tiles_.edges.clear();
         return;
     }
-    Time begin = edges_.front();
+    Time begin = tiles_.edges.front();
     Time end = begin;
     for (const auto &track : tracks_) {
         begin = std::min(begin, track->life().begin);
         end = std::max(end, track->life().end);
     }
-    edges_.push_back(begin);
-    edges_.push_back(end);
-    std::sort(edges_.begin(), edges_.end());
-    edges_.erase(std::unique(edges_.begin(), edges_.end()), edges_.end());
+    tiles_.edges.push_back(begin);
+    tiles_.edges.push_back(end);
+    std::sort(tiles_.edges.begin(), tiles_.edges.end());
+    tiles_.edges.erase(std::unique(tiles_.edges.begin(), tiles_.edges.end()), tiles_.edges.end());
 }
 
 void RowIndex::sum_tiles()
 {
-    const std::size_t tiles = edges_.size() - 1;
-    before_.resize(edges_.size() * categories_);
-    curves_.assign(tiles * categories_, none);
-    // Room that is never written costs no memory, and growing would.
-    fine_.reserve(curves_.size() * (steps_ + 1));
+    const std::size_t tiles = tiles_.edges.size() - 1;
+    tiles_.before.resize(tiles_.edges.size() * categories_);
+    tiles_.curves.assign(tiles * categories_, none);
+    tiles_.fine.reserve(tiles_.curves.size() * (steps_ + 1));
     Coverage coverage(categories_, steps_);
     std::vector<Cursor> cursors(tracks_.size());
     std::vector<std::uint16_t> curve(steps_ + 1);
     const double per_area = 1 / (static_cast<double>(tracks_.size() * steps_) * Coverage::whole);
 
     for (std::size_t tile = 0; tile < tiles; ++tile) {
-        const Time begin = edges_[tile];
-        const Time end = edges_[tile + 1];
+        const Time begin = tiles_.edges[tile];
+        const Time end = tiles_.edges[tile + 1];
         coverage.aim(Columns::over(begin, end, steps_), begin, end);
         for (std::size_t track = 0; track < tracks_.size(); ++track)
             tracks_[track]->cover(coverage, cursors[track]);
@@ -139,36 +143,39 @@ void RowIndex::sum_tiles()
                         std::min(share + Coverage::nearly_half, full_tile));
                 });
                 if (least * static_cast<std::int64_t>(steps_) != sum)
-                    curves_[tile * categories_ + category] = add_curve(curve);
+                    tiles_.curves[tile * categories_ + category] = add_curve(curve);
             }
-            before_[(tile + 1) * categories_ + category] =
-                before_[tile * categories_ + category] +
+            tiles_.before[(tile + 1) * categories_ + category] =
+                tiles_.before[tile * categories_ + category] +
                 static_cast<double>(sum) * per_area * static_cast<double>(end - begin);
         }
     }
+    tiles_.fine.shrink_to_fit();
+    tiles_.coarse.shrink_to_fit();
 }
 
 std::uint32_t RowIndex::add_curve(const std::vector<std::uint16_t> &curve)
 {
-    fine_.insert(fine_.end(), curve.begin(), curve.end());
+    tiles_.fine.insert(tiles_.fine.end(), curve.begin(), curve.end());
     for (std::size_t step = 0; step <= steps_; step += steps_ / coarse_steps)
-        coarse_.push_back(curve[step]);
-    return static_cast<std::uint32_t>(fine_.size() / curve.size() - 1);
+        tiles_.coarse.push_back(curve[step]);
+    return static_cast<std::uint32_t>(tiles_.fine.size() / curve.size() - 1);
 }
 
 // Adds the tiles from `first` up to `last` to the shares.
 void RowIndex::read_sums(std::size_t first, std::size_t last, Shares &shares) const
 {
     const Columns &columns = shares.columns();
-    const double left = std::max(columns.place(edges_[first]), 0.0);
-    const double right = std::min(columns.place(edges_[last]), static_cast<double>(columns.count));
+    const double left = std::max(columns.place(tiles_.edges[first]), 0.0);
+    const double right =
+        std::min(columns.place(tiles_.edges[last]), static_cast<double>(columns.count));
     if (right <= left)
         return;
     const auto first_column = static_cast<int>(left);
     const auto end_column = static_cast<int>(std::ceil(right));
     const double per_nano = 1 / columns.nanos_each;
     const auto place_of = [&](std::size_t edge) {
-        return static_cast<double>(edges_[edge] - columns.origin) * per_nano;
+        return static_cast<double>(tiles_.edges[edge] - columns.origin) * per_nano;
     };
 
     // For each edge of a column: how many columns' worth of the category lie before it.
@@ -177,17 +184,18 @@ void RowIndex::read_sums(std::size_t first, std::size_t last, Shares &shares) co
     double *const sums = buffer.data();
     for (Category category = 0; category < categories_; ++category) {
         const auto before = [&](std::size_t edge) {
-            return before_[edge * categories_ + category];
+            return tiles_.before[edge * categories_ + category];
         };
         const double total = before(last) - before(first);
         if (total == 0)
             continue;
         const auto read_tile = [&](std::size_t tile) {
-            return TileReader(curves_[tile * categories_ + category], place_of(tile),
+            return TileReader(tiles_.curves[tile * categories_ + category], place_of(tile),
                               place_of(tile + 1), before(tile) * per_nano,
-                              before(tile + 1) * per_nano, {fine_.data(), steps_}, coarse_.data());
+                              before(tile + 1) * per_nano, {tiles_.fine.data(), steps_},
+                              tiles_.coarse.data());
         };
-        if (std::abs(total - static_cast<double>(edges_[last] - edges_[first])) < 0.5) {
+        if (std::abs(total - static_cast<double>(tiles_.edges[last] - tiles_.edges[first])) < 0.5) {
             for (int edge = first_column; edge <= end_column; ++edge)
                 sums[edge] = std::clamp<double>(edge, left, right);
         } else {
@@ -216,14 +224,14 @@ void RowIndex::read_tiles(Shares &shares) const
     const Time to = shares.columns().end();
     const double longest_summed = shares.columns().nanos_each * static_cast<double>(steps_) / 2;
     const auto summed = [&](std::size_t tile) {
-        return static_cast<double>(edges_[tile + 1] - edges_[tile]) <= longest_summed;
+        return static_cast<double>(tiles_.edges[tile + 1] - tiles_.edges[tile]) <= longest_summed;
     };
     const auto in_view = [&](std::size_t tile) {
-        return tile + 1 < edges_.size() && edges_[tile] < to;
+        return tile + 1 < tiles_.edges.size() && tiles_.edges[tile] < to;
     };
     std::vector<Cursor> cursors;
-    std::size_t first =
-        std::upper_bound(edges_.begin() + 1, edges_.end(), from) - edges_.begin() - 1;
+    std::size_t first = std::upper_bound(tiles_.edges.begin() + 1, tiles_.edges.end(), from) -
+                        tiles_.edges.begin() - 1;
     for (std::size_t last = first; in_view(first); first = last) {
         while (in_view(last) && summed(last) == summed(first))
             ++last;
@@ -234,8 +242,8 @@ void RowIndex::read_tiles(Shares &shares) const
                 cursors.clear();
             continue;
         }
-        const Time begin = std::max(from, edges_[first]);
-        shares.coverage().aim(shares.columns(), begin, std::min(to, edges_[last]));
+        const Time begin = std::max(from, tiles_.edges[first]);
+        shares.coverage().aim(shares.columns(), begin, std::min(to, tiles_.edges[last]));
         for (std::size_t track = cursors.size(); track < tracks_.size(); ++track)
             cursors.push_back(tracks_[track]->seek(begin));
         for (std::size_t track = 0; track < tracks_.size(); ++track)
@@ -246,7 +254,7 @@ void RowIndex::read_tiles(Shares &shares) const
 void RowIndex::measure(Shares &shares) const
 {
     shares.clear();
-    if (edges_.empty())
+    if (tiles_.edges.empty())
         read_items(tracks_, shares.columns().origin, shares.columns().end(), shares);
     else
         read_tiles(shares);
@@ -255,9 +263,9 @@ void RowIndex::measure(Shares &shares) const
 
 std::size_t RowIndex::bytes() const
 {
-    return edges_.size() * sizeof(Time) + before_.size() * sizeof(double) +
-           curves_.size() * sizeof(std::uint32_t) +
-           (fine_.size() + coarse_.size()) * sizeof(std::uint16_t);
+    return tiles_.edges.size() * sizeof(Time) + tiles_.before.size() * sizeof(double) +
+           tiles_.curves.size() * sizeof(std::uint32_t) +
+           (tiles_.fine.size() + tiles_.coarse.size()) * sizeof(std::uint16_t);
 }
 
 } // namespace tlog::index

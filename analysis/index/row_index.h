@@ -14,11 +14,22 @@ namespace tlog::index
 class RowIndex
 {
 public:
+    struct Tiles {
+        Column<Time> edges;           // empty if the row has too few items
+        Column<double> before;        // [edge][category]: nanoseconds before it, mean of tracks
+        Column<std::uint32_t> curves; // [tile][category]: none where its share is even
+        Column<std::uint16_t> fine;   // [curve][step]: share of the tile before the step
+        Column<std::uint16_t> coarse; // some of those, close together for the sake of the cache
+    };
+
     RowIndex(Tracks tracks, std::size_t categories);
+    // With the tiles of an earlier index of the same tracks.
+    RowIndex(Tracks tracks, std::size_t categories, Tiles tiles);
 
     void measure(Shares &shares) const;
     [[nodiscard]] std::size_t categories() const { return categories_; }
     [[nodiscard]] std::size_t bytes() const;
+    [[nodiscard]] Tiles take_tiles() && { return std::move(tiles_); }
 
 private:
     void cut_tiles();
@@ -29,12 +40,8 @@ private:
 
     Tracks tracks_;
     Category categories_;
-    std::size_t steps_;                 // of a tile
-    std::vector<Time> edges_;           // of the tiles; empty if the row has too few items
-    std::vector<double> before_;        // [edge][category]: nanoseconds before it, mean of tracks
-    std::vector<std::uint32_t> curves_; // [tile][category]: none where its share is even
-    std::vector<std::uint16_t> fine_;   // [curve][step]: share of the tile before the step
-    std::vector<std::uint16_t> coarse_; // some of those, close together for the sake of the cache
+    std::size_t steps_; // of a tile
+    Tiles tiles_;
 };
 
 // Adds the tracks' items between two times to the shares' coverage, one by one.

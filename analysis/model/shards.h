@@ -9,13 +9,15 @@
 namespace tlog
 {
 
+class CacheEntry;
 class Store;
 
 // The files in which a trace's columns, and those of its figures, lie.
 struct Shards {
-    std::string key;                  // in the cache; empty if the trace is not kept there
-    std::uint64_t expected_bytes = 0; // of all columns
-    std::shared_ptr<Store> shared;    // to which the processes write; made at its first use
+    std::string key;                   // of its content and names; empty if the cache is not used
+    std::uint64_t expected_bytes = 0;  // of all columns
+    std::shared_ptr<Store> shared;     // to which the processes write; made at its first use
+    std::shared_ptr<CacheEntry> entry; // on process 0, if that store lies in the cache
 
     std::mutex mutex;
     std::vector<std::shared_ptr<Store>> cached; // finished; the columns there cannot be changed

@@ -56,15 +56,15 @@ Time last_seen_working(const Trace &trace, const Thread &thread)
 } // namespace
 
 RankBuilder::RankBuilder(Trace &trace, RankId rank, FunctionId unrecorded, RankChannels &channels,
-                         RankHarvest &harvest)
-    : trace_(trace), rank_(trace.ranks[rank]), unrecorded_(unrecorded), harvest_(harvest),
-      operations_(trace, rank, channels, harvest.counters)
+                         RankTotals &totals)
+    : trace_(trace), rank_(trace.ranks[rank]), unrecorded_(unrecorded), totals_(totals),
+      operations_(trace, rank, channels, totals.counters)
 {
 }
 
 void RankBuilder::begin_thread(ThreadId thread, std::uint64_t expected_events)
 {
-    if (harvest_.events + expected_events > max_events_per_rank)
+    if (totals_.events + expected_events > max_events_per_rank)
         throw TraceError(fmt::format("{} has more than {} events in one rank, which is the limit",
                                      trace_.path, max_events_per_rank));
     thread_ = &trace_.threads[thread];
@@ -91,11 +91,11 @@ void RankBuilder::take(const Record &record)
         if (now_ == dawn)
             thread_->span.begin = record.time;
         if (record.time < now_)
-            ++harvest_.counters[Counter::times_out_of_order];
+            ++totals_.counters[Counter::times_out_of_order];
         now_ = std::max(now_, record.time);
     }
     if ((record.flags & record_undefined) != 0)
-        ++harvest_.counters[Counter::undefined_references];
+        ++totals_.counters[Counter::undefined_references];
 
     switch (family) {
     case RecordFamily::thread:
@@ -128,7 +128,7 @@ void RankBuilder::take_thread_record(const Record &record)
         break;
     case RecordKind::mark:
         if (record.text == none)
-            ++harvest_.counters[Counter::undefined_references];
+            ++totals_.counters[Counter::undefined_references];
         else
             thread_->marks.push_back({now_, record.text, record.argument});
         break;
@@ -140,10 +140,10 @@ void RankBuilder::take_thread_record(const Record &record)
         thread_->interludes.push_back({now_, now_ + record.duration, State::tracer});
         break;
     case RecordKind::other:
-        harvest_.counters[Counter::ignored_metrics] += record.flags & record_metric ? 1 : 0;
+        totals_.counters[Counter::ignored_metrics] += record.flags & record_metric ? 1 : 0;
         break;
     case RecordKind::unknown:
-        ++harvest_.counters[Counter::unknown_records];
+        ++totals_.counters[Counter::unknown_records];
         break;
     default:
         break;
@@ -162,7 +162,7 @@ void RankBuilder::take_operation(Record record)
         count_buffers_once(trace_, thread_->rank, record);
     if (call_.id != none)
         return operations_.take(record, call_.id, true);
-    ++harvest_.counters[Counter::records_outside_calls];
+    ++totals_.counters[Counter::records_outside_calls];
     operations_.take(record, add_call(Record{}, unrecorded_), false);
 }
 
@@ -173,8 +173,8 @@ CallId RankBuilder::add_call(const Record &record, FunctionId function)
                      : record.text != none ? text_places_.at(pair_key(function, record.text), none)
                                            : places_.at(pair_key(function, record.site), none);
     if (place == none) {
-        place = harvest_.places.size();
-        harvest_.places.push_back({function, record.site, record.text, record.frame});
+        place = totals_.places.size();
+        totals_.places.push_back({function, record.site, record.text, record.frame});
     }
 
     Calls &calls = thread_->calls;
@@ -188,7 +188,7 @@ CallId RankBuilder::add_call(const Record &record, FunctionId function)
 void RankBuilder::enter(const Record &record)
 {
     if (record.function == none) {
-        ++harvest_.counters[Counter::undefined_references];
+        ++totals_.counters[Counter::undefined_references];
         return;
     }
     if (stack_.size() >= max_nesting)
@@ -198,7 +198,7 @@ void RankBuilder::enter(const Record &record)
     const Function &function = trace_.functions[record.function];
     Frame frame{record.function, function.role, none, now_};
     if (function.is_call() && call_.id != none) {
-        ++harvest_.counters[Counter::nested_calls];
+        ++totals_.counters[Counter::nested_calls];
     } else if (function.is_call()) {
         frame.index = add_call(record, record.function);
         call_ = {frame.index, stack_.size(), thread_->completions.size()};
@@ -230,11 +230,11 @@ void RankBuilder::leave(const Record &record)
     while (depth > lowest && stack_[depth - 1].function != record.function)
         --depth;
     if (depth == lowest) {
-        ++harvest_.counters[Counter::unbalanced_leaves];
+        ++totals_.counters[Counter::unbalanced_leaves];
         return;
     }
     if (depth != stack_.size() && trace_.format == Format::other_otf2) {
-        ++harvest_.counters[Counter::unbalanced_leaves];
+        ++totals_.counters[Counter::unbalanced_leaves];
         // A call cannot outlast the region around it.
         if (call_.id != none && call_.depth >= depth)
             close(call_.depth, Record{});
@@ -253,7 +253,7 @@ void RankBuilder::close(std::size_t depth, const Record &record)
         Region &region = thread_->regions[frame.index];
         region.end = now_;
         region.unfinished = (record.flags & record_unfinished) != 0;
-        harvest_.counters[Counter::regions_never_left] += region.unfinished ? 1 : 0;
+        totals_.counters[Counter::regions_never_left] += region.unfinished ? 1 : 0;
     } else if (frame.role == Role::tracer) {
         thread_->interludes.push_back({frame.begin, now_, State::tracer});
     } else if (frame.index != none) {
@@ -309,7 +309,7 @@ void RankBuilder::end_call(const Frame &frame, const Record &record)
         flags |= call_unfinished;
         operations_.leave_open(record, call, trace_.functions[frame.function]);
     } else if (call_.in_collective) {
-        ++harvest_.counters[Counter::collectives_never_ended];
+        ++totals_.counters[Counter::collectives_never_ended];
     }
 }
 
@@ -379,10 +379,10 @@ void RankBuilder::end_thread(const ReadOutcome &outcome)
     }
     if (thread_->number > 0 && thread_->calls.size() == 0 && thread_->regions.empty())
         thread_->working = false;
-    harvest_.events += outcome.events;
+    totals_.events += outcome.events;
     if (!outcome.damage.empty()) {
-        harvest_.damage.push_back(outcome.damage);
-        ++harvest_
+        totals_.damage.push_back(outcome.damage);
+        ++totals_
               .counters[outcome.unreadable ? Counter::unreadable_files : Counter::truncated_files];
     }
     thread_->calls.enter.shrink_to_fit();
@@ -399,8 +399,8 @@ void RankBuilder::end_thread(const ReadOutcome &outcome)
 
 void RankBuilder::find_active_time()
 {
-    harvest_.has_events = span_.begin <= span_.end;
-    if (!harvest_.has_events)
+    totals_.has_events = span_.begin <= span_.end;
+    if (!totals_.has_events)
         span_ = {};
     rank_.active.begin = initialized_.value_or(span_.begin);
     rank_.active.end = std::max(rank_.active.begin, finalized_.value_or(span_.end));
@@ -408,12 +408,12 @@ void RankBuilder::find_active_time()
 
 void RankBuilder::finish()
 {
-    harvest_.open_calls = operations_.finish();
+    totals_.open_calls = operations_.finish();
     rank_.operations.shrink_to_fit();
     std::ranges::stable_sort(switches_, {}, &std::pair<Time, bool>::first);
     // A rank that is outside MPI has written nothing since its last call, yet it goes on.
     if (trace_.state != RunState::finished && span_.begin <= span_.end && !finalized_ &&
-        harvest_.damage.empty() && (switches_.empty() || !switches_.back().second)) {
+        totals_.damage.empty() && (switches_.empty() || !switches_.back().second)) {
         for (std::uint32_t number = 0; number < rank_.thread_count; ++number) {
             Thread &thread = trace_.threads[rank_.first_thread + number];
             thread.span.end = last_seen_working(trace_, thread);

@@ -9,7 +9,7 @@ namespace tlog
 
 // What a rank adds to the trace's shared tables. They are merged in rank order, so that no id
 // depends on which worker was faster.
-struct RankHarvest {
+struct RankTotals {
     std::vector<Place> places; // the rank's calls refer to these until then
     std::vector<OpenCall> open_calls;
     std::vector<std::string> damage;
@@ -23,7 +23,7 @@ class RankBuilder
 public:
     // `unrecorded` is the function of calls that stand in for missing ones.
     RankBuilder(Trace &trace, RankId rank, FunctionId unrecorded, RankChannels &channels,
-                RankHarvest &harvest);
+                RankTotals &totals);
 
     void begin_thread(ThreadId thread, std::uint64_t expected_events);
     void take(const Record &record);
@@ -66,7 +66,7 @@ private:
     Trace &trace_;
     Rank &rank_;
     FunctionId unrecorded_;
-    RankHarvest &harvest_;
+    RankTotals &totals_;
     OperationBuilder operations_;
     FlatMap<std::uint64_t, PlaceId> places_;       // by function and site
     FlatMap<std::uint64_t, PlaceId> frame_places_; // by function and frame

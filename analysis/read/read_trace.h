@@ -1,4 +1,4 @@
-// Reads all ranks of a source into a trace, in parallel.
+// Reads the ranks of a source into a trace, in parallel.
 #pragma once
 
 #include "analysis/model/channels.h"
@@ -8,6 +8,7 @@
 namespace tlog
 {
 
+// Collective: each process reads its own ranks, and gets only their channels.
 std::vector<RankChannels> read_ranks(const Source &source, Trace &trace, const Progress &progress);
 
 } // namespace tlog

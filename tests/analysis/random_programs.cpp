@@ -1,4 +1,5 @@
 // Random programs whose waits are planted, and so known without any matching.
+#include "analysis/base/cache.h"
 #include "tests/analysis/support.h"
 
 #include <algorithm>
@@ -260,6 +261,17 @@ TEST_CASE("random programs have exactly their planted waits")
         CAPTURE(seed);
         RandomProgram(seed).check();
     }
+}
+
+TEST_CASE("and so they have when they come from the cache")
+{
+    const Folder cache;
+    use_cache({cache.path, {}, {}});
+    for (int seed = 121; seed <= 150; ++seed) {
+        CAPTURE(seed);
+        CHECK_NOTHROW(RandomProgram(seed).check());
+    }
+    use_cache({});
 }
 
 } // namespace tlog::test

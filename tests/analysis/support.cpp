@@ -1,7 +1,9 @@
 #include "tests/analysis/support.h"
 
+#include "analysis/base/cache.h"
 #include "analysis/measure/critical_path.h"
 #include "analysis/measure/messages.h"
+#include "analysis/model/shards.h"
 
 #include <cmath>
 #include <filesystem>
@@ -49,6 +51,10 @@ Trace Scene::load()
 {
     const std::uint64_t events = finish();
     Trace trace = load_trace(path);
+    if (!cache_settings().folder.empty()) {
+        trace = load_trace(path);
+        CHECK(!trace.shards->cached.empty());
+    }
     CHECK(trace.events == events);
     check_invariants(trace);
     return trace;

@@ -1,7 +1,5 @@
 #include "viewer/timeline/lanes.h"
 
-#include "analysis/base/parallel.h"
-
 #include <cmath>
 #include <utility>
 
@@ -165,17 +163,18 @@ void Lanes::adopt_indexes(const std::vector<Lane> &old, const std::vector<std::u
 void Lanes::prepare(const Run &run, const std::vector<const Lane *> &lanes)
 {
     std::vector<const Lane *> lacking;
-    for (const Lane *lane : lanes)
-        if (!lane->row)
+    std::vector<index::Row> rows;
+    for (const Lane *lane : lanes) {
+        if (!lane->row) {
             lacking.push_back(lane);
+            rows.push_back({lane->content, lane->ranks, lane->thread, lane->depth});
+        }
+    }
     if (lacking.empty())
         return;
-    parallel_for(lacking.size(), [&](std::size_t place, std::size_t) {
-        const Lane &lane = *lacking[place];
-        lane.row = std::make_shared<index::RowIndex>(
-            run.tracks(lane.content, lane.ranks, lane.thread, lane.depth),
-            run.categories(lane.content));
-    });
+    const auto indexes = run.index_rows(rows);
+    for (std::size_t place = 0; place < lacking.size(); ++place)
+        lacking[place]->row = indexes[place];
 }
 
 const Lane *Lanes::of_rank(RankId rank) const

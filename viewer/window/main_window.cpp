@@ -1,5 +1,6 @@
 #include "viewer/window/main_window.h"
 
+#include "analysis/load.h"
 #include "analysis/read/trace_files.h"
 #include "viewer/pair/run_pair.h"
 #include "viewer/style/text.h"
@@ -128,7 +129,7 @@ void MainWindow::open(const std::string &path, const std::string &other)
                 finish_loading(run, {});
             };
         } catch (const std::bad_alloc &) {
-            error = "there is not enough memory for " + path;
+            error = path + ": " + no_memory_message();
         } catch (const std::exception &failure) {
             error = failure.what();
         }

@@ -40,6 +40,8 @@ Two are shown one above the other, on one scale.
   --no-messages       draw no arrows
   --expand            open every rank into its threads and regions
   --theme NAME        light or dark
+  --cache-dir FOLDER  work here, and keep the analysis here, whatever its size
+  --no-cache          neither use nor keep an earlier analysis
   -h, --help          print this text
   --version           print the version
 
@@ -104,6 +106,8 @@ void take_value(Options &options, const std::string &option, const std::string &
         options.finding = text.toUInt();
         if (options.finding == 0)
             refuse(option, "a number from 1", value);
+    } else if (option == "--cache-dir") {
+        options.cache_folder = value;
     } else if (option == "--find") {
         options.find = value;
     } else if (option == "--own" || option == "--not-own") {
@@ -125,6 +129,7 @@ void take_flag(Options &options, const std::string &option)
 {
     options.help |= option == "--help";
     options.version |= option == "--version";
+    options.no_cache |= option == "--no-cache";
     options.expand |= option == "--expand";
     options.look.critical_path |= option == "--critical-path";
     options.look.predictions |= option == "--predict";
@@ -154,10 +159,10 @@ Options parse_options(int count, char **words)
 {
     std::vector<option> known;
     for (const char *name : {"screenshot", "size", "from", "to", "ranks", "panel", "finding",
-                             "find", "color-by", "sort-by", "theme", "own", "not-own"})
+                             "find", "color-by", "sort-by", "theme", "own", "not-own", "cache-dir"})
         known.push_back({name, required_argument, nullptr, 0});
     for (const char *name :
-         {"critical-path", "predict", "no-messages", "expand", "help", "version"})
+         {"critical-path", "predict", "no-messages", "expand", "no-cache", "help", "version"})
         known.push_back({name, no_argument, nullptr, 0});
     known.push_back({});
 

@@ -27,6 +27,8 @@ struct Options {
     Look look;
     Naming naming;
     bool expand = false;
+    std::optional<std::string> cache_folder;
+    bool no_cache = false;
 };
 
 extern const char *const usage;

@@ -1,0 +1,218 @@
+#include "analysis/base/cache.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <vector>
+
+namespace tlog
+{
+namespace
+{
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view entry_prefix = "tlog-entry-";
+constexpr std::string_view unnamed_prefix = "tlog-entry-new-";
+// Each new entry looks at all others, and a home folder may have a quota of files.
+constexpr std::size_t most_entries = 500;
+
+CacheSettings &settings()
+{
+    static CacheSettings chosen;
+    return chosen;
+}
+
+std::string path_of(std::string_view prefix, std::string_view name)
+{
+    return (settings().folder + "/").append(prefix).append(name);
+}
+
+bool is_unnamed(const fs::path &entry)
+{
+    return entry.filename().string().starts_with(unnamed_prefix);
+}
+
+// A descriptor that holds the lock, or -1. A file system without locks is taken to grant them.
+int lock_entry(const std::string &entry, int kind)
+{
+    const int lock =
+        open((entry + "/lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (lock < 0)
+        return -1;
+    struct stat status = {};
+    // Without a link, the entry was removed before we had the lock.
+    if ((flock(lock, kind | LOCK_NB) == 0 || errno != EWOULDBLOCK) && fstat(lock, &status) == 0 &&
+        status.st_nlink > 0 && status.st_uid == geteuid())
+        return lock;
+    close(lock);
+    return -1;
+}
+
+// The lock goes last, or another process could make a new one and use the remains.
+bool remove_unless_used(const fs::path &entry)
+{
+    const int lock = lock_entry(entry, LOCK_EX);
+    if (lock < 0)
+        return false;
+    std::error_code error;
+    for (fs::directory_iterator file(entry, error); !error && file != fs::directory_iterator();
+         file.increment(error))
+        if (std::error_code ignored; file->path().filename() != "lock")
+            fs::remove_all(file->path(), ignored);
+    fs::remove(entry / "lock", error);
+    close(lock);
+    return fs::remove(entry, error);
+}
+
+std::vector<fs::path> list_entries()
+{
+    std::vector<fs::path> entries;
+    std::error_code error;
+    for (fs::directory_iterator entry(settings().folder, error);
+         !error && entry != fs::directory_iterator(); entry.increment(error))
+        if (std::error_code ignored; entry->path().filename().string().starts_with(entry_prefix) &&
+                                     !entry->is_symlink(ignored) && entry->is_directory(ignored))
+            entries.push_back(entry->path());
+    return entries;
+}
+
+std::uint64_t size_of(const fs::path &entry)
+{
+    std::uint64_t bytes = 0;
+    std::error_code error;
+    for (fs::recursive_directory_iterator file(entry, error);
+         !error && file != fs::recursive_directory_iterator(); file.increment(error))
+        if (struct stat status = {}; lstat(file->path().c_str(), &status) == 0)
+            bytes += static_cast<std::uint64_t>(status.st_size);
+    return bytes;
+}
+
+} // namespace
+
+void use_cache(CacheSettings chosen)
+{
+    settings() = std::move(chosen);
+    // What killed processes have left.
+    for (const fs::path &entry : list_entries())
+        if (is_unnamed(entry))
+            remove_unless_used(entry);
+}
+
+const CacheSettings &cache_settings()
+{
+    return settings();
+}
+
+std::shared_ptr<CacheEntry> CacheEntry::open(const std::string &key)
+{
+    std::string path = path_of(entry_prefix, key);
+    const int lock = settings().folder.empty() ? -1 : lock_entry(path, LOCK_SH);
+    if (lock < 0)
+        return nullptr;
+    futimens(lock, nullptr);
+    return std::shared_ptr<CacheEntry>(new CacheEntry(std::move(path), lock));
+}
+
+std::shared_ptr<CacheEntry> CacheEntry::make()
+{
+    if (settings().folder.empty())
+        return nullptr;
+    std::error_code error;
+    fs::create_directories(settings().folder, error);
+    // Until it is locked, another process may take the new folder for a killed one's.
+    for (int attempt = 0; attempt < 3; ++attempt) {
+        std::string path = path_of(unnamed_prefix, "XXXXXX");
+        if (!mkdtemp(path.data()))
+            break;
+        if (const int lock = lock_entry(path, LOCK_SH); lock >= 0) {
+            // Backup programs skip a folder with this file.
+            std::ofstream(path + "/CACHEDIR.TAG") << "Signature: 8a477f597d28d172789f06886806bc55";
+            return std::shared_ptr<CacheEntry>(new CacheEntry(std::move(path), lock));
+        }
+        rmdir(path.c_str());
+    }
+    return nullptr;
+}
+
+CacheEntry::~CacheEntry()
+{
+    close(lock_);
+    if (is_unnamed(path_))
+        remove_unless_used(path_);
+}
+
+bool CacheEntry::make_room(std::uint64_t bytes) const
+{
+    const std::uint64_t limit = settings().limit.value_or(UINT64_MAX);
+    if (bytes > limit)
+        return false;
+    struct Other {
+        fs::file_time_type used;
+        std::uint64_t bytes;
+        fs::path path;
+    };
+    std::vector<Other> others;
+    std::uint64_t total = bytes;
+    std::error_code error;
+    for (const fs::path &entry : list_entries()) {
+        if (entry != fs::path(path_)) {
+            others.push_back({fs::last_write_time(entry / "lock", error), size_of(entry), entry});
+            total += others.back().bytes;
+        }
+    }
+    std::ranges::sort(others, {}, &Other::used);
+    std::size_t count = others.size() + 1;
+    for (const Other &other : others) {
+        if ((total > limit || count > most_entries) && remove_unless_used(other.path)) {
+            total -= other.bytes;
+            --count;
+        }
+    }
+    // A cache must not be what fills a disk.
+    const std::uint64_t more = bytes - std::min(bytes, size_of(path_));
+    return total <= limit && more <= fs::space(path_, error).available / 4 * 3;
+}
+
+bool CacheEntry::publish(const std::string &key)
+{
+    std::string named = path_of(entry_prefix, key);
+    if (rename(path_.c_str(), named.c_str()) != 0)
+        return false;
+    path_ = std::move(named);
+    return true;
+}
+
+void CacheEntry::discard()
+{
+    std::string unnamed = path_of(unnamed_prefix, "XXXXXX");
+    if (!mkdtemp(unnamed.data()))
+        return;
+    if (rename(path_.c_str(), unnamed.c_str()) == 0)
+        path_ = std::move(unnamed);
+    else
+        rmdir(unnamed.c_str());
+}
+
+CacheUsage cache_usage()
+{
+    CacheUsage usage;
+    for (const fs::path &entry : list_entries()) {
+        ++usage.entries;
+        usage.bytes += size_of(entry);
+    }
+    return usage;
+}
+
+void clear_cache()
+{
+    for (const fs::path &entry : list_entries())
+        remove_unless_used(entry);
+}
+
+} // namespace tlog

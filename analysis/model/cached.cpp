@@ -1,0 +1,133 @@
+// An entry holds a store's segments, and a manifest: a digest of the rest, the key, the segments'
+// sizes and digests, and the packed value.
+#include "analysis/model/cached.h"
+
+#include "analysis/base/cache.h"
+#include "analysis/base/file.h"
+#include "analysis/base/progress.h"
+#include "analysis/base/store.h"
+
+#include <fstream>
+
+namespace tlog
+{
+
+extern const char *const sources_digest; // see fragment.am
+
+namespace
+{
+
+struct Header {
+    std::string key;
+    std::vector<Store::Segment> segments;
+};
+
+// What follows its digest; empty if it is damaged.
+std::string read_manifest(const CacheEntry &entry)
+{
+    const File file(entry.path() + "/manifest");
+    const std::vector<std::uint8_t> bytes = file.read(0, file.size());
+    const std::string_view all(reinterpret_cast<const char *>(bytes.data()), bytes.size());
+    if (all.size() < sizeof(Digest) || unpack<Digest>(all) != digest_of(all.substr(sizeof(Digest))))
+        return {};
+    return std::string(all.substr(sizeof(Digest)));
+}
+
+bool write_manifest(const CacheEntry &entry, const std::string &content)
+{
+    std::ofstream file(entry.path() + "/manifest", std::ios::binary);
+    file << pack(digest_of(content)) << content;
+    file.close();
+    return file.good();
+}
+
+void keep_mapped(Shards &shards, std::shared_ptr<Store> store)
+{
+    const std::lock_guard lock(shards.mutex);
+    shards.cached.push_back(std::move(store));
+}
+
+// Only process 0 has the entry. Returns the bytes for which there is no room.
+std::uint64_t finish_entry(Store &store, CacheEntry *entry, Processes &processes,
+                           const std::string &key,
+                           const std::function<std::string(Store *)> &pack_into)
+{
+    store.forget_uses();
+    std::string value;
+    std::uint64_t lacking = 0;
+    if (processes.index() == 0) {
+        value = pack_into(&store);
+        const std::uint64_t bytes = store.bytes_in_use() + value.size();
+        lacking = entry && entry->make_room(bytes) ? 0 : bytes;
+    }
+    lacking = unpack<std::uint64_t>(processes.broadcast(pack(lacking)));
+    if (lacking > 0) {
+        store.forget_uses();
+        return lacking;
+    }
+    store.commit(processes);
+    value.insert(0, pack(Header{key, store.seal(processes)}));
+    if (entry && write_manifest(*entry, value) && entry->publish(key))
+        store.moved_to(entry->path());
+    return 0;
+}
+
+} // namespace
+
+std::string cache_key(const std::string &description)
+{
+    return digest_of(sources_digest + (__VERSION__ + description)).hex();
+}
+
+bool recall_bytes(const Trace &trace, const std::string &key,
+                  const std::function<bool(std::string_view, Store *)> &take)
+{
+    Processes &processes = *trace.processes;
+    const auto entry = processes.index() == 0 ? CacheEntry::open(key) : nullptr;
+    const std::string manifest = processes.broadcast(entry ? read_manifest(*entry) : "");
+    if (!manifest.empty()) {
+        Archive<true> reader{manifest};
+        Header header;
+        reader(header);
+        const std::string folder = processes.broadcast(entry ? entry->path() : "");
+        auto store =
+            header.key == key ? Store::open(folder, entry, header.segments, processes) : nullptr;
+        if (store && take(reader.buffer, store.get())) {
+            keep_mapped(*trace.shards, std::move(store));
+            return true;
+        }
+    }
+    if (entry)
+        entry->discard();
+    return false;
+}
+
+std::uint64_t remember_bytes(const Trace &trace, const std::string &key,
+                             const std::function<std::string(Store *)> &pack_into)
+{
+    Processes &processes = *trace.processes;
+    if (processes.is_alone()) {
+        const auto entry = CacheEntry::make();
+        try {
+            if (!entry)
+                return 0;
+            Store store(entry->path(), entry, processes);
+            return finish_entry(store, entry.get(), processes, key, pack_into);
+        } catch (const TraceError &) { // a quota, for instance
+            return 0;
+        } catch (const std::bad_alloc &) {
+            return 0;
+        }
+    }
+    // Most columns are in the shared store already. So it becomes the entry, and a new one follows.
+    Shards &shards = *trace.shards;
+    Store &store = shared_store(trace);
+    const std::uint64_t lacking =
+        finish_entry(store, shards.entry.get(), processes, key, pack_into);
+    keep_mapped(shards, std::exchange(shards.shared, nullptr));
+    shards.entry.reset();
+    shards.expected_bytes = 0;
+    return lacking;
+}
+
+} // namespace tlog

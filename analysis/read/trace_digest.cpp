@@ -1,0 +1,151 @@
+#include "analysis/read/trace_digest.h"
+
+#include "analysis/base/cache.h"
+#include "analysis/base/file.h"
+#include "analysis/base/parallel.h"
+#include "analysis/base/store.h"
+#include "analysis/model/cached.h"
+#include "libtrace/format/files.h"
+#include "libtrace/format/references.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+#include <filesystem>
+
+namespace tlog
+{
+namespace
+{
+
+namespace fs = std::filesystem;
+
+struct FileStatus {
+    std::string name; // within the trace's folder
+    std::uint64_t size = 0;
+    std::array<std::int64_t, 6> identity{}; // any change of the file changes this
+};
+
+struct Listing {
+    std::string folder;
+    std::vector<FileStatus> files; // by name
+    bool is_settled = true;        // a later change cannot fall into the same tick of their clock
+};
+
+std::vector<std::string> names_in(const fs::path &folder)
+{
+    std::vector<std::string> names;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+         entry.increment(error))
+        names.push_back(entry->path().filename());
+    return names;
+}
+
+std::vector<std::string> files_read(const fs::path &path, const fs::path &folder)
+{
+    std::error_code error;
+    if (path != folder && path.extension() != ".otf2")
+        return {path.filename()};
+    if (path == folder && fs::exists(folder / TLOG_RAW_FOLDER, error))
+        return {};
+    std::vector<std::string> names;
+    for (const std::string &anchor :
+         path == folder ? names_in(folder) : std::vector<std::string>{path.filename()}) {
+        if (!anchor.ends_with(".otf2"))
+            continue;
+        const std::string stem = fs::path(anchor).stem();
+        names.insert(names.end(), {anchor, stem + ".def", stem + ".marker", TLOG_REFERENCES_FILE});
+        for (const std::string &name : names_in(folder / stem))
+            names.push_back(fs::path(stem) / name);
+    }
+    return names.empty() ? std::vector<std::string>{"trace.log"} : names;
+}
+
+Listing list_files(const fs::path &path)
+{
+    std::error_code error;
+    Listing listing;
+    listing.folder = fs::is_directory(path, error) ? path : path.parent_path();
+    std::vector<std::string> names = files_read(path, listing.folder);
+    std::ranges::sort(names);
+    const std::time_t now = std::time(nullptr);
+    for (std::string &name : names) {
+        struct stat status = {};
+        if (stat((fs::path(listing.folder) / name).c_str(), &status) != 0)
+            continue;
+        listing.is_settled = listing.is_settled && status.st_ctim.tv_sec < now - 2;
+        listing.files.push_back(
+            {std::move(name),
+             static_cast<std::uint64_t>(status.st_size),
+             {static_cast<std::int64_t>(status.st_dev), static_cast<std::int64_t>(status.st_ino),
+              status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_ctim.tv_sec,
+              status.st_ctim.tv_nsec}});
+    }
+    return listing;
+}
+
+Digest digest_content(const Listing &listing, Processes &processes, const Progress &progress)
+{
+    constexpr std::uint64_t block_size = 256 << 10, piece_size = 64 * block_size;
+    struct Piece {
+        const FileStatus *file;
+        std::uint64_t offset;
+    };
+    std::vector<Piece> pieces;
+    std::uint64_t number = 0;
+    for (const FileStatus &file : listing.files)
+        for (std::uint64_t offset = 0; offset <= file.size; offset += piece_size)
+            if (number++ % processes.count() == processes.index())
+                pieces.push_back({&file, offset});
+
+    std::mutex mutex;
+    Digest sum;
+    double done = 0;
+    parallel_for(pieces.size(), [&](std::size_t index, std::size_t) {
+        const auto [status, first] = pieces[index];
+        const File file(fs::path(listing.folder) / status->name);
+        Digest part = digest_of(status->name + "/" + file.error(), status->size);
+        const std::uint64_t seed = part.low;
+        for (std::uint64_t offset = first; offset < std::min(first + piece_size, status->size);
+             offset += block_size) {
+            const std::vector<std::uint8_t> bytes = file.read(offset, block_size);
+            part += digest_of({reinterpret_cast<const char *>(bytes.data()), bytes.size()},
+                              seed + offset);
+        }
+        const std::lock_guard lock(mutex);
+        sum += part;
+        if (progress && !progress("Opening", ++done / static_cast<double>(pieces.size())))
+            throw Cancelled();
+    });
+    return sum_over(processes, sum);
+}
+
+} // namespace
+
+TraceDigest::TraceDigest(const std::string &path, const Trace &trace, const Progress &progress)
+    : path_(path), processes_(*trace.processes)
+{
+    const bool lists = processes_.index() == 0 && !cache_settings().folder.empty();
+    const auto listing =
+        unpack<Listing>(processes_.broadcast(pack(lists ? list_files(path) : Listing())));
+    if (listing.files.empty())
+        return;
+    status_ = cache_key(pack(listing.files));
+    // Files that nobody has touched since their digest was taken need not be read again.
+    if (recall(trace, status_, key_))
+        return;
+    key_ = cache_key(digest_content(listing, processes_, progress).hex());
+    if (listing.is_settled && is_unchanged())
+        remember(trace, status_, key_);
+}
+
+bool TraceDigest::is_unchanged() const
+{
+    return processes_.broadcast(processes_.index() == 0 ? cache_key(pack(list_files(path_).files))
+                                                        : "") == status_;
+}
+
+} // namespace tlog

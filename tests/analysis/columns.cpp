@@ -1,0 +1,76 @@
+#include "analysis/base/store.h"
+#include "tests/analysis/support.h"
+
+#include <numeric>
+
+namespace tlog::test
+{
+
+TEST_CASE("columns in spill files behave like vectors, and never overlap")
+{
+    const Column<char> heap_budget(16 << 20);
+    Random random(1);
+    std::vector<Column<int>> columns(12);
+    std::vector<std::vector<int>> expected(columns.size());
+    for (int step = 0; step < 1500; ++step) {
+        const int index = random.below(columns.size()), other = random.below(columns.size());
+        const int count = random.below(6000), where = random.below(columns[index].size() + 1);
+        const int choice = random.below(8);
+        const auto change = [&](auto &all) {
+            auto &items = all[index];
+            if (choice == 0)
+                items.resize(count, step);
+            else if (choice == 1)
+                items.reserve(count * 2000);
+            else if (choice == 2)
+                items.shrink_to_fit();
+            else if (choice == 3)
+                items.erase(items.begin() + where / 2, items.begin() + where);
+            else if (choice == 4 && other != index && items.size() < 10'000)
+                items.insert(items.begin() + where, all[other].begin(), all[other].end());
+            else if (choice == 5)
+                items = all[other];
+            else if (choice == 6)
+                items.swap(all[other]);
+            else
+                for (int added = 0; added < count / 8; ++added)
+                    items.push_back(items.empty() ? step : items.back() + 1);
+        };
+        change(columns);
+        change(expected);
+        for (std::size_t each = 0; each < columns.size(); ++each)
+            REQUIRE(std::equal(columns[each].begin(), columns[each].end(), expected[each].begin(),
+                               expected[each].end()));
+    }
+}
+
+TEST_CASE("a store gives back columns of any size, unless a byte has changed")
+{
+    using Columns = std::vector<Column<std::uint32_t>>;
+    Columns columns;
+    for (const std::size_t size : {3, 0, 262'140, 1, 700'000, 5}) {
+        columns.emplace_back(size);
+        std::iota(columns.back().begin(), columns.back().end(), size);
+    }
+    const Folder folder;
+    Processes alone;
+    Store store(folder.path, nullptr, alone);
+    const std::string places = pack(columns, &store);
+    store.commit(alone);
+    const std::vector<Store::Segment> segments = store.seal(alone);
+    CHECK(places.size() < 200);
+
+    const auto reopened = Store::open(folder.path, nullptr, segments, alone);
+    REQUIRE(reopened);
+    auto found = unpack<Columns>(places, reopened.get());
+    CHECK((found == columns));
+    found[0].push_back(7);
+    CHECK((found[0] == Column<std::uint32_t>{3, 4, 5, 7}));
+
+    std::string bytes = read_file(folder / "0.columns");
+    bytes[bytes.size() - 100] ^= 1;
+    write_file(folder / "0.columns", bytes);
+    CHECK(!Store::open(folder.path, nullptr, segments, alone));
+}
+
+} // namespace tlog::test
