@@ -8,6 +8,7 @@
 #include "analysis/measure/tracer_cost.h"
 #include "analysis/measure/waits.h"
 #include "analysis/model/cached.h"
+#include "analysis/model/shards.h"
 #include "analysis/overlap/reference_file.h"
 #include "analysis/overlap/references.h"
 #include "analysis/read/read_trace.h"
@@ -106,9 +107,11 @@ void analyse(const std::string &path, const Progress &progress, Trace &trace)
     begin("Measuring waits", 0.92);
     place_outages(trace);
     classify_poll_gaps(trace);
+    share_shards(trace);
     measure_late_arrivals(trace);
     load_reference_file(trace);
-    measure_missing_progress(trace, call_reference(trace));
+    measure_missing_progress(trace, [&](ThreadId thread) { return call_reference(trace, thread); });
+    share_shards(trace);
 
     // Our own converter leaves no loose references, so they mean damage.
     if (trace.format == Format::tlog &&

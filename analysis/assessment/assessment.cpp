@@ -3,10 +3,9 @@
 #include "analysis/findings/losses.h"
 #include "analysis/hangs/diagnosis.h"
 #include "analysis/hangs/stacks.h"
+#include "analysis/model/spread.h"
 
 #include <algorithm>
-#include <atomic>
-#include <future>
 
 namespace tlog
 {
@@ -15,11 +14,14 @@ namespace
 
 void locate_ranks(const Trace &trace, const Selection &selection, Assessment &figures)
 {
-    figures.positions = find_positions(trace);
+    // This reads a little of every rank, so one process does it for all.
+    if (trace.processes->index() == 0)
+        figures.positions = find_positions(trace);
     // A hang is at the end of the trace, and has no region.
     if (selection.range.end >= trace.span.end && selection.region == none)
         figures.findings = diagnose_hang(trace, figures.positions);
     name_code_of_hangs(trace, figures.positions, figures.findings);
+    figures.findings = all_gather(trace, std::move(figures.findings));
     std::erase_if(figures.positions,
                   [&](const Position &position) { return !selection.has_rank(position.rank); });
     for (const OpenCall &open : trace.open_calls)
@@ -61,35 +63,29 @@ void detect(const Trace &trace, const Selection &selection, const NetworkModel *
 Assessment assess(const Trace &trace, const Selection &selection, const Progress &progress,
                   const NetworkModel *network)
 {
-    // Only one pass at a time may call `progress`. The search for causes takes longest.
-    std::atomic<bool> cancelled = false;
-    const Progress follow = [&](const char *, double) { return !cancelled; };
-    const Progress lead = [&](const char *stage, double fraction) {
-        if (progress && !progress(stage, 0.9 * fraction))
-            cancelled = true;
-        return !cancelled;
+    const auto between = [&](double begin, double end) -> Progress {
+        if (progress && !progress("Measuring", begin))
+            throw Cancelled();
+        return [=, &progress](const char *stage, double fraction) {
+            return !progress || progress(stage, begin + fraction * (end - begin));
+        };
     };
 
     Assessment figures;
-    auto others = std::async(std::launch::async, [&] {
-        figures.summary = summarize(trace, selection, 50, follow);
-        figures.iterations = find_iterations(trace, selection);
-        figures.messages = measure_messages(trace, selection);
-        figures.overlap = measure_overlap(trace, selection, follow, network);
-        figures.threads = measure_threads(trace, selection, follow);
-        double compute_s = 0;
-        for (const RankSummary &rank : figures.summary.ranks)
-            compute_s +=
-                rank.time[State::computing] / static_cast<double>(figures.summary.ranks.size());
-        // The path knows no regions, so its computing could not be compared with theirs.
-        if (selection.region == none)
-            figures.critical_path = find_critical_path(trace, selection, compute_s);
-    });
-    figures.causes = find_causes_in_code(trace, selection, lead, figures.code);
-    while (others.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready)
-        lead("Measuring", 1);
-    others.get();
-    if (!lead("Looking for findings", 1))
+    figures.summary = summarize(trace, selection, 50, between(0, 0.15));
+    figures.iterations = find_iterations(trace, selection);
+    figures.messages = measure_messages(trace, selection);
+    figures.overlap = measure_overlap(trace, selection, between(0.25, 0.45), network);
+    figures.threads = measure_threads(trace, selection, between(0.45, 0.5));
+    double compute_s = 0;
+    for (const RankSummary &rank : figures.summary.ranks)
+        compute_s +=
+            rank.time[State::computing] / static_cast<double>(figures.summary.ranks.size());
+    // The path knows no regions, so its computing could not be compared with theirs.
+    if (selection.region == none)
+        figures.critical_path = find_critical_path(trace, selection, compute_s);
+    figures.causes = find_causes_in_code(trace, selection, between(0.55, 0.9), figures.code);
+    if (progress && !progress("Looking for findings", 0.9))
         throw Cancelled();
 
     Code &code = figures.code;

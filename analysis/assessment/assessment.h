@@ -26,6 +26,7 @@ struct Assessment : Figures, Conclusions {
     }
 };
 
+// Collective; only process 0 gets the positions, and the findings as they bear on them.
 // Throws Cancelled.
 Assessment assess(const Trace &trace, const Selection &selection = {},
                   const Progress &progress = {}, const NetworkModel *network = nullptr);

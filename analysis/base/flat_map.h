@@ -1,6 +1,8 @@
 // A hash table for the hot paths, where std::unordered_map's allocations would double the time.
 #pragma once
 
+#include "analysis/base/column.h"
+
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -87,6 +89,11 @@ private:
         bool used = false;
     };
 
+    // Keys such as tags may be as many as the events.
+    using Slots =
+        std::conditional_t<std::is_trivially_copyable_v<Key> && std::is_trivially_copyable_v<Value>,
+                           Column<Slot>, std::vector<Slot>>;
+
     std::size_t home(const Key &key) const { return hash_of(key) >> shift_; }
 
     std::size_t probe(const Key &key) const
@@ -99,7 +106,7 @@ private:
 
     void grow()
     {
-        std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(slots_.size() * 2));
+        Slots old = std::exchange(slots_, Slots(slots_.size() * 2));
         mask_ = slots_.size() - 1;
         --shift_;
         for (Slot &slot : old)
@@ -107,7 +114,7 @@ private:
                 slots_[probe(slot.key)] = std::move(slot);
     }
 
-    std::vector<Slot> slots_ = std::vector<Slot>(8);
+    Slots slots_ = Slots(8);
     std::size_t size_ = 0;
     std::size_t mask_ = 7;
     unsigned shift_ = 61;

@@ -1,6 +1,8 @@
 #include "analysis/base/parallel.h"
 
 #include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -12,15 +14,34 @@
 namespace tlog
 {
 
+namespace
+{
+
+long &most_workers()
+{
+    static long most = [] {
+        // Each worker may hold a file open, and login nodes are shared.
+        long count = 32;
+        if (cpu_set_t cores; sched_getaffinity(0, sizeof cores, &cores) == 0)
+            count = std::min<long>(count, CPU_COUNT(&cores));
+        // A worker's stack and buffers count as data.
+        if (rlimit data{}; getrlimit(RLIMIT_DATA, &data) == 0)
+            count = std::min(count, static_cast<long>(data.rlim_cur >> 25));
+        return count;
+    }();
+    return most;
+}
+
+} // namespace
+
 std::size_t worker_count()
 {
-    // Each worker may hold a file open, and login nodes are shared.
-    constexpr int most = 32;
-    static const int count = [] {
-        cpu_set_t cores;
-        return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : most;
-    }();
-    return static_cast<std::size_t>(std::clamp(count, 1, most));
+    return std::max(most_workers(), 1L);
+}
+
+void share_cores_with(int processes_on_host)
+{
+    most_workers() = std::min(most_workers(), sysconf(_SC_NPROCESSORS_ONLN) / processes_on_host);
 }
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t, std::size_t)> &job)

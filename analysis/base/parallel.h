@@ -8,6 +8,8 @@ namespace tlog
 {
 
 std::size_t worker_count();
+// Leaves this process its part of the host's cores. Call it before any work.
+void share_cores_with(int processes_on_host);
 
 // Runs job(index, worker) for each index below `count`, where `worker` is below worker_count().
 // The first exception stops further jobs, and is thrown again here.

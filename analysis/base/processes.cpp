@@ -3,12 +3,12 @@
 
 #include <bit>
 #include <stdexcept>
+#include <utility>
 
 namespace tlog
 {
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): an implementation keeps the bytes
-void Processes::send(std::size_t, Kind, std::string)
+void Processes::send(std::size_t, Kind, std::string_view)
 {
     throw std::logic_error("there is no other process to send to");
 }
@@ -41,7 +41,7 @@ Processes::all_reduce(std::string bytes,
             merge(bytes, receive(own + step, Kind::addressed));
     if (own == 0)
         return broadcast(std::move(bytes));
-    send(own - step, Kind::addressed, std::move(bytes));
+    send(own - step, Kind::addressed, std::exchange(bytes, {}));
     return broadcast({});
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 
 namespace tlog
 {
@@ -27,8 +28,10 @@ public:
     virtual std::size_t count() const { return 1; }
     bool is_alone() const { return count() == 1; }
 
-    // Never waits for the receiver, which is another process.
-    virtual void send(std::size_t to, Kind kind, std::string bytes);
+    // To another process. Only an addressed message may wait for its receiver.
+    virtual void send(std::size_t to, Kind kind, std::string_view bytes);
+    // Before long work, during which bulk messages might not move.
+    virtual void wait_for_sends() {}
     virtual std::string receive(std::size_t from, Kind kind);
 
     // The rest is collective: all processes call it, in the same order.

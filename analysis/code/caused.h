@@ -1,10 +1,8 @@
 // Which code causes the waiting: docs/metrics.md has the method.
 #pragma once
 
-#include "analysis/base/flat_map.h"
-#include "analysis/code/pool.h"
-
-#include <deque>
+#include "analysis/code/code_map.h"
+#include "analysis/measure/causes.h"
 
 namespace tlog
 {
@@ -32,41 +30,9 @@ struct CodeCauses {
     std::vector<CausedOtherwise> otherwise; // by rank
 };
 
-// Listens to find_causes().
-class CodeBlame
-{
-public:
-    CodeBlame(const Trace &trace, const CodeMap &map);
+class Pools;
 
-    void add(const Excess &excess);
-    CodeCauses finish();
-
-private:
-    // The waits that one arrival of a thread ended. Its excess over their mean counts once.
-    struct Arrival {
-        Interval period{forever, forever};
-        Time counted_from = forever; // what follows is counted for later arrivals
-        Pool *pool = nullptr;
-        double excess_s = 0;
-        std::uint32_t waiters = 0;
-    };
-    struct Cursor {
-        std::size_t stay = 0;
-        std::size_t outage = 0;
-        Arrival arrival;
-    };
-
-    Time blocked_in(const Excess::Side &side);
-    void add_side(Pool::Side &to, const Excess::Side &side, Time running, double factor);
-    void count_once(const Excess::Side &late, Time excess, Pool &pool);
-    static void close(Arrival &arrival);
-
-    const Trace &trace_;
-    const CodeMap &map_;
-    std::vector<Cursor> cursors_;                  // by thread
-    std::vector<std::deque<Pool>> pools_;          // by late rank
-    FlatMap<std::uint64_t, std::size_t> pool_ids_; // in those, by rank and call
-    CodeCauses causes_;
-};
+// Collective.
+CodeCauses name_causes(Pools &pools);
 
 } // namespace tlog

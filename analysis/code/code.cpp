@@ -1,5 +1,7 @@
 #include "analysis/code/code.h"
 
+#include "analysis/code/pools.h"
+
 namespace tlog
 {
 
@@ -7,12 +9,13 @@ Causes find_causes_in_code(const Trace &trace, const Selection &selection, const
                            Code &code)
 {
     code.map = std::make_shared<const CodeMap>(trace);
-    CodeBlame waiting(trace, *code.map), finished_early(trace, *code.map);
-    Causes causes = find_causes(trace, selection, progress, [&](const Excess &excess) {
-        (excess.finished_early ? finished_early : waiting).add(excess);
-    });
-    code.waiting = waiting.finish();
-    code.finished_early = finished_early.finish();
+    Pools waiting(trace, *code.map), finished_early(trace, *code.map);
+    Causes causes =
+        find_causes(trace, selection, progress, [&](const Excess &excess, std::size_t worker) {
+            (excess.finished_early ? finished_early : waiting).add(excess, worker);
+        });
+    code.waiting = name_causes(waiting);
+    code.finished_early = name_causes(finished_early);
     return causes;
 }
 

@@ -1,9 +1,9 @@
 #include "analysis/code/code_map.h"
 
 #include "analysis/base/flat_map.h"
-#include "analysis/base/parallel.h"
 #include "analysis/model/search.h"
 #include "analysis/model/segments.h"
+#include "analysis/model/spread.h"
 
 #include <algorithm>
 
@@ -15,10 +15,10 @@ namespace
 // Regions tell more than fewer samples than this, as in a short run or one that mostly sleeps.
 constexpr std::size_t least_samples = 25;
 
-std::vector<Stay> sampled_stays(const Trace &trace, ThreadId id)
+Column<Stay> sampled_stays(const Trace &trace, ThreadId id)
 {
     const Thread &thread = trace.threads[id];
-    std::vector<Stay> stays;
+    Column<Stay> stays;
     Segments segments(trace, id, {});
     for (const Sample &sample : thread.samples) {
         segments.seek({sample.time, sample.time + 1});
@@ -32,10 +32,10 @@ std::vector<Stay> sampled_stays(const Trace &trace, ThreadId id)
 }
 
 // `frames` has the frame of each of the thread's regions.
-std::vector<Stay> region_stays(const Trace &trace, ThreadId id, const std::vector<FrameId> &frames)
+Column<Stay> region_stays(const Trace &trace, ThreadId id, const Column<FrameId> &frames)
 {
-    const Column<Region> &regions = trace.threads[id].regions;
-    std::vector<Stay> stays;
+    const auto &regions = trace.threads[id].regions;
+    Column<Stay> stays;
     std::vector<std::size_t> open;
     std::size_t next = 0;
     for (Segments segments(trace, id); segments.next();) {
@@ -61,11 +61,11 @@ std::vector<Stay> region_stays(const Trace &trace, ThreadId id, const std::vecto
 }
 
 // The workers' samples from the times when a thread idles, weighted to fill those times.
-std::vector<Stay> borrowed_stays(const Trace &trace, ThreadId id, const CodeMap &map)
+Column<Stay> borrowed_stays(const Trace &trace, ThreadId id, const CodeMap &map)
 {
     const Thread &thread = trace.threads[id];
     const Rank &rank = trace.ranks[thread.rank];
-    std::vector<Stay> borrowed;
+    Column<Stay> borrowed;
     double idle = 0, sampled = 0;
     std::vector<std::size_t> hints(rank.thread_count);
     for (const Interlude &interlude : thread.interludes) {
@@ -75,7 +75,7 @@ std::vector<Stay> borrowed_stays(const Trace &trace, ThreadId id, const CodeMap 
         for (std::uint32_t number = 0; number < rank.thread_count; ++number) {
             if (!trace.threads[rank.first_thread + number].worker)
                 continue;
-            const std::vector<Stay> &stays = map.stays(rank.first_thread + number);
+            const Column<Stay> &stays = map.stays(rank.first_thread + number);
             std::size_t &index = hints[number];
             for (index = first_stay_from(stays, interlude.begin, index);
                  index < stays.size() && stays[index].time < interlude.end; ++index) {
@@ -90,6 +90,51 @@ std::vector<Stay> borrowed_stays(const Trace &trace, ThreadId id, const CodeMap 
             static_cast<Time>(static_cast<double>(stay.weight) * std::min(1.0, idle / sampled));
     return borrowed;
 }
+
+// The frames that regions make, numbered in the order in which they are first met.
+class RegionFrames
+{
+public:
+    std::vector<Frame> frames;
+
+    FrameId frame_of(FrameId caller, std::uint32_t function)
+    {
+        const FrameId frame =
+            known_.at(pair_key(caller, function), static_cast<std::uint32_t>(frames.size()));
+        if (frame == frames.size())
+            frames.push_back({caller, function});
+        return frame;
+    }
+
+    // Returns the numbers that those frames have here.
+    std::vector<FrameId> add(const std::vector<Frame> &others)
+    {
+        std::vector<FrameId> ids;
+        ids.reserve(others.size());
+        for (const Frame &frame : others)
+            ids.push_back(
+                frame_of(frame.caller == none ? FrameId(none) : ids[frame.caller], frame.routine));
+        return ids;
+    }
+
+    Column<FrameId> add(const Thread &thread)
+    {
+        Column<FrameId> ids;
+        std::vector<std::pair<const Region *, FrameId>> open;
+        for (const Region &region : thread.regions) {
+            while (!open.empty() && (open.back().first->depth >= region.depth ||
+                                     open.back().first->end <= region.begin))
+                open.pop_back();
+            ids.push_back(
+                frame_of(open.empty() ? FrameId(none) : open.back().second, region.function));
+            open.emplace_back(&region, ids.back());
+        }
+        return ids;
+    }
+
+private:
+    FlatMap<std::uint64_t, std::uint32_t> known_;
+};
 
 // "Pair::compute(int)" ends in "compute" and in "Pair::compute", but not in "pute".
 bool ends_in(std::string_view name, std::string_view tail)
@@ -108,11 +153,12 @@ CodeMap::CodeMap(const Trace &trace)
 {
     if (!trace.has_calls)
         return;
-    parallel_for(stays_.size(),
-                 [&](std::size_t id, std::size_t) { stays_[id] = sampled_stays(trace, id); });
+    for_own_threads(trace,
+                    [&](ThreadId id, std::size_t) { stays_[id] = sampled_stays(trace, id); });
     std::size_t samples = 0;
-    for (const std::vector<Stay> &stays : stays_)
+    for (const Column<Stay> &stays : stays_)
         samples += stays.size();
+    samples = all_sum(trace, samples);
     if (samples < least_samples && std::ranges::any_of(trace.threads, [](const Thread &thread) {
             return thread.working && !thread.regions.empty();
         })) {
@@ -121,13 +167,14 @@ CodeMap::CodeMap(const Trace &trace)
     }
     if (samples > 0)
         source_ = CodeSource::samples;
-    parallel_for(stays_.size(), [&](std::size_t id, std::size_t) {
+    for_own_threads(trace, [&](ThreadId id, std::size_t) {
         if (samples == 0 || trace.threads[id].worker || trace.threads[id].calls.size() == 0)
             return;
-        std::vector<Stay> &team = team_stays_[id] = borrowed_stays(trace, id, *this);
+        Column<Stay> &team = team_stays_[id] = borrowed_stays(trace, id, *this);
         if (!team.empty())
             team.insert(team.end(), stays_[id].begin(), stays_[id].end());
-        std::ranges::stable_sort(team, {}, &Stay::time);
+        std::ranges::sort(team, {},
+                          [](const Stay &stay) { return std::pair(stay.time, stay.frame); });
     });
 }
 
@@ -142,27 +189,25 @@ void CodeMap::map_regions()
         routines_[id].name = routines_[id].label = trace_.functions[id].name;
         routines_[id].is_own = true;
     }
-    std::vector<std::vector<FrameId>> frames_of_regions(stays_.size());
-    FlatMap<std::uint64_t, std::uint32_t> known;
-    for (std::size_t id = 0; id < stays_.size(); ++id) {
-        std::vector<std::pair<const Region *, FrameId>> open;
-        for (const Region &region : trace_.threads[id].regions) {
-            while (!open.empty() && (open.back().first->depth >= region.depth ||
-                                     open.back().first->end <= region.begin))
-                open.pop_back();
-            const FrameId caller = open.empty() ? FrameId(none) : open.back().second;
-            const std::uint32_t function = region.function;
-            const FrameId frame =
-                known.at(pair_key(caller, function), static_cast<std::uint32_t>(frames_.size()));
-            if (frame == frames_.size())
-                frames_.push_back({caller, function});
-            open.emplace_back(&region, frame);
-            frames_of_regions[id].push_back(frame);
-        }
-    }
-    parallel_for(stays_.size(), [&](std::size_t id, std::size_t) {
-        stays_[id] = trace_.threads[id].working ? region_stays(trace_, id, frames_of_regions[id])
-                                                : std::vector<Stay>();
+    const auto frames_of_rank = [&](RankId rank, std::size_t) {
+        RegionFrames own;
+        for (auto [id, end] = threads_of(trace_, rank); id < end; ++id)
+            own.add(trace_.threads[id]);
+        return own.frames;
+    };
+    frames_ = sum_ranks(trace_, frames_of_rank,
+                        [](std::vector<Frame> &sum, const std::vector<Frame> &more) {
+                            RegionFrames both;
+                            both.add(sum);
+                            both.add(more);
+                            sum = std::move(both.frames);
+                        });
+    RegionFrames all;
+    all.add(frames_);
+    // It has every frame, so the workers change nothing in it.
+    for_own_threads(trace_, [&](ThreadId id, std::size_t) {
+        const Thread &thread = trace_.threads[id];
+        stays_[id] = thread.working ? region_stays(trace_, id, all.add(thread)) : Column<Stay>();
     });
 }
 
@@ -190,7 +235,7 @@ std::vector<bool> CodeMap::frames_within(std::span<const RoutineId> routines) co
     return within;
 }
 
-std::size_t first_stay_from(const std::vector<Stay> &stays, Time time, std::size_t hint)
+std::size_t first_stay_from(const Column<Stay> &stays, Time time, std::size_t hint)
 {
     return partition_point_near(stays, hint, [&](const Stay &stay) { return stay.time < time; });
 }

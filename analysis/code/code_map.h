@@ -24,7 +24,7 @@ struct Stay {
 class CodeMap
 {
 public:
-    explicit CodeMap(const Trace &trace);
+    explicit CodeMap(const Trace &trace); // collective
 
     CodeSource source() const { return source_; }
     bool is_exact() const { return source_ == CodeSource::regions; }
@@ -36,10 +36,10 @@ public:
     }
     const std::vector<Frame> &frames() const { return is_exact() ? frames_ : trace_.frames; }
 
-    // In time order, and only those outside MPI.
-    const std::vector<Stay> &stays(ThreadId thread) const { return stays_[thread]; }
+    // In time order, and only those outside MPI. Another process's threads have none.
+    const Column<Stay> &stays(ThreadId thread) const { return stays_[thread]; }
     // What delays the thread: its own stays, and its workers' while it waits for them.
-    const std::vector<Stay> &team_stays(ThreadId thread) const
+    const Column<Stay> &team_stays(ThreadId thread) const
     {
         return team_stays_[thread].empty() ? stays_[thread] : team_stays_[thread];
     }
@@ -56,11 +56,11 @@ private:
     CodeSource source_ = CodeSource::nothing;
     std::vector<Routine> routines_;
     std::vector<Frame> frames_;
-    std::vector<std::vector<Stay>> stays_;
-    std::vector<std::vector<Stay>> team_stays_; // empty for a thread without a team
+    std::vector<Column<Stay>> stays_;
+    std::vector<Column<Stay>> team_stays_; // empty for a thread without a team
 };
 
 // The first stay at or after `time`, searched from `hint`.
-std::size_t first_stay_from(const std::vector<Stay> &stays, Time time, std::size_t hint = 0);
+std::size_t first_stay_from(const Column<Stay> &stays, Time time, std::size_t hint = 0);
 
 } // namespace tlog

@@ -9,7 +9,7 @@ namespace tlog
 namespace
 {
 
-bool has_stay_near(const std::vector<Stay> &stays, const Stay &other)
+bool has_stay_near(const Column<Stay> &stays, const Stay &other)
 {
     const std::size_t next = first_stay_from(stays, other.time - other.weight);
     return next < stays.size() && stays[next].time < other.time + other.weight;
@@ -24,7 +24,7 @@ void OtherThreads::add(const Trace &trace, const CodeMap &map, ThreadId thread, 
     for (ThreadId id = rank.first_thread; id < rank.first_thread + rank.thread_count; ++id) {
         if (trace.threads[id].working)
             continue;
-        const std::vector<Stay> &stays = map.stays(id);
+        const Column<Stay> &stays = map.stays(id);
         for (std::size_t index = first_stay_from(stays, period.begin);
              index < stays.size() && stays[index].time < period.end; ++index) {
             const Stay &stay = stays[index];
@@ -34,6 +34,12 @@ void OtherThreads::add(const Trace &trace, const CodeMap &map, ThreadId thread, 
             by_frame[own == none ? stay.frame : own] += factor * seconds(stay.weight);
         }
     }
+}
+
+void OtherThreads::operator+=(const OtherThreads &other)
+{
+    for (const auto &[frame, time_s] : other.by_frame)
+        by_frame[frame] += time_s;
 }
 
 double OtherThreads::all_s() const

@@ -16,6 +16,7 @@ struct OtherThreads {
     // at which that thread ran too.
     void add(const Trace &trace, const CodeMap &map, ThreadId thread, Interval period,
              bool only_alone, double factor = 1);
+    void operator+=(const OtherThreads &other);
     double all_s() const;
     // The costliest frame of the costliest function; none if they ran nothing.
     FrameId busiest(const Trace &trace) const;

@@ -1,12 +1,20 @@
 #include "analysis/code/pool.h"
 
 #include "analysis/base/flat_map.h"
+#include "analysis/model/delivery.h"
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 namespace tlog
 {
+
+constexpr std::uint64_t hash_of(const FrameSum::Key &key)
+{
+    return hash_of(hash_of(key.pool + (key.is_late ? 1 : 0)) ^ pair_key(key.frame, key.before));
+}
+
 namespace
 {
 
@@ -17,30 +25,49 @@ constexpr double least_samples = 5;
 // Regions have no sampling error, but their times jitter too.
 constexpr double least_part_of_cost = 0.01;
 
-// Visits each stay once, with the sum of the factors of all runs that hold it. Many ranks may wait
-// for the same computing, and that does not make its samples any more.
-template <class Visit>
-void for_each_stay(const CodeMap &map, const Pool::Side &side, Visit visit)
+// Adds each stay once to a pool, with the sum of the factors of all runs that hold it. Many ranks
+// may wait for the same computing, and that does not make its samples any more.
+void add_thread(const Trace &trace, const CodeMap &map, ThreadId thread,
+                const Column<StayRun> &runs, const std::function<PoolKey(PoolKey)> &join,
+                FlatMap<FrameSum::Key, FrameSum> &sums)
 {
     struct Edge {
-        std::uint64_t position;
-        int runs;
+        PoolKey pool;
         double factor;
+        std::uint32_t position;
+        std::int8_t runs;
+        bool is_late;
     };
-    std::vector<Edge> edges;
-    for (const Pool::Run &run : side.runs) {
-        edges.push_back({pair_key(run.thread, run.first), 1, run.factor});
-        edges.push_back({pair_key(run.thread, run.end), -1, -run.factor});
+    Column<Edge> edges;
+    for (const StayRun &run : runs) {
+        if (const PoolKey pool = join(run.pool); pool != no_pool) {
+            edges.push_back({pool, run.factor, run.first, 1, run.is_late});
+            edges.push_back({pool, -run.factor, run.end, -1, run.is_late});
+        }
     }
-    std::ranges::stable_sort(edges, {}, &Edge::position);
-    int runs = 0;
+    std::ranges::sort(edges, {}, [](const Edge &edge) {
+        return std::tuple(edge.pool, edge.is_late, edge.position, edge.runs);
+    });
+    const Calls &calls = trace.threads[thread].calls;
+    const Column<Stay> &stays = map.team_stays(thread);
+    std::int64_t open = 0;
     double factor = 0;
     for (std::size_t index = 0; index + 1 < edges.size(); ++index) {
-        runs += edges[index].runs;
-        factor = runs > 0 ? factor + edges[index].factor : 0;
-        const ThreadId thread = edges[index].position >> 32;
-        for (auto at = edges[index].position; factor > 0 && at < edges[index + 1].position; ++at)
-            visit(thread, map.team_stays(thread)[static_cast<std::uint32_t>(at)], factor);
+        const Edge &edge = edges[index];
+        open += edge.runs;
+        factor = open > 0 ? factor + edge.factor : 0;
+        for (auto at = edge.position; factor > 0 && at < edges[index + 1].position; ++at) {
+            const Stay &stay = stays[at];
+            const FrameSum::Key key{
+                edge.pool, stay.frame,
+                edge.is_late && stay.next < calls.size() ? calls.place[stay.next] : PlaceId(none),
+                edge.is_late};
+            const double weight = factor * seconds(stay.weight);
+            FrameSum &sum = sums.at(key, {key, {}, {}});
+            sum.weight += std::max(weight, ExactSum::resolution);
+            // However light, a sample has an error.
+            sum.squares += map.is_exact() ? 0 : std::max(weight * weight, ExactSum::resolution);
+        }
     }
 }
 
@@ -59,14 +86,39 @@ double variance_of_share(SampleSum::Side part, SampleSum::Side all)
 
 } // namespace
 
-void Pool::merge(const Pool &other)
+void Pool::operator+=(const Pool &other)
 {
-    for (const auto side : {&Pool::late, &Pool::waiter}) {
-        std::vector<Run> &runs = (this->*side).runs;
-        runs.insert(runs.end(), (other.*side).runs.begin(), (other.*side).runs.end());
-        (this->*side).running_s += (other.*side).running_s;
-    }
+    late_s += other.late_s;
+    waiter_s += other.waiter_s;
     excess_s += other.excess_s;
+}
+
+Column<FrameSum> sum_samples(const Trace &trace, const CodeMap &map,
+                             const std::vector<Column<StayRun>> &runs,
+                             const std::function<PoolKey(PoolKey)> &join)
+{
+    const ThreadId first = own_threads(trace).begin;
+    std::vector<FlatMap<FrameSum::Key, FrameSum>> parts(worker_count());
+    for_own_threads(trace, [&](ThreadId id, std::size_t worker) {
+        add_thread(trace, map, id, runs[id - first], join, parts[worker]);
+    });
+    Records<FrameSum> records;
+    for (const auto &part : std::exchange(parts, {}))
+        part.for_each(
+            [&](const FrameSum::Key &, const FrameSum &sum) { records.of(0).push_back(sum); });
+    deliver(trace, records,
+            [&](const FrameSum &sum) { return owner_of(trace, late_rank_of(sum.key.pool)); });
+    Column<FrameSum> sums = records.joined();
+    sort_and_merge(
+        sums,
+        [](const FrameSum &sum) {
+            return std::tuple(sum.key.pool, sum.key.frame, sum.key.is_late, sum.key.before);
+        },
+        [](FrameSum &sum, const FrameSum &part) {
+            sum.weight += part.weight;
+            sum.squares += part.squares;
+        });
+    return sums;
 }
 
 SampleSum &SampleSum::operator+=(const SampleSum &other)
@@ -81,31 +133,19 @@ SampleSum &SampleSum::operator-=(const SampleSum &other)
                     {waiter.weight - other.waiter.weight, waiter.squares - other.waiter.squares}};
 }
 
-Evidence::Evidence(const Trace &trace, const CodeMap &map, const Pool &pool)
-    : late_s_(pool.late.running_s), waiter_s_(pool.waiter.running_s)
+Evidence::Evidence(const Pool &pool, std::span<const FrameSum> sums)
+    : late_s_(pool.late_s), waiter_s_(pool.waiter_s)
 {
-    FlatMap<std::uint64_t, std::size_t> by_frame;
-    const auto add = [&](const Stay &stay, double weight, bool is_late) -> Leaf & {
-        const std::size_t index = by_frame.at(stay.frame, leaves_.size());
-        if (index == leaves_.size())
-            leaves_.push_back({stay.frame, {}, {}});
+    for (const auto &[key, weight, squares] : sums) {
+        if (leaves_.empty() || leaves_.back().frame != key.frame)
+            leaves_.push_back({key.frame, {}, {}});
         SampleSum one;
-        (is_late ? one.late : one.waiter) = {weight, map.is_exact() ? 0 : weight * weight};
-        leaves_[index].sum += one;
+        (key.is_late ? one.late : one.waiter) = {weight.value(), squares.value()};
+        leaves_.back().sum += one;
         all_ += one;
-        return leaves_[index];
-    };
-    for_each_stay(map, pool.late, [&](ThreadId thread, const Stay &stay, double factor) {
-        const Calls &calls = trace.threads[thread].calls;
-        const PlaceId next = stay.next < calls.size() ? calls.place[stay.next] : PlaceId(none);
-        const double weight = factor * seconds(stay.weight);
-        auto &before = add(stay, weight, true).late_before;
-        const auto known = std::ranges::find(before, next, &std::pair<PlaceId, double>::first);
-        (known == before.end() ? before.emplace_back(next, 0) : *known).second += weight;
-    });
-    for_each_stay(map, pool.waiter, [&](ThreadId, const Stay &stay, double factor) {
-        add(stay, factor * seconds(stay.weight), false);
-    });
+        if (key.is_late)
+            leaves_.back().late_before.emplace_back(key.before, weight.value());
+    }
 }
 
 // The samples give only shares. The clocks give each side's whole time.

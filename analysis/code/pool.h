@@ -2,32 +2,62 @@
 // the waiting side are only taken of such sums.
 #pragma once
 
+#include "analysis/base/exact_sum.h"
 #include "analysis/code/code_map.h"
-#include "analysis/measure/causes.h"
+
+#include <functional>
 
 namespace tlog
 {
 
+// A pool holds waits that one rank causes. Its key is that rank, and the call that it is late for.
+using PoolKey = std::uint64_t;
+constexpr PoolKey no_pool = -1;
+
+constexpr RankId late_rank_of(PoolKey key)
+{
+    return key >> 32;
+}
+
 // Each wait's times count with a factor, which makes its excess equal to its cost.
 struct Pool {
-    struct Run {
-        ThreadId thread;
-        std::uint32_t first; // in CodeMap::team_stays()
-        std::uint32_t end;
-        double factor;
-    };
-    struct Side {
-        std::vector<Run> runs; // they may overlap
-        double running_s = 0;  // by the clocks
-    };
-
-    Side late;
-    Side waiter;
+    double late_s = 0; // the time that each side ran, by the clocks
+    double waiter_s = 0;
     double excess_s = 0; // without the factors, and with each moment of a late thread counted once
 
-    double cost_s() const { return late.running_s - waiter.running_s; }
-    void merge(const Pool &other);
+    double cost_s() const { return late_s - waiter_s; }
+    void operator+=(const Pool &other);
 };
+
+// Some of a thread's CodeMap::team_stays(), which count for one side of a pool.
+struct StayRun {
+    PoolKey pool = no_pool;
+    double factor = 0;
+    std::uint32_t first = 0;
+    std::uint32_t end = 0;
+    bool is_late = false;
+};
+
+// The samples that one side of a pool has in a frame.
+struct FrameSum {
+    struct Key {
+        PoolKey pool = no_pool;
+        FrameId frame = none;
+        PlaceId before = none; // the call that follows, on the late side
+        bool is_late = false;
+
+        bool operator==(const Key &) const = default;
+    };
+    Key key;
+    ExactSum weight;
+    ExactSum squares;
+};
+
+// Collective. `runs` is by own thread, and counts for the pool that join() gives, which may be
+// no_pool. Returns the sums of the pools of this process's ranks, by pool and then by frame.
+Column<FrameSum> sum_samples(const Trace &trace, const CodeMap &map,
+                             const std::vector<Column<StayRun>> &runs,
+                             const std::function<PoolKey(PoolKey)> &join);
 
 // Some of a pool's samples.
 struct SampleSum {
@@ -52,7 +82,7 @@ public:
         std::vector<std::pair<PlaceId, double>> late_before; // its late weight, by the next call
     };
 
-    Evidence(const Trace &trace, const CodeMap &map, const Pool &pool);
+    Evidence(const Pool &pool, std::span<const FrameSum> sums);
 
     const std::vector<Leaf> &leaves() const { return leaves_; }
     double cost_s() const { return late_s_ - waiter_s_; }

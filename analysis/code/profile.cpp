@@ -1,8 +1,8 @@
 #include "analysis/code/profile.h"
 
 #include "analysis/base/flat_map.h"
-#include "analysis/base/parallel.h"
-#include "analysis/measure/outages.h"
+#include "analysis/model/shards.h"
+#include "analysis/model/spread.h"
 #include "analysis/names/own_code.h"
 
 #include <algorithm>
@@ -18,10 +18,10 @@ namespace
 
 // The clocks know better than the samples how long a rank ran outside MPI. More time is missing
 // than chance explains if sampling stopped early; that time goes to no function.
-double scale_of(const Trace &trace, const Selection &selection, const RankSummary &rank,
-                double sampled_s, std::uint64_t samples)
+double scale_of(const Trace &trace, const RankSummary &rank, double sampled_s,
+                std::uint64_t samples)
 {
-    const auto use = core_use_of(trace, selection, rank.rank);
+    const std::optional<CoreUse> &use = rank.core_use;
     const double running_s =
         (rank.time[State::computing] - (use ? use->preempted_s + use->blocked_s : 0)) *
         trace.ranks[rank.rank].working_threads;
@@ -57,7 +57,7 @@ std::vector<PathTime> paths_of(const Trace &trace, const CodeMap &map, const Sel
             samples += is_scaled ? 1 : 0;
         }
     }
-    const double scale = samples == 0 ? 1 : scale_of(trace, selection, summary, sampled_s, samples);
+    const double scale = samples == 0 ? 1 : scale_of(trace, summary, sampled_s, samples);
     std::vector<PathTime> paths;
     by_frame.for_each([&](std::uint64_t, const Sum &sum) {
         paths.emplace_back(sum.path).self_s += scale * sum.working_s;
@@ -136,28 +136,41 @@ CodeProfile profile_code(const Trace &trace, const CodeMap &map, const Selection
     CodeProfile profile;
     if (map.source() == CodeSource::nothing)
         return profile;
-    std::vector<std::vector<PathTime>> by_rank(summary.ranks.size());
-    parallel_for(by_rank.size(), [&](std::size_t index, std::size_t) {
-        by_rank[index] = paths_of(trace, map, selection, summary.ranks[index]);
-    });
-    std::vector<PathTime> by_frame(map.frames().size());
-    for (const std::vector<PathTime> &paths : by_rank) {
-        for (const PathTime &path : paths) {
-            profile.paths.push_back(path);
-            profile.all_s += path.self_s;
-            profile.samples += path.samples;
-            if (path.frame == none) {
-                profile.unknown_s += path.self_s;
-                continue;
+    const IdRange<RankId> own = own_ranks(trace);
+    std::vector<std::vector<PathTime>> own_paths(own.size());
+    // By frame, with `none` last.
+    using Sums = std::map<FrameId, PathTime>;
+    const Sums by_frame = sum_ranks(
+        trace,
+        [&](RankId rank, std::size_t) {
+            Sums sums;
+            const auto row = std::ranges::lower_bound(summary.ranks, rank, {}, &RankSummary::rank);
+            if (row != summary.ranks.end() && row->rank == rank)
+                own_paths[rank - own.begin] = paths_of(trace, map, selection, *row);
+            for (const PathTime &path : own_paths[rank - own.begin])
+                sums.emplace_hint(sums.end(), path.frame, path);
+            return sums;
+        },
+        [](Sums &sums, Sums more) {
+            sums.merge(more);
+            for (const auto &[frame, path] : more) {
+                sums[frame].self_s += path.self_s;
+                sums[frame].samples += path.samples;
             }
-            PathTime &sum = by_frame[path.frame];
-            sum = {no_rank, path.frame, sum.self_s + path.self_s, sum.samples + path.samples};
-        }
+        });
+    for (std::vector<PathTime> &paths : own_paths)
+        for (const PathTime &path : std::exchange(paths, {}))
+            profile.paths.push_back(path);
+    profile.paths = concatenate(trace, std::move(profile.paths));
+    for (const auto &[frame, path] : by_frame) {
+        profile.all_s += path.self_s;
+        profile.samples += path.samples;
+        profile.unknown_s += frame == none ? path.self_s : 0;
     }
     for (const bool by_line : {false, true}) {
         Rows rows(map, by_line);
-        for (const PathTime &path : by_frame)
-            if (path.frame != none)
+        for (const auto &[frame, path] : by_frame)
+            if (frame != none)
                 rows.add_time(path);
         for (const CausedByCode &part : caused)
             if (part.to_change != none)
@@ -207,11 +220,14 @@ std::vector<double> total_by_rank(const Trace &trace, const CodeMap &map,
                                   const CodeProfile &profile, RoutineId routine)
 {
     const std::vector<bool> within = map.frames_within({&routine, 1});
-    std::vector<double> total_s(trace.ranks.size());
-    for (const PathTime &path : profile.paths)
-        if (path.frame != none && within[path.frame])
-            total_s[path.rank] += path.self_s;
-    return total_s;
+    return by_rank(trace, [&](RankId rank, std::size_t) {
+        double total_s = 0;
+        for (const PathTime &path :
+             std::ranges::equal_range(profile.paths, rank, {}, &PathTime::rank))
+            if (path.frame != none && within[path.frame])
+                total_s += path.self_s;
+        return total_s;
+    });
 }
 
 } // namespace tlog

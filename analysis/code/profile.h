@@ -28,7 +28,7 @@ struct PathTime {
 struct CodeProfile {
     std::vector<CodeRow> routines; // most self time first
     std::vector<CodeRow> lines;    // likewise
-    std::vector<PathTime> paths;   // by rank, then by frame
+    Column<PathTime> paths;        // by rank, then by frame
     double all_s = 0;              // their sum
     double unknown_s = 0;          // the part of it that has no frame
     std::uint64_t samples = 0;

@@ -74,7 +74,7 @@ void RoutineTime::add(Share &share, const Stay &stay) const
 
 Time RoutineTime::exactly(ThreadId thread, Interval period) const
 {
-    const std::vector<Stay> &stays = map_.stays(thread);
+    const Column<Stay> &stays = map_.stays(thread);
     Share share;
     for (std::size_t index = std::max<std::size_t>(first_stay_from(stays, period.begin), 1) - 1;
          index < stays.size() && stays[index].time < period.end; ++index) {
@@ -88,7 +88,7 @@ Time RoutineTime::exactly(ThreadId thread, Interval period) const
 
 RoutineTime::Share RoutineTime::share_before(ThreadId id, CallId call, Interval part) const
 {
-    const std::vector<Stay> &stays = map_.team_stays(id);
+    const Column<Stay> &stays = map_.team_stays(id);
     const std::size_t first = first_stay_from(stays, part.begin);
     const std::size_t end = first_stay_from(stays, part.end, first);
     Share share;

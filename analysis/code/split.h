@@ -3,6 +3,7 @@
 
 #include "analysis/code/caused.h"
 #include "analysis/code/function_tree.h"
+#include "analysis/code/pool.h"
 
 namespace tlog
 {

@@ -1,6 +1,5 @@
 // Waiting that computing causes: a rank that is always slow, or a different one each time.
 #include "analysis/findings/stretches.h"
-#include "analysis/measure/outages.h"
 #include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
@@ -213,9 +212,7 @@ Inquiry without_preemption(Inquiry inquiry)
         return inquiry;
     double lost_s = waiting.preempted_s;
     for (const RankSummary &rank : inquiry.figures.summary.ranks)
-        lost_s += core_use_of(inquiry.trace, inquiry.selection, rank.rank)
-                      .value_or(CoreUse{})
-                      .preempted_s;
+        lost_s += rank.core_use.value_or(CoreUse{}).preempted_s;
     inquiry.total_s = std::max(inquiry.total_s - lost_s, 0.0);
     return inquiry;
 }

@@ -1,5 +1,6 @@
 // Messages too small to reach half of the bandwidth of a measured network.
 #include "analysis/findings/detectors.h"
+#include "analysis/findings/tables.h"
 #include "analysis/model/call_costs.h"
 #include "analysis/network/traffic.h"
 #include "analysis/wording/wording.h"
@@ -22,8 +23,7 @@ struct Sends {
     double modelled_s = 0;
 };
 
-// By the place that sends, then by the rank.
-using SendTable = std::map<PlaceId, std::map<RankId, Sends>>;
+using SendTable = PlaceTable<Sends>;
 
 void tally_sends(const Inquiry &inquiry, ThreadId id, SendTable &table)
 {
@@ -103,9 +103,8 @@ void detect_latency_bound(const Inquiry &inquiry, Findings &findings)
 {
     if (!inquiry.network)
         return;
-    SendTable table;
-    for (ThreadId thread = 0; thread < inquiry.trace.threads.size(); thread++)
-        tally_sends(inquiry, thread, table);
+    const SendTable table = tabulate<Sends>(
+        inquiry.trace, [&](ThreadId id, SendTable &part) { tally_sends(inquiry, id, part); });
     for (const auto &[place, by_rank] : table)
         report(inquiry, place, by_rank, findings);
 }

@@ -1,6 +1,5 @@
 #include "analysis/findings/losses.h"
 
-#include "analysis/measure/outages.h"
 #include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
@@ -96,9 +95,7 @@ std::vector<std::string> explain_losses(const Inquiry &inquiry, const Findings &
         if (loss_s >= notable_part * lost_s)
             sentences.push_back(sentence);
     const double without_core_s = sum(summary, [&](const RankSummary &rank) {
-        return core_use_of(inquiry.trace, inquiry.selection, rank.rank)
-            .value_or(CoreUse{})
-            .preempted_in_mpi_s;
+        return rank.core_use.value_or(CoreUse{}).preempted_in_mpi_s;
     });
     // A faster network would not save that.
     if (without_core_s >= notable_part * lost_s)

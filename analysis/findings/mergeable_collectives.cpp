@@ -1,6 +1,6 @@
 // Small collectives that follow each other with next to nothing between.
-#include "analysis/base/parallel.h"
 #include "analysis/findings/detectors.h"
+#include "analysis/findings/tables.h"
 #include "analysis/model/call_costs.h"
 #include "analysis/wording/wording.h"
 
@@ -32,7 +32,13 @@ struct Shape {
 
 struct Runs {
     std::map<Shape, Tally> by_shape;
-    std::vector<std::uint64_t> begun_at; // by place; runs of any length
+    std::map<PlaceId, std::uint64_t> begun_at; // runs of any length
+
+    void operator+=(const Runs &other)
+    {
+        add_each(by_shape, other.by_shape);
+        add_each(begun_at, other.begun_at);
+    }
 };
 
 bool is_candidate(const Operation &operation)
@@ -125,18 +131,10 @@ Finding describe(const Trace &trace, const Shape &shape, const Tally &tally)
 void detect_mergeable_collectives(const Inquiry &inquiry, Findings &findings)
 {
     const Trace &trace = inquiry.trace;
-    std::vector<Runs> parts(worker_count(), {{}, std::vector<std::uint64_t>(trace.places.size())});
-    parallel_for(trace.threads.size(), [&](std::size_t thread, std::size_t worker) {
-        find_runs(inquiry, static_cast<ThreadId>(thread), parts[worker]);
-    });
-    std::map<Shape, Tally> all;
-    for (const Runs &part : parts)
-        for (const auto &[shape, tally] : part.by_shape)
-            all[shape] += tally;
-    for (const auto &[shape, tally] : all) {
-        double begun = 0;
-        for (const Runs &part : parts)
-            begun += static_cast<double>(part.begun_at[shape.first]);
+    const Runs all =
+        sum_threads<Runs>(trace, [&](ThreadId id, Runs &runs) { find_runs(inquiry, id, runs); });
+    for (const auto &[shape, tally] : all.by_shape) {
+        const auto begun = static_cast<double>(all.begun_at.at(shape.first));
         // One run of a single place may be all the steps of a short loop.
         const bool recurs = shape.first != shape.last || tally.instances > 2 * trace.ranks.size();
         if (recurs && static_cast<double>(tally.instances) >= regularity * begun &&

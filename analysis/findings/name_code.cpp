@@ -2,6 +2,7 @@
 #include "analysis/code/other_threads.h"
 #include "analysis/code/words.h"
 #include "analysis/findings/detectors.h"
+#include "analysis/findings/tables.h"
 #include "analysis/names/own_code.h"
 #include "analysis/wording/wording.h"
 
@@ -75,9 +76,17 @@ Blocking blocking_of(const Inquiry &inquiry, const Finding &finding)
     const Trace &trace = inquiry.trace;
     const Interval range = inquiry.selection.range;
     const auto late = static_cast<double>(finding.late_ranks.size());
-    Blocking blocking;
-    std::map<PlaceId, double> by_next_call;
-    for (ThreadId id = 0; id < trace.threads.size(); ++id) {
+    struct Sums {
+        std::map<PlaceId, double> by_next_call;
+        OtherThreads meanwhile;
+
+        void operator+=(const Sums &other)
+        {
+            add_each(by_next_call, other.by_next_call);
+            meanwhile += other.meanwhile;
+        }
+    };
+    const Sums all = sum_threads<Sums>(trace, [&](ThreadId id, Sums &sums) {
         const Thread &thread = trace.threads[id];
         const double factor = std::ranges::binary_search(finding.late_ranks, thread.rank)
                                   ? 1 / late
@@ -89,13 +98,14 @@ Blocking blocking_of(const Inquiry &inquiry, const Finding &finding)
             if (next == thread.calls.size())
                 continue;
             const PlaceId before = thread.calls.place[next];
-            by_next_call[before] += factor * seconds(outage.blocked);
+            sums.by_next_call[before] += factor * seconds(outage.blocked);
             if (outage.blocked > outage.preempted && has_stretch(finding, before))
-                blocking.meanwhile.add(trace, *inquiry.figures.code.map, id,
-                                       {outage.begin, outage.end}, true, factor);
+                sums.meanwhile.add(trace, *inquiry.figures.code.map, id, {outage.begin, outage.end},
+                                   true, factor);
         }
-    }
-    for (const auto &[before, excess_s] : by_next_call) {
+    });
+    Blocking blocking{0, 0, all.meanwhile};
+    for (const auto &[before, excess_s] : all.by_next_call) {
         blocking.anywhere_s += std::max(excess_s, 0.0);
         blocking.in_stretches_s += has_stretch(finding, before) ? std::max(excess_s, 0.0) : 0;
     }
@@ -332,7 +342,7 @@ private:
     {
         if (finding_.worst_thread == none)
             return "";
-        const Column<Sample> &samples = trace_.threads[finding_.worst_thread].samples;
+        const auto &samples = trace_.threads[finding_.worst_thread].samples;
         for (auto sample =
                  std::ranges::lower_bound(samples, finding_.worst.begin, {}, &Sample::time);
              sample != samples.end() && sample->time < finding_.worst.end; ++sample) {

@@ -1,5 +1,6 @@
 // Tests and probes that find nothing.
 #include "analysis/findings/detectors.h"
+#include "analysis/findings/tables.h"
 #include "analysis/measure/tracer_cost.h"
 #include "analysis/model/call_costs.h"
 #include "analysis/wording/wording.h"
@@ -17,11 +18,10 @@ constexpr double least_share = 0.05;
 constexpr std::uint64_t fewest_polls = 100;
 
 // Returns the rank that polls longest at a place.
-RankId tally_polls(const Inquiry &inquiry, PlaceId place, Tally &tally)
+RankId tally_polls(const Inquiry &inquiry, PlaceId place, Tally &all)
 {
     const Trace &trace = inquiry.trace;
-    std::vector<double> by_rank(trace.ranks.size());
-    for (ThreadId id = 0; id < trace.threads.size(); id++) {
+    const auto add_thread = [&](ThreadId id, Tally &tally) {
         const Thread &thread = trace.threads[id];
         const Windows windows(trace, inquiry.selection, id);
         for (const Polls &polls : thread.polls) {
@@ -32,11 +32,18 @@ RankId tally_polls(const Inquiry &inquiry, PlaceId place, Tally &tally)
             double run_s = seconds(windows.overlap(run));
             if ((flags & call_between_work) != 0)
                 run_s = std::min(run_s, seconds(polls.inside));
-            by_rank[thread.rank] += run_s;
             tally.add(run_s, id, run);
         }
-    }
-    return static_cast<RankId>(std::max_element(by_rank.begin(), by_rank.end()) - by_rank.begin());
+    };
+    const std::vector<Tally> tallies = by_rank(trace, [&](RankId rank, std::size_t) {
+        Tally tally;
+        for (auto [id, end] = threads_of(trace, rank); id < end; ++id)
+            add_thread(id, tally);
+        return tally;
+    });
+    for (const Tally &tally : tallies)
+        all += tally;
+    return std::ranges::max_element(tallies, {}, &Tally::cost_s) - tallies.begin();
 }
 
 // The polls' part of the tracer's estimate, at the mean cost of a call.
@@ -53,17 +60,16 @@ double tracer_s(const Trace &trace, const ProfileRow &row)
 ProfileRow without_preemption(const Inquiry &inquiry, ProfileRow row)
 {
     const Trace &trace = inquiry.trace;
-    double lost_s = 0;
-    for (ThreadId id = 0; id < trace.threads.size(); id++) {
+    const auto lost_s = sum_threads<double>(trace, [&](ThreadId id, double &sum_s) {
         const Calls &calls = trace.threads[id].calls;
         const Windows windows(trace, inquiry.selection, id);
         for (const Polls &polls : trace.threads[id].polls) {
             const Interval run = {calls.enter[polls.call], calls.leave[polls.call]};
             if (calls.place[polls.call] == row.place && windows.contains(run.begin) &&
                 (calls.flags[polls.call] & call_then_sleeps) == 0)
-                lost_s += seconds(preempted_in(trace.threads[id], run));
+                sum_s += seconds(preempted_in(trace.threads[id], run));
         }
-    }
+    });
     const double kept = std::max(0.0, 1 - lost_s / row.polling_s);
     row.polling_s *= kept;
     row.wait_s *= kept;

@@ -1,5 +1,6 @@
 // Non-blocking calls that gain nothing over blocking ones.
 #include "analysis/findings/detectors.h"
+#include "analysis/findings/tables.h"
 #include "analysis/model/call_costs.h"
 #include "analysis/wording/wording.h"
 
@@ -62,15 +63,14 @@ double hideable_s(const OverlapSums &sums, std::uint64_t count)
 double steady_part(const Inquiry &inquiry, PlaceId place)
 {
     const Trace &trace = inquiry.trace;
-    Tally tally;
-    for (ThreadId id = 0; id < trace.threads.size(); ++id) {
+    const auto tally = sum_threads<Tally>(trace, [&](ThreadId id, Tally &part) {
         const Thread &thread = trace.threads[id];
         const Windows windows(trace, inquiry.selection, id);
         for (CallId call = 0; call < thread.calls.size(); ++call)
             if (thread.calls.place[call] == place && windows.contains(thread.calls.enter[call]))
-                tally.add(seconds(transfer_in(thread, call)), id,
-                          {thread.calls.enter[call], thread.calls.leave[call]});
-    }
+                part.add(seconds(transfer_in(thread, call)), id,
+                         {thread.calls.enter[call], thread.calls.leave[call]});
+    });
     constexpr std::size_t fewest_calls = 8; // among fewer, any two may make most
     return tally.instances >= fewest_calls * trace.ranks.size() &&
                    2 * tally.steady_s() < tally.cost_s

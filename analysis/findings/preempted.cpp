@@ -3,6 +3,7 @@
 #include "analysis/code/words.h"
 #include "analysis/findings/detectors.h"
 #include "analysis/measure/outages.h"
+#include "analysis/model/spread.h"
 #include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
@@ -27,38 +28,12 @@ struct Victim {
     RankId rank = 0;
     double lost_s = 0;      // in MPI or not
     double computing_s = 0; // the part outside MPI
+    double stalled_s = 0;   // the part in its two longest stalls
     Tally caused;           // the waiting that follows
     PlaceId place = none;   // for which it is late most
 
     double cost_s() const { return std::max(caused.cost_s, computing_s); }
 };
-
-// The costliest first. The cause of the selected waiting may lie on any rank.
-std::vector<Victim> find_victims(const Inquiry &inquiry)
-{
-    const Trace &trace = inquiry.trace;
-    std::vector<Victim> victims(trace.ranks.size());
-    for (RankId rank = 0; rank < std::ssize(victims); ++rank) {
-        const bool is_selected = inquiry.selection.has_rank(rank);
-        const Selection own{inquiry.selection.range, {rank}, inquiry.selection.region};
-        const CoreUse use = core_use_of(trace, own, rank).value_or(CoreUse{});
-        victims[rank] = {
-            rank, use.preempted_s + use.preempted_in_mpi_s, is_selected ? use.preempted_s : 0, {}};
-    }
-    for (const Cause &cause : inquiry.figures.causes.causes) {
-        if (cause.kind != CauseKind::preempted)
-            continue;
-        Victim &victim = victims[cause.rank];
-        if (victim.caused.instances == 0)
-            victim.place = cause.before;
-        victim.caused +=
-            {cause.waits, cause.cost_s, cause.worst_s, cause.worst_thread, cause.worst_stretch};
-    }
-    std::ranges::stable_sort(victims, std::greater(), &Victim::cost_s);
-    const double least_s = victims.empty() ? 0 : notable_part * victims[0].cost_s();
-    std::erase_if(victims, [&](const Victim &victim) { return victim.cost_s() <= least_s; });
-    return victims;
-}
 
 // A rank's two longest unbroken times without a core.
 double stalls_s(const Inquiry &inquiry, RankId id)
@@ -78,6 +53,35 @@ double stalls_s(const Inquiry &inquiry, RankId id)
         }
     }
     return seconds(longest + second) / rank.working_threads;
+}
+
+// The costliest first. The cause of the selected waiting may lie on any rank.
+std::vector<Victim> find_victims(const Inquiry &inquiry)
+{
+    const Trace &trace = inquiry.trace;
+    std::vector<Victim> victims = by_rank(trace, [&](RankId rank, std::size_t) {
+        const bool is_selected = inquiry.selection.has_rank(rank);
+        const Selection own{inquiry.selection.range, {rank}, inquiry.selection.region};
+        const CoreUse use = core_use_of(trace, own, rank).value_or(CoreUse{});
+        return Victim{rank,
+                      use.preempted_s + use.preempted_in_mpi_s,
+                      is_selected ? use.preempted_s : 0,
+                      stalls_s(inquiry, rank),
+                      {}};
+    });
+    for (const Cause &cause : inquiry.figures.causes.causes) {
+        if (cause.kind != CauseKind::preempted)
+            continue;
+        Victim &victim = victims[cause.rank];
+        if (victim.caused.instances == 0)
+            victim.place = cause.before;
+        victim.caused +=
+            {cause.waits, cause.cost_s, cause.worst_s, cause.worst_thread, cause.worst_stretch};
+    }
+    std::ranges::stable_sort(victims, std::greater(), &Victim::cost_s);
+    const double least_s = victims.empty() ? 0 : notable_part * victims[0].cost_s();
+    std::erase_if(victims, [&](const Victim &victim) { return victim.cost_s() <= least_s; });
+    return victims;
 }
 
 // The code that the rank's other threads ran while it lost its core; empty if they ran too little.
@@ -148,7 +152,7 @@ void detect_preemption(const Inquiry &inquiry, Findings &findings)
         all.lost_s += victim.lost_s;
         all.computing_s += victim.computing_s;
         all.caused += victim.caused;
-        stalled_s += stalls_s(inquiry, victim.rank);
+        stalled_s += victim.stalled_s;
         losers.push_back(victim.rank);
     }
     const bool is_stall = 2 * stalled_s > all.lost_s;
@@ -176,7 +180,9 @@ void detect_preemption(const Inquiry &inquiry, Findings &findings)
     if (is_stall)
         finding.evidence.push_back(
             fmt::format("One or two stalls{} make most of it.", alone ? "" : " of each rank"));
-    finding.remedy = remedy_for(inquiry.trace, first.rank, own_rival(inquiry, first), is_stall);
+    const std::string rival =
+        ask_owner(inquiry.trace, first.rank, [&] { return own_rival(inquiry, first); });
+    finding.remedy = remedy_for(inquiry.trace, first.rank, rival, is_stall);
     findings.push_back(std::move(finding));
 }
 

@@ -1,6 +1,7 @@
 // Findings whose cost comes from one or two instances. These are the program's own if their code
 // runs no more often, like a start-up; else the machine may have stalled.
 #include "analysis/findings/detectors.h"
+#include "analysis/model/spread.h"
 #include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
@@ -59,7 +60,8 @@ void tell(const Trace &trace, Interval range, Finding &finding)
         std::min(finding.cost_s, is_one ? finding.peaks.worst_s() : finding.peaks.worst_two_s());
     if (2 * rare_s <= finding.cost_s)
         return;
-    const auto [all, runs] = runs_of(trace, range, finding);
+    const auto [all, runs] =
+        ask_owner(trace, finding.worst_rank, [&] { return runs_of(trace, range, finding); });
     if (all <= 2) {
         finding.evidence.push_back(fmt::format(
             trace.state == RunState::finished ? fmt::runtime("{} runs only {}.")

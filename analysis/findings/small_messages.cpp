@@ -1,6 +1,6 @@
 // Many small messages to one peer, with no answer between that they could depend on.
-#include "analysis/base/parallel.h"
 #include "analysis/findings/detectors.h"
+#include "analysis/findings/tables.h"
 #include "analysis/model/call_costs.h"
 #include "analysis/wording/wording.h"
 
@@ -37,8 +37,7 @@ struct Bursts {
     }
 };
 
-// By the place that sends, then by the rank.
-using BurstTable = std::map<PlaceId, std::map<RankId, Bursts>>;
+using BurstTable = PlaceTable<Bursts>;
 
 bool is_small_send(const Operation &operation)
 {
@@ -56,7 +55,7 @@ double starting_cost(const Trace &trace, RankId rank, const Operation &operation
            std::max<OperationId>(1, started.end - started.begin);
 }
 
-void add_burst(const Inquiry &inquiry, ThreadId id, const std::vector<const Operation *> &sends,
+void add_burst(const Inquiry &inquiry, ThreadId id, std::span<const Operation *const> sends,
                BurstTable &table)
 {
     const Trace &trace = inquiry.trace;
@@ -84,21 +83,24 @@ void find_bursts(const Inquiry &inquiry, ThreadId id, BurstTable &table)
 {
     const Trace &trace = inquiry.trace;
     const Thread &thread = trace.threads[id];
-    const Column<Operation> &operations = trace.ranks[thread.rank].operations;
+    const auto &operations = trace.ranks[thread.rank].operations;
     const Windows windows(trace, inquiry.selection, id);
     if (windows.intervals().empty())
         return;
 
-    std::vector<const Operation *> sends; // since the thread last learnt something
+    Column<const Operation *> sends; // since the thread last learnt something
     const auto close = [&] {
         if (sends.size() >= shortest_burst) {
-            std::map<RankId, std::vector<const Operation *>> by_peer;
-            for (const Operation *send : sends)
-                if (windows.contains(thread.calls.enter[send->start]))
-                    by_peer[send->peer].push_back(send);
-            for (const auto &[peer, burst] : by_peer)
-                if (burst.size() >= shortest_burst)
-                    add_burst(inquiry, id, burst, table);
+            erase_if(sends, [&](const Operation *send) {
+                return !windows.contains(thread.calls.enter[send->start]);
+            });
+            std::ranges::sort(sends, {},
+                              [](const Operation *send) { return std::pair(send->peer, send); });
+            for (auto *first = sends.begin(), *end = first; first != sends.end(); first = end) {
+                end = std::ranges::upper_bound(sends, (*first)->peer, {}, &Operation::peer);
+                if (static_cast<std::size_t>(end - first) >= shortest_burst)
+                    add_burst(inquiry, id, {first, end}, table);
+            }
         }
         sends.clear();
     };
@@ -150,15 +152,8 @@ void detect_small_messages(const Inquiry &inquiry, Findings &findings)
     const Trace &trace = inquiry.trace;
     if (inquiry.figures.messages.total.messages < fewest_messages)
         return;
-    std::vector<BurstTable> parts(worker_count());
-    parallel_for(trace.threads.size(), [&](std::size_t thread, std::size_t worker) {
-        find_bursts(inquiry, static_cast<ThreadId>(thread), parts[worker]);
-    });
-    BurstTable table;
-    for (const BurstTable &part : parts)
-        for (const auto &[place, by_rank] : part)
-            for (const auto &[rank, bursts] : by_rank)
-                table[place][rank].merge(bursts);
+    const BurstTable table = tabulate<Bursts>(
+        trace, [&](ThreadId id, BurstTable &part) { find_bursts(inquiry, id, part); });
     for (const auto &[place, by_rank] : table) {
         Bursts all;
         for (const auto &[rank, bursts] : by_rank)

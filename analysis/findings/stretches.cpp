@@ -1,7 +1,7 @@
 #include "analysis/findings/stretches.h"
 
-#include "analysis/base/parallel.h"
 #include "analysis/model/call_costs.h"
+#include "analysis/model/spread.h"
 
 #include <algorithm>
 #include <functional>
@@ -58,8 +58,10 @@ void each_gap(const Thread &thread, Interval range, bool has_team, Add add)
 }
 
 // The cause of a selected rank's waiting may lie on any rank, and outside the region.
-void add_times(const Inquiry &inquiry, RankId id, const std::vector<std::uint32_t> &ending_at,
-               std::vector<Stretch> &stretches)
+// Returns the rank's Stretch::time_s and Stretch::weight for each of them.
+std::vector<std::array<double, 2>> times_of(const Inquiry &inquiry, RankId id,
+                                            const std::vector<std::uint32_t> &ending_at,
+                                            const std::vector<Stretch> &stretches)
 {
     const Rank &rank = inquiry.trace.ranks[id];
     const bool has_team = may_have_team(inquiry.trace, rank);
@@ -73,11 +75,12 @@ void add_times(const Inquiry &inquiry, RankId id, const std::vector<std::uint32_
                          threads[index] += std::exchange(last[index], number) != number ? 1 : 0;
                      }
                  });
+    std::vector<std::array<double, 2>> times(stretches.size());
     for (std::size_t index = 0; index < stretches.size(); index++) {
         const double count = std::max(threads[index], 1U);
-        stretches[index].time_s[id] = seconds(all[index]) / count;
-        stretches[index].weight[id] = count / rank.working_threads;
+        times[index] = {seconds(all[index]) / count, count / rank.working_threads};
     }
+    return times;
 }
 
 void measure(const Inquiry &inquiry, std::vector<Stretch> &stretches)
@@ -90,9 +93,15 @@ void measure(const Inquiry &inquiry, std::vector<Stretch> &stretches)
         for (const PlaceId place : stretches[index].ends)
             ending_at[place] = index;
     }
-    parallel_for(trace.ranks.size(), [&](std::size_t rank, std::size_t) {
-        add_times(inquiry, rank, ending_at, stretches);
+    const auto times = by_rank(trace, [&](RankId rank, std::size_t) {
+        return times_of(inquiry, rank, ending_at, stretches);
     });
+    for (std::size_t rank = 0; rank < times.size(); rank++) {
+        for (std::size_t index = 0; index < stretches.size(); index++) {
+            stretches[index].time_s[rank] = times[rank][index][0];
+            stretches[index].weight[rank] = times[rank][index][1];
+        }
+    }
 }
 
 void keep_costliest(std::vector<Stretch> &stretches)

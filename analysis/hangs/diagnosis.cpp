@@ -4,6 +4,7 @@
 #include "analysis/findings/detectors.h"
 #include "analysis/hangs/cycles.h"
 #include "analysis/model/lookup.h"
+#include "analysis/model/spread.h"
 #include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
@@ -33,11 +34,92 @@ std::vector<RankId> ranks_of(const Group &group)
     return result;
 }
 
+// A question that takes a pass over one rank's events, and so goes to its owner.
+struct Search {
+    RankId rank;
+    // Whether the thread's call at `place` is overdue, if there is a thread.
+    ThreadId thread = none;
+    PlaceId place = none;
+    Interval lasted{};
+    // Otherwise, the rank's send that nearly meets this receive.
+    RankId receiver = no_rank;
+    CommId comm = none;
+    std::int32_t tag = any_tag;
+};
+
+// In a running job, a call may just be as slow as it has been before. Returns one such call.
+std::uint32_t find_slow_call(const Trace &trace, const Search &search)
+{
+    const Calls &calls = trace.threads[search.thread].calls;
+    for (CallId call = 0; call + 1 < calls.size(); ++call)
+        if (calls.place[call] == search.place && calls.leave[call] < search.lasted.begin &&
+            2 * (calls.leave[call] - calls.enter[call]) > search.lasted.length())
+            return call;
+    return none;
+}
+
+// The latest send that has no partner, and would be the receive's but for its envelope.
+std::uint32_t find_near_miss(const Trace &trace, const Search &search)
+{
+    const auto &operations = trace.ranks[search.rank].operations;
+    for (OperationId id = operations.size(); id-- > 0;) {
+        const Operation &send = operations[id];
+        const bool tags_meet =
+            send.tag == search.tag || send.tag == any_tag || search.tag == any_tag;
+        if (send.kind == OperationKind::send && send.match == none &&
+            !send.has(operation_cancelled) &&
+            (send.peer == search.receiver || send.peer == no_rank) &&
+            tags_meet != (send.comm == search.comm))
+            return id;
+    }
+    return none;
+}
+
+// What those two find, by the Position or the Need that was asked about.
+using Found = std::map<const void *, std::uint32_t>;
+
+Found search_events(const Trace &trace, const std::vector<Position> &positions)
+{
+    std::vector<Search> searches;
+    std::vector<const void *> subjects;
+    for (const Position &position : positions) {
+        if (trace.state == RunState::running && !position.needs.empty()) {
+            searches.push_back({position.rank,
+                                position.thread,
+                                position.place,
+                                {position.since, position.since + position.length}});
+            subjects.push_back(&position);
+        }
+        for (const Need &need : position.needs) {
+            if (need.kind != OperationKind::receive || !need.ranks)
+                continue;
+            searches.push_back(
+                {need.ranks->front(), none, none, {}, position.rank, need.comm, need.tag});
+            subjects.push_back(&need);
+        }
+    }
+    searches = all_gather(trace, std::move(searches));
+    std::vector<std::uint32_t> results(searches.size(), none);
+    parallel_for(searches.size(), [&](std::size_t index, std::size_t) {
+        if (const Search &search = searches[index]; own_ranks(trace).contains(search.rank))
+            results[index] =
+                (search.thread != none ? find_slow_call : find_near_miss)(trace, search);
+    });
+    results = all_reduce(trace, std::move(results), [](auto &all, const auto &more) {
+        std::ranges::transform(all, more, all.begin(), std::ranges::min);
+    });
+    Found found;
+    for (std::size_t index = 0; index < subjects.size(); ++index)
+        if (results[index] != none)
+            found[subjects[index]] = results[index];
+    return found;
+}
+
 class Diagnosis
 {
 public:
-    Diagnosis(const Trace &trace, const std::vector<Position> &positions)
-        : trace_(trace), positions_(positions), by_rank_(trace.ranks.size()),
+    Diagnosis(const Trace &trace, const std::vector<Position> &positions, const Found &found)
+        : trace_(trace), positions_(positions), found_(found), by_rank_(trace.ranks.size()),
           explained_(trace.ranks.size())
     {
         for (const Position &position : positions)
@@ -63,16 +145,7 @@ private:
         return trace_.state != RunState::running || position.length >= shortest_stall;
     }
 
-    // In a running job, a call may just be as slow as it has been before.
-    bool is_overdue(const Position &position) const
-    {
-        const Calls &calls = trace_.threads[position.thread].calls;
-        for (CallId call = 0; trace_.state == RunState::running && call + 1 < calls.size(); ++call)
-            if (calls.place[call] == position.place && calls.leave[call] < position.since &&
-                2 * (calls.leave[call] - calls.enter[call]) > position.length)
-                return false;
-        return true;
-    }
+    bool is_overdue(const Position &position) const { return !found_.contains(&position); }
 
     bool is_blocked(const Position &position) const
     {
@@ -121,6 +194,7 @@ private:
 
     const Trace &trace_;
     const std::vector<Position> &positions_;
+    const Found &found_;
     std::vector<const Position *> by_rank_;
     std::vector<bool> explained_;
     std::vector<Finding> findings_;
@@ -178,22 +252,6 @@ void Diagnosis::find_collective_mismatches()
     }
 }
 
-// The latest operation of `rank` that has no partner, and would be the need's but for its envelope.
-const Operation *find_near_miss(const Trace &trace, RankId rank, RankId waiter, const Need &need)
-{
-    const Column<Operation> &operations = trace.ranks[rank].operations;
-    const auto found =
-        std::find_if(operations.rbegin(), operations.rend(), [&](const Operation &other) {
-            const bool tags_meet =
-                other.tag == need.tag || other.tag == any_tag || need.tag == any_tag;
-            return other.is_message() && other.kind != need.kind && other.match == none &&
-                   !other.has(operation_cancelled) &&
-                   (other.peer == waiter || other.peer == no_rank) &&
-                   tags_meet != (other.comm == need.comm);
-        });
-    return found == operations.rend() ? nullptr : &*found;
-}
-
 void Diagnosis::find_envelope_mismatches()
 {
     struct Miss {
@@ -211,9 +269,9 @@ void Diagnosis::find_envelope_mismatches()
             const Position &sender = *by_rank_[need.ranks->front()];
             const bool has_stopped = sender.activity == Activity::finalizing ||
                                      is_blocked(sender) || sender.length >= shortest_stall;
-            const Operation *send = find_near_miss(trace_, sender.rank, position.rank, need);
-            if (!send || !has_stopped || !is_recorded(sender.rank))
+            if (!found_.contains(&need) || !has_stopped || !is_recorded(sender.rank))
                 continue;
+            const Operation *send = &trace_.ranks[sender.rank].operations[found_.at(&need)];
             Miss &miss = by_place.try_emplace(position.place, Miss{&need, sender.rank, send, {}})
                              .first->second;
             miss.waiters.push_back(&position);
@@ -396,7 +454,8 @@ void Diagnosis::find_standstill()
 
 std::vector<Finding> diagnose_hang(const Trace &trace, const std::vector<Position> &positions)
 {
-    return positions.empty() ? std::vector<Finding>() : Diagnosis(trace, positions).run();
+    const Found found = search_events(trace, positions);
+    return positions.empty() ? std::vector<Finding>() : Diagnosis(trace, positions, found).run();
 }
 
 } // namespace tlog

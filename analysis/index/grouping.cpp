@@ -45,7 +45,7 @@ std::vector<RankGroup> group_ranks(const Assessment &figures, const std::vector<
     return groups;
 }
 
-BlockMatrix group_matrix(const std::vector<MatrixCell> &cells, std::size_t ranks,
+BlockMatrix group_matrix(const Column<MatrixCell> &cells, std::size_t ranks,
                          std::size_t most_blocks)
 {
     BlockMatrix matrix;

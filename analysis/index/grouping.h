@@ -24,7 +24,7 @@ struct BlockMatrix {
     std::vector<Traffic> cells; // by sending block, then by receiving block
 };
 
-BlockMatrix group_matrix(const std::vector<MatrixCell> &cells, std::size_t ranks,
+BlockMatrix group_matrix(const Column<MatrixCell> &cells, std::size_t ranks,
                          std::size_t most_blocks);
 
 } // namespace tlog::index

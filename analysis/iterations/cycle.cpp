@@ -15,12 +15,12 @@ constexpr double least_lifetime = 0.75;
 // Bounds the passes over the visits.
 constexpr std::size_t most_outer_candidates = 32;
 
-using Positions = std::vector<std::uint32_t>; // in the visits
+using Positions = Column<std::uint32_t>; // in the visits
 
 class CycleFinder
 {
 public:
-    CycleFinder(const Sequence &sequence, const std::vector<Visit> &visits, std::size_t lines)
+    CycleFinder(const Sequence &sequence, const Column<Visit> &visits, std::size_t lines)
         : sequence_(sequence), visits_(visits), by_line_(lines)
     {
         for (std::uint32_t position = 0; position < visits.size(); ++position)
@@ -72,9 +72,9 @@ private:
             lines, [&](auto line) { return lifetime(line) >= least_lifetime * longest; });
     }
 
-    std::vector<CallId> first_calls(const Positions &positions) const
+    Column<CallId> first_calls(const Positions &positions) const
     {
-        std::vector<CallId> calls;
+        Column<CallId> calls;
         calls.reserve(positions.size());
         for (const std::uint32_t position : positions)
             calls.push_back(visits_[position].first);
@@ -138,7 +138,7 @@ private:
     }
 
     // Cuts the visits between each two marks where the first iteration shows the loop to begin.
-    std::vector<CallId> split()
+    Column<CallId> split()
     {
         const auto is_in_loop = [&](std::uint32_t position) {
             const Positions &others = by_line_[visits_[position].line];
@@ -153,7 +153,7 @@ private:
         const bool begins_with_marker = begin == marks_.front();
 
         const std::vector<bool> &is_member = members();
-        std::vector<CallId> bounds = {visits_[begin].first};
+        Column<CallId> bounds = {visits_[begin].first};
         bounds.reserve(marks_.size() + 1);
         for (std::size_t round = 1; round < marks_.size(); ++round) {
             std::uint32_t cut = begins_with_marker ? marks_[round] : marks_[round - 1] + 1;
@@ -176,7 +176,7 @@ private:
         return bounds;
     }
 
-    void join_rounds(std::vector<CallId> &bounds) const
+    void join_rounds(Column<CallId> &bounds) const
     {
         const std::size_t rounds = rounds_per_step(sequence_, {bounds.data(), bounds.size() - 1});
         const std::size_t steps = (bounds.size() - 1) / rounds;
@@ -186,7 +186,7 @@ private:
     }
 
     const Sequence &sequence_;
-    const std::vector<Visit> &visits_;
+    const Column<Visit> &visits_;
     std::vector<Positions> by_line_;
     Positions marks_; // one visit in each round of the loop found so far
     std::vector<bool> members_;
@@ -194,7 +194,7 @@ private:
 
 } // namespace
 
-Cycle find_cycle(const Sequence &sequence, const std::vector<Visit> &visits, std::size_t lines)
+Cycle find_cycle(const Sequence &sequence, const Column<Visit> &visits, std::size_t lines)
 {
     return CycleFinder(sequence, visits, lines).find();
 }

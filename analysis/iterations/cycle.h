@@ -17,10 +17,10 @@ struct Visit {
 
 struct Cycle {
     // The first call of each iteration, and then the call after the last one. Empty: no loop.
-    std::vector<CallId> bounds;
+    Column<CallId> bounds;
     CallId marker = none; // an example of a call that marks an iteration
 };
 
-Cycle find_cycle(const Sequence &sequence, const std::vector<Visit> &visits, std::size_t lines);
+Cycle find_cycle(const Sequence &sequence, const Column<Visit> &visits, std::size_t lines);
 
 } // namespace tlog

@@ -1,8 +1,10 @@
 #include "analysis/iterations/iterations.h"
 
-#include "analysis/base/parallel.h"
+#include "analysis/base/exact_sum.h"
 #include "analysis/iterations/loop.h"
 #include "analysis/model/segments.h"
+#include "analysis/model/shards.h"
+#include "analysis/model/spread.h"
 
 #include <algorithm>
 #include <cmath>
@@ -22,15 +24,15 @@ constexpr std::size_t warm_up_compared = 5; // the iterations after the first
 struct RankLoop {
     RankId rank = no_rank;
     PlaceId marker = none;
-    std::vector<Interval> times;
+    std::size_t count = 0;
     Time total = 0;
 };
 
 // No call says where in the computing between two iterations one ends. It counts for the next
 // one, unless the loop's ends show that each iteration computes after its calls. The outermost
 // iteration gets no more of it than is usual; the rest is start-up, or the program's end.
-void add_times(const Calls &calls, Interval active, const std::vector<CallId> &bounds,
-               std::vector<Interval> &times)
+void add_times(const Calls &calls, Interval active, const Column<CallId> &bounds,
+               Column<Interval> &times)
 {
     const auto left = [&](CallId call) {
         return std::max(active.begin, call > 0 ? calls.leave[call - 1] : dawn);
@@ -55,7 +57,7 @@ void add_times(const Calls &calls, Interval active, const std::vector<CallId> &b
         times[first].begin += gap(0) - early;
 }
 
-RankLoop loop_of(const Trace &trace, RankId id)
+RankLoop loop_of(const Trace &trace, RankId id, Column<Interval> &times)
 {
     const Rank &rank = trace.ranks[id];
     ThreadId busiest = rank.first_thread;
@@ -68,32 +70,34 @@ RankLoop loop_of(const Trace &trace, RankId id)
     loop.rank = id;
     for (const Cycle &cycle : find_main_loop({trace, busiest})) {
         loop.marker = calls.place[cycle.marker];
-        add_times(calls, rank.active, cycle.bounds, loop.times);
+        add_times(calls, rank.active, cycle.bounds, times);
     }
-    for (const Interval time : loop.times)
+    loop.count = times.size();
+    for (const Interval time : times)
         loop.total += time.length();
     return loop;
 }
 
 // The count that most ranks agree on wins. An iteration ends when the last of them ends it.
-Iterations agree_on(std::vector<RankLoop> loops)
+// `times` has those of one loop after the other.
+Iterations agree_on(const std::vector<RankLoop> &loops, const Interval *times)
 {
     std::map<std::size_t, std::size_t> votes;
     for (const RankLoop &loop : loops)
-        votes[loop.times.size()] += loop.times.empty() ? 0 : 1;
-    RankLoop &chosen = *std::ranges::max_element(loops, {}, [&](const RankLoop &loop) {
-        return std::pair(votes[loop.times.size()], loop.total);
-    });
+        votes[loop.count] += loop.count == 0 ? 0 : 1;
+    const RankLoop &chosen = *std::ranges::max_element(
+        loops, {}, [&](const RankLoop &loop) { return std::pair(votes[loop.count], loop.total); });
     Iterations found;
     found.marker = chosen.marker;
-    found.times = std::exchange(chosen.times, {});
-    if (!found.times.empty() && votes[found.times.size()] < loops.size())
+    found.times.assign(chosen.count, {dawn, dawn});
+    if (chosen.count > 0 && votes[chosen.count] < loops.size())
         found.only_rank = chosen.rank;
-    for (const RankLoop &loop : loops)
-        for (std::size_t index = 0;
-             loop.times.size() == found.times.size() && index < loop.times.size(); ++index)
-            found.times[index] = {std::max(found.times[index].begin, loop.times[index].begin),
-                                  std::max(found.times[index].end, loop.times[index].end)};
+    for (const RankLoop &loop : loops) {
+        for (std::size_t index = 0; loop.count == chosen.count && index < loop.count; ++index)
+            found.times[index] = {std::max(found.times[index].begin, times[index].begin),
+                                  std::max(found.times[index].end, times[index].end)};
+        times += loop.count;
+    }
     return found;
 }
 
@@ -102,8 +106,8 @@ void keep_within(Interval range, Iterations &found)
     found.first = static_cast<std::size_t>(
         std::ranges::lower_bound(found.times, range.begin, {}, &Interval::begin) -
         found.times.begin());
-    std::erase_if(found.times,
-                  [&](Interval time) { return time.begin < range.begin || time.end > range.end; });
+    erase_if(found.times,
+             [&](Interval time) { return time.begin < range.begin || time.end > range.end; });
     if (found.times.empty())
         return;
     found.before = found.times.front().begin - range.begin;
@@ -123,7 +127,7 @@ Time quantile(std::span<Time> lengths, double share)
 
 void describe(Iterations &found)
 {
-    std::vector<Time> all;
+    Column<Time> all;
     all.reserve(found.times.size());
     for (const Interval time : found.times)
         all.push_back(time.length());
@@ -165,12 +169,12 @@ struct Spent {
     Time waiting = 0;
 };
 
-void add_thread(const Trace &trace, const Selection &selection, ThreadId id,
-                const std::vector<Interval> &times, std::vector<Spent> &spent)
+void add_thread(const Trace &trace, const Windows &windows, ThreadId id,
+                std::span<const Interval> times, std::vector<Spent> &spent)
 {
-    const Windows windows(trace, selection, id);
     Segments segments(trace, id, times.front());
-    auto window = windows.intervals().begin();
+    auto window =
+        std::ranges::upper_bound(windows.intervals(), times.front().begin, {}, &Interval::end);
     for (std::size_t index = 0; index < times.size() && window != windows.intervals().end();) {
         const Interval both = {std::max(times[index].begin, window->begin),
                                std::min(times[index].end, window->end)};
@@ -187,6 +191,53 @@ void add_thread(const Trace &trace, const Selection &selection, ThreadId id,
     }
 }
 
+// Of one iteration, over some ranks.
+struct CostSum {
+    ExactSum compute_s;
+    ExactSum wait_s;
+    double most_compute_s = 0;
+    RankId busiest = no_rank;
+
+    void merge(const CostSum &other)
+    {
+        compute_s += other.compute_s;
+        wait_s += other.wait_s;
+        if (std::pair(other.most_compute_s, busiest) > std::pair(most_compute_s, other.busiest) &&
+            other.most_compute_s > 0) {
+            most_compute_s = other.most_compute_s;
+            busiest = other.busiest;
+        }
+    }
+};
+
+std::vector<CostSum> sum_costs(const Trace &trace, const Selection &selection,
+                               std::span<const Interval> times)
+{
+    std::vector<std::vector<CostSum>> parts(worker_count(), std::vector<CostSum>(times.size()));
+    for_own_ranks(trace, [&](RankId rank, std::size_t worker) {
+        if (!selection.has_rank(rank))
+            return;
+        std::vector<Spent> spent(times.size());
+        for (auto [id, end] = threads_of(trace, rank); id < end; ++id)
+            if (trace.threads[id].working)
+                add_thread(trace, Windows(trace, selection, id), id, times, spent);
+        const double threads = trace.ranks[rank].working_threads;
+        for (std::size_t index = 0; index < times.size(); ++index) {
+            const double compute_s = seconds(spent[index].computing) / threads;
+            parts[worker][index].merge({ExactSum(compute_s),
+                                        ExactSum(seconds(spent[index].waiting) / threads),
+                                        compute_s, rank});
+        }
+    });
+    const auto merge = [](std::vector<CostSum> &sums, const std::vector<CostSum> &more) {
+        for (std::size_t index = 0; index < sums.size(); ++index)
+            sums[index].merge(more[index]);
+    };
+    for (; parts.size() > 1; parts.pop_back())
+        merge(parts.front(), parts.back());
+    return all_reduce(trace, std::move(parts.front()), merge);
+}
+
 } // namespace
 
 Iterations find_iterations(const Trace &trace, const Selection &selection)
@@ -194,50 +245,38 @@ Iterations find_iterations(const Trace &trace, const Selection &selection)
     const std::vector<RankId> ranks = selected_ranks(trace, selection);
     if (!trace.has_calls || ranks.empty())
         return {};
-    std::vector<RankLoop> loops(std::min(ranks.size(), most_ranks_searched));
-    parallel_for(loops.size(), [&](std::size_t index, std::size_t) {
-        loops[index] = loop_of(trace, ranks[index * ranks.size() / loops.size()]);
+    std::vector<RankId> searched(std::min(ranks.size(), most_ranks_searched));
+    for (std::size_t index = 0; index < searched.size(); ++index)
+        searched[index] = ranks[index * ranks.size() / searched.size()];
+    std::vector<Column<Interval>> parts(searched.size());
+    const std::vector<RankLoop> loops = by_rank(trace, searched, [&](RankId rank, std::size_t) {
+        return loop_of(trace, rank, parts[std::ranges::find(searched, rank) - searched.begin()]);
     });
-    Iterations found = agree_on(std::move(loops));
+    Column<Interval> times;
+    for (const Column<Interval> &part : std::exchange(parts, {}))
+        times.insert(times.end(), part.begin(), part.end());
+    Iterations found = agree_on(loops, concatenate(trace, std::move(times)).data());
     keep_within(active_range(trace, selection), found);
     if (found.times.empty())
         return {};
     describe(found);
+    for (const std::size_t index : found.worst)
+        found.worst_costs.push_back(costs_of(trace, selection, {&found.times[index], 1}).front());
     return found;
 }
 
-std::vector<IterationCost> costs_of(const Trace &trace, const Selection &selection,
-                                    const std::vector<Interval> &times)
+Column<IterationCost> costs_of(const Trace &trace, const Selection &selection,
+                               std::span<const Interval> times)
 {
-    if (times.empty())
-        return {};
-    const std::vector<RankId> ranks = selected_ranks(trace, selection);
-    std::vector<IterationCost> costs(times.size());
-    // Each job takes a share of the iterations, so that no sums need merging.
-    const std::size_t jobs = std::min(worker_count(), times.size());
-    parallel_for(jobs, [&](std::size_t job, std::size_t) {
-        const std::size_t first = job * times.size() / jobs, end = (job + 1) * times.size() / jobs;
-        const std::vector<Interval> own(times.data() + first, times.data() + end);
-        for (const RankId id : ranks) {
-            const Rank &rank = trace.ranks[id];
-            std::vector<Spent> spent(own.size());
-            for (ThreadId thread = rank.first_thread;
-                 thread < rank.first_thread + rank.thread_count; ++thread)
-                if (trace.threads[thread].working)
-                    add_thread(trace, selection, thread, own, spent);
-            for (std::size_t index = 0; index < own.size(); ++index) {
-                IterationCost &cost = costs[first + index];
-                const double compute_s = seconds(spent[index].computing) / rank.working_threads;
-                cost.compute_s += compute_s / static_cast<double>(ranks.size());
-                cost.wait_s += seconds(spent[index].waiting) / rank.working_threads /
-                               static_cast<double>(ranks.size());
-                if (compute_s > cost.most_compute_s) {
-                    cost.most_compute_s = compute_s;
-                    cost.busiest = id;
-                }
-            }
-        }
-    });
+    constexpr std::size_t at_once = 1 << 15; // bounds the memory
+    const auto ranks = static_cast<double>(selected_ranks(trace, selection).size());
+    Column<IterationCost> costs;
+    while (costs.size() < times.size())
+        for (const CostSum &sum :
+             sum_costs(trace, selection,
+                       times.subspan(costs.size(), std::min(at_once, times.size() - costs.size()))))
+            costs.push_back({sum.compute_s.value() / ranks, sum.wait_s.value() / ranks,
+                             sum.most_compute_s, sum.busiest});
     return costs;
 }
 

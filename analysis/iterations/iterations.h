@@ -3,14 +3,24 @@
 
 #include "analysis/measure/selection.h"
 
+#include <span>
+
 namespace tlog
 {
 
+// What the selected ranks did during an iteration.
+struct IterationCost {
+    double compute_s = 0; // these two are means over the ranks
+    double wait_s = 0;
+    double most_compute_s = 0;
+    RankId busiest = no_rank;
+};
+
 struct Iterations {
-    std::vector<Interval> times; // of those wholly in the selection; empty if there is no loop
-    std::size_t first = 0;       // how many came before them
-    PlaceId marker = none;       // a call that marks an iteration
-    RankId only_rank = no_rank;  // whose loop it is, if other ranks have another
+    Column<Interval> times;     // of those wholly in the selection; empty if there is no loop
+    std::size_t first = 0;      // how many came before them
+    PlaceId marker = none;      // a call that marks an iteration
+    RankId only_rank = no_rank; // whose loop it is, if other ranks have another
 
     // These three and the iterations add up to the selected range.
     Time before = 0;
@@ -28,20 +38,13 @@ struct Iterations {
     Time early = 0;
     Time late = 0;
     std::vector<std::size_t> worst; // in `times`: the few longest that stand out, longest first
+    std::vector<IterationCost> worst_costs;
 };
 
 Iterations find_iterations(const Trace &trace, const Selection &selection);
 
-// What the selected ranks did during an iteration.
-struct IterationCost {
-    double compute_s = 0; // these two are means over the ranks
-    double wait_s = 0;
-    double most_compute_s = 0;
-    RankId busiest = no_rank;
-};
-
 // `times` are sorted and disjoint. Walks only the calls within them.
-std::vector<IterationCost> costs_of(const Trace &trace, const Selection &selection,
-                                    const std::vector<Interval> &times);
+Column<IterationCost> costs_of(const Trace &trace, const Selection &selection,
+                               std::span<const Interval> times);
 
 } // namespace tlog

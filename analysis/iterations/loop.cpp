@@ -22,7 +22,7 @@ constexpr std::size_t least_rounds = 4;
 // All that one line of a function leads to.
 struct Branch {
     std::vector<PlaceId> places;
-    std::vector<Visit> visits;
+    Column<Visit> visits;
 };
 
 struct Loop {
@@ -103,7 +103,7 @@ private:
         return branches;
     }
 
-    std::vector<Visit> visits_within(const Branch &parent, const std::vector<Branch> &branches)
+    Column<Visit> visits_within(const Branch &parent, const std::vector<Branch> &branches)
     {
         // A row of sends or receives is one exchange, but each collective of a row may be a step.
         std::vector<char> is_single(branches.size());
@@ -114,7 +114,7 @@ private:
             for (const PlaceId place : places)
                 line_of_[place] = line;
         }
-        std::vector<Visit> visits;
+        Column<Visit> visits;
         for (const Visit &outer : parent.visits) {
             std::uint32_t current = none;
             for (CallId call = outer.first; call <= outer.last; ++call) {
@@ -142,17 +142,17 @@ private:
 
     // The visits that are phases of the program, such as the `run` commands of an input script,
     // and no iterations: there are only one or two, or a few outweigh the others. Else none.
-    std::vector<Visit> phases_among(const std::vector<Visit> &visits) const
+    Column<Visit> phases_among(const Column<Visit> &visits) const
     {
         if (visits.size() < least_iterations)
             return visits;
-        std::vector<std::size_t> sizes;
+        Column<std::size_t> sizes;
         sizes.reserve(visits.size());
         for (const Visit &visit : visits)
             sizes.push_back(visit.last + 1 - visit.first);
         const auto small = sizes.begin() + std::ssize(sizes) / 4;
         std::ranges::nth_element(sizes, small);
-        std::vector<Visit> phases;
+        Column<Visit> phases;
         Time all = 0, in_phases = 0;
         for (const Visit &visit : visits)
             all += length_of(visit);
@@ -162,10 +162,10 @@ private:
                 phases.push_back(visit);
                 in_phases += length;
             }
-        return 4 * in_phases > 3 * all ? phases : std::vector<Visit>();
+        return 4 * in_phases > 3 * all ? phases : Column<Visit>();
     }
 
-    Loop search_each(const std::vector<Visit> &phases, const Branch &branch, std::size_t depth)
+    Loop search_each(const Column<Visit> &phases, const Branch &branch, std::size_t depth)
     {
         Loop loop;
         for (const Visit &phase : phases)
@@ -176,11 +176,10 @@ private:
 
     // Steps that call MPI from one line only, and now and then from another, look like a few long
     // visits of that line. This makes each round of the loop within it a visit of its own.
-    static std::vector<Visit> split_into_rounds(const std::vector<Visit> &visits,
-                                                std::uint32_t line,
-                                                const std::vector<CallId> &bounds)
+    static Column<Visit> split_into_rounds(const Column<Visit> &visits, std::uint32_t line,
+                                           const Column<CallId> &bounds)
     {
-        std::vector<Visit> split;
+        Column<Visit> split;
         auto bound = bounds.begin();
         for (const Visit &visit : visits) {
             split.push_back(visit);
@@ -199,7 +198,7 @@ private:
         std::vector<Branch> branches = branches_of(parent.places, depth);
         while (branches.size() == 1 && parent.places.size() > 1)
             branches = branches_of(parent.places, ++depth);
-        const std::vector<Visit> visits = visits_within(parent, branches);
+        const Column<Visit> visits = visits_within(parent, branches);
         Loop best;
         append(best, find_cycle(sequence_, visits, branches.size()));
         if (branches.size() == 1)
@@ -220,7 +219,7 @@ private:
             const CallId middle = branch.visits[branch.visits.size() / 2].first;
             const bool is_inside = is_own_loop && middle >= best.cycles[0].bounds.front() &&
                                    middle < best.cycles[0].bounds.back();
-            const std::vector<Visit> phases = phases_among(branch.visits);
+            const Column<Visit> phases = phases_among(branch.visits);
             const bool has_phases = !phases.empty();
             Loop inner =
                 has_phases ? search_each(phases, branch, depth + 1) : search(branch, depth + 1);

@@ -81,10 +81,9 @@ std::span<const CallId> examined(std::span<const CallId> rounds)
 }
 
 // The rounds before the first mark, between each two, and after the last.
-std::vector<std::size_t> count_between(std::span<const CallId> rounds,
-                                       std::span<const CallId> marks)
+Column<std::size_t> count_between(std::span<const CallId> rounds, std::span<const CallId> marks)
 {
-    std::vector<std::size_t> counts;
+    Column<std::size_t> counts;
     auto from = rounds.begin();
     for (const CallId mark : marks) {
         const auto to = std::find_if(from, rounds.end(), [&](CallId call) { return call >= mark; });
@@ -100,14 +99,14 @@ std::vector<std::size_t> count_between(std::span<const CallId> rounds,
 bool is_outer_loop(const Sequence &sequence, std::span<const CallId> rounds,
                    std::span<const CallId> marks)
 {
-    const std::vector<std::size_t> counts = count_between(rounds, marks);
+    const Column<std::size_t> counts = count_between(rounds, marks);
     // An outer loop's own call comes before all inner rounds, or after them.
     const bool is_cut_short = !sequence.trace.complete;
     const bool comes_first = counts.front() == 0, comes_last = counts.back() == 0 || is_cut_short;
     if (marks.size() < 2 || (!comes_first && !comes_last))
         return false;
 
-    std::vector<std::size_t> inner(counts.begin() + 1, counts.end() - 1);
+    Column<std::size_t> inner(counts.begin() + 1, counts.end() - 1);
     // Programs also write their output after the last step, whatever its number.
     if (!comes_first && inner.size() > 1 && inner.back() < inner.front())
         inner.pop_back();

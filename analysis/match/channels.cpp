@@ -1,6 +1,5 @@
 #include "analysis/match/channels.h"
 
-#include "analysis/base/parallel.h"
 #include "analysis/model/lookup.h"
 
 #include <algorithm>
@@ -21,7 +20,8 @@ void order_across_threads(const Trace &trace, const Rank &rank, RankChannels &ch
         return;
     channels.order.resize(rank.operations.size());
     std::iota(channels.order.begin(), channels.order.end(), 0);
-    std::ranges::stable_sort(channels.order, {}, arrival);
+    std::ranges::sort(channels.order, {},
+                      [&](OperationId id) { return std::pair(arrival(id), id); });
 }
 
 void number_around_skips(const Trace &trace, const Rank &rank, RankChannels &channels)
@@ -50,7 +50,7 @@ void number_around_skips(const Trace &trace, const Rank &rank, RankChannels &cha
 
 void order_operations(const Trace &trace, std::vector<RankChannels> &channels)
 {
-    parallel_for(trace.ranks.size(), [&](std::size_t rank, std::size_t) {
+    for_own_ranks(trace, [&](RankId rank, std::size_t) {
         order_across_threads(trace, trace.ranks[rank], channels[rank]);
         if (!channels[rank].skips.empty())
             number_around_skips(trace, trace.ranks[rank], channels[rank]);

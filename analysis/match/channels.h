@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/model/channels.h"
-#include "analysis/model/trace.h"
+#include "analysis/model/spread.h"
 
 namespace tlog
 {
@@ -28,13 +28,17 @@ private:
     std::vector<std::vector<std::uint32_t>> sorted_; // by rank; empty if the members are sorted
 };
 
-// The steps of matching, in order.
+// The steps of matching, in order. `channels` is by rank, and filled for the process's own.
 void order_operations(const Trace &trace, std::vector<RankChannels> &channels);
-void match_messages(Trace &trace, const std::vector<RankChannels> &channels);
+void match_messages(Trace &trace, std::vector<RankChannels> &channels);
 void match_probes(Trace &trace, const std::vector<RankChannels> &channels);
 void match_collectives(Trace &trace, const std::vector<RankChannels> &channels);
 
 // Sets each collective's last member; to be repeated when times change.
 void find_last_arrivals(Trace &trace);
+
+// Work on whole collectives is shared out like this.
+IdRange<std::uint32_t> own_collectives(const Trace &trace);
+std::size_t owner_of_collective(const Trace &trace, std::uint32_t collective);
 
 } // namespace tlog

@@ -1,7 +1,8 @@
-// MPI keeps the order within a channel, so its n-th send meets its n-th receive.
+// MPI keeps the order within a channel, so its n-th send meets its n-th receive. The receiver's
+// owner matches them; for another process's sends it gets their envelopes, and answers each.
 #include "analysis/match/channels.h"
 
-#include "analysis/base/parallel.h"
+#include "analysis/model/delivery.h"
 #include "analysis/model/lookup.h"
 
 #include <algorithm>
@@ -11,12 +12,53 @@ namespace tlog
 namespace
 {
 
-// The sends of one rank to another, in order, linked through Operation::match.
+// Sends of one rank to another, in order. This process's own are linked through Operation::match,
+// and for the others `first` and `last` count the envelopes.
 struct Stream {
-    RankId peer;
-    OperationId first;
-    OperationId last;
+    RankId receiver;
+    RankId sender;
+    std::uint64_t first;
+    std::uint64_t last;
 };
+
+struct Envelope {
+    static constexpr std::uint64_t next = -1;
+
+    OperationRef send;
+    Channel channel;               // the sender's
+    std::uint64_t position = next; // in the channel
+};
+
+struct Answer {
+    OperationRef send;
+    OperationId receive = none;
+    bool is_unmatched = false; // not merely skipped in a pause
+};
+
+struct Matches {
+    Counters counters;
+    std::uint64_t messages = 0;
+
+    void operator+=(const Matches &other)
+    {
+        counters += other.counters;
+        messages += other.messages;
+    }
+};
+
+Envelope envelope_of(const RankChannels &channels, OperationRef ref, const Operation &send)
+{
+    return {ref, channels.channel_of(send, ref.operation),
+            channels.positions.empty() ? Envelope::next : channels.positions[ref.operation]};
+}
+
+void apply(Trace &trace, const Answer &answer)
+{
+    Operation &send = trace.ranks[answer.send.rank].operations[answer.send.operation];
+    send.match = answer.receive;
+    if (answer.is_unmatched)
+        send.flags |= operation_unmatched;
+}
 
 // The receives of a channel that no send has met yet, linked likewise.
 struct Queue {
@@ -26,7 +68,8 @@ struct Queue {
     std::uint64_t receives = 0;
 };
 
-std::vector<Stream> link_sends(Rank &rank, const RankChannels &channels, Counters &counters)
+std::vector<Stream> link_sends(RankId sender, Rank &rank, const RankChannels &channels,
+                               Counters &counters)
 {
     std::vector<Stream> streams;
     FlatMap<std::uint64_t, std::uint32_t> by_peer;
@@ -44,21 +87,20 @@ std::vector<Stream> link_sends(Rank &rank, const RankChannels &channels, Counter
         const std::uint32_t stream =
             by_peer.at(send.peer, static_cast<std::uint32_t>(streams.size()));
         if (stream == streams.size())
-            streams.push_back({send.peer, id, id});
+            streams.push_back({send.peer, sender, id, id});
         else
             rank.operations[std::exchange(streams[stream].last, id)].match = id;
     }
     return streams;
 }
 
-// Matches all that one rank receives. Of other ranks it changes only the sends to this one.
+// Matches all that one rank receives.
 class Receiver
 {
 public:
-    Receiver(Trace &trace, const std::vector<RankChannels> &channels, RankId rank,
-             Counters &counters)
-        : trace_(trace), channels_(channels), own_(channels[rank]), rank_(rank),
-          receives_(trace.ranks[rank].operations), counters_(counters)
+    Receiver(Trace &trace, const std::vector<RankChannels> &channels, RankId rank, Matches &matches)
+        : channels_(channels), own_(channels[rank]), rank_(rank),
+          receives_(trace.ranks[rank].operations), matches_(matches)
     {
         for (std::size_t index = 0; index < receives_.size(); ++index) {
             const OperationId id = own_.at(index);
@@ -79,33 +121,27 @@ public:
         }
     }
 
-    void take(const Stream &stream)
+    Answer take(const Envelope &envelope)
     {
-        const RankChannels &theirs = channels_[stream.peer];
-        for (OperationId id = stream.first; id != none;) {
-            Operation &send = trace_.ranks[stream.peer].operations[id];
-            const OperationId next = std::exchange(send.match, none);
-            Channel channel = theirs.channel_of(send, id);
-            channel.peer = stream.peer;
-            channel.kind = OperationKind::receive;
-            Queue &queue = queues_.at(channel);
-            const std::uint64_t position =
-                theirs.positions.empty() ? queue.sends++ : theirs.positions[id];
+        Channel channel = envelope.channel;
+        channel.peer = envelope.send.rank;
+        channel.kind = OperationKind::receive;
+        Queue &queue = queues_.at(channel);
+        const std::uint64_t position =
+            envelope.position == Envelope::next ? queue.sends++ : envelope.position;
 
-            while (queue.first != none && position_of(queue) < position)
-                pop(queue, none);
-            if (queue.first != none && position_of(queue) == position) {
-                send.match = pop(queue, id);
-                ++matched_;
-            } else if (position >= own_.totals.get(channel, 0)) {
-                send.flags |= operation_unmatched;
-                ++counters_[Counter::unmatched_sends];
-            }
-            id = next;
+        while (queue.first != none && position_of(queue) < position)
+            pop(queue, none);
+        if (queue.first != none && position_of(queue) == position) {
+            ++matches_.messages;
+            return {envelope.send, pop(queue, envelope.send.operation)};
         }
+        const bool is_unmatched = position >= own_.totals.get(channel, 0);
+        matches_.counters[Counter::unmatched_sends] += is_unmatched ? 1 : 0;
+        return {envelope.send, none, is_unmatched};
     }
 
-    std::uint64_t finish()
+    void finish()
     {
         queues_.for_each([&](Channel channel, Queue queue) {
             const RankId sender = std::exchange(channel.peer, rank_);
@@ -118,7 +154,6 @@ public:
                     give_up(receive);
             }
         });
-        return matched_;
     }
 
 private:
@@ -140,17 +175,15 @@ private:
     {
         receive.flags |= operation_unmatched;
         if (receive.end != none && !receive.has(operation_released))
-            ++counters_[Counter::unmatched_receives];
+            ++matches_.counters[Counter::unmatched_receives];
     }
 
-    Trace &trace_;
     const std::vector<RankChannels> &channels_;
     const RankChannels &own_;
     RankId rank_;
-    Column<Operation> &receives_;
-    Counters &counters_;
+    std::span<Operation> receives_;
+    Matches &matches_;
     FlatMap<Channel, Queue> queues_;
-    std::uint64_t matched_ = 0;
 };
 
 // A probe finds the message that the next receive with its envelope takes. Without an envelope,
@@ -183,37 +216,111 @@ void match_probes_of(Trace &trace, const Rank &rank, const RankChannels &channel
     }
 }
 
+// A receiver must know how many sends a paused sender left out.
+void tell_of_skipped_sends(const Trace &trace, std::vector<RankChannels> &channels)
+{
+    struct Total {
+        RankId sender;
+        Channel channel;
+        std::uint64_t sends;
+    };
+    Records<Total> totals;
+    const IdRange<RankId> own = own_ranks(trace);
+    for (RankId rank = own.begin; rank < own.end; ++rank)
+        channels[rank].totals.for_each([&](const Channel &channel, std::uint64_t sends) {
+            if (channel.kind == OperationKind::send && channel.peer != no_rank &&
+                !own.contains(channel.peer))
+                totals.of(0).push_back({rank, channel, sends});
+        });
+    deliver(trace, totals, [&](const Total &total) { return owner_of(trace, total.channel.peer); });
+    for (const Total &total : totals.joined())
+        channels[total.sender].totals.at(total.channel) = total.sends;
+}
+
+// Calls visit(envelope) for each send of a stream of this process's, and unlinks it.
+template <class Visit>
+void for_each_send(Trace &trace, const RankChannels &channels, const Stream &stream, Visit visit)
+{
+    for (OperationId id = stream.first; id != none;) {
+        Operation &send = trace.ranks[stream.sender].operations[id];
+        const OperationId next = std::exchange(send.match, none);
+        visit(envelope_of(channels, {stream.sender, id}, send));
+        id = next;
+    }
+}
+
+void add_streams(const Column<Envelope> &envelopes, Column<Stream> &streams)
+{
+    for (std::uint64_t index = 0; index < envelopes.size(); ++index) {
+        const RankId receiver = envelopes[index].channel.peer, sender = envelopes[index].send.rank;
+        if (index > 0 && streams.back().receiver == receiver && streams.back().sender == sender)
+            streams.back().last = index;
+        else
+            streams.push_back({receiver, sender, index, index});
+    }
+}
+
 } // namespace
 
-void match_messages(Trace &trace, const std::vector<RankChannels> &channels)
+void match_messages(Trace &trace, std::vector<RankChannels> &channels)
 {
-    const std::size_t ranks = trace.ranks.size();
-    std::vector<std::vector<Stream>> outgoing(ranks);
-    std::vector<Counters> counters(ranks);
-    parallel_for(ranks, [&](std::size_t rank, std::size_t) {
-        outgoing[rank] = link_sends(trace.ranks[rank], channels[rank], counters[rank]);
+    const IdRange<RankId> own = own_ranks(trace);
+    std::vector<Matches> matches(worker_count());
+    Records<Stream> own_streams;
+    Records<Envelope> envelopes;
+    for_own_ranks(trace, [&](RankId rank, std::size_t worker) {
+        for (const Stream &stream :
+             link_sends(rank, trace.ranks[rank], channels[rank], matches[worker].counters)) {
+            if (own.contains(stream.receiver))
+                own_streams.of(worker).push_back(stream);
+            else
+                for_each_send(trace, channels[rank], stream, [&](const Envelope &envelope) {
+                    envelopes.of(worker).push_back(envelope);
+                });
+        }
     });
-    std::vector<std::vector<Stream>> incoming(ranks);
-    for (RankId sender = 0; sender < std::ssize(outgoing); ++sender)
-        for (const Stream &stream : std::exchange(outgoing[sender], {}))
-            incoming[stream.peer].push_back({sender, stream.first, stream.last});
+    tell_of_skipped_sends(trace, channels);
+    deliver(trace, envelopes,
+            [&](const Envelope &envelope) { return owner_of(trace, envelope.channel.peer); });
+    const Column<Envelope> &arrived = envelopes.lists.back();
+    Column<Stream> streams = own_streams.joined();
+    add_streams(arrived, streams);
+    std::ranges::sort(streams, {}, [](const Stream &stream) {
+        return std::pair(pair_key(stream.receiver, stream.sender), stream.first);
+    });
 
-    std::vector<std::uint64_t> matched(ranks);
-    parallel_for(ranks, [&](std::size_t rank, std::size_t) {
-        Receiver receiver(trace, channels, static_cast<RankId>(rank), counters[rank]);
-        for (const Stream &stream : incoming[rank])
-            receiver.take(stream);
-        matched[rank] = receiver.finish();
+    Records<Answer> answers;
+    for_own_ranks(trace, [&](RankId rank, std::size_t worker) {
+        Matches found;
+        Receiver receiver(trace, channels, rank, found);
+        for (const Stream &stream :
+             std::ranges::equal_range(streams, rank, {}, &Stream::receiver)) {
+            if (own.contains(stream.sender))
+                for_each_send(trace, channels[stream.sender], stream,
+                              [&](const Envelope &one) { apply(trace, receiver.take(one)); });
+            else
+                for (std::uint64_t index = stream.first; index <= stream.last; ++index)
+                    answers.of(worker).push_back(receiver.take(arrived[index]));
+        }
+        receiver.finish();
+        matches[worker] += found;
     });
-    for (std::size_t rank = 0; rank < ranks; ++rank) {
-        trace.counters += counters[rank];
-        trace.matched_messages += matched[rank];
-    }
+    deliver(trace, answers,
+            [&](const Answer &answer) { return owner_of(trace, answer.send.rank); });
+    for (const Answer &answer : answers.lists.back())
+        apply(trace, answer);
+
+    Matches all;
+    for (const Matches &part : matches)
+        all += part;
+    all = all_sum(trace, all);
+    trace.counters += all.counters;
+    trace.matched_messages += all.messages;
 }
 
 void match_probes(Trace &trace, const std::vector<RankChannels> &channels)
 {
-    parallel_for(trace.threads.size(), [&](std::size_t id, std::size_t) {
+    for_own_threads(trace, [&](ThreadId id, std::size_t) {
         Thread &thread = trace.threads[id];
         match_probes_of(trace, trace.ranks[thread.rank], channels[thread.rank], thread);
     });

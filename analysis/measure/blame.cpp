@@ -3,6 +3,8 @@
 #include "analysis/model/outages.h"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 namespace tlog
 {
@@ -29,13 +31,31 @@ Time clock_uncertainty(const Rank &rank)
 
 } // namespace
 
-CostSplitter::CostSplitter(const Trace &trace, const ExcessObserver &observer)
-    : trace_(trace), observer_(observer), outage_hints_(trace.threads.size()),
+CostSplitter::CostSplitter(const Trace &trace, const ExcessObserver &observer, std::size_t worker)
+    : trace_(trace), observer_(observer), worker_(worker),
+      cursors_(std::min<std::size_t>(std::bit_ceil(trace.threads.size()), 1024)),
       call_ids_(3 * (trace.places.size() + 1), none)
 {
-    segments_.reserve(trace.threads.size());
-    for (ThreadId thread = 0; thread < trace.threads.size(); ++thread)
-        segments_.emplace_back(trace, thread);
+}
+
+CostSplitter::Cursor &CostSplitter::cursor(ThreadId thread)
+{
+    Cursor &found = cursors_[thread & (cursors_.size() - 1)];
+    if (std::exchange(found.thread, thread) != thread)
+        found.segments.emplace(trace_, thread);
+    return found;
+}
+
+CostSplitter::Lateness::Lateness(const Comparison &comparison, const Totals &late,
+                                 const Totals &waiter)
+    : Totals{std::max<Time>(late.computing - waiter.computing, 0),
+             std::max<Time>(late.transfer - waiter.transfer, 0), late.waiting,
+             std::max<Time>(late.preempted - waiter.preempted, 0)},
+      explained(computing + transfer + waiting + preempted),
+      whole(std::max({explained,
+                      comparison.wait.end - std::max(comparison.wait.begin, comparison.since),
+                      Time{1}}))
+{
 }
 
 std::uint32_t CostSplitter::stretch_of(CauseKind kind, PlaceId after, PlaceId before)
@@ -58,70 +78,63 @@ CostSplitter::Stretch &CostSplitter::touch(std::uint32_t id)
     return stretches_[id];
 }
 
-// Calls add(stretch, time) for a segment's computing and its transfer, without preemption.
-template <class Add>
-void CostSplitter::split(ThreadId id, const Segment &segment, Totals &totals, Add add)
+// Calls add(stretch, time, span) for each segment's computing and its transfer, without preemption.
+// Without `by_stretch` it lists the late thread's waits instead.
+template <bool by_stretch, class Add>
+CostSplitter::Totals CostSplitter::scan(const Comparison &comparison, bool is_late, Add add)
 {
-    const Thread &thread = trace_.threads[id];
-    const bool computes = is_computing(thread, segment);
-    if (!computes && !is_transfer(segment.state))
-        return;
-    const Interval span{segment.begin, segment.end};
-    const Time preempted =
-        thread.outages.empty() ? 0 : lost_in(thread, span, outage_hints_[id]).all_preempted();
-    const Time length = span.length() - preempted;
-    const Time transfer = computes ? std::max<Time>(segment.inside - preempted, 0) : length;
-    totals.preempted += preempted;
-    totals.transfer += transfer;
-    totals.computing += length - transfer;
-
+    const Wait &wait = comparison.wait;
+    Cursor &at = cursor(is_late ? ThreadId(wait.cause) : comparison.waiter);
+    const Thread &thread = trace_.threads[at.thread];
     const Calls &calls = thread.calls;
-    const PlaceId before = segment.next < calls.size() ? calls.place[segment.next] : none;
-    const PlaceId after = segment.next > 0 ? calls.place[segment.next - 1] : none;
-    if (transfer > 0)
-        add(touch(stretch_of(CauseKind::transfer, none, before)), transfer);
-    if (length > transfer)
-        add(touch(stretch_of(CauseKind::computing, after, before)), length - transfer);
-}
-
-CostSplitter::Totals CostSplitter::scan_late(const Comparison &comparison)
-{
-    const ThreadId late = comparison.wait.cause;
+    Segments &segments = *at.segments; // NOLINT(bugprone-unchecked-optional-access)
     Totals totals;
-    Segments &segments = segments_[late];
-    for (segments.seek({comparison.since, comparison.wait.end}); segments.next();
-         ++segments_read_) {
-        const Interval span{segments->begin, segments->end};
-        if (segments->state == State::waiting && segments->wait < comparison.open_waits) {
-            totals.waiting += span.length();
-            late_waits_.emplace_back(segments->wait, span.length());
-        }
-        split(late, *segments, totals, [&](Stretch &stretch, Time time) {
-            stretch.late += time;
-            ++stretch.runs;
-            if (time > stretch.longest_time) {
-                stretch.longest = span;
-                stretch.longest_time = time;
+    for (segments.seek({comparison.since, is_late ? wait.end : wait.begin}); segments.next();) {
+        const Segment &segment = *segments;
+        const Interval span{segment.begin, segment.end};
+        const bool computes = is_computing(thread, segment);
+        if (!computes && !is_transfer(segment.state)) {
+            if (is_late && segment.wait < comparison.sharing_waits &&
+                thread.waits[segment.wait].end <= comparison.sharing_until) {
+                totals.waiting += span.length();
+                if (!by_stretch)
+                    shares_.push_back({segment.wait, static_cast<double>(span.length())});
             }
-        });
+            continue;
+        }
+        const Time preempted =
+            thread.outages.empty() ? 0 : lost_in(thread, span, at.outage).all_preempted();
+        const Time length = span.length() - preempted;
+        const Time transfer = computes ? std::max<Time>(segment.inside - preempted, 0) : length;
+        totals.preempted += preempted;
+        totals.transfer += transfer;
+        totals.computing += length - transfer;
+        if constexpr (by_stretch) {
+            const PlaceId before = segment.next < calls.size() ? calls.place[segment.next] : none;
+            const PlaceId after = segment.next > 0 ? calls.place[segment.next - 1] : none;
+            if (transfer > 0)
+                add(touch(stretch_of(CauseKind::transfer, none, before)), transfer, span);
+            if (length > transfer)
+                add(touch(stretch_of(CauseKind::computing, after, before)), length - transfer,
+                    span);
+        }
     }
     return totals;
 }
 
-CostSplitter::Totals CostSplitter::scan_waiter(const Comparison &comparison)
+const std::vector<CostSplitter::Share> &CostSplitter::shares(const Comparison &comparison)
 {
-    Totals totals;
-    Segments &segments = segments_[comparison.waiter];
-    for (segments.seek({comparison.since, comparison.wait.begin}); segments.next();
-         ++segments_read_)
-        split(comparison.waiter, *segments, totals,
-              [](Stretch &stretch, Time time) { stretch.waiter += time; });
-    return totals;
+    shares_.clear();
+    const Totals late = scan<false>(comparison, true, nullptr);
+    const Lateness lateness(comparison, late, scan<false>(comparison, false, nullptr));
+    for (Share &share : shares_)
+        share.share /= static_cast<double>(lateness.whole);
+    return shares_;
 }
 
 // Sets what mostly the waiter computed against what mostly the late thread did, the longest first.
 // Code that branches by rank, such as into a send and a receive, often starts from the same call.
-void CostSplitter::pair_counterparts()
+void CostSplitter::pair_counterparts(Time end)
 {
     constexpr int most_pairs = 8;
     const auto best = [&](auto merit) {
@@ -150,28 +163,31 @@ void CostSplitter::pair_counterparts()
         const Time shared = std::min(late->excess(), -waiter->excess());
         late->waiter += shared;
         waiter->waiter -= shared;
-        const std::uint32_t id =
-            counterpart_ids_.at(pair_key(late->before, waiter->before),
-                                static_cast<std::uint32_t>(counterparts_.size()));
-        if (id == counterparts_.size())
-            counterparts_.push_back({late->before, waiter->before});
-        counterparts_[id].time_s += seconds(shared);
+        std::vector<Charges::OfPair> &pairs = charges_.counterparts;
+        const std::uint32_t id = counterpart_ids_.at(pair_key(late->before, waiter->before),
+                                                     static_cast<std::uint32_t>(pairs.size()));
+        if (id == pairs.size())
+            pairs.push_back({{late->before, waiter->before}});
+        pairs[id].merge({{none, none, seconds(shared)}, end});
     }
 }
 
-std::size_t CostSplitter::settle(const Comparison &comparison, std::vector<double> &passed)
+void CostSplitter::settle(const Comparison &comparison, double cost_s)
 {
     const Wait &wait = comparison.wait;
-    segments_read_ = 0;
-    const Totals late = scan_late(comparison);
-    const Totals waiter = scan_waiter(comparison);
-    const Time computing = std::max<Time>(late.computing - waiter.computing, 0);
-    const Time transfer = std::max<Time>(late.transfer - waiter.transfer, 0);
-    const Time preempted = std::max<Time>(late.preempted - waiter.preempted, 0);
-    const Time explained = computing + transfer + preempted + late.waiting;
-    const Time compared = wait.end - std::max(wait.begin, comparison.since);
-    const Time whole = std::max({explained, compared, Time{1}});
-    const double cost_per_ns = comparison.cost_s / static_cast<double>(whole);
+    const Totals late =
+        scan<true>(comparison, true, [](Stretch &stretch, Time time, Interval span) {
+            stretch.late += time;
+            ++stretch.runs;
+            if (time > stretch.longest_time) {
+                stretch.longest = span;
+                stretch.longest_time = time;
+            }
+        });
+    const Totals waiter = scan<true>(
+        comparison, false, [](Stretch &stretch, Time time, Interval) { stretch.waiter += time; });
+    const Lateness more(comparison, late, waiter);
+    const double cost_per_ns = cost_s / static_cast<double>(more.whole);
     const auto cost_of = [&](Time part) { return cost_per_ns * static_cast<double>(part); };
 
     const Calls &calls = trace_.threads[wait.cause].calls;
@@ -179,34 +195,31 @@ std::size_t CostSplitter::settle(const Comparison &comparison, std::vector<doubl
     const bool came = comparison.late_call != none &&
                       (comparison.late_call + 1 < calls.size() || calls.enter.back() >= wait.end);
     const PlaceId place = came ? calls.place[comparison.late_call] : PlaceId(none);
-    if (computing > 0) {
-        pair_counterparts();
-        share_out(comparison, CauseKind::computing, cost_of(computing));
+    if (more.computing > 0) {
+        pair_counterparts(wait.end);
+        share_out(comparison, CauseKind::computing, cost_of(more.computing));
         if (observer_)
             observer_({{wait.cause, {comparison.since, wait.end}, late.computing},
                        {comparison.waiter, {comparison.since, wait.begin}, waiter.computing},
                        place,
-                       cost_of(computing),
-                       comparison.finished_early});
+                       cost_of(more.computing),
+                       comparison.finished_early},
+                      worker_);
     }
-    if (transfer > 0)
-        share_out(comparison, CauseKind::transfer, cost_of(transfer));
-    for (const auto &[index, length] : late_waits_)
-        passed[index] += cost_of(length);
-    if (preempted > 0)
+    if (more.transfer > 0)
+        share_out(comparison, CauseKind::transfer, cost_of(more.transfer));
+    if (more.preempted > 0)
         charge(comparison, stretch_of(CauseKind::preempted, none, place), {wait.begin, wait.end},
-               cost_of(preempted));
-    if (whole > explained)
+               cost_of(more.preempted));
+    if (more.whole > more.explained)
         charge(comparison, stretch_of(CauseKind::unexplained, none, place), {wait.begin, wait.end},
-               cost_of(whole - explained));
+               cost_of(more.whole - more.explained));
 
     for (const std::uint32_t id : touched_) {
         Stretch &stretch = stretches_[id];
         stretch = {stretch.kind, stretch.after, stretch.before};
     }
     touched_.clear();
-    late_waits_.clear();
-    return segments_read_;
 }
 
 // Each stretch pays in proportion to how much longer the late thread spent in it.
@@ -238,16 +251,17 @@ void CostSplitter::charge(const Comparison &comparison, std::uint32_t stretch, I
 {
     const Wait &wait = comparison.wait;
     const RankId rank = trace_.threads[wait.cause].rank;
+    std::vector<Charges::OfCause> &causes = charges_.causes;
     const std::uint32_t id =
-        cause_ids_.at(pair_key(rank, stretch), static_cast<std::uint32_t>(causes_.size()));
-    if (id == causes_.size()) {
-        Cause &cause = causes_.emplace_back();
+        cause_ids_.at(pair_key(rank, stretch), static_cast<std::uint32_t>(causes.size()));
+    if (id == causes.size()) {
+        Cause &cause = causes.emplace_back().cause;
         cause.rank = rank;
         cause.kind = stretches_[stretch].kind;
         cause.after = stretches_[stretch].after;
         cause.before = stretches_[stretch].before;
     }
-    Cause &cause = causes_[id];
+    Cause &cause = causes[id].cause;
     cause.cost_s += cost_s;
     cause.waits += comparison.finished_early ? 0 : 1;
     cause.peaks.add(peak_share * cost_s, instance);
@@ -256,24 +270,19 @@ void CostSplitter::charge(const Comparison &comparison, std::uint32_t stretch, I
     const Rank &waiter = trace_.ranks[trace_.threads[comparison.waiter].rank];
     if (wait.end - wait.begin <= clock_uncertainty(waiter) + clock_uncertainty(trace_.ranks[rank]))
         cause.below_clock_error_s += cost_s;
-    if (cost_s >= cause.worst_s) {
-        cause.worst_s = cost_s;
-        cause.worst_thread = wait.cause;
-        cause.worst_stretch = instance;
-        cause.worst_waiter = {comparison.waiter, wait.call};
-    }
+    causes[id].latest = std::max(causes[id].latest, wait.end);
+    if (cost_s >= cause.worst_s)
+        causes[id].offer_worst(cost_s, wait.end, wait.cause, instance,
+                               {comparison.waiter, wait.call});
 }
 
-Causes CostSplitter::finish()
+Charges CostSplitter::take()
 {
-    Causes result;
-    result.caused_wait_s.resize(trace_.ranks.size());
-    for (const Cause &cause : causes_)
-        result.caused_wait_s[cause.rank] += cause.cost_s;
-    result.causes = std::move(causes_);
-    result.counterparts = std::move(counterparts_);
-    std::ranges::stable_sort(result.causes, std::greater(), &Cause::cost_s);
-    return result;
+    cause_ids_ = {};
+    counterpart_ids_ = {};
+    std::ranges::sort(charges_.causes, {}, &Charges::OfCause::key);
+    std::ranges::sort(charges_.counterparts, {}, &Charges::OfPair::key);
+    return std::exchange(charges_, {});
 }
 
 } // namespace tlog

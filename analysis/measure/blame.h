@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/base/flat_map.h"
-#include "analysis/measure/causes.h"
+#include "analysis/measure/charges.h"
 #include "analysis/model/segments.h"
 
 namespace tlog
@@ -11,22 +11,40 @@ namespace tlog
 struct Comparison {
     ThreadId waiter;
     const Wait &wait;
-    double cost_s; // the wait itself, and what later waits passed on to it
     Time since;
-    CallId late_call;            // that the late thread entered at the wait's end; may be none
-    std::size_t open_waits;      // the late thread's waits from this index on are already settled
+    CallId late_call; // that the late thread entered at the wait's end; may be none
+    // The late thread's waits take a share if they end by this time, and are among its first so
+    // many.
+    Time sharing_until;
+    std::size_t sharing_waits;
     bool finished_early = false; // the wait is none: the waiter was done
 };
 
+// One worker's.
 class CostSplitter
 {
 public:
-    CostSplitter(const Trace &trace, const ExcessObserver &observer);
+    // Where the last searches in a thread ended, since the next ones end nearby.
+    struct Cursor {
+        ThreadId thread = none;
+        std::optional<Segments> segments;
+        std::size_t call = 0;
+        std::size_t wait = 0;
+        std::size_t outage = 0;
+    };
+    struct Share {
+        std::uint32_t wait; // of the late thread
+        double share;       // of the cost
+    };
 
-    // Adds the share of the late thread's own waits to `passed`, by their index.
-    // Returns the number of segments that it read.
-    std::size_t settle(const Comparison &comparison, std::vector<double> &passed);
-    Causes finish();
+    CostSplitter(const Trace &trace, const ExcessObserver &observer, std::size_t worker);
+
+    // Valid until the next call.
+    Cursor &cursor(ThreadId thread);
+    const std::vector<Share> &shares(const Comparison &comparison);
+    // Charges all of a wait's cost but those shares.
+    void settle(const Comparison &comparison, double cost_s);
+    Charges take(); // all since the last time
 
 private:
     // A kind of time at one place in the code, and how much of it the two threads had.
@@ -48,32 +66,35 @@ private:
         Time waiting = 0;
         Time preempted = 0; // taken off the computing and the transfer
     };
+    // What the late thread had beyond the waiter.
+    struct Lateness : Totals {
+        Time explained = 0;
+        Time whole = 0;
+
+        Lateness(const Comparison &comparison, const Totals &late, const Totals &waiter);
+    };
 
     std::uint32_t stretch_of(CauseKind kind, PlaceId after, PlaceId before);
     Stretch &touch(std::uint32_t id);
-    template <class Add>
-    void split(ThreadId thread, const Segment &segment, Totals &totals, Add add);
-    void pair_counterparts();
-    Totals scan_late(const Comparison &comparison);
-    Totals scan_waiter(const Comparison &comparison);
+    template <bool by_stretch, class Add>
+    Totals scan(const Comparison &comparison, bool is_late, Add add);
+    void pair_counterparts(Time end);
     void share_out(const Comparison &comparison, CauseKind kind, double cost_s);
     void charge(const Comparison &comparison, std::uint32_t stretch, Interval instance,
                 double cost_s, double peak_share = 1);
 
     const Trace &trace_;
     const ExcessObserver &observer_;
-    std::vector<Segments> segments_;        // by thread; each stays near where it was last used
-    std::vector<std::size_t> outage_hints_; // likewise
-    std::size_t segments_read_ = 0;
+    std::size_t worker_;
+    std::vector<Cursor> cursors_; // a cache, by thread
     std::vector<Stretch> stretches_;
     FlatMap<std::uint64_t, std::uint32_t> computing_ids_; // by both places
     std::vector<std::uint32_t> call_ids_;                 // by place, then by the other kinds
     std::vector<std::uint32_t> touched_;
-    std::vector<std::pair<std::uint32_t, Time>> late_waits_;
-    FlatMap<std::uint64_t, std::uint32_t> cause_ids_; // by rank and stretch
-    std::vector<Cause> causes_;
+    std::vector<Share> shares_;
+    Charges charges_;                                       // in no order
+    FlatMap<std::uint64_t, std::uint32_t> cause_ids_;       // by rank and stretch
     FlatMap<std::uint64_t, std::uint32_t> counterpart_ids_; // by both places
-    std::vector<Counterpart> counterparts_;
 };
 
 } // namespace tlog

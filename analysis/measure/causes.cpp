@@ -1,56 +1,130 @@
-// Goes through the waits from the last to the first, so that each one has been passed the cost of
-// all that it caused before its own causes are sought.
+// A wait costs its own length, and a share of each later wait that it made its thread late for.
+// Those shares do not depend on any cost, so the search has three steps:
+//  1. Each wait's owner finds its shares.
+//  2. The costs flow backwards along them.
+//  3. Each wait's owner charges what stays to the late thread's code.
 #include "analysis/measure/causes.h"
 
 #include "analysis/measure/blame.h"
+#include "analysis/measure/cost_flow.h"
 #include "analysis/model/search.h"
 
-#include <queue>
+#include <deque>
+#include <mutex>
 
 namespace tlog
 {
 namespace
 {
 
-// Ranks that seldom meet would make the comparisons quadratic, so each one draws on a credit of
-// segments that grows with the trace.
+// Ranks that seldom meet would make the comparisons quadratic, so each one draws on its thread's
+// credit of segments, which grows with the trace.
 constexpr std::int64_t credit_for_a_wait = 64;
 constexpr std::int64_t credit_for_a_call = 4;
-constexpr std::int64_t initial_credit = 10'000'000;
+constexpr std::int64_t credit_of_all_threads = 10'000'000;
 constexpr std::int64_t least_reach = 16;
+
+// A thread's waits lead to many other threads. All threads go through one slice of the run before
+// the next, so that what they read of each other stays in memory.
+constexpr std::size_t calls_in_a_slice = 1 << 17;
+
+using NodeId = CostFlow::NodeId;
+
+struct WaitRef {
+    ThreadId thread = none;
+    std::size_t index = 0;
+};
+
+// The selected part of a thread's waits, as a mean over its rank's threads.
+class OwnCosts
+{
+public:
+    OwnCosts(const Trace &trace, const Selection &selection, ThreadId id)
+        : thread_(trace.threads[id]), rank_(trace.ranks[thread_.rank]),
+          windows_(trace, selection, id)
+    {
+    }
+
+    double of(const Wait &whole)
+    {
+        const Interval wait{std::max(whole.begin, rank_.active.begin),
+                            std::min(whole.end, rank_.active.end)};
+        Time length = windows_.overlap(wait);
+        const auto &interludes = thread_.interludes;
+        hint_ = partition_point_near(interludes, hint_,
+                                     [&](const Interlude &one) { return one.end <= wait.begin; });
+        for (std::size_t at = hint_; at < interludes.size() && interludes[at].begin < wait.end;
+             ++at)
+            length -= windows_.overlap({std::max(interludes[at].begin, wait.begin),
+                                        std::min(interludes[at].end, wait.end)});
+        return static_cast<double>(length) * (1e-9 / rank_.working_threads);
+    }
+
+private:
+    const Thread &thread_;
+    const Rank &rank_;
+    Windows windows_;
+    std::size_t hint_ = 0;
+};
 
 class CauseFinder
 {
 public:
-    CauseFinder(const Trace &trace, const Selection &selection, const ExcessObserver &observer)
-        : trace_(trace), selection_(selection), observer_(observer), splitter_(trace, observer),
-          lanes_(trace.threads.size())
+    CauseFinder(const Trace &trace, const Selection &selection, const Progress &progress,
+                const ExcessObserver &observer)
+        : trace_(trace), selection_(selection), progress_(progress), own_(own_threads(trace)),
+          first_nodes_(number_waits()), flow_(trace, first_nodes_by_process()),
+          periods_(first_nodes_[own_.end] - first_nodes_[own_.begin])
     {
-        for (ThreadId id = 0; id < lanes_.size(); ++id) {
-            lanes_[id].costs = own_costs(id, selection);
-            lanes_[id].open = lanes_[id].costs.size();
-            total_ += lanes_[id].open;
-            credit_ += credit_for_a_call * trace.threads[id].calls.size();
-            schedule(id);
+        std::size_t most_calls = 0, all_calls = 0;
+        for (const Thread &thread : trace.threads) {
+            most_calls = std::max<std::size_t>(most_calls, thread.calls.size());
+            all_calls += thread.calls.size();
         }
+        if (trace.span.length() > 0)
+            slices_ = split_evenly(trace.span, most_calls / calls_in_a_slice + 1);
+        slices_.resize(std::max<std::size_t>(slices_.size(), 1));
+        slices_.front().begin = dawn;
+        slices_.back().end = forever;
+        std::ranges::reverse(slices_);
+
+        // A thread pays for reading its own calls and those of others.
+        const auto shared =
+            static_cast<std::int64_t>((credit_of_all_threads + credit_for_a_call / 2 * all_calls) /
+                                      std::max<std::size_t>(trace.threads.size(), 1));
+        for (ThreadId id = own_.begin; id < own_.end; ++id)
+            credits_.push_back(shared + credit_for_a_call / 2 * trace.threads[id].calls.size());
+        for (std::size_t worker = 0; worker < worker_count(); ++worker)
+            workers_.emplace_back(trace, observer, worker);
     }
 
-    Causes run(const Progress &progress)
+    Causes run()
     {
-        constexpr std::size_t stride = 1 << 16;
-        std::size_t reported = 0;
-        Causes finishing = explain_finishing_early();
-        while (!latest_.empty()) {
-            settle_ties();
-            if (progress && settled_ >= reported) {
-                reported = settled_ + stride;
-                if (!progress("Finding causes",
-                              static_cast<double>(settled_) / static_cast<double>(total_)))
-                    throw Cancelled();
-            }
-        }
-        Causes causes = splitter_.finish();
-        causes.shortened_comparisons = shortened_;
+        Causes finishing = explain_finishing_early().sorted(trace_);
+        for_own_threads(trace_, [&](ThreadId id, std::size_t) {
+            OwnCosts costs(trace_, selection_, id);
+            for (std::size_t index = 0; index < count_of(id); ++index)
+                flow_.set_own_cost(node_of({id, index}), costs.of(wait_at({id, index})));
+        });
+        for (const Interval slice : slices_)
+            for_own_ranks(trace_, [&](RankId rank, std::size_t worker) {
+                for_each_wait(rank, slice, [&](WaitRef ref) { find_shares(ref, worker); });
+            });
+        flow_.run(all_cycles());
+
+        Charges charges;
+        for (const Interval slice : slices_)
+            charges.merge(sum_ranks(
+                trace_,
+                [&](RankId rank, std::size_t worker) {
+                    for_each_wait(rank, slice, [&](WaitRef ref) { charge(ref, workers_[worker]); });
+                    return workers_[worker].splitter.take();
+                },
+                std::mem_fn(&Charges::merge)));
+        Causes causes = std::move(charges).sorted(trace_);
+        for (const Worker &worker : workers_)
+            causes.shortened_comparisons += worker.shortened;
+        causes.shortened_comparisons = all_sum(trace_, causes.shortened_comparisons);
         std::ranges::copy_if(finishing.causes, std::back_inserter(causes.of_finishing_early),
                              [](const Cause &cause) { return cause.kind == CauseKind::computing; });
         std::ranges::copy(finishing.counterparts, std::back_inserter(causes.counterparts));
@@ -58,215 +132,264 @@ public:
     }
 
 private:
-    struct Lane {
-        std::vector<double> costs; // by wait, up to the last selected one
-        std::size_t open = 0;      // the waits before this are not settled yet
-        std::size_t wait_hint = 0;
-        std::size_t call_hint = 0;
-        std::uint32_t dependants = 0; // within a tie
-        bool in_tie = false;
+    // Over which the two threads of a wait are compared.
+    struct Period {
+        Time since = 0;
+        CallId late_call = none;
+        bool is_cut = false;
+        bool in_cycle = false;
+    };
+    struct alignas(64) Worker {
+        Worker(const Trace &trace, const ExcessObserver &observer, std::size_t index)
+            : splitter(trace, observer, index)
+        {
+        }
+
+        CostSplitter splitter;
+        FlatMap<NodeId, bool> in_cycle; // of the waits that end together with their cause's
+        std::vector<CostFlow::Cycle> cycles;
+        std::uint64_t shortened = 0;
     };
 
-    std::vector<double> own_costs(ThreadId id, const Selection &selection) const
+    // By thread, and one more. Waits after the selection have no cost.
+    std::vector<NodeId> number_waits() const
     {
-        const Thread &thread = trace_.threads[id];
-        const Rank &rank = trace_.ranks[thread.rank];
-        const Windows windows(trace_, selection, id);
-        const std::size_t count = partition_point_near(
-            thread.waits, 0, [&](const Wait &wait) { return wait.begin < selection.range.end; });
-        const double seconds_per_ns = 1e-9 / rank.working_threads;
-        std::vector<double> costs(count);
-        auto interlude = thread.interludes.begin();
-        for (std::size_t index = 0; index < count; ++index) {
-            const Interval wait{std::max(thread.waits[index].begin, rank.active.begin),
-                                std::min(thread.waits[index].end, rank.active.end)};
-            Time length = windows.overlap(wait);
-            while (interlude != thread.interludes.end() && interlude->end <= wait.begin)
-                ++interlude;
-            for (auto inner = interlude;
-                 inner != thread.interludes.end() && inner->begin < wait.end; ++inner)
-                length -= windows.overlap(
-                    {std::max(inner->begin, wait.begin), std::min(inner->end, wait.end)});
-            costs[index] = static_cast<double>(length) * seconds_per_ns;
+        std::vector<NodeId> counts;
+        for (ThreadId id = own_.begin; id < own_.end; ++id)
+            counts.push_back(
+                partition_point_near(trace_.threads[id].waits, SIZE_MAX, [&](const Wait &wait) {
+                    return wait.begin < selection_.range.end;
+                }));
+        std::vector<NodeId> first = {0};
+        for (const NodeId count : all_gather(trace_, std::move(counts)))
+            first.push_back(first.back() + count);
+        return first;
+    }
+
+    std::vector<NodeId> first_nodes_by_process() const
+    {
+        std::vector<NodeId> first = {0};
+        for (std::size_t process = 0; process < trace_.processes->count(); ++process)
+            first.push_back(
+                first_nodes_[threads_of(trace_, ranks_of_process(trace_, process)).end]);
+        return first;
+    }
+
+    std::size_t count_of(ThreadId id) const { return first_nodes_[id + 1] - first_nodes_[id]; }
+    NodeId node_of(WaitRef ref) const { return first_nodes_[ref.thread] + ref.index; }
+    const Wait &wait_at(WaitRef ref) const { return trace_.threads[ref.thread].waits[ref.index]; }
+    Period &period_of(WaitRef ref) { return periods_[node_of(ref) - first_nodes_[own_.begin]]; }
+
+    // How many of a thread's waits end before a time.
+    std::size_t ended_before(ThreadId id, Time time, std::size_t hint = 0) const
+    {
+        return std::min(count_of(id),
+                        partition_point_near(trace_.threads[id].waits, hint,
+                                             [&](const Wait &wait) { return wait.end < time; }));
+    }
+
+    // From the last to the first.
+    template <class Visit>
+    void for_each_wait(RankId rank, Interval slice, Visit visit)
+    {
+        const IdRange<ThreadId> threads = threads_of(trace_, rank);
+        std::size_t visited = 0;
+        for (ThreadId id = threads.begin; id < threads.end; ++id) {
+            const std::size_t first = ended_before(id, slice.begin);
+            for (std::size_t index = ended_before(id, slice.end); index-- > first; ++visited)
+                visit(WaitRef{id, index});
         }
-        return costs;
+        if (!progress_ || visited == 0)
+            return;
+        const std::lock_guard lock(mutex_);
+        visits_ += static_cast<double>(visited);
+        if (!progress_("Finding causes", visits_ / 2 / static_cast<double>(periods_.size())))
+            throw Cancelled();
     }
 
-    const Wait &last_open(ThreadId id) const
+    // The wait of its cause that ends at the same instant, if there is one.
+    std::optional<WaitRef> tied_cause(const Wait &wait, std::size_t hint = 0) const
     {
-        return trace_.threads[id].waits[lanes_[id].open - 1];
+        const WaitRef next{wait.cause, ended_before(wait.cause, wait.end, hint)};
+        return next.index < count_of(next.thread) && wait_at(next).end == wait.end
+                   ? std::optional(next)
+                   : std::nullopt;
     }
 
-    void schedule(ThreadId id)
+    // As in a deadlock. A cycle has no first cause, so its members share its cost.
+    bool is_in_cycle(WaitRef start, Worker &worker) const
     {
-        if (lanes_[id].open > 0)
-            latest_.emplace(last_open(id).end, id);
-    }
-
-    // The search jumps from thread to thread and runs backwards, which no processor foresees.
-    void prefetch_before(ThreadId id, CallId call) const
-    {
-        const Thread &thread = trace_.threads[id];
-        const Lane &lane = lanes_[id];
-        const auto fetch = [](const auto &items, std::size_t index) {
-            constexpr std::size_t distance = 128 / sizeof items[0];
-            __builtin_prefetch(items.data() + (index - std::min(index, distance)));
-        };
-        fetch(thread.calls.enter, call);
-        fetch(thread.calls.leave, call);
-        fetch(thread.calls.place, call);
-        fetch(thread.calls.flags, call);
-        fetch(thread.waits, lane.open);
-        fetch(lane.costs, lane.open);
-    }
-
-    // Of waits that end at one instant, one may have caused another, which must then go first.
-    void settle_ties()
-    {
-        const Time end = latest_.top().first;
-        tie_.clear();
-        for (; !latest_.empty() && latest_.top().first == end; latest_.pop()) {
-            tie_.push_back(latest_.top().second);
-            lanes_[tie_.back()].in_tie = true;
-            lanes_[tie_.back()].dependants = 0;
+        std::vector<WaitRef> path;
+        std::optional<WaitRef> next = start;
+        for (; next && !worker.in_cycle.find(node_of(*next)); next = tied_cause(wait_at(*next))) {
+            worker.in_cycle.at(node_of(*next)) = false;
+            path.push_back(*next);
         }
-        for (const ThreadId id : tie_)
-            ++lanes_[last_open(id).cause].dependants;
-        for (ThreadId id : tie_) {
-            while (lanes_[id].in_tie && lanes_[id].dependants == 0) {
-                const ThreadId cause = last_open(id).cause;
-                close_last(id);
-                settle(id);
-                --lanes_[cause].dependants;
-                id = cause;
-            }
+        CostFlow::Cycle cycle;
+        std::vector<WaitRef> members;
+        for (const WaitRef ref : path)
+            if (!members.empty() || (next && node_of(ref) == node_of(*next)))
+                members.push_back(ref);
+        std::ranges::sort(members, {}, &WaitRef::thread);
+        const bool is_ours = !members.empty() && own_.contains(members.front().thread);
+        for (const WaitRef ref : members) {
+            worker.in_cycle.at(node_of(ref)) = true;
+            cycle.members.push_back(node_of(ref));
+            cycle.cost += is_ours ? OwnCosts(trace_, selection_, ref.thread).of(wait_at(ref)) : 0;
         }
-        for (const ThreadId id : tie_)
-            if (lanes_[id].in_tie)
-                settle_cycle(id);
+        if (is_ours)
+            worker.cycles.push_back(std::move(cycle));
+        return worker.in_cycle.get(node_of(start), false);
     }
 
-    // A cycle has no first cause: its members share its cost, and pass none of it around.
-    void settle_cycle(ThreadId id)
+    std::vector<CostFlow::Cycle> all_cycles()
     {
-        std::vector<ThreadId> cycle;
-        double cost_s = 0;
-        while (lanes_[id].in_tie) {
-            cycle.push_back(id);
-            id = last_open(id).cause;
-            close_last(cycle.back());
-            cost_s += closed_cost(cycle.back());
-        }
-        for (const ThreadId member : cycle) {
-            closed_cost(member) = cost_s / static_cast<double>(cycle.size());
-            settle(member);
-        }
+        std::map<NodeId, CostFlow::Cycle> distinct;
+        for (Worker &worker : workers_)
+            for (const CostFlow::Cycle &cycle : worker.cycles)
+                distinct.emplace(cycle.members.front(), cycle);
+        std::vector<CostFlow::Cycle> cycles;
+        cycles.reserve(distinct.size());
+        for (auto &[first, cycle] : distinct)
+            cycles.push_back(std::move(cycle));
+        return all_gather(trace_, std::move(cycles));
     }
 
-    void close_last(ThreadId id)
+    Comparison comparison_of(WaitRef ref, const Period &period) const
     {
-        --lanes_[id].open;
-        lanes_[id].in_tie = false;
-        ++settled_;
-        schedule(id);
+        const Wait &wait = wait_at(ref);
+        return {ref.thread,
+                wait,
+                period.since,
+                period.late_call,
+                period.in_cycle ? wait.end - 1 : wait.end,
+                count_of(wait.cause)};
     }
 
-    double &closed_cost(ThreadId id) { return lanes_[id].costs[lanes_[id].open]; }
-
-    void settle(ThreadId id)
+    void find_shares(WaitRef ref, std::size_t index)
     {
-        const Wait &wait = trace_.threads[id].waits[lanes_[id].open];
-        prefetch_before(id, wait.call);
-        if (closed_cost(id) > 0)
-            compare(splitter_, id, wait, closed_cost(id), false);
+        Worker &worker = workers_[index];
+        const Wait &wait = wait_at(ref);
+        Period &period = period_of(ref) =
+            find_period(ref, wait, worker.splitter, credits_[ref.thread - own_.begin]);
+        std::size_t &hint = worker.splitter.cursor(wait.cause).wait;
+        hint = ended_before(wait.cause, wait.end + 1, hint);
+        const Time latest = hint > 0 ? wait_at({wait.cause, hint - 1}).end : dawn;
+        if (latest == wait.end && is_in_cycle(ref, worker)) {
+            period.in_cycle = true;
+            flow_.set_own_cost(node_of(ref), 0);
+        }
+        if (latest <= period.since)
+            return;
+        for (const auto &[late_wait, share] : worker.splitter.shares(comparison_of(ref, period)))
+            flow_.add_edge(node_of(ref), node_of({wait.cause, late_wait}), share, index);
+    }
+
+    void charge(WaitRef ref, Worker &worker)
+    {
+        const double cost_s = flow_.cost(node_of(ref));
+        if (cost_s <= 0)
+            return;
+        worker.shortened += period_of(ref).is_cut ? 1 : 0;
+        worker.splitter.settle(comparison_of(ref, period_of(ref)), cost_s);
     }
 
     // As though each rank had waited in MPI_Finalize for the last one.
-    Causes explain_finishing_early()
+    Charges explain_finishing_early()
     {
-        CostSplitter splitter(trace_, observer_);
         const auto last = std::ranges::max_element(
             trace_.ranks, {}, [](const Rank &rank) { return rank.active.end; });
-        for (RankId rank = 0; rank < std::ssize(trace_.ranks); ++rank) {
+        const auto part_of = [&](RankId rank, std::size_t worker) {
+            CostSplitter &splitter = workers_[worker].splitter;
             const Time early = finished_early(trace_, selection_, rank).length();
             const ThreadId id = trace_.ranks[rank].first_thread;
             const Time end = trace_.ranks[rank].active.end;
             const CallId call = trace_.threads[id].calls.last_entered_by(end);
-            if (early > 0 && call != none)
-                compare(splitter, id,
-                        {end, last->active.end, call, last->first_thread, WaitKind::all_members},
-                        seconds(early), true);
-        }
-        return splitter.finish();
+            if (early > 0 && call != none) {
+                const Wait wait{end, last->active.end, call, last->first_thread,
+                                WaitKind::all_members};
+                const Period period =
+                    find_period({id, count_of(id)}, wait, splitter, credits_[id - own_.begin]);
+                splitter.settle({id, wait, period.since, period.late_call, dawn, 0, true},
+                                seconds(early));
+            }
+            return splitter.take();
+        };
+        return sum_ranks(trace_, part_of, std::mem_fn(&Charges::merge));
     }
 
-    void compare(CostSplitter &splitter, ThreadId id, const Wait &wait, double cost_s,
-                 bool finished_early)
+    Period find_period(WaitRef ref, const Wait &wait, CostSplitter &splitter,
+                       std::int64_t &credit) const
     {
-        Lane &late = lanes_[wait.cause];
+        CostSplitter::Cursor &late = splitter.cursor(wait.cause);
         const Calls &late_calls = trace_.threads[wait.cause].calls;
-        late.call_hint = partition_point_near(late_calls.enter, late.call_hint,
-                                              [&](Time enter) { return enter <= wait.end; });
-        credit_ += credit_for_a_wait;
-        const auto reach = static_cast<std::size_t>(std::max(least_reach, credit_ / 32));
-        bool is_cut = false;
-        Time since = wait.kind == WaitKind::no_progress
-                         ? wait.begin
-                         : last_synchronisation(id, wait, reach, is_cut);
-        const auto limit = [&](const Calls &calls, std::size_t call) {
-            if (call > reach && calls.enter[call - reach] > since) {
-                since = calls.enter[call - reach];
-                is_cut = true;
+        const Calls &own_calls = trace_.threads[ref.thread].calls;
+        late.call = partition_point_near(late_calls.enter, late.call,
+                                         [&](Time enter) { return enter <= wait.end; });
+        credit += credit_for_a_wait;
+        const auto threads = std::min<std::int64_t>(std::ssize(trace_.threads), 16);
+        const auto reach = static_cast<std::size_t>(std::max(least_reach, credit * threads / 32));
+        Period period{wait.begin, late.call - 1};
+        if (wait.kind != WaitKind::no_progress)
+            credit -= find_last_synchronisation(ref, wait, reach, late.wait, period);
+        const std::array sides = {std::pair(&late_calls, late.call),
+                                  std::pair(&own_calls, std::size_t{wait.call})};
+        for (const auto &[calls, call] : sides) {
+            const std::size_t first = partition_point_near(
+                calls->enter, call, [&](Time enter) { return enter <= period.since; });
+            const std::size_t spanned = call - std::min(call, first);
+            if (call > reach && spanned >= reach) {
+                period.since = calls->enter[call - reach];
+                period.is_cut = true;
             }
-        };
-        limit(late_calls, late.call_hint);
-        limit(trace_.threads[id].calls, wait.call);
-        shortened_ += is_cut && !finished_early ? 1 : 0;
-        credit_ -= static_cast<std::int64_t>(
-            splitter.settle({id, wait, cost_s, since, static_cast<CallId>(late.call_hint - 1),
-                             finished_early ? 0 : late.open, finished_early},
-                            late.costs));
+            credit -= 2 * static_cast<std::int64_t>(std::min(spanned, reach));
+        }
+        return period;
     }
 
     // Two threads are in step when one has waited for the other, or both for the same arrival.
-    Time last_synchronisation(ThreadId id, const Wait &wait, std::size_t reach, bool &is_cut)
+    // Returns the number of waits that it read.
+    std::int64_t find_last_synchronisation(WaitRef ref, const Wait &wait, std::size_t reach,
+                                           std::size_t &hint, Period &period) const
     {
-        const Column<Wait> &ours = trace_.threads[id].waits;
-        const Column<Wait> &theirs = trace_.threads[wait.cause].waits;
-        std::size_t &hint = lanes_[wait.cause].wait_hint;
+        const auto &ours = trace_.threads[ref.thread].waits;
+        const auto &theirs = trace_.threads[wait.cause].waits;
         hint = partition_point_near(theirs, hint,
                                     [&](const Wait &other) { return other.end <= wait.begin; });
-        for (std::size_t own = lanes_[id].open, other = hint; own > 0 || other > 0; --credit_) {
+        std::int64_t read = 0;
+        for (std::size_t own = ref.index, other = hint; own > 0 || other > 0; ++read) {
             const Time own_end = own > 0 ? ours[own - 1].end : dawn;
             const Time other_end = other > 0 ? theirs[other - 1].end : dawn;
-            const Time end = std::max(own_end, other_end);
+            const Time end = period.since = std::max(own_end, other_end);
             if ((own_end == end && ours[own - 1].cause == wait.cause) ||
-                (other_end == end && theirs[other - 1].cause == id) ||
+                (other_end == end && theirs[other - 1].cause == ref.thread) ||
                 (own_end == other_end && ours[own - 1].cause == theirs[other - 1].cause))
-                return end;
+                return read;
             if (reach-- == 0) {
-                is_cut = true;
-                return end;
+                period.is_cut = true;
+                return read;
             }
             --(own_end == end ? own : other);
         }
         const auto start = [&](ThreadId thread) {
             return trace_.ranks[trace_.threads[thread].rank].active.begin;
         };
-        return std::min({start(id), start(wait.cause), wait.begin});
+        period.since = std::min({start(ref.thread), start(wait.cause), wait.begin});
+        return read;
     }
 
     const Trace &trace_;
     const Selection &selection_;
-    const ExcessObserver &observer_;
-    CostSplitter splitter_;
-    std::vector<Lane> lanes_;
-    std::priority_queue<std::pair<Time, ThreadId>> latest_; // each thread's last open wait
-    std::vector<ThreadId> tie_;
-    std::int64_t credit_ = initial_credit;
-    std::size_t total_ = 0;
-    std::size_t settled_ = 0;
-    std::uint64_t shortened_ = 0;
+    const Progress &progress_;
+    IdRange<ThreadId> own_;
+    std::vector<NodeId> first_nodes_;
+    CostFlow flow_;
+    Column<Period> periods_;            // by own wait
+    std::vector<std::int64_t> credits_; // by own thread
+    std::vector<Interval> slices_;      // the last one first
+    std::deque<Worker> workers_;
+    std::mutex mutex_;
+    double visits_ = 0;
 };
 
 } // namespace
@@ -274,7 +397,7 @@ private:
 Causes find_causes(const Trace &trace, const Selection &selection, const Progress &progress,
                    const ExcessObserver &observer)
 {
-    return CauseFinder(trace, selection, observer).run(progress);
+    return CauseFinder(trace, selection, progress, observer).run();
 }
 
 } // namespace tlog

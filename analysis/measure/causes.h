@@ -66,8 +66,8 @@ struct Excess {
     double cost_s;               // the share of the wait's cost that computing causes
     bool finished_early = false; // the "waiter" was done instead, which is no part of wait_s
 };
-// It hears of the waits from the last to the first.
-using ExcessObserver = std::function<void(const Excess &)>;
+// It is called by the waiter's owner, on several workers at once, but on one for each waiter.
+using ExcessObserver = std::function<void(const Excess &, std::size_t worker)>;
 
 // Explains the selected waiting, wherever its causes lie. Throws Cancelled.
 Causes find_causes(const Trace &trace, const Selection &selection = {},

@@ -2,7 +2,10 @@
 
 #include "analysis/model/search.h"
 #include "analysis/model/segments.h"
+#include "analysis/model/shards.h"
+#include "analysis/model/spread.h"
 
+#include <atomic>
 #include <utility>
 
 namespace tlog
@@ -10,18 +13,13 @@ namespace tlog
 namespace
 {
 
-std::vector<PathStep> walk_back(const Trace &trace, ThreadId thread, Interval range)
+Column<PathStep> walk_back(const Trace &trace, ThreadId thread, Interval range)
 {
-    std::vector<PathStep> steps;
-    std::size_t waits = 1;
-    for (const Thread &each : trace.threads)
-        waits += each.waits.size();
-    steps.reserve(waits);
-
+    Column<PathStep> steps;
     // Each wait is followed once at most, so a cycle of waits cannot hold the walk.
     std::vector<std::size_t> unused(trace.threads.size(), SIZE_MAX);
     for (Time now = range.end; now > range.begin;) {
-        const Column<Wait> &own = trace.threads[thread].waits;
+        const auto &own = trace.threads[thread].waits;
         std::size_t &index = unused[thread];
         index = std::min(index, partition_point_near(own, index, [&](const Wait &wait) {
                              return wait.begin < now;
@@ -55,23 +53,40 @@ CriticalPath find_critical_path(const Trace &trace, const Selection &selection,
         ranks, {}, [&](RankId rank) { return trace.ranks[rank].active.end; })];
     Interval range = active_range(trace, selection);
     range.end = std::min(range.end, last.active.end);
-    path.steps = walk_back(trace, last.first_thread, range);
+    // The walk reads only the waits on the path, so one process can do it.
+    path.steps = concatenate(trace, trace.processes->index() == 0
+                                        ? walk_back(trace, last.first_thread, range)
+                                        : Column<PathStep>());
 
-    std::vector<std::optional<Segments>> segments(trace.threads.size());
-    std::vector<Time> by_rank(trace.ranks.size());
-    Time computing = 0;
-    for (const PathStep &step : path.steps) {
-        by_rank[trace.threads[step.thread].rank] += step.end - step.begin;
-        std::optional<Segments> &cursor = segments[step.thread];
-        if (!cursor)
-            cursor.emplace(trace, step.thread);
-        for (cursor->seek({step.begin, step.end}); cursor->next();)
-            computing += (*cursor)->state == State::computing
-                             ? (*cursor)->end - (*cursor)->begin - (*cursor)->inside
-                             : 0;
-    }
-    std::ranges::transform(by_rank, path.by_rank_s.begin(), seconds);
-    path.compute_s = seconds(computing);
+    const IdRange<RankId> own = own_ranks(trace);
+    std::vector<Time> on_path(own.size());
+    std::atomic<Time> computing = 0;
+    const std::size_t jobs = std::min(worker_count(), own.size());
+    parallel_for(jobs, [&](std::size_t job, std::size_t) {
+        const IdRange<ThreadId> threads =
+            threads_of(trace, {own.begin + job * own.size() / jobs,
+                               own.begin + (job + 1) * own.size() / jobs});
+        std::vector<std::optional<Segments>> segments(threads.size());
+        std::vector<Time> lengths(threads.size());
+        Time sum = 0;
+        for (const PathStep &step : path.steps) {
+            if (!threads.contains(step.thread))
+                continue;
+            lengths[step.thread - threads.begin] += step.end - step.begin;
+            std::optional<Segments> &cursor = segments[step.thread - threads.begin];
+            if (!cursor)
+                cursor.emplace(trace, step.thread);
+            for (cursor->seek({step.begin, step.end}); cursor->next();)
+                sum += (*cursor)->state == State::computing
+                           ? (*cursor)->end - (*cursor)->begin - (*cursor)->inside
+                           : 0;
+        }
+        for (ThreadId id = threads.begin; id < threads.end; ++id)
+            on_path[trace.threads[id].rank - own.begin] += lengths[id - threads.begin];
+        computing += sum;
+    });
+    std::ranges::transform(all_gather(trace, std::move(on_path)), path.by_rank_s.begin(), seconds);
+    path.compute_s = seconds(all_sum<Time>(trace, computing));
     path.imbalance_s = std::max(0.0, path.compute_s - mean_compute_s);
     return path;
 }

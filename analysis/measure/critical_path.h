@@ -13,7 +13,7 @@ struct PathStep {
 };
 
 struct CriticalPath {
-    std::vector<PathStep> steps;   // in time order, each beginning where the last ended
+    Column<PathStep> steps;        // in time order, each beginning where the last ended
     std::vector<double> by_rank_s; // for every rank, its time on the path
     double compute_s = 0;          // the computing on the path
     // How much that exceeds the mean rank's computing, also if the slow rank keeps changing.

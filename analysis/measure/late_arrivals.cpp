@@ -1,9 +1,10 @@
 #include "analysis/measure/waits.h"
 
-#include "analysis/base/parallel.h"
 #include "analysis/match/channels.h"
 #include "analysis/match/clocks.h"
 #include "analysis/model/prefetch.h"
+#include "analysis/model/shards.h"
+#include "analysis/model/spread.h"
 
 #include <algorithm>
 
@@ -41,15 +42,22 @@ bool is_scan(const Collective &collective)
 
 // In a scan each member needs the last lower one, and across an intercommunicator the last of
 // the other group. Gives that member for each slot of Trace::collective_members.
-std::vector<std::uint32_t> find_needed_members(const Trace &trace)
+Column<std::uint32_t> find_needed_members(const Trace &trace)
 {
-    std::vector<std::uint32_t> needed;
-    for (const Collective &collective : trace.collectives) {
-        const std::uint32_t split = trace.communicators[collective.comm].first_group;
-        if (split == 0 && !is_scan(collective))
+    const IdRange<std::uint32_t> ids = own_collectives(trace);
+    const std::span own(trace.collectives.data() + ids.begin, ids.size());
+    const auto needs_some = [&](const Collective &collective) {
+        return trace.communicators[collective.comm].first_group != 0 || is_scan(collective);
+    };
+    if (all_sum(trace, std::ranges::count_if(own, needs_some)) == 0)
+        return {};
+    Column<std::uint32_t> needed;
+    for (const Collective &collective : own) {
+        needed.resize(needed.size() + collective.size, none);
+        if (!needs_some(collective))
             continue;
-        needed.resize(trace.collective_members.size(), none);
-        std::uint32_t *slots = &needed[collective.first_member];
+        const std::uint32_t split = trace.communicators[collective.comm].first_group;
+        std::uint32_t *slots = needed.end() - collective.size;
         std::array<std::pair<Time, std::uint32_t>, 2> last{{{dawn, none}, {dawn, none}}};
         for (std::uint32_t member = 0; member < collective.size; ++member) {
             auto &group = last[member < split ? 0 : 1];
@@ -63,7 +71,7 @@ std::vector<std::uint32_t> find_needed_members(const Trace &trace)
         for (std::uint32_t member = 0; split != 0 && member < collective.size; ++member)
             slots[member] = last[member < split ? 1 : 0].second;
     }
-    return needed;
+    return concatenate(trace, std::move(needed));
 }
 
 // Finds the latest arrival that one call waited for.
@@ -71,7 +79,7 @@ class LatestArrival
 {
 public:
     LatestArrival(const Trace &trace, const MemberIndex &members,
-                  const std::vector<std::uint32_t> &needed, const Thread &thread, CallId call)
+                  const Column<std::uint32_t> &needed, const Thread &thread, CallId call)
         : trace_(trace), members_(members), needed_(needed), thread_(thread),
           rank_(trace.ranks[thread.rank]),
           leave_(thread.calls.leave[call]), wait_{0, dawn, call, 0, WaitKind::all_members}
@@ -211,7 +219,7 @@ private:
 
     const Trace &trace_;
     const MemberIndex &members_;
-    const std::vector<std::uint32_t> &needed_;
+    const Column<std::uint32_t> &needed_;
     const Thread &thread_;
     const Rank &rank_;
     Time leave_;
@@ -223,13 +231,12 @@ private:
 void measure_late_arrivals(Trace &trace)
 {
     const MemberIndex members(trace);
-    const std::vector<std::uint32_t> needed = find_needed_members(trace);
-    parallel_for(trace.threads.size(), [&](std::size_t id, std::size_t) {
+    const Column<std::uint32_t> needed = find_needed_members(trace);
+    for_own_threads(trace, [&](ThreadId id, std::size_t) {
         Thread &thread = trace.threads[id];
-        const Column<Operation> &operations = trace.ranks[thread.rank].operations;
+        const auto &operations = trace.ranks[thread.rank].operations;
         const auto open_calls = std::ranges::equal_range(
-            trace.open_calls, id, {},
-            [](const OpenCall &open) -> std::size_t { return open.call.thread; });
+            trace.open_calls, id, {}, [](const OpenCall &open) { return open.call.thread; });
         auto open = open_calls.begin();
         auto completion = thread.completions.begin();
         auto probe = thread.probes.begin();

@@ -1,10 +1,11 @@
 #include "analysis/measure/messages.h"
 
 #include "analysis/base/flat_map.h"
-#include "analysis/base/parallel.h"
 #include "analysis/match/clocks.h"
+#include "analysis/model/delivery.h"
 #include "analysis/model/prefetch.h"
 #include "analysis/model/search.h"
+#include "analysis/model/shards.h"
 
 #include <bit>
 
@@ -58,29 +59,43 @@ Traffic traffic_of(const Trace &trace, const Operation &send, Time sent)
 
 using Cells = FlatMap<std::uint64_t, Traffic>; // by sender and receiver
 
-std::vector<MatrixCell> sorted(const Cells &cells)
+void append(const Cells &cells, Column<MatrixCell> &list)
 {
-    std::vector<MatrixCell> list;
-    list.reserve(cells.size());
     cells.for_each([&](std::uint64_t key, const Traffic &traffic) {
-        list.push_back({static_cast<RankId>(key >> 32), static_cast<RankId>(key), finish(traffic)});
+        list.push_back({static_cast<RankId>(key >> 32), static_cast<RankId>(key), traffic});
     });
-    std::ranges::sort(list, {},
-                      [](const MatrixCell &cell) { return pair_key(cell.from, cell.to); });
-    return list;
+}
+
+// Each process sorts the rows of its own ranks.
+Column<MatrixCell> matrix_of(const Trace &trace, Records<MatrixCell> &records)
+{
+    deliver(trace, records, [&](const MatrixCell &cell) { return owner_of(trace, cell.from); });
+    Column<MatrixCell> cells = records.joined();
+    sort_and_merge(
+        cells, [](const MatrixCell &cell) { return pair_key(cell.from, cell.to); },
+        [](MatrixCell &sum, const MatrixCell &part) { merge(sum.traffic, part.traffic); });
+    for (MatrixCell &cell : cells)
+        cell.traffic = finish(cell.traffic);
+    return concatenate(trace, std::move(cells));
 }
 
 struct Share {
     std::array<Traffic, size_classes> sizes{};
     std::vector<Traffic> bins;
-    Cells one_sided;
+
+    void operator+=(const Share &other)
+    {
+        for (std::size_t width = 0; width < size_classes; ++width)
+            merge(sizes[width], other.sizes[width]);
+        for (std::size_t bin = 0; bin < bins.size(); ++bin)
+            merge(bins[bin], other.bins[bin]);
+    }
 };
 
-std::vector<MatrixCell> add_rank(const Trace &trace, const Selection &selection,
-                                 const std::vector<Interval> &bins, RankId id, Share &share)
+void add_rank(const Trace &trace, const Selection &selection, const std::vector<Interval> &bins,
+              RankId id, Share &share, Cells &row, Cells &one_sided)
 {
     const Rank &rank = trace.ranks[id];
-    Cells row;
     for (ThreadId number = rank.first_thread; number < rank.first_thread + rank.thread_count;
          ++number) {
         const Thread &thread = trace.threads[number];
@@ -98,8 +113,8 @@ std::vector<MatrixCell> add_rank(const Trace &trace, const Selection &selection,
                 continue;
             if (operation.kind != OperationKind::send) {
                 const bool fetches = operation.kind == OperationKind::get;
-                merge(share.one_sided.at(fetches ? pair_key(operation.peer, id)
-                                                 : pair_key(id, operation.peer)),
+                merge(one_sided.at(fetches ? pair_key(operation.peer, id)
+                                           : pair_key(id, operation.peer)),
                       {1, operation.bytes});
                 continue;
             }
@@ -112,7 +127,6 @@ std::vector<MatrixCell> add_rank(const Trace &trace, const Selection &selection,
                 merge(share.bins[bin], traffic);
         }
     }
-    return sorted(row);
 }
 
 std::vector<SizeBin> size_bins(const std::array<Traffic, size_classes> &sizes)
@@ -148,30 +162,27 @@ double TrafficBin::bytes_per_s() const
 Messages measure_messages(const Trace &trace, const Selection &selection, std::size_t time_bins)
 {
     const std::vector<Interval> bins = split_evenly(active_range(trace, selection), time_bins);
-    const std::vector<RankId> ranks = selected_ranks(trace, selection);
-    Share all{{}, std::vector<Traffic>(bins.size()), {}};
+    Share all{{}, std::vector<Traffic>(bins.size())};
     std::vector<Share> shares(worker_count(), all);
-    std::vector<std::vector<MatrixCell>> rows(ranks.size());
-    parallel_for(ranks.size(), [&](std::size_t index, std::size_t worker) {
-        rows[index] = add_rank(trace, selection, bins, ranks[index], shares[worker]);
+    Records<MatrixCell> cells, one_sided_cells;
+    for_own_ranks(trace, [&](RankId rank, std::size_t worker) {
+        if (!selection.has_rank(rank))
+            return;
+        Cells row, one_sided;
+        add_rank(trace, selection, bins, rank, shares[worker], row, one_sided);
+        append(row, cells.of(worker));
+        append(one_sided, one_sided_cells.of(worker));
     });
+    for (const Share &share : shares)
+        all += share;
+    all = all_sum(trace, std::move(all));
 
     Messages messages;
-    for (const Share &share : shares) {
-        for (std::size_t width = 0; width < size_classes; ++width) {
-            merge(all.sizes[width], share.sizes[width]);
-            merge(messages.total, share.sizes[width]);
-        }
-        for (std::size_t bin = 0; bin < bins.size(); ++bin)
-            merge(all.bins[bin], share.bins[bin]);
-        share.one_sided.for_each([&](std::uint64_t key, const Traffic &traffic) {
-            merge(all.one_sided.at(key), traffic);
-        });
-    }
+    for (const Traffic &traffic : all.sizes)
+        merge(messages.total, traffic);
     messages.total = finish(messages.total);
-    for (std::vector<MatrixCell> &row : rows)
-        std::ranges::copy(std::exchange(row, {}), std::back_inserter(messages.matrix));
-    messages.one_sided = sorted(all.one_sided);
+    messages.matrix = matrix_of(trace, cells);
+    messages.one_sided = matrix_of(trace, one_sided_cells);
     messages.sizes = size_bins(all.sizes);
     for (std::size_t bin = 0; bin < bins.size(); ++bin)
         messages.over_time.push_back({bins[bin], finish(all.bins[bin])});

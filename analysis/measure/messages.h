@@ -41,9 +41,9 @@ struct TrafficBin {
 
 struct Messages {
     Traffic total;
-    std::vector<MatrixCell> matrix;    // pairs with traffic, by sender, then by receiver
-    std::vector<MatrixCell> one_sided; // likewise, in the direction of the data; not in the others
-    std::vector<SizeBin> sizes;        // from the smallest size that occurs to the largest
+    Column<MatrixCell> matrix;    // pairs with traffic, by sender, then by receiver
+    Column<MatrixCell> one_sided; // likewise, in the direction of the data; not in the others
+    std::vector<SizeBin> sizes;   // from the smallest size that occurs to the largest
     std::vector<TrafficBin> over_time;
 };
 

@@ -1,12 +1,12 @@
 // Many MPI libraries move a started operation only while both sides are inside an MPI call.
 #include "analysis/measure/waits.h"
 
-#include "analysis/base/parallel.h"
 #include "analysis/match/channels.h"
 #include "analysis/match/clocks.h"
+#include "analysis/model/shards.h"
+#include "analysis/model/spread.h"
 
 #include <algorithm>
-#include <mutex>
 
 namespace tlog
 {
@@ -28,44 +28,52 @@ Time return_of(const Trace &trace, OperationRef ref)
                                     : forever;
 }
 
-// The members of large collectives in the order of return_of(), sorted when they are first needed.
-class MemberOrder
+bool is_large_request(const Trace &trace, const Collective &collective)
 {
-public:
-    explicit MemberOrder(const Trace &trace) : trace_(trace) {}
+    if (collective.size <= searched_members)
+        return false;
+    // MPI matches no blocking collective with a non-blocking one.
+    for (std::uint32_t member = 0; member < collective.size; ++member)
+        if (const OperationRef ref = member_of(trace, collective, member))
+            return operation_of(trace, ref).has(operation_request);
+    return false;
+}
 
-    std::span<const std::uint32_t> of(std::uint32_t id)
-    {
-        std::call_once(allocated_, [&] {
-            order_.resize(trace_.collective_members.size());
-            sorted_ = std::vector<std::once_flag>(trace_.collectives.size());
-        });
-        const Collective &collective = trace_.collectives[id];
-        const std::span order(&order_[collective.first_member], collective.size);
-        std::call_once(sorted_[id], [&] {
-            std::vector<std::pair<Time, std::uint32_t>> returns(collective.size);
-            for (std::uint32_t member = 0; member < collective.size; ++member)
-                returns[member] = {return_of(trace_, member_of(trace_, collective, member)),
-                                   member};
+// The members of large non-blocking collectives in the order of return_of(). It is laid out like
+// Trace::collective_members, or empty if there are none.
+using MemberOrder = Column<std::uint32_t>;
+
+MemberOrder order_members(const Trace &trace)
+{
+    const IdRange<std::uint32_t> ids = own_collectives(trace);
+    const std::span own(trace.collectives.data() + ids.begin, ids.size());
+    const auto is_wanted = [&](const Collective &one) { return is_large_request(trace, one); };
+    if (all_sum(trace, std::ranges::any_of(own, is_wanted) ? 1 : 0) == 0)
+        return {};
+    const std::uint64_t first = own.empty() ? 0 : own.front().first_member;
+    MemberOrder order(own.empty() ? 0 : own.back().first_member + own.back().size - first);
+    const std::size_t jobs = std::min(own.size(), 8 * worker_count());
+    parallel_for(jobs, [&](std::size_t job, std::size_t) {
+        std::vector<std::pair<Time, std::uint32_t>> returns;
+        for (std::size_t at = job * own.size() / jobs; at < (job + 1) * own.size() / jobs; ++at) {
+            const Collective &collective = own[at];
+            returns.resize(is_wanted(collective) ? collective.size : 0);
+            for (std::uint32_t member = 0; member < returns.size(); ++member)
+                returns[member] = {return_of(trace, member_of(trace, collective, member)), member};
             std::ranges::sort(returns);
-            std::ranges::transform(returns, order.begin(), [](auto entry) { return entry.second; });
-        });
-        return order;
-    }
-
-private:
-    const Trace &trace_;
-    std::once_flag allocated_;
-    std::vector<std::once_flag> sorted_; // by collective
-    std::vector<std::uint32_t> order_;   // laid out like Trace::collective_members
-};
+            std::ranges::transform(returns, &order[collective.first_member - first],
+                                   [](auto entry) { return entry.second; });
+        }
+    });
+    return concatenate(trace, std::move(order));
+}
 
 // Finds the peer whose absence from MPI held up a call, from `begin` on.
 class AbsentPeer
 {
 public:
-    AbsentPeer(const Trace &trace, const MemberIndex &members, MemberOrder &order, RankId rank,
-               Interval stall)
+    AbsentPeer(const Trace &trace, const MemberIndex &members, const MemberOrder &order,
+               RankId rank, Interval stall)
         : trace_(trace), members_(members), order_(order), rank_(rank), stall_(stall)
     {
     }
@@ -87,8 +95,8 @@ public:
         } else if (collective.size <= searched_members) {
             for (std::uint32_t member = 0; member < collective.size; ++member)
                 offer(member_of(trace_, collective, member));
-        } else {
-            add_large(collective, order_.of(operation.match));
+        } else if (!order_.empty()) {
+            add_large(collective, {&order_[collective.first_member], collective.size});
         }
     }
 
@@ -160,25 +168,25 @@ private:
 
     const Trace &trace_;
     const MemberIndex &members_;
-    MemberOrder &order_;
+    const MemberOrder &order_;
     RankId rank_;
     Interval stall_;
     Time until_ = dawn;
     ThreadId thread_ = none;
 };
 
-bool far_outlasts(const CallReference &reference, CallRef call, Time length, double bytes)
+bool far_outlasts(const CallReference &reference, CallId call, Time length, double bytes)
 {
     if (const std::optional<Time> known = reference ? reference(call) : std::nullopt)
         return length / no_progress_factor > *known;
     return seconds(length - no_progress_threshold) > bytes / no_progress_bytes_per_s;
 }
 
-Column<Wait> find_stalls(const Trace &trace, const MemberIndex &members, MemberOrder &order,
+Column<Wait> find_stalls(const Trace &trace, const MemberIndex &members, const MemberOrder &order,
                          const CallReference &reference, ThreadId id)
 {
     const Thread &thread = trace.threads[id];
-    const Column<Operation> &operations = trace.ranks[thread.rank].operations;
+    const auto &operations = trace.ranks[thread.rank].operations;
     Column<Wait> stalls;
     auto late = thread.waits.begin();
     for (auto first = thread.completions.begin(), last = first; first != thread.completions.end();
@@ -201,7 +209,7 @@ Column<Wait> find_stalls(const Trace &trace, const MemberIndex &members, MemberO
         AbsentPeer absent(trace, members, order, thread.rank, stall);
         std::for_each(first, last,
                       [&](OperationId operation) { absent.add(operations[operation]); });
-        if (absent.until() != dawn && far_outlasts(reference, {id, call}, stall.length(), bytes))
+        if (absent.until() != dawn && far_outlasts(reference, call, stall.length(), bytes))
             stalls.push_back(
                 {stall.begin, absent.until(), call, absent.thread(), WaitKind::no_progress});
     }
@@ -210,18 +218,23 @@ Column<Wait> find_stalls(const Trace &trace, const MemberIndex &members, MemberO
 
 } // namespace
 
-void measure_missing_progress(Trace &trace, const CallReference &reference)
+void measure_missing_progress(Trace &trace, const std::function<CallReference(ThreadId)> &reference)
 {
     const MemberIndex members(trace);
-    MemberOrder order(trace);
-    std::vector<Column<Wait>> stalls(trace.threads.size());
-    parallel_for(stalls.size(), [&](std::size_t id, std::size_t) {
-        stalls[id] = find_stalls(trace, members, order, reference, static_cast<ThreadId>(id));
+    const MemberOrder order = order_members(trace);
+    const IdRange<ThreadId> own = own_threads(trace);
+    std::vector<Column<Wait>> stalls(own.size());
+    for_own_threads(trace, [&](ThreadId id, std::size_t) {
+        stalls[id - own.begin] = find_stalls(trace, members, order, reference(id), id);
     });
-    parallel_for(stalls.size(), [&](std::size_t id, std::size_t) {
+    for_own_threads(trace, [&](ThreadId id, std::size_t) {
+        const Column<Wait> more = std::move(stalls[id - own.begin]);
+        if (more.empty())
+            return;
         Column<Wait> &waits = trace.threads[id].waits;
-        const auto middle = waits.insert(waits.end(), stalls[id].begin(), stalls[id].end());
-        std::ranges::inplace_merge(waits, middle, {}, &Wait::end);
+        Column<Wait> both(waits.size() + more.size());
+        std::ranges::merge(waits, more, both.begin(), {}, &Wait::end, &Wait::end);
+        waits = std::move(both);
     });
 }
 

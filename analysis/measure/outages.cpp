@@ -2,9 +2,9 @@
 // computing lost it has become that much longer, so the loss goes to the long ones.
 #include "analysis/measure/outages.h"
 
-#include "analysis/base/parallel.h"
 #include "analysis/model/outages.h"
 #include "analysis/model/segments.h"
+#include "analysis/model/spread.h"
 #include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
@@ -31,7 +31,7 @@ struct Piece {
     Time room() const { return span.length() - preempted - blocked; }
 };
 
-void cut_into_pieces(Segments &segments, Interval period, std::vector<Piece> &pieces)
+void cut_into_pieces(Segments &segments, Interval period, Column<Piece> &pieces)
 {
     pieces.clear();
     for (segments.seek(period); segments.next();) {
@@ -47,7 +47,7 @@ void cut_into_pieces(Segments &segments, Interval period, std::vector<Piece> &pi
 // The pieces that could hold all of the loss share it by their length. If there is none, it came
 // in several parts, and those with at least half the room of the longest take what they can.
 // Returns what did not fit.
-Time spread(Time loss, Time Piece::*kind, bool in_calls, std::vector<Piece> &pieces)
+Time spread(Time loss, Time Piece::*kind, bool in_calls, Column<Piece> &pieces)
 {
     const auto room_of = [&](const Piece &piece) {
         return (piece.call != none) == in_calls ? piece.room() : 0;
@@ -76,7 +76,7 @@ Time spread(Time loss, Time Piece::*kind, bool in_calls, std::vector<Piece> &pie
     return loss;
 }
 
-void spread(const CoreReading &reading, std::vector<Piece> &pieces)
+void spread(const CoreReading &reading, Column<Piece> &pieces)
 {
     struct Loss {
         Time length;
@@ -100,7 +100,7 @@ Column<Outage> outages_of(const Trace &trace, ThreadId id)
 {
     const Thread &thread = trace.threads[id];
     Column<Outage> outages;
-    std::vector<Piece> pieces;
+    Column<Piece> pieces;
     Segments segments(trace, id, {});
     Time previous = thread.span.begin;
     for (const CoreReading &reading : thread.core_readings) {
@@ -153,24 +153,30 @@ void add_outages_of_team(Trace &trace, const Rank &rank, Thread &leader)
 
 // No reading follows an unfinished rank's last call. Its samples tell how long it had a core from
 // then on, but not why it had none.
+Time unread_end(const Trace &trace, const Rank &rank)
+{
+    const Thread &thread = trace.threads[rank.first_thread];
+    if (thread.core_readings.empty() || thread.samples.empty() || thread.calls.size() == 0)
+        return 0;
+    const Time since = std::max({thread.calls.leave.back(), thread.core_readings.back().time,
+                                 thread.interludes.empty() ? 0 : thread.interludes.back().end});
+    Time lost = std::min(thread.span.end, rank.active.end) - since;
+    for (auto sample = thread.samples.rbegin();
+         sample != thread.samples.rend() && sample->time > since; ++sample)
+        lost -= sample->weight;
+    return lost > std::max(least_unread, rank.active.length() / 10) ? lost : 0;
+}
+
 void warn_of_unread_ends(Trace &trace)
 {
+    const std::vector<Time> lost = by_rank(
+        trace, [&](RankId rank, std::size_t) { return unread_end(trace, trace.ranks[rank]); });
     std::vector<RankId> ranks;
     Time unread = 0;
-    for (const Rank &rank : trace.ranks) {
-        const Thread &thread = trace.threads[rank.first_thread];
-        if (thread.core_readings.empty() || thread.samples.empty() || thread.calls.size() == 0)
-            continue;
-        const Time since = std::max({thread.calls.leave.back(), thread.core_readings.back().time,
-                                     thread.interludes.empty() ? 0 : thread.interludes.back().end});
-        Time lost = std::min(thread.span.end, rank.active.end) - since;
-        for (auto sample = thread.samples.rbegin();
-             sample != thread.samples.rend() && sample->time > since; ++sample)
-            lost -= sample->weight;
-        if (lost > std::max(least_unread, rank.active.length() / 10)) {
-            ranks.push_back(thread.rank);
-            unread += lost;
-        }
+    for (RankId rank = 0; rank < std::ssize(lost); ++rank) {
+        if (lost[rank] > 0)
+            ranks.push_back(rank);
+        unread += lost[rank];
     }
     if (!ranks.empty())
         trace.warnings.push_back(fmt::format(
@@ -183,10 +189,10 @@ void warn_of_unread_ends(Trace &trace)
 
 void place_outages(Trace &trace)
 {
-    parallel_for(trace.threads.size(), [&](std::size_t id, std::size_t) {
+    for_own_threads(trace, [&](ThreadId id, std::size_t) {
         trace.threads[id].outages = outages_of(trace, id);
     });
-    parallel_for(trace.threads.size(), [&](std::size_t id, std::size_t) {
+    for_own_threads(trace, [&](ThreadId id, std::size_t) {
         if (Thread &thread = trace.threads[id]; !thread.worker && thread.calls.size() > 0)
             add_outages_of_team(trace, trace.ranks[thread.rank], thread);
     });

@@ -7,6 +7,7 @@ namespace tlog
 {
 
 // For each rank, equally many calls of its first thread: the blocking collectives of all ranks.
-std::vector<std::vector<CallId>> find_phases(const Trace &trace);
+// Those of other processes' ranks are left empty.
+std::vector<Column<CallId>> find_phases(const Trace &trace);
 
 } // namespace tlog

@@ -1,7 +1,7 @@
 #include "analysis/measure/polls.h"
 
-#include "analysis/base/parallel.h"
 #include "analysis/model/call_costs.h"
+#include "analysis/model/spread.h"
 #include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
@@ -126,7 +126,7 @@ void idle_beside_pollers(std::span<Thread> threads)
             pollers.push_back(&thread);
     for (Thread &thread : threads) {
         const auto known = std::ssize(thread.interludes);
-        std::erase_if(thread.outages, [&](const Outage &outage) {
+        erase_if(thread.outages, [&](const Outage &outage) {
             const Time length = outage.end - outage.begin;
             const auto polls_meanwhile = [&](const Thread *other) {
                 return 2 * sleep_between_polls(*other, {outage.begin, outage.end}) > length;
@@ -137,16 +137,17 @@ void idle_beside_pollers(std::span<Thread> threads)
             thread.interludes.push_back({outage.begin, outage.end, State::idle});
             return true;
         });
-        std::ranges::inplace_merge(thread.interludes, thread.interludes.begin() + known, {},
-                                   &Interlude::begin);
+        if (std::ssize(thread.interludes) > known)
+            std::ranges::sort(thread.interludes, {},
+                              [](const Interlude &one) { return std::pair(one.begin, one.end); });
     }
 }
 
-void warn_of_unknown_gaps(Trace &trace)
+double unknown_gaps_s(const Trace &trace, RankId rank)
 {
-    constexpr double least_share = 0.1;
     double unknown_s = 0;
-    for (const Thread &thread : trace.threads) {
+    for (auto [id, end] = threads_of(trace, rank); id < end; ++id) {
+        const Thread &thread = trace.threads[id];
         if (!thread.core_readings.empty())
             continue;
         for (const Polls &polls : thread.polls)
@@ -155,6 +156,14 @@ void warn_of_unknown_gaps(Trace &trace)
                     gap >= shortest_sleep)
                     unknown_s += rank_seconds(trace, thread, gap);
     }
+    return unknown_s;
+}
+
+void warn_of_unknown_gaps(Trace &trace)
+{
+    constexpr double least_share = 0.1;
+    const double unknown_s =
+        sum_ranks(trace, [&](RankId rank, std::size_t) { return unknown_gaps_s(trace, rank); });
     if (unknown_s >
         least_share * seconds(trace.active.length()) * static_cast<double>(trace.ranks.size()))
         trace.warnings.push_back(
@@ -167,7 +176,7 @@ void warn_of_unknown_gaps(Trace &trace)
 
 void classify_poll_gaps(Trace &trace)
 {
-    parallel_for(trace.ranks.size(), [&](std::size_t id, std::size_t) {
+    for_own_ranks(trace, [&](RankId id, std::size_t) {
         const Rank &rank = trace.ranks[id];
         const auto threads = std::span(trace.threads).subspan(rank.first_thread, rank.thread_count);
         for (Thread &thread : threads) {

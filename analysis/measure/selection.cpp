@@ -48,7 +48,7 @@ Windows::Windows(const Trace &trace, const Selection &selection, ThreadId thread
     // A worker is in whatever the thread is in that it works for.
     const Thread &own = trace.threads[thread];
     const Thread &first = trace.threads[trace.ranks[own.rank].first_thread];
-    std::vector<Interval> instances;
+    Column<Interval> instances;
     const auto collect = [&](const Thread &from, bool only_around_teams) {
         Time team_end = dawn;
         for (const Region &region : from.regions) {

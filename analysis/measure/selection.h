@@ -28,12 +28,12 @@ class Windows
 public:
     Windows(const Trace &trace, const Selection &selection, ThreadId thread);
 
-    const std::vector<Interval> &intervals() const { return intervals_; }
+    const Column<Interval> &intervals() const { return intervals_; }
     bool contains(Time time) const;
     Time overlap(Interval interval) const;
 
 private:
-    std::vector<Interval> intervals_;
+    Column<Interval> intervals_;
 };
 
 } // namespace tlog

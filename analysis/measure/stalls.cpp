@@ -1,9 +1,11 @@
 #include "analysis/measure/stalls.h"
 
-#include "analysis/base/parallel.h"
 #include "analysis/measure/phases.h"
 #include "analysis/model/call_costs.h"
+#include "analysis/model/shards.h"
+#include "analysis/model/spread.h"
 
+#include <atomic>
 #include <map>
 
 namespace tlog
@@ -12,12 +14,11 @@ namespace
 {
 
 // A rank's computing in each phase is that of its first thread, as in a replay.
-std::vector<Time> loads_of(const Trace &trace, const Rank &rank, Interval range,
-                           const std::vector<CallId> &boundaries)
+void find_loads(const Trace &trace, const Rank &rank, Interval range,
+                const Column<CallId> &boundaries, Time *loads)
 {
     const Thread &thread = trace.threads[rank.first_thread];
     const Calls &calls = thread.calls;
-    std::vector<Time> loads(boundaries.size() + 1);
     std::size_t phase = 0;
     for (CallId call = 0; call <= calls.size(); ++call) {
         const Interval gap = {
@@ -29,7 +30,6 @@ std::vector<Time> loads_of(const Trace &trace, const Rank &rank, Interval range,
         while (phase < boundaries.size() && boundaries[phase] <= call)
             ++phase;
     }
-    return loads;
 }
 
 // The selected part of a wait during which its cause computes before `place`.
@@ -52,34 +52,41 @@ Time stalled_before(const Trace &trace, const Wait &wait, const Windows &windows
 std::optional<double> imbalance_behind_stalls(const Trace &trace, const Selection &selection,
                                               PlaceId place)
 {
-    const std::vector<std::vector<CallId>> boundaries = find_phases(trace);
-    std::vector<std::vector<Time>> loads(trace.ranks.size());
-    parallel_for(loads.size(), [&](std::size_t rank, std::size_t) {
-        loads[rank] = loads_of(trace, trace.ranks[rank], selection.range, boundaries[rank]);
+    const std::vector<Column<CallId>> boundaries = find_phases(trace);
+    const std::size_t phases = ask_owner(trace, 0, [&] { return boundaries[0].size() + 1; });
+    const IdRange<RankId> own = own_ranks(trace);
+    Column<Time> loads(own.size() * phases); // by rank, then by phase
+    for_own_ranks(trace, [&](RankId rank, std::size_t) {
+        find_loads(trace, trace.ranks[rank], selection.range, boundaries[rank],
+                   &loads[(rank - own.begin) * phases]);
     });
+    loads = concatenate(trace, std::move(loads));
 
-    Time all = 0, lasting = 0;
-    for (ThreadId id = 0; id < trace.threads.size(); ++id) {
+    std::atomic<Time> own_all = 0, own_lasting = 0;
+    for_own_threads(trace, [&](ThreadId id, std::size_t) {
         const Thread &thread = trace.threads[id];
         const Calls &first = trace.threads[trace.ranks[thread.rank].first_thread].calls;
-        const std::vector<CallId> &ends = boundaries[thread.rank];
+        const Column<CallId> &ends = boundaries[thread.rank];
         const Windows windows(trace, selection, id);
-        std::map<std::pair<std::size_t, RankId>, Time> stalls; // by phase and stalling rank
-        std::size_t current = 0;
+        std::map<RankId, Time> stalls; // in the phase, by the stalling rank
+        std::size_t phase = 0;
+        const auto end_phase = [&] {
+            for (const auto &[rank, stalled] : std::exchange(stalls, {})) {
+                own_all += stalled;
+                own_lasting += std::clamp<Time>(
+                    loads[rank * phases + phase] - loads[thread.rank * phases + phase], 0, stalled);
+            }
+        };
         for (const Wait &wait : thread.waits) {
             if (wait.kind != WaitKind::no_progress)
                 continue;
-            while (current < ends.size() && first.enter[ends[current]] < wait.begin)
-                ++current;
-            stalls[{current, trace.threads[wait.cause].rank}] +=
-                stalled_before(trace, wait, windows, place);
+            for (; phase < ends.size() && first.enter[ends[phase]] < wait.begin; ++phase)
+                end_phase();
+            stalls[trace.threads[wait.cause].rank] += stalled_before(trace, wait, windows, place);
         }
-        for (const auto &[key, stalled] : stalls) {
-            const auto [phase, rank] = key;
-            all += stalled;
-            lasting += std::clamp<Time>(loads[rank][phase] - loads[thread.rank][phase], 0, stalled);
-        }
-    }
+        end_phase();
+    });
+    const Time all = all_sum<Time>(trace, own_all), lasting = all_sum<Time>(trace, own_lasting);
     if (2 * lasting <= all)
         return std::nullopt;
     return static_cast<double>(lasting) / static_cast<double>(all);

@@ -1,11 +1,10 @@
 #include "analysis/measure/summary.h"
 
-#include "analysis/base/parallel.h"
 #include "analysis/measure/tally.h"
+#include "analysis/model/spread.h"
 
 #include <algorithm>
 #include <memory>
-#include <mutex>
 
 namespace tlog
 {
@@ -40,7 +39,7 @@ void add_row(std::vector<ProfileRow> &rows, const RowTally &tally, FunctionId fu
                         tally.longest_thread, seconds(tally.longest_time)});
 }
 
-void fill_profile(const Trace &trace, const SummaryTally &tally, Summary &summary)
+void fill_profile(const Trace &trace, const SummarySums &tally, Summary &summary)
 {
     std::vector<RowTally> functions = tally.regions;
     for (PlaceId place = 0; place < trace.places.size(); ++place) {
@@ -65,7 +64,7 @@ void fill_profile(const Trace &trace, const SummaryTally &tally, Summary &summar
 }
 
 void fill_bins(const Trace &trace, const Selection &selection, const std::vector<Interval> &bins,
-               const SummaryTally &tally, Summary &summary)
+               const SummarySums &tally, Summary &summary)
 {
     for (std::size_t index = 0; index < bins.size() && tally.active_ranks > 0; ++index) {
         const Balance &balance = tally.bin_balance[index];
@@ -101,24 +100,21 @@ Summary summarize(const Trace &trace, const Selection &selection, std::size_t ti
     Summary summary;
     summary.range = active_range(trace, selection);
     const std::vector<Interval> bins = split_evenly(summary.range, time_bins);
-    const std::vector<RankId> ranks = selected_ranks(trace, selection);
-    summary.ranks.resize(ranks.size());
-
     std::vector<std::unique_ptr<SummaryTally>> tallies(worker_count());
-    std::mutex mutex;
-    double done = 0;
-    parallel_for(ranks.size(), [&](std::size_t index, std::size_t worker) {
-        if (!tallies[worker])
-            tallies[worker] = std::make_unique<SummaryTally>(trace, selection, bins);
-        summary.ranks[index] = tallies[worker]->add_rank(ranks[index]);
-        const std::lock_guard lock(mutex);
-        if (progress && !progress("Summing", ++done / static_cast<double>(ranks.size())))
-            throw Cancelled();
-    });
-    SummaryTally tally(trace, selection, bins);
+    RankProgress done(trace, progress, "Summing");
+    summary.ranks =
+        by_rank(trace, selected_ranks(trace, selection), [&](RankId rank, std::size_t worker) {
+            if (!tallies[worker])
+                tallies[worker] = std::make_unique<SummaryTally>(trace, selection, bins);
+            done.add_rank();
+            return tallies[worker]->add_rank(rank);
+        });
+    SummaryTally own(trace, selection, bins);
     for (const std::unique_ptr<SummaryTally> &part : tallies)
         if (part)
-            tally.merge(*part);
+            own.merge(*part);
+    const auto tally =
+        all_reduce<SummarySums>(trace, std::move(own), std::mem_fn(&SummarySums::merge));
 
     summary.runtime_s =
         seconds(selection.region == none ? summary.range.length() : tally.balance.longest);
@@ -126,6 +122,14 @@ Summary summarize(const Trace &trace, const Selection &selection, std::size_t ti
                                        elapsed_in(summary.range, selection, tally.balance));
     fill_profile(trace, tally, summary);
     fill_bins(trace, selection, bins, tally, summary);
+    // A rank whose events are lost may have been the busiest.
+    if (!trace.complete && tally.active_ranks < summary.ranks.size()) {
+        summary.efficiency.reset();
+        for (TimeBin &bin : summary.over_time)
+            bin.efficiency.reset();
+        for (RegionSummary &region : summary.regions)
+            region.efficiency.reset();
+    }
     return summary;
 }
 

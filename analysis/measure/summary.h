@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/base/progress.h"
-#include "analysis/measure/selection.h"
+#include "analysis/measure/outages.h"
 
 namespace tlog
 {
@@ -30,6 +30,7 @@ struct RankSummary {
     double one_sided_s = 0; // a part of waiting and transfer
     std::uint64_t bytes_read = 0;
     std::uint64_t bytes_written = 0;
+    std::optional<CoreUse> core_use; // empty if the trace does not tell
 };
 
 // Sums over all selected threads. The tracer's own time and pauses are left out.

@@ -211,11 +211,14 @@ private:
 
 SummaryTally::SummaryTally(const Trace &trace, const Selection &selection,
                            const std::vector<Interval> &bin_ranges)
-    : places(trace.places.size()), regions(trace.functions.size()),
-      region_balance(trace.functions.size()), bin_balance(bin_ranges.size()),
-      bin_times(bin_ranges.size()), trace_(trace), selection_(selection), bin_ranges_(bin_ranges),
-      bins_(bin_ranges.size()), region_states_(trace.functions.size())
+    : trace_(trace), selection_(selection), bin_ranges_(bin_ranges), bins_(bin_ranges.size()),
+      region_states_(trace.functions.size())
 {
+    places.resize(trace.places.size());
+    regions.resize(trace.functions.size());
+    region_balance.resize(trace.functions.size());
+    bin_balance.resize(bin_ranges.size());
+    bin_times.resize(bin_ranges.size());
 }
 
 RankSummary SummaryTally::add_rank(RankId rank)
@@ -229,6 +232,7 @@ RankSummary SummaryTally::add_rank(RankId rank)
         add_counts(id, windows, summary);
     }
     summary.finished_early_s = seconds(finished_early(trace_, selection_, rank).length());
+    summary.core_use = core_use_of(trace_, selection_, rank);
     finish_rank(summary);
     return summary;
 }
@@ -386,7 +390,7 @@ void SummaryTally::finish_rank(RankSummary &summary)
     std::ranges::fill(bins_, StateTimes{});
 }
 
-void SummaryTally::merge(const SummaryTally &other)
+void SummarySums::merge(const SummarySums &other)
 {
     const auto merge_each = [](auto &own, const auto &others) {
         for (std::size_t index = 0; index < own.size(); ++index)

@@ -36,16 +36,7 @@ struct RowTally {
     void merge(const RowTally &other);
 };
 
-// One worker's share.
-class SummaryTally
-{
-public:
-    SummaryTally(const Trace &trace, const Selection &selection,
-                 const std::vector<Interval> &bin_ranges);
-
-    RankSummary add_rank(RankId rank);
-    void merge(const SummaryTally &other);
-
+struct SummarySums {
     std::vector<RowTally> places;
     std::vector<RowTally> regions;       // by FunctionId
     std::vector<Balance> region_balance; // likewise
@@ -53,6 +44,18 @@ public:
     std::vector<Balance> bin_balance;
     std::vector<std::array<double, state_count>> bin_times;
     std::size_t active_ranks = 0;
+
+    void merge(const SummarySums &other);
+};
+
+// One worker's share.
+class SummaryTally : public SummarySums
+{
+public:
+    SummaryTally(const Trace &trace, const Selection &selection,
+                 const std::vector<Interval> &bin_ranges);
+
+    RankSummary add_rank(RankId rank);
 
 private:
     // Running totals of a thread; a region's share is their growth while it is open.

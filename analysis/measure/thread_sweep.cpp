@@ -1,6 +1,7 @@
 #include "analysis/measure/thread_sweep.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace tlog
@@ -63,17 +64,18 @@ ThreadSweep::ThreadSweep(const Trace &trace, RankId rank)
 // A region that begins while another is open, on whichever thread, counts as a part of that.
 void ThreadSweep::find_teams()
 {
-    for (const Lane &lane : lanes_) {
-        const auto known = std::ssize(teams_);
+    for (const Lane &lane : lanes_)
         for (const Region &region : trace_.threads[lane.thread].regions)
             if (region.forked)
-                teams_.emplace_back(&region, lane.thread);
-        std::ranges::inplace_merge(teams_, teams_.begin() + known, {},
-                                   [](const auto &team) { return team.first->begin; });
-    }
+                teams_.push_back({&region, lane.thread});
+    const auto order = [](const Team &team) {
+        return std::tuple(team.region->begin, team.forker, team.region);
+    };
+    if (!std::ranges::is_sorted(teams_, {}, order))
+        std::ranges::sort(teams_, {}, order);
     std::size_t kept = 0;
-    for (const auto &team : teams_)
-        if (kept == 0 || team.first->begin >= teams_[kept - 1].first->end)
+    for (const Team &team : teams_)
+        if (kept == 0 || team.region->begin >= teams_[kept - 1].region->end)
             teams_[kept++] = team;
     teams_.resize(kept);
 }
@@ -147,7 +149,7 @@ void ThreadSweep::gather_team(TeamVisit &visit)
     for (Lane &lane : lanes_) {
         const Thread &thread = trace_.threads[lane.thread];
         if (is_new) {
-            const Column<Region> &regions = thread.regions;
+            const auto &regions = thread.regions;
             std::size_t &next = lane.next_region;
             while (next < regions.size() && regions[next].begin < visit.region->begin)
                 ++next;

@@ -64,6 +64,10 @@ private:
         void count(const Lane &lane, int step);
         void add_to(ThreadTimes &times, Time length, int idle_in_team) const;
     };
+    struct Team {
+        const Region *region;
+        ThreadId forker;
+    };
     struct Streak {
         ThreadInstance current;
         ThreadInstance longest;
@@ -78,7 +82,7 @@ private:
     const Trace &trace_;
     Interval active_;
     std::vector<Lane> lanes_;
-    std::vector<std::pair<const Region *, ThreadId>> teams_; // in order, and disjoint
+    Column<Team> teams_; // in order, and disjoint
     std::size_t next_team_ = 0;
     const Region *gathered_ = nullptr;
     using End = std::pair<Time, std::size_t>;

@@ -1,12 +1,11 @@
 #include "analysis/measure/threads.h"
 
-#include "analysis/base/parallel.h"
 #include "analysis/measure/thread_sweep.h"
 #include "analysis/model/lookup.h"
+#include "analysis/model/spread.h"
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 #include <utility>
 
 namespace tlog
@@ -27,6 +26,7 @@ struct RegionPart {
 };
 
 struct RankPart {
+    RankThreads whole;
     std::vector<ThreadRow> threads;
     std::map<FunctionId, RegionPart> regions;
     ThreadInstance longest_serial;
@@ -101,10 +101,10 @@ ThreadRow row_of(const Trace &trace, ThreadId id, const Windows &windows)
 }
 
 // Sorted and disjoint.
-std::vector<Interval> united(std::vector<Interval> intervals)
+Column<Interval> united(Column<Interval> intervals)
 {
     std::ranges::sort(intervals, {}, &Interval::begin);
-    std::vector<Interval> union_of_all;
+    Column<Interval> union_of_all;
     for (const Interval interval : intervals) {
         if (!union_of_all.empty() && interval.begin <= union_of_all.back().end)
             union_of_all.back().end = std::max(union_of_all.back().end, interval.end);
@@ -114,11 +114,11 @@ std::vector<Interval> united(std::vector<Interval> intervals)
     return union_of_all;
 }
 
-RankPart measure_rank(const Trace &trace, const Selection &selection, RankThreads &result)
+RankPart measure_rank(const Trace &trace, const Selection &selection, RankId rank_id)
 {
-    const Rank &rank = trace.ranks[result.rank];
+    const Rank &rank = trace.ranks[rank_id];
     RankPart part;
-    std::vector<Interval> selected;
+    Column<Interval> selected;
     for (ThreadId id = rank.first_thread; id < rank.first_thread + rank.thread_count; ++id) {
         if (!trace.threads[id].working)
             continue;
@@ -127,7 +127,7 @@ RankPart measure_rank(const Trace &trace, const Selection &selection, RankThread
         selected.insert(selected.end(), windows.intervals().begin(), windows.intervals().end());
     }
 
-    ThreadSweep sweep(trace, result.rank);
+    ThreadSweep sweep(trace, rank_id);
     for (const Interval window : united(std::move(selected))) {
         sweep.run(window, [&](const TeamVisit &visit) {
             RegionPart &region = part.regions[visit.region->function];
@@ -144,7 +144,7 @@ RankPart measure_rank(const Trace &trace, const Selection &selection, RankThread
             }
         });
     }
-    result.use = use_of(sweep.total(), rank.working_threads);
+    part.whole.use = use_of(sweep.total(), rank.working_threads);
     part.longest_serial = sweep.longest_serial();
     part.longest_in_mpi = sweep.longest_in_mpi();
     return part;
@@ -165,8 +165,8 @@ void merge(const std::vector<RankPart> &parts, Threads &threads)
         double worst_s = -1;
     };
     std::map<FunctionId, Sum> sums;
-    for (std::size_t index = 0; index < parts.size(); ++index) {
-        const RankPart &part = parts[index];
+    for (const RankPart &part : parts) {
+        threads.ranks.push_back(part.whole);
         threads.threads.insert(threads.threads.end(), part.threads.begin(), part.threads.end());
         keep_longer(threads.longest_serial, part.longest_serial);
         keep_longer(threads.longest_in_mpi, part.longest_in_mpi);
@@ -182,7 +182,7 @@ void merge(const std::vector<RankPart> &parts, Threads &threads)
             row.peaks += region.peaks;
             if (region.imbalance_cost_s > most_s) {
                 most_s = region.imbalance_cost_s;
-                row.most_uneven = threads.ranks[index].rank;
+                row.most_uneven = part.whole.rank;
             }
             if (region.worst_s > worst_s) {
                 worst_s = region.worst_s;
@@ -214,25 +214,19 @@ std::optional<double> ThreadRow::mpi_per_message_s() const
 Threads measure_threads(const Trace &trace, const Selection &selection, const Progress &progress)
 {
     Threads threads;
-    for (const RankId rank : selected_ranks(trace, selection))
-        threads.ranks.emplace_back().rank = rank;
-    if (!trace.has_calls)
-        return threads;
-
-    std::vector<RankPart> parts(threads.ranks.size());
-    std::mutex mutex;
-    double done = 0;
-    parallel_for(parts.size(), [&](std::size_t index, std::size_t) {
-        RankThreads &result = threads.ranks[index];
-        const Rank &rank = trace.ranks[result.rank];
-        if (rank.working_threads > 1)
-            parts[index] = measure_rank(trace, selection, result);
-        if (!rank.lacks_threads)
-            result.hidden_s = result.use.hidden_s;
-        const std::lock_guard lock(mutex);
-        if (progress && !progress("Summing", ++done / static_cast<double>(parts.size())))
-            throw Cancelled();
-    });
+    RankProgress done(trace, progress, "Summing");
+    const auto parts =
+        by_rank(trace, selected_ranks(trace, selection), [&](RankId id, std::size_t) {
+            const Rank &rank = trace.ranks[id];
+            RankPart part;
+            if (trace.has_calls && rank.working_threads > 1)
+                part = measure_rank(trace, selection, id);
+            part.whole.rank = id;
+            if (trace.has_calls && !rank.lacks_threads)
+                part.whole.hidden_s = part.whole.use.hidden_s;
+            done.add_rank();
+            return part;
+        });
     merge(parts, threads);
     return threads;
 }

@@ -29,6 +29,12 @@ IdRange<ThreadId> threads_of(const Trace &trace, IdRange<RankId> ranks)
     return {first_of(ranks.begin), first_of(ranks.end)};
 }
 
+IdRange<ThreadId> threads_of(const Trace &trace, RankId rank)
+{
+    const Rank &owner = trace.ranks[rank];
+    return {owner.first_thread, owner.first_thread + owner.thread_count};
+}
+
 IdRange<ThreadId> own_threads(const Trace &trace)
 {
     return threads_of(trace, own_ranks(trace));
@@ -46,6 +52,18 @@ void for_own_threads(const Trace &trace, const std::function<void(ThreadId, std:
     const IdRange<ThreadId> own = own_threads(trace);
     parallel_for(own.size(),
                  [&](std::size_t index, std::size_t worker) { job(own.begin + index, worker); });
+}
+
+RankProgress::RankProgress(const Trace &trace, const Progress &progress, const char *stage)
+    : progress_(progress), stage_(stage), ranks_(static_cast<double>(own_ranks(trace).size()))
+{
+}
+
+void RankProgress::add_rank()
+{
+    const std::lock_guard lock(mutex_);
+    if (progress_ && !progress_(stage_, ++done_ / ranks_))
+        throw Cancelled();
 }
 
 } // namespace tlog

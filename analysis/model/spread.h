@@ -6,11 +6,14 @@
 
 #include "analysis/base/parallel.h"
 #include "analysis/base/processes.h"
+#include "analysis/base/progress.h"
 #include "analysis/base/serial.h"
 #include "analysis/model/trace.h"
 
 #include <algorithm>
 #include <iterator>
+#include <mutex>
+#include <numeric>
 #include <utility>
 
 namespace tlog
@@ -28,12 +31,28 @@ struct IdRange {
 IdRange<RankId> ranks_of_process(const Trace &trace, std::size_t process);
 IdRange<RankId> own_ranks(const Trace &trace);
 IdRange<ThreadId> threads_of(const Trace &trace, IdRange<RankId> ranks);
+IdRange<ThreadId> threads_of(const Trace &trace, RankId rank);
 IdRange<ThreadId> own_threads(const Trace &trace);
 std::size_t owner_of(const Trace &trace, RankId rank);
 
 // Like parallel_for(), over this process's ranks or their threads.
 void for_own_ranks(const Trace &trace, const std::function<void(RankId, std::size_t)> &job);
 void for_own_threads(const Trace &trace, const std::function<void(ThreadId, std::size_t)> &job);
+
+// Reports how many of this process's ranks a pass has done. Any worker may call it.
+class RankProgress
+{
+public:
+    RankProgress(const Trace &trace, const Progress &progress, const char *stage);
+    void add_rank(); // throws Cancelled
+
+private:
+    const Progress &progress_;
+    const char *stage_;
+    double ranks_;
+    double done_ = 0;
+    std::mutex mutex_;
+};
 
 // merge(T &sum, T &&part) gets the processes' values in order, but grouped by their number. So
 // it must be associative, which a sum of fractions is not: see sum_ranks().
@@ -92,6 +111,14 @@ auto by_rank(const Trace &trace, const std::vector<RankId> &ranks, Find find)
     return all_gather(trace, std::move(found));
 }
 
+template <class Find>
+auto by_rank(const Trace &trace, Find find)
+{
+    std::vector<RankId> all(trace.ranks.size());
+    std::iota(all.begin(), all.end(), 0);
+    return by_rank(trace, all, find);
+}
+
 // Adds up the ranks' parts over one fixed binary tree. So a sum's rounding, and what an inexact
 // merge keeps, do not depend on who had which ranks.
 template <class T>
@@ -139,6 +166,12 @@ auto sum_ranks(const Trace &trace, Part part_of, Merge merge)
     for (; tree.subtrees.size() > 1; tree.subtrees.pop_back())
         merge(tree.subtrees.end()[-2].sum, std::move(tree.subtrees.back().sum));
     return tree.subtrees.empty() ? T{} : std::move(tree.subtrees.front().sum);
+}
+
+template <class Part>
+auto sum_ranks(const Trace &trace, Part part_of)
+{
+    return sum_ranks(trace, part_of, [](auto &sum, const auto &part) { sum += part; });
 }
 
 } // namespace tlog

@@ -22,7 +22,7 @@ Interval clip(Interval interval, Interval within)
 
 // Visits the parts of waits or interludes that lie in an interval.
 template <typename Item, typename Visit>
-void each_within(const std::vector<Item> &items, std::size_t &hint, Interval within, Visit visit)
+void each_within(const Column<Item> &items, std::size_t &hint, Interval within, Visit visit)
 {
     hint = partition_point_near(items, hint,
                                 [&](const Item &item) { return item.end <= within.begin; });
@@ -60,8 +60,8 @@ CallTimes::CallTimes(const Trace &trace, ThreadId thread)
     for (std::uint32_t i = 0; i < thread_.polls.size(); ++i)
         if (thread_.polls[i].operation != none)
             polls_by_operation_.push_back(i);
-    std::stable_sort(polls_by_operation_.begin(), polls_by_operation_.end(), [&](auto a, auto b) {
-        return thread_.polls[a].operation < thread_.polls[b].operation;
+    std::ranges::sort(polls_by_operation_, {}, [&](std::uint32_t index) {
+        return std::pair(thread_.polls[index].operation, index);
     });
 }
 

@@ -48,7 +48,7 @@ private:
     ThreadId id_;
     const Thread &thread_;
     const Rank &rank_;
-    std::vector<std::uint32_t> polls_by_operation_; // indices in Thread::polls
+    Column<std::uint32_t> polls_by_operation_; // indices in Thread::polls
     std::vector<CallRef> own_;
     std::size_t wait_hint_ = 0;
     std::size_t interlude_hint_ = 0;

@@ -51,8 +51,8 @@ void for_each_exchange(const Trace &trace, ThreadId thread,
                        const std::function<void(const Exchange &)> &visit,
                        const NetworkModel *network)
 {
-    std::vector<Time> begins;
-    std::vector<Time> first_readies;
+    Column<Time> begins;
+    Column<Time> first_readies;
     const References references(trace, thread, network,
                                 [&](std::uint64_t, const Group &, const Span &span) {
                                     begins.push_back(span.all_ready.begin);

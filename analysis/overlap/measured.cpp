@@ -17,10 +17,10 @@ bool agree(Time lowest, Time highest)
 }
 
 // The places of the calls in which a thread completed requests.
-std::vector<PlaceId> completing_places(const Trace &trace, const Thread &thread)
+Column<PlaceId> completing_places(const Trace &trace, const Thread &thread)
 {
     const Rank &rank = trace.ranks[thread.rank];
-    std::vector<PlaceId> places;
+    Column<PlaceId> places;
     CallId last = none;
     for (const OperationId id : thread.completions) {
         const Operation &operation = rank.operations[id];
@@ -42,7 +42,7 @@ Measurements::Measurements(const Trace &trace, ThreadId id)
     const Thread &thread = trace.threads[id];
     const auto rank = static_cast<std::uint32_t>(thread.rank);
     const auto &all = trace.references->entries;
-    std::optional<std::vector<PlaceId>> places;
+    std::optional<Column<PlaceId>> places;
     auto entry =
         std::partition_point(all.begin(), all.end(), [&](auto &e) { return e.rank < rank; });
     for (; entry != all.end() && entry->rank == rank; ++entry) {

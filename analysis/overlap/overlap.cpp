@@ -1,11 +1,10 @@
 #include "analysis/overlap/overlap.h"
 
-#include "analysis/base/parallel.h"
+#include "analysis/model/spread.h"
 #include "analysis/overlap/notes.h"
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 
 namespace tlog
 {
@@ -47,7 +46,7 @@ void tally_thread(const Trace &trace, const Selection &selection, ThreadId threa
 }
 
 // Ties go to the lowest rank, so that the order of the workers does not show.
-void merge(Tally &all, const Tally &one, RankId rank)
+void merge(Tally &all, const Tally &one)
 {
     all.row.sums += one.row.sums;
     for (const auto &[place, count] : one.starts)
@@ -58,10 +57,17 @@ void merge(Tally &all, const Tally &one, RankId rank)
         all.worst_exchange = one.worst_exchange;
         all.row.example = one.row.example;
     }
-    if (std::pair(one.row.sums.exposed, all.row.most_exposed) > std::pair(all.worst_rank, rank)) {
-        all.worst_rank = one.row.sums.exposed;
-        all.row.most_exposed = rank;
+    if (std::pair(one.worst_rank, all.row.most_exposed) >
+        std::pair(all.worst_rank, one.row.most_exposed)) {
+        all.worst_rank = one.worst_rank;
+        all.row.most_exposed = one.row.most_exposed;
     }
+}
+
+void merge_all(Tallies &all, const Tallies &more)
+{
+    for (const auto &[key, tally] : more)
+        merge(all[key], tally);
 }
 
 std::optional<double> hidden_of(const Trace &trace, const RankOverlap &rank)
@@ -77,29 +83,31 @@ Overlap measure_overlap(const Trace &trace, const Selection &selection, const Pr
                         const NetworkModel *network)
 {
     Overlap overlap;
-    for (const RankId rank : selected_ranks(trace, selection))
-        overlap.ranks.push_back({rank, {}, {}});
-
-    std::mutex mutex;
+    std::vector<Tallies> parts(worker_count());
+    RankProgress done(trace, progress, "Measuring overlap");
+    overlap.ranks =
+        by_rank(trace, selected_ranks(trace, selection), [&](RankId id, std::size_t worker) {
+            const Rank &rank = trace.ranks[id];
+            Tallies tallies;
+            for (std::uint32_t number = 0; number < rank.thread_count; ++number)
+                tally_thread(trace, selection, rank.first_thread + number, network, tallies);
+            RankOverlap result{id, {}, {}};
+            for (auto &[key, tally] : tallies) {
+                result.sums += tally.row.sums;
+                tally.worst_rank = tally.row.sums.exposed;
+                tally.row.most_exposed = id;
+            }
+            result.hidden_s = hidden_of(trace, result);
+            merge_all(parts[worker], tallies);
+            done.add_rank();
+            return result;
+        });
+    for (const RankOverlap &rank : overlap.ranks)
+        overlap.total += rank.sums;
     Tallies by_row;
-    double done = 0;
-    parallel_for(overlap.ranks.size(), [&](std::size_t index, std::size_t) {
-        RankOverlap &result = overlap.ranks[index];
-        const Rank &rank = trace.ranks[result.rank];
-        Tallies tallies;
-        for (std::uint32_t number = 0; number < rank.thread_count; ++number)
-            tally_thread(trace, selection, rank.first_thread + number, network, tallies);
-
-        const std::scoped_lock lock(mutex);
-        for (const auto &[key, tally] : tallies) {
-            result.sums += tally.row.sums;
-            merge(by_row[key], tally, result.rank);
-        }
-        result.hidden_s = hidden_of(trace, result);
-        overlap.total += result.sums;
-        if (progress && !progress("Measuring overlap", ++done / overlap.ranks.size()))
-            throw Cancelled();
-    });
+    for (const Tallies &part : parts)
+        merge_all(by_row, part);
+    by_row = all_reduce(trace, std::move(by_row), merge_all);
 
     for (auto &[key, tally] : by_row) {
         tally.row.place = key.first;

@@ -3,7 +3,6 @@
 #include "analysis/network/traffic.h"
 
 #include <algorithm>
-#include <mutex>
 
 namespace tlog
 {
@@ -23,8 +22,8 @@ References::References(const Trace &trace, ThreadId thread, const NetworkModel *
         const PlaceId place = own.calls.place[groups->last_ending_call];
         if (measurements_.find(signature, place).outcome != TLOG_REFERENCE_MEASURED)
             samples_.observe(signature, *groups, span);
-        if (costs && !modelled_.contains(signature))
-            modelled_[signature] = costs->of(groups->operations);
+        if (costs && !modelled_.find(signature))
+            modelled_.at(signature) = costs->of(groups->operations).value_or(-1);
         visit(signature, *groups, span);
     }
     samples_.finish();
@@ -38,9 +37,8 @@ Reference References::find(std::uint64_t signature, PlaceId place) const
     // The trace cannot tell variants apart, so another one's time might be taken for this one's.
     if (const std::optional<Time> seen = samples_.find(signature); seen && !measured.has_variants)
         return {*seen, ReferenceSource::trace, measured.outcome};
-    if (const auto found = modelled_.find(signature); found != modelled_.end())
-        if (const std::optional<Time> &time = found->second)
-            return {*time, ReferenceSource::model, measured.outcome};
+    if (const Time time = modelled_.get(signature, -1); time >= 0)
+        return {time, ReferenceSource::model, measured.outcome};
     return {0, ReferenceSource::none, measured.outcome};
 }
 
@@ -54,8 +52,7 @@ struct LongCall {
 };
 
 struct LongCalls {
-    std::once_flag found;
-    std::vector<LongCall> calls; // sorted
+    Column<LongCall> calls; // sorted
     std::unique_ptr<References> references;
 
     void find_all(const Trace &trace, ThreadId thread)
@@ -79,16 +76,15 @@ struct LongCalls {
 
 } // namespace
 
-CallReference call_reference(const Trace &trace)
+CallReference call_reference(const Trace &trace, ThreadId thread)
 {
-    const auto threads = std::make_shared<std::vector<LongCalls>>(trace.threads.size());
-    return [&trace, threads](CallRef call) -> std::optional<Time> {
-        LongCalls &own = (*threads)[call.thread];
-        std::call_once(own.found, [&] { own.find_all(trace, call.thread); });
-        const auto found =
-            std::partition_point(own.calls.begin(), own.calls.end(),
-                                 [&](const LongCall &c) { return c.call < call.call; });
-        if (found == own.calls.end() || found->call != call.call)
+    const auto calls = std::make_shared<LongCalls>();
+    return [&trace, thread, calls](CallId call) -> std::optional<Time> {
+        LongCalls &own = *calls;
+        if (!own.references)
+            own.find_all(trace, thread);
+        const auto found = std::ranges::lower_bound(own.calls, call, {}, &LongCall::call);
+        if (found == own.calls.end() || found->call != call)
             return std::nullopt;
         const Reference reference = own.references->find(found->signature, found->ending_place);
         if (reference.source == ReferenceSource::none)

@@ -1,12 +1,11 @@
 // What an exchange costs with nothing between start and wait, and nobody late.
 #pragma once
 
+#include "analysis/base/flat_map.h"
 #include "analysis/measure/waits.h"
 #include "analysis/overlap/exchange.h"
 #include "analysis/overlap/measured.h"
 #include "analysis/overlap/samples.h"
-
-#include <unordered_map>
 
 namespace tlog
 {
@@ -30,10 +29,10 @@ public:
 private:
     Measurements measurements_;
     Samples samples_;
-    std::unordered_map<std::uint64_t, std::optional<Time>> modelled_; // by signature
+    FlatMap<std::uint64_t, Time> modelled_; // by signature; negative where the model says nothing
 };
 
 // For measure_missing_progress(): the reference of the exchange that a long call belongs to.
-CallReference call_reference(const Trace &trace);
+CallReference call_reference(const Trace &trace, ThreadId thread);
 
 } // namespace tlog

@@ -39,7 +39,7 @@ private:
     ThreadId id_;
     const Thread &thread_;
     std::span<const Time> begins_;
-    std::vector<Time> sorted_begins_; // unless they came sorted
+    Column<Time> sorted_begins_; // unless they came sorted
     std::size_t next_begin_ = 0;
     std::vector<Opening> openings_;
     std::size_t open_ = 0;

@@ -120,7 +120,7 @@ public:
              const ScopeTimes &scope, std::vector<ThreadWork> &threads)
         : trace_(trace), protocol_(protocol), balancing_(balancing), scope_(scope),
           threads_(threads), loads_(trace.ranks.size()),
-          boundaries_(balancing.each_step ? std::vector<std::vector<CallId>>(trace.ranks.size())
+          boundaries_(balancing.each_step ? std::vector<Column<CallId>>(trace.ranks.size())
                                           : find_phases(trace)),
           means_(boundaries_.front().size() + 1), sharers_(means_.size())
     {
@@ -316,7 +316,7 @@ private:
     const ScopeTimes &scope_;
     std::vector<ThreadWork> &threads_;
     std::vector<RankLoad> loads_;
-    std::vector<std::vector<CallId>> boundaries_; // by rank: the calls that end the phases
+    std::vector<Column<CallId>> boundaries_; // by rank: the calls that end the phases
     Scratch<double> means_;                       // by phase
     Scratch<double> sharers_;
 };

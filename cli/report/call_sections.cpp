@@ -61,17 +61,16 @@ void write_profile_table(const Report &report, const std::vector<ProfileRow> &al
                        "Starting and ending MPI lies outside the run time and the ranks' sums.");
 }
 
-std::string busiest_pairs(std::vector<MatrixCell> cells)
+std::string busiest_pairs(const Column<MatrixCell> &cells)
 {
-    const auto end =
-        cells.begin() + static_cast<std::ptrdiff_t>(std::min(cells.size(), pairs_shown));
-    std::partial_sort(cells.begin(), end, cells.end(),
-                      [](const MatrixCell &a, const MatrixCell &b) {
-                          return std::tie(b.traffic.bytes, a.from, a.to) <
-                                 std::tie(a.traffic.bytes, b.from, b.to);
-                      });
+    std::vector<MatrixCell> shown(std::min(cells.size(), pairs_shown));
+    std::partial_sort_copy(cells.begin(), cells.end(), shown.begin(), shown.end(),
+                           [](const MatrixCell &a, const MatrixCell &b) {
+                               return std::tie(b.traffic.bytes, a.from, a.to) <
+                                      std::tie(a.traffic.bytes, b.from, b.to);
+                           });
     std::string text;
-    for (auto cell = cells.begin(); cell != end; ++cell)
+    for (auto cell = shown.begin(); cell != shown.end(); ++cell)
         text += fmt::format("{}{} -> {}: {}", text.empty() ? "" : "; ", cell->from, cell->to,
                             size(static_cast<double>(cell->traffic.bytes)));
     return cells.size() > pairs_shown

@@ -135,7 +135,7 @@ std::vector<RankUse> uses_of(const Report &report)
 {
     std::vector<RankUse> uses;
     for (const RankSummary &rank : report.figures.summary.ranks)
-        if (const auto use = core_use_of(report.trace, report.selection, rank.rank))
+        if (const auto &use = rank.core_use)
             uses.push_back({&rank, *use});
     return uses;
 }

@@ -14,6 +14,9 @@ struct Report {
     const Assessment &figures;
     const Predictions *predictions = nullptr; // with --predict
     bool every_iteration = false;             // else a row of `iterations` may hold several
+    // Of those rows. Finding them is collective, and waits until a row is asked for.
+    std::shared_ptr<Column<IterationCost>> iteration_costs =
+        std::make_shared<Column<IterationCost>>();
 };
 
 void write_text(const Report &report, bool every_row, Output &output);

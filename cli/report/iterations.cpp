@@ -50,9 +50,10 @@ void write_worst(const Report &report, Page &page)
     const Iterations &found = report.figures.iterations;
     std::vector<Page::Row> rows = {
         {"longest", "from", "length", "computing", "waiting", "busiest rank", "its computing"}};
-    for (const std::size_t index : found.worst) {
+    for (std::size_t at = 0; at < found.worst.size(); ++at) {
+        const std::size_t index = found.worst[at];
         const Interval time = found.times[index];
-        const IterationCost cost = costs_of(report.trace, report.selection, {time}).front();
+        const IterationCost &cost = found.worst_costs[at];
         rows.push_back({"no. " + number(found.first + index + 1),
                         fmt::format("{:.6f} s", seconds(time.begin)), text_of(time.length()),
                         duration_cell(cost.compute_s), duration_cell(cost.wait_s),
@@ -128,11 +129,10 @@ Table iteration_table(const Report &report)
                 found.times[std::min(count, (row + 1) * per_row) - 1].end};
     };
     const std::size_t rows = (count + per_row - 1) / per_row;
-    // Measured only if this table is written.
-    const auto costs = std::make_shared<std::vector<IterationCost>>();
+    const auto costs = report.iteration_costs;
     return {"iterations", rows, [=, &found](std::size_t row) -> Record {
                 if (costs->size() < rows) {
-                    std::vector<Interval> times;
+                    Column<Interval> times;
                     for (std::size_t index = 0; index < rows; ++index)
                         times.push_back(time_of(index));
                     *costs = costs_of(report.trace, report.selection, times);

@@ -18,8 +18,8 @@ namespace
 constexpr std::size_t most_awaited_ranks = 64;
 
 // Each function here must also take a default row, which refers to nothing.
-template <class Row>
-Table table(const char *name, const Report &report, const std::vector<Row> &rows,
+template <class Rows, class Row>
+Table table(const char *name, const Report &report, const Rows &rows,
             Record (*record)(const Report &, const Row &))
 {
     return {name, rows.size(), [report, &rows, record](std::size_t index) {
@@ -99,8 +99,7 @@ Record rank_record(const Report &report, const RankSummary &row)
         return known_if(threads.hidden_s.has_value(), time_s);
     };
     const auto of_calls = [&](Value value) { return known_if(trace.has_calls, std::move(value)); };
-    const auto core_use =
-        trace.ranks.empty() ? std::nullopt : core_use_of(trace, report.selection, row.rank);
+    const auto core_use = row.core_use;
     const auto of_cores = [&](double CoreUse::*part) {
         return core_use ? Value((*core_use).*part) : Value();
     };

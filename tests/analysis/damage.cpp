@@ -138,7 +138,7 @@ TEST_CASE("a missing file is named")
         const Trace trace = load_trace(scene.path);
         CHECK_FALSE(trace.complete);
         CHECK(warns(trace, file));
-        CHECK(summarize(trace).efficiency.value_or(Efficiency{}).load_balance == 1);
+        CHECK_FALSE(summarize(trace).efficiency);
         write_file(scene / "traces.def", read_file(scene / "traces.def").substr(0, 100));
         CHECK(error_of(scene.path).find("traces.def is truncated") != std::string::npos);
         unlink((scene / "traces.def").c_str());
