@@ -2,7 +2,10 @@
 
 #include "analysis/base/parallel.h"
 #include "analysis/match/channels.h"
+#include "analysis/match/clock_links.h"
 #include "analysis/model/prefetch.h"
+#include "analysis/model/spread.h"
+#include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
 
@@ -19,15 +22,6 @@ struct Violation {
     Time at;
     Time earliest;
 };
-
-// With threads, the order in which racing calls met is a guess, which must not move a good clock.
-bool is_clock_error(const Rank &receiver, const Rank &sender, Time excess)
-{
-    if ((receiver.working_threads == 1 && sender.working_threads == 1) || !receiver.clock_error ||
-        !sender.clock_error)
-        return true;
-    return excess <= *receiver.clock_error + *sender.clock_error;
-}
 
 std::vector<Violation> violations_of(const Trace &trace, const Thread &thread)
 {
@@ -88,6 +82,123 @@ bool matches_are_doubtful(const Trace &trace)
            });
 }
 
+// A trace that does not name the ranks' clocks has one for each, but for those with no error.
+void name_clocks(Trace &trace)
+{
+    for (RankId id = 0; id < std::ssize(trace.ranks); ++id) {
+        Rank &rank = trace.ranks[id];
+        if (rank.clock == no_rank)
+            rank.clock = rank.clock_error == 0 && trace.ranks[0].clock_error == 0 ? RankId(0) : id;
+    }
+}
+
+bool was_synchronised(const Trace &trace)
+{
+    return trace.state == RunState::finished &&
+           std::ranges::all_of(trace.ranks,
+                               [](const Rank &rank) { return rank.clock_error.has_value(); });
+}
+
+bool has_events(const Rank &rank)
+{
+    return rank.active.length() > 0;
+}
+
+// Against the first rank that has events.
+Time largest_clock_error(const Trace &trace)
+{
+    const auto first = std::ranges::find_if(trace.ranks, has_events);
+    Time largest = 0;
+    for (const Rank &rank : trace.ranks)
+        if (has_events(rank))
+            largest = std::max(largest, clock_error_between(trace, *first, rank));
+    return largest;
+}
+
+// For each communicator, the members with the worst clock and with the worst other one.
+std::vector<std::array<RankId, 2>> find_worst_clocks(const Trace &trace)
+{
+    std::vector<std::array<RankId, 2>> worst;
+    for (const Communicator &comm : trace.communicators) {
+        const auto worst_but = [&](RankId clock) {
+            RankId found = no_rank;
+            Time most = -1;
+            for (const RankId id : comm.members) {
+                if (id == no_rank || trace.ranks[id].clock == clock || !has_events(trace.ranks[id]))
+                    continue;
+                if (const Time error = trace.ranks[id].clock_error.value_or(forever); error > most) {
+                    most = error;
+                    found = id;
+                }
+            }
+            return found;
+        };
+        const RankId first = worst_but(no_rank);
+        worst.push_back({first, first == no_rank ? first : worst_but(trace.ranks[first].clock)});
+    }
+    return worst;
+}
+
+// The time in a thread's calls that the clocks' errors could turn from transfer into waiting, or back.
+Time doubtful_time(const Trace &trace, const std::vector<std::array<RankId, 2>> &worst,
+                   const Thread &thread)
+{
+    const Rank &rank = trace.ranks[thread.rank];
+    const auto error_to = [&](RankId peer) {
+        return peer == no_rank ? 0 : clock_error_between(trace, rank, trace.ranks[peer]);
+    };
+    Time sum = 0;
+    Time in_call = 0;
+    CallId call = none;
+    for (const OperationId id : thread.completions) {
+        const Operation &operation = rank.operations[id];
+        if (operation.match == none)
+            continue;
+        if (std::exchange(call, operation.end) != operation.end)
+            sum += std::exchange(in_call, 0);
+        const Time error = operation.is_message() ? error_to(operation.peer)
+                                                  : std::max(error_to(worst[operation.comm][0]),
+                                                             error_to(worst[operation.comm][1]));
+        in_call =
+            std::max(in_call, std::min(error, thread.calls.leave[call] - thread.calls.enter[call]));
+    }
+    return sum + in_call;
+}
+
+void warn_of_clock_error(Trace &trace)
+{
+    constexpr double notable_share = 0.02;
+    const Time largest = largest_clock_error(trace);
+    if (largest == 0)
+        return;
+    const auto worst = find_worst_clocks(trace);
+    const double doubtful = sum_ranks(
+        trace,
+        [&](RankId id, std::size_t) {
+            const Rank &rank = trace.ranks[id];
+            Time sum = 0;
+            for (std::uint32_t thread = 0; thread < rank.thread_count; ++thread)
+                sum += doubtful_time(trace, worst, trace.threads[rank.first_thread + thread]);
+            return static_cast<double>(sum) / rank.working_threads;
+        },
+        [](double &sum, double part) { sum += part; });
+    double total = 0;
+    for (const Rank &rank : trace.ranks)
+        total += static_cast<double>(rank.active.length());
+    if (doubtful < notable_share * total)
+        return;
+    const std::string share = wording::percent(std::min(1.0, doubtful / total));
+    trace.warnings.push_back(
+        largest == forever
+            ? fmt::format("It is unknown how far the hosts' clocks are apart, as no sync or exchange "
+                          "ties them together. So {} of the time may be either waiting or transfer, "
+                          "and waits between those hosts support no finding.",
+                          share)
+            : fmt::format("The clocks may be off by up to {}. So {} of the time may be either "
+                          "waiting or transfer, and waits within that error support no finding.",
+                          wording::duration(seconds(largest)), share));
+}
+
 void begin_at_zero(Trace &trace)
 {
     find_span(trace);
@@ -139,19 +250,17 @@ void retime(Trace &trace, ThreadId id, const std::function<Time(Time)> &map)
 void repair_clocks(Trace &trace)
 {
     constexpr int most_rounds = 32;
+    name_clocks(trace);
     std::vector<std::vector<Violation>> violations(trace.threads.size());
     const std::uint64_t found = find_violations(trace, violations);
     std::uint64_t left = found;
-    if (found > 0 && !matches_are_doubtful(trace)) {
-        const bool was_synchronised = trace.state == RunState::finished &&
-                                      std::ranges::all_of(trace.ranks, [](const Rank &rank) {
-                                          return rank.clock_error.has_value();
-                                      });
-        if (!was_synchronised) {
-            fit_clocks(trace);
-            find_last_arrivals(trace);
-            left = find_violations(trace, violations);
-        }
+    const bool repairs = found > 0 && !matches_are_doubtful(trace);
+    if ((repairs && !was_synchronised(trace)) || largest_clock_error(trace) > assumed_latency) {
+        fit_clocks(trace);
+        find_last_arrivals(trace);
+        left = find_violations(trace, violations);
+    }
+    if (const std::uint64_t left_by_fit = left; repairs || left > found) {
         for (int round = 0; round < most_rounds && left > 0; ++round) {
             parallel_for(trace.ranks.size(), [&](std::size_t index, std::size_t) {
                 const Rank &rank = trace.ranks[index];
@@ -166,11 +275,12 @@ void repair_clocks(Trace &trace)
         trace.warnings.push_back(fmt::format(
             "The clocks disagree: {} of the operations ended before a partner began. "
             "Times were moved by up to {:.3f} us (rank {}) to repair the order.",
-            found, static_cast<double>(worst->clock_repair) / 1e3, worst - trace.ranks.begin()));
+            std::max(found, left_by_fit), static_cast<double>(worst->clock_repair) / 1e3, worst - trace.ranks.begin()));
     }
     trace.counters[Counter::messages_before_send] = found;
     trace.counters[Counter::messages_still_before_send] = left;
     begin_at_zero(trace);
+    warn_of_clock_error(trace);
 }
 
 } // namespace tlog

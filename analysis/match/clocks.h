@@ -8,14 +8,36 @@
 namespace tlog
 {
 
-// Does nothing to a trace whose order is sound. Sets Rank::clock_repair, counters and a warning.
+// Moves no time if the clocks are well known and the order is sound. Sets what Rank says of its
+// clock, counters and warnings.
 void repair_clocks(Trace &trace);
 
-// Gives each rank the offset and drift that its matched operations call for.
+// Gives each clock the offset, drift and error that its matched operations call for.
 void fit_clocks(Trace &trace);
 
 // Replaces every time of a thread. `map` must never decrease.
 void retime(Trace &trace, ThreadId thread, const std::function<Time(Time)> &map);
+
+// By how much two ranks' times may be off against each other. Other tools give no bound, and their
+// clocks are trusted.
+inline Time clock_error_between(const Trace &trace, const Rank &one, const Rank &other)
+{
+    if (one.clock == other.clock)
+        return 0;
+    if (trace.format == Format::tlog && !(one.clock_error && other.clock_error) &&
+        one.host != other.host)
+        return forever;
+    return one.clock_error.value_or(0) + other.clock_error.value_or(0);
+}
+
+// With threads, the order in which racing calls met is a guess, which must not move a good clock.
+inline bool is_clock_error(const Rank &receiver, const Rank &sender, Time excess)
+{
+    if ((receiver.working_threads == 1 && sender.working_threads == 1) || !receiver.clock_error ||
+        !sender.clock_error)
+        return true;
+    return excess <= *receiver.clock_error + *sender.clock_error;
+}
 
 // Whether no member can end this collective before the last one has arrived.
 inline bool needs_every_member(const Trace &trace, const Rank &rank, const Operation &operation)

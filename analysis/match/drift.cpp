@@ -1,234 +1,292 @@
-// Each message bounds the difference of two clocks: from below for its receiver, from above for
-// its sender. Rank by rank, outwards from rank 0, a line is fitted between those bounds.
+// Gives each clock the offset and drift that its links call for, and a bound on what error is left.
+// It goes outwards from rank 0's clock, the narrowest links first. docs/clocks.md has the method.
+#include "analysis/match/clock_links.h"
 #include "analysis/match/clocks.h"
+#include "analysis/model/spread.h"
+#include "analysis/wording/wording.h"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
+#include <queue>
 
 namespace tlog
 {
 namespace
 {
 
-constexpr double steepest_drift = 2e-3;
-constexpr double tight =
-    200'000; // bounds this close say where the truth is, not just where it is not
-constexpr double unbounded = 1e30;
-
-// At `time` since the rank's start, its clock needs a correction of at least or at most `value`.
-struct Bound {
-    double time;
-    double value;
+struct Neighbor {
+    RankId clock;
+    const ClockLink *link;
+    bool ends_here; // the link's calls end on this clock, and not on the neighbour
 };
 
-// Keeps the tightest bound in each part of the run.
-class Corridor
-{
-public:
-    explicit Corridor(Interval span) : span_(span) {}
+struct Clock {
+    Interval span{forever, dawn};
+    std::optional<double> error;       // as the trace gives it; after the fit, what is left
+    std::optional<double> start_error; // of the sync in MPI_Init
+    std::vector<Neighbor> neighbors;
+    bool is_fitted = false;
+    double assumed_latency = 0; // 0 unless the fit rests on an Alignment
+    Line correction;
 
-    void at_least(Time time, Time value) { keep(lower_, time, static_cast<double>(value)); }
-    void at_most(Time time, Time value) { keep(upper_, time, -static_cast<double>(value)); }
-
-    // The corrections at the start that a drift allows; none if lowest > highest.
-    double lowest(double drift) const { return tightest(lower_, drift); }
-    double highest(double drift) const { return -tightest(upper_, -drift); }
-    double width(double drift) const { return highest(drift) - lowest(drift); }
-
-private:
-    static constexpr std::size_t parts = 256;
-    using Side = std::array<std::optional<Bound>, parts>;
-
-    void keep(Side &side, Time time, double value) const
-    {
-        const auto since = static_cast<double>(time - span_.begin);
-        const double part = since / static_cast<double>(span_.length() + 1) * parts;
-        std::optional<Bound> &kept =
-            side[static_cast<std::size_t>(std::clamp<double>(part, 0, parts - 1))];
-        if (!kept || value > kept->value)
-            kept = {since, value};
-    }
-
-    static double tightest(const Side &side, double drift)
-    {
-        double most = -unbounded;
-        for (const std::optional<Bound> &bound : side)
-            if (bound)
-                most = std::max(most, bound->value - drift * bound->time);
-        return most;
-    }
-
-    Interval span_;
-    Side lower_;
-    Side upper_; // negated
+    double length() const { return static_cast<double>(span.length()); }
+    double since_start(double time) const { return time - static_cast<double>(span.begin); }
+    double correction_at(double time) const { return correction.at(since_start(time)); }
 };
-
-// The middle of a tight range; of a loose one, the point that changes least.
-double choose(double low, double high, double scale)
-{
-    return (high - low) * scale <= tight ? (low + high) / 2 : std::clamp(0.0, low, high);
-}
-
-double choose_drift(const Corridor &corridor, double length, bool expect_drift)
-{
-    constexpr int steps = 60;
-    if (corridor.width(0) >= unbounded / 2 || (!expect_drift && corridor.width(0) >= 0))
-        return 0;
-    // The width is concave in the drift.
-    double low = -steepest_drift;
-    double high = steepest_drift;
-    for (int step = 0; step < steps; ++step) {
-        const double third = (high - low) / 3;
-        if (corridor.width(low + third) < corridor.width(high - third))
-            low += third;
-        else
-            high -= third;
-    }
-    const double best = (low + high) / 2;
-    if (corridor.width(best) < 0)
-        return best;
-    const auto edge = [&](double outside) {
-        double inside = best;
-        for (int step = 0; step < steps; ++step) {
-            const double middle = (inside + outside) / 2;
-            (corridor.width(middle) >= 0 ? inside : outside) = middle;
-        }
-        return inside;
-    };
-    return choose(edge(-steepest_drift), edge(steepest_drift), length);
-}
 
 class ClockFitter
 {
 public:
-    explicit ClockFitter(Trace &trace)
-        : trace_(trace), queued_(trace.ranks.size()), fitted_(trace.ranks.size()),
-          reference_member_(trace.communicators.size(), none), visited_(trace.communicators.size())
+    explicit ClockFitter(const Trace &trace)
+        : is_own_trace_(trace.format == Format::tlog), links_(find_clock_links(trace))
     {
+        for (const Rank &rank : trace.ranks) {
+            if (rank.active.length() <= 0)
+                continue;
+            const auto [entry, is_first] = clocks_.try_emplace(rank.clock);
+            Clock &clock = entry->second;
+            clock.span = {std::min(clock.span.begin, rank.active.begin),
+                          std::max(clock.span.end, rank.active.end)};
+            if (rank.clock_error && (is_first || clock.error))
+                clock.error = std::max<double>(clock.error.value_or(0), *rank.clock_error);
+            if (is_first)
+                clock.start_error = rank.clock_start_error;
+        }
+        for (const auto &[ends, link] : links_) {
+            if (!clocks_.contains(ends.first) || !clocks_.contains(ends.second))
+                continue;
+            clocks_[ends.first].neighbors.push_back({ends.second, &link, false});
+            clocks_[ends.second].neighbors.push_back({ends.first, &link, true});
+        }
     }
 
-    void fit_all()
+    std::map<RankId, Clock> fit_all()
     {
-        std::size_t next = 0;
-        for (RankId root = 0; root < std::ssize(trace_.ranks); ++root) {
-            enqueue(root);
-            for (; next < queue_.size(); ++next)
-                fit(queue_[next]);
+        if (!clocks_.empty())
+            clocks_.begin()->second.error = 0;
+        using Entry = std::pair<double, RankId>;
+        std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
+        for (const auto &root : clocks_) {
+            queue.emplace(0, root.first);
+            while (!queue.empty()) {
+                const auto [distance, id] = queue.top();
+                queue.pop();
+                Clock &clock = clocks_[id];
+                if (clock.is_fitted)
+                    continue;
+                if (id != root.first)
+                    fit(clock);
+                clock.is_fitted = true;
+                for (const Neighbor &next : clock.neighbors)
+                    queue.emplace(distance + width_between(id, next.clock), next.clock);
+            }
         }
+        return clocks_;
     }
 
 private:
-    void enqueue(RankId rank)
+    // Roughly, to order the fits.
+    double width_between(RankId one, RankId other) const
     {
-        if (!queued_[rank])
-            queue_.push_back(rank);
-        queued_[rank] = true;
-    }
-
-    // `first` must have begun before `second` ended.
-    std::optional<std::pair<Time, Time>> precedence(OperationRef first, OperationRef second) const
-    {
-        const Operation &earlier = operation_of(trace_, first);
-        const Operation &later = operation_of(trace_, second);
-        if (!has_known_start(earlier) || !has_known_end(later))
-            return std::nullopt;
-        return std::pair{arrival_of(trace_, trace_.ranks[first.rank], earlier),
-                         leave_of(trace_, end_of(trace_.ranks[second.rank], later))};
-    }
-
-    void bound(Corridor &corridor, OperationRef own, OperationRef other, bool receives,
-               bool sends) const
-    {
-        if (const auto times = receives ? precedence(other, own) : std::nullopt)
-            corridor.at_least(times->second, times->first - times->second);
-        if (const auto times = sends ? precedence(own, other) : std::nullopt)
-            corridor.at_most(times->first, times->second - times->first);
-    }
-
-    void visit(CommId comm, RankId rank)
-    {
-        if (visited_[comm])
-            return;
-        visited_[comm] = true;
-        const std::vector<RankId> &members = trace_.communicators[comm].members;
-        std::ranges::for_each(members, [&](RankId member) { enqueue(member); });
-        reference_member_[comm] =
-            static_cast<std::uint32_t>(std::ranges::find(members, rank) - members.begin());
-    }
-
-    void add_bounds(RankId id, Corridor &corridor)
-    {
-        const Rank &rank = trace_.ranks[id];
-        for (OperationId index = 0; index < rank.operations.size(); ++index) {
-            const Operation &operation = rank.operations[index];
-            if (operation.match == none)
+        double round_trip = 0;
+        double aligned = 1e15;
+        for (const auto &ends : {std::pair(one, other), std::pair(other, one)}) {
+            const auto found = links_.find(ends);
+            if (found == links_.end() || found->second.hull.empty()) {
+                round_trip = HUGE_VAL;
                 continue;
-            if (operation.is_message()) {
-                enqueue(operation.peer);
-                const bool sends = operation.kind == OperationKind::send;
-                if (fitted_[operation.peer])
-                    bound(corridor, {id, index}, partner_of(operation), !sends, sends);
-            } else if (needs_every_member(trace_, rank, operation)) {
-                visit(operation.comm, id);
-                const OperationRef other = member_of(trace_, trace_.collectives[operation.match],
-                                                     reference_member_[operation.comm]);
-                if (other && fitted_[other.rank])
-                    bound(corridor, {id, index}, other, true, true);
+            }
+            round_trip -= std::ranges::max(found->second.hull, {}, &Point::value).value;
+            if (found->second.alignment.votes > 0)
+                aligned = std::min(aligned, 2 * found->second.alignment.latency);
+        }
+        return std::min(std::abs(round_trip), aligned);
+    }
+
+    // The correction of `clock` with which the point's two events would be at the same instant.
+    Point to_correction(const Clock &clock, const Neighbor &neighbor, Point point) const
+    {
+        const Clock &other = clocks_.at(neighbor.clock);
+        const double arrival = point.time + point.value;
+        if (neighbor.ends_here)
+            return {clock.since_start(point.time), other.correction_at(arrival) + point.value};
+        return {clock.since_start(arrival), other.correction_at(point.time) - point.value};
+    }
+
+    // What the operations allow, if the fitted clocks were right, and whatever their errors.
+    struct Corridors {
+        Corridor exact;
+        Corridor certain;
+
+        void within(Point point, double error, double others_error = 0)
+        {
+            exact.within(point, error);
+            certain.within(point, error + others_error);
+        }
+    };
+
+    Corridors corridors_of(const Clock &clock) const
+    {
+        Corridors corridors{Corridor(clock.length()), Corridor(clock.length())};
+        for (const Neighbor &neighbor : clock.neighbors) {
+            const Clock &other = clocks_.at(neighbor.clock);
+            if (!other.is_fitted)
+                continue;
+            const auto add = neighbor.ends_here ? &Corridor::at_least : &Corridor::at_most;
+            for (const Point &point : neighbor.link->hull) {
+                Point bound = to_correction(clock, neighbor, point);
+                (corridors.exact.*add)(bound);
+                bound.value += neighbor.ends_here ? -other.error.value_or(0) : other.error.value_or(0);
+                if (other.error)
+                    (corridors.certain.*add)(bound);
             }
         }
+        return corridors;
     }
 
-    void fit(RankId id)
+    // The operations overrule what the trace says of its clocks.
+    static bool narrow(Corridors &corridors, Point first, Point last, double error,
+                       double others_error = 0)
     {
-        Rank &rank = trace_.ranks[id];
-        const Interval span = rank.active;
-        Corridor corridor(span);
-        add_bounds(id, corridor);
-        fitted_[id] = true;
-        if (corridor.lowest(0) <= 0 && corridor.highest(0) >= 0)
-            return;
-
-        // Our tracer synchronises at the start, so what remains is drift.
-        const bool expect_drift = trace_.format == Format::tlog;
-        Corridor anchored = corridor;
-        const Time start_error = rank.clock_error.value_or(0);
-        anchored.at_least(span.begin, -start_error);
-        anchored.at_most(span.begin, start_error);
-        const auto length = static_cast<double>(span.length());
-        double drift = choose_drift(anchored, length, true);
-        const bool is_one_sided = corridor.width(0) >= unbounded / 2;
-        if (expect_drift && is_one_sided && anchored.width(drift) >= 0)
-            corridor = anchored;
-        else
-            drift = choose_drift(corridor, length, expect_drift);
-
-        const double low = corridor.lowest(drift);
-        const double high = corridor.highest(drift);
-        const double offset = choose(low, high, 1);
-        if (high - low <= tight)
-            rank.clock_error = std::max<Time>(start_error, std::llround(std::abs(high - low) / 2));
-        else
-            rank.clock_error.reset();
-        for (ThreadId thread = rank.first_thread; thread < rank.first_thread + rank.thread_count;
-             ++thread)
-            retime(trace_, thread, [&](Time time) {
-                return time + std::llround(offset + drift * static_cast<double>(time - span.begin));
-            });
+        Corridors narrower = corridors;
+        narrower.within(first, error, others_error);
+        narrower.within(last, error, others_error);
+        if (narrower.certain.is_empty())
+            return false;
+        corridors = std::move(narrower);
+        return true;
     }
 
-    Trace &trace_;
-    std::vector<RankId> queue_;
-    std::vector<bool> queued_;
-    std::vector<bool> fitted_;
-    std::vector<std::uint32_t> reference_member_; // the first of each communicator to be fitted
-    std::vector<bool> visited_;
+    void fit(Clock &clock) const
+    {
+        Corridors measured = corridors_of(clock);
+        if (clock.start_error && !narrow(measured, {}, {}, *clock.start_error))
+            clock.start_error.reset();
+        Corridors all = measured;
+        if (clock.error)
+            narrow(all, {}, {clock.length(), 0}, *clock.error);
+        const bool is_sound = all.exact.admits({});
+        if (!is_sound)
+            clock.correction = all.exact.choose({});
+        clock.error = all.certain.error_of(clock.correction);
+        // Nothing is known of another tool's clocks, so they are trusted while the order holds.
+        if (is_own_trace_ || !is_sound)
+            align(clock, std::move(measured));
+    }
+
+    double error_through(const Neighbor &neighbor) const
+    {
+        const Clock &other = clocks_.at(neighbor.clock);
+        const Alignment &alignment = neighbor.link->alignment;
+        return other.is_fitted && other.error && alignment.votes > 0
+                   ? *other.error + alignment.latency
+                   : HUGE_VAL;
+    }
+
+    // Where one rank always waits for the other, the order leaves room for all of that waiting.
+    void align(Clock &clock, Corridors corridors) const
+    {
+        const Neighbor &best = *std::ranges::min_element(
+            clock.neighbors, {}, [&](const Neighbor &neighbor) { return error_through(neighbor); });
+        if (!(2 * error_through(best) < clock.error.value_or(HUGE_VAL)))
+            return;
+        const Alignment &alignment = best.link->alignment;
+        const double others_error = error_through(best) - alignment.latency;
+        const Point first = to_correction(clock, best, alignment.first);
+        const Point last = to_correction(clock, best, alignment.last);
+        Line line{0, (last.value - first.value) / std::max(last.time - first.time, 1.0)};
+        line.offset = first.value - line.drift * first.time;
+        const auto follow_line = [&] {
+            return narrow(corridors, {first.time, line.at(first.time)},
+                          {last.time, line.at(last.time)}, alignment.latency, others_error);
+        };
+        if (!follow_line()) {
+            // The sync at the start shows that the latency is higher, but the drift still holds.
+            line.offset = 0;
+            if (!clock.start_error || first.time > clock.length() / 4 || !follow_line())
+                return;
+        }
+        if (corridors.exact.admits({0, line.drift})) {
+            line.offset = 0;
+        } else if (const double low = corridors.exact.lowest(line.drift),
+                   high = corridors.exact.highest(line.drift);
+                   low <= high) {
+            line.offset = std::clamp(line.offset, low, high);
+        } else {
+            line = corridors.exact.choose(line);
+        }
+        const std::optional<double> error = corridors.certain.error_of(line);
+        if (error.value_or(HUGE_VAL) >= clock.error.value_or(HUGE_VAL))
+            return;
+        clock.correction = line;
+        clock.error = error;
+        clock.assumed_latency = alignment.latency;
+    }
+
+    bool is_own_trace_;
+    ClockLinks links_;
+    std::map<RankId, Clock> clocks_; // by Rank::clock
 };
+
+void warn_of_assumption(Trace &trace, const std::map<RankId, Clock> &clocks)
+{
+    double latency = 0;
+    double moved = -1;
+    RankId most_moved = no_rank;
+    for (const auto &[id, clock] : clocks) {
+        const double change =
+            std::max(std::abs(clock.correction.at(0)), std::abs(clock.correction.at(clock.length())));
+        latency = std::max(latency, clock.assumed_latency);
+        if (clock.assumed_latency > 0 && change > moved) {
+            moved = change;
+            most_moved = id;
+        }
+    }
+    if (most_moved != no_rank)
+        trace.warnings.push_back(fmt::format(
+            "The clocks were aligned by the calls that blocked, taking them to end within {} of "
+            "their partner's arrival. That moved times by up to {} (rank {}).",
+            wording::duration(latency / 1e9), wording::duration(moved / 1e9),
+            static_cast<int>(most_moved)));
+}
 
 } // namespace
 
 void fit_clocks(Trace &trace)
 {
-    ClockFitter(trace).fit_all();
+    const std::map<RankId, Clock> clocks = ClockFitter(trace).fit_all();
+    const auto moves = [](const Clock &clock) {
+        return clock.correction.offset != 0 || clock.correction.drift != 0;
+    };
+    for (Rank &rank : trace.ranks) {
+        const auto found = clocks.find(rank.clock);
+        if (found == clocks.end())
+            continue;
+        const Clock &clock = found->second;
+        const double error = clock.error.value_or(HUGE_VAL);
+        // For other tools' clocks, which are trusted, only a bound that is of use is kept.
+        const bool is_kept = trace.format == Format::tlog
+                                 ? error < static_cast<double>(forever) / 4
+                                 : moves(clock) && error <= 2 * assumed_latency;
+        if (is_kept)
+            rank.clock_error = std::llround(std::ceil(error));
+        else if (moves(clock))
+            rank.clock_error.reset();
+    }
+    for_own_ranks(trace, [&](RankId id, std::size_t) {
+        const Rank &rank = trace.ranks[id];
+        const auto found = clocks.find(rank.clock);
+        if (found == clocks.end() || !moves(found->second))
+            return;
+        for (ThreadId thread = rank.first_thread; thread < rank.first_thread + rank.thread_count;
+             ++thread)
+            retime(trace, thread, [&clock = found->second](Time time) {
+                return time + std::llround(clock.correction_at(static_cast<double>(time)));
+            });
+    });
+    warn_of_assumption(trace, clocks);
 }
 
 } // namespace tlog

@@ -28,6 +28,8 @@ struct Rank {
     std::optional<bool> progress_thread;
     bool lacks_threads = false;      // OpenMP was not recorded, or not all of it
     std::optional<Time> clock_error; // the bound against rank 0
+    std::optional<Time> clock_start_error; // the same at the sync in MPI_Init
+    RankId clock = no_rank; // the lowest rank that reads the very same clock
     Time clock_repair = 0;           // the most that the analysis moved any of its times
     std::optional<Time> overhead;    // the tracer's estimate of what it cost the rank
     std::optional<TracedCalls> traced_calls;

@@ -333,6 +333,10 @@ private:
             const std::uint64_t value = property.value.uint64;
             if (name == "tlog:clock_error" && value < forever / 2)
                 rank.clock_error = static_cast<Time>(value);
+            else if (name == "tlog:clock_start_error" && value < forever / 2)
+                rank.clock_start_error = static_cast<Time>(value);
+            else if (name == "tlog:clock" && value <= owner->second)
+                rank.clock = static_cast<RankId>(value);
             else if (name == "tlog:cores" && value > 0)
                 rank.cores = static_cast<std::uint32_t>(value);
             else if (name == "tlog:host_cores" && value > 0)

@@ -1,6 +1,6 @@
 /* One process converts all ranks, on all of its cores. */
 #include "libtrace/convert/archive.h"
-#include "libtrace/convert/meetings.h"
+#include "libtrace/convert/collective_syncs.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -138,7 +138,7 @@ static bool look_around(struct conversion *conversion, const char *folder)
     if (!running && !for_each_rank((struct workers){conversion, ranks, find_end}))
         return false;
     bool planned = !conversion->sizes.failed && plan_make(&conversion->plan, surveys, ranks, false);
-    if (planned && sync_by_meetings(raw, &conversion->plan, surveys)) {
+    if (planned && sync_by_collectives(raw, &conversion->plan, surveys)) {
         plan_free(&conversion->plan);
         planned = plan_make(&conversion->plan, surveys, ranks, false);
     }

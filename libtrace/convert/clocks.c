@@ -55,7 +55,7 @@ static double rate_by_pairs(const struct tlog_rank_file *file)
 static struct clock_map own_map(const struct alignment *alignment, uint32_t rank)
 {
     const struct tlog_rank_file *file = &alignment->surveys[rank].file;
-    struct clock_map map = {file->first_pair.ticks, 0, rate_by_pairs(file), 0, CLOCK_TRUSTED, rank};
+    struct clock_map map = {.ticks = file->first_pair.ticks, .rate = rate_by_pairs(file), .owner = rank};
     for (uint32_t other = 0; map.rate == 0 && other < alignment->ranks; other++) {
         const struct tlog_rank_file *neighbor = &alignment->surveys[other].file;
         if (neighbor->clock_source == file->clock_source && !strcmp(neighbor->host, file->host))
@@ -177,7 +177,7 @@ static bool fit_line(struct clock_map *map, const struct survey *survey, const s
                        ? UNKNOWN
                        : larger(first + (first + last) * before, last + (first + last) * beyond);
     *map = (struct clock_map){fixes[0].ticks, fixes[0].time, time / ticks,
-                              error,          CLOCK_TRUSTED, map->owner};
+                              error, map->start_error, CLOCK_TRUSTED, map->owner};
     return true;
 }
 
@@ -200,6 +200,10 @@ static struct clock_map align_rank(struct alignment *alignment, uint32_t rank)
     const struct clock_map *shared = shared_map(alignment, rank, fixes, count);
     if (shared)
         return prolong(alignment, *shared, survey);
+    if (rank != alignment->reference)
+        map.start_error = count && survey->synced_at_start && fixes[0].ticks == first_call(survey)
+                              ? sum_of_errors(fixes[0].own_error, fixes[0].parent->start_error)
+                              : UNKNOWN;
     if (rank == alignment->reference || (count == 2 && fit_line(&map, survey, fixes)))
         return map;
     if (count)
@@ -228,7 +232,7 @@ bool align_clocks(const struct survey *surveys, uint32_t ranks, struct clock_map
             origin = start;
     }
     struct clock_map borrowed = maps[alignment.reference];
-    borrowed.error = UNKNOWN;
+    borrowed.error = borrowed.start_error = UNKNOWN;
     borrowed.doubt = CLOCK_BORROWED;
     for (uint32_t rank = 0; rank < ranks; rank++) {
         if (!surveys[rank].has_file)

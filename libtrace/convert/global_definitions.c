@@ -111,12 +111,27 @@ static void write_number(struct output *output, uint32_t rank, const char *name,
                                                     (OTF2_AttributeValue){.uint64 = value});
 }
 
+static void write_bound(struct output *output, uint32_t rank, const char *name, double error)
+{
+    if (error >= 0 && error < LATEST_TIME)
+        write_number(output, rank, name, error > 0 ? (uint64_t)error + 1 : 0);
+}
+
+static void write_clock(struct output *output, uint32_t rank, const struct clock_map *clock)
+{
+    write_bound(output, rank, "tlog:clock_error", clock->error);
+    if (clock->error == 0 || clock->doubt == CLOCK_BORROWED)
+        return;
+    if (clock->owner == rank)
+        write_bound(output, rank, "tlog:clock_start_error", clock->start_error);
+    else
+        write_number(output, rank, "tlog:clock", clock->owner);
+}
+
 static void write_properties(struct output *output, uint32_t rank, struct report_view *report)
 {
     const struct survey *survey = &output->archive->plan->surveys[rank];
-    double error = output->archive->plan->of_rank[rank].clock.error;
-    if (error >= 0 && error < LATEST_TIME)
-        write_number(output, rank, "tlog:clock_error", error > 0 ? (uint64_t)error + 1 : 0);
+    write_clock(output, rank, &output->archive->plan->of_rank[rank].clock);
     if (survey->has_file) {
         write_number(output, rank, "tlog:cores", survey->file.cores);
         write_number(output, rank, "tlog:host_cores", survey->file.host_cores);
