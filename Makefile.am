@@ -57,6 +57,7 @@ include analysis/network/fragment.am
 include analysis/index/fragment.am
 include cli/fragment.am
 include cli/bench/fragment.am
+include cli/mpi/fragment.am
 include probes/fragment.am
 include cli/replay/fragment.am
 include viewer/fragment.am

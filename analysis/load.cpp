@@ -102,6 +102,8 @@ void analyse(const std::string &path, const Progress &progress, Trace &trace)
     match_probes(trace, channels);
     match_collectives(trace, channels);
     channels = std::vector<RankChannels>();
+    share_shards(trace);
+    find_span(trace); // now of all processes' ranks
     begin("Checking the clocks", 0.88);
     repair_clocks(trace);
     begin("Measuring waits", 0.92);
@@ -159,7 +161,7 @@ void load(const std::string &path, const Progress &progress, const Naming &namin
         if (!key.empty() && !digest.is_unchanged())
             key.clear();
         const std::uint64_t lacking = key.empty() ? 0 : remember(trace, key, trace);
-        if (lacking > 0 && cache_settings().note)
+        if (lacking > 0 && trace.processes->index() == 0 && cache_settings().note)
             cache_settings().note(fmt::format(
                 "the analysis of {} takes {}, for which {} has no room; to open it at once next "
                 "time, name a folder with that much room by --cache-dir",

@@ -1,10 +1,15 @@
 // tlog report: what to change, and the figures behind it.
 #include "analysis/assessment/cached.h"
+#include "analysis/base/serial.h"
+#include "analysis/index/prepared.h"
 #include "analysis/load.h"
+#include "analysis/model/shards.h"
 #include "analysis/network/traffic.h"
 #include "cli/inputs.h"
+#include "cli/mpi/job.h"
 #include "cli/naming.h"
 #include "cli/report/formats.h"
+#include "cli/report/record.h"
 #include "cli/scope.h"
 #include "cli/terminal.h"
 
@@ -26,7 +31,8 @@ std::string table_list()
     return list;
 }
 
-int report(const Arguments &arguments)
+// All processes analyse the trace, and the first one prints.
+int report(const Arguments &arguments, const std::shared_ptr<Processes> &processes)
 {
     protect_inputs(arguments);
     const auto table = arguments.get("--csv");
@@ -41,23 +47,41 @@ int report(const Arguments &arguments)
     if (const auto path = arguments.get("--network"))
         network = load_network(*path);
 
+    const bool prints = processes->index() == 0;
     std::optional<ProgressLine> line(std::in_place);
-    Trace trace =
-        load_trace(arguments.operand, line->between(0, loading_share), parse_naming(arguments));
+    const auto progress = [&](double begin, double end) {
+        return prints ? line->between(begin, end) : Progress();
+    };
+    Trace trace = load_trace(arguments.operand, progress(0, loading_share), parse_naming(arguments),
+                             processes);
 
     if (network)
         for (const std::string &sentence : mismatches(trace, *network))
             trace.warnings.push_back(sentence);
     const Selection selection = select(trace, limits);
-    const Assessment figures = cached_assessment(trace, selection, line->between(loading_share, 1),
-                                                 network ? &*network : nullptr);
+    Assessment figures = cached_assessment(trace, selection, progress(loading_share, 1),
+                                           network ? &*network : nullptr);
+    if (arguments.has("--mpi") && !trace.shards->key.empty() && !network &&
+        pack(selection) == pack(Selection{}))
+        index::prepare(trace, figures); // into the cache, for the viewer
+    Report content = {trace, selection, figures, nullptr, table || arguments.has("--all")};
+    if (arguments.has("--json") || table == "iterations")
+        iteration_table(content).row(0); // while the other processes can help
+    if (!prints) {
+        processes->barrier(); // keeps the shared files until the report is out
+        return has_result;
+    }
+    trace.processes = one_process();
+
     std::optional<Predictions> predictions;
-    if (arguments.has("--predict"))
-        predictions = predict(trace, selection, figures, line->between(0, 1));
+    if (arguments.has("--predict")) {
+        if (!processes->is_alone()) // a replay needs the map of all ranks
+            figures.code.map = std::make_shared<const CodeMap>(trace);
+        content.predictions =
+            &predictions.emplace(predict(trace, selection, figures, progress(0, 1)));
+    }
     line.reset();
 
-    const Report content = {trace, selection, figures, predictions ? &*predictions : nullptr,
-                            table || arguments.has("--all")};
     Output output(arguments.get("--output"));
     if (arguments.has("--json")) {
         write_json(content, output);
@@ -68,7 +92,14 @@ int report(const Arguments &arguments)
         write_text(content, arguments.has("--all"), output);
     }
     output.finish();
+    processes->barrier();
     return has_result;
+}
+
+int start(const Arguments &arguments)
+{
+    return arguments.has("--mpi") ? run_on_mpi(std::bind_front(report, arguments))
+                                  : report(arguments, one_process());
 }
 
 } // namespace
@@ -83,12 +114,14 @@ Command report_command()
                 {{"--all", "", "Show every finding, every row and whole names", "-a"},
                  {"--network", "FILE", "Judge messages by a file of 'tlog bench network'"},
                  {"--predict", "", "Replay the run, and say what each finding's cure would gain"},
+                 {"--mpi", "", "Share the work among the processes that mpiexec starts"},
                  {"--json", "", "Print all figures as one JSON object"},
                  {"--csv", "TABLE", "Print one table: ranks, functions, sites, findings, ..."}})),
             "  tlog report my-trace\n"
             "  tlog report --from 2.5 --ranks 0-15 --region solve my-trace\n"
-            "  tlog report --csv sites my-trace > sites.csv",
-            report};
+            "  tlog report --csv sites my-trace > sites.csv\n"
+            "  mpiexec -n 64 tlog report --mpi --cache-dir /scratch/me/cache my-trace",
+            start};
 }
 
 } // namespace tlog::cli

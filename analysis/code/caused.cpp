@@ -136,6 +136,9 @@ private:
         for (const Verdict &verdict : verdicts_)
             keys.insert(keys.end(), verdict.rest_keys.begin(), verdict.rest_keys.end());
         keys = all_gather(trace_, std::move(keys));
+        sums_.clear();
+        if (keys.empty())
+            return;
         sums_ = sum_samples(trace_, pools_.map(), pools_.runs(), [&](PoolKey key) {
             return std::ranges::binary_search(keys, key) ? join(key) : no_pool;
         });

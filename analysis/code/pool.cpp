@@ -25,11 +25,38 @@ constexpr double least_samples = 5;
 // Regions have no sampling error, but their times jitter too.
 constexpr double least_part_of_cost = 0.01;
 
-// Adds each stay once to a pool, with the sum of the factors of all runs that hold it. Many ranks
+using FrameSums = FlatMap<FrameSum::Key, FrameSum>;
+
+void add_stays(const Calls &calls, const Column<Stay> &stays, const StayRun &run, bool is_exact,
+               FrameSums &sums)
+{
+    const auto key_of = [&](const Stay &stay) -> FrameSum::Key {
+        const bool has_place = run.is_late && stay.next < calls.size();
+        return {run.pool, stay.frame, has_place ? calls.place[stay.next] : PlaceId(none),
+                run.is_late};
+    };
+    for (std::uint32_t at = run.first; at < run.end;) {
+        const FrameSum::Key key = key_of(stays[at]);
+        double weights = 0, squares = 0;
+        for (; at < run.end && key_of(stays[at]) == key; ++at) {
+            const auto weight = static_cast<double>(stays[at].weight);
+            weights += weight;
+            squares += weight * weight;
+        }
+        // However light, a sample has a weight and an error.
+        const double scale = run.factor * 1e-9;
+        FrameSum &sum = sums.at(key, {key, {}, {}});
+        sum.weight += std::max(scale * weights, ExactSum::resolution);
+        if (!is_exact)
+            sum.squares += std::max(scale * scale * squares, ExactSum::resolution);
+    }
+}
+
+// Adds each sample once to a pool, with the sum of the factors of all runs that hold it. Many ranks
 // may wait for the same computing, and that does not make its samples any more.
 void add_thread(const Trace &trace, const CodeMap &map, ThreadId thread,
                 const Column<StayRun> &runs, const std::function<PoolKey(PoolKey)> &join,
-                FlatMap<FrameSum::Key, FrameSum> &sums)
+                FrameSums &sums)
 {
     struct Edge {
         PoolKey pool;
@@ -38,36 +65,33 @@ void add_thread(const Trace &trace, const CodeMap &map, ThreadId thread,
         std::int8_t runs;
         bool is_late;
     };
+    const Calls &calls = trace.threads[thread].calls;
+    const Column<Stay> &stays = map.team_stays(thread);
     Column<Edge> edges;
-    for (const StayRun &run : runs) {
-        if (const PoolKey pool = join(run.pool); pool != no_pool) {
-            edges.push_back({pool, run.factor, run.first, 1, run.is_late});
-            edges.push_back({pool, -run.factor, run.end, -1, run.is_late});
+    for (StayRun run : runs) {
+        run.pool = join(run.pool);
+        if (run.pool == no_pool || run.factor <= 0)
+            continue;
+        if (map.is_exact()) { // without an error, overlaps do not matter
+            add_stays(calls, stays, run, true, sums);
+        } else {
+            edges.push_back({run.pool, run.factor, run.first, 1, run.is_late});
+            edges.push_back({run.pool, -run.factor, run.end, -1, run.is_late});
         }
     }
     std::ranges::sort(edges, {}, [](const Edge &edge) {
         return std::tuple(edge.pool, edge.is_late, edge.position, edge.runs);
     });
-    const Calls &calls = trace.threads[thread].calls;
-    const Column<Stay> &stays = map.team_stays(thread);
     std::int64_t open = 0;
     double factor = 0;
     for (std::size_t index = 0; index + 1 < edges.size(); ++index) {
         const Edge &edge = edges[index];
         open += edge.runs;
         factor = open > 0 ? factor + edge.factor : 0;
-        for (auto at = edge.position; factor > 0 && at < edges[index + 1].position; ++at) {
-            const Stay &stay = stays[at];
-            const FrameSum::Key key{
-                edge.pool, stay.frame,
-                edge.is_late && stay.next < calls.size() ? calls.place[stay.next] : PlaceId(none),
-                edge.is_late};
-            const double weight = factor * seconds(stay.weight);
-            FrameSum &sum = sums.at(key, {key, {}, {}});
-            sum.weight += std::max(weight, ExactSum::resolution);
-            // However light, a sample has an error.
-            sum.squares += map.is_exact() ? 0 : std::max(weight * weight, ExactSum::resolution);
-        }
+        if (factor > 0)
+            add_stays(calls, stays,
+                      {edge.pool, factor, edge.position, edges[index + 1].position, edge.is_late},
+                      false, sums);
     }
 }
 
@@ -98,7 +122,7 @@ Column<FrameSum> sum_samples(const Trace &trace, const CodeMap &map,
                              const std::function<PoolKey(PoolKey)> &join)
 {
     const ThreadId first = own_threads(trace).begin;
-    std::vector<FlatMap<FrameSum::Key, FrameSum>> parts(worker_count());
+    std::vector<FrameSums> parts(worker_count());
     for_own_threads(trace, [&](ThreadId id, std::size_t worker) {
         add_thread(trace, map, id, runs[id - first], join, parts[worker]);
     });

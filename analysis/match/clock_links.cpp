@@ -31,8 +31,8 @@ double median_of(std::vector<double> values)
 void thin_out(auto &items, auto better)
 {
     for (std::size_t index = 0; index < items.size(); index += 2)
-        items[index / 2] = items[index + (index + 1 < items.size() &&
-                                          better(items[index + 1], items[index]))];
+        items[index / 2] =
+            items[index + (index + 1 < items.size() && better(items[index + 1], items[index]))];
     items.resize((items.size() + 1) / 2);
 }
 
@@ -247,7 +247,8 @@ private:
             const Time waited = thread.calls.leave[call] - thread.calls.enter[call];
             const Operation *cause = nullptr;
             int candidates = 0;
-            for (; next != thread.completions.end() && rank_.operations[*next].end == call; ++next) {
+            for (; next != thread.completions.end() && rank_.operations[*next].end == call;
+                 ++next) {
                 const Operation &operation = rank_.operations[*next];
                 if (waited < blocked || operation.kind == OperationKind::send)
                     continue;

@@ -17,7 +17,7 @@ constexpr double assumed_latency = 100'000;
 struct Alignment {
     Point first;
     Point last;
-    double latency = 0; // the most that it is taken to be
+    double latency = 0;      // the most that it is taken to be
     std::uint32_t votes = 0; // the points on the line; 0: there is none
 };
 

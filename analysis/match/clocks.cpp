@@ -1,9 +1,9 @@
 #include "analysis/match/clocks.h"
 
-#include "analysis/base/parallel.h"
 #include "analysis/match/channels.h"
 #include "analysis/match/clock_links.h"
 #include "analysis/model/prefetch.h"
+#include "analysis/model/shards.h"
 #include "analysis/model/spread.h"
 #include "analysis/wording/wording.h"
 
@@ -23,10 +23,10 @@ struct Violation {
     Time earliest;
 };
 
-std::vector<Violation> violations_of(const Trace &trace, const Thread &thread)
+Column<Violation> violations_of(const Trace &trace, const Thread &thread)
 {
     const Rank &rank = trace.ranks[thread.rank];
-    std::vector<Violation> violations;
+    Column<Violation> violations;
     for (const OperationId id : thread.completions) {
         const Operation &operation = rank.operations[id];
         prefetch_partner_ahead(trace, rank, operation);
@@ -49,18 +49,18 @@ std::vector<Violation> violations_of(const Trace &trace, const Thread &thread)
     return violations;
 }
 
-std::uint64_t find_violations(const Trace &trace, std::vector<std::vector<Violation>> &by_thread)
+std::uint64_t find_violations(const Trace &trace, std::vector<Column<Violation>> &by_thread)
 {
     std::atomic<std::uint64_t> count = 0;
-    parallel_for(trace.threads.size(), [&](std::size_t id, std::size_t) {
+    for_own_threads(trace, [&](ThreadId id, std::size_t) {
         by_thread[id] = violations_of(trace, trace.threads[id]);
         count += by_thread[id].size();
     });
-    return count;
+    return all_sum<std::uint64_t>(trace, count);
 }
 
 // Delays the end of each call that came too early, and whatever it would overtake.
-void push_forward(Trace &trace, ThreadId thread, std::vector<Violation> &violations)
+void push_forward(Trace &trace, ThreadId thread, Column<Violation> &violations)
 {
     if (violations.empty())
         return;
@@ -76,10 +76,22 @@ void push_forward(Trace &trace, ThreadId thread, std::vector<Violation> &violati
 // Other tools do not say what passed during a pause, so the partners after one may be wrong.
 bool matches_are_doubtful(const Trace &trace)
 {
+    const auto count_pauses = [&](RankId rank, std::size_t) {
+        std::ptrdiff_t pauses = 0;
+        for (auto [id, end] = threads_of(trace, rank); id < end; ++id)
+            pauses +=
+                std::ranges::count(trace.threads[id].interludes, State::paused, &Interlude::state);
+        return pauses;
+    };
     return trace.format != Format::tlog && trace.unmatched_messages() > 0 &&
-           std::ranges::any_of(trace.threads, [](const Thread &thread) {
-               return std::ranges::count(thread.interludes, State::paused, &Interlude::state) > 0;
-           });
+           sum_ranks(trace, count_pauses) > 0;
+}
+
+// Each process has moved the times of its own ranks.
+void share_new_times(Trace &trace)
+{
+    share_shards(trace);
+    find_last_arrivals(trace);
 }
 
 // A trace that does not name the ranks' clocks has one for each, but for those with no error.
@@ -126,7 +138,8 @@ std::vector<std::array<RankId, 2>> find_worst_clocks(const Trace &trace)
             for (const RankId id : comm.members) {
                 if (id == no_rank || trace.ranks[id].clock == clock || !has_events(trace.ranks[id]))
                     continue;
-                if (const Time error = trace.ranks[id].clock_error.value_or(forever); error > most) {
+                if (const Time error = trace.ranks[id].clock_error.value_or(forever);
+                    error > most) {
                     most = error;
                     found = id;
                 }
@@ -139,7 +152,8 @@ std::vector<std::array<RankId, 2>> find_worst_clocks(const Trace &trace)
     return worst;
 }
 
-// The time in a thread's calls that the clocks' errors could turn from transfer into waiting, or back.
+// The time in a thread's calls that the clocks' errors could turn from transfer into waiting, or
+// back.
 Time doubtful_time(const Trace &trace, const std::vector<std::array<RankId, 2>> &worst,
                    const Thread &thread)
 {
@@ -190,10 +204,11 @@ void warn_of_clock_error(Trace &trace)
     const std::string share = wording::percent(std::min(1.0, doubtful / total));
     trace.warnings.push_back(
         largest == forever
-            ? fmt::format("It is unknown how far the hosts' clocks are apart, as no sync or exchange "
-                          "ties them together. So {} of the time may be either waiting or transfer, "
-                          "and waits between those hosts support no finding.",
-                          share)
+            ? fmt::format(
+                  "It is unknown how far the hosts' clocks are apart, as no sync or exchange "
+                  "ties them together. So {} of the time may be either waiting or transfer, "
+                  "and waits between those hosts support no finding.",
+                  share)
             : fmt::format("The clocks may be off by up to {}. So {} of the time may be either "
                           "waiting or transfer, and waits within that error support no finding.",
                           wording::duration(seconds(largest)), share));
@@ -205,14 +220,14 @@ void begin_at_zero(Trace &trace)
     const Time shift = -trace.span.begin;
     if (shift <= 0)
         return;
-    for (ThreadId thread = 0; thread < trace.threads.size(); ++thread) {
-        Rank &rank = trace.ranks[trace.threads[thread].rank];
-        const Time repair = rank.clock_repair;
-        retime(trace, thread, [shift](Time time) { return time + shift; });
-        rank.clock_repair = repair;
-    }
+    for_own_ranks(trace, [&](RankId rank, std::size_t) {
+        const Time repair = trace.ranks[rank].clock_repair;
+        for (auto [id, end] = threads_of(trace, rank); id < end; ++id)
+            retime(trace, id, [shift](Time time) { return time + shift; });
+        trace.ranks[rank].clock_repair = repair;
+    });
+    share_new_times(trace);
     find_span(trace);
-    find_last_arrivals(trace);
 }
 
 } // namespace
@@ -251,31 +266,30 @@ void repair_clocks(Trace &trace)
 {
     constexpr int most_rounds = 32;
     name_clocks(trace);
-    std::vector<std::vector<Violation>> violations(trace.threads.size());
+    std::vector<Column<Violation>> violations(trace.threads.size());
     const std::uint64_t found = find_violations(trace, violations);
     std::uint64_t left = found;
     const bool repairs = found > 0 && !matches_are_doubtful(trace);
     if ((repairs && !was_synchronised(trace)) || largest_clock_error(trace) > assumed_latency) {
         fit_clocks(trace);
-        find_last_arrivals(trace);
+        share_new_times(trace);
         left = find_violations(trace, violations);
     }
     if (const std::uint64_t left_by_fit = left; repairs || left > found) {
         for (int round = 0; round < most_rounds && left > 0; ++round) {
-            parallel_for(trace.ranks.size(), [&](std::size_t index, std::size_t) {
-                const Rank &rank = trace.ranks[index];
-                for (ThreadId id = rank.first_thread; id < rank.first_thread + rank.thread_count;
-                     ++id)
+            for_own_ranks(trace, [&](RankId rank, std::size_t) {
+                for (auto [id, end] = threads_of(trace, rank); id < end; ++id)
                     push_forward(trace, id, violations[id]);
             });
-            find_last_arrivals(trace);
+            share_new_times(trace);
             left = find_violations(trace, violations);
         }
         const auto worst = std::ranges::max_element(trace.ranks, {}, &Rank::clock_repair);
         trace.warnings.push_back(fmt::format(
             "The clocks disagree: {} of the operations ended before a partner began. "
             "Times were moved by up to {:.3f} us (rank {}) to repair the order.",
-            std::max(found, left_by_fit), static_cast<double>(worst->clock_repair) / 1e3, worst - trace.ranks.begin()));
+            std::max(found, left_by_fit), static_cast<double>(worst->clock_repair) / 1e3,
+            worst - trace.ranks.begin()));
     }
     trace.counters[Counter::messages_before_send] = found;
     trace.counters[Counter::messages_still_before_send] = left;

@@ -138,7 +138,8 @@ private:
             for (const Point &point : neighbor.link->hull) {
                 Point bound = to_correction(clock, neighbor, point);
                 (corridors.exact.*add)(bound);
-                bound.value += neighbor.ends_here ? -other.error.value_or(0) : other.error.value_or(0);
+                bound.value +=
+                    neighbor.ends_here ? -other.error.value_or(0) : other.error.value_or(0);
                 if (other.error)
                     (corridors.certain.*add)(bound);
             }
@@ -236,8 +237,8 @@ void warn_of_assumption(Trace &trace, const std::map<RankId, Clock> &clocks)
     double moved = -1;
     RankId most_moved = no_rank;
     for (const auto &[id, clock] : clocks) {
-        const double change =
-            std::max(std::abs(clock.correction.at(0)), std::abs(clock.correction.at(clock.length())));
+        const double change = std::max(std::abs(clock.correction.at(0)),
+                                       std::abs(clock.correction.at(clock.length())));
         latency = std::max(latency, clock.assumed_latency);
         if (clock.assumed_latency > 0 && change > moved) {
             moved = change;

@@ -1,5 +1,6 @@
 #include "analysis/measure/blame.h"
 
+#include "analysis/match/clocks.h"
 #include "analysis/model/outages.h"
 
 #include <algorithm>
@@ -22,11 +23,6 @@ bool is_computing(const Thread &thread, const Segment &segment)
     return segment.state == State::computing ||
            (segment.state == State::idle && segment.begin >= thread.span.begin &&
             segment.end <= thread.span.end);
-}
-
-Time clock_uncertainty(const Rank &rank)
-{
-    return rank.clock_error.value_or(0);
 }
 
 } // namespace
@@ -268,7 +264,7 @@ void CostSplitter::charge(const Comparison &comparison, std::uint32_t stretch, I
     if (wait.kind == WaitKind::no_progress && cause.kind != CauseKind::preempted)
         cause.no_progress_s += cost_s;
     const Rank &waiter = trace_.ranks[trace_.threads[comparison.waiter].rank];
-    if (wait.end - wait.begin <= clock_uncertainty(waiter) + clock_uncertainty(trace_.ranks[rank]))
+    if (wait.end - wait.begin <= clock_error_between(trace_, waiter, trace_.ranks[rank]))
         cause.below_clock_error_s += cost_s;
     causes[id].latest = std::max(causes[id].latest, wait.end);
     if (cost_s >= cause.worst_s)

@@ -26,12 +26,12 @@ struct Rank {
     std::optional<std::uint32_t> cores; // that it may use
     std::optional<std::uint32_t> host_cores;
     std::optional<bool> progress_thread;
-    bool lacks_threads = false;      // OpenMP was not recorded, or not all of it
-    std::optional<Time> clock_error; // the bound against rank 0
+    bool lacks_threads = false;            // OpenMP was not recorded, or not all of it
+    std::optional<Time> clock_error;       // the bound against rank 0
     std::optional<Time> clock_start_error; // the same at the sync in MPI_Init
-    RankId clock = no_rank; // the lowest rank that reads the very same clock
-    Time clock_repair = 0;           // the most that the analysis moved any of its times
-    std::optional<Time> overhead;    // the tracer's estimate of what it cost the rank
+    RankId clock = no_rank;                // the lowest rank that reads the very same clock
+    Time clock_repair = 0;                 // the most that the analysis moved any of its times
+    std::optional<Time> overhead;          // the tracer's estimate of what it cost the rank
     std::optional<TracedCalls> traced_calls;
     std::optional<std::uint64_t> peak_memory; // bytes
     std::string binding;                      // the cores that it may use, as "0-3,8"; or empty

@@ -233,7 +233,6 @@ std::vector<RankChannels> read_ranks(const Source &source, Trace &trace, const P
     merge_places(trace, batches, reading.place_ids);
     merge_totals(trace, batches);
     complete_places(trace);
-    share_shards(trace);
     find_span(trace);
     return std::move(reading.channels);
 }

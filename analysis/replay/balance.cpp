@@ -317,7 +317,7 @@ private:
     std::vector<ThreadWork> &threads_;
     std::vector<RankLoad> loads_;
     std::vector<Column<CallId>> boundaries_; // by rank: the calls that end the phases
-    Scratch<double> means_;                       // by phase
+    Scratch<double> means_;                  // by phase
     Scratch<double> sharers_;
 };
 

@@ -55,7 +55,8 @@ static double rate_by_pairs(const struct tlog_rank_file *file)
 static struct clock_map own_map(const struct alignment *alignment, uint32_t rank)
 {
     const struct tlog_rank_file *file = &alignment->surveys[rank].file;
-    struct clock_map map = {.ticks = file->first_pair.ticks, .rate = rate_by_pairs(file), .owner = rank};
+    struct clock_map map = {
+        .ticks = file->first_pair.ticks, .rate = rate_by_pairs(file), .owner = rank};
     for (uint32_t other = 0; map.rate == 0 && other < alignment->ranks; other++) {
         const struct tlog_rank_file *neighbor = &alignment->surveys[other].file;
         if (neighbor->clock_source == file->clock_source && !strcmp(neighbor->host, file->host))
@@ -176,8 +177,8 @@ static bool fit_line(struct clock_map *map, const struct survey *survey, const s
     double error = first < 0 || last < 0
                        ? UNKNOWN
                        : larger(first + (first + last) * before, last + (first + last) * beyond);
-    *map = (struct clock_map){fixes[0].ticks, fixes[0].time, time / ticks,
-                              error, map->start_error, CLOCK_TRUSTED, map->owner};
+    *map = (struct clock_map){fixes[0].ticks,   fixes[0].time, time / ticks, error,
+                              map->start_error, CLOCK_TRUSTED, map->owner};
     return true;
 }
 

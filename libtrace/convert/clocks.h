@@ -11,10 +11,10 @@ enum clock_doubt {
 };
 
 struct clock_map {
-    uint64_t ticks; /* an instant near the start */
-    double time;    /* the same in nanoseconds of the trace */
-    double rate;    /* nanoseconds for each tick */
-    double error;   /* a bound in nanoseconds, or negative if there is none */
+    uint64_t ticks;     /* an instant near the start */
+    double time;        /* the same in nanoseconds of the trace */
+    double rate;        /* nanoseconds for each tick */
+    double error;       /* a bound in nanoseconds, or negative if there is none */
     double start_error; /* the same at the sync in MPI_Init */
     uint32_t doubt;
     uint32_t owner; /* the lowest rank with this very map */

@@ -27,7 +27,8 @@ struct collectives {
     struct tlog_shape shapes[TLOG_SHAPE_SLOTS];
 };
 
-static void track_comm(struct collectives *collectives, const struct tlog_record *record, uint32_t ranks)
+static void track_comm(struct collectives *collectives, const struct tlog_record *record,
+                       uint32_t ranks)
 {
     struct tlog_comm_definition comm;
     struct cursor payload = {(const unsigned char *)(record + 1), record->arg, false};
@@ -205,7 +206,8 @@ bool sync_by_collectives(const char *raw, const struct plan *plan, struct survey
         }
         scan_rank(&collectives[1], raw, rank, plan);
         found |= fill_syncs(&collectives[1], &collectives[0], (int32_t)reference,
-                            (struct comparison){clock, &plan->of_rank[reference].clock, false}, &surveys[rank].file);
+                            (struct comparison){clock, &plan->of_rank[reference].clock, false},
+                            &surveys[rank].file);
     }
     free(collectives);
     return found;

@@ -38,7 +38,8 @@ struct Skewed : Scene {
         Time ready = 0;
         for (Time sent = ms; sent <= steps * ms; sent += ms) {
             send(1, 0, seen(1, sent, sent + us));
-            const Time delay = random.below(10) == 0 ? random.below(500 * us) : random.below(2 * us);
+            const Time delay =
+                random.below(10) == 0 ? random.below(500 * us) : random.below(2 * us);
             const Time received = std::max(ready, sent + latency + delay);
             receive(0, 1, seen(0, ready, received));
             true_wait += std::max<Time>(sent - ready, 0);

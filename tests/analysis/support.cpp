@@ -54,6 +54,8 @@ Trace Scene::load()
     if (!cache_settings().folder.empty()) {
         trace = load_trace(path);
         CHECK(!trace.shards->cached.empty());
+    } else {
+        check_on_several_processes(path);
     }
     CHECK(trace.events == events);
     check_invariants(trace);

@@ -48,6 +48,8 @@ public:
 
 // The parts of each rank's time add up, and so do the causes.
 void check_invariants(const Trace &trace, const Selection &selection = {});
+// 2, 3 and 7 processes find the same figures as one, to the last bit.
+void check_on_several_processes(const std::string &path);
 
 Time ns(double time_s);
 Time time_in(const Trace &trace, RankId rank, State state, const Selection &selection = {});
