@@ -68,7 +68,8 @@ TEST_CASE("a call that keeps to its reference does not lack progress")
     for (const auto &[reference, expected] : {std::pair{20 * ms, Time{0}}, {ms, 38 * ms}}) {
         Trace trace = stalled_alltoall(2, 0);
         measure_late_arrivals(trace);
-        measure_missing_progress(trace, [time = reference](CallRef) { return time; });
+        measure_missing_progress(
+            trace, [time = reference](ThreadId) { return [time](CallId) { return time; }; });
         CHECK(time_in(trace, 0, State::waiting) == expected);
     }
 }
