@@ -150,7 +150,7 @@ private:
             }
         } else {
             for (auto &item : items)
-                one(item);
+                (*this)(item.first, item.second);
         }
     }
 };
