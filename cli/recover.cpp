@@ -79,11 +79,12 @@ int recover(const Arguments &arguments)
         collect(folder, true);
     } else if (output) {
         write_archive(folder, *output);
-    } else if (exists(folder + "/traces.otf2")) {
-        fmt::print("{}/traces.otf2 is there already.\n", printable(folder));
     } else {
         collect(folder, false);
-        write_archive(folder, folder);
+        if (exists(folder + "/traces.otf2") && !tlog_archive_is_outdated(folder.c_str()))
+            fmt::print("{}/traces.otf2 is there already.\n", printable(folder));
+        else
+            write_archive(folder, folder);
     }
     tlog_convert_result result = {};
     if (arguments.has("--remove-raw") && exists(folder + "/raw") &&

@@ -147,7 +147,7 @@ class Cluster:
     @contextmanager
     def slow_link(self, rate):
         """Limits what each node sends to a rate such as "1gbit"."""
-        bucket = ["tbf", "rate", rate, "burst", "128kb", "latency", "100ms"]
+        bucket = ["tbf", "rate", rate, "burst", "8kb", "latency", "100ms"]
         for node in NODES:
             self.run(node, ["tc", "qdisc", "add", "dev", "eth0", "root", *bucket])
         try:

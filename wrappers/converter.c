@@ -1,7 +1,9 @@
 #include "wrappers/converter.h"
 
 #include "libtrace/record/folder.h"
+#include "libtrace/record/shield.h"
 #include "wrappers/job_comm.h"
+#include "wrappers/start.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -26,10 +28,27 @@ static void *find_function(const char *name, struct tlog_convert_result *result)
     return NULL;
 }
 
+static struct tlog_ranks ranks;
+
 bool tlog_converter_write_archive(struct tlog_convert_result *result)
 {
+    ranks = *tlog_job_ranks();
+    ranks.has_stand_in = tlog_job.has_stand_in;
+    ranks.has_any_stand_in = tlog_job_max(ranks.has_stand_in);
     __typeof__(tlog_convert_together) *convert = find_function("tlog_convert_together", result);
-    return convert && convert(tlog_run.folder, tlog_job_ranks(), result);
+    return convert && convert(tlog_run.folder, &ranks, result);
+}
+
+bool tlog_converter_bring_raw_logs(void)
+{
+    if (!ranks.has_any_stand_in)
+        return false;
+    struct tlog_convert_result result;
+    __typeof__(tlog_bring_raw_logs) *bring = find_function("tlog_bring_raw_logs", &result);
+    bool brought = bring && bring(tlog_run.folder, &ranks, &result);
+    if (!brought && ranks.rank == 0)
+        tlog_say("some raw logs stay on their own hosts: %s", result.message);
+    return brought;
 }
 
 bool tlog_converter_write_classic(const char *path, struct tlog_convert_result *result)

@@ -82,14 +82,17 @@ static bool enter_finalize(void)
                                                      undisturbed ? finalize.entered : tlog_now());
 }
 
-static void remove_raw_logs(void)
+/* Those that are kept belong in the run's folder. */
+static void clear_raw_logs(bool keep)
 {
-    char path[PATH_MAX];
-    tlog_run_remove_files();
+    if (keep && !tlog_converter_bring_raw_logs())
+        return;
+    bool removes = !keep || tlog_job.has_stand_in;
+    if (removes)
+        tlog_run_remove_files();
     tlog_job_barrier();
-    tlog_path(path, "%s/" TLOG_RAW_FOLDER, tlog_run.folder);
-    if (tlog_job.speaks)
-        rmdir(path);
+    if (removes && (tlog_job.speaks || tlog_job.has_stand_in))
+        tlog_folder_tidy(tlog_run.folder, tlog_job.has_stand_in);
 }
 
 static void write_archive(void)
@@ -98,8 +101,7 @@ static void write_archive(void)
     bool written = tlog_converter_write_archive(&result);
     if (written)
         tlog_run_references();
-    if (written && !tlog_run.settings.keep_raw)
-        remove_raw_logs();
+    clear_raw_logs(!written || tlog_run.settings.keep_raw);
     if (!tlog_job.speaks)
         return;
     if (!written)

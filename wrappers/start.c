@@ -92,9 +92,8 @@ static void start_recording(void)
     if (error) {
         char host[64];
         tlog_host_name(host, sizeof host);
-        snprintf(trouble, sizeof trouble, "rank %" PRIu32 " cannot record in %s on %s: %s.%s",
-                 tlog_run.facts.rank, tlog_run.folder, host, strerror(error),
-                 error == ENOENT ? " TLOG_DIR must be a folder that all nodes share." : "");
+        snprintf(trouble, sizeof trouble, "rank %" PRIu32 " cannot record in %s on %s: %s.",
+                 tlog_run.facts.rank, tlog_run.folder, host, strerror(error));
         return;
     }
     tlog_measure_costs();
@@ -105,11 +104,13 @@ static void start_recording(void)
 static void start_alone(void)
 {
     char name[64];
-    uint64_t key = tlog_job_key(tlog_run.facts.world_size == 1);
-    snprintf(name, sizeof name, "tlog-job-%08" PRIx32, (uint32_t)key);
+    struct tlog_folder_joiner joiner = {.key = tlog_job_key(tlog_run.facts.world_size),
+                                        .rank = tlog_run.facts.rank,
+                                        .ends_with_others = tlog_job.has_world};
+    snprintf(name, sizeof name, "tlog-job-%08" PRIx32, (uint32_t)joiner.key);
     const char *wanted = *tlog_run.settings.folder ? tlog_run.settings.folder : name;
-    int error =
-        tlog_folder_join(wanted, key, tlog_run.facts.rank, tlog_run.folder, &tlog_job.speaks);
+    int error = tlog_folder_join(wanted, &joiner, tlog_run.folder);
+    tlog_job.speaks = joiner.is_first;
     if (error)
         note_unusable_folder(wanted, error);
     else
@@ -120,26 +121,50 @@ static void start_alone(void)
         tlog_say("%s", tlog_run.settings.complaint);
 }
 
+/* If even the stand-in cannot be made, the rank's start fails and says why. */
+static void follow_rank_0(struct tlog_folder_mark mark)
+{
+    if (tlog_folder_follow(mark, tlog_run.facts.rank, tlog_run.settings.local_folder,
+                           tlog_run.folder, &tlog_job.has_stand_in) != 0 ||
+        !tlog_job.has_stand_in)
+        return;
+    char host[64];
+    tlog_host_name(host, sizeof host);
+    snprintf(
+        trouble, sizeof trouble,
+        "%s does not share the run's folder, so its ranks record in its own %s, and send their "
+        "data in MPI_Finalize. After a kill, run there: tlog recover --collect --output "
+        "SHARED-FOLDER THAT-FOLDER",
+        host, tlog_run.folder);
+}
+
 static void start_together(void)
 {
+    struct tlog_folder_mark mark = {0};
     tlog_job.speaks = tlog_run.facts.rank == 0;
     if (tlog_job.speaks) {
         char name[NAME_MAX];
         tlog_folder_default_name(name, sizeof name);
         const char *wanted = *tlog_run.settings.folder ? tlog_run.settings.folder : name;
-        int error = tlog_folder_claim(wanted, tlog_run.folder);
+        int error = tlog_folder_claim(wanted, &mark, tlog_run.folder);
         if (error) {
             note_unusable_folder(wanted, error);
             *tlog_run.folder = '\0';
         }
     }
     tlog_job_broadcast(tlog_run.folder, sizeof tlog_run.folder);
+    tlog_job_broadcast(&mark, sizeof mark);
     tlog_job.is_together = *tlog_run.folder != '\0';
+    if (tlog_job.is_together && !tlog_job.speaks)
+        follow_rank_0(mark);
     if (tlog_job.is_together)
         start_recording();
     else
         tlog_run_finish();
     tlog_job_say(trouble);
+    /* That was collective, so all ranks have their folder. */
+    if (tlog_job.is_together && (tlog_job.speaks || tlog_job.has_stand_in))
+        tlog_folder_unmark(tlog_run.folder);
     tlog_job_say(tlog_run.settings.complaint);
 }
 

@@ -9,8 +9,9 @@ struct tlog_job {
     bool has_world; /* between MPI_Init and MPI_Finalize */
     bool has_session;
     bool has_folder;
-    bool is_together; /* all ranks share the folder, synchronise, and convert at the end */
-    bool speaks;      /* this rank says where the trace is */
+    bool has_stand_in; /* a folder of this host's own, since it does not share the run's */
+    bool is_together;  /* all ranks share the folder, synchronise, and convert at the end */
+    bool speaks;       /* this rank says where the trace is */
 };
 
 extern struct tlog_job tlog_job;

@@ -66,7 +66,8 @@ std::unique_ptr<Source> open_folder(const fs::path &folder, Trace &trace, const 
         try {
             auto source = open_otf2(anchor, trace);
             // An archive that was recovered from a running job is older than its logs.
-            if (!has_raw || trace.state != RunState::running)
+            if (!has_raw ||
+                (trace.state != RunState::running && !tlog_archive_is_outdated(folder.c_str())))
                 return source;
         } catch (const TraceError &) {
             if (!has_raw)

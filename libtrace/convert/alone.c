@@ -133,7 +133,7 @@ static bool look_around(struct conversion *conversion, const char *folder)
     bool running = false;
     for (uint32_t rank = 0; rank < ranks; rank++) {
         survey_rank(raw, rank, &surveys[rank], &conversion->sizes);
-        running |= surveys[rank].liveness == RANK_ALIVE;
+        running |= surveys[rank].liveness == TLOG_RANK_ALIVE;
     }
     if (!running && !for_each_rank((struct workers){conversion, ranks, find_end}))
         return false;

@@ -144,22 +144,38 @@ static uint64_t definitions_size(const struct archive *archive)
     return size;
 }
 
+/* Returns an errno if that much cannot be written. Unlike statfs, this sees quotas. */
+static int try_room(const char *output, uint64_t size)
+{
+    struct path path;
+    path_format(&path, "%s/" STAGING_FOLDER "/room", output);
+    int descriptor = open(path.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    int error = descriptor < 0 ? errno : posix_fallocate(descriptor, 0, (off_t)size);
+    if (descriptor >= 0 && close(descriptor) != 0 && !error)
+        error = errno;
+    unlink(path.text);
+    return error == EOPNOTSUPP || error == EINVAL ? 0 : error;
+}
+
 /* OTF2 3.0 frees its 4 MiB buffer twice if writing it out fails, so room is checked beforehand. */
 static void check_room(const struct archive *archive, const char *output, struct failure *failure)
 {
     enum { SURELY_BUFFERED = 3 << 20 };
     uint64_t size = definitions_size(archive);
-    if (size < SURELY_BUFFERED)
-        return;
-    struct path path;
-    path_format(&path, "%s/" STAGING_FOLDER "/room", output);
-    int descriptor = open(path.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    int error = descriptor < 0 ? errno : posix_fallocate(descriptor, 0, (off_t)size);
-    if (descriptor >= 0)
-        close(descriptor);
-    unlink(path.text);
-    if (error && error != EOPNOTSUPP && error != EINVAL)
+    int error = size < SURELY_BUFFERED ? 0 : try_room(output, size);
+    if (error)
         fail(failure, "cannot write the archive in %s: %s", output, strerror(error));
+}
+
+void archive_leave_room(const struct archive *archive, const char *output, struct failure *failure)
+{
+    enum { BYTES_PER_EVENT = 8, SMALL = 1 << 20, MOST = 256 << 20 };
+    struct tlog_convert_result unused;
+    uint64_t size = add_up(archive, &unused).events * BYTES_PER_EVENT;
+    int error = size < SMALL ? 0 : try_room(output, size < MOST ? size : MOST);
+    if (error == EDQUOT || error == ENOSPC)
+        fail(failure, "it would leave too little room for the program's own output: %s",
+             strerror(error));
 }
 
 /* OTF2 has one handler for the process, and some of its failures reach nothing else. */
@@ -241,18 +257,18 @@ bool archive_finish(const struct archive *archive, struct staging *staging,
     return written ? staging_publish(staging, failure) : fail_for_memory(failure);
 }
 
-bool archive_holds_all_logs(const char *folder)
+enum coverage archive_coverage(const char *folder)
 {
     struct path anchor;
-    bool holds = false;
+    bool is_stated = false, holds = false;
     if (access(path_format(&anchor, "%s/" ANCHOR_FILE, folder), R_OK) != 0)
-        return false;
+        return NOT_STATED;
     OTF2_ErrorCallback former = OTF2_Error_RegisterCallback(note_error, NULL);
     OTF2_Reader *reader = OTF2_Reader_Open(anchor.text);
     if (reader) {
-        OTF2_Reader_GetBoolProperty(reader, HOLDS_ALL_LOGS, &holds);
+        is_stated = OTF2_Reader_GetBoolProperty(reader, HOLDS_ALL_LOGS, &holds) == OTF2_SUCCESS;
         OTF2_Reader_Close(reader);
     }
     OTF2_Error_RegisterCallback(former, NULL);
-    return holds;
+    return !is_stated ? NOT_STATED : holds ? HOLDS_ALL : LACKS_SOME;
 }

@@ -20,7 +20,11 @@ bool archive_finish(const struct archive *archive, struct staging *staging,
                     struct tlog_convert_result *result, struct failure *failure);
 
 /* Whether the folder has an archive to which its raw logs can add nothing. */
-bool archive_holds_all_logs(const char *folder);
+enum coverage { NOT_STATED, LACKS_SOME, HOLDS_ALL };
+enum coverage archive_coverage(const char *folder);
+
+/* Fails unless about as much room as the archive takes is still free, 256 MiB at most. */
+void archive_leave_room(const struct archive *archive, const char *output, struct failure *failure);
 
 /* One rank's part of the reports. */
 struct report_view {

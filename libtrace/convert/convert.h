@@ -21,6 +21,9 @@ struct tlog_ranks {
     /* Returns memory from malloc, or NULL if there was none; either way the message is consumed
      * and `size` is set. */
     void *(*receive)(int from, size_t *size);
+    /* A rank whose host does not share the run's folder names a stand-in. Rank 0 never does. */
+    bool has_stand_in;
+    bool has_any_stand_in;
 };
 
 struct tlog_convert_result {
@@ -33,6 +36,11 @@ struct tlog_convert_result {
  * answer: whether the archive was written. It leaves the raw logs alone. */
 TLOG_CONVERT_EXPORT bool tlog_convert_together(const char *folder, const struct tlog_ranks *ranks,
                                                struct tlog_convert_result *result);
+
+/* Copies the raw logs of the ranks that have a stand-in into the run's folder. Every rank calls it,
+ * and all get the same answer. */
+TLOG_CONVERT_EXPORT bool tlog_bring_raw_logs(const char *folder, const struct tlog_ranks *ranks,
+                                             struct tlog_convert_result *result);
 
 /* Writes the classic events of logs that are still open to PATH, on rank 0. Every rank calls it. */
 TLOG_CONVERT_EXPORT bool tlog_convert_classic(const char *folder, const char *path,
@@ -49,6 +57,10 @@ TLOG_CONVERT_EXPORT bool tlog_convert_alone(const char *folder, const char *outp
                                             tlog_convert_progress *progress, void *context,
                                             struct tlog_convert_result *result);
 
+/* Whether FOLDER's archive was made while the job ran or some logs were out of reach, and its raw
+ * logs may hold more by now. The next conversion replaces such an archive. */
+TLOG_CONVERT_EXPORT bool tlog_archive_is_outdated(const char *folder);
+
 /* Removes FOLDER's raw logs and the files that they link to, if FOLDER/traces.otf2 holds all that
  * they do. It refuses while a rank runs, or may run on another host, or while a log cannot be read
  * here, and says why in the result's message. */
@@ -56,8 +68,8 @@ TLOG_CONVERT_EXPORT bool tlog_remove_raw_logs(const char *folder,
                                               struct tlog_convert_result *result);
 
 /* Replaces the links in FOLDER's raw logs by the files that they point to, for the ranks that ran
- * on this host and have ended. The result's `events` counts the files that were moved; it is
- * `complete` if no link is left. */
+ * on this host and have ended, and notes in their files that they have. The result's `events`
+ * counts the files that were moved; it is `complete` if no link is left. */
 TLOG_CONVERT_EXPORT bool tlog_collect_raw_logs(const char *folder,
                                                struct tlog_convert_result *result);
 

@@ -11,9 +11,9 @@ static enum run_state state_of(const struct survey *surveys, uint32_t ranks, boo
         const struct survey *survey = &surveys[rank];
         if (survey->file.finished)
             continue;
-        if (together || !survey->has_file || survey->liveness == RANK_ELSEWHERE)
+        if (together || !survey->has_file || survey->liveness == TLOG_RANK_UNKNOWN)
             unknown = true;
-        else if (survey->liveness == RANK_ALIVE)
+        else if (survey->liveness == TLOG_RANK_ALIVE)
             return RUN_RUNNING;
         else
             died = true;
@@ -41,7 +41,7 @@ static int64_t end_of(const struct plan *plan, const struct clock_map *maps)
         double last = survey->last_ticks ? clock_time(&maps[rank], survey->last_ticks) : 0;
         if (last > end && last < LATEST_TIME)
             end = last;
-        if (plan->state == RUN_RUNNING && survey->liveness == RANK_ALIVE) {
+        if (plan->state == RUN_RUNNING && survey->liveness == TLOG_RANK_ALIVE) {
             double now = now_for(survey, &maps[rank]);
             if (now > end && now < LATEST_TIME)
                 end = now;

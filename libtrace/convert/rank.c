@@ -47,11 +47,13 @@ static void warn_of_rank_file(struct process *process)
              strerror((int)file->stop_errno));
     process->incomplete = !survey->has_file || !survey->threads || file->stop_reason;
 
-    process->left_out = survey->liveness != RANK_ENDED || (!survey->has_file && survey->threads);
+    process->left_out =
+        survey->liveness != TLOG_RANK_ENDED || (!survey->has_file && survey->threads);
 
-    if (survey->liveness == RANK_ELSEWHERE && job->plan->state == RUN_PARTIAL)
+    if (survey->liveness == TLOG_RANK_UNKNOWN && job->plan->state == RUN_PARTIAL)
         warn(process,
-             "it has not reached MPI_Finalize; only its host, %s, can tell whether it still runs",
+             "it has not reached MPI_Finalize; only its host, %s, can tell whether it still runs "
+             "(with tlog recover --collect)",
              file->host);
     if (job->plan->clock.doubt == CLOCK_RATE_GUESSED) {
         warn(process, "its clock's rate is unknown, so its times are ticks, not nanoseconds");

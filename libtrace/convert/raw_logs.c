@@ -1,4 +1,6 @@
 /* Moves, copies and removes raw logs, but never what only they hold. */
+#include "libtrace/convert/raw_logs.h"
+
 #include "libtrace/convert/archive.h"
 
 #include <dirent.h>
@@ -27,9 +29,54 @@ static bool is_raw_file(const char *name, uint32_t *rank)
     return strcmp(rest, ".log") == 0 || strcmp(rest, ".ring") == 0;
 }
 
-static bool read_link(DIR *raw, const char *name, struct path *target)
+void for_each_raw_file(const char *raw, void (*visit)(const struct raw_file *file, void *context),
+                       void *context, struct failure *failure)
 {
-    ssize_t size = readlinkat(dirfd(raw), name, target->text, sizeof target->text - 1);
+    DIR *folder = opendir(raw);
+    if (!folder) {
+        fail_to(failure, "read", raw);
+        return;
+    }
+    for (const struct dirent *entry; !failed(failure) && (entry = readdir(folder));) {
+        struct raw_file file = {raw, dirfd(folder), entry->d_name, 0,
+                                strstr(entry->d_name, ".rank") != NULL};
+        if (is_raw_file(file.name, &file.rank))
+            visit(&file, context);
+    }
+    closedir(folder);
+}
+
+/* One pass over a run's raw logs. */
+struct pass {
+    struct tlog_convert_result *result;
+    struct failure failure;
+    const char *output;
+};
+
+static void visit_logs(const char *folder, void (*visit)(const struct raw_file *, void *),
+                       struct pass *pass)
+{
+    struct path raw;
+    sigset_t signals = hold_file_size_signal();
+    for_each_raw_file(path_format(&raw, "%s/" TLOG_RAW_FOLDER, folder), visit, pass,
+                      &pass->failure);
+    release_file_size_signal(&signals);
+}
+
+static bool read_facts(const struct raw_file *file, struct tlog_rank_file *facts)
+{
+    struct tlog_problem problem;
+    return tlog_read_rank_file(file->raw, file->rank, facts, &problem);
+}
+
+static bool has_ended(const struct raw_file *file, const struct tlog_rank_file *facts)
+{
+    return facts->finished || tlog_liveness_of(file->raw, facts) == TLOG_RANK_ENDED;
+}
+
+static bool read_link(int raw, const char *name, struct path *target)
+{
+    ssize_t size = readlinkat(raw, name, target->text, sizeof target->text - 1);
     target->text[size > 0 ? size : 0] = '\0';
     return size > 0;
 }
@@ -53,26 +100,25 @@ static bool copy_file(int from, int to)
     return count == 0 && fsync(to) == 0;
 }
 
-static bool replace_link(DIR *raw, const char *name, int from, struct failure *failure)
+static bool replace_link(int raw, const char *name, int from, struct failure *failure)
 {
     struct path part;
     path_format(&part, "%s.part", name);
-    int to =
-        openat(dirfd(raw), part.text, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    int to = openat(raw, part.text, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
     bool copied = to >= 0 && copy_file(from, to);
-    if (!copied || renameat(dirfd(raw), part.text, dirfd(raw), name) != 0) {
+    if (!copied || renameat(raw, part.text, raw, name) != 0) {
         copied = fail_to(failure, "collect", name);
-        unlinkat(dirfd(raw), part.text, 0);
+        unlinkat(raw, part.text, 0);
     }
     if (to >= 0)
         close(to);
     return copied;
 }
 
-static bool collect(DIR *raw, const char *name, const struct path *target, struct failure *failure)
+static bool collect(int raw, const char *name, const struct path *target, struct failure *failure)
 {
     struct stat status;
-    int from = openat(dirfd(raw), name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int from = openat(raw, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     bool moved = from >= 0 && fstat(from, &status) == 0 && S_ISREG(status.st_mode) &&
                  replace_link(raw, name, from, failure);
     if (from >= 0)
@@ -82,37 +128,50 @@ static bool collect(DIR *raw, const char *name, const struct path *target, struc
     return moved;
 }
 
+/* For the hosts that cannot tell. */
+static void note_end(const struct raw_file *file, const struct tlog_rank_file *facts,
+                     struct failure *failure)
+{
+    const uint32_t yes = 1;
+    if (facts->version < 2 || facts->finished || facts->is_known_ended)
+        return;
+    int descriptor = openat(file->folder, file->name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (descriptor < 0 || pwrite(descriptor, &yes, sizeof yes,
+                                 offsetof(struct tlog_rank_file, is_known_ended)) != sizeof yes)
+        fail_to(failure, "write", file->name);
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
+static void collect_if_ended(const struct raw_file *file, void *context)
+{
+    struct pass *pass = context;
+    struct path target;
+    struct tlog_rank_file facts;
+    bool is_link = read_link(file->folder, file->name, &target);
+    if (!is_link && !file->is_rank_file)
+        return;
+    bool known = read_facts(file, &facts);
+    bool ended = known && has_ended(file, &facts);
+    if (!is_link) {
+        if (ended && tlog_ran_on_this_host(&facts))
+            note_end(file, &facts, &pass->failure);
+    } else if (ended && collect(file->folder, file->name, &target, &pass->failure)) {
+        pass->result->events++;
+    } else {
+        pass->result->complete = false;
+        snprintf(pass->result->message, sizeof pass->result->message,
+                 "%s/%s is still a link to %.150s on %s", TLOG_RAW_FOLDER, file->name, target.text,
+                 known ? facts.host : "some host");
+    }
+}
+
 bool tlog_collect_raw_logs(const char *folder, struct tlog_convert_result *result)
 {
     *result = (struct tlog_convert_result){.complete = true};
-    struct failure failure = {""};
-    struct path path;
-    DIR *raw = opendir(path_format(&path, "%s/" TLOG_RAW_FOLDER, folder));
-    if (!raw) {
-        fail_to(&failure, "read", path.text);
-        return conclude(result, &failure);
-    }
-    sigset_t signals = hold_file_size_signal();
-    for (const struct dirent *entry; !failed(&failure) && (entry = readdir(raw));) {
-        uint32_t rank;
-        struct path target;
-        struct tlog_rank_file file;
-        struct tlog_problem problem;
-        if (!is_raw_file(entry->d_name, &rank) || !read_link(raw, entry->d_name, &target))
-            continue;
-        bool known = tlog_read_rank_file(path.text, rank, &file, &problem);
-        if (known && process_liveness(&file) == RANK_ENDED &&
-            collect(raw, entry->d_name, &target, &failure)) {
-            result->events++;
-            continue;
-        }
-        result->complete = false;
-        snprintf(result->message, sizeof result->message, "%s/%s is still a link to %.150s on %s",
-                 TLOG_RAW_FOLDER, entry->d_name, target.text, known ? file.host : "some host");
-    }
-    release_file_size_signal(&signals);
-    closedir(raw);
-    return conclude(result, &failure);
+    struct pass pass = {.result = result};
+    visit_logs(folder, collect_if_ended, &pass);
+    return conclude(result, &pass.failure);
 }
 
 /* A flush in the meantime overwrites the records that the copied header speaks of. */
@@ -146,11 +205,11 @@ static int create_copy(const char *output, const char *name, struct path *path)
 }
 
 /* A file that is absent is left for the reader to explain. */
-static void copy_if_present(DIR *raw, const char *name, const char *output,
+static void copy_if_present(int raw, const char *name, const char *output,
                             bool (*copy)(int from, int to), struct failure *failure)
 {
     struct path path;
-    int from = openat(dirfd(raw), name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int from = openat(raw, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (from < 0) {
         if (errno != ENOENT)
             fail_to(failure, "read", name);
@@ -165,7 +224,7 @@ static void copy_if_present(DIR *raw, const char *name, const char *output,
 }
 
 /* The ring goes first: whatever it calls flushed is in the log from then on. */
-static void copy_log(DIR *raw, uint32_t rank, uint32_t number, const char *output,
+static void copy_log(int raw, uint32_t rank, uint32_t number, const char *output,
                      struct failure *failure)
 {
     struct path name;
@@ -175,97 +234,120 @@ static void copy_log(DIR *raw, uint32_t rank, uint32_t number, const char *outpu
     copy_if_present(raw, name.text, output, copy_file, failure);
 }
 
-static void copy_rank(DIR *raw, const char *raw_path, struct tlog_rank_file file,
-                      const char *output, struct failure *failure)
+static void copy_if_of_this_host(const struct raw_file *file, void *context)
 {
-    struct path name, path;
-    if (process_liveness(&file) == RANK_ALIVE)
-        file.pid = 0;
-    int to = create_copy(output, path_format(&name, "%u.rank", file.rank), &path);
-    if (to < 0 || !write_all(to, &file, sizeof file))
+    struct pass *pass = context;
+    struct failure *failure = &pass->failure;
+    struct tlog_rank_file facts;
+    if (!file->is_rank_file || !read_facts(file, &facts) || !tlog_ran_on_this_host(&facts))
+        return;
+    facts.is_known_ended = has_ended(file, &facts);
+    if (!facts.is_known_ended)
+        facts.pid = 0;
+    struct path path;
+    int to = create_copy(pass->output, file->name, &path);
+    if (to < 0 || !write_all(to, &facts, sizeof facts))
         fail_to(failure, "write", path.text);
     if (to >= 0)
         close(to);
-    for (uint32_t thread = 0; thread < file.threads && !failed(failure); thread++) {
-        copy_log(raw, file.rank, thread, output, failure);
-        copy_log(raw, file.rank, TLOG_SAMPLE_LOG | thread, output, failure);
+    for (uint32_t thread = 0; thread < facts.threads && !failed(failure); thread++) {
+        copy_log(file->folder, facts.rank, thread, pass->output, failure);
+        copy_log(file->folder, facts.rank, TLOG_SAMPLE_LOG | thread, pass->output, failure);
     }
     for (uint32_t other = TLOG_SAMPLE_LOG | TLOG_OTHER_THREAD;
-         !failed(failure) && tlog_log_exists(raw_path, file.rank, other); other++)
-        copy_log(raw, file.rank, other, output, failure);
+         !failed(failure) && tlog_log_exists(file->raw, facts.rank, other); other++)
+        copy_log(file->folder, facts.rank, other, pass->output, failure);
+    pass->result->events++;
 }
 
 bool tlog_copy_raw_logs(const char *folder, const char *output, struct tlog_convert_result *result)
 {
     *result = (struct tlog_convert_result){0};
-    struct failure failure = {""};
-    struct path path, copies;
-    DIR *raw = opendir(path_format(&path, "%s/" TLOG_RAW_FOLDER, folder));
-    if (!raw) {
-        fail_to(&failure, "read", path.text);
-        return conclude(result, &failure);
-    }
-    make_folders(path_format(&copies, "%s/" TLOG_RAW_FOLDER, output));
-    sigset_t signals = hold_file_size_signal();
-    for (const struct dirent *entry; !failed(&failure) && (entry = readdir(raw));) {
-        uint32_t rank;
-        struct tlog_rank_file file;
-        struct tlog_problem problem;
-        if (is_raw_file(entry->d_name, &rank) && strstr(entry->d_name, ".rank") &&
-            tlog_read_rank_file(path.text, rank, &file, &problem) &&
-            process_liveness(&file) != RANK_ELSEWHERE) {
-            copy_rank(raw, path.text, file, output, &failure);
-            result->events++;
-        }
-    }
-    release_file_size_signal(&signals);
-    closedir(raw);
-    return conclude(result, &failure);
+    struct pass pass = {.result = result, .output = output};
+    struct path path;
+    if (access(path_format(&path, "%s/" TLOG_RAW_FOLDER, folder), F_OK) == 0)
+        make_folders(path_format(&path, "%s/" TLOG_RAW_FOLDER, output));
+    visit_logs(folder, copy_if_of_this_host, &pass);
+    return conclude(result, &pass.failure);
 }
 
-static void check_ranks(DIR *raw, const char *path, struct failure *failure)
+static void check_ended(const struct raw_file *file, void *context)
 {
-    for (const struct dirent *entry; !failed(failure) && (entry = readdir(raw));) {
-        uint32_t rank;
-        struct tlog_rank_file file;
-        struct tlog_problem problem;
-        if (is_raw_file(entry->d_name, &rank) && strstr(entry->d_name, ".rank") &&
-            tlog_read_rank_file(path, rank, &file, &problem) && !file.finished &&
-            process_liveness(&file) != RANK_ENDED)
-            fail(failure, "the raw logs are kept, since rank %u may still be running on %s", rank,
-                 file.host);
-    }
-    rewinddir(raw);
+    struct pass *pass = context;
+    struct tlog_rank_file facts;
+    if (file->is_rank_file && read_facts(file, &facts) && !has_ended(file, &facts))
+        fail(&pass->failure,
+             "rank %u may still be running on %s; once it has ended, run tlog recover --collect "
+             "there",
+             file->rank, facts.host);
+}
+
+static void remove_file(const struct raw_file *file, void *context)
+{
+    struct pass *pass = context;
+    struct path target;
+    if (read_link(file->folder, file->name, &target))
+        remove_target(&target, file->name);
+    if (unlinkat(file->folder, file->name, 0) != 0 && errno != ENOENT)
+        fail_to(&pass->failure, "remove the logs in", file->raw);
 }
 
 bool tlog_remove_raw_logs(const char *folder, struct tlog_convert_result *result)
 {
     *result = (struct tlog_convert_result){.complete = true};
-    struct failure failure = {""};
+    struct pass pass = {.result = result};
     struct path path;
-    DIR *raw = opendir(path_format(&path, "%s/" TLOG_RAW_FOLDER, folder));
-    if (!raw) {
-        if (errno != ENOENT)
-            fail_to(&failure, "read", path.text);
-        return conclude(result, &failure);
-    }
-    check_ranks(raw, path.text, &failure);
-    if (!archive_holds_all_logs(folder))
-        fail(&failure, "the raw logs are kept, since %s/%s does not hold all of them", folder,
-             ANCHOR_FILE);
+    if (access(path_format(&path, "%s/" TLOG_RAW_FOLDER, folder), F_OK) != 0 && errno == ENOENT)
+        return true;
+    visit_logs(folder, check_ended, &pass);
+    if (archive_coverage(folder) != HOLDS_ALL)
+        fail(&pass.failure, "%s/%s does not hold all of them", folder, ANCHOR_FILE);
+    if (!failed(&pass.failure))
+        visit_logs(folder, remove_file, &pass);
+    if (!failed(&pass.failure) && rmdir(path.text) == 0)
+        unlink(path_format(&path, "%s/" TLOG_JOB_LINK, folder));
+    return conclude(result, &pass.failure);
+}
 
-    for (const struct dirent *entry; !failed(&failure) && (entry = readdir(raw));) {
-        uint32_t rank;
-        struct path target;
-        if (!is_raw_file(entry->d_name, &rank))
-            continue;
-        if (read_link(raw, entry->d_name, &target))
-            remove_target(&target, entry->d_name);
-        if (unlinkat(dirfd(raw), entry->d_name, 0) != 0 && errno != ENOENT)
-            fail_to(&failure, "remove the logs in", path.text);
-    }
-    closedir(raw);
-    if (!failed(&failure))
-        rmdir(path.text);
-    return conclude(result, &failure);
+struct news {
+    struct timespec archived;
+    bool has_grown;
+    uint32_t finished;
+    uint32_t ranks;
+};
+
+static void look_for_news(const struct raw_file *file, void *context)
+{
+    struct news *news = context;
+    struct stat status;
+    struct tlog_rank_file facts;
+    if (news->has_grown)
+        return;
+    news->has_grown = fstatat(file->folder, file->name, &status, 0) == 0 &&
+                      (status.st_mtim.tv_sec != news->archived.tv_sec
+                           ? status.st_mtim.tv_sec > news->archived.tv_sec
+                           : status.st_mtim.tv_nsec > news->archived.tv_nsec);
+    if (!file->is_rank_file || !read_facts(file, &facts))
+        return;
+    news->ranks++;
+    if (facts.finished)
+        news->finished++;
+    else
+        news->has_grown |= tlog_liveness_of(file->raw, &facts) == TLOG_RANK_ALIVE;
+}
+
+bool tlog_archive_is_outdated(const char *folder)
+{
+    struct path path;
+    struct stat anchor;
+    if (access(path_format(&path, "%s/" TLOG_RAW_FOLDER, folder), F_OK) != 0 ||
+        stat(path_format(&path, "%s/" ANCHOR_FILE, folder), &anchor) != 0 ||
+        archive_coverage(folder) != LACKS_SOME)
+        return false;
+    struct news news = {.archived = anchor.st_mtim};
+    struct failure failure = {""};
+    for_each_raw_file(path_format(&path, "%s/" TLOG_RAW_FOLDER, folder), look_for_news, &news,
+                      &failure);
+    /* The job may have finished while the archive was being written. */
+    return news.has_grown || (news.ranks > 0 && news.finished == news.ranks);
 }

@@ -72,6 +72,11 @@ bool staging_begin(struct staging *staging, const char *output, struct failure *
 
     staging->ours = true;
     clear(staging);
+    /* With its anchor back in the staging folder, it is cleared away like a killed conversion. */
+    if (tlog_archive_is_outdated(output) && mkdirat(staging->lock, STAGING_FOLDER, 0777) == 0) {
+        renameat(staging->lock, ANCHOR_FILE, staging->lock, parts[PARTS - 1].staged);
+        clear(staging);
+    }
     for (size_t part = PARTS; part-- > 0;)
         if (exists(staging, parts[part].final))
             return fail(failure, "%s/%s exists, and is never overwritten", output,

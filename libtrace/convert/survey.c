@@ -5,52 +5,12 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Each missing rank costs two files, so a damaged size must not pass. */
 enum { MOST_MISSING_RANKS = 1 << 16, MOST_MISSING_THREADS = 64 };
-
-/* `at` is the bracket that ends the second field of /proc/PID/stat. */
-static uint64_t stat_field(const char *at, int field)
-{
-    for (int passed = 2; passed < field && at; passed++)
-        at = strchr(at + 1, ' ');
-    return at ? strtoull(at, NULL, 10) : 0;
-}
-
-static bool process_is_alive(uint32_t pid, uint64_t start)
-{
-    enum { FLAGS_FIELD = 9, START_FIELD = 22, PENDING_FIELD = 31, EXITING = 4 };
-    struct path path;
-    int descriptor = open(path_format(&path, "/proc/%u/stat", pid), O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return false;
-    char line[1024] = "";
-    ssize_t size = read(descriptor, line, sizeof line - 1);
-    close(descriptor);
-    /* The program's name may hold spaces and brackets. */
-    const char *at = size > 0 ? strrchr(line, ')') : NULL;
-    if (!at || !at[1] || at[2] == 'Z' || at[2] == 'X')
-        return false;
-    /* mpiexec may return before the ranks that it has killed are gone. */
-    bool is_dying = (stat_field(at, FLAGS_FIELD) & EXITING) ||
-                    (stat_field(at, PENDING_FIELD) >> (SIGKILL - 1) & 1);
-    return !is_dying && stat_field(at, START_FIELD) == start;
-}
-
-enum liveness process_liveness(const struct tlog_rank_file *file)
-{
-    char host[sizeof file->host] = "";
-    gethostname(host, sizeof host - 1);
-    /* The copy of a living rank's file has no pid, since its logs stay behind. */
-    if (strcmp(host, file->host) != 0 || (file->pid == 0 && file->process_start != 0))
-        return RANK_ELSEWHERE;
-    return process_is_alive(file->pid, file->process_start) ? RANK_ALIVE : RANK_ENDED;
-}
 
 /* The rank's file may be older than its latest threads, or be damaged. */
 static uint32_t count_threads(const char *raw, uint32_t rank, uint32_t declared)
@@ -87,7 +47,7 @@ void survey_rank(const char *raw, uint32_t rank, struct survey *survey, struct b
     if (!survey->has_file)
         memset(&survey->file, 0, sizeof survey->file);
     else if (!survey->file.finished)
-        survey->liveness = (uint8_t)process_liveness(&survey->file);
+        survey->liveness = (uint8_t)tlog_liveness_of(raw, &survey->file);
     survey->synced_at_start = survey->file.first_sync.measured != 0;
     survey->threads = count_threads(raw, rank, survey->file.threads);
     while (survey->has_file && survey->threads && survey->other_threads < TLOG_MAX_THREADS &&

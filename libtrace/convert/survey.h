@@ -3,9 +3,8 @@
 #define TLOG_CONVERT_SURVEY_H
 
 #include "libtrace/convert/bytes.h"
+#include "libtrace/format/liveness.h"
 #include "libtrace/format/reader.h"
-
-enum liveness { RANK_ENDED, RANK_ALIVE, RANK_ELSEWHERE };
 
 struct survey {
     struct tlog_rank_file file; /* with the latest pair of any ring; zeros unless has_file */
@@ -23,8 +22,6 @@ void survey_rank(const char *raw, uint32_t rank, struct survey *survey, struct b
 
 /* Finds last_ticks of a rank that never finished, which takes a pass over its logs. */
 void survey_last_time(const char *raw, uint32_t rank, struct survey *survey);
-
-enum liveness process_liveness(const struct tlog_rank_file *file);
 
 /* The job's size, or 0 with the reason in `problem`. */
 uint32_t survey_world_size(const char *raw, struct tlog_problem *problem);

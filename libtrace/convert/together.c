@@ -2,7 +2,7 @@
  * to rank 0's numbers come back down. */
 #include "libtrace/convert/archive.h"
 #include "libtrace/convert/shared_symbols.h"
-#include "libtrace/convert/tree.h"
+#include "libtrace/convert/unshared.h"
 
 #include <string.h>
 
@@ -125,15 +125,21 @@ bool tlog_convert_together(const char *folder, const struct tlog_ranks *ranks,
         staging_begin(&staging, folder, &failure);
     scatter_plan(&conversion.tree, &conversion.plan);
     share_symbols(&conversion.tree, &conversion.job);
+    unshared_prepare(&conversion.tree, folder);
     convert_and_send_up(&conversion);
-    size_t largest = largest_of_all(&conversion.tree, hand_down_mappings(&conversion));
+    size_t own_size = hand_down_mappings(&conversion);
+    unshared_bring_locations(&conversion.tree, folder);
+    size_t largest = largest_of_all(&conversion.tree, own_size);
 
     struct archive archive = {&conversion.plan.all, &conversion.definitions, &conversion.reports,
                               largest};
     if (ranks->rank == 0 && !failed(&failure))
+        archive_leave_room(&archive, folder, &failure);
+    if (ranks->rank == 0 && !failed(&failure))
         archive_finish(&archive, &staging, result, &failure);
     staging_end(&staging);
     bool written = tree_conclude(&conversion.tree, result);
+    unshared_tidy(&conversion.tree, folder);
 
     bytes_free(&conversion.own_mapping);
     bytes_free(&conversion.reports);

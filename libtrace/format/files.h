@@ -21,6 +21,7 @@
 #define TLOG_LOG_MAGIC "TLOG-LOG"
 #define TLOG_RING_MAGIC "TLOGRING"
 #define TLOG_RAW_FOLDER "raw"
+#define TLOG_JOB_LINK "job" /* beside it; its text is the job's key, a colon and the first rank */
 
 /* A log's number is its thread's, with these bits. */
 #define TLOG_SAMPLE_LOG (1U << 31)
@@ -78,6 +79,9 @@ enum tlog_sample_gap {
     TLOG_SAMPLES_OTHER_CLOCK = 6, /* a library has replaced clock_gettime, which is the clock */
 };
 
+/* Who can see the lock that a living rank holds on its file. */
+enum tlog_rank_lock { TLOG_LOCK_NONE = 0, TLOG_LOCK_ON_HOST = 1, TLOG_LOCK_SHARED = 2 };
+
 #define TLOG_BINDING_CORES 1024
 
 /* What the recorder's usual work takes, as measured at the start, in 256ths of a tick. */
@@ -122,7 +126,13 @@ struct tlog_rank_file {
     struct tlog_costs costs;
     uint32_t is_call_path_set; /* 1: the user has asked for call paths */
     char unknown_python[32];   /* an interpreter whose frames cannot be read, or empty */
-    uint64_t unused[40];
+    /* These tell whether the rank still runs (liveness.h). Zeros before version 3. */
+    uint64_t boot_id;        /* a hash of its kernel's */
+    uint64_t namespaces;     /* in which `pid` and `process_start` hold */
+    uint64_t inode;          /* of this file, if it is locked */
+    uint32_t lock;           /* a tlog_rank_lock */
+    uint32_t is_known_ended; /* 1: tlog recover --collect has found it so on its host */
+    uint64_t unused[36];
     uint32_t sample_period_ns; /* of CPU time; 0: no samples */
     uint32_t sample_gap;
     uint64_t peak_memory;                      /* resident bytes; 0: unknown */

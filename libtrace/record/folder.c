@@ -1,6 +1,9 @@
 #include "libtrace/record/folder.h"
 
-#include "libtrace/format/files.h"
+#include "libtrace/format/liveness.h"
+#include "libtrace/format/reader.h"
+#include "libtrace/record/hash.h"
+#include "libtrace/record/host.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -14,12 +17,6 @@
 #include <unistd.h>
 
 enum { MAX_SIBLINGS = 100000, TAKEN = -1 };
-
-struct joiner {
-    char key[20];
-    uint32_t rank;
-    bool first;
-};
 
 void tlog_path(char *path, const char *format, ...)
 {
@@ -40,17 +37,31 @@ void tlog_folder_default_name(char *name, size_t size)
     snprintf(name, size, "tlog-%.100s-%s", program_invocation_short_name, stamp);
 }
 
+static int make_folder(const char *path)
+{
+    if (mkdir(path, 0777) == 0 || errno == EEXIST)
+        return 0;
+    /* For a folder that exists, Lustre and NFS may answer EACCES, EPERM or EROFS. */
+    int error = errno;
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode) ? 0 : error;
+}
+
 int tlog_make_folders(const char *path)
 {
+    int error = make_folder(path);
+    if (error != ENOENT)
+        return error;
     char part[PATH_MAX];
     tlog_path(part, "%s/", path);
     for (char *slash = strchr(part, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (*part && mkdir(part, 0777) != 0 && errno != EEXIST)
-            return errno;
+        error = *part ? make_folder(part) : 0;
+        if (error)
+            break;
         *slash = '/';
     }
-    return 0;
+    return error;
 }
 
 static bool holds(const char *folder, const char *name)
@@ -67,41 +78,73 @@ static bool holds_run(const char *folder)
            holds(folder, "traces.def") || holds(folder, "traces");
 }
 
-static int make_raw_folder(const char *folder)
+/* A symbolic link gets its name and its text in one step, so of jobs that start together one wins,
+ * and all can see which. */
+static int write_owner(const char *folder, uint64_t key, uint32_t rank)
 {
-    char path[PATH_MAX];
-    tlog_path(path, "%s/" TLOG_RAW_FOLDER, folder);
-    return mkdir(path, 0777) == 0 ? 0 : errno;
+    char path[PATH_MAX], text[32];
+    tlog_path(path, "%s/" TLOG_JOB_LINK, folder);
+    snprintf(text, sizeof text, "%016" PRIx64 ":%" PRIu32, key, rank);
+    return symlink(text, path) == 0 ? 0 : errno;
 }
 
-static int try_claim(const char *folder)
+static bool is_owned_by(const char *folder, uint64_t key, uint32_t *first_rank)
 {
-    if (holds_run(folder) || holds(folder, "job"))
+    char path[PATH_MAX], text[32] = "", *rest;
+    tlog_path(path, "%s/" TLOG_JOB_LINK, folder);
+    if (readlink(path, text, sizeof text - 1) < 0 || strtoull(text, &rest, 16) != key ||
+        *rest != ':')
+        return false;
+    *first_rank = (uint32_t)strtoul(rest + 1, NULL, 10);
+    return true;
+}
+
+static int try_claim(const char *folder, void *context)
+{
+    struct tlog_folder_mark *mark = context;
+    int error = holds_run(folder) ? EEXIST : write_owner(folder, mark->key, 0);
+    if (error == EEXIST)
         return TAKEN;
-    /* Of two jobs that start together, mkdir lets one win. */
-    int error = make_raw_folder(folder);
-    return error == EEXIST ? TAKEN : error;
+    mark->is_written = error == 0;
+    char raw[PATH_MAX];
+    tlog_path(raw, "%s/" TLOG_RAW_FOLDER, folder);
+    return mkdir(raw, 0777) == 0 ? 0 : errno == EEXIST ? TAKEN : errno;
 }
 
-/* A symbolic link gets its name and its text in one step, so it can carry the job's key. */
-static int try_join(const char *folder, struct joiner *joiner)
+/* A launcher may give a later job the same key, as by using a port again. */
+static bool is_earlier_job(const char *raw, const struct tlog_folder_joiner *joiner,
+                           uint32_t first_rank)
 {
-    char path[PATH_MAX], owner[sizeof joiner->key] = "", own_file[64];
-    tlog_path(path, "%s/job", folder);
-    if (!holds_run(folder)) {
-        joiner->first = symlink(joiner->key, path) == 0;
-        if (!joiner->first && errno != EEXIST)
-            return errno;
-    }
-    snprintf(own_file, sizeof own_file, TLOG_RAW_FOLDER "/%" PRIu32 ".rank", joiner->rank);
-    if (readlink(path, owner, sizeof owner - 1) < 0 || strcmp(owner, joiner->key) != 0 ||
-        holds(folder, own_file) || holds(folder, "traces.otf2"))
-        return TAKEN;
-    int error = make_raw_folder(folder);
-    return error == EEXIST ? 0 : error;
+    struct tlog_rank_file file;
+    struct tlog_problem problem;
+    char own_file[32];
+    snprintf(own_file, sizeof own_file, "%" PRIu32 ".rank", joiner->rank);
+    return holds(raw, own_file) ||
+           (joiner->ends_with_others && tlog_read_rank_file(raw, first_rank, &file, &problem) &&
+            tlog_liveness_of(raw, &file) == TLOG_RANK_ENDED);
 }
 
-static int find_folder(const char *wanted, struct joiner *joiner, char *folder)
+static int try_join(const char *folder, void *context)
+{
+    struct tlog_folder_joiner *joiner = context;
+    /* The link is not looked up first, as NFS would remember for a while that it was absent. */
+    int error = holds_run(folder) ? EEXIST : write_owner(folder, joiner->key, joiner->rank);
+    if (error && error != EEXIST)
+        return error;
+    joiner->is_first = error == 0;
+    char raw[PATH_MAX];
+    tlog_path(raw, "%s/" TLOG_RAW_FOLDER, folder);
+    uint32_t first_rank;
+    if (!joiner->is_first &&
+        (!is_owned_by(folder, joiner->key, &first_rank) || holds(folder, "traces.otf2") ||
+         is_earlier_job(raw, joiner, first_rank)))
+        return TAKEN;
+    return make_folder(raw);
+}
+
+/* Tries the wanted folder, then NAME-2, NAME-3 and so on. */
+static int find_folder(const char *wanted, int (*try)(const char *folder, void *context),
+                       void *context, char *folder)
 {
     char base[PATH_MAX];
     int error = tlog_make_folders(wanted);
@@ -111,26 +154,58 @@ static int find_folder(const char *wanted, struct joiner *joiner, char *folder)
         return errno;
     tlog_path(folder, "%s", base);
     for (int sibling = 2; sibling < MAX_SIBLINGS; sibling++) {
-        error = joiner ? try_join(folder, joiner) : try_claim(folder);
+        error = try(folder, context);
         if (error != TAKEN)
             return error;
         tlog_path(folder, "%s-%d", base, sibling);
-        if (mkdir(folder, 0777) != 0 && errno != EEXIST)
-            return errno;
+        error = make_folder(folder);
+        if (error)
+            return error;
     }
     return EEXIST;
 }
 
-int tlog_folder_claim(const char *wanted, char *folder)
+int tlog_folder_claim(const char *wanted, struct tlog_folder_mark *mark, char *folder)
 {
-    return find_folder(wanted, NULL, folder);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    mark->key = tlog_hash(tlog_hash(tlog_job_key(1), (uint64_t)now.tv_sec), (uint64_t)now.tv_nsec);
+    return find_folder(wanted, try_claim, mark, folder);
 }
 
-int tlog_folder_join(const char *wanted, uint64_t job_key, uint32_t rank, char *folder, bool *first)
+int tlog_folder_join(const char *wanted, struct tlog_folder_joiner *joiner, char *folder)
 {
-    struct joiner joiner = {.rank = rank};
-    snprintf(joiner.key, sizeof joiner.key, "%016" PRIx64, job_key);
-    int error = find_folder(wanted, &joiner, folder);
-    *first = joiner.first;
-    return error;
+    return find_folder(wanted, try_join, joiner, folder);
+}
+
+int tlog_folder_follow(struct tlog_folder_mark mark, uint32_t rank, const char *local_folder,
+                       char *folder, bool *is_stand_in)
+{
+    uint32_t first_rank;
+    *is_stand_in = mark.is_written ? !is_owned_by(folder, mark.key, &first_rank)
+                                   : !holds(folder, TLOG_RAW_FOLDER);
+    if (!*is_stand_in)
+        return 0;
+    char wanted[PATH_MAX];
+    struct tlog_folder_joiner joiner = {.key = ~mark.key, .rank = rank};
+    tlog_path(wanted, "%s", folder);
+    if (tlog_folder_join(wanted, &joiner, folder) == 0)
+        return 0;
+    tlog_path(wanted, "%s/tlog-%016" PRIx64, *local_folder ? local_folder : "/tmp", mark.key);
+    return tlog_folder_join(wanted, &joiner, folder);
+}
+
+void tlog_folder_unmark(const char *folder)
+{
+    char path[PATH_MAX];
+    tlog_path(path, "%s/" TLOG_JOB_LINK, folder);
+    unlink(path);
+}
+
+void tlog_folder_tidy(const char *folder, bool is_stand_in)
+{
+    char path[PATH_MAX];
+    tlog_path(path, "%s/" TLOG_RAW_FOLDER, folder);
+    if (rmdir(path) == 0 && is_stand_in)
+        rmdir(folder);
 }

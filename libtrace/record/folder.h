@@ -7,11 +7,32 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* By which the other ranks know the folder that one has claimed from another of the same name. */
+struct tlog_folder_mark {
+    uint64_t key;
+    bool is_written; /* the file system has symbolic links */
+};
+
 /* For the one rank that chooses for all. */
-int tlog_folder_claim(const char *wanted, char *folder);
+int tlog_folder_claim(const char *wanted, struct tlog_folder_mark *mark, char *folder);
+/* For the others, with the claimed path in `folder`. If this host does not share that, they get a
+ * stand-in of their own: at the same path if possible, and else in `local_folder` or /tmp. */
+int tlog_folder_follow(struct tlog_folder_mark mark, uint32_t rank, const char *local_folder,
+                       char *folder, bool *is_stand_in);
+/* Once all have followed. */
+void tlog_folder_unmark(const char *folder);
+
 /* For ranks that do not talk: those with one job key end up in one folder. */
-int tlog_folder_join(const char *wanted, uint64_t job_key, uint32_t rank, char *folder,
-                     bool *first);
+struct tlog_folder_joiner {
+    uint64_t key;
+    uint32_t rank;
+    bool ends_with_others; /* so a folder whose first rank has ended is an earlier job's */
+    bool is_first;         /* set on return */
+};
+int tlog_folder_join(const char *wanted, struct tlog_folder_joiner *joiner, char *folder);
+
+/* Removes what is left of the recording, once all ranks have removed their files. */
+void tlog_folder_tidy(const char *folder, bool is_stand_in);
 
 void tlog_folder_default_name(char *name, size_t size);
 int tlog_make_folders(const char *path);

@@ -2,23 +2,20 @@
 #ifndef TLOG_RECORD_HOST_H
 #define TLOG_RECORD_HOST_H
 
-#include "libtrace/format/files.h"
+#include "libtrace/format/liveness.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 
-/* Reads the start of a small file, ends it with a NUL, and returns its length; 0 on failure. */
-size_t tlog_read_text(const char *path, char *text, size_t size);
 void tlog_host_name(char *name, size_t size);
 
 /* Fills in the host, program, process and cores. */
 void tlog_describe_process(struct tlog_rank_file *facts);
-/* Fills in the time of day, with the kernel's bound for its error. */
 /* The most bytes that the process has had in memory, or 0. */
 uint64_t tlog_peak_memory(void);
+/* Fills in the time of day, with the kernel's bound for its error. */
 void tlog_describe_realtime(struct tlog_rank_file *facts);
 
 /* A number that the ranks of one job share without talking, from what their launcher left. */
-uint64_t tlog_job_key(bool single_rank);
+uint64_t tlog_job_key(uint32_t ranks);
 
 #endif

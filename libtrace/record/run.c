@@ -48,6 +48,8 @@ static int save_facts_locked(int flags)
     int file = open(path, O_WRONLY | O_CLOEXEC | flags, 0666);
     if (file < 0)
         return errno;
+    if (flags & O_CREAT)
+        tlog_show_life(path, &tlog_run.facts);
     int error = tlog_write_at(file, &tlog_run.facts, sizeof tlog_run.facts, 0);
     return close(file) == 0 || error ? error : errno;
 }
@@ -150,7 +152,7 @@ void tlog_run_stop(enum tlog_stop_reason reason, int error)
         facts->stop_ticks = tlog_now();
         save_facts_locked(0);
         if (reason == TLOG_STOP_SIZE_LIMIT)
-            tlog_say("rank %" PRIu32 " stops recording: its log has reached TLOG_MAX_SIZE. "
+            tlog_say("rank %" PRIu32 " stops recording: its trace has reached TLOG_MAX_SIZE. "
                      "The program goes on.",
                      facts->rank);
         else
@@ -259,6 +261,7 @@ void tlog_run_remove_files(void)
     char path[PATH_MAX];
     visit_all_rings(remove_ring_files);
     rank_file_path(path);
+    tlog_release_rank_file();
     unlink(path);
     has_files = false;
 }

@@ -2,11 +2,13 @@
 
 #include "libtrace/format/files.h"
 #include "libtrace/record/folder.h"
+#include "libtrace/record/run.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -17,6 +19,8 @@
 enum {
     /* Further threads open their logs for each flush, and leave the descriptors to the program. */
     OPEN_LOGS = 16,
+    /* A short log is spared the checks for room. */
+    FIRST_CHECK = 512 << 10,
     ROOM_STEP = 4 << 20,
     MAX_RESERVE = 256 << 20,
 };
@@ -73,9 +77,11 @@ static int create_file(const char *path, const char *elsewhere)
 
 static void remove_file(const char *path)
 {
-    char target[PATH_MAX] = "";
-    if (readlink(path, target, sizeof target - 1) > 0)
+    /* Not on the stack, as a flush may run on a small one. */
+    char *target = calloc(1, PATH_MAX);
+    if (target && readlink(path, target, PATH_MAX - 1) > 0)
         unlink(target);
+    free(target);
     unlink(path);
 }
 
@@ -95,6 +101,17 @@ static void release_file(struct tlog_storage *storage)
     }
 }
 
+/* Asks for no time and no size, for which NFS would first wait for all earlier writes. */
+static bool identify(int file, struct tlog_file_identity *identity)
+{
+    struct statx status;
+    if (file < 0 || statx(file, "", AT_EMPTY_PATH, STATX_INO | STATX_NLINK, &status) != 0)
+        return false;
+    *identity = (struct tlog_file_identity){status.stx_ino, status.stx_dev_major,
+                                            status.stx_dev_minor, status.stx_nlink > 0};
+    return true;
+}
+
 int tlog_storage_create(struct tlog_storage *storage, const char *folder, const char *local_folder,
                         uint32_t rank, uint32_t thread)
 {
@@ -105,14 +122,10 @@ int tlog_storage_create(struct tlog_storage *storage, const char *folder, const 
     if (!storage->log_path || !storage->ring_path)
         return ENOMEM;
     storage->file = create_file(storage->log_path, local_folder);
-    struct stat status;
-    if (storage->file < 0 || fstat(storage->file, &status) != 0)
+    if (storage->file < 0 || !identify(storage->file, &storage->identity))
         return errno;
-    storage->device = status.st_dev;
-    storage->inode = status.st_ino;
     storage->allocates_ahead = writes_in_place_on_disk(file_system(storage->log_path));
-    /* A short log is spared the checks for room. */
-    storage->checked_to = ROOM_STEP / 4;
+    storage->checked_to = FIRST_CHECK;
 
     struct tlog_log_header header = {
         .version = TLOG_FORMAT_VERSION, .rank = rank, .thread = thread};
@@ -149,39 +162,89 @@ void *tlog_storage_map_ring(struct tlog_storage *storage, const char *local_fold
     return memory;
 }
 
-static bool is_our_log(const struct tlog_storage *storage, struct stat *status)
+static bool is_our_log(const struct tlog_storage *storage, struct tlog_file_identity *found)
 {
-    return storage->file >= 0 && fstat(storage->file, status) == 0 &&
-           status->st_dev == storage->device && status->st_ino == storage->inode;
+    const struct tlog_file_identity *ours = &storage->identity;
+    return identify(storage->file, found) && found->inode == ours->inode &&
+           found->major == ours->major && found->minor == ours->minor;
 }
 
 /* The program may have closed our descriptor, and opened a file of its own under that number. */
 static int acquire_file(struct tlog_storage *storage)
 {
-    struct stat status;
-    if (is_our_log(storage, &status))
-        return status.st_nlink > 0 ? 0 : ENOENT;
+    struct tlog_file_identity found;
+    if (is_our_log(storage, &found))
+        return found.has_name ? 0 : ENOENT;
     storage->file = open(storage->log_path, O_WRONLY | O_CLOEXEC);
     if (storage->file < 0)
         return errno;
-    return is_our_log(storage, &status) ? 0 : ESTALE;
+    return is_our_log(storage, &found) ? 0 : ESTALE;
 }
 
-/* The last of a disk is left for the program's own output. */
+static uint64_t least(uint64_t one, uint64_t other)
+{
+    return one < other ? one : other;
+}
+
+/* No call tells what is left of a quota on every file system, so a file beside the log briefly
+ * takes that much. Without fallocate this would cost too much, and only a failed write tells. */
+static int try_quota(const struct tlog_storage *storage, uint64_t size)
+{
+    const char *local_folder = tlog_run.settings.local_folder;
+    char *path = NULL;
+    if (asprintf(&path, "%s%s.room-XXXXXX", *local_folder ? local_folder : storage->log_path,
+                 *local_folder ? "/tlog" : "") < 0)
+        return 0;
+    int file = mkostemp(path, O_CLOEXEC);
+    int error =
+        file < 0 || unlink(path) != 0 || fallocate(file, 0, 0, (off_t)size) != 0 ? errno : 0;
+    if (file >= 0)
+        close(file);
+    free(path);
+    return error == EDQUOT ? error : 0;
+}
+
+/* The last of a disk or a quota is left for the program's own output. */
 static int make_room(struct tlog_storage *storage)
 {
-    struct statfs disk;
+    uint64_t step = least(storage->checked_to, ROOM_STEP);
+    struct statfs disk = {0};
     if (fstatfs(storage->file, &disk) == 0 && disk.f_blocks > 0) {
-        uint64_t reserve = disk.f_blocks * (uint64_t)disk.f_bsize / 20;
-        uint64_t available = disk.f_bavail * (uint64_t)disk.f_bsize;
-        if (available < ROOM_STEP + (reserve < MAX_RESERVE ? reserve : MAX_RESERVE))
+        uint64_t reserve = least(disk.f_blocks * (uint64_t)disk.f_bsize / 20, MAX_RESERVE);
+        if (disk.f_bavail * (uint64_t)disk.f_bsize < ROOM_STEP + reserve)
             return ENOSPC;
     }
+    /* All ranks may try at once, so each tries its share. On tmpfs, that would take memory. */
+    uint32_t ranks = tlog_run.facts.world_size;
+    uint64_t share = least(storage->checked_to, MAX_RESERVE / (ranks ? ranks : 1));
+    if (disk.f_type != TMPFS_MAGIC && try_quota(storage, 2 * step + share) != 0)
+        return EDQUOT;
     if (storage->allocates_ahead &&
-        fallocate(storage->file, FALLOC_FL_KEEP_SIZE, (off_t)storage->checked_to, ROOM_STEP) != 0)
+        fallocate(storage->file, FALLOC_FL_KEEP_SIZE, (off_t)storage->checked_to, (off_t)step) != 0)
         storage->allocates_ahead = false;
-    storage->checked_to += ROOM_STEP;
+    storage->checked_to += step;
     return 0;
+}
+
+/* Keeps the start of a block that lies about half-way, or MAX_RESERVE before the end at most. */
+static void note_block(struct tlog_storage *storage, uint64_t offset)
+{
+    storage->is_rewritten |= offset < storage->last_block;
+    storage->last_block = offset;
+    if (offset > storage->next_cut + least(storage->next_cut, MAX_RESERVE) / 2) {
+        storage->cut = storage->next_cut;
+        storage->next_cut = offset;
+    }
+}
+
+/* The program needs the room more than the trace needs its end. */
+static void give_back_room(struct tlog_storage *storage)
+{
+    if (storage->is_rewritten || storage->cut <= sizeof(struct tlog_log_header))
+        return;
+    remove_file(storage->ring_path);
+    if (ftruncate(storage->file, (off_t)storage->cut) == 0)
+        storage->keeps_file_open = false;
 }
 
 int tlog_storage_write(struct tlog_storage *storage, const void *data, size_t size, uint64_t offset)
@@ -192,6 +255,10 @@ int tlog_storage_write(struct tlog_storage *storage, const void *data, size_t si
         error = make_room(storage);
     if (!error)
         error = tlog_write_at(storage->file, data, size, offset);
+    if (!error)
+        note_block(storage, offset);
+    else if (error == EDQUOT)
+        give_back_room(storage);
     release_file(storage);
     return error;
 }

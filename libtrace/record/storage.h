@@ -5,7 +5,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/types.h>
+
+struct tlog_file_identity {
+    uint64_t inode;
+    uint32_t major, minor; /* of its device */
+    bool has_name;
+};
 
 struct tlog_storage {
     char *log_path;
@@ -13,9 +18,12 @@ struct tlog_storage {
     int file; /* -1 while it is not open */
     bool keeps_file_open;
     bool allocates_ahead;
-    dev_t device;
-    ino_t inode;
+    bool is_rewritten; /* it is a summary, and so cannot be cut */
+    struct tlog_file_identity identity;
     uint64_t checked_to; /* the offset up to which there is known to be room */
+    uint64_t last_block;
+    uint64_t cut; /* where the log ends if a quota runs out */
+    uint64_t next_cut;
 };
 
 /* `local_folder` is empty, or where the files really are, with links to them in `folder`. */

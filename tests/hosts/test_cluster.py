@@ -11,8 +11,8 @@ def test_the_hosts_reach_only_each_other(cluster):
         assert [route["dst"] for route in routes] == ["10.77.0.0/24"]
 
 
-def test_a_job_spans_two_hosts_with_clocks_of_their_own(cluster, product, tmp_path):
-    cluster.trace(tmp_path / "run", [product.build("tests/hosts/late.c"), "barrier", 5, 0])
+def test_a_job_spans_two_hosts_with_clocks_of_their_own(cluster, product, late, tmp_path):
+    cluster.trace(tmp_path / "run", [late, "barrier", 5, 0])
     report = product.report(tmp_path / "run")
     assert [rank["host"] for rank in report["ranks"]] == list(cluster.nodes)
     assert report["ranks"][1]["clock_error_s"] > 0

@@ -43,7 +43,7 @@ static struct tlog_thread *start_recording(void)
     static const struct tlog_function functions[] = {{NULL, 0}, {"first", 0}, {"second", 0}};
     static const struct tlog_client client = {functions, sizeof(struct tlog_thread), refresh};
     tlog_run_prepare(&client);
-    ck_assert_int_eq(tlog_folder_claim(scratch, tlog_run.folder), 0);
+    ck_assert_int_eq(tlog_folder_claim(scratch, &(struct tlog_folder_mark){0}, tlog_run.folder), 0);
     ck_assert_int_eq(tlog_run_start(), 0);
     return tlog_thread_current();
 }
@@ -242,14 +242,14 @@ END_TEST
 START_TEST(ranks_of_one_job_share_a_folder_and_others_get_a_sibling)
 {
     char wanted[PATH_MAX], one[PATH_MAX], same[PATH_MAX], other[PATH_MAX], claimed[PATH_MAX];
-    bool first = false;
+    struct tlog_folder_joiner first = {.key = 7}, second = {.key = 7, .rank = 1};
     tlog_path(wanted, "%s/a/b", scratch);
-    ck_assert_int_eq(tlog_folder_join(wanted, 7, 0, one, &first), 0);
-    ck_assert(first);
-    ck_assert_int_eq(tlog_folder_join(wanted, 8, 0, other, &first), 0);
-    ck_assert_int_eq(tlog_folder_join(wanted, 7, 1, same, &first), 0);
-    ck_assert(!first);
-    ck_assert_int_eq(tlog_folder_claim(wanted, claimed), 0);
+    ck_assert_int_eq(tlog_folder_join(wanted, &first, one), 0);
+    ck_assert(first.is_first);
+    ck_assert_int_eq(tlog_folder_join(wanted, &(struct tlog_folder_joiner){.key = 8}, other), 0);
+    ck_assert_int_eq(tlog_folder_join(wanted, &second, same), 0);
+    ck_assert(!second.is_first);
+    ck_assert_int_eq(tlog_folder_claim(wanted, &(struct tlog_folder_mark){0}, claimed), 0);
     ck_assert_str_eq(one, same);
     ck_assert_str_eq(other + strlen(one), "-2");
     ck_assert_str_eq(claimed + strlen(one), "-3");

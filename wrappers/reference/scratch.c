@@ -22,9 +22,19 @@ static uint64_t number_in(const char *mount, const char *group, const char *name
     return strtoull(text, NULL, 10);
 }
 
+/* A group's usage includes its page cache, of which the kernel frees this much when asked. */
+static uint64_t inactive_cache_in(const char *mount, const char *group, const char *field)
+{
+    char path[1200];
+    char text[4096];
+    snprintf(path, sizeof path, "%s%.1024s/memory.stat", mount, group);
+    const char *line = tlog_read_text(path, text, sizeof text) ? strstr(text, field) : NULL;
+    return line ? strtoull(line + strlen(field), NULL, 10) : 0;
+}
+
 /* A batch system's limit may lie on any ancestor of the process's group. */
 static uint64_t room_in_group(const char *controller, const char *mount, const char *limit_name,
-                              const char *usage_name)
+                              const char *usage_name, const char *cache_field)
 {
     char text[4096];
     char *group =
@@ -38,6 +48,8 @@ static uint64_t room_in_group(const char *controller, const char *mount, const c
         uint64_t limit = number_in(mount, group, limit_name);
         uint64_t usage = limit == UINT64_MAX ? limit : number_in(mount, group, usage_name);
         if (usage != UINT64_MAX) {
+            uint64_t cache = inactive_cache_in(mount, group, cache_field);
+            usage -= cache < usage ? cache : usage;
             uint64_t left = limit > usage ? limit - usage : 0;
             room = left < room ? left : room;
         }
@@ -53,9 +65,9 @@ uint64_t tlog_free_memory(void)
         tlog_read_text("/proc/meminfo", text, sizeof text) ? strstr(text, field) : NULL;
     uint64_t rooms[] = {
         line ? strtoull(line + strlen(field), NULL, 10) * 1024 : 0,
-        room_in_group("0::", "/sys/fs/cgroup", "memory.max", "memory.current"),
+        room_in_group("0::", "/sys/fs/cgroup", "memory.max", "memory.current", "\ninactive_file "),
         room_in_group(":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes",
-                      "memory.usage_in_bytes"),
+                      "memory.usage_in_bytes", "\ntotal_inactive_file "),
     };
     uint64_t least = rooms[0] < rooms[1] ? rooms[0] : rooms[1];
     return least < rooms[2] ? least : rooms[2];
