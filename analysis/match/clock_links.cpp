@@ -88,21 +88,21 @@ private:
             thin_out(points_, [](const Point &, const Point &) { return false; });
     }
 
-    // Of the lines through two ends, the one near which most lie: a rank that lost its core for
-    // a while must not tilt it.
+    // Of the lines through two ends, the one near which most lie, and which none beats by much.
+    // Ends that came late, as when a rank had no core, must not tilt it.
     Alignment align() const
     {
         std::vector<End> best;
-        for (std::size_t one = 0; one < ends_.size(); one += 1 + ends_.size() / 16) {
+        for (std::size_t one = 0; one < ends_.size(); ++one) {
             for (std::size_t other = ends_.size() - 1; other > one + ends_.size() / 4; --other) {
                 std::vector<End> near = ends_near(ends_[one].point, ends_[other].point);
                 if (near.size() > best.size())
                     best = std::move(near);
             }
-            if (best.size() == ends_.size())
+            if (4 * best.size() >= 3 * ends_.size())
                 break;
         }
-        if (best.size() < std::max(least_votes, ends_.size() / 3))
+        if (best.size() < std::max(least_votes, ends_.size() / 8))
             return {};
         std::ranges::sort(best, {}, [](const End &end) { return end.point.time; });
         const std::size_t half = best.size() / 2;
@@ -133,11 +133,16 @@ private:
         constexpr double steepest = 1e-3;
         std::vector<End> near;
         const double slope = slope_of(from, to);
-        for (const End &end : ends_)
-            if (std::abs(slope) <= steepest &&
-                std::abs(end.point.value - from.value - slope * (end.point.time - from.time)) <=
-                    assumed_latency / 2)
+        if (std::abs(slope) > steepest)
+            return {};
+        for (const End &end : ends_) {
+            const double above =
+                end.point.value - from.value - slope * (end.point.time - from.time);
+            if (std::abs(above) <= assumed_latency / 2)
                 near.push_back(end);
+            else if (above > 0 && end.is_arrival)
+                return {};
+        }
         return near;
     }
 

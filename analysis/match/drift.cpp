@@ -173,8 +173,14 @@ private:
             clock.correction = all.exact.choose({});
         clock.error = all.certain.error_of(clock.correction);
         // Nothing is known of another tool's clocks, so they are trusted while the order holds.
-        if (is_own_trace_ || !is_sound)
-            align(clock, std::move(measured));
+        if (!is_own_trace_ && is_sound)
+            return;
+        std::ranges::stable_sort(clock.neighbors, {}, [&](const Neighbor &neighbor) {
+            return std::pair(error_through(neighbor), ~neighbor.link->alignment.votes);
+        });
+        constexpr std::size_t most_tries = 4;
+        for (std::size_t index = 0; index < std::min(most_tries, clock.neighbors.size()); ++index)
+            align(clock, clock.neighbors[index], measured);
     }
 
     double error_through(const Neighbor &neighbor) const
@@ -187,16 +193,14 @@ private:
     }
 
     // Where one rank always waits for the other, the order leaves room for all of that waiting.
-    void align(Clock &clock, Corridors corridors) const
+    void align(Clock &clock, const Neighbor &neighbor, Corridors corridors) const
     {
-        const Neighbor &best = *std::ranges::min_element(
-            clock.neighbors, {}, [&](const Neighbor &neighbor) { return error_through(neighbor); });
-        if (!(2 * error_through(best) < clock.error.value_or(HUGE_VAL)))
+        if (!(2 * error_through(neighbor) < clock.error.value_or(HUGE_VAL)))
             return;
-        const Alignment &alignment = best.link->alignment;
-        const double others_error = error_through(best) - alignment.latency;
-        const Point first = to_correction(clock, best, alignment.first);
-        const Point last = to_correction(clock, best, alignment.last);
+        const Alignment &alignment = neighbor.link->alignment;
+        const double others_error = error_through(neighbor) - alignment.latency;
+        const Point first = to_correction(clock, neighbor, alignment.first);
+        const Point last = to_correction(clock, neighbor, alignment.last);
         Line line{0, (last.value - first.value) / std::max(last.time - first.time, 1.0)};
         line.offset = first.value - line.drift * first.time;
         const auto follow_line = [&] {

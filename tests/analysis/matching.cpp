@@ -153,7 +153,8 @@ TEST_CASE("without a final sync, offset and drift come from matched operations")
             for (int rank = 1; rank < ranks; ++rank) {
                 CAPTURE(rank);
                 CHECK(std::abs(trace.threads[rank].span.end - trace.threads[0].span.end) < 1000);
-                CHECK(trace.ranks[rank].clock_error.value_or(forever) <= 1500);
+                // Each link adds its latency, and no rank is more than two from rank 0.
+                CHECK(trace.ranks[rank].clock_error.value_or(forever) <= 2100);
             }
         }
     }

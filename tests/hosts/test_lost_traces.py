@@ -122,6 +122,7 @@ def test_a_killed_job_is_collected_from_unshared_folders(cluster, product, late,
     wait_until_ranks_are_gone(cluster)
     collect = [product.tlog, "recover", "--collect", "--output", tmp_path / "all", folder]
     cluster.run("node1", collect)
+    assert product.report(tmp_path / "all")["efficiency"]["load_balance"] is None
     cluster.run("node2", collect)
     assert product.report(tmp_path / "all")["state"] == "killed"
     assert barriers(product, tmp_path / "all") == (False, 2 * STEPS)

@@ -1,0 +1,71 @@
+"""Figures of jobs on two hosts, against what the programs measure. Run with -s to see both."""
+
+import statistics
+
+import pytest
+from cluster import FAKETIME
+from support import run
+
+pytestmark = pytest.mark.skipif(not FAKETIME, reason="needs libfaketime")
+BEHIND_AND_FAST = {"node2": "-0.02 x1.0003"}
+
+
+def true_wait(done):
+    return float(done.stdout.split("waited ")[1].split()[0])
+
+
+@pytest.mark.parametrize("pattern", ["one-way", "barrier"])
+@pytest.mark.parametrize("ending", ["finished", "killed", "sync off"])
+def test_a_planted_wait_is_found(cluster, product, late, tmp_path, pattern, ending):
+    done = cluster.trace(
+        tmp_path / "run",
+        [late, pattern, 250, 4000, *["die"] * (ending == "killed")],
+        clocks=BEHIND_AND_FAST,
+        settings={"TLOG_SYNC": "off" if ending == "sync off" else "on"},
+        check=ending != "killed",
+    )
+    report = product.report(tmp_path / "run")
+    waited = report["ranks"][0]["wait_s"]
+    print(f"{pattern}, {ending}: {waited:.4f} s of {true_wait(done):.4f} s")
+    assert waited == pytest.approx(true_wait(done), rel=0.05)
+    assert report["ranks"][1]["clock_error_s"] is not None
+    assert any(finding["rank"] == 1 for finding in report["findings"]), report["warnings"]
+
+
+def test_barriers_do_not_move_clocks_that_agree(cluster, product, late, tmp_path):
+    folder = tmp_path / "run"
+    done = cluster.trace(folder, [late, "barrier", 40, 10000], settings={"TLOG_SYNC": "off"})
+    run([product.tlog, "recover", "--remove-raw", folder])
+    ranks = product.report(folder)["ranks"]
+    assert ranks[0]["wait_s"] == pytest.approx(true_wait(done), rel=0.02)
+    assert ranks[1]["clock_repair_s"] < 0.001
+
+
+def test_clocks_that_nothing_ties_together_are_told(cluster, product, late, tmp_path):
+    command = [late, "one-way", 1, 200000]
+    cluster.trace(tmp_path / "run", command, clocks=BEHIND_AND_FAST, settings={"TLOG_SYNC": "off"})
+    report = product.report(tmp_path / "run")
+    # A host whose wall clock is synchronised gives a bound, which may be small enough.
+    if report["ranks"][1]["clock_error_s"] is None:
+        assert any("either waiting or transfer" in warning for warning in report["warnings"])
+        assert report["findings"] == []
+    else:
+        assert report["ranks"][1]["clock_error_s"] > 100e-6
+
+
+@pytest.mark.parametrize("share", [0.4, 0.9])
+def test_the_hidden_share_on_a_slow_link(cluster, product, tmp_path, share):
+    program = product.build("tests/hosts/hidden.c")
+    for folder in (tmp_path / attempt for attempt in "abc"):
+        with cluster.slow_link("100mbit"):
+            done = cluster.trace(folder, [program, share], clocks=BEHIND_AND_FAST)
+        report = product.report(folder)
+        if "time ran out" not in " ".join(report["overlap_notes"]):
+            break
+    else:
+        pytest.skip("the machine is too busy for the second that the reference runs may take")
+    truth = statistics.mean(map(float, done.stdout.split()))
+    [row] = report["overlap"]
+    print(f"{row['hidden_fraction']:.0%} hidden, of {truth:.0%}")
+    assert truth > 0.15
+    assert row["hidden_fraction"] == pytest.approx(truth, abs=0.15)
