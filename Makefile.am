@@ -50,6 +50,7 @@ include analysis/overlap/fragment.am
 include analysis/code/fragment.am
 include analysis/iterations/fragment.am
 include analysis/findings/fragment.am
+include analysis/whole_run/fragment.am
 include analysis/compare/fragment.am
 include analysis/mesh/fragment.am
 include analysis/replay/fragment.am
@@ -84,4 +85,5 @@ include tests/iterations/fragment.am
 include tests/openmp/fragment.am
 include tests/probes/fragment.am
 include tests/replay/fragment.am
+include tests/summary/fragment.am
 include tests/viewer/fragment.am

@@ -12,6 +12,7 @@
 #include "analysis/overlap/reference_file.h"
 #include "analysis/overlap/references.h"
 #include "analysis/read/read_trace.h"
+#include "analysis/read/totals.h"
 #include "analysis/read/trace_digest.h"
 #include "analysis/wording/wording.h"
 
@@ -54,8 +55,10 @@ void warn_of_counters(Trace &trace)
     warn(Counter::undefined_references, "reference leads to nothing that the trace defines",
          "; the trace may be corrupt");
     warn(Counter::unbalanced_leaves, "region ends in the wrong order, or without a beginning", "");
-    warn(Counter::unmatched_sends, "send has no receive", hides_waiting);
-    warn(Counter::unmatched_receives, "receive has no send", hides_waiting);
+    if (!trace.totals || !trace.totals->lacks_channels) {
+        warn(Counter::unmatched_sends, "send has no receive", hides_waiting);
+        warn(Counter::unmatched_receives, "receive has no send", hides_waiting);
+    }
     warn(Counter::mismatched_collectives, "collective differs in kind or root among its members",
          hides_waiting);
     warn(Counter::collectives_never_ended, "collective begins and never ends", hides_waiting);
@@ -95,6 +98,7 @@ void analyse(const std::string &path, const Progress &progress, Trace &trace)
             return report(stage, opened + (0.8 - opened) * fraction);
         });
     source.reset();
+    place_totals(trace);
 
     begin("Matching", 0.8);
     order_operations(trace, channels);

@@ -33,12 +33,21 @@ struct Figure {
     std::optional<double> Spending::*value;
 };
 
-constexpr std::array<Figure, 5> figures = {
+constexpr std::array<Figure, 6> figures = {
     {{"computing", {"a_compute_s", "b_compute_s", "compute_change_s"}, &Spending::compute_s},
      {"waiting", {"a_wait_s", "b_wait_s", "wait_change_s"}, &Spending::wait_s},
      {"transfer", {"a_transfer_s", "b_transfer_s", "transfer_change_s"}, &Spending::transfer_s},
      {"other", {"a_other_s", "b_other_s", "other_change_s"}, &Spending::other_s},
-     {"hidden", {"a_hidden_s", "b_hidden_s", "hidden_change_s"}, &Spending::hidden_s}}};
+     {"hidden", {"a_hidden_s", "b_hidden_s", "hidden_change_s"}, &Spending::hidden_s},
+     {"in MPI", {"a_mpi_s", "b_mpi_s", "mpi_change_s"}, &Spending::mpi_s}}};
+
+// In text, a summary's time in MPI takes the place of its parts.
+std::vector<Figure> shown_figures(const Profile &a, const Profile &b)
+{
+    if (a.is_summary || b.is_summary)
+        return {figures.front(), figures.back()};
+    return {figures.begin(), figures.end() - 1};
+}
 
 Spending rank_of(const Profile &run, std::size_t rank)
 {
@@ -56,11 +65,9 @@ Record with_figures(Record record, const Spending &a, const Spending &b)
 
 Record run_record(const Profile &run)
 {
-    return {{"path", run.path},
-            {"program", text_or_unknown(run.program)},
-            {"complete", run.complete},
-            {"ranks", run.ranks.size()},
-            {"runtime_s", run.runtime_s}};
+    return {{"path", run.path},          {"program", text_or_unknown(run.program)},
+            {"complete", run.complete},  {"summary", run.is_summary},
+            {"ranks", run.ranks.size()}, {"runtime_s", run.runtime_s}};
 }
 
 Record site_record(const SitePair &site)
@@ -89,22 +96,23 @@ Record path_record(const SitePair &path)
     return record;
 }
 
-Record function_record(const FunctionChange &function)
+Record function_record(const FunctionChange &function, bool knows_a, bool knows_b)
 {
     const FunctionProfile &a = function.a, &b = function.b;
-    return {{"function", a.name},
-            {"module", text_or_unknown(a.module)},
-            {"a_self_s", a.self_s},
-            {"b_self_s", b.self_s},
-            {"self_change_s", b.self_s - a.self_s},
-            {"a_total_s", a.total_s},
-            {"b_total_s", b.total_s},
-            {"total_change_s", b.total_s - a.total_s},
-            {"a_caused_wait_s", a.caused_wait_s},
-            {"b_caused_wait_s", b.caused_wait_s},
-            {"caused_wait_change_s", b.caused_wait_s - a.caused_wait_s},
-            {"self_error_s", function.error_s},
-            {"clear", function.is_clear}};
+    return {
+        {"function", a.name},
+        {"module", text_or_unknown(a.module)},
+        {"a_self_s", a.self_s},
+        {"b_self_s", b.self_s},
+        {"self_change_s", b.self_s - a.self_s},
+        {"a_total_s", a.total_s},
+        {"b_total_s", b.total_s},
+        {"total_change_s", b.total_s - a.total_s},
+        {"a_caused_wait_s", known_if(knows_a, a.caused_wait_s)},
+        {"b_caused_wait_s", known_if(knows_b, b.caused_wait_s)},
+        {"caused_wait_change_s", known_if(knows_a && knows_b, b.caused_wait_s - a.caused_wait_s)},
+        {"self_error_s", function.error_s},
+        {"clear", function.is_clear}};
 }
 
 void write_as_json(const Profile &a, const Profile &b, const RunComparison &comparison,
@@ -119,7 +127,7 @@ void write_as_json(const Profile &a, const Profile &b, const RunComparison &comp
     const auto site = [&](std::size_t row) { return site_record(comparison.sites[row]); };
     const auto path = [&](std::size_t row) { return path_record(comparison.paths[row]); };
     const auto function = [&](std::size_t row) {
-        return function_record(comparison.functions[row]);
+        return function_record(comparison.functions[row], !a.is_summary, !b.is_summary);
     };
     write_json(
         {{"schema", schema},
@@ -144,16 +152,16 @@ std::string time_cell(std::optional<double> time_s, const char *plus = "")
                                       : (*time_s < 0 ? "-" : plus) + duration(std::abs(*time_s));
 }
 
-Page::Row with_changes(Page::Row row, const Spending &change)
+Page::Row with_changes(Page::Row row, const std::vector<Figure> &columns, const Spending &change)
 {
-    for (const Figure &figure : figures)
+    for (const Figure &figure : columns)
         row.push_back(time_cell(change.*figure.value, "+"));
     return row;
 }
 
-Page::Row with_titles(Page::Row row)
+Page::Row with_titles(Page::Row row, const std::vector<Figure> &columns)
 {
-    for (const Figure &figure : figures)
+    for (const Figure &figure : columns)
         row.emplace_back(figure.title);
     return row;
 }
@@ -190,14 +198,15 @@ void write_totals(const Profile &a, const Profile &b, const RunComparison &compa
     std::vector<Page::Row> rows = {{"", "A", "B", "change"},
                                    {"run time", time_cell(a.runtime_s), time_cell(b.runtime_s),
                                     time_cell(b.runtime_s - a.runtime_s, "+")}};
-    for (const Figure &figure : figures)
+    for (const Figure &figure : shown_figures(a, b))
         rows.push_back({figure.title, time_cell(a.mean.*figure.value),
                         time_cell(b.mean.*figure.value),
                         time_cell(change_of(a.mean, b.mean).*figure.value, "+")});
     page.table("lrrr", rows);
 }
 
-void write_functions(const Profile &a, const RunComparison &comparison, Page &page)
+void write_functions(const Profile &a, const Profile &b, const RunComparison &comparison,
+                     Page &page)
 {
     const std::vector<FunctionChange> &functions = comparison.functions;
     if (functions.empty())
@@ -221,7 +230,8 @@ void write_functions(const Profile &a, const RunComparison &comparison, Page &pa
                         time_cell(change.error_s),
                         time_cell(change.b.total_s - change.a.total_s, "+"),
                         time_cell(change.b.caused_wait_s - change.a.caused_wait_s, "+")});
-    page.table("Lrrrrrr", rows, clear - std::min(clear, shown));
+    page.table(a.is_summary || b.is_summary ? "Lrrrrr" : "Lrrrrrr", rows,
+               clear - std::min(clear, shown));
 }
 
 void write_details(const Profile &a, const Profile &b, const RunComparison &comparison, Page &page)
@@ -232,12 +242,13 @@ void write_details(const Profile &a, const Profile &b, const RunComparison &comp
         return;
     page.heading("Changes by site",
                  "computing is that before the call; A: or B: is in one run only");
-    std::vector<Page::Row> rows = {with_titles({"call", "site"})};
+    const std::vector<Figure> columns = shown_figures(a, b);
+    std::vector<Page::Row> rows = {with_titles({"call", "site"}, columns)};
     for (std::size_t i = 0; i < page.shown(sites.size(), rows_shown); ++i)
         rows.push_back(
             with_changes({(sites[i].a ? sites[i].a : sites[i].b)->function, place_cell(sites[i])},
-                         change_of(sites[i])));
-    page.table("LLrrrrr", rows, sites.size() + 1 - rows.size());
+                         columns, change_of(sites[i])));
+    page.table("LL" + std::string(columns.size(), 'r'), rows, sites.size() + 1 - rows.size());
 
     std::vector<std::size_t> ranks(std::min(a.ranks.size(), b.ranks.size()));
     std::iota(ranks.begin(), ranks.end(), 0);
@@ -247,10 +258,10 @@ void write_details(const Profile &a, const Profile &b, const RunComparison &comp
         std::ranges::stable_sort(ranks, std::greater(),
                                  [&](std::size_t rank) { return size_of(change(rank)); });
     page.heading("Changes by rank", shown < ranks.size() ? "the largest first" : "");
-    rows = {with_titles({"rank"})};
+    rows = {with_titles({"rank"}, columns)};
     for (std::size_t i = 0; i < shown; ++i)
-        rows.push_back(with_changes({std::to_string(ranks[i])}, change(ranks[i])));
-    page.table("rrrrrr", rows, ranks.size() - shown);
+        rows.push_back(with_changes({std::to_string(ranks[i])}, columns, change(ranks[i])));
+    page.table(std::string(1 + columns.size(), 'r'), rows, ranks.size() - shown);
 }
 
 Profile read_profile(const std::string &path, const Naming &naming, ProgressLine &line,
@@ -284,7 +295,7 @@ int compare_runs(const Arguments &arguments)
     } else {
         Page page(output, arguments.has("--all"));
         write_totals(a, b, comparison, page);
-        write_functions(a, comparison, page);
+        write_functions(a, b, comparison, page);
         write_details(a, b, comparison, page);
     }
     output.finish();

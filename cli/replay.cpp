@@ -6,6 +6,7 @@
 #include "cli/replay/mesh_output.h"
 #include "cli/replay/outcome.h"
 #include "cli/scope.h"
+#include "cli/summaries.h"
 #include "cli/terminal.h"
 
 namespace tlog::cli
@@ -69,6 +70,7 @@ void replay_trace(const Arguments &arguments)
     std::optional<ProgressLine> line(std::in_place);
     const Trace trace =
         load_trace(arguments.operand, line->between(0, loading_share), parse_naming(arguments));
+    refuse_summary(trace, "a replay");
     plan_program(arguments, trace, plan);
     const Outcome outcome = what_happens(trace, plan.what_if, line->between(loading_share, 1));
     line.reset();

@@ -11,9 +11,11 @@
 #include "cli/report/formats.h"
 #include "cli/report/record.h"
 #include "cli/scope.h"
+#include "cli/summaries.h"
 #include "cli/terminal.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tlog::cli
 {
@@ -59,13 +61,23 @@ int report(const Arguments &arguments, const std::shared_ptr<Processes> &process
         for (const std::string &sentence : mismatches(trace, *network))
             trace.warnings.push_back(sentence);
     const Selection selection = select(trace, limits);
+    const bool is_whole_run = selects_whole_run(trace, selection);
+    if (arguments.has("--predict"))
+        refuse_summary(trace, "--predict");
+    if (!is_whole_run)
+        require_events(trace, selection);
     Assessment figures = cached_assessment(trace, selection, progress(loading_share, 1),
                                            network ? &*network : nullptr);
     if (arguments.has("--mpi") && !trace.shards->key.empty() && !network &&
         pack(selection) == pack(Selection{}))
         index::prepare(trace, figures); // into the cache, for the viewer
-    Report content = {trace, selection, figures, nullptr, table || arguments.has("--all")};
-    if (arguments.has("--json") || table == "iterations")
+    std::optional<WholeRun> whole_run;
+    if (is_whole_run && prints)
+        whole_run = assess_whole_run(trace, selection, std::exchange(figures, {}));
+    Report content = {trace, selection, whole_run ? whole_run->figures : figures, nullptr,
+                      table || arguments.has("--all")};
+    content.whole_run = whole_run ? &*whole_run : nullptr;
+    if (!is_whole_run && (arguments.has("--json") || table == "iterations"))
         iteration_table(content).row(0); // while the other processes can help
     if (!prints) {
         processes->barrier(); // keeps the shared files until the report is out
@@ -88,6 +100,9 @@ int report(const Arguments &arguments, const std::shared_ptr<Processes> &process
     } else if (table) {
         write_csv(content, *table, output);
         warn(trace.warnings);
+        if (const auto unknown = unknown_tables(content); std::ranges::count(unknown, *table) > 0)
+            tell("a summary has no table '" + *table + "' of its whole run; " +
+                 options_for_events(trace));
     } else {
         write_text(content, arguments.has("--all"), output);
     }

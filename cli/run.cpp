@@ -32,6 +32,9 @@ std::vector<Setting> settings()
 {
     return {
         {"TLOG_DIR", {"--dir", "FOLDER", "Where the trace goes [tlog-PROGRAM-DATE-TIME]", "-o"}},
+        {"TLOG_MODE",
+         {"--mode", "MODE",
+          "trace, or summary: totals and the last seconds, in 4 MB a rank [trace]"}},
         {"TLOG_CLOCK", {"--clock", "CLOCK", "auto, tsc or monotonic [auto]"}},
         {"TLOG_REFERENCE",
          {"--reference", "on|off", "At the end, time exchanges alone to see what was hidden [on]"}},
@@ -40,7 +43,8 @@ std::vector<Setting> settings()
          {"--call-path", "FRAMES", "Record up to this many callers of each call, 0 to 256 [64]"}},
         {"TLOG_SAMPLE", {"--sample", "RATE|off", "Samples a second of each thread's stack [250]"}},
         {"TLOG_SYNC", {"--sync", "on|off", "off adds no MPI traffic, and leaves raw logs [on]"}},
-        {"TLOG_MAX_SIZE", {"--max-size", "SIZE", "Stop recording a rank at this size, like 500M"}},
+        {"TLOG_MAX_SIZE",
+         {"--max-size", "SIZE", "A rank's limit, like 500M; then it is a summary"}},
         {"TLOG_LOCAL_DIR", {"--local-dir", "FOLDER", "Node-local storage for logs until the end"}},
         {"TLOG_KEEP_RAW", {"--keep-raw", "on|off", "Keep the raw logs beside the archive [off]"}},
     };

@@ -58,11 +58,23 @@ void detect(const Trace &trace, const Selection &selection, const NetworkModel *
     });
 }
 
+// What lies after a summary's gap, or else before it.
+Selection outside_gap(const Trace &trace, Selection selection)
+{
+    Interval &range = selection.range;
+    if (trace.totals && range.end > trace.totals->gap.end)
+        range.begin = std::max(range.begin, trace.totals->gap.end);
+    else if (trace.totals)
+        range.end = std::max(range.begin, std::min(range.end, trace.totals->gap.begin));
+    return selection;
+}
+
 } // namespace
 
-Assessment assess(const Trace &trace, const Selection &selection, const Progress &progress,
+Assessment assess(const Trace &trace, const Selection &wanted, const Progress &progress,
                   const NetworkModel *network)
 {
+    const Selection selection = outside_gap(trace, wanted);
     const auto between = [&](double begin, double end) -> Progress {
         if (progress && !progress("Measuring", begin))
             throw Cancelled();

@@ -27,7 +27,7 @@ struct Assessment : Figures, Conclusions {
 };
 
 // Collective; only process 0 gets the positions, and the findings as they bear on them.
-// Throws Cancelled.
+// Of a summary, it covers only the selected time that has all its events. Throws Cancelled.
 Assessment assess(const Trace &trace, const Selection &selection = {},
                   const Progress &progress = {}, const NetworkModel *network = nullptr);
 

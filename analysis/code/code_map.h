@@ -25,6 +25,12 @@ class CodeMap
 {
 public:
     explicit CodeMap(const Trace &trace); // collective
+    // Only the names: it has no stays. Routines and frames are those of regions.
+    CodeMap(const Trace &trace, CodeSource source, std::vector<Routine> routines = {},
+            std::vector<Frame> frames = {})
+        : trace_(trace), source_(source), routines_(std::move(routines)), frames_(std::move(frames))
+    {
+    }
 
     CodeSource source() const { return source_; }
     bool is_exact() const { return source_ == CodeSource::regions; }

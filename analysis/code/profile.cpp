@@ -128,7 +128,41 @@ void find_costliest_lines(const CodeMap &map, CodeProfile &profile)
         row.site = costliest[row.routine]->site;
 }
 
+void add_rows(const CodeMap &map, const std::map<FrameId, PathTime> &by_frame,
+              std::span<const CausedByCode> caused, CodeProfile &profile)
+{
+    for (const auto &[frame, path] : by_frame) {
+        profile.all_s += path.self_s;
+        profile.samples += path.samples;
+        profile.unknown_s += frame == none ? path.self_s : 0;
+    }
+    for (const bool by_line : {false, true}) {
+        Rows rows(map, by_line);
+        for (const auto &[frame, path] : by_frame)
+            if (frame != none)
+                rows.add_time(path);
+        for (const CausedByCode &part : caused)
+            if (part.to_change != none)
+                rows.add_caused(part);
+        (by_line ? profile.lines : profile.routines) = rows.sorted();
+    }
+    find_costliest_lines(map, profile);
+}
+
 } // namespace
+
+CodeProfile profile_paths(const CodeMap &map, Column<PathTime> paths)
+{
+    std::map<FrameId, PathTime> by_frame;
+    for (const PathTime &path : paths) {
+        PathTime &sum = by_frame[path.frame];
+        sum = {no_rank, path.frame, sum.self_s + path.self_s, sum.samples + path.samples};
+    }
+    CodeProfile profile;
+    profile.paths = std::move(paths);
+    add_rows(map, by_frame, {}, profile);
+    return profile;
+}
 
 CodeProfile profile_code(const Trace &trace, const CodeMap &map, const Selection &selection,
                          const Summary &summary, std::span<const CausedByCode> caused)
@@ -162,22 +196,7 @@ CodeProfile profile_code(const Trace &trace, const CodeMap &map, const Selection
         for (const PathTime &path : std::exchange(paths, {}))
             profile.paths.push_back(path);
     profile.paths = concatenate(trace, std::move(profile.paths));
-    for (const auto &[frame, path] : by_frame) {
-        profile.all_s += path.self_s;
-        profile.samples += path.samples;
-        profile.unknown_s += frame == none ? path.self_s : 0;
-    }
-    for (const bool by_line : {false, true}) {
-        Rows rows(map, by_line);
-        for (const auto &[frame, path] : by_frame)
-            if (frame != none)
-                rows.add_time(path);
-        for (const CausedByCode &part : caused)
-            if (part.to_change != none)
-                rows.add_caused(part);
-        (by_line ? profile.lines : profile.routines) = rows.sorted();
-    }
-    find_costliest_lines(map, profile);
+    add_rows(map, by_frame, caused, profile);
     return profile;
 }
 

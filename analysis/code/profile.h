@@ -38,6 +38,9 @@ struct CodeProfile {
 CodeProfile profile_code(const Trace &trace, const CodeMap &map, const Selection &selection,
                          const Summary &summary, std::span<const CausedByCode> caused = {});
 
+// The same from CodeProfile::paths, in one process.
+CodeProfile profile_paths(const CodeMap &map, Column<PathTime> paths);
+
 // The named function, outside the runtimes, under which a routine has most of its self time; none
 // if no one has half.
 RoutineId usual_caller(const CodeMap &map, const CodeProfile &profile, RoutineId routine);

@@ -78,6 +78,9 @@ std::vector<std::string> warnings_of(const Profile &a, const Profile &b)
         if (!run->complete)
             warnings.push_back(
                 fmt::format("{} is incomplete, so its times cover only a part of its run.", name));
+        if (run->is_summary)
+            warnings.push_back(fmt::format(
+                "{} is a summary, so waiting cannot be told from other time in MPI.", name));
         if (!run->mean.compute_s)
             warnings.push_back(
                 fmt::format("{} records no MPI calls, so only its run time is known.", name));
@@ -94,14 +97,14 @@ std::vector<std::string> warnings_of(const Profile &a, const Profile &b)
 
 Spending change_of(const Spending &a, const Spending &b)
 {
-    return {difference(a.compute_s, b.compute_s), difference(a.wait_s, b.wait_s),
+    return {difference(a.compute_s, b.compute_s),   difference(a.wait_s, b.wait_s),
             difference(a.transfer_s, b.transfer_s), difference(a.other_s, b.other_s),
-            difference(a.hidden_s, b.hidden_s)};
+            difference(a.hidden_s, b.hidden_s),     difference(a.mpi_s, b.mpi_s)};
 }
 
 Spending spending_at(const SiteProfile *site)
 {
-    return site ? site->spent : Spending{0, 0, 0, 0, 0};
+    return site ? site->spent : Spending{0, 0, 0, 0, 0, 0};
 }
 
 Spending change_of(const SitePair &site)
@@ -111,7 +114,7 @@ Spending change_of(const SitePair &site)
 
 double size_of(const Spending &change)
 {
-    double sum = 0;
+    double sum = change.wait_s ? 0 : std::abs(change.mpi_s.value_or(0));
     for (const auto &part :
          {change.compute_s, change.wait_s, change.transfer_s, change.other_s, change.hidden_s})
         sum += std::abs(part.value_or(0));

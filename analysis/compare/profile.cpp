@@ -5,6 +5,7 @@
 #include "analysis/model/lookup.h"
 #include "analysis/model/segments.h"
 #include "analysis/names/labels.h"
+#include "analysis/whole_run/whole_run.h"
 
 #include <algorithm>
 #include <charconv>
@@ -19,10 +20,13 @@ Spending spending_of(const TimeSplit &time, std::optional<double> hidden_s)
 {
     const double compute_s = time[State::computing], wait_s = time[State::waiting],
                  transfer_s = time[State::transfer];
-    return {compute_s, wait_s, transfer_s,
+    return {compute_s,
+            wait_s,
+            transfer_s,
             time[State::io] + time[State::polling] + time[State::idle] + time[State::paused] +
                 time[State::tracer],
-            hidden_s};
+            hidden_s,
+            wait_s + transfer_s + time[State::polling]};
 }
 
 // Each moment belongs to the call that it lies in or leads up to. Means over the ranks.
@@ -49,6 +53,41 @@ std::vector<TimeSplit> times_by_place(const Trace &trace)
             for (std::size_t state = 0; state < state_count; ++state)
                 parts[0][place].by_state.at(state) += parts[part][place].by_state.at(state);
     return std::move(parts[0]);
+}
+
+std::vector<TimeSplit> totals_by_place(const Trace &trace)
+{
+    std::vector<TimeSplit> times(trace.places.size());
+    for (ThreadId id = 0; id < trace.threads.size(); ++id) {
+        const double weight = 1.0 / trace.ranks[trace.threads[id].rank].working_threads /
+                              static_cast<double>(trace.ranks.size());
+        for (const TotalRow &row : trace.totals->threads[id].rows) {
+            const Role role = trace.functions[row.function].role;
+            if (row.place == none)
+                continue;
+            times[row.place][State::computing] += weight * seconds(row.computing);
+            if (role != Role::init && role != Role::finalize)
+                times[row.place][role == Role::io ? State::io : State::transfer] +=
+                    weight * seconds(row.time);
+        }
+    }
+    return times;
+}
+
+// The totals hold all time in MPI as transfer, and by site no idling or time of the tracer's.
+void forget_events(Profile &profile)
+{
+    const auto forget = [](Spending &spent) {
+        spent.wait_s = spent.transfer_s = spent.hidden_s = std::nullopt;
+    };
+    profile.is_summary = true;
+    forget(profile.mean);
+    std::ranges::for_each(profile.ranks, forget);
+    for (std::vector<SiteProfile> *sites : {&profile.sites, &profile.paths})
+        for (SiteProfile &site : *sites) {
+            forget(site.spent);
+            site.spent.other_s.reset();
+        }
 }
 
 std::string route_of(const Trace &trace, PlaceId place)
@@ -164,15 +203,16 @@ Profile totals_of(const Trace &trace, const Summary &summary, const Overlap &ove
     if (!trace.has_calls)
         return profile;
 
-    const auto ranks = static_cast<double>(trace.ranks.size());
+    const auto ranks = static_cast<double>(summary.ranks.size());
     TimeSplit mean;
     std::optional<double> hidden_s = 0;
-    for (std::size_t rank = 0; rank < trace.ranks.size(); ++rank) {
-        const RankOverlap &own = overlap.ranks[rank];
-        profile.ranks[rank] = spending_of(summary.ranks[rank].time, own.hidden_s);
+    for (const RankSummary &row : summary.ranks) {
+        const RankId rank = row.rank;
+        const RankOverlap own = overlap.ranks.empty() ? RankOverlap{} : overlap.ranks[rank];
+        profile.ranks[rank] = spending_of(row.time, own.hidden_s);
         profile.window_s += seconds(own.sums.window) / trace.ranks[rank].working_threads / ranks;
         for (std::size_t state = 0; state < state_count; ++state)
-            mean.by_state.at(state) += summary.ranks[rank].time.by_state.at(state) / ranks;
+            mean.by_state.at(state) += row.time.by_state.at(state) / ranks;
         hidden_s = hidden_s && own.hidden_s ? std::optional(*hidden_s + *own.hidden_s / ranks)
                                             : std::nullopt;
     }
@@ -182,17 +222,21 @@ Profile totals_of(const Trace &trace, const Summary &summary, const Overlap &ove
 
 Profile profile_of(const Trace &trace, const Progress &progress)
 {
-    const Assessment figures = cached_assessment(trace, {}, progress);
+    const Assessment figures = trace.totals ? assess_whole_run(trace, {}, {}).figures
+                                            : cached_assessment(trace, {}, progress);
     const Summary &summary = figures.summary;
     const Overlap &overlap = figures.overlap;
     Profile profile = totals_of(trace, summary, overlap);
     if (trace.has_calls) {
-        const std::vector<TimeSplit> times = times_by_place(trace);
+        const std::vector<TimeSplit> times =
+            trace.totals ? totals_by_place(trace) : times_by_place(trace);
         profile.sites = sites_of(trace, summary, overlap, times, false);
         if (std::ranges::any_of(trace.places, [](const Place &at) { return at.frame != none; }))
             profile.paths = sites_of(trace, summary, overlap, times, true);
         add_functions(trace, figures.code, profile);
     }
+    if (trace.totals)
+        forget_events(profile);
     return profile;
 }
 

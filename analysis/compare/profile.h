@@ -16,6 +16,7 @@ struct Spending {
     std::optional<double> transfer_s;
     std::optional<double> other_s;  // I/O, polling, idle threads, pauses and the tracer
     std::optional<double> hidden_s; // also unknown where exchanges lack a reference
+    std::optional<double> mpi_s;    // all time in MPI but I/O, which a summary knows too
 };
 
 // One function at one site, or at the end of one call path.
@@ -46,6 +47,7 @@ struct Profile {
     std::string path;
     std::string program;
     bool complete = true;
+    bool is_summary = false; // so waiting, its causes and what is hidden are unknown
     double runtime_s = 0;
     double window_s = 0; // the computing during exchanges, as a mean over the ranks
     Spending mean;

@@ -66,7 +66,12 @@ std::uint32_t find_near_miss(const Trace &trace, const Search &search)
         const Operation &send = operations[id];
         const bool tags_meet =
             send.tag == search.tag || send.tag == any_tag || search.tag == any_tag;
-        if (send.kind == OperationKind::send && send.match == none &&
+        // A summary that has forgotten a channel no longer knows of its earlier receives.
+        if (trace.totals && trace.totals->lacks_channels &&
+            arrival_of(trace, trace.ranks[search.rank], send) < trace.totals->gap.end)
+            continue;
+        // One whose receive passed during a pause has no match either.
+        if (send.kind == OperationKind::send && send.has(operation_unmatched) &&
             !send.has(operation_cancelled) &&
             (send.peer == search.receiver || send.peer == no_rank) &&
             tags_meet != (send.comm == search.comm))

@@ -79,7 +79,9 @@ Interval main_part_of(const Trace &trace)
 {
     if (trace.active.length() <= 0)
         return trace.span;
-    return {trace.active.begin, trace.open_calls.empty() ? trace.active.end : trace.span.end};
+    const Time end = trace.open_calls.empty() ? trace.active.end : trace.span.end;
+    const bool has_last_seconds = trace.totals && trace.totals->gap.end < end;
+    return {has_last_seconds ? trace.totals->gap.end : trace.active.begin, end};
 }
 
 Shares overview_of(const Trace &trace, const Prepared &prepared)

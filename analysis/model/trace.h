@@ -7,6 +7,7 @@
 #include "analysis/model/definitions.h"
 #include "analysis/model/operation.h"
 #include "analysis/model/thread.h"
+#include "analysis/model/totals.h"
 
 #include <memory>
 #include <optional>
@@ -88,6 +89,7 @@ struct Trace {
     std::shared_ptr<Processes> processes = one_process(); // that analyse it: see spread.h
     std::shared_ptr<const ReferenceFile> references;      // null without reference runs
 
+    std::optional<Totals> totals; // if a rank was summarised, so that the events have a gap
     std::shared_ptr<Shards> shards = new_shards();
 
     std::uint64_t matched_messages = 0;

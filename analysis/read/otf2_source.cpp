@@ -1,6 +1,7 @@
 // Reads an OTF2 archive, one location at a time.
 #include "analysis/read/otf2_direct.h"
 #include "analysis/read/otf2_files.h"
+#include "analysis/read/totals.h"
 #include "libtrace/convert/otf2_layout.h"
 
 #include <fmt/core.h>
@@ -88,6 +89,7 @@ public:
         read_properties(reader.get(), anchor, trace);
         check_storage(reader.get());
         read_global_definitions(reader.get(), trace);
+        read_totals(stem_, tables_, trace);
         // Where a writer makes local definitions, its events mean nothing without them.
         needs_local_definitions_ =
             trace.format == Format::tlog || trace.creator.starts_with("Score-P") ||

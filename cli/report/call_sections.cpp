@@ -53,7 +53,9 @@ void write_profile_table(const Report &report, const std::vector<ProfileRow> &al
         if (!by_site || is_wide)
             row.erase(row.begin() + (by_site ? longest_column : site_column));
     page.heading(by_site ? "Call sites" : "MPI functions", summed_over(report));
-    page.table(!by_site ? "Lrrrrr" : is_wide ? "LLrrrr" : "LLrrrrr", rows, calls.size() - shown);
+    std::string layout = !by_site ? "Lrrrrr" : is_wide ? "LLrrrr" : "LLrrrrr";
+    drop_waiting(report, layout, rows);
+    page.table(layout, rows, calls.size() - shown);
     if (by_site)
         write_missing_lines(trace, std::span(calls).first(shown), page);
     if (!by_site && static_cast<std::size_t>(outside - calls.begin()) < shown)
@@ -186,20 +188,23 @@ void write_regions(const Report &report, Page &page)
         return;
     rows.resize(shown + 1);
     page.heading("Regions of the program", summed_over(report) + ", with all that they contain");
-    page.table(trace.has_calls ? "Lrrrrrrr" : "Lrrrr", rows, count - shown);
+    std::string layout = trace.has_calls ? "Lrrrrrrr" : "Lrrrr";
+    drop_waiting(report, layout, rows);
+    page.table(layout, rows, count - shown);
 }
 
 void write_messages(const Report &report, Page &page)
 {
     constexpr std::size_t sizes_shown = 4;
     const Messages &messages = report.figures.messages;
-    const std::uint64_t unmatched = report.trace.unmatched_messages();
+    const std::uint64_t unmatched = report.trace.totals ? 0 : report.trace.unmatched_messages();
     if (messages.total.messages == 0 && unmatched == 0)
         return;
-    page.heading("Messages",
-                 fmt::format("{} sent, {}, {} unmatched", number(messages.total.messages),
-                             size(static_cast<double>(messages.total.bytes)),
-                             unmatched ? number(unmatched) : "none"));
+    page.heading("Messages", fmt::format("{} sent, {}{}", number(messages.total.messages),
+                                         size(static_cast<double>(messages.total.bytes)),
+                                         report.trace.totals ? ""
+                                         : unmatched ? ", " + number(unmatched) + " unmatched"
+                                                     : ", none unmatched"));
     std::vector<SizeBin> sizes = messages.sizes;
     std::erase_if(sizes, [](const SizeBin &bin) { return bin.traffic.messages == 0; });
     // A size is worth a row for its number of messages or for its bytes.
@@ -219,8 +224,10 @@ void write_messages(const Report &report, Page &page)
                         size_cell(static_cast<double>(traffic.bytes)),
                         traffic.timed ? duration(*traffic.mean_latency_s()) : "unknown"});
     }
+    std::string layout = "rrrr";
+    drop_waiting(report, layout, rows);
     if (shown > 0)
-        page.table("rrrr", rows, sizes.size() - shown);
+        page.table(layout, rows, sizes.size() - shown);
     page.paragraph("  Busiest pairs  ", busiest_pairs(messages.matrix));
     page.paragraph("  Rate           ", rates(messages));
 }

@@ -85,7 +85,9 @@ void write_functions(const Report &report, double wait_s, Page &page)
         rows.push_back({is_exact ? "(in no region)" : "(unknown stack)",
                         duration(code.profile.unknown_s),
                         percent(code.profile.unknown_s / code.profile.all_s)});
-    page.table("LrrrrL", rows, left_out);
+    std::string layout = "LrrrrL";
+    drop_waiting(report, layout, rows);
+    page.table(layout, rows, left_out);
 }
 
 void write_lines(const Report &report, Page &page)

@@ -101,7 +101,7 @@ Record loop_record(const Report &report)
     const Iterations &found = report.figures.iterations;
     const bool known = !found.times.empty();
     const auto time = [&](Time value) { return known_if(known, seconds(value)); };
-    return {{"iterations", found.times.size()},
+    return {{"iterations", known_if(!report.whole_run, found.times.size())},
             {"function", known ? function_of(report.trace, found.marker).name : Value()},
             {"site", known ? text_or_unknown(site_label(report.trace, found.marker)) : Value()},
             {"rank", known_if(found.only_rank != no_rank, found.only_rank)},

@@ -24,8 +24,8 @@ Record selection_record(const Report &report)
 Record messages_record(const Report &report)
 {
     const Traffic &traffic = report.figures.messages.total;
-    return {{"matched", report.trace.matched_messages},
-            {"unmatched", report.trace.unmatched_messages()},
+    return {{"matched", known_if(!report.trace.totals, report.trace.matched_messages)},
+            {"unmatched", known_if(!report.trace.totals, report.trace.unmatched_messages())},
             {"sent", traffic.messages},
             {"bytes", traffic.bytes},
             {"mean_latency_s", traffic.mean_latency_s()}};
@@ -39,7 +39,7 @@ Record waiting_record(const Report &report)
         for (const RankSummary &rank : report.figures.summary.ranks)
             sum_s += rank.wait_by_kind[kind];
         record.push_back(
-            {name_of(static_cast<WaitKind>(kind)), known_if(report.trace.has_calls, sum_s)});
+            {name_of(static_cast<WaitKind>(kind)), known_if(report.knows_events(), sum_s)});
     }
     return record;
 }
@@ -47,7 +47,7 @@ Record waiting_record(const Report &report)
 Record wait_causes_record(const Report &report)
 {
     const WaitingByCause parts = split_waiting(report.figures.code, report.figures.causes);
-    const bool known = report.trace.has_calls;
+    const bool known = report.knows_events();
     return {{"code", known_if(known, parts.functions_s)},
             {"preempted", known_if(known, parts.preempted_s)},
             {"blocked", known_if(known, parts.blocked_s)},
@@ -72,6 +72,15 @@ Record tracer_record(const Trace &trace)
             {"first_calls", known_if(cost.calls.has_value(), calls.first)},
             {"slow_calls", known_if(cost.calls.has_value(), calls.slow)},
             {"fast_path_share", cost.fast_path_share()}};
+}
+
+Record summary_record(const Report &report)
+{
+    const Interval gap = report.trace.totals->gap;
+    return {{"scope", report.whole_run ? "whole_run" : "events"},
+            {"gap_from_s", seconds(gap.begin)},
+            {"gap_to_s", seconds(gap.end)},
+            {"unknown_tables", unknown_tables(report)}};
 }
 
 Record counters_record(const Trace &trace)
@@ -120,6 +129,8 @@ NamedRecords objects_of(const Report &report)
         {"critical_path", critical_path_record(report)}, {"tracer", tracer_record(report.trace)},
         {"wait_by_cause_s", wait_causes_record(report)}, {"loop", loop_record(report)},
         {"counters", counters_record(report.trace)}};
+    if (report.trace.totals)
+        objects.emplace_back("summary", summary_record(report));
     if (predictions)
         objects.push_back({"replay",
                            {{"baseline_error", predictions->baseline_error},

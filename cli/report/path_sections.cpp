@@ -38,7 +38,9 @@ void write_call_tree(const Report &report, Page &page)
                             wording::number(row.calls),
                             std::string(2 * std::min(row.depth, deepest_indent), ' ') + row.label});
     page.heading("Call tree", "time in MPI, " + summed_over(report));
-    page.table("rrrL", rows, tree.size() + 1 - rows.size());
+    std::string layout = "rrrL";
+    drop_waiting(report, layout, rows);
+    page.table(layout, rows, tree.size() + 1 - rows.size());
 }
 
 void write_missing_lines(const Trace &trace, std::span<const ProfileRow *> rows, Page &page)

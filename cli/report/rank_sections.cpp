@@ -53,8 +53,12 @@ std::vector<const RankSummary *> notable_ranks(const Report &report, const Page 
                          [&](auto *a, auto *b) { return figure(*a) > figure(*b); });
         notable.insert(notable.end(), all.begin(), all.begin() + extremes_shown);
     };
-    take_most([&](auto &rank) { return report.figures.causes.caused_wait_s[rank.rank]; });
-    take_most([](auto &rank) { return rank.time[State::waiting]; });
+    if (report.whole_run) {
+        take_most([](auto &rank) { return rank.time.mpi(); });
+    } else {
+        take_most([&](auto &rank) { return report.figures.causes.caused_wait_s[rank.rank]; });
+        take_most([](auto &rank) { return rank.time[State::waiting]; });
+    }
     take_most([](auto &rank) { return rank.time[State::computing]; });
     std::sort(notable.begin(), notable.end());
     notable.erase(std::unique(notable.begin(), notable.end()), notable.end());
@@ -258,13 +262,30 @@ void write_ranks(const Report &report, Page &page)
     if (std::ranges::any_of(rows,
                             [](const Page::Row &cells) { return cells.back().ends_with('_'); }))
         legend = "# computing, . waiting, = other MPI, _ finished early";
+    if (report.whole_run)
+        legend =
+            "# computing, = in MPI" + legend.substr(std::min(legend.find(", _"), legend.size()));
     if (has_several_threads(report))
         page.heading(is_cut ? "Ranks that stand out" : "Ranks",
                      "times are means over threads; " + legend);
     else
-        page.heading(is_cut ? "Ranks that compute, wait or make others wait most" : "Ranks",
+        page.heading(!is_cut            ? "Ranks"
+                     : report.whole_run ? "Ranks that are longest in or outside MPI"
+                                        : "Ranks that compute, wait or make others wait most",
                      legend);
-    page.table("rrrrrrrL", rows, all.size() - notable.size());
+    std::string layout = "rrrrrrrL";
+    drop_waiting(report, layout, rows);
+    page.table(layout, rows, all.size() - notable.size());
+}
+
+void write_causes_of_waiting(const Report &report, Page &page)
+{
+    const double wait_s =
+        sum_over_ranks(report, [](auto &rank) { return rank.time[State::waiting]; });
+    if (wait_s <= 0)
+        return;
+    write_causes(report, wait_s, page);
+    page.paragraph("  Kinds          ", waiting_by_kind(report));
 }
 
 void write_waiting(const Report &report, Page &page)
@@ -276,8 +297,7 @@ void write_waiting(const Report &report, Page &page)
     page.heading("Waiting",
                  duration(wait_s) + " over all ranks" +
                      (has_several_threads(report) ? ", each a mean over its threads" : ""));
-    write_causes(report, wait_s, page);
-    page.paragraph("  Kinds          ", waiting_by_kind(report));
+    write_causes_of_waiting(report, page);
     page.paragraph("  Critical path  ", critical_path(report.figures.critical_path));
 
     std::string digits;

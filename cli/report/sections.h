@@ -14,6 +14,7 @@ namespace tlog::cli
 void write_positions(const Report &report, Page &page);
 void write_ranks(const Report &report, Page &page);
 void write_waiting(const Report &report, Page &page);
+void write_last_seconds(const Report &report, Page &page);
 void write_code(const Report &report, Page &page);
 void write_cores(const Report &report, Page &page);
 void write_iterations(const Report &report, Page &page);
@@ -23,6 +24,14 @@ void write_profile(const Report &report, Page &page);
 void write_regions(const Report &report, Page &page);
 void write_messages(const Report &report, Page &page);
 void write_one_sided_and_io(const Report &report, Page &page);
+
+// A part of the first screen: what a summary holds.
+void write_summary_note(const Report &report, Page &page);
+// "65 % computing, 29 % waiting, ..."; empty if there is no time.
+std::string shares_of_time(const Report &report);
+
+// A part of write_waiting.
+void write_causes_of_waiting(const Report &report, Page &page);
 
 // Parts of write_profile.
 void write_missing_lines(const Trace &trace, std::span<const ProfileRow *> rows, Page &page);
@@ -53,6 +62,9 @@ inline std::string summed_over(const Report &report)
     return has_several_threads(report) ? "summed over all threads of all ranks"
                                        : "summed over the ranks";
 }
+
+// A summary's whole run has no figures of waiting, so its tables lack those columns.
+void drop_waiting(const Report &report, std::string &layout, std::vector<Page::Row> &rows);
 
 // A column of figures is easier to read if nothing is a dash.
 std::string duration_cell(double seconds);

@@ -1,6 +1,5 @@
 // The lists of the JSON, which are the tables of the CSV. These names are for ever.
 #include "analysis/hangs/stacks.h"
-#include "analysis/measure/outages.h"
 #include "analysis/model/lookup.h"
 #include "analysis/names/own_code.h"
 #include "analysis/wording/places.h"
@@ -99,6 +98,9 @@ Record rank_record(const Report &report, const RankSummary &row)
         return known_if(threads.hidden_s.has_value(), time_s);
     };
     const auto of_calls = [&](Value value) { return known_if(trace.has_calls, std::move(value)); };
+    const auto of_events = [&](Value value) {
+        return known_if(report.knows_events(), std::move(value));
+    };
     const auto core_use = row.core_use;
     const auto of_cores = [&](double CoreUse::*part) {
         return core_use ? Value((*core_use).*part) : Value();
@@ -107,14 +109,14 @@ Record rank_record(const Report &report, const RankSummary &row)
         {"rank", row.rank},
         {"compute_s", of_calls(row.time[State::computing])},
         {"mpi_s", of_calls(row.time.mpi())},
-        {"wait_s", of_calls(row.time[State::waiting])},
-        {"caused_wait_s", of_calls(element(figures.causes.caused_wait_s, row.rank))},
+        {"wait_s", of_events(row.time[State::waiting])},
+        {"caused_wait_s", of_events(element(figures.causes.caused_wait_s, row.rank))},
         {"hidden_s",
          overlap == hidden.end() || overlap->rank != row.rank ? Value() : overlap->hidden_s},
         {"hidden_by_threads_s", threads.hidden_s},
-        {"transfer_s", of_calls(row.time[State::transfer])},
+        {"transfer_s", of_events(row.time[State::transfer])},
         {"io_s", of_calls(row.time[State::io])},
-        {"polling_s", of_calls(row.time[State::polling])},
+        {"polling_s", of_events(row.time[State::polling])},
         {"idle_s", row.time[State::idle]},
         {"paused_s", row.time[State::paused]},
         {"tracer_s", row.time[State::tracer]},
@@ -157,18 +159,19 @@ Record thread_record(const Report &report, const ThreadRow &row)
 {
     static const Thread blank;
     const Thread &thread = report.trace.threads.empty() ? blank : report.trace.threads[row.thread];
+    const bool known = !report.whole_run;
     return {{"rank", thread.rank},
             {"thread", thread.number},
             {"compute_s", row.time[State::computing]},
             {"idle_s", row.time[State::idle]},
             {"mpi_s", row.time.mpi()},
-            {"wait_s", row.time[State::waiting]},
-            {"transfer_s", row.time[State::transfer]},
+            {"wait_s", known_if(known, row.time[State::waiting])},
+            {"transfer_s", known_if(known, row.time[State::transfer])},
             {"calls", row.calls},
-            {"messages", row.messages},
+            {"messages", known_if(known, row.messages)},
             {"bytes", row.bytes},
-            {"messages_per_s", row.messages_per_s()},
-            {"mpi_per_message_s", row.mpi_per_message_s()}};
+            {"messages_per_s", known_if(known, row.messages_per_s())},
+            {"mpi_per_message_s", known_if(known, row.mpi_per_message_s())}};
 }
 
 Record parallel_record(const Report &report, const ParallelRow &row)
@@ -190,7 +193,7 @@ Record profile_record(const Report &report, const ProfileRow &row)
 {
     return {{"calls", row.calls},
             {"time_s", row.time_s},
-            {"wait_s", known_if(report.trace.has_calls, row.wait_s)},
+            {"wait_s", known_if(report.knows_events(), row.wait_s)},
             {"bytes", known_if(report.trace.has_calls, row.bytes)},
             {"failed_polls", row.failed_polls},
             {"longest_s", row.longest_s}};
@@ -275,6 +278,13 @@ Record gain_record(const Report &report, const Finding &row)
             {"predicted_change", text_or_unknown(gain.change)}};
 }
 
+Record scope_record(const Report &report, const Finding &row)
+{
+    if (!report.whole_run)
+        return {};
+    return {{"scope", is_of_last_seconds(*report.whole_run, row) ? "last_seconds" : "whole_run"}};
+}
+
 Record finding_record(const Report &report, const Finding &row)
 {
     const bool has_worst = row.worst_rank != no_rank;
@@ -295,7 +305,7 @@ Record finding_record(const Report &report, const Finding &row)
                   {"code_site", text_or_unknown(row.code_site)},
                   {"own_site", row.place == none ? text_or_unknown(row.site)
                                                  : own_site_of(report, row.place)}} +
-           gain_record(report, row);
+           gain_record(report, row) + scope_record(report, row);
 }
 
 Record code_record(const Report &report, const CodeRow &row)
@@ -308,7 +318,7 @@ Record code_record(const Report &report, const CodeRow &row)
             {"module", text_or_unknown(routine.module)},
             {"self_s", row.self_s},
             {"total_s", row.total_s},
-            {"caused_wait_s", row.caused_wait_s},
+            {"caused_wait_s", known_if(!report.whole_run, row.caused_wait_s)},
             {"samples", known_if(row.routine != none && !map->is_exact(), row.samples)},
             {"own", routine.is_own},
             {"file", text_or_unknown(site.path)}};
@@ -334,7 +344,7 @@ Record time_bin_record(const Report &report, const TimeBin &row)
     return range_record(row.range) +
            Record{{"compute_s", known_if(known, row.time[State::computing])},
                   {"mpi_s", known_if(known, row.time.mpi())},
-                  {"wait_s", known_if(known, row.time[State::waiting])}} +
+                  {"wait_s", known_if(report.knows_events(), row.time[State::waiting])}} +
            efficiency_record(row.efficiency);
 }
 
@@ -438,6 +448,19 @@ std::vector<Table> tables_of(const Report &report)
             table("messages_over_time", report, figures.messages.over_time, traffic_bin_record),
             table("open_calls", report, figures.open_calls, open_call_record),
             table("positions", report, figures.positions, position_record)};
+}
+
+std::vector<std::string> unknown_tables(const Report &report)
+{
+    if (!report.whole_run)
+        return {};
+    std::vector<std::string> names = {"overlap", "parallel_regions", "causes", "iterations",
+                                      "messages_over_time"};
+    if (report.trace.totals->lacks_pairs)
+        names.insert(names.end(), {"matrix", "one_sided"});
+    if (report.trace.totals->has_moved_on)
+        names.insert(names.end(), {"open_calls", "positions"});
+    return names;
 }
 
 } // namespace tlog::cli

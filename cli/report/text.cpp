@@ -27,8 +27,14 @@ void write_header(const Report &report, Page &page)
                                                           : ", incomplete trace";
     page.title(fmt::format("{}: {}, {}{}", trace.program.empty() ? trace.path : trace.program,
                            counted(trace.ranks.size(), "rank"),
-                           duration(seconds(trace.active.length())), state),
-               counted(trace.events, "event"));
+                           duration(report.whole_run ? report.figures.summary.runtime_s
+                                                     : seconds(trace.active.length())),
+                           state),
+               report.whole_run
+                   ? "a summary of " + counted(static_cast<std::uint64_t>(sum_over_ranks(
+                                                   report, [](auto &rank) { return rank.calls; })),
+                                               "call")
+                   : counted(trace.events, "event"));
 
     const Selection &selection = report.selection;
     const Summary &summary = report.figures.summary;
@@ -56,25 +62,7 @@ void write_totals(const Report &report, Page &page)
                        "The trace records no MPI calls, so computing and waiting are unknown. "
                        "--region NAME gives each rank's time in a region.");
     } else if (total_s > 0) {
-        const std::pair<State, const char *> states[] = {
-            {State::computing, "computing"}, {State::waiting, "waiting"},
-            {State::transfer, "transfer"},   {State::io, "I/O"},
-            {State::polling, "polling"},     {State::idle, "idle threads"},
-            {State::paused, "paused"},       {State::tracer, "tracer"}};
-        std::string shares;
-        for (const auto &entry : states) {
-            const double share =
-                sum_over_ranks(report, [&](auto &rank) { return rank.time[entry.first]; }) /
-                total_s;
-            if (entry.first <= State::transfer || share >= least_shown_share)
-                shares += fmt::format("{}{} {}", shares.empty() ? "" : ", ", percent(share),
-                                      entry.second);
-            if (entry.first == State::computing)
-                shares += computing_without_core(report);
-        }
-        if (early_s >= least_shown_share * total_s)
-            shares += fmt::format(", {} finished early", percent(early_s / total_s));
-        page.paragraph("  Time        ", shares);
+        page.paragraph("  Time        ", shares_of_time(report));
     }
     const auto &efficiency = report.figures.summary.efficiency;
     if (!efficiency)
@@ -112,14 +100,15 @@ void write_warnings(const std::vector<std::string> &warnings, Page &page)
                                                      number(warnings.size() - shown)));
 }
 
-void write_finding(const Finding &finding, std::size_t position, Page &page)
+void write_finding(const Report &report, const Finding &finding, std::size_t position, Page &page)
 {
+    const bool is_recent = report.whole_run && is_of_last_seconds(*report.whole_run, finding);
     page.blank_line();
     page.title(fmt::format("{}. {}", position, finding.title),
-               is_hang(finding.kind)
-                   ? ""
-                   : fmt::format("{} over all ranks, {} of their time", duration(finding.cost_s),
-                                 percent(finding.share)));
+               is_hang(finding.kind) ? ""
+                                     : fmt::format("{} over all ranks, {} of {}",
+                                                   duration(finding.cost_s), percent(finding.share),
+                                                   is_recent ? "the last seconds" : "their time"));
     page.paragraph("   ", finding.text);
     for (const std::string &evidence : finding.evidence)
         page.paragraph("   - ", evidence);
@@ -136,7 +125,7 @@ void write_findings(const Report &report, Page &page)
     const std::vector<Finding> &findings = report.figures.findings;
     const std::size_t in_full = page.shown(findings.size(), findings_in_full);
     for (std::size_t i = 0; i < in_full; i++) {
-        write_finding(findings[i], i + 1, page);
+        write_finding(report, findings[i], i + 1, page);
         if (report.predictions && !is_hang(findings[i].kind))
             page.paragraph("   Gain: ", report.predictions->gains[i].text);
     }
@@ -146,7 +135,9 @@ void write_findings(const Report &report, Page &page)
         std::vector<Page::Row> rows = {{"", "cost", "finding", "site"}};
         for (std::size_t i = in_full; i < end; i++)
             rows.push_back({fmt::format("{}.", i + 1), duration(findings[i].cost_s),
-                            findings[i].title,
+                            report.whole_run && is_of_last_seconds(*report.whole_run, findings[i])
+                                ? "Last seconds: " + findings[i].title
+                                : findings[i].title,
                             findings[i].place == none ? findings[i].site
                                                       : place(report.trace, findings[i].place)});
         if (report.predictions) {
@@ -164,8 +155,9 @@ void write_findings(const Report &report, Page &page)
     }
     if (!report.figures.losses.empty()) {
         page.blank_line();
-        page.title(findings.empty() ? "Time is lost, but to no known fault"
-                                    : "The findings explain less than half of the loss");
+        page.title(report.whole_run   ? "The totals explain less than half of the loss"
+                   : findings.empty() ? "Time is lost, but to no known fault"
+                                      : "The findings explain less than half of the loss");
         for (const std::string &loss : report.figures.losses)
             page.paragraph("   - ", loss);
         return;
@@ -184,9 +176,11 @@ void write_findings(const Report &report, Page &page)
     page.blank_line();
     page.title("No findings");
     const bool is_short = report.figures.summary.runtime_s < shortest_telling_run_s;
-    page.paragraph("   ",
-                   is_short ? "The time is too short to tell most faults from the machine's noise."
-                            : "No rank and no known pattern of calls stands out.");
+    page.paragraph(
+        "   ", report.whole_run ? "No rank stands out in the totals, and no known pattern "
+                                  "of calls in the last seconds."
+               : is_short ? "The time is too short to tell most faults from the machine's noise."
+                          : "No rank and no known pattern of calls stands out.");
     if (mpi_s > 0.1 * total_s && top != places.end())
         page.paragraph("   ",
                        fmt::format("MPI takes {} of the time. The costliest call is {}, with {}.",
@@ -199,6 +193,39 @@ void write_findings(const Report &report, Page &page)
 }
 
 } // namespace
+
+std::string shares_of_time(const Report &report)
+{
+    const double early_s = sum_over_ranks(report, [](auto &rank) { return rank.finished_early_s; });
+    const double total_s =
+        early_s + sum_over_ranks(report, [](auto &rank) { return rank.time.total(); });
+    if (total_s <= 0)
+        return "";
+    const std::pair<State, const char *> states[] = {
+        {State::computing, "computing"},
+        {State::waiting, "waiting"},
+        {State::transfer, report.whole_run ? "in MPI" : "transfer"},
+        {State::io, "I/O"},
+        {State::polling, "polling"},
+        {State::idle, "idle threads"},
+        {State::paused, "paused"},
+        {State::tracer, "tracer"}};
+    std::string shares;
+    for (const auto &entry : states) {
+        const double share =
+            sum_over_ranks(report, [&](auto &rank) { return rank.time[entry.first]; }) / total_s;
+        if (entry.first == State::waiting && report.whole_run)
+            continue;
+        if (entry.first <= State::transfer || share >= least_shown_share)
+            shares +=
+                fmt::format("{}{} {}", shares.empty() ? "" : ", ", percent(share), entry.second);
+        if (entry.first == State::computing)
+            shares += computing_without_core(report);
+    }
+    if (early_s >= least_shown_share * total_s)
+        shares += fmt::format(", {} finished early", percent(early_s / total_s));
+    return shares;
+}
 
 std::string duration_cell(double seconds)
 {
@@ -223,11 +250,13 @@ void write_text(const Report &report, bool every_row, Output &output)
     write_totals(report, page);
     if (report.predictions)
         write_predictions(*report.predictions, page);
+    write_summary_note(report, page);
     write_warnings(report.trace.warnings, page);
     write_findings(report, page);
-    for (const auto section : {write_positions, write_ranks, write_waiting, write_code, write_cores,
-                               write_iterations, write_overlap, write_threads, write_profile,
-                               write_regions, write_messages, write_one_sided_and_io})
+    for (const auto section :
+         {write_positions, write_ranks, write_waiting, write_last_seconds, write_code, write_cores,
+          write_iterations, write_overlap, write_threads, write_profile, write_regions,
+          write_messages, write_one_sided_and_io})
         section(report, page);
 }
 

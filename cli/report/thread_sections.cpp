@@ -101,7 +101,7 @@ void write_each_thread(const Report &report, Page &page)
                         duration_cell(row->mpi_per_message_s().value_or(0))});
     }
     page.heading(shown < count ? "Threads that are longest in MPI" : "Each thread");
-    page.table("rrrrrrrrr", rows, count - shown);
+    page.table(report.whole_run ? "rrrrr" : "rrrrrrrrr", rows, count - shown);
 }
 
 } // namespace
@@ -110,7 +110,8 @@ void write_threads(const Report &report, Page &page)
 {
     if (report.figures.threads.threads.empty())
         return;
-    write_overview(report, page);
+    if (!report.whole_run)
+        write_overview(report, page);
     write_parallel_regions(report, page);
     write_each_thread(report, page);
 }

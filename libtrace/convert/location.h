@@ -155,6 +155,7 @@ uint64_t translate_log(struct process *process, uint32_t thread);
 
 /* slots.c */
 bool read_definition(struct location *location, const struct tlog_record *record);
+uint32_t define_mpi_function(struct definitions *definitions, const char *name, uint8_t role);
 bool update_slot(struct location *location, const struct tlog_record *record);
 const struct operation *resolve_slot(struct location *location, uint16_t slot);
 
@@ -226,6 +227,9 @@ void nest_abandon_through(struct location *location, int64_t time, enum frame_ki
 
 /* user_events.c: false if the record is damaged. */
 bool write_user_event(struct location *location, int64_t time, const struct tlog_record *record);
+uint32_t define_user_region(struct process *process, const char *name);
+/* Returns the region of the interval that `event` begins. */
+uint32_t define_classic_interval(struct process *process, unsigned event);
 void name_classic_events(struct process *process);
 
 #endif

@@ -28,7 +28,7 @@ struct membership {
     uint32_t thread;
 };
 
-static uint32_t define_construct(struct definitions *definitions, uint8_t kind, uint32_t site)
+uint32_t define_construct(struct definitions *definitions, uint8_t kind, uint32_t site)
 {
     struct path name;
     path_format(&name, "%s", kinds[kind].name);

@@ -5,6 +5,7 @@
 #include "libtrace/convert/table.h"
 #include "libtrace/format/records.h"
 
+struct definitions;
 struct location;
 struct process;
 
@@ -32,6 +33,9 @@ struct openmp_thread {
     uint32_t held_region; /* plus 1; 0: there is none */
     struct open_construct open[TLOG_OPENMP_NESTING];
 };
+
+/* Returns its region. */
+uint32_t define_construct(struct definitions *definitions, uint8_t kind, uint32_t site);
 
 /* Returns false if the record is damaged. */
 bool openmp_step(struct location *location, const struct tlog_record *record);

@@ -1,5 +1,6 @@
 #include "libtrace/convert/location.h"
 #include "libtrace/convert/samples.h"
+#include "libtrace/convert/totals.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -144,6 +145,7 @@ void convert_rank(const struct rank_job *job, struct bytes *report, struct bytes
                                            : translate_other_thread(&process, thread - recorded);
         bytes_add(&counts, &count, sizeof count);
     }
+    write_totals(&process);
     warn_of_events(&process);
     name_classic_events(&process);
     openmp_define_teams(&process);
@@ -168,5 +170,6 @@ size_t write_rank_mappings(const struct rank_job *job, const struct bytes *mappi
     uint32_t threads = job->survey->threads + job->survey->other_threads;
     for (uint32_t thread = 0; thread < threads && !failed(failure); thread++)
         size = write_mapping(mapping, job->locations, location_id(job->rank, thread), failure);
+    map_totals(job, mapping, failure);
     return size;
 }

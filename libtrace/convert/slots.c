@@ -21,6 +21,11 @@ static OTF2_RegionRole region_role(uint8_t role)
     return role < sizeof roles / sizeof *roles ? roles[role] : OTF2_REGION_ROLE_FUNCTION;
 }
 
+uint32_t define_mpi_function(struct definitions *definitions, const char *name, uint8_t role)
+{
+    return define_region(definitions, name, region_role(role), OTF2_PARADIGM_MPI);
+}
+
 static void replace_text(struct location *location, char **text, const char *replacement)
 {
     free(*text);
@@ -39,8 +44,7 @@ static bool read_name(struct location *location, const struct tlog_record *recor
         return false;
     if (record->kind == TLOG_RECORD_FUNCTION && slot < TLOG_FUNCTION_SLOTS) {
         location->functions[slot] =
-            1 + define_region(&process->definitions, name, region_role(record->flags),
-                              OTF2_PARADIGM_MPI);
+            1 + define_mpi_function(&process->definitions, name, record->flags);
     } else if (record->kind == TLOG_RECORD_NAME && slot < TLOG_NAME_SLOTS) {
         replace_text(location, &location->names[slot].text, name);
         location->names[slot].region = location->names[slot].string = 0;

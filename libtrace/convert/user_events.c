@@ -6,7 +6,7 @@
 /* A program that never logs an OUT piles up INs, and ending another interval splits them all. */
 enum { DEEPEST_CLASSIC_NESTING = 256 };
 
-static uint32_t define_user_region(struct process *process, const char *name)
+uint32_t define_user_region(struct process *process, const char *name)
 {
     return define_region(&process->definitions, name, OTF2_REGION_ROLE_CODE, OTF2_PARADIGM_USER);
 }
@@ -51,6 +51,15 @@ void name_classic_events(struct process *process)
     }
 }
 
+uint32_t define_classic_interval(struct process *process, unsigned event)
+{
+    uint32_t *region = &process->classic[event].region;
+    struct path text;
+    if (*region == NO_ID)
+        *region = define_user_region(process, placeholder(&text, event));
+    return *region;
+}
+
 static void classic_event_at(struct events *events, int64_t time, uint32_t argument)
 {
     event_at(events, time);
@@ -69,9 +78,7 @@ static bool write_interval(struct location *location, int64_t time, unsigned eve
         process->unpaired_ends += !ended;
         return ended;
     }
-    struct path text;
-    if (*region == NO_ID)
-        *region = define_user_region(process, placeholder(&text, event));
+    define_classic_interval(process, event);
     if (location->depth >= DEEPEST_CLASSIC_NESTING) {
         process->too_deep++;
         return false;

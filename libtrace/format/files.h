@@ -132,7 +132,8 @@ struct tlog_rank_file {
     uint64_t inode;          /* of this file, if it is locked */
     uint32_t lock;           /* a tlog_rank_lock */
     uint32_t is_known_ended; /* 1: tlog recover --collect has found it so on its host */
-    uint64_t unused[36];
+    uint64_t unused[35];
+    uint64_t may_summarize;    /* 1: its logs may become summaries (summary/log.h) */
     uint32_t sample_period_ns; /* of CPU time; 0: no samples */
     uint32_t sample_gap;
     uint64_t peak_memory;                      /* resident bytes; 0: unknown */

@@ -1,4 +1,5 @@
 /* Joins a thread's log and ring into one stream of records. */
+#include "libtrace/format/summary/log.h"
 #include "libtrace/format/raw_file.h"
 #include "libtrace/format/samples.h"
 
@@ -86,6 +87,8 @@ void tlog_log_open(struct tlog_log *log, const char *raw, uint32_t rank, uint32_
                              .offset = sizeof(struct tlog_log_header),
                              .in_file = TLOG_WHOLE_LOG,
                              .size = TLOG_WHOLE_LOG,
+                             .raw = raw,
+                             .rank = rank,
                              .holds_samples = (thread & TLOG_SAMPLE_LOG) != 0};
     snprintf(log->name, sizeof log->name, TLOG_LOG_STEM ".log", TLOG_LOG_STEM_OF(rank, thread));
     /* The ring goes first: whatever it calls flushed is in the log from then on. */
@@ -100,19 +103,39 @@ void tlog_log_open(struct tlog_log *log, const char *raw, uint32_t rank, uint32_
     }
 }
 
+/* Passes the blocks that hold the first `limit` bytes, and returns whether a summary follows. */
+static bool pass_blocks(const struct tlog_log *log, uint64_t limit, uint64_t *size,
+                        uint64_t *offset)
+{
+    *size = 0;
+    *offset = sizeof(struct tlog_log_header);
+    struct tlog_log_block_header header;
+    while (*size < limit &&
+           tlog_read_at(log->descriptor, &header, sizeof header, *offset) == sizeof header) {
+        if (!tlog_log_block_header_is_sound(&header))
+            return tlog_is_summary_marker(&header);
+        *size += header.records * RECORD;
+        *offset += sizeof header + header.words * sizeof(uint32_t);
+    }
+    return false;
+}
+
 uint64_t tlog_log_measure(const struct tlog_log *log)
 {
-    if (log->size != TLOG_WHOLE_LOG)
+    uint64_t size, offset;
+    if (log->size != TLOG_WHOLE_LOG || pass_blocks(log, TLOG_WHOLE_LOG, &size, &offset))
         return log->size;
-    uint64_t size = 0;
-    uint64_t offset = sizeof(struct tlog_log_header);
-    struct tlog_log_block_header header;
-    while (tlog_read_at(log->descriptor, &header, sizeof header, offset) == sizeof header &&
-           tlog_log_block_header_is_sound(&header)) {
-        size += header.records * RECORD;
-        offset += sizeof header + header.words * sizeof(uint32_t);
-    }
     return size;
+}
+
+bool tlog_log_seek_summary(struct tlog_log *log)
+{
+    uint64_t size, offset;
+    if (!pass_blocks(log, smaller(log->size, log->in_file), &size, &offset))
+        return false;
+    log->loaded = size;
+    log->offset = offset;
+    return true;
 }
 
 void tlog_log_close(struct tlog_log *log)
@@ -153,6 +176,10 @@ static size_t load_block(struct tlog_log *log, struct tlog_record *to)
     if (tlog_read_at(log->descriptor, block, sizeof *block, log->offset) != sizeof *block ||
         (block->header.records == 0 && block->header.words == 0))
         return 0;
+    if (tlog_is_summary_marker(&block->header)) {
+        tlog_summary_resume(log);
+        return 0;
+    }
     if (!tlog_log_block_header_is_sound(&block->header)) {
         note_damage(log, "a block of impossible size");
         return 0;
@@ -176,6 +203,9 @@ static size_t load(struct tlog_log *log, struct tlog_record *to)
     if (log->loaded < log->in_file) {
         count = smaller(count, (log->in_file - log->loaded) / RECORD);
         count = smaller(count, load_block(log, to));
+        /* A summary has put its last records in the ring's place. */
+        if (log->loaded == log->in_file)
+            return load(log, to);
     } else {
         memcpy(to, log->ring + (log->loaded - log->in_file), count * RECORD);
     }

@@ -49,6 +49,8 @@ struct tlog_log {
     struct tlog_clock_pair last_pair; /* of the ring, or zeros */
     uint64_t peak_memory;             /* likewise */
     bool holds_samples;
+    const char *raw; /* these two as it was opened */
+    uint32_t rank;
     char name[40];
     struct tlog_problem problem;
 };
@@ -61,6 +63,9 @@ void tlog_log_close(struct tlog_log *log);
 
 /* The bytes of records that a log held when it was opened, or holds now if it has no ring. */
 uint64_t tlog_log_measure(const struct tlog_log *log);
+
+/* Moves a log that has just been opened to where it becomes a summary, if it does. */
+bool tlog_log_seek_summary(struct tlog_log *log);
 
 /* Ends the log before the record that was read last, because of `fault`. */
 void tlog_log_reject(struct tlog_log *log, const char *fault);

@@ -37,6 +37,25 @@ int tlog_ring_open_blank(struct tlog_ring *ring)
     return 0;
 }
 
+/* On failure the ring is closed as it stands. */
+static bool write_locked(void *context, const void *data, size_t size, uint64_t offset)
+{
+    struct tlog_ring *ring = context;
+    int error = ring->closed ? 0 : tlog_storage_write(&ring->storage, data, size, offset);
+    if (error) {
+        ring->closed = true;
+        tlog_run_stop(TLOG_STOP_WRITE_FAILED, error);
+    }
+    return !ring->closed;
+}
+
+static bool may_grow_locked(void *context, uint64_t size)
+{
+    struct tlog_ring *ring = context;
+    ring->closed = ring->closed || !tlog_run_may_write(size);
+    return !ring->closed;
+}
+
 int tlog_ring_open(struct tlog_ring *ring, uint32_t thread)
 {
     ring->block = malloc(TLOG_BLOCK_ROOM(TLOG_RING_RECORDS));
@@ -55,6 +74,10 @@ int tlog_ring_open(struct tlog_ring *ring, uint32_t thread)
     memcpy(header->magic, TLOG_RING_MAGIC, sizeof header->magic);
     restart(ring, header);
     ring->closed = error != 0;
+    /* Without memory for it, the log stays a trace. */
+    if (!error && tlog_run.facts.may_summarize)
+        tlog_summary_writer_open(&ring->summary, thread,
+                                 (struct tlog_summary_output){ring, write_locked, may_grow_locked});
     return error;
 }
 
@@ -70,14 +93,40 @@ static size_t make_block_locked(struct tlog_ring *ring, __typeof__(tlog_log_bloc
     return make(ring->block, records_of(header), (uint32_t)count, header->flushed);
 }
 
-/* On failure the ring is closed as it stands. */
-static void write_block_locked(struct tlog_ring *ring, size_t size)
+static bool is_summary(const struct tlog_ring *ring)
 {
-    int error =
-        ring->closed ? 0 : tlog_storage_write(&ring->storage, ring->block, size, ring->log_size);
-    if (error) {
-        ring->closed = true;
-        tlog_run_stop(TLOG_STOP_WRITE_FAILED, error);
+    return ring->summary.halves != 0;
+}
+
+/* All of the rank's logs must still fit once they are summaries. */
+static bool must_summarize(void)
+{
+    uint64_t threads = __atomic_load_n(&tlog_run.facts.threads, __ATOMIC_RELAXED);
+    return tlog_run.settings.summary ||
+           tlog_run_room_left() < TLOG_SUMMARY_ROOM + (threads - 1) * TLOG_SUMMARY_THREAD_ROOM;
+}
+
+/* A trace that may have to become a summary is added up from its start. */
+static void store_locked(struct tlog_ring *ring, uint64_t *position)
+{
+    struct tlog_summary_writer *summary = &ring->summary;
+    const struct tlog_record *records = records_of(ring->header);
+    *position = __atomic_load_n(&ring->header->position, __ATOMIC_ACQUIRE);
+    uint32_t count = (uint32_t)((*position - ring->header->flushed) / sizeof *records);
+    if (summary->fold)
+        summary->fold->head.clock =
+            tlog_fold_clock_of(&tlog_run.facts.costs, 1000 * tlog_run.ticks_per_ns);
+    if (is_summary(ring)) {
+        tlog_summary_add(summary, records, count);
+    } else if (summary->fold && must_summarize()) {
+        ring->storage.allocates_ahead = false;
+        tlog_summary_begin(summary, records, count, ring->log_size);
+    } else {
+        size_t size = make_block_locked(ring, tlog_log_block_pack, position);
+        if (may_grow_locked(ring, size) && write_locked(ring, ring->block, size, ring->log_size))
+            ring->log_size += size;
+        if (summary->fold)
+            tlog_fold_records(summary->fold, records, count);
     }
 }
 
@@ -88,15 +137,12 @@ void tlog_ring_flush(struct tlog_ring *ring)
     tlog_shield_raise(&shield);
     pthread_mutex_lock(&ring->lock);
     struct tlog_ring_header *header = ring->header;
-    uint64_t position;
-    size_t size = make_block_locked(ring, tlog_log_block_pack, &position);
-    if (!ring->closed && !tlog_run_may_write(size))
-        ring->closed = true;
-    write_block_locked(ring, size);
+    uint64_t position = 0;
+    if (!ring->closed)
+        store_locked(ring, &position);
     if (ring->closed) {
         header = ring->spare;
     } else {
-        ring->log_size += size;
         header->last_pair = tlog_clock_pair();
         __atomic_store_n(&header->flushed, position, __ATOMIC_SEQ_CST);
     }
@@ -112,24 +158,38 @@ void tlog_ring_write_out(struct tlog_ring *ring)
 {
     pthread_mutex_lock(&ring->lock);
     uint64_t position;
-    write_block_locked(ring, make_block_locked(ring, tlog_log_block_copy, &position));
+    size_t size = make_block_locked(ring, tlog_log_block_copy, &position);
+    if (!is_summary(ring))
+        write_locked(ring, ring->block, size, ring->log_size);
+    else if (ring->summary.next + size <= ring->summary.limit)
+        write_locked(ring, ring->block, size, ring->summary.next);
     pthread_mutex_unlock(&ring->lock);
+}
+
+static void close_locked(struct tlog_ring *ring)
+{
+    uint64_t position;
+    size_t size = make_block_locked(ring, tlog_log_block_copy, &position);
+    const struct tlog_record last = {.kind = TLOG_RECORD_CLOSE, .time = tlog_now()};
+    if (is_summary(ring)) {
+        const struct tlog_record *copy = (const struct tlog_record *)ring->block->words;
+        if (tlog_summary_add(&ring->summary, copy, size ? ring->block->header.records : 0) &&
+            tlog_summary_add(&ring->summary, &last, 1))
+            tlog_storage_close(&ring->storage, ring->summary.size);
+    } else if (write_locked(ring, ring->block, size, ring->log_size)) {
+        uint64_t offset = ring->log_size + size;
+        size = tlog_log_block_pack(ring->block, &last, 1, position);
+        if (tlog_storage_write(&ring->storage, ring->block, size, offset) == 0)
+            tlog_storage_close(&ring->storage, offset + size);
+    }
 }
 
 void tlog_ring_close(struct tlog_ring *ring)
 {
     pthread_mutex_lock(&ring->lock);
-    if (!ring->closed) {
-        uint64_t position;
-        size_t size = make_block_locked(ring, tlog_log_block_copy, &position);
-        write_block_locked(ring, size);
-        uint64_t offset = ring->log_size + size;
-        const struct tlog_record last = {.kind = TLOG_RECORD_CLOSE, .time = tlog_now()};
-        size = tlog_log_block_pack(ring->block, &last, 1, position);
-        if (!ring->closed && tlog_storage_write(&ring->storage, ring->block, size, offset) == 0)
-            tlog_storage_close(&ring->storage, offset + size);
-        ring->closed = true;
-    }
+    if (!ring->closed)
+        close_locked(ring);
+    ring->closed = true;
     pthread_mutex_unlock(&ring->lock);
 }
 

@@ -4,6 +4,7 @@
 
 #include "libtrace/format/blocks.h"
 #include "libtrace/format/files.h"
+#include "libtrace/format/summary/log.h"
 #include "libtrace/record/clock.h"
 #include "libtrace/record/storage.h"
 
@@ -40,6 +41,7 @@ struct tlog_ring {
     struct tlog_log_block *block;
     uint64_t log_size; /* the bytes of the blocks that were flushed */
     struct tlog_storage storage;
+    struct tlog_summary_writer summary;
 };
 
 /* Returns an errno. The ring can be written to even then, unless that is ENOMEM. */

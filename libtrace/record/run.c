@@ -66,6 +66,8 @@ void tlog_run_prepare(const struct tlog_client *client)
     facts->version = TLOG_FORMAT_VERSION;
     facts->clock_source = tlog_clock_is_counter ? TLOG_CLOCK_COUNTER : TLOG_CLOCK_MONOTONIC;
     facts->is_call_path_set = tlog_run.settings.is_call_path_set && tlog_run.settings.call_path > 0;
+    facts->may_summarize =
+        tlog_run.settings.summary || tlog_run.settings.max_size >= TLOG_SUMMARY_ROOM;
     facts->clock_domain = tlog_clock_domain();
     facts->first_pair = tlog_clock_pair();
     tlog_describe_realtime(facts);
@@ -173,6 +175,13 @@ bool tlog_run_may_write(uint64_t size)
         return true;
     tlog_run_stop(TLOG_STOP_SIZE_LIMIT, 0);
     return false;
+}
+
+uint64_t tlog_run_room_left(void)
+{
+    uint64_t limit = tlog_run.settings.max_size;
+    uint64_t written = __atomic_load_n(&bytes_written, __ATOMIC_RELAXED);
+    return limit == 0 ? UINT64_MAX : written < limit ? limit - written : 0;
 }
 
 void tlog_run_count_thread(void)

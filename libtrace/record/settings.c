@@ -62,6 +62,17 @@ static enum tlog_clock_choice read_clock(struct tlog_settings *settings)
     return TLOG_CHOOSE_AUTO;
 }
 
+static bool read_mode(struct tlog_settings *settings)
+{
+    const char *value = variable(settings, "TLOG_MODE");
+    if (value && strcasecmp(value, "summary") == 0)
+        return true;
+    if (value && strcasecmp(value, "trace") != 0)
+        tlog_settings_complain(settings, "TLOG_MODE", value,
+                               "is neither trace nor summary, using trace");
+    return false;
+}
+
 /* Returns what follows the digits, or NULL if there is no number. */
 static const char *parse_number(const char *text, uint64_t *number)
 {
@@ -159,6 +170,7 @@ void tlog_settings_read(struct tlog_settings *settings)
     read_folder(settings, "TLOG_DIR", settings->folder);
     read_folder(settings, "TLOG_LOCAL_DIR", settings->local_folder);
     settings->clock = read_clock(settings);
+    settings->summary = read_mode(settings);
     settings->reference = read_switch(settings, "TLOG_REFERENCE", true);
     settings->sync = read_switch(settings, "TLOG_SYNC", true);
     settings->keep_raw = read_switch(settings, "TLOG_KEEP_RAW", false);

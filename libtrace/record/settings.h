@@ -12,6 +12,7 @@ struct tlog_settings {
     char folder[PATH_MAX];       /* empty: the default */
     char local_folder[PATH_MAX]; /* empty: none */
     enum tlog_clock_choice clock;
+    bool summary; /* TLOG_MODE */
     bool reference;
     bool sync;
     bool keep_raw;

@@ -4,11 +4,12 @@ import os
 import shutil
 import struct
 import subprocess
+import tarfile
 import time
 from xml.etree import ElementTree
 
 import pytest
-from support import run
+from support import TESTS, run
 
 PANELS = ["balance", "findings", "details", "overlap", "profile", "durations", "matrix", "latency"]
 PANELS += ["io"]
@@ -171,3 +172,11 @@ def test_the_real_window_opens_and_quits(program, jacobi, tmp_path):
         for process in (viewer, server):
             process.terminate()
             process.wait()
+
+
+def test_a_summary_shows_its_totals_and_marks_the_rest(texts, tmp_path):
+    with tarfile.open(TESTS / "summary/version1/run.tar.xz") as archive:
+        archive.extractall(tmp_path)
+    shown = " ".join(filter(None, texts("--size", "1400x1400", tmp_path / "run")))
+    for words in ("This is a summary", "Last seconds", "The whole run", "6,000"):
+        assert words in shown

@@ -14,7 +14,8 @@ Forecast::Forecast(std::shared_ptr<const Run> run, std::function<void()> on_chan
 
 void Forecast::follow(const Session &session, std::shared_ptr<const Assessment> part)
 {
-    const bool was_wanted = std::exchange(wanted_, session.look().predictions);
+    const bool was_wanted =
+        std::exchange(wanted_, session.look().predictions && !run_->trace.totals);
     ask(whole_,
         wanted_ || whole_.result ? std::shared_ptr<const Assessment>(run_, &run_->whole) : nullptr,
         {});

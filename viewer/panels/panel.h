@@ -51,9 +51,11 @@ Panel *make_matrix_panel(Session &session);
 Panel *make_latency_panel(Session &session);
 Panel *make_io_panel(Session &session);
 Panel *make_threads_panel(Session &session);
+Panel *make_totals_panel(Session &session);
 
 bool has_one_sided_or_io(const Run &run);
 bool has_threads(const Run &run);
+bool has_totals(const Run &run);
 
 struct PanelKind {
     const char *name; // for --panel
@@ -74,6 +76,7 @@ inline constexpr PanelKind panel_kinds[] = {
     {"latency", "Latency", make_latency_panel},
     {"io", "One-sided, I/O", make_io_panel, has_one_sided_or_io},
     {"threads", "Threads", make_threads_panel, has_threads},
+    {"totals", "Whole run", make_totals_panel, has_totals},
 };
 
 } // namespace tlog::view

@@ -162,8 +162,9 @@ void Controls::add_view_menu()
     menu->addSeparator();
     QMenu *panels = menu->addMenu("Panel");
     for (const PanelKind &kind : panel_kinds) {
-        const QByteArray key = kind.make == make_threads_panel
-                                   ? "Shift+T"
+        const QByteArray key = kind.make == make_threads_panel ? "Shift+T"
+                               : kind.make == make_totals_panel
+                                   ? "Shift+R"
                                    : QByteArray::number(static_cast<int>(&kind - panel_kinds) + 1);
         add(
             panels, kind.title, {key.constData()},

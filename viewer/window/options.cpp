@@ -28,7 +28,7 @@ Two are shown one above the other, on one scale.
   --to TIME           and only up to this time
   --ranks LIST        only these ranks: 0-3,8
   --panel NAME        balance, findings, details, overlap, profile, durations,
-                      matrix, latency, io, threads or none
+                      matrix, latency, io, threads, totals or none
   --finding N         go to the worst instance of the Nth finding
   --find TEXT         select the first event of this name or site
   --own NAMES         these libraries, files or functions are your own code too

@@ -79,9 +79,11 @@ std::vector<Tile> tiles_of(const Run &run)
     };
     const QString ranks = plain(wording::counted(trace.ranks.size(), "rank"));
     return {
-        {trace.program.empty() ? "Run time" : plain(trace.program),
+        {trace.totals            ? "Last seconds"
+         : trace.program.empty() ? "Run time"
+                                 : plain(trace.program),
          duration_text(run.whole.summary.runtime_s),
-         "From MPI_Init to MPI_Finalize; " + ranks + ", " +
+         (trace.totals ? "Of a summary; " : "From MPI_Init to MPI_Finalize; ") + ranks + ", " +
              plain(wording::counted(trace.events, "event")),
          {},
          ranks},

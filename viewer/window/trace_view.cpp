@@ -65,6 +65,8 @@ TraceView::TraceView(std::shared_ptr<const Run> run, QWidget *parent)
     show_warnings();
     if (!session_.run().whole.positions.empty())
         show_panel("findings");
+    else if (session_.trace().totals)
+        show_panel("totals");
     else if (!session_.trace().has_calls)
         show_panel("profile");
 }
@@ -91,7 +93,10 @@ void TraceView::show_scope()
 {
     const auto range = session_.range();
     const auto &filter = session_.order().filter;
-    QString text = range ? range_text(*range) : "Whole run";
+    const bool is_summary = session_.trace().totals.has_value();
+    QString text = range        ? range_text(is_summary ? session_.figures().summary.range : *range)
+                   : is_summary ? "Last seconds"
+                                : "Whole run";
     if (!filter.empty())
         text += ", " + plain(wording::ranks(filter));
     if (session_.measuring())
@@ -110,6 +115,15 @@ void TraceView::show_scope()
 void TraceView::show_warnings()
 {
     const Trace &trace = session_.trace();
+    if (trace.totals) {
+        const QString note =
+            "This is a summary. All but the panel \"Whole run\" shows only its last " +
+            duration_text(session_.run().whole.summary.runtime_s) + ".";
+        if (trace.warnings.empty())
+            return warnings_->say(note);
+        return warnings_->say(note + " " + plain(trace.warnings.front()), "All warnings",
+                              [this] { session_.show_warnings(); });
+    }
     if (trace.warnings.empty())
         return;
     if (trace.warnings.size() == 1)

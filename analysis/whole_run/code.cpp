@@ -1,0 +1,81 @@
+// The samples' profile of the whole run.
+#include "analysis/whole_run/parts.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace tlog::whole_run
+{
+namespace
+{
+
+// A sample does not say whether its thread was idle, but an idle one is in OpenMP's runtime.
+bool is_in_openmp_runtime(const Trace &trace, FrameId frame)
+{
+    for (; frame != none; frame = trace.frames[frame].caller) {
+        const std::string &module = trace.routines[trace.frames[frame].routine].module;
+        if (module.starts_with("libgomp") || module.starts_with("libomp") ||
+            module.starts_with("libiomp"))
+            return true;
+        if (!module.starts_with("libc.") && !module.starts_with("libpthread") &&
+            module.find("vdso") == std::string::npos)
+            return false;
+    }
+    return false;
+}
+
+// As in a trace, the working threads' samples are scaled to the time that the clocks give.
+std::vector<PathTime> paths_of(const Trace &trace, const RankSummary &summary)
+{
+    const std::optional<CoreUse> &use = summary.core_use;
+    const Rank &rank = trace.ranks[summary.rank];
+    struct Sum {
+        PathTime path;
+        double working_s = 0;
+    };
+    std::map<FrameId, Sum> by_frame;
+    double sampled_s = 0, samples = 0;
+    for (ThreadId id = rank.first_thread; id < rank.first_thread + rank.thread_count; ++id) {
+        const ThreadTotals &thread = trace.totals->threads[id];
+        const bool idles = !thread.course.empty() && thread.course.back().idle > 0;
+        const bool is_scaled = trace.threads[id].working;
+        for (const SampledStack &stack : thread.stacks) {
+            if (idles && is_in_openmp_runtime(trace, stack.frame))
+                continue;
+            auto &[path, working_s] =
+                by_frame.try_emplace(stack.frame, Sum{{summary.rank, stack.frame}}).first->second;
+            path.samples += stack.samples;
+            (is_scaled ? working_s : path.self_s) += seconds(stack.time);
+            sampled_s += is_scaled ? seconds(stack.time) : 0;
+            samples += is_scaled ? static_cast<double>(stack.samples) : 0;
+        }
+    }
+    const double running_s =
+        (summary.time[State::computing] - (use ? use->preempted_s + use->blocked_s : 0)) *
+        rank.working_threads;
+    const double scale =
+        samples == 0 ? 1
+                     : std::clamp(running_s / sampled_s, 0.0, use ? 1 + 3 / std::sqrt(samples) : 1);
+    std::vector<PathTime> paths;
+    paths.reserve(by_frame.size());
+    for (const auto &[frame, sum] : by_frame)
+        paths.emplace_back(sum.path).self_s += scale * sum.working_s;
+    return paths;
+}
+
+} // namespace
+
+void add_code(const Trace &trace, WholeRun &run)
+{
+    Column<PathTime> paths;
+    for (const RankSummary &rank : run.figures.summary.ranks)
+        for (const PathTime &path : paths_of(trace, rank))
+            paths.push_back(path);
+    Code &code = run.figures.code;
+    code.map = std::make_shared<const CodeMap>(trace, paths.empty() ? CodeSource::nothing
+                                                                    : CodeSource::samples);
+    code.profile = profile_paths(*code.map, std::move(paths));
+}
+
+} // namespace tlog::whole_run

@@ -1,0 +1,46 @@
+#include "cli/summaries.h"
+
+#include "analysis/wording/wording.h"
+#include "cli/command.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tlog::cli
+{
+
+std::string options_for_events(const Trace &trace)
+{
+    // The times are rounded away from the gap, so that they can be pasted.
+    constexpr Time microsecond = 1000;
+    const Interval gap = trace.totals->gap;
+    const Time first = gap.begin - trace.active.begin, last = trace.active.end - gap.end;
+    const std::string from = fmt::format("--from {:.6f} reports on the last {} in full",
+                                         seconds((gap.end / microsecond + 1) * microsecond),
+                                         wording::duration(seconds(std::max<Time>(last, 0))));
+    const std::string to =
+        fmt::format("--to {:.6f} {}on the first {}", seconds(gap.begin / microsecond * microsecond),
+                    last > 0 ? "" : "reports ", wording::duration(seconds(first)));
+    if (last <= 0)
+        return first > 0 ? to : "no time has the events of all ranks";
+    return first > last ? from + ", and " + to : from;
+}
+
+void require_events(const Trace &trace, const Selection &selection)
+{
+    if (trace.totals && selection.range.begin < trace.totals->gap.end &&
+        selection.range.end > trace.totals->gap.begin)
+        throw UsageError(
+            fmt::format("{} is a summary, whose totals cannot be limited to a time or a region; {}",
+                        trace.path, options_for_events(trace)));
+}
+
+void refuse_summary(const Trace &trace, const std::string &what)
+{
+    if (trace.totals)
+        throw std::runtime_error(fmt::format(
+            "{} is a summary, and {} needs all events; trace a shorter run", trace.path, what));
+}
+
+} // namespace tlog::cli

@@ -1,0 +1,20 @@
+// What the commands say about a summary, which has events only at its start and its end.
+#pragma once
+
+#include "analysis/measure/selection.h"
+
+#include <string>
+
+namespace tlog::cli
+{
+
+// "--from 86399.2 reports on its last 812 ms in full".
+std::string options_for_events(const Trace &trace);
+
+// Throws UsageError if the selection reaches into a summary's gap.
+void require_events(const Trace &trace, const Selection &selection);
+
+// Throws std::runtime_error for a summary. `what` needs all events.
+void refuse_summary(const Trace &trace, const std::string &what);
+
+} // namespace tlog::cli

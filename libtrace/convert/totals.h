@@ -1,0 +1,13 @@
+/* Writes the totals of a rank whose logs may have become summaries: see format/totals.h. */
+#ifndef TLOG_CONVERT_TOTALS_H
+#define TLOG_CONVERT_TOTALS_H
+
+#include "libtrace/convert/rank.h"
+
+struct process;
+
+/* Once its logs are translated. The file has the rank's own ids until map_totals. */
+void write_totals(struct process *process);
+void map_totals(const struct rank_job *job, const struct bytes *mapping, struct failure *failure);
+
+#endif

@@ -1,0 +1,327 @@
+/* Walks through records, and adds up the calls. The sums follow the rules by which the converter
+ * and the analysis treat a full trace; tests/summary holds the two against each other. */
+#include "libtrace/format/summary/parts.h"
+
+#include <stdlib.h>
+
+/* Linux adds 50 µs to every timer, so no shorter gap between two polls is a sleep. */
+enum { SHORTEST_SLEEP_US = 25 };
+
+struct tlog_fold *tlog_fold_new(void)
+{
+    struct tlog_fold *fold = calloc(1, sizeof *fold);
+    if (fold)
+        fold->head.rows = fold->head.nodes = fold->head.texts = fold->head.comm_records = 1;
+    return fold;
+}
+
+TLOG_FOLD_INLINE uint32_t state_in(const struct tlog_fold *fold, const struct tlog_fold_row *row)
+{
+    enum { OUTSIDE = TLOG_FOLD_IS_INIT | TLOG_FOLD_IS_FINALIZE };
+    if (__builtin_expect(!(row->traits & (OUTSIDE | TLOG_FOLD_IS_IO)) && !fold->head.is_paused, 1))
+        return TLOG_IN_CALL;
+    return row->traits & OUTSIDE ? TLOG_OUTSIDE : fold->head.is_paused ? TLOG_PAUSING : TLOG_IN_IO;
+}
+
+/* Up to a record that neither begins nor ends a call. */
+static void catch_up(struct tlog_fold *fold, uint64_t time)
+{
+    struct tlog_fold_head *head = &fold->head;
+    if (head->poll_runs)
+        tlog_fold_settle_polls(fold);
+    if (head->call_row) {
+        head->call_time += tlog_fold_spend(fold, time, state_in(fold, &fold->rows[head->call_row]));
+    } else {
+        uint64_t length = tlog_fold_spend(fold, time, head->state);
+        head->lead_in += head->state == TLOG_COMPUTING ? length : 0;
+    }
+}
+
+static void note_start_or_end(struct tlog_fold_head *head, const struct tlog_fold_row *row,
+                              uint64_t length)
+{
+    if (row->traits & TLOG_FOLD_IS_INIT && !head->initialized)
+        head->initialized = head->now;
+    if (row->traits & TLOG_FOLD_IS_FINALIZE)
+        head->finalized = head->now - length;
+    if (head->call_completes == 1 && !row->traits && head->spent[TLOG_IN_CALL] >= length) {
+        head->spent[TLOG_IN_CALL] -= length;
+        head->spent[TLOG_IN_IO] += length;
+    }
+}
+
+TLOG_FOLD_INLINE void end_call(struct tlog_fold *fold, uint64_t time)
+{
+    struct tlog_fold_head *head = &fold->head;
+    struct tlog_fold_row *row = &fold->rows[head->call_row];
+    if (__builtin_expect(head->poll_runs, 0))
+        tlog_fold_settle_polls(fold);
+    uint64_t length = head->call_time + tlog_fold_spend(fold, time, state_in(fold, row));
+    row->time += length;
+    row->longest = length > row->longest ? length : row->longest;
+    if (__builtin_expect(row->traits & (TLOG_FOLD_IS_INIT | TLOG_FOLD_IS_FINALIZE) ||
+                             head->call_completes == 1,
+                         0))
+        note_start_or_end(head, row, length);
+    head->call_row = 0;
+}
+
+/* For a call that never returned. What it sends has left all the same. */
+static void abandon_call(struct tlog_fold *fold, uint64_t time)
+{
+    struct tlog_fold_head *head = &fold->head;
+    struct tlog_fold_slot *asked = tlog_fold_slot(fold, head->entry.slot);
+    if (asked && asked->has_comm && !(fold->rows[head->call_row].traits & TLOG_FOLD_IS_START))
+        tlog_fold_blocking(fold, asked, (int32_t)head->entry.arg, NULL, 0);
+    end_call(fold, time);
+}
+
+/* Returns the state of the time up to this entry. */
+static uint32_t enter_slowly(struct tlog_fold *fold, const struct tlog_record *record,
+                             const struct tlog_fold_row *row)
+{
+    struct tlog_fold_head *head = &fold->head;
+    if (head->call_row)
+        abandon_call(fold, record->time);
+    bool follows_polls = head->poll_runs > 0;
+    if (follows_polls && record->time >= head->polls_end)
+        tlog_fold_settle_polls(fold);
+    uint32_t state = head->state;
+    if (head->is_parked) {
+        head->is_parked = false;
+        tlog_fold_find_state(fold);
+    }
+    bool may_sleep = follows_polls && row->traits & TLOG_FOLD_IS_POLL &&
+                     record->time >= head->now + SHORTEST_SLEEP_US * head->clock.microsecond;
+    return state == TLOG_COMPUTING && may_sleep ? TLOG_BETWEEN_POLLS : state;
+}
+
+TLOG_FOLD_INLINE void enter(struct tlog_fold *fold, const struct tlog_record *record)
+{
+    struct tlog_fold_head *head = &fold->head;
+    const struct tlog_fold_slot *slot = tlog_fold_slot(fold, record->slot);
+    if (!slot)
+        return;
+    struct tlog_fold_row *row = &fold->rows[slot->row];
+    uint32_t state = head->state;
+    if (__builtin_expect(head->call_row | head->poll_runs | head->is_parked, 0))
+        state = enter_slowly(fold, record, row);
+    /* Runs of polls that take turns are given their time together. */
+    uint64_t length = head->poll_runs ? 0 : tlog_fold_spend(fold, record->time, state);
+    row->computing += head->lead_in + (state <= TLOG_BETWEEN_POLLS ? length : 0);
+    if (__builtin_expect(record->flags == TLOG_ENTERED_SLOWLY, 0))
+        head->slow_calls += row->count > 0;
+    row->count++;
+    head->entry = *record;
+    head->call_row = slot->row;
+    head->call_completes = 0;
+    head->call_time = head->lead_in = 0;
+}
+
+static void take_outcome(struct tlog_fold *fold, const struct tlog_record *record)
+{
+    const struct tlog_record *entry = &fold->head.entry;
+    struct tlog_fold_slot *asked = &fold->slots[entry->slot];
+    struct tlog_fold_slot *result = tlog_fold_slot(fold, record->slot);
+    int32_t tag = (int32_t)entry->arg;
+    if (record->flags == TLOG_OUTCOME_PLAIN)
+        tlog_fold_blocking(fold, asked, tag, asked,
+                           asked->shape.operation == TLOG_OP_SENDRECV ? asked->shape.detail : tag);
+    else if (record->flags == TLOG_OUTCOME_RESULT && result)
+        tlog_fold_blocking(fold, asked, tag, result, (int32_t)record->arg);
+    else if (record->flags == TLOG_OUTCOME_COMPLETED)
+        tlog_fold_end(fold, entry->arg, TLOG_ACTION_COMPLETED, result, (int32_t)record->arg);
+    else if (record->flags != TLOG_OUTCOME_STARTED)
+        return;
+    else if (asked->shape.operation != TLOG_OP_MATCHED_PROBE)
+        tlog_fold_start(fold, asked, record->arg, tag);
+    else if (result)
+        tlog_fold_start(fold, result, record->arg, result->shape.detail);
+}
+
+TLOG_FOLD_INLINE void leave(struct tlog_fold *fold, const struct tlog_record *record)
+{
+    struct tlog_fold_head *head = &fold->head;
+    if (!head->call_row)
+        return;
+    if (record->flags != TLOG_OUTCOME_NONE)
+        take_outcome(fold, record);
+    end_call(fold, record->time + head->clock.between_calls);
+}
+
+static void update_slot(struct tlog_fold *fold, const struct tlog_record *record)
+{
+    struct tlog_fold_slot *slot = tlog_fold_slot(fold, record->slot);
+    if (!slot)
+        return;
+    if (record->kind == TLOG_RECORD_SENDS && slot->shape.peer != (int32_t)record->arg)
+        slot->pair = 0;
+    tlog_shape_update(&slot->shape, record);
+    if (record->kind == TLOG_RECORD_CONTEXT)
+        tlog_fold_check_comm(fold, slot);
+}
+
+static void act(struct tlog_fold *fold, const struct tlog_record *record)
+{
+    struct tlog_action action;
+    memcpy(&action, record, sizeof action);
+    struct tlog_fold_slot *slot = tlog_fold_slot(fold, action.slot);
+    if (!slot || action.request == 0)
+        return;
+    if (action.action == TLOG_ACTION_STARTED)
+        tlog_fold_start(fold, slot, action.request, action.tag);
+    else
+        tlog_fold_end(fold, action.request, action.action, slot, action.tag);
+}
+
+static void take_many_requests(struct tlog_fold *fold, const struct tlog_record *record)
+{
+    fold->head.events += record->slot;
+    for (uint32_t index = 0; index <= record->slot; index++) {
+        if (record->kind == TLOG_RECORD_COMPLETED) {
+            tlog_fold_end(fold, record->arg + index, TLOG_ACTION_COMPLETED, NULL, 0);
+            continue;
+        }
+        uint32_t id = (uint32_t)record->time + index;
+        struct tlog_fold_request earlier = fold->recent[id % TLOG_RECENT_REQUESTS];
+        if (earlier.id == id)
+            tlog_fold_start(fold, &earlier.slot, record->arg + index, earlier.tag);
+    }
+}
+
+static void own_work(struct tlog_fold *fold, const struct tlog_record *record)
+{
+    const struct tlog_fold_head *head = &fold->head;
+    uint64_t length = (uint64_t)record->arg << record->slot % 32;
+    bool is_outside = head->call_row && state_in(fold, &fold->rows[head->call_row]) == TLOG_OUTSIDE;
+    if (is_outside || head->is_paused || length > record->time)
+        return;
+    catch_up(fold, record->time - length);
+    tlog_fold_spend(fold, record->time, TLOG_IN_TRACER);
+}
+
+static void add_sample(struct tlog_fold *fold, const struct tlog_record *record)
+{
+    uint16_t node = record->slot <= fold->head.frames ? fold->frames[record->slot].node : 0;
+    fold->weights[node].periods += record->arg;
+    fold->weights[node].samples += record->arg > 0;
+    fold->head.now = record->time;
+}
+
+static void add_core_reading(struct tlog_fold_head *head, const struct tlog_record *record)
+{
+    const float longest_ns = 1e18F;
+    struct tlog_core_reading reading;
+    if (record->arg != sizeof reading)
+        return;
+    memcpy(&reading, record + 1, sizeof reading);
+    for (int in_call = 0; in_call < 2; in_call++) {
+        if (reading.preempted[in_call] > 0 && reading.preempted[in_call] < longest_ns)
+            head->preempted_ns[in_call] += (uint64_t)reading.preempted[in_call];
+        if (reading.blocked[in_call] > 0 && reading.blocked[in_call] < longest_ns)
+            head->blocked_ns[in_call] += (uint64_t)reading.blocked[in_call];
+    }
+    head->flags |= TLOG_HAS_CORE_READINGS;
+    head->now = record->time > head->now ? record->time : head->now;
+}
+
+static void take_other(struct tlog_fold *fold, const struct tlog_record *record)
+{
+    switch (record->kind) {
+    case TLOG_RECORD_SENDS:
+    case TLOG_RECORD_RECEIVES:
+    case TLOG_RECORD_CONTEXT:
+    case TLOG_RECORD_DETAIL:
+        return update_slot(fold, record);
+    case TLOG_RECORD_POLLS:
+        return tlog_fold_add_polls(fold, record);
+    case TLOG_RECORD_ACTION:
+        return act(fold, record);
+    case TLOG_RECORD_COMPLETED:
+    case TLOG_RECORD_RESTARTED:
+        return take_many_requests(fold, record);
+    case TLOG_RECORD_SKIPPED:
+        return tlog_fold_skipped(fold, record);
+    case TLOG_RECORD_OWN_WORK:
+        return own_work(fold, record);
+    case TLOG_RECORD_RECORDING:
+        catch_up(fold, record->time);
+        fold->head.is_paused = record->arg == 0;
+        return tlog_fold_find_state(fold);
+    case TLOG_RECORD_CLASSIC:
+    case TLOG_RECORD_BEGIN:
+    case TLOG_RECORD_END:
+    case TLOG_RECORD_MARK:
+        catch_up(fold, record->time);
+        return tlog_fold_user_event(fold, record);
+    case TLOG_RECORD_OPENMP:
+        catch_up(fold, record->time);
+        return tlog_fold_openmp_step(fold, record);
+    case TLOG_RECORD_FRAME:
+        return tlog_fold_frame(fold, record);
+    case TLOG_RECORD_SAMPLE:
+        return add_sample(fold, record);
+    case TLOG_RECORD_CORE_READING:
+        return add_core_reading(&fold->head, record);
+    default:
+        if (record->kind >= TLOG_FIRST_DEFINITION)
+            tlog_fold_define(fold, record);
+    }
+}
+
+void tlog_fold_records(struct tlog_fold *fold, const struct tlog_record *records, size_t count)
+{
+    struct tlog_fold_head *head = &fold->head;
+    head->position += count * sizeof *records;
+    head->events += count;
+    const struct tlog_record *end = records + count;
+    size_t passed = head->overhang < count ? head->overhang : count;
+    head->overhang -= passed;
+    for (const struct tlog_record *record = records + passed; record < end;) {
+        if (record->kind == TLOG_RECORD_ENTER) {
+            enter(fold, record++);
+        } else if (record->kind == TLOG_RECORD_LEAVE) {
+            leave(fold, record++);
+        } else if (tlog_record_length(record) <= (size_t)(end - record)) {
+            take_other(fold, record);
+            record += tlog_record_length(record);
+        } else {
+            head->overhang = tlog_record_length(record) - (size_t)(end - record);
+            return;
+        }
+    }
+}
+
+size_t tlog_fold_until(struct tlog_fold *fold, const struct tlog_record *records, size_t count,
+                       uint64_t events)
+{
+    const struct tlog_fold_head *head = &fold->head;
+    size_t done = 0;
+    while (done < count) {
+        /* A run of polls may overlap the runs before it. */
+        if (head->events >= events && !head->call_row && !head->overhang &&
+            (!head->poll_runs ||
+             (records[done].kind == TLOG_RECORD_ENTER && records[done].time >= head->polls_end)))
+            break;
+        size_t length = head->overhang ? head->overhang : tlog_record_length(&records[done]);
+        length = length < count - done ? length : count - done;
+        tlog_fold_records(fold, &records[done], length);
+        done += length;
+    }
+    return done;
+}
+
+void tlog_fold_finish(struct tlog_fold *fold, uint64_t end, bool goes_on)
+{
+    struct tlog_fold_head *head = &fold->head;
+    /* A poll that was killed after its run had counted it. */
+    if (head->call_row && head->poll_runs && head->entry.time < head->polls_end) {
+        fold->rows[head->call_row].count--;
+        head->call_row = 0;
+    }
+    if (head->call_row)
+        abandon_call(fold, end);
+    if (head->first)
+        catch_up(fold, goes_on || head->depth > 0 ? end : 0);
+    tlog_fold_close_regions(fold);
+}

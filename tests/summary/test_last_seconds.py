@@ -1,0 +1,80 @@
+"""A job that hangs long after its start gets its diagnosis, while it runs and once it is killed."""
+
+import contextlib
+import subprocess
+import time
+
+import pytest
+from support import mpi_tool
+
+ROUNDS = 3000
+
+
+@contextlib.contextmanager
+def running(product, folder, how):
+    settings = {"TLOG_DIR": folder / "run", "TLOG_MODE": "summary"}
+    rank = product.rank_command(
+        [product.build("tests/summary/hangs.c"), how, ROUNDS], settings=settings
+    )
+    command = ["timeout", "--kill-after=10", 200, mpi_tool("mpiexec"), "-n", 2, *rank]
+    with subprocess.Popen(list(map(str, command)), cwd=folder, stdout=subprocess.DEVNULL) as job:
+        try:
+            while not all((folder / f"ready-{rank}").exists() for rank in (0, 1)):
+                assert job.poll() is None
+                time.sleep(0.05)
+            yield folder / "run"
+        finally:
+            job.terminate()
+
+
+def until(product, folder, condition):
+    for _ in range(30):
+        if condition(report := product.report(folder)):
+            break
+        time.sleep(0.3)
+    return report
+
+
+def calls_of(report):
+    return {row["name"]: row["calls"] for row in report["functions"]}
+
+
+@pytest.mark.parametrize(
+    ("how", "kind", "words", "calls"),
+    [
+        ("deadlock", "deadlock", "0 -> 1 -> 0", ["MPI_Recv", "MPI_Recv"]),
+        ("tags", "envelope_mismatch", "tag 2, but rank 0 sent one with tag 3", None),
+        ("old", "deadlock", "stuck in MPI_Wait at hangs.c", ["MPI_Wait", "MPI_Barrier"]),
+    ],
+)
+def test_a_late_hang_is_diagnosed(product, tmp_path, how, kind, words, calls):
+    with running(product, tmp_path, how) as folder:
+        time.sleep(0.5)
+        reports = []
+        if how == "deadlock":
+            reports.append(until(product, folder, lambda report: len(report["open_calls"]) == 2))
+            assert reports[0]["state"] == "running"
+    killed = until(product, folder, lambda report: report["state"] == "killed")
+    for report in (*reports, killed):
+        finding = report["findings"][0]
+        assert (finding["kind"], finding["scope"]) == (kind, "last_seconds"), report["findings"]
+        assert words in finding["text"]
+        assert not calls or [row["function"] for row in report["open_calls"]] == calls
+        assert report["summary"]["gap_to_s"] > report["summary"]["gap_from_s"]
+        assert calls_of(report)["MPI_Waitall"] == calls_of(report)["MPI_Allreduce"] == 2 * ROUNDS
+        assert report["ranks"][1]["bytes_sent"] == 8 * ROUNDS
+    assert how != "old" or killed["open_calls"][0]["tag"] == 77
+    assert sum(file.stat().st_size for file in (folder / "raw").glob("1*")) < 4_000_000
+
+
+def test_a_job_that_goes_on_has_whole_totals_at_any_moment(product, tmp_path):
+    with running(product, tmp_path, "never") as folder:
+        reports = [product.report(folder, "--ranks", 1) for _ in range(2)]
+    rounds = [calls_of(report)["MPI_Irecv"] for report in reports]
+    assert ROUNDS <= rounds[0] <= rounds[1]
+    for report, begun in zip(reports, rounds, strict=True):
+        calls = calls_of(report)
+        assert report["state"] == "running"
+        assert begun - 1 <= calls["MPI_Allreduce"] <= calls["MPI_Waitall"] <= begun
+        assert 200 * (begun - 1) <= calls["MPI_Barrier"] <= 200 * begun
+        assert not [warning for warning in report["warnings"] if "raw/" in warning]
