@@ -18,7 +18,7 @@ struct tlog_path_store {
 };
 
 static const uint64_t zero;
-static const struct tlog_stack_word last_word = {&zero, 1};
+static const struct tlog_stack_word always_equal = {&zero, 0}, never_equal = {&zero, 1};
 
 void tlog_paths_open(struct tlog_paths *paths)
 {
@@ -47,15 +47,19 @@ static struct tlog_path *add_path(struct tlog_thread *thread, tlog_anchor *ancho
     struct tlog_path *path = (struct tlog_path *)&store->nodes[store->used_bytes];
     size_t count = stack->word_count > earlier_words ? stack->word_count - earlier_words : 0;
     memcpy(path->words, &stack->words[stack->word_count - count], count * sizeof *path->words);
-    path->words[count] = last_word;
-    store->used_bytes += sizeof *path + (count + 1) * sizeof *path->words;
+    bool has_slot = !stack->summary.doubts || earlier_words == SIZE_MAX;
+    if (!has_slot)
+        path->words[count++] = never_equal;
+    while (count == 0 || count % TLOG_WORDS_AT_ONCE != 0)
+        path->words[count++] = always_equal;
+    store->used_bytes += sizeof *path + count * sizeof *path->words;
 
     path->key = key;
     path->stack = stack->summary;
     path->earlier_words = (uint16_t)earlier_words;
     path->end = NULL;
     path->slot.has_doubts = earlier_words == SIZE_MAX;
-    if (!stack->summary.doubts || earlier_words == SIZE_MAX) {
+    if (has_slot) {
         path->end = &path->words[count];
         tlog_slot_define(thread, &path->slot,
                          (uint16_t)(TLOG_FIRST_PATH_SLOT + store->used_slots++), function,
@@ -76,7 +80,8 @@ static bool make_room(struct tlog_paths *paths)
     if (!store)
         return false;
     paths->buckets = store->buckets;
-    const size_t largest = sizeof(struct tlog_path) + sizeof store->stack.words + sizeof last_word;
+    const size_t largest = sizeof(struct tlog_path) + sizeof store->stack.words +
+                           TLOG_WORDS_AT_ONCE * sizeof always_equal;
     if (store->used_bytes + 2 * largest > NODE_BYTES ||
         TLOG_FIRST_PATH_SLOT + store->used_slots == TLOG_SHAPE_SLOTS) {
         tlog_paths_forget(paths);
@@ -95,12 +100,12 @@ struct tlog_call_slot *tlog_path_slot(struct tlog_thread *thread, tlog_anchor *a
         slot = tlog_function_slot(thread, function);
     struct tlog_path_key key = tlog_root_key(anchor, function);
     for (size_t earlier_words = 0; !slot;) {
-        struct tlog_path *path = tlog_path_find(&thread->paths, key);
+        struct tlog_path *path = tlog_path_find(tlog_path_bucket_of(&thread->paths, key), key);
         if (!path)
             path = add_path(thread, anchor, function, key, earlier_words);
         const struct tlog_stack_word *word = tlog_first_difference(path);
         key.place = (uintptr_t)word;
-        if (word == path->end) {
+        if (!word) {
             slot = &path->slot;
         } else if (word->address != &zero) {
             key.value = *word->address;

@@ -9,6 +9,8 @@
 #include "libtrace/record/shapes.h"
 
 enum { TLOG_PATH_BUCKET_BITS = 13 };
+/* Words are compared so many at a time, and filled up with some that always match. */
+enum { TLOG_WORDS_AT_ONCE = 4 };
 
 struct tlog_path_key {
     uint64_t place; /* the anchor and the function, or the parent's word that differed */
@@ -19,7 +21,7 @@ struct tlog_path {
     struct tlog_call_slot slot; /* unused if the stack has doubts */
     struct tlog_path_key key;
     struct tlog_path *next;            /* in its bucket */
-    const struct tlog_stack_word *end; /* the last word, which never matches; NULL with doubts */
+    const struct tlog_stack_word *end; /* NULL with doubts: then the last word never matches */
     struct tlog_stack_summary stack;
     uint16_t earlier_words; /* in its ancestors */
     struct tlog_stack_word words[];
@@ -35,10 +37,15 @@ TLOG_INLINE size_t tlog_path_bucket(struct tlog_path_key key)
     return tlog_home(key.place + 4 * key.value, TLOG_PATH_BUCKET_BITS);
 }
 
-TLOG_INLINE struct tlog_path *tlog_path_find(const struct tlog_paths *paths,
-                                             struct tlog_path_key key)
+TLOG_INLINE struct tlog_path *tlog_path_bucket_of(const struct tlog_paths *paths,
+                                                  struct tlog_path_key key)
 {
-    struct tlog_path *path = paths->buckets[tlog_path_bucket(key)];
+    return paths->buckets[tlog_path_bucket(key)];
+}
+
+/* `path` is the first in the key's bucket. */
+TLOG_INLINE struct tlog_path *tlog_path_find(struct tlog_path *path, struct tlog_path_key key)
+{
     while (TLOG_LIKELY(path) && (TLOG_UNLIKELY(path->key.place != key.place) ||
                                  TLOG_UNLIKELY(path->key.value != key.value)))
         path = path->next;
@@ -50,28 +57,34 @@ TLOG_INLINE struct tlog_path_key tlog_root_key(tlog_anchor *anchor, uint16_t fun
     return (struct tlog_path_key){(uintptr_t)anchor + ((uint64_t)function << 48), *anchor};
 }
 
+/* NULL if the stack is on that path. */
 TLOG_INLINE const struct tlog_stack_word *tlog_first_difference(const struct tlog_path *path)
 {
-    for (const struct tlog_stack_word *word = path->words;; word += 4) {
+    const struct tlog_stack_word *word = path->words;
+    do {
 #pragma GCC unroll 4
-        for (int index = 0; index < 4; index++)
-            if (*word[index].address != word[index].value)
+        for (int index = 0; index < TLOG_WORDS_AT_ONCE; index++)
+            if (TLOG_UNLIKELY(*word[index].address != word[index].value))
                 return &word[index];
-    }
+        word += TLOG_WORDS_AT_ONCE;
+    } while (word != path->end);
+    return NULL;
 }
 
 /* NULL unless the path is known, and the words of the stack leave no doubt. */
-TLOG_INLINE struct tlog_call_slot *tlog_known_path_slot(const struct tlog_thread *thread,
+TLOG_INLINE struct tlog_call_slot *tlog_known_path_slot(const struct tlog_paths *paths,
+                                                        struct tlog_path *bucket,
                                                         struct tlog_path_key key)
 {
     for (;;) {
-        struct tlog_path *path = tlog_path_find(&thread->paths, key);
+        struct tlog_path *path = tlog_path_find(bucket, key);
         if (TLOG_UNLIKELY(!path))
             return NULL;
         const struct tlog_stack_word *word = tlog_first_difference(path);
-        if (TLOG_LIKELY(word == path->end))
+        if (TLOG_LIKELY(!word))
             return &path->slot;
         key = (struct tlog_path_key){(uintptr_t)word, *word->address};
+        bucket = tlog_path_bucket_of(paths, key);
     }
 }
 

@@ -73,14 +73,18 @@ TLOG_INLINE bool tlog_call_begin_fast(struct tlog_call *call, tlog_anchor *ancho
     tlog_call_init(call, anchor, function);
     if (!tlog_is_admitted(&call->thread->recorder) || TLOG_UNLIKELY(!tlog_clock_is_counter))
         return false;
+    /* Reading the counter takes as long as this load, which it can hide. */
+    const struct tlog_paths *paths = &call->thread->recorder.paths;
+    struct tlog_path_key key = tlog_root_key(anchor, function);
+    struct tlog_path *bucket = tlog_path_bucket_of(paths, key);
+    __asm__ volatile("" : "+r"(bucket));
     call->entered = tlog_counter();
     call->lookup.is_fast = call->recorded = true;
     call->parts = parts;
     if (tlog_entry_is_unsettled(call))
         return false;
-    struct tlog_path_key key = tlog_root_key(anchor, function);
     call->thread->recorder.anchor_value = key.value;
-    call->slot = tlog_known_path_slot(&call->thread->recorder, key);
+    call->slot = tlog_known_path_slot(paths, bucket, key);
     return TLOG_LIKELY(call->slot);
 }
 

@@ -13,7 +13,7 @@ TLOG_INLINE int32_t tlog_peer(int rank)
 
 TLOG_INLINE int32_t tlog_tag(int tag)
 {
-    return tag >= 0 ? tag : TLOG_ANY;
+    return tag == MPI_ANY_TAG ? TLOG_ANY : tag;
 }
 
 TLOG_INLINE bool tlog_describe_envelope(struct tlog_call *call, enum tlog_operation operation,

@@ -20,9 +20,8 @@ TLOG_INLINE enum tlog_as_started tlog_when_as_started(const struct tlog_shape *s
         return TLOG_NEVER_AS_STARTED;
     if (!tlog_status_has_bytes(shape))
         return TLOG_ALWAYS_AS_STARTED;
-    return TLOG_UNLIKELY(shape->source == TLOG_ANY) || TLOG_UNLIKELY(tag == TLOG_ANY)
-               ? TLOG_NEVER_AS_STARTED
-               : TLOG_AS_STARTED_IF_FULL;
+    bool has_wildcard = shape->operation == TLOG_OP_RECEIVE && (shape->source | tag) < 0;
+    return has_wildcard ? TLOG_NEVER_AS_STARTED : TLOG_AS_STARTED_IF_FULL;
 }
 
 /* An inactive entry for the call's operation, not yet in the table. Even a request that does
