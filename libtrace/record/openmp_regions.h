@@ -98,9 +98,8 @@ TLOG_INLINE struct tlog_thread_team *tlog_openmp_fork(uint64_t site, uint32_t re
                                                : tlog_openmp_fork_slowly(site, requested);
 }
 
-TLOG_INLINE void tlog_openmp_join(void)
+TLOG_INLINE void tlog_openmp_join(struct tlog_thread *thread)
 {
-    struct tlog_thread *thread = tlog_self;
     struct tlog_openmp_thread *own = &thread->openmp;
     if (!tlog_openmp_is_ready(thread) || TLOG_UNLIKELY(own->level != 1) ||
         TLOG_UNLIKELY(own->frames[TLOG_FORK_DEPTH].step != TLOG_STEP_FORK)) {

@@ -1,14 +1,18 @@
-"""Raw logs of format 2 must always open. Never make them again."""
+"""Raw logs of the formats 2 and 3 must always open. Never make them again."""
 
 import pytest
 from sampling.archive import Sampled
 from support import TESTS, run
 
-KILLED = TESTS / "convert" / "version2" / "killed"
+
+@pytest.fixture(params=["version2", "version3"])
+def killed(request):
+    """A run of version2/exchange.c."""
+    return TESTS / "convert" / request.param / "killed"
 
 
-def test_the_calls_open(product):
-    report = product.report(KILLED)
+def test_the_calls_open(product, killed):
+    report = product.report(killed)
     calls = {function["name"]: function["calls"] for function in report["functions"]}
     expected = {"MPI_Isend": 4000, "MPI_Waitall": 4004, "MPI_Startall": 4, "MPI_Iprobe": 200}
     assert expected.items() <= calls.items()
@@ -19,8 +23,8 @@ def test_the_calls_open(product):
     assert waiting == [(0, "MPI_Recv", 99)]
 
 
-def test_the_samples_and_core_readings_open(product, tmp_path):
-    run([product.tlog, "recover", "--output", tmp_path, KILLED])
+def test_the_samples_and_core_readings_open(product, killed, tmp_path):
+    run([product.tlog, "recover", "--output", tmp_path, killed])
     result = Sampled(product, tmp_path)
     for thread in [(0, 0), (1, 0), (1, 1)]:
         weights = [item.weight_s for item in result.samples if (item.rank, item.thread) == thread]

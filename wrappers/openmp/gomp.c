@@ -140,8 +140,10 @@ TLOG_INLINE word wrap_region(PARAMETERS_region, ORIGIN)
         team->first_word = *(void **)data;
     body = run_member;
     data = team;
+    /* A region ends in a system call, after which each further load is slow. */
+    struct tlog_thread *thread = tlog_self;
     word result = CALL(target, region);
-    tlog_openmp_join();
+    tlog_openmp_join(thread);
     return result;
 }
 
@@ -172,7 +174,7 @@ static word wrap_region_end(PARAMETERS_wait, ORIGIN)
         tlog_openmp_work_done();
     word result = CALL(target, wait);
     if (recorded)
-        tlog_openmp_join();
+        tlog_openmp_join(tlog_self);
     return result;
 }
 

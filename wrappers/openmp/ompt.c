@@ -95,7 +95,7 @@ static void parallel_end(union word *region, union word *task, int flags, const 
 {
     (void)task, (void)flags, (void)site;
     if (TLOG_LIKELY(region) && TLOG_LIKELY(region->team))
-        tlog_openmp_join();
+        tlog_openmp_join(tlog_self);
 }
 
 /* A worker hears of its region's end only when it is woken for the next. */
