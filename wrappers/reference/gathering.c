@@ -9,9 +9,10 @@ static uint32_t *ordinal_of(struct tlog_gathering *gathering, const struct tlog_
     return &gathering->ordinals[transfer->term % TLOG_CHANNEL_COUNTERS];
 }
 
-static struct tlog_envelope envelope_of(const struct tlog_slot *slot, int32_t tag, uint64_t call)
+static struct tlog_envelope envelope_of(const struct tlog_slot *slot,
+                                        const struct tlog_transfer *transfer, int32_t tag,
+                                        uint64_t call)
 {
-    const struct tlog_transfer *transfer = slot->transfers;
     return (struct tlog_envelope){call, transfer->sent + transfer->received, slot->shape.comm,
                                   transfer->peer, tag};
 }
@@ -43,18 +44,18 @@ void tlog_gather_next_call(struct tlog_gathering *gathering, const struct tlog_s
 }
 
 void tlog_gather_request(struct tlog_gathering *gathering, const struct tlog_slot *slot,
-                         int32_t tag, struct tlog_origin origin)
+                         const struct tlog_transfer *part, int32_t tag, struct tlog_origin origin)
 {
-    gathering->last_kind = kind_of(slot->transfers);
+    gathering->last_kind = kind_of(part);
     if (gathering->count > TLOG_MOST_PARTS) {
-        gathering->transfers[TLOG_MOST_PARTS].term += slot->transfers->term;
+        gathering->transfers[TLOG_MOST_PARTS].term += part->term;
         return;
     }
     struct tlog_transfer *transfer = &gathering->transfers[gathering->count];
-    *transfer = *slot->transfers;
+    *transfer = *part;
     transfer->tag = tag;
     transfer->ordinal = *ordinal_of(gathering, transfer);
-    gathering->envelopes[gathering->count] = envelope_of(slot, tag, origin.call);
+    gathering->envelopes[gathering->count] = envelope_of(slot, part, tag, origin.call);
     gathering->missing_sends +=
         (transfer->operation == TLOG_OP_RECEIVE) - (transfer->operation == TLOG_OP_SEND);
     if (gathering->count == 0 || origin.time < gathering->first_start)
@@ -80,7 +81,7 @@ void tlog_gather_blocking(struct tlog_gathering *gathering, struct tlog_slot *sl
     if (gathering->recent_end - gathering->recent_first == TLOG_RECENT_SENDS)
         gathering->recent_first++;
     gathering->recent[gathering->recent_end++ % TLOG_RECENT_SENDS] = (struct tlog_recent_send){
-        *slot->transfers, envelope_of(slot, tags[0], origin.call), origin.length};
+        *slot->transfers, envelope_of(slot, slot->transfers, tags[0], origin.call), origin.length};
 }
 
 static struct tlog_recent_send *recent(struct tlog_gathering *gathering, uint64_t index)

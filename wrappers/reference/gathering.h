@@ -43,7 +43,7 @@ struct tlog_gathering {
 /* For the first request that a call completes: ends the exchange under way if it is unlike it. */
 void tlog_gather_next_call(struct tlog_gathering *gathering, const struct tlog_slot *slot);
 void tlog_gather_request(struct tlog_gathering *gathering, const struct tlog_slot *slot,
-                         int32_t tag, struct tlog_origin origin);
+                         const struct tlog_transfer *part, int32_t tag, struct tlog_origin origin);
 /* `tags` has one for each of the slot's transfers. */
 void tlog_gather_blocking(struct tlog_gathering *gathering, struct tlog_slot *slot,
                           const int32_t *tags, struct tlog_origin origin);

@@ -1,7 +1,5 @@
 #include "wrappers/reference/logs.h"
 
-#include "wrappers/reference/layout.h"
-
 #include <string.h>
 
 static uint8_t traits_of(const char *name)

@@ -30,6 +30,9 @@ struct tlog_log_definitions {
     } comms[TLOG_KEPT_COMMS]; /* a later one takes an earlier one's place */
 };
 
+/* As in layout.h, which needs MPI. */
+uint32_t tlog_layout_of_half(uint32_t layout, bool is_send);
+
 void tlog_log_define(struct tlog_log_definitions *definitions, struct tlog_patterns *patterns,
                      const struct tlog_record *record);
 void tlog_log_resolve(const struct tlog_log_definitions *definitions, struct tlog_slot *slot);

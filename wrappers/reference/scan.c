@@ -19,7 +19,8 @@ struct scan {
         struct tlog_origin origin;
         struct tlog_slot slot;
     } starts[KEPT_STARTS]; /* a later one takes an earlier one's place */
-    int64_t same_exchange; /* ticks */
+    int64_t same_exchange; /* these two in ticks */
+    int64_t wrapper_end;   /* the archive adds it to a call, though not to failed polls */
     uint16_t thread;
     uint32_t completions;
 
@@ -29,6 +30,7 @@ struct scan {
     struct tlog_record entry;
     uint64_t site;
     uint64_t last_leave;
+    int64_t longest_gap; /* after which the next call can still end the same exchange */
 };
 
 static struct tlog_slot *slot_of(struct scan *scan, uint16_t index)
@@ -50,7 +52,7 @@ static void enter(struct scan *scan, const struct tlog_record *record)
         &scan->definitions.slots[record->slot % TLOG_SHAPE_SLOTS].shape;
     if (scan->gathering.count > 0 &&
         (!(traits_of(scan, shape) & TLOG_TRAIT_COMPLETES) ||
-         (int64_t)(record->time - scan->last_leave) > scan->same_exchange))
+         (int64_t)(record->time - scan->last_leave) > scan->longest_gap))
         tlog_gather_end(&scan->gathering);
     scan->calls++;
     scan->in_call = true;
@@ -74,15 +76,24 @@ static void complete(struct scan *scan, uint32_t request, uint16_t index, int32_
         tag = start->tag;
     else
         slot = slot_of(scan, index);
-    if (slot->count != 1 || traits_of(scan, &slot->shape) & TLOG_TRAIT_PROBES)
+    if (traits_of(scan, &slot->shape) & TLOG_TRAIT_PROBES)
         return;
-    if (!scan->has_completed)
-        tlog_gather_next_call(&scan->gathering, slot);
     bool is_known = start->request == request;
-    struct tlog_origin unknown = {0, scan->entry.time, 0};
-    tlog_gather_request(&scan->gathering, slot, tag, is_known ? start->origin : unknown);
-    scan->gathering.is_cut |= !scan->in_call || (is_known && start->paused);
-    scan->has_completed = scan->in_call;
+    struct tlog_origin origin =
+        is_known ? start->origin : (struct tlog_origin){0, scan->entry.time, 0};
+    /* MPI_Isendrecv has two halves. A message without a peer is not in the archive. */
+    for (const struct tlog_transfer *part = slot->transfers; part < slot->transfers + slot->count;
+         part++) {
+        if (!TLOG_OP_IS_COLLECTIVE(part->operation) && part->peer < 0)
+            continue;
+        if (!scan->has_completed)
+            tlog_gather_next_call(&scan->gathering, slot);
+        bool is_send_half = slot->count == 2 && part == slot->transfers;
+        tlog_gather_request(&scan->gathering, slot, part, is_send_half ? start->tag : tag, origin);
+        origin.length = 0;
+        scan->gathering.is_cut |= !scan->in_call || (is_known && start->paused);
+        scan->has_completed = scan->in_call;
+    }
 }
 
 static void end_blocking(struct scan *scan, const struct tlog_record *record)
@@ -101,6 +112,7 @@ static void end_blocking(struct scan *scan, const struct tlog_record *record)
 static void leave(struct scan *scan, const struct tlog_record *record)
 {
     scan->last_leave = record->time > scan->entry.time ? record->time : scan->entry.time;
+    scan->longest_gap = scan->same_exchange + scan->wrapper_end;
     uint64_t length = scan->last_leave - scan->entry.time;
     if (record->flags == TLOG_OUTCOME_STARTED)
         start(scan, record->arg, slot_of(scan, scan->entry.slot), (int32_t)scan->entry.arg, length);
@@ -128,6 +140,7 @@ static void take(struct scan *scan, const struct tlog_record *record)
         break;
     case TLOG_RECORD_POLLS:
         scan->last_leave = record->time > scan->last_leave ? record->time : scan->last_leave;
+        scan->longest_gap = scan->same_exchange;
         scan->in_call = false;
         break;
     case TLOG_RECORD_ACTION:
@@ -171,6 +184,7 @@ static bool scan_thread(struct tlog_patterns *patterns, uint16_t thread, uint64_
     scan->gathering.patterns = patterns;
     scan->gathering.nanoseconds_a_tick = nanoseconds_a_tick();
     scan->same_exchange = (int64_t)(TLOG_SAME_EXCHANGE_NS / nanoseconds_a_tick());
+    scan->wrapper_end = tlog_run.facts.costs.between_calls / TLOG_COST_SCALE;
 
     char raw[PATH_MAX];
     tlog_path(raw, "%s/" TLOG_RAW_FOLDER, tlog_run.folder);
