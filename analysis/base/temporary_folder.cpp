@@ -1,5 +1,7 @@
 #include "analysis/base/temporary_folder.h"
 
+#include "analysis/base/progress.h"
+
 #include <fmt/core.h>
 
 #include <fcntl.h>
@@ -76,9 +78,9 @@ TemporaryFolder::TemporaryFolder(std::string parent)
     remove_abandoned(parent, prefix);
     path_ = fs::absolute(fmt::format("{}/{}{}", parent, prefix, random_part));
     if (!mkdtemp(path_.data()))
-        throw std::runtime_error(fmt::format("cannot make a temporary folder in {}: {}{}", parent,
-                                             std::generic_category().message(errno),
-                                             is_named ? "" : "; set TMPDIR to another place"));
+        throw TraceError(fmt::format("cannot make a temporary folder in {}: {}{}", parent,
+                                     std::generic_category().message(errno),
+                                     is_named ? "" : "; set TMPDIR to another place"));
     start_watcher();
     lock_ = lock_folder(path_);
 }

@@ -11,7 +11,7 @@ namespace tlog
 class TemporaryFolder
 {
 public:
-    // In `parent`, or else in TMPDIR. Throws std::runtime_error.
+    // In `parent`, or else in TMPDIR. Throws TraceError.
     explicit TemporaryFolder(std::string parent = "");
     TemporaryFolder(const TemporaryFolder &) = delete;
     TemporaryFolder &operator=(const TemporaryFolder &) = delete;

@@ -1,7 +1,8 @@
 // Finds out what a path holds.
 #include "analysis/read/source.h"
 
-#include "analysis/base/temporary_folder.h"
+#include "analysis/base/processes.h"
+#include "analysis/read/snapshot.h"
 #include "analysis/read/trace_files.h"
 #include "libtrace/convert/convert.h"
 #include "libtrace/format/files.h"
@@ -18,65 +19,31 @@ namespace
 
 namespace fs = std::filesystem;
 
-// Raw logs, converted into a temporary folder that lasts as long as the source.
-class ConvertedSource final : public Source
+bool needs_raw_logs(const fs::path &folder)
 {
-public:
-    ConvertedSource(const std::string &folder, Trace &trace, const Progress &progress)
-    {
-        struct Context {
-            const Progress &progress;
-            bool cancelled = false;
-        } context{progress};
-        const auto report = [](void *data, double fraction) {
-            auto &state = *static_cast<Context *>(data);
-            state.cancelled |= state.progress && !state.progress("Converting", fraction);
-            return !state.cancelled;
-        };
-        tlog_convert_result result{};
-        const bool written =
-            tlog_convert_alone(folder.c_str(), scratch_.path().c_str(), report, &context, &result);
-        if (context.cancelled)
-            throw Cancelled();
-        if (!written)
-            throw TraceError(fmt::format("cannot read the raw logs in {}: {}", folder,
-                                         static_cast<const char *>(result.message)));
-        archive_ = open_otf2(scratch_.path() + "/traces.otf2", trace);
-        trace.complete &= result.complete;
+    if (!fs::is_directory(folder / TLOG_RAW_FOLDER))
+        return false;
+    try {
+        Trace trace;
+        open_otf2(folder / "traces.otf2", trace);
+        // An archive that was recovered from a running job is older than its logs.
+        return trace.state == RunState::running || tlog_archive_is_outdated(folder.c_str());
+    } catch (const TraceError &) {
+        return true;
     }
-
-    void read(RankId begin, RankId end, RecordSink &sink) const override
-    {
-        archive_->read(begin, end, sink);
-    }
-
-    std::uint64_t declared_events() const override { return archive_->declared_events(); }
-
-private:
-    TemporaryFolder scratch_;
-    std::unique_ptr<Source> archive_;
-};
+}
 
 std::unique_ptr<Source> open_folder(const fs::path &folder, Trace &trace, const Progress &progress)
 {
     const fs::path anchor = folder / "traces.otf2";
-    const bool has_raw = fs::is_directory(folder / TLOG_RAW_FOLDER);
+    // The job may end at any moment, so one process decides for all.
+    const bool is_raw = trace.processes->index() == 0 && needs_raw_logs(folder);
+    if (trace.processes->broadcast(is_raw ? "raw" : "") == "raw")
+        return open_snapshot(folder, trace, progress);
     if (fs::exists(anchor)) {
-        const Trace blank = trace;
-        try {
-            auto source = open_otf2(anchor, trace);
-            // An archive that was recovered from a running job is older than its logs.
-            if (!has_raw ||
-                (trace.state != RunState::running && !tlog_archive_is_outdated(folder.c_str())))
-                return source;
-        } catch (const TraceError &) {
-            if (!has_raw)
-                throw;
-        }
-        trace = blank;
+        forget_snapshot(folder);
+        return open_otf2(anchor, trace);
     }
-    if (has_raw)
-        return std::make_unique<ConvertedSource>(folder, trace, progress);
 
     std::vector<std::string> anchors;
     for (const fs::directory_entry &entry : fs::directory_iterator(folder))

@@ -1,17 +1,23 @@
 /* One process converts all ranks, on all of its cores. */
 #include "libtrace/convert/archive.h"
+#include "libtrace/convert/checkpoint.h"
 #include "libtrace/convert/collective_syncs.h"
+#include "libtrace/convert/library_writer.h"
+#include "libtrace/format/signature.h"
 
+#include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* What a rank has left for the archive, until its turn comes. */
 struct converted_rank {
     size_t first_size; /* its place in `sizes` */
     struct bytes report;
     struct bytes definitions;
+    struct clock_offsets offsets;
     size_t mapping_size;
     bool is_done;
 };
@@ -22,6 +28,7 @@ struct conversion {
     struct survey *surveys;
     struct bytes sizes; /* of all threads of all ranks, in order */
     struct plan plan;
+    bool keeps_checkpoints;
     struct symbols symbols;
     struct converted_rank *ranks;
 
@@ -163,6 +170,10 @@ static struct rank_job job_of(struct conversion *conversion, uint32_t rank)
         .symbols = &conversion->symbols,
         .advance = advance,
         .context = conversion,
+        .offsets = conversion->keeps_checkpoints && survey->has_file && survey->threads &&
+                           !survey->file.may_summarize
+                       ? &conversion->ranks[rank].offsets
+                       : NULL,
     };
 }
 
@@ -239,11 +250,59 @@ static bool is_same_folder(const char *one, const char *other)
            first.st_ino == second.st_ino;
 }
 
-bool tlog_convert_alone(const char *folder, const char *output, tlog_convert_progress *progress,
-                        void *context, struct tlog_convert_result *result)
+/* Records grow by about a half in OTF2, and each location has two files and a checkpoint. */
+static uint64_t estimate_size(const struct conversion *conversion)
+{
+    enum { FILE_BLOCKS = 8192, CHECKPOINT = 3 * CHUNK_SIZE, RECORDS_PER_PACKED_BYTE = 6 };
+    const uint64_t *sizes = (const uint64_t *)conversion->sizes.data;
+    uint64_t total = 0;
+    for (uint32_t rank = 0; rank < conversion->plan.ranks; rank++) {
+        const struct survey *survey = &conversion->surveys[rank];
+        for (uint32_t thread = 0; thread < survey->threads; thread++, sizes++) {
+            uint64_t records = *sizes;
+            if (records == TLOG_WHOLE_LOG)
+                records = (uint64_t)size_on_disk(conversion->raw.text, rank, survey->threads) /
+                          survey->threads * RECORDS_PER_PACKED_BYTE;
+            total += records + records / 2 + FILE_BLOCKS + (records > CHUNK_SIZE ? CHECKPOINT : 0);
+        }
+    }
+    return total;
+}
+
+/* Begins the staging with the event files and checkpoints of the earlier snapshot, if that was of
+ * this very run. A kill from here on costs the next snapshot only time. */
+static bool begin_again(struct conversion *conversion, struct staging *staging, const char *output)
+{
+    uint64_t run = 0;
+    for (uint32_t rank = 0; rank < conversion->plan.ranks; rank++)
+        run = tlog_mix(run, checkpoint_identity(&conversion->surveys[rank].file));
+    struct path kept;
+    struct path path;
+    path_format(&kept, "%s/.earlier", output);
+    remove_tree(kept.text);
+    remove_tree(path_format(&path, "%s/" ANCHOR_FILE, output));
+    remove_tree(path_format(&path, "%s/" ARCHIVE_NAME ".def", output));
+    bool is_same_run =
+        rmdir(path_format(&path, "%s/" ARCHIVE_NAME "/run-%" PRIx64, output, run)) == 0;
+    path_format(&path, "%s/" ARCHIVE_NAME, output);
+    if (!is_same_run || rename(path.text, kept.text) != 0)
+        remove_tree(path.text);
+    if (!staging_begin(staging, output, &conversion->failure))
+        return false;
+    rename(kept.text, conversion->locations.text);
+    mkdir(path_format(&path, "%s/run-%" PRIx64, conversion->locations.text, run), 0777);
+    return true;
+}
+
+bool tlog_convert_snapshot(const char *folder, const char *output,
+                           const struct tlog_snapshot_options *options,
+                           struct tlog_convert_result *result)
 {
     *result = (struct tlog_convert_result){0};
-    struct conversion conversion = {.progress = progress, .context = context};
+    struct conversion conversion = {.keeps_checkpoints =
+                                        options->is_kept && !needs_library_writer(),
+                                    .progress = options->progress,
+                                    .context = options->context};
     struct failure *failure = &conversion.failure;
     path_format(&conversion.raw, "%s/" TLOG_RAW_FOLDER, folder);
     path_format(&conversion.locations, "%s/" STAGED_LOCATIONS, output);
@@ -254,10 +313,14 @@ bool tlog_convert_alone(const char *folder, const char *output, tlog_convert_pro
              "the job in %s is still running and will write its own archive there; "
              "a snapshot needs another folder",
              folder);
+    if (!failed(failure) && options->has_room &&
+        !options->has_room(options->context, estimate_size(&conversion)))
+        fail(failure, "there is no room in %s", output);
     if (!failed(failure)) {
         sigset_t signals = hold_file_size_signal();
         struct staging staging;
-        if (staging_begin(&staging, output, failure))
+        if (options->is_kept ? begin_again(&conversion, &staging, output)
+                             : staging_begin(&staging, output, failure))
             convert_ranks(&conversion, &staging, result);
         staging_end(&staging);
         release_file_size_signal(&signals);
@@ -266,4 +329,12 @@ bool tlog_convert_alone(const char *folder, const char *output, tlog_convert_pro
     bytes_free(&conversion.sizes);
     free(conversion.surveys);
     return conclude(result, failure);
+}
+
+bool tlog_convert_alone(const char *folder, const char *output, tlog_convert_progress *progress,
+                        void *context, struct tlog_convert_result *result)
+{
+    return tlog_convert_snapshot(
+        folder, output, &(struct tlog_snapshot_options){.progress = progress, .context = context},
+        result);
 }

@@ -95,7 +95,7 @@ static void write_empty_locations(const struct archive *archive, const char *out
             !events_open(&events, locations.text, rank, failure))
             continue;
         events_close(&events);
-        write_mapping(&(struct bytes){0}, locations.text, rank, failure);
+        write_mapping(&(struct bytes){0}, NULL, locations.text, rank, failure);
     }
 }
 

@@ -57,6 +57,20 @@ TLOG_CONVERT_EXPORT bool tlog_convert_alone(const char *folder, const char *outp
                                             tlog_convert_progress *progress, void *context,
                                             struct tlog_convert_result *result);
 
+struct tlog_snapshot_options {
+    /* Go on from the snapshot in OUTPUT, and leave checkpoints for the next one. */
+    bool is_kept;
+    /* Gets an estimate of the snapshot's size before it is written. False gives up. */
+    bool (*has_room)(void *context, uint64_t bytes);
+    tlog_convert_progress *progress;
+    void *context;
+};
+
+/* As tlog_convert_alone, for a reader. If the snapshot is kept, OUTPUT's archive is replaced. */
+TLOG_CONVERT_EXPORT bool tlog_convert_snapshot(const char *folder, const char *output,
+                                               const struct tlog_snapshot_options *options,
+                                               struct tlog_convert_result *result);
+
 /* Whether FOLDER's archive was made while the job ran or some logs were out of reach, and its raw
  * logs may hold more by now. The next conversion replaces such an archive. */
 TLOG_CONVERT_EXPORT bool tlog_archive_is_outdated(const char *folder);

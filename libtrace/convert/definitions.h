@@ -86,8 +86,16 @@ void mapping_identity(const struct definitions *definitions, struct bytes *mappi
 /* Appends the mapping that does `first`, then `second`. */
 void mapping_compose(const struct bytes *first, const struct bytes *second, struct bytes *mapping);
 
-/* Writes a location's definition file, which is a single chunk, and returns its size. */
-size_t write_mapping(const struct bytes *mapping, const char *folder, uint64_t location,
-                     struct failure *failure);
+/* What readers add to a location's times: a line through time 0 and a later one. */
+struct clock_offsets {
+    int64_t at_zero;
+    uint64_t last_time;
+    int64_t at_last;
+};
+
+/* Writes a location's definition file, which is a single chunk, and returns its size. `offsets` may
+ * be NULL. */
+size_t write_mapping(const struct bytes *mapping, const struct clock_offsets *offsets,
+                     const char *folder, uint64_t location, struct failure *failure);
 
 #endif

@@ -10,10 +10,10 @@
 /* More than a timestamp, all attributes and any record take together. */
 enum { LARGEST_EVENT = 320 };
 
-/* A reader may start at any chunk, so each says the time first. */
 static void begin_chunk(struct events *events)
 {
     events->at = events->chunk + CHUNK_HEADER_SIZE;
+    events->limit = events->chunk; /* sends the first event to events_start_chunk */
     events->before_chunk = events->count;
 }
 
@@ -28,38 +28,68 @@ static void write_chunk(struct events *events, size_t size)
         fail_to(events->failure, "write", events->path.text);
 }
 
-bool events_open(struct events *events, const char *folder, uint64_t location,
-                 struct failure *failure)
+static bool open_file(struct events *events, const char *folder, uint64_t location, off_t size)
 {
-    *events = (struct events){.next_sample = INT64_MAX,
+    if (needs_library_writer()) {
+        events->library = library_open(folder, location, CHUNK_SIZE, events->failure);
+        return events->library != NULL;
+    }
+    events->descriptor =
+        open(events->path.text, O_WRONLY | O_CREAT | O_CLOEXEC | (size ? O_APPEND : O_TRUNC), 0666);
+    if (events->descriptor < 0)
+        return fail_to(events->failure, "create", events->path.text);
+    if (size && ftruncate(events->descriptor, size) != 0)
+        fail_to(events->failure, "write", events->path.text);
+    return true;
+}
+
+bool events_open_at(struct events *events, const char *folder, uint64_t location,
+                    struct events_mark mark, struct failure *failure)
+{
+    *events = (struct events){.time = mark.time,
+                              .next_sample = INT64_MAX,
+                              .count = mark.count,
+                              .is_off = mark.is_off,
+                              .chunk = malloc(CHUNK_SIZE),
                               .descriptor = -1,
-                              .failure = failure,
-                              .chunk = malloc(CHUNK_SIZE)};
+                              .failure = failure};
     if (!events->chunk)
         return fail_for_memory(failure);
     path_format(&events->path, "%s/%" PRIu64 ".evt", folder, location);
-    if (needs_library_writer())
-        events->library = library_open(folder, location, CHUNK_SIZE, failure);
-    else
-        events->descriptor =
-            open(events->path.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (events->descriptor < 0 && !events->library) {
-        fail_to(failure, "create", events->path.text);
+    if (!open_file(events, folder, location, (off_t)mark.size)) {
         free(events->chunk);
         return false;
     }
     begin_chunk(events);
-    events->limit = events->chunk; /* sends the first event to events_start_chunk */
     return true;
 }
 
+bool events_open(struct events *events, const char *folder, uint64_t location,
+                 struct failure *failure)
+{
+    return events_open_at(events, folder, location, (struct events_mark){0}, failure);
+}
+
+static void end_chunk(struct events *events)
+{
+    if (events->count == events->before_chunk)
+        return;
+    memset(events->at, 0, (size_t)(events->chunk + CHUNK_SIZE - events->at));
+    write_chunk(events, CHUNK_SIZE);
+    begin_chunk(events);
+}
+
+struct events_mark events_mark(struct events *events)
+{
+    end_chunk(events);
+    return (struct events_mark){(uint64_t)lseek(events->descriptor, 0, SEEK_END), events->count,
+                                events->time, events->is_off};
+}
+
+/* A reader may start at any chunk, so each says the time first. */
 void events_start_chunk(struct events *events)
 {
-    if (events->count) {
-        memset(events->at, 0, (size_t)(events->chunk + CHUNK_SIZE - events->at));
-        write_chunk(events, CHUNK_SIZE);
-        begin_chunk(events);
-    }
+    end_chunk(events);
     events->limit = events->chunk + CHUNK_SIZE - LARGEST_EVENT;
     events->at = put_fixed(put_u8(events->at, MARKER_TIMESTAMP), (uint64_t)events->time);
 }

@@ -32,6 +32,21 @@ struct events {
 /* After a failure, events are dropped. If this one fails, there is nothing to close. */
 bool events_open(struct events *events, const char *folder, uint64_t location,
                  struct failure *failure);
+
+/* A place between two chunks, from which the file can be written on. */
+struct events_mark {
+    uint64_t size;
+    uint64_t count;
+    int64_t time;
+    bool is_off;
+};
+
+/* Ends the present chunk early. Not for a file that the library writes. */
+struct events_mark events_mark(struct events *events);
+/* Drops what follows the mark. */
+bool events_open_at(struct events *events, const char *folder, uint64_t location,
+                    struct events_mark mark, struct failure *failure);
+
 void events_close(struct events *events);
 void events_start_chunk(struct events *events);
 /* A record of unsigned values. */

@@ -2,6 +2,7 @@
 #ifndef TLOG_CONVERT_LOCATION_H
 #define TLOG_CONVERT_LOCATION_H
 
+#include "libtrace/convert/checkpoint.h"
 #include "libtrace/convert/classic_events.h"
 #include "libtrace/convert/comms.h"
 #include "libtrace/convert/events.h"
@@ -25,6 +26,7 @@ struct classic_event {
 struct process {
     const struct rank_job *job;
     struct failure *failure;
+    struct checkpoint *checkpoint; /* or NULL */
     struct definitions definitions;
     struct comms comms;
     struct table members; /* of the teams of threads */
@@ -120,20 +122,10 @@ struct location {
     struct clock_map clock;
     struct tlog_log log;
     struct sites sites;
-    int64_t now;   /* of the latest record */
-    double latest; /* that a record can plausibly have */
-    bool closed;   /* the log had its CLOSE */
-    struct call call;
+    double latest;         /* the time that a record can plausibly have */
     int64_t between_calls; /* the recorder's time from a call's end to the next one's entry */
-    bool is_slow;          /* the next call has needed a lookup */
     struct table callers;  /* the pairs of function and site that slots have had */
-    uint32_t run_count;
-    int64_t runs_end; /* of the latest run, also once it is written */
-    struct run runs[MOST_RUNS];
-    uint32_t depth;
-    uint32_t dropped_depth; /* named regions past DEEPEST_NESTING */
-    struct frame frames[DEEPEST_NESTING + 1];
-    struct openmp_thread openmp;
+    struct bytes kept_definitions; /* for a checkpoint */
     /* Ids plus 1, so that fresh memory means "not defined". */
     uint32_t own_regions[TLOG_OWN_REQUESTS + 1];
     uint32_t functions[TLOG_FUNCTION_SLOTS];
@@ -142,6 +134,20 @@ struct location {
         uint32_t region;
         uint32_t string;
     } names[TLOG_NAME_SLOTS];
+
+    /* A checkpoint copies all from here to the last used shape, so checkpoint.c must know of each
+     * pointer in it. */
+    struct call call;
+    int64_t now;  /* of the latest record */
+    bool closed;  /* the log had its CLOSE */
+    bool is_slow; /* the next call has needed a lookup */
+    uint32_t run_count;
+    int64_t runs_end; /* of the latest run, also once it is written */
+    struct run runs[MOST_RUNS];
+    uint32_t depth;
+    uint32_t dropped_depth; /* named regions past DEEPEST_NESTING */
+    struct frame frames[DEEPEST_NESTING + 1];
+    struct openmp_thread openmp;
     uint32_t used_slots; /* no later one is defined */
     struct action starts[TLOG_RECENT_REQUESTS];
     struct shape_slot shapes[TLOG_SHAPE_SLOTS];

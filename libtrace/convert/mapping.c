@@ -91,8 +91,16 @@ static size_t write_by_library(const struct bytes *mapping, const char *folder, 
     return room;
 }
 
-size_t write_mapping(const struct bytes *mapping, const char *folder, uint64_t location,
-                     struct failure *failure)
+static uint8_t *put_clock_offset(uint8_t *start, uint64_t time, int64_t offset)
+{
+    uint8_t *at = put_fixed(put_u8(start, MARKER_CLOCK_OFFSET) + 1, time);
+    at = put_fixed(put_trimmed(at, (uint64_t)offset), 0); /* its deviation is a double */
+    start[1] = (uint8_t)(at - start - 2);
+    return at;
+}
+
+size_t write_mapping(const struct bytes *mapping, const struct clock_offsets *offsets,
+                     const char *folder, uint64_t location, struct failure *failure)
 {
     size_t room = 2 * mapping->size + 256;
     if (needs_library_writer())
@@ -107,6 +115,9 @@ size_t write_mapping(const struct bytes *mapping, const char *folder, uint64_t l
         const uint32_t *ids = next_ids(&cursor, &count);
         at = put_mapping_table(at, mapping_types[kind], ids, count);
     }
+    if (offsets && (offsets->at_zero || offsets->at_last))
+        at = put_clock_offset(put_clock_offset(at, 0, offsets->at_zero), offsets->last_time,
+                              offsets->at_last);
     size_t size = (size_t)(put_end_of_file(at) - chunk);
 
     struct path path;

@@ -137,6 +137,8 @@ void convert_rank(const struct rank_job *job, struct bytes *report, struct bytes
     warn_of_rank_file(&process);
     warn_of_threads(&process);
     warn_of_python(&process);
+    struct checkpoint checkpoint;
+    checkpoint_load(&checkpoint, &process);
     struct bytes counts = {0};
     uint32_t recorded = job->survey->threads;
     uint32_t threads = recorded + job->survey->other_threads;
@@ -145,6 +147,7 @@ void convert_rank(const struct rank_job *job, struct bytes *report, struct bytes
                                            : translate_other_thread(&process, thread - recorded);
         bytes_add(&counts, &count, sizeof count);
     }
+    checkpoint_store(&process);
     write_totals(&process);
     warn_of_events(&process);
     name_classic_events(&process);
@@ -169,7 +172,8 @@ size_t write_rank_mappings(const struct rank_job *job, const struct bytes *mappi
     size_t size = 0;
     uint32_t threads = job->survey->threads + job->survey->other_threads;
     for (uint32_t thread = 0; thread < threads && !failed(failure); thread++)
-        size = write_mapping(mapping, job->locations, location_id(job->rank, thread), failure);
+        size = write_mapping(mapping, job->offsets, job->locations, location_id(job->rank, thread),
+                             failure);
     map_totals(job, mapping, failure);
     return size;
 }

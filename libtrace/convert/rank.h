@@ -18,6 +18,8 @@ struct rank_job {
     /* Called now and then with the bytes read since; false cancels. May be NULL. */
     bool (*advance)(void *context, uint64_t bytes);
     void *context;
+    /* NULL, or else the conversion keeps a checkpoint, and leaves here how its times are off. */
+    struct clock_offsets *offsets;
 };
 
 /* What the recorder has done for a rank. */

@@ -21,6 +21,7 @@ struct stream {
     struct tlog_log log;
     const struct tlog_record *next; /* NULL at the end */
     int64_t time;                   /* of `next`, or INT64_MAX */
+    uint64_t passed;                /* the records before `next` */
 };
 
 struct samples {
@@ -82,6 +83,7 @@ static void advance(struct samples *samples, struct stream *stream)
 {
     bool has_stacks = stream == &samples->stacks;
     uint8_t wanted = has_stacks ? TLOG_RECORD_SAMPLE : TLOG_RECORD_CORE_READING;
+    stream->passed += stream->next != NULL;
     stream->time = INT64_MAX;
     while ((stream->next = tlog_log_next(&stream->log))) {
         const struct tlog_record *record = stream->next;
@@ -166,6 +168,23 @@ void samples_write_before(struct samples *samples, int64_t time)
             advance(samples, &samples->readings);
         }
     }
+    samples->events->next_sample = next_time(samples);
+}
+
+void samples_count(const struct samples *samples, uint64_t *stacks, uint64_t *readings)
+{
+    *stacks = samples ? samples->stacks.passed : 0;
+    *readings = samples ? samples->readings.passed : 0;
+}
+
+void samples_skip(struct samples *samples, uint64_t stacks, uint64_t readings)
+{
+    if (!samples)
+        return;
+    while (samples->stacks.next && samples->stacks.passed < stacks)
+        advance(samples, &samples->stacks);
+    while (samples->readings.next && samples->readings.passed < readings)
+        advance(samples, &samples->readings);
     samples->events->next_sample = next_time(samples);
 }
 

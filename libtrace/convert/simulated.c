@@ -28,7 +28,8 @@ bool archive_finish_simulated(const struct simulated_run *run, struct definition
         bytes_add(&reports, &report, sizeof report);
         bytes_add(&reports, events, report.threads * sizeof *events);
         for (uint32_t thread = 0; thread < report.threads && !failed(failure); thread++)
-            write_mapping(&(struct bytes){0}, locations.text, location_id(rank, thread), failure);
+            write_mapping(&(struct bytes){0}, NULL, locations.text, location_id(rank, thread),
+                          failure);
     }
     if (!surveys || !plan.of_rank || reports.failed)
         fail_for_memory(failure);

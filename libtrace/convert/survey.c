@@ -72,10 +72,14 @@ void survey_rank(const char *raw, uint32_t rank, struct survey *survey, struct b
     survey->last_ticks = survey->file.last_pair.ticks;
 }
 
-static void find_last_time(const char *raw, uint32_t rank, uint32_t number, struct survey *survey)
+/* Returns whether it found one. */
+static bool find_last_time(const char *raw, uint32_t rank, uint32_t number, bool in_last_block,
+                           struct survey *survey)
 {
     struct tlog_log log;
     tlog_log_open(&log, raw, rank, number, TLOG_WHOLE_LOG);
+    if (in_last_block)
+        tlog_log_skip_blocks(&log, tlog_log_measure(&log) - 1);
     /* Not the largest time, which one damaged record would set. */
     uint64_t last = 0;
     for (const struct tlog_record *record; (record = tlog_log_next(&log));)
@@ -84,13 +88,16 @@ static void find_last_time(const char *raw, uint32_t rank, uint32_t number, stru
     if (!log.problem.text[0] && last > survey->last_ticks)
         survey->last_ticks = last;
     tlog_log_close(&log);
+    return last && !log.problem.text[0];
 }
 
 void survey_last_time(const char *raw, uint32_t rank, struct survey *survey)
 {
     for (uint32_t thread = 0; thread < survey->threads; thread++) {
-        find_last_time(raw, rank, thread, survey);
-        find_last_time(raw, rank, TLOG_SAMPLE_LOG | thread, survey);
+        const uint32_t logs[] = {thread, TLOG_SAMPLE_LOG | thread};
+        for (size_t index = 0; index < 2; index++)
+            if (!find_last_time(raw, rank, logs[index], true, survey))
+                find_last_time(raw, rank, logs[index], false, survey);
     }
 }
 

@@ -20,7 +20,7 @@ struct survey {
  * the bytes that it has recorded so far. */
 void survey_rank(const char *raw, uint32_t rank, struct survey *survey, struct bytes *sizes);
 
-/* Finds last_ticks of a rank that never finished, which takes a pass over its logs. */
+/* Finds last_ticks of a rank that never finished. */
 void survey_last_time(const char *raw, uint32_t rank, struct survey *survey);
 
 /* The job's size, or 0 with the reason in `problem`. */

@@ -235,15 +235,18 @@ static fault translate_rare(struct location *location, const struct tlog_record 
         location->closed = true;
         return NULL;
     default:
+        if (location->process->checkpoint)
+            checkpoint_keep(location, record);
         return read_definition(location, record) ? NULL : "an impossible definition";
     }
 }
 
-/* Returns whether more records may follow. */
-static bool translate_some(struct location *location)
+/* Returns whether more records may follow before `end`. */
+static bool translate_some(struct location *location, uint64_t end)
 {
     for (int count = 0; count < RECORDS_PER_STEP; count++) {
-        const struct tlog_record *record = tlog_log_next(&location->log);
+        const struct tlog_record *record =
+            tlog_log_tell(&location->log) < end ? tlog_log_next(&location->log) : NULL;
         if (!record)
             return false;
         fault wrong = tlog_record_has_time(record) ? read_time(location, record->time) : NULL;
@@ -261,16 +264,27 @@ static bool translate_some(struct location *location)
     return true;
 }
 
-static void translate_all(struct location *location)
+static void translate_until(struct location *location, uint64_t end)
 {
     const struct rank_job *job = location->process->job;
     struct failure *failure = location->process->failure;
-    for (bool more = true; more && !failed(failure);) {
+    for (bool more = !location->closed; more && !failed(failure);) {
         uint64_t before = location->log.offset;
-        more = translate_some(location);
+        more = translate_some(location, end);
         if (job->advance && !job->advance(job->context, location->log.offset - before))
             fail(failure, "the conversion was cancelled");
     }
+}
+
+static void translate_flushed(struct location *location)
+{
+    checkpoint_resume(location);
+    struct tlog_log ahead = location->log;
+    uint64_t end = tlog_log_skip_blocks(&ahead, TLOG_WHOLE_LOG);
+    translate_until(location, end);
+    const struct tlog_log *log = &location->log;
+    if (!log->problem.text[0] && !log->ends_in_definition && tlog_log_tell(log) == end)
+        checkpoint_advance(location);
 }
 
 /* That holds for the whole rank, whose other threads may have recorded for longer. */
@@ -351,14 +365,21 @@ uint64_t translate_log(struct process *process, uint32_t thread)
                            ? (double)job->plan->end + LONGEST_EPILOGUE
                            : LATEST_TIME;
 
-    if (events_open(&location->events, job->locations, location_id(job->rank, thread),
-                    process->failure)) {
+    struct events_mark mark = {0};
+    if (process->checkpoint)
+        mark = process->checkpoint->threads[thread].mark.events;
+    if (events_open_at(&location->events, job->locations, location_id(job->rank, thread), mark,
+                       process->failure)) {
         tlog_log_open(&location->log, job->raw, job->rank, thread,
                       job->sizes ? job->sizes[thread] : TLOG_WHOLE_LOG);
         struct samples *samples =
             samples_open(process, TLOG_SAMPLE_LOG | thread, &location->events);
-        translate_all(location);
+        if (process->checkpoint)
+            translate_flushed(location);
+        translate_until(location, TLOG_WHOLE_LOG);
         finish(location);
+        if (process->checkpoint)
+            checkpoint_end_thread(location);
         samples_close(samples);
         events_close(&location->events);
         release(location);

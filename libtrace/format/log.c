@@ -138,6 +138,20 @@ bool tlog_log_seek_summary(struct tlog_log *log)
     return true;
 }
 
+uint64_t tlog_log_skip_blocks(struct tlog_log *log, uint64_t limit)
+{
+    limit = smaller(limit, smaller(log->size, log->in_file));
+    struct tlog_log_block_header header;
+    while (log->loaded < limit &&
+           tlog_read_at(log->descriptor, &header, sizeof header, log->offset) == sizeof header &&
+           tlog_log_block_header_is_sound(&header) &&
+           header.records * RECORD <= limit - log->loaded) {
+        log->loaded += header.records * RECORD;
+        log->offset += sizeof header + header.words * sizeof(uint32_t);
+    }
+    return log->loaded;
+}
+
 void tlog_log_close(struct tlog_log *log)
 {
     if (log->descriptor >= 0)
@@ -248,6 +262,7 @@ static bool gather(struct tlog_log *log, size_t count)
 
 static const struct tlog_record *end_early(struct tlog_log *log)
 {
+    log->ends_in_definition |= log->next != log->end;
     if (!log->has_ring || log->loaded < log->size) {
         tlog_note_problem(&log->problem, log->name, "is truncated, or its ring is missing");
         log->cut_short = true;

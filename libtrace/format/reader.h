@@ -46,6 +46,7 @@ struct tlog_log {
 
     bool has_ring;                    /* so the stream may end anywhere */
     bool cut_short;                   /* it ended with neither a CLOSE nor a ring */
+    bool ends_in_definition;          /* whose first part was dropped */
     struct tlog_clock_pair last_pair; /* of the ring, or zeros */
     uint64_t peak_memory;             /* likewise */
     bool holds_samples;
@@ -66,6 +67,16 @@ uint64_t tlog_log_measure(const struct tlog_log *log);
 
 /* Moves a log that has just been opened to where it becomes a summary, if it does. */
 bool tlog_log_seek_summary(struct tlog_log *log);
+
+/* The bytes of records that have been read. */
+static inline uint64_t tlog_log_tell(const struct tlog_log *log)
+{
+    return log->loaded - ((uintptr_t)log->end - (uintptr_t)log->next);
+}
+
+/* Before any record is read: passes over the flushed blocks that end by `limit`, by their headers
+ * alone. Returns the new position. */
+uint64_t tlog_log_skip_blocks(struct tlog_log *log, uint64_t limit);
 
 /* Ends the log before the record that was read last, because of `fault`. */
 void tlog_log_reject(struct tlog_log *log, const char *fault);

@@ -115,7 +115,7 @@ int main(void)
         {"encoding", add_encoding_tests}, {"events", add_event_tests},
         {"user", add_user_event_tests},   {"clocks", add_clock_tests},
         {"recovery", add_recovery_tests}, {"together", add_together_tests},
-        {"damage", add_damage_tests},
+        {"damage", add_damage_tests},     {"checkpoints", add_checkpoint_tests},
     };
     check_set_max_msg_size(1 << 16);
     Suite *suite = suite_create("convert");

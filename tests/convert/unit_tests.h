@@ -19,6 +19,7 @@ void add_user_event_tests(TCase *tests);
 void add_clock_tests(TCase *tests);
 void add_recovery_tests(TCase *tests);
 void add_together_tests(TCase *tests);
+void add_checkpoint_tests(TCase *tests);
 void add_damage_tests(TCase *tests);
 
 extern struct tlog_convert_result result;

@@ -18,6 +18,7 @@ static char former_folder[PATH_MAX];
 static struct tlog_record records[MOST_RECORDS];
 static size_t count;
 static uint64_t last_time;
+size_t records_in_a_block = TLOG_BLOCK_RECORDS;
 
 static void require(bool condition, const char *what)
 {
@@ -35,6 +36,7 @@ void folder_setup(void)
                 mkdir(TLOG_RAW_FOLDER, 0777) == 0,
             folder);
     count = 0;
+    records_in_a_block = TLOG_BLOCK_RECORDS;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
@@ -189,6 +191,11 @@ size_t records_put(void)
     return count;
 }
 
+void keep_first_records(size_t most)
+{
+    count = count < most ? count : most;
+}
+
 static void save_log(uint32_t rank, uint32_t thread, size_t flushed, size_t zeros)
 {
     struct tlog_log_header header = {
@@ -200,8 +207,8 @@ static void save_log(uint32_t rank, uint32_t thread, size_t flushed, size_t zero
     struct tlog_log_block *block = malloc(TLOG_BLOCK_ROOM(TLOG_BLOCK_RECORDS));
     require(blocks && block, path);
     size_t size = 0;
-    for (size_t done = 0; done < flushed; done += TLOG_BLOCK_RECORDS) {
-        size_t part = flushed - done < TLOG_BLOCK_RECORDS ? flushed - done : TLOG_BLOCK_RECORDS;
+    for (size_t done = 0; done < flushed; done += records_in_a_block) {
+        size_t part = flushed - done < records_in_a_block ? flushed - done : records_in_a_block;
         size_t packed = tlog_log_block_pack(block, records + done, (uint32_t)part, done * RECORD);
         memcpy(blocks + size, block, packed);
         size += packed;

@@ -38,6 +38,8 @@ void put_leave(enum tlog_outcome outcome, uint16_t slot, uint32_t arg, uint64_t 
 void put_polls(uint32_t count, uint32_t inside, uint64_t end);
 void put_action(enum tlog_action_kind action, uint16_t slot, uint32_t request, int32_t tag);
 size_t records_put(void);
+void keep_first_records(size_t most);
+extern size_t records_in_a_block;
 
 /* These write what was put, and start afresh. */
 void save_closed_log(uint32_t rank, uint32_t thread);
