@@ -55,7 +55,12 @@ public:
         if (thread.rank != named_rank_)
             name_rank(named_rank_ = thread.rank);
         named_tracks_ = 0;
-        write_calls(id);
+        const Interval selected = {windows_[id].intervals().front().begin,
+                                   windows_[id].intervals().back().end};
+        const CallId first = thread.calls.first_ending_after(selected.begin - 1);
+        const CallId last = thread.calls.last_entered_by(selected.end);
+        const CallId end = last == none ? CallId(0) : CallId(last + 1);
+        write_calls(id, first, end);
         write_regions(id);
         for (const Interlude &interlude : thread.interludes)
             slice(id, tracer_track, json_string(name_of(interlude.state)), "state",
@@ -66,9 +71,11 @@ public:
                     R"("ph":"i","s":"t",{},"ts":{},"name":{},"cat":"mark","args":{{"argument":{}}})",
                     named_track(id, regions_track), microseconds(mark.time),
                     json_string(trace_.texts[mark.name]), mark.argument));
-        for (OperationId operation = thread.first_operation; operation < thread.end_operation;
-             operation++)
-            write_operation(id, operation);
+        if (first < end) {
+            const OperationId stop = started_by(trace_, {id, end - 1}).end;
+            for (OperationId index = started_by(trace_, {id, first}).begin; index < stop; index++)
+                write_operation(id, index);
+        }
     }
 
 private:
@@ -130,11 +137,11 @@ private:
                               microseconds(interval.length()), name, category, arguments));
     }
 
-    void write_calls(ThreadId id)
+    void write_calls(ThreadId id, CallId first, CallId end)
     {
         const Thread &thread = trace_.threads[id];
         const Calls &calls = thread.calls;
-        for (CallId call = 0; call < calls.size(); call++) {
+        for (CallId call = first; call < end; call++) {
             const Interval interval = {calls.enter[call], calls.leave[call]};
             const PlaceId place = calls.place[call];
             if (!touches(id, interval) || function_of(trace_, place).role == Role::unrecorded)

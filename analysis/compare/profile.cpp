@@ -2,6 +2,7 @@
 
 #include "analysis/assessment/cached.h"
 #include "analysis/base/parallel.h"
+#include "analysis/model/cached.h"
 #include "analysis/model/lookup.h"
 #include "analysis/model/segments.h"
 #include "analysis/names/labels.h"
@@ -229,7 +230,7 @@ Profile profile_of(const Trace &trace, const Progress &progress)
     Profile profile = totals_of(trace, summary, overlap);
     if (trace.has_calls) {
         const std::vector<TimeSplit> times =
-            trace.totals ? totals_by_place(trace) : times_by_place(trace);
+cached(trace, "times by place", [&] { return trace.totals ? totals_by_place(trace) : times_by_place(trace); });
         profile.sites = sites_of(trace, summary, overlap, times, false);
         if (std::ranges::any_of(trace.places, [](const Place &at) { return at.frame != none; }))
             profile.paths = sites_of(trace, summary, overlap, times, true);

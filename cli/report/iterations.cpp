@@ -1,4 +1,5 @@
 // The main loop's iterations, as text and as the table of JSON and CSV.
+#include "analysis/model/cached.h"
 #include "analysis/model/lookup.h"
 #include "analysis/wording/wording.h"
 #include "cli/report/record.h"
@@ -135,7 +136,9 @@ Table iteration_table(const Report &report)
                     Column<Interval> times;
                     for (std::size_t index = 0; index < rows; ++index)
                         times.push_back(time_of(index));
-                    *costs = costs_of(report.trace, report.selection, times);
+                    *costs =
+                        cached(report.trace, "iterations" + pack(per_row) + pack(report.selection),
+                               [&] { return costs_of(report.trace, report.selection, times); });
                 }
                 const Interval time = row < rows ? time_of(row) : Interval();
                 const IterationCost cost = row < rows ? (*costs)[row] : IterationCost();

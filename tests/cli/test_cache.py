@@ -139,9 +139,7 @@ def test_readers_and_a_cleaner_at_once(tlog, traced, cache):
     commands = [report, report, report, ["cache", "--clear"]] * 5
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda command: tlog(*command).stdout, commands))
-    assert [text for command, text in zip(commands, results) if command is report] == [
-        expected
-    ] * 15
+    assert results.count(expected) == commands.count(report)
     assert not list(cache.glob("*-new-*"))
 
 
