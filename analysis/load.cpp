@@ -14,6 +14,7 @@
 #include "analysis/read/read_trace.h"
 #include "analysis/read/totals.h"
 #include "analysis/read/trace_digest.h"
+#include "analysis/read/trace_files.h"
 #include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
@@ -162,7 +163,7 @@ void load(const std::string &path, const Progress &progress, const Naming &namin
     std::string key = digest.key();
     if (key.empty() || !recall_trace(key, path, trace)) {
         analyse(path, progress, trace);
-        if (!key.empty() && !digest.is_unchanged())
+        if (!key.empty() && (trace.state == RunState::running || !digest.is_unchanged()))
             key.clear();
         const std::uint64_t lacking = key.empty() ? 0 : remember(trace, key, trace);
         if (lacking > 0 && trace.processes->index() == 0 && cache_settings().note)
@@ -184,7 +185,7 @@ Trace load_trace(const std::string &path, const Progress &progress, const Naming
     Trace trace;
     trace.processes = std::move(processes);
     try {
-        load(path, progress, naming, trace);
+        load(whole_trace_of(path), progress, naming, trace);
     } catch (const std::bad_alloc &) {
         const std::size_t threads = trace.threads.size();
         trace = {};

@@ -49,9 +49,16 @@ std::vector<std::string> files_read(const fs::path &path, const fs::path &folder
     std::error_code error;
     if (path != folder && path.extension() != ".otf2")
         return {path.filename()};
-    if (path == folder && fs::exists(folder / TLOG_RAW_FOLDER, error))
-        return {};
     std::vector<std::string> names;
+    // Raw logs alone are not all there is to a job: it may be running, or have rings on other
+    // hosts.
+    if (path == folder && fs::exists(folder / TLOG_RAW_FOLDER, error)) {
+        if (!fs::exists(folder / "traces.otf2", error))
+            return {};
+        for (fs::recursive_directory_iterator file(folder / TLOG_RAW_FOLDER, error);
+             !error && file != fs::recursive_directory_iterator(); file.increment(error))
+            names.push_back(file->path().lexically_relative(folder));
+    }
     for (const std::string &anchor :
          path == folder ? names_in(folder) : std::vector<std::string>{path.filename()}) {
         if (!anchor.ends_with(".otf2"))

@@ -14,7 +14,7 @@ public:
     TraceDigest(const std::string &path, const Trace &trace, const Progress &progress);
 
     // Follows from the names and the content of its files, wherever they lie. It is empty for raw
-    // logs, and where there is no cache.
+    // logs without an archive, and where there is no cache.
     const std::string &key() const { return key_; }
     bool is_unchanged() const;
 
