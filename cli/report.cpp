@@ -87,8 +87,6 @@ int report(const Arguments &arguments, const std::shared_ptr<Processes> &process
 
     std::optional<Predictions> predictions;
     if (arguments.has("--predict")) {
-        if (!processes->is_alone()) // a replay needs the map of all ranks
-            figures.code.map = std::make_shared<const CodeMap>(trace);
         content.predictions =
             &predictions.emplace(predict(trace, selection, figures, progress(0, 1)));
     }

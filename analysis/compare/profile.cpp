@@ -229,8 +229,9 @@ Profile profile_of(const Trace &trace, const Progress &progress)
     const Overlap &overlap = figures.overlap;
     Profile profile = totals_of(trace, summary, overlap);
     if (trace.has_calls) {
-        const std::vector<TimeSplit> times =
-cached(trace, "times by place", [&] { return trace.totals ? totals_by_place(trace) : times_by_place(trace); });
+        const std::vector<TimeSplit> times = cached(trace, "times by place", [&] {
+            return trace.totals ? totals_by_place(trace) : times_by_place(trace);
+        });
         profile.sites = sites_of(trace, summary, overlap, times, false);
         if (std::ranges::any_of(trace.places, [](const Place &at) { return at.frame != none; }))
             profile.paths = sites_of(trace, summary, overlap, times, true);
