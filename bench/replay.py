@@ -68,6 +68,7 @@ class Bench:
         return trace
 
     def speed(self) -> list[Row]:
+        os.environ["TLOG_CACHE"] = "off"
         changes = [[], ["--network", "ideal"], ["--balance"], ["--latency", "1us"]]
         commands = [["report"], *(["replay", *c] for c in changes), ["report", "--predict"]]
         rows = [["Trace", *(f"`{' '.join(command)}`" for command in commands)]]

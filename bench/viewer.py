@@ -23,25 +23,18 @@ def generate(build: Path, folder: Path, pattern: str, ranks: int, millions: int)
     return trace
 
 
-def seconds_and_megabytes(command: list[str]) -> tuple[float, float]:
+def seconds(command: list[str]) -> float:
     start = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode != 0:
-        raise subprocess.CalledProcessError(child.returncode, command)
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - start
 
 
 def first_frame(build: Path, trace: Path, repeats: int) -> None:
     report = [str(build / "cli/tlog"), "report", str(trace)]
     viewer = [str(build / "bench/viewer_frames"), "first", str(trace)]
-    pairs = [(seconds_and_megabytes(report), seconds_and_megabytes(viewer)) for _ in range(repeats)]
-    cells = []
-    for figure, form in enumerate(("{:.2f} s", "{:.0f} MB")):
-        for tool in (0, 1):
-            cells.append(form.format(statistics.median(pair[tool][figure] for pair in pairs)))
-        cells.append(f"{statistics.median(b[figure] / a[figure] for a, b in pairs):.2f}")
+    pairs = [(seconds(report), seconds(viewer)) for _ in range(repeats)]
+    cells = [f"{statistics.median(pair[tool] for pair in pairs):.2f} s" for tool in (0, 1)]
+    cells.append(f"{statistics.median(b / a for a, b in pairs):.2f}")
     print(f"| {trace.name} | {' | '.join(cells)} |", flush=True)
 
 
@@ -73,8 +66,8 @@ def main() -> None:
             return generate(options.build, folder, options.pattern, ranks, millions)
 
         if options.only != "frames":
-            print("| Trace | Report | First frame | Ratio | Report | Viewer | Ratio |")
-            print("|---" * 7 + "|")
+            print("| Trace | Report | First frame | Ratio |")
+            print("|---" * 4 + "|")
             first_frame(options.build, trace(64, 10), options.repeats)
             first_frame(options.build, trace(4096, 10), options.repeats)
             first_frame(options.build, trace(64, 100), min(options.repeats, 3))

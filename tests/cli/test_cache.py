@@ -13,7 +13,7 @@ import pytest
 from support import run
 
 LARGE_STEPS = 300_000  # of 10 events on each of two ranks
-MEMORY_LIMIT = 96 << 20
+MEMORY_LIMIT = 64 << 20
 
 
 @pytest.fixture(scope="module")
