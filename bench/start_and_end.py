@@ -51,10 +51,10 @@ class Run:
         header = REFERENCES_HEADER.unpack_from((self.folder / "trace/references.bin").read_bytes())
         return float(header[5]) / 1e9
 
-    def file_operations(self, name: str) -> int:
-        """The system calls that name a file, less those that only ask the kernel."""
-        lines = (self.folder / name).read_text().splitlines()
-        return sum(bool(re.match(r'[^"]*"(?!/proc/|/sys/|")', line)) for line in lines)
+    def file_operations(self, log: str) -> int:
+        """The system calls that name the run's folder or a file in it."""
+        lines = (self.folder / log).read_text().splitlines()
+        return sum(bool(re.search(r'["/]trace["/]', line)) for line in lines)
 
 
 class Bench:
@@ -81,7 +81,7 @@ class Bench:
         rank = ["env", f"LD_PRELOAD={':'.join(map(str, preloads))}", "TLOG_DIR=trace"]
         rank.append(str(self.program))
         parts = ["-n", str(ranks), *rank]
-        if counted:
+        if counted and traced:
             strace = ["strace", "-f", "--seccomp-bpf", "-qq", "--trace=%file", "--signal=none"]
             parts = ["-n", "1", *strace, "-o", "first", *rank, ":", "-n", str(ranks - 2), *rank]
             parts += [":", "-n", "1", *strace, "-o", "last", *rank]
@@ -104,7 +104,7 @@ def print_counts(bench: Bench, sizes: list[int]) -> None:
             )
             usual = statistics.mean(before)
             cells += [(statistics.mean(after) - usual) / unit, (max(after) - usual) / unit]
-        cells += [traced.file_operations(n) - plain.file_operations(n) for n in ("last", "first")]
+        cells += [traced.file_operations(log) for log in ("last", "first")]
         print(f"| {ranks} | " + " | ".join(f"{cell:,.0f}" for cell in cells) + " |", flush=True)
 
 
