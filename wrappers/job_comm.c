@@ -74,11 +74,11 @@ static void *receive_data(int from, size_t *size)
     return data;
 }
 
-void *tlog_job_sendrecv(int to, const void *data, size_t size, int from, size_t *received)
+void *tlog_job_exchange(int partner, const void *data, size_t size, size_t *received)
 {
     MPI_Request request;
-    int error = PMPI_Isend(data, (int)size, MPI_BYTE, to, TLOG_TAG_DATA, comm, &request);
-    void *answer = receive_data(from, received);
+    int error = PMPI_Isend(data, (int)size, MPI_BYTE, partner, TLOG_TAG_DATA, comm, &request);
+    void *answer = receive_data(partner, received);
     wait_if_started(error, &request);
     return answer;
 }

@@ -16,8 +16,8 @@ MPI_Comm tlog_job_comm(void);
 
 /* Gives the core away while it waits: MPI's own waits spin, and starve ranks that share a core. */
 void tlog_job_wait(MPI_Request *request);
-/* Returns the message of `from` in memory from malloc, or NULL. */
-void *tlog_job_sendrecv(int to, const void *data, size_t size, int from, size_t *received);
+/* Returns the partner's message in memory from malloc, or NULL. */
+void *tlog_job_exchange(int partner, const void *data, size_t size, size_t *received);
 /* After a long wait the ranks leave it milliseconds apart; a second one brings them together. */
 void tlog_job_barrier(void);
 int tlog_job_max(int value);

@@ -43,18 +43,18 @@ static void meet_all(void)
     swapcontext(&self->context, &scheduler);
 }
 
-static void *sendrecv(int to, const void *data, size_t bytes, int from, size_t *received)
+static void *exchange(int partner, const void *data, size_t bytes, size_t *received)
 {
-    self->to = to;
+    self->to = partner;
     self->sent = data;
     self->sent_size = bytes;
     meet_all();
-    if (ranks[from].to != self->network.rank || ranks[from].has_ended)
-        ck_abort_msg("rank %d waits for ever for rank %d", self->network.rank, from);
-    *received = ranks[from].sent_size;
+    if (ranks[partner].to != self->network.rank || ranks[partner].has_ended)
+        ck_abort_msg("rank %d waits for ever for rank %d", self->network.rank, partner);
+    *received = ranks[partner].sent_size;
     void *copy = messages_to_failure-- == 0 ? NULL : malloc(*received + 1);
     if (copy && *received)
-        memcpy(copy, ranks[from].sent, *received);
+        memcpy(copy, ranks[partner].sent, *received);
     self->messages++;
     self->bytes += bytes + *received;
     meet_all();
@@ -88,7 +88,7 @@ static void begin_job(int count)
     rounds = 0;
     checks_in_time = messages_to_failure = -1;
     for (int rank = 0; rank < size; rank++) {
-        ranks[rank] = (struct rank){.network = {rank, size, sendrecv, max}, .to = -1, .vote = -1};
+        ranks[rank] = (struct rank){.network = {rank, size, exchange, max}, .to = -1, .vote = -1};
         ranks[rank].planner =
             (struct tlog_planner){.network = &ranks[rank].network,
                                   .has_time = has_time,
@@ -263,7 +263,7 @@ START_TEST(no_rank_has_traffic_in_proportion_to_the_job)
     ck_assert_int_eq(rounds, 3);
     ck_assert_int_eq(count_measured(), 3 * size);
     ck_assert_uint_eq(ranks[0].messages * 7, messages * 10); /* log2 of each size, rounded up */
-    ck_assert_uint_lt(most_bytes(), 2 * bytes);
+    ck_assert_uint_lt(most_bytes(), 3 * bytes);
 }
 
 /* Noise orders equally large exchanges differently on each rank. */

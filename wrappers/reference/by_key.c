@@ -1,6 +1,6 @@
-/* A record travels to the rank that its key hashes to, in hops of 1, 2, 4, ... ranks as in Bruck's
- * all-to-all. Records with one key are combined where they meet, and the totals go back the same
- * way. */
+/* A record travels to the rank that its key hashes to, along one dimension of a hypercube in each
+ * hop. Records with one key are combined where they meet, and the totals go back the same way. The
+ * cube has a power of two ranks; the others hand all their records to it in the first hop. */
 #include "wrappers/reference/by_key.h"
 
 #include <stdint.h>
@@ -10,6 +10,7 @@
 struct reduction {
     const struct tlog_network *network;
     const struct tlog_record_type *type;
+    int cube;
     bool failed;
 };
 
@@ -62,49 +63,51 @@ static struct records combine_equal_keys(struct reduction *reduction, struct rec
     return totals;
 }
 
-static bool takes_hop(const struct tlog_network *network, const void *record, int64_t hop)
+static bool takes_hop(const struct reduction *reduction, const void *record, int hop)
 {
-    uint64_t ranks = (uint64_t)network->size;
-    return (key_of(record) % ranks + ranks - (uint64_t)network->rank) % ranks & (uint64_t)hop;
+    int home = (int)(key_of(record) % (uint64_t)reduction->cube);
+    return (home ^ reduction->network->rank) & hop;
 }
 
-static struct records shift(struct reduction *reduction, struct records sent, int64_t distance)
+/* A rank without a partner in this hop has nothing to send, and exchanges that with itself. */
+static struct records exchange(struct reduction *reduction, struct records sent, int hop)
 {
     const struct tlog_network *network = reduction->network;
-    int to = (int)((network->rank + network->size + distance) % network->size);
-    int from = (int)((network->rank + network->size - distance) % network->size);
+    int partner = network->rank ^ hop;
+    if (hop == reduction->cube ? partner >= network->size : partner >= reduction->cube)
+        partner = network->rank;
     struct records received;
     received.data =
-        network->sendrecv(to, sent.data, reduction->failed ? 0 : sent.size, from, &received.size);
+        network->exchange(partner, sent.data, reduction->failed ? 0 : sent.size, &received.size);
     reduction->failed |= !received.data;
     return received;
 }
 
-static void reduce(struct reduction *reduction, struct records records, int64_t hop);
+static void reduce(struct reduction *reduction, struct records records, int hop);
 
 /* Sends on those that take this hop, and replaces all by their totals over the job. */
-static void forward(struct reduction *reduction, struct records own, int64_t hop)
+static void forward(struct reduction *reduction, struct records own, int hop)
 {
     size_t size = reduction->type->size;
     struct records leaving = allocate(reduction, own.size);
     for (size_t at = 0; at < own.size && !reduction->failed; at += size)
-        if (takes_hop(reduction->network, own.data + at, hop))
+        if (takes_hop(reduction, own.data + at, hop))
             append(&leaving, own.data + at, size);
-    struct records arrived = shift(reduction, leaving, hop);
+    struct records arrived = exchange(reduction, leaving, hop);
 
     struct records here = allocate(reduction, arrived.size + own.size);
     if (!reduction->failed)
         append(&here, arrived.data, arrived.size);
     for (size_t at = 0; at < own.size && !reduction->failed; at += size)
-        if (!takes_hop(reduction->network, own.data + at, hop))
+        if (!takes_hop(reduction, own.data + at, hop))
             append(&here, own.data + at, size);
-    reduce(reduction, here, 2 * hop);
+    reduce(reduction, here, hop / 2);
 
-    struct records returned = shift(reduction, (struct records){here.data, arrived.size}, -hop);
+    struct records returned = exchange(reduction, (struct records){here.data, arrived.size}, hop);
     reduction->failed |= returned.size != leaving.size;
     for (size_t at = 0, left = 0, stayed = arrived.size; at < own.size && !reduction->failed;
          at += size) {
-        bool has_left = takes_hop(reduction->network, own.data + at, hop);
+        bool has_left = takes_hop(reduction, own.data + at, hop);
         memcpy(own.data + at, has_left ? returned.data + left : here.data + stayed, size);
         *(has_left ? &left : &stayed) += size;
     }
@@ -115,11 +118,11 @@ static void forward(struct reduction *reduction, struct records own, int64_t hop
 }
 
 /* After a failure it still takes every step, as other ranks wait for its messages. */
-static void reduce(struct reduction *reduction, struct records records, int64_t hop)
+static void reduce(struct reduction *reduction, struct records records, int hop)
 {
     size_t size = reduction->type->size;
     struct records totals = combine_equal_keys(reduction, records);
-    if (hop < reduction->network->size)
+    if (hop > 0)
         forward(reduction, totals, hop);
     for (size_t at = 0; at < records.size && !reduction->failed; at += size) {
         char *record = records.data + at;
@@ -133,7 +136,11 @@ static void reduce(struct reduction *reduction, struct records records, int64_t 
 bool tlog_reduce_by_key(const struct tlog_network *network, const struct tlog_record_type *type,
                         void *records, size_t count)
 {
-    struct reduction reduction = {network, type, false};
-    reduce(&reduction, (struct records){records, count * type->size}, 1);
+    int cube = 1;
+    while (cube <= network->size / 2)
+        cube *= 2;
+    struct reduction reduction = {network, type, cube, false};
+    reduce(&reduction, (struct records){records, count * type->size},
+           cube < network->size ? cube : cube / 2);
     return !reduction.failed;
 }

@@ -10,8 +10,8 @@
 struct tlog_network {
     int rank;
     int size;
-    /* Returns the message of `from` in memory from malloc, or NULL. */
-    void *(*sendrecv)(int to, const void *data, size_t size, int from, size_t *received);
+    /* Returns the partner's message in memory from malloc, or NULL. */
+    void *(*exchange)(int partner, const void *data, size_t size, size_t *received);
     int (*max)(int value); /* over all ranks */
 };
 

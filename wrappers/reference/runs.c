@@ -107,7 +107,7 @@ void tlog_run_references(void)
     deadline = began + allowed * 8 / 10;
 
     const struct tlog_network network = {tlog_job_ranks()->rank, tlog_job_ranks()->size,
-                                         tlog_job_sendrecv, tlog_job_max};
+                                         tlog_job_exchange, tlog_job_max};
     struct tlog_planner planner = {.network = &network, .has_time = has_time};
     struct tlog_pattern *candidates[TLOG_MOST_CANDIDATES];
     struct tlog_patterns *patterns = tlog_find_patterns(began + allowed * 4 / 10);

@@ -6,6 +6,7 @@
 #include "wrappers/reference/gathering.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum { KEPT_STARTS = TLOG_RECENT_REQUESTS, RECORDS_BETWEEN_CLOCKS = 65536 };
 
@@ -177,8 +178,12 @@ static double nanoseconds_a_tick(void)
 /* Returns whether it came to the end. */
 static bool scan_thread(struct tlog_patterns *patterns, uint16_t thread, uint64_t deadline)
 {
-    struct scan *scan = tlog_clock_monotonic() < deadline ? calloc(1, sizeof *scan) : NULL;
-    if (!scan)
+    if (tlog_clock_monotonic() > deadline)
+        return false;
+    /* calloc may write all of these megabytes, of which a scan needs few. */
+    struct scan *scan =
+        mmap(NULL, sizeof *scan, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (scan == MAP_FAILED)
         return false;
     scan->thread = thread;
     scan->gathering.patterns = patterns;
@@ -201,7 +206,7 @@ static bool scan_thread(struct tlog_patterns *patterns, uint16_t thread, uint64_
         tlog_gather_end(&scan->gathering);
     tlog_log_close(&log);
     patterns->completions[thread] = scan->completions;
-    free(scan);
+    munmap(scan, sizeof *scan);
     return ended;
 }
 
