@@ -53,6 +53,9 @@ Paths files_of(const fs::path &trace)
         return {trace};
     const fs::path folder = is_folder ? trace : trace.parent_path();
     Paths paths = entries_of(folder / TLOG_RAW_FOLDER);
+    for (const fs::path &entry : Paths(paths))
+        if (!entry.has_extension())
+            std::ranges::copy(entries_of(entry), std::back_inserter(paths));
     paths.push_back(folder / TLOG_REFERENCES_FILE);
     if (!is_folder) {
         add_archive(trace, paths);

@@ -110,9 +110,10 @@ static double size_on_disk(const char *raw, uint32_t rank, uint32_t threads)
 {
     double size = 0;
     for (uint32_t thread = 0; thread < threads; thread++) {
-        struct path path;
+        struct path name, path;
         struct stat status;
-        if (stat(path_format(&path, "%s/%u-%u.log", raw, rank, thread), &status) == 0)
+        tlog_raw_path(path.text, raw, path_format(&name, "%u-%u.log", rank, thread));
+        if (stat(path.text, &status) == 0)
             size += (double)status.st_size;
     }
     return size;

@@ -29,21 +29,34 @@ static bool is_raw_file(const char *name, uint32_t *rank)
     return strcmp(rest, ".log") == 0 || strcmp(rest, ".ring") == 0;
 }
 
-void for_each_raw_file(const char *raw, void (*visit)(const struct raw_file *file, void *context),
-                       void *context, struct failure *failure)
+static void visit_folder(const char *raw, const char *path,
+                         void (*visit)(const struct raw_file *file, void *context), void *context,
+                         struct failure *failure)
 {
-    DIR *folder = opendir(raw);
+    DIR *folder = opendir(path);
     if (!folder) {
-        fail_to(failure, "read", raw);
+        /* The last rank to leave a subfolder removes it. */
+        if (path == raw || (errno != ENOENT && errno != ENOTDIR))
+            fail_to(failure, "read", path);
         return;
     }
     for (const struct dirent *entry; !failed(failure) && (entry = readdir(folder));) {
         struct raw_file file = {raw, dirfd(folder), entry->d_name, 0,
                                 strstr(entry->d_name, ".rank") != NULL};
+        struct path subfolder;
         if (is_raw_file(file.name, &file.rank))
             visit(&file, context);
+        else if (path == raw && !file.name[strspn(file.name, "0123456789")])
+            visit_folder(raw, path_format(&subfolder, "%s/%s", raw, file.name), visit, context,
+                         failure);
     }
     closedir(folder);
+}
+
+void for_each_raw_file(const char *raw, void (*visit)(const struct raw_file *file, void *context),
+                       void *context, struct failure *failure)
+{
+    visit_folder(raw, raw, visit, context, failure);
 }
 
 /* One pass over a run's raw logs. */
@@ -200,7 +213,10 @@ static bool copy_ring(int from, int to)
 
 static int create_copy(const char *output, const char *name, struct path *path)
 {
-    path_format(path, "%s/" TLOG_RAW_FOLDER "/%s", output, name);
+    struct path raw;
+    path_format(&raw, "%s/" TLOG_RAW_FOLDER, output);
+    tlog_make_rank_folder(raw.text, (uint32_t)strtoul(name, NULL, 10));
+    tlog_raw_path(path->text, raw.text, name);
     return open(path->text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
@@ -290,6 +306,7 @@ static void remove_file(const struct raw_file *file, void *context)
         remove_target(&target, file->name);
     if (unlinkat(file->folder, file->name, 0) != 0 && errno != ENOENT)
         fail_to(&pass->failure, "remove the logs in", file->raw);
+    tlog_remove_rank_folder(file->raw, file->rank);
 }
 
 bool tlog_remove_raw_logs(const char *folder, struct tlog_convert_result *result)

@@ -5,8 +5,8 @@
 #include "libtrace/convert/system.h"
 
 struct raw_file {
-    const char *raw;  /* the folder's path */
-    int folder;       /* and its descriptor */
+    const char *raw;  /* the path of raw/ */
+    int folder;       /* a descriptor of that, or of the rank's subfolder */
     const char *name; /* within that */
     uint32_t rank;
     bool is_rank_file;

@@ -1,9 +1,8 @@
 #include "libtrace/convert/survey.h"
 
-#include "libtrace/convert/system.h"
+#include "libtrace/convert/raw_logs.h"
 #include "libtrace/format/samples.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -101,38 +100,43 @@ void survey_last_time(const char *raw, uint32_t rank, struct survey *survey)
     }
 }
 
+struct census {
+    struct tlog_problem *problem;
+    uint32_t found;
+    uint32_t least; /* the size that leaves no file out */
+    uint32_t size;  /* the least that a file gives */
+};
+
+static void count_rank(const struct raw_file *raw_file, void *context)
+{
+    struct census *census = context;
+    struct tlog_rank_file file;
+    if (!raw_file->is_rank_file || raw_file->rank >= TLOG_MAX_RANKS ||
+        !tlog_read_rank_file(raw_file->raw, raw_file->rank, &file, census->problem))
+        return;
+    census->found++;
+    if (file.rank >= census->least)
+        census->least = file.rank + 1;
+    if (census->size == 0 || file.world_size < census->size)
+        census->size = file.world_size;
+}
+
 uint32_t survey_world_size(const char *raw, struct tlog_problem *problem)
 {
-    DIR *folder = opendir(raw);
-    if (!folder) {
-        snprintf(problem->text, sizeof problem->text, "cannot read its raw logs: %s",
-                 strerror(errno));
+    struct census census = {.problem = problem};
+    struct failure failure = {""};
+    snprintf(problem->text, sizeof problem->text, "no rank left a file in " TLOG_RAW_FOLDER "/");
+    for_each_raw_file(raw, count_rank, &census, &failure);
+    if (failed(&failure)) {
+        snprintf(problem->text, sizeof problem->text, "cannot read its raw logs%.200s",
+                 strrchr(failure.text, ':'));
         return 0;
     }
-    snprintf(problem->text, sizeof problem->text, "no rank left a file in " TLOG_RAW_FOLDER "/");
-    /* Should damage make the files disagree: the least size that leaves none of them out. */
-    uint32_t size = 0;
-    uint32_t least = 0;
-    uint32_t found = 0;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        char *rest;
-        unsigned long rank = strtoul(entry->d_name, &rest, 10);
-        struct tlog_rank_file file;
-        if (rest == entry->d_name || strcmp(rest, ".rank") != 0 || rank >= TLOG_MAX_RANKS ||
-            !tlog_read_rank_file(raw, (uint32_t)rank, &file, problem))
-            continue;
-        found++;
-        if (rank >= least)
-            least = (uint32_t)rank + 1;
-        if (size == 0 || file.world_size < size)
-            size = file.world_size;
-    }
-    closedir(folder);
-    if (size < least)
-        size = least;
-    if (size > found + MOST_MISSING_RANKS) {
+    /* The two differ if the last ranks are missing, or if damage makes the files disagree. */
+    uint32_t size = census.size > census.least ? census.size : census.least;
+    if (size > census.found + MOST_MISSING_RANKS) {
         snprintf(problem->text, sizeof problem->text, "only %u of %u ranks left a file in %s/",
-                 found, size, TLOG_RAW_FOLDER);
+                 census.found, size, TLOG_RAW_FOLDER);
         return 0;
     }
     return size;

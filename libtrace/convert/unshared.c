@@ -2,6 +2,7 @@
 
 #include "libtrace/convert/raw_logs.h"
 #include "libtrace/convert/staging.h"
+#include "libtrace/format/reader.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -22,7 +23,16 @@ enum { PIECE_HEAD = offsetof(struct piece, data) };
 struct transfer {
     const struct tree *tree;
     const char *folder;
+    bool is_raw; /* so higher ranks have subfolders */
 };
+
+static const char *path_of(const struct transfer *transfer, const char *name, struct path *path)
+{
+    if (!transfer->is_raw)
+        return path_format(path, "%s/%s", transfer->folder, name);
+    tlog_raw_path(path->text, transfer->folder, name);
+    return path->text;
+}
 
 static void send_file(const struct transfer *transfer, const char *name)
 {
@@ -34,8 +44,7 @@ static void send_file(const struct transfer *transfer, const char *name)
         return;
     }
     snprintf(piece->name, sizeof piece->name, "%s", name);
-    int descriptor =
-        open(path_format(&path, "%s/%s", transfer->folder, name), O_RDONLY | O_CLOEXEC);
+    int descriptor = open(path_of(transfer, name, &path), O_RDONLY | O_CLOEXEC);
     ssize_t size = descriptor < 0 ? -1 : 1;
     while (size > 0 && (size = read(descriptor, piece->data, sizeof piece->data)) >= 0) {
         if (size > 0 || piece->offset == 0)
@@ -52,7 +61,9 @@ static void send_file(const struct transfer *transfer, const char *name)
 static void write_piece(const struct transfer *transfer, const struct piece *piece, size_t size)
 {
     struct path path;
-    path_format(&path, "%s/%s", transfer->folder, piece->name);
+    if (transfer->is_raw)
+        tlog_make_rank_folder(transfer->folder, (uint32_t)strtoul(piece->name, NULL, 10));
+    path_of(transfer, piece->name, &path);
     int create = piece->offset == 0 ? O_CREAT | O_EXCL : 0;
     int descriptor = open(path.text, O_WRONLY | O_APPEND | O_CLOEXEC | create, 0666);
     bool written = descriptor >= 0 && write_all(descriptor, piece->data, size);
@@ -110,7 +121,8 @@ void unshared_bring_locations(const struct tree *tree, const char *folder)
     if (!tree->ranks->has_any_stand_in)
         return;
     struct path path;
-    const struct transfer transfer = {tree, path_format(&path, "%s/" STAGED_LOCATIONS, folder)};
+    const struct transfer transfer = {tree, path_format(&path, "%s/" STAGED_LOCATIONS, folder),
+                                      false};
     if (tree->ranks->has_stand_in)
         send_locations(&transfer);
     take_from_children(&transfer);
@@ -138,7 +150,7 @@ bool tlog_bring_raw_logs(const char *folder, const struct tlog_ranks *ranks,
     struct path raw;
     struct bytes nothing = {0};
     const struct tree tree = tree_of(ranks, &failure);
-    struct transfer transfer = {&tree, path_format(&raw, "%s/" TLOG_RAW_FOLDER, folder)};
+    struct transfer transfer = {&tree, path_format(&raw, "%s/" TLOG_RAW_FOLDER, folder), true};
     if (ranks->has_stand_in)
         for_each_raw_file(raw.text, send_if_own, &transfer, &failure);
     take_from_children(&transfer);

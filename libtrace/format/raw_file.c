@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -23,11 +24,44 @@ void tlog_note_problem(struct tlog_problem *problem, const char *name, const cha
     va_end(arguments);
 }
 
+static bool name_subfolder(char *path, const char *raw, uint32_t rank)
+{
+    return rank >= TLOG_RANKS_A_FOLDER &&
+           snprintf(path, PATH_MAX, "%s/%u", raw, rank / TLOG_RANKS_A_FOLDER) < PATH_MAX;
+}
+
+void tlog_raw_path(char *path, const char *raw, const char *name)
+{
+    uint32_t rank = (uint32_t)strtoul(name, NULL, 10);
+    int length = name_subfolder(path, raw, rank) && access(path, F_OK) == 0
+                     ? snprintf(path, PATH_MAX, "%s/%u/%s", raw, rank / TLOG_RANKS_A_FOLDER, name)
+                     : snprintf(path, PATH_MAX, "%s/%s", raw, name);
+    if (length >= PATH_MAX)
+        *path = '\0';
+}
+
+int tlog_make_rank_folder(const char *raw, uint32_t rank)
+{
+    char path[PATH_MAX];
+    if (!name_subfolder(path, raw, rank) || mkdir(path, 0777) == 0)
+        return 0;
+    /* For a folder that exists, Lustre and NFS may give another error than EEXIST. */
+    int error = errno;
+    return access(path, F_OK) == 0 ? 0 : error;
+}
+
+void tlog_remove_rank_folder(const char *raw, uint32_t rank)
+{
+    char path[PATH_MAX];
+    if (name_subfolder(path, raw, rank))
+        rmdir(path);
+}
+
 int tlog_open_raw_file(const char *raw, const char *name, bool required, uint64_t *size,
                        struct tlog_problem *problem)
 {
-    char path[PATH_MAX + NAME_MAX];
-    snprintf(path, sizeof path, "%s/%s", raw, name);
+    char path[PATH_MAX];
+    tlog_raw_path(path, raw, name);
     /* Without O_NONBLOCK, a pipe in the file's place would wait for a writer. */
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) {
@@ -119,13 +153,16 @@ bool tlog_read_rank_file(const char *raw, uint32_t rank, struct tlog_rank_file *
     return true;
 }
 
+static bool has_file(const char *raw, uint32_t rank, uint32_t thread, const char *ending)
+{
+    char name[NAME_MAX], path[PATH_MAX];
+    struct stat status;
+    snprintf(name, sizeof name, TLOG_LOG_STEM ".%s", TLOG_LOG_STEM_OF(rank, thread), ending);
+    tlog_raw_path(path, raw, name);
+    return lstat(path, &status) == 0;
+}
+
 bool tlog_log_exists(const char *raw, uint32_t rank, uint32_t thread)
 {
-    char path[PATH_MAX + NAME_MAX];
-    struct stat status;
-    snprintf(path, sizeof path, "%s/" TLOG_LOG_STEM ".log", raw, TLOG_LOG_STEM_OF(rank, thread));
-    if (lstat(path, &status) == 0)
-        return true;
-    snprintf(path, sizeof path, "%s/" TLOG_LOG_STEM ".ring", raw, TLOG_LOG_STEM_OF(rank, thread));
-    return lstat(path, &status) == 0;
+    return has_file(raw, rank, thread, "log") || has_file(raw, rank, thread, "ring");
 }

@@ -19,6 +19,18 @@ struct tlog_problem {
     char text[320];
 };
 
+/* The files of rank 256 and above lie in a subfolder of raw/ that is named after RANK / 256.
+ * Without that subfolder, as in versions 1 and 2, they lie beside the others. */
+#define TLOG_RANKS_A_FOLDER 256
+
+/* Fills PATH_MAX bytes with the path of a rank's file, whose name begins with the rank. A path that
+ * is too long comes out empty. */
+void tlog_raw_path(char *path, const char *raw, const char *name);
+/* For the subfolder that the rank's files belong in, if any. Making it returns 0 or an errno;
+ * removing it leaves one that is not empty. */
+int tlog_make_rank_folder(const char *raw, uint32_t rank);
+void tlog_remove_rank_folder(const char *raw, uint32_t rank);
+
 /* On success the strings of `file` end in a NUL, and its numbers are within the limits above. */
 bool tlog_read_rank_file(const char *raw, uint32_t rank, struct tlog_rank_file *file,
                          struct tlog_problem *problem);

@@ -27,6 +27,15 @@ void tlog_path(char *path, const char *format, ...)
     va_end(arguments);
 }
 
+void tlog_rank_path(char *path, const char *folder, uint32_t rank, const char *name)
+{
+    if (rank < TLOG_RANKS_A_FOLDER)
+        tlog_path(path, "%s/" TLOG_RAW_FOLDER "/%s", folder, name);
+    else
+        tlog_path(path, "%s/" TLOG_RAW_FOLDER "/%" PRIu32 "/%s", folder, rank / TLOG_RANKS_A_FOLDER,
+                  name);
+}
+
 void tlog_folder_default_name(char *name, size_t size)
 {
     time_t now = time(NULL);
@@ -117,9 +126,10 @@ static bool is_earlier_job(const char *raw, const struct tlog_folder_joiner *joi
 {
     struct tlog_rank_file file;
     struct tlog_problem problem;
-    char own_file[32];
+    char own_file[32], path[PATH_MAX];
     snprintf(own_file, sizeof own_file, "%" PRIu32 ".rank", joiner->rank);
-    return holds(raw, own_file) ||
+    tlog_raw_path(path, raw, own_file);
+    return access(path, F_OK) == 0 ||
            (joiner->ends_with_others && tlog_read_rank_file(raw, first_rank, &file, &problem) &&
             tlog_liveness_of(raw, &file) == TLOG_RANK_ENDED);
 }

@@ -36,6 +36,8 @@ void tlog_folder_tidy(const char *folder, bool is_stand_in);
 
 void tlog_folder_default_name(char *name, size_t size);
 int tlog_make_folders(const char *path);
+/* The path of one of a rank's files in the run's `folder`; empty if it is too long. */
+void tlog_rank_path(char *path, const char *folder, uint32_t rank, const char *name);
 /* Formats a path of at most PATH_MAX bytes; one that is too long becomes empty, so it fails. */
 void tlog_path(char *path, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -1,5 +1,6 @@
 #include "libtrace/record/run.h"
 
+#include "libtrace/format/reader.h"
 #include "libtrace/record/clock.h"
 #include "libtrace/record/folder.h"
 #include "libtrace/record/host.h"
@@ -34,8 +35,9 @@ static void set_state(enum tlog_state state)
 
 static void rank_file_path(char *path)
 {
-    tlog_path(path, "%s/" TLOG_RAW_FOLDER "/%" PRIu32 ".rank", tlog_run.folder,
-              tlog_run.facts.rank);
+    char name[32];
+    snprintf(name, sizeof name, "%" PRIu32 ".rank", tlog_run.facts.rank);
+    tlog_rank_path(path, tlog_run.folder, tlog_run.facts.rank, name);
 }
 
 static int save_facts_locked(int flags)
@@ -103,7 +105,11 @@ int tlog_run_start(void)
     tlog_describe_process(facts);
     tlog_modules_refresh();
     settle_local_folder(&tlog_run.settings);
-    int error = save_facts_locked(O_CREAT | O_EXCL);
+    char raw[PATH_MAX];
+    tlog_path(raw, "%s/" TLOG_RAW_FOLDER, tlog_run.folder);
+    int error = tlog_make_rank_folder(raw, facts->rank);
+    if (!error)
+        error = save_facts_locked(O_CREAT | O_EXCL);
     has_files = error == 0;
     if (!error) {
         tlog_sampler_start();
@@ -272,5 +278,7 @@ void tlog_run_remove_files(void)
     rank_file_path(path);
     tlog_release_rank_file();
     unlink(path);
+    tlog_path(path, "%s/" TLOG_RAW_FOLDER, tlog_run.folder);
+    tlog_remove_rank_folder(path, tlog_run.facts.rank);
     has_files = false;
 }

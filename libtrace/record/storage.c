@@ -88,8 +88,9 @@ static void remove_file(const char *path)
 static char *file_name(const char *folder, uint32_t rank, uint32_t thread, const char *ending)
 {
     char path[PATH_MAX];
-    tlog_path(path, "%s/" TLOG_RAW_FOLDER "/" TLOG_LOG_STEM ".%s", folder,
-              TLOG_LOG_STEM_OF(rank, thread), ending);
+    char name[64];
+    snprintf(name, sizeof name, TLOG_LOG_STEM ".%s", TLOG_LOG_STEM_OF(rank, thread), ending);
+    tlog_rank_path(path, folder, rank, name);
     return *path ? strdup(path) : NULL;
 }
 

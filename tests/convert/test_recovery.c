@@ -286,6 +286,25 @@ START_TEST(linked_logs_are_collected_and_removed)
     ck_assert(!file_exists("raw") && !file_exists(target));
 }
 
+START_TEST(higher_ranks_lie_in_subfolders)
+{
+    save_sample_run(258);
+    ck_assert(mkdir("raw/1", 0777) == 0);
+    static const char *const names[] = {"256.rank", "256-0.log", "257.rank", "257-0.log"};
+    for (size_t index = 0; index < sizeof names / sizeof *names; index++) {
+        char from[32], to[32];
+        snprintf(from, sizeof from, "raw/%s", names[index]);
+        snprintf(to, sizeof to, "raw/1/%s", names[index]);
+        ck_assert_int_eq(rename(from, to), 0);
+    }
+    ck_assert(tlog_copy_raw_logs(".", "copy", &result) && result.events == 258);
+    ck_assert(file_exists("copy/raw/255-0.log") && file_exists("copy/raw/1/257-0.log"));
+    convert();
+    ck_assert(result.complete);
+    EXPECT_IN(events_of(257), "MPI_SEND 377 0 world 7 8");
+    ck_assert(tlog_remove_raw_logs(".", &result) && !file_exists("raw"));
+}
+
 START_TEST(a_file_that_someone_else_linked_is_kept)
 {
     save_sample_run(1);
@@ -312,5 +331,6 @@ void add_recovery_tests(TCase *tests)
     tcase_add_test(tests, it_can_be_cancelled);
     tcase_add_test(tests, thousands_of_ranks_need_few_descriptors);
     tcase_add_loop_test(tests, linked_logs_are_collected_and_removed, 0, 2);
+    tcase_add_test(tests, higher_ranks_lie_in_subfolders);
     tcase_add_test(tests, a_file_that_someone_else_linked_is_kept);
 }

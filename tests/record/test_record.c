@@ -103,6 +103,20 @@ START_TEST(every_record_survives_a_kill)
 }
 END_TEST
 
+START_TEST(a_high_rank_records_in_a_subfolder_and_removes_it)
+{
+    tlog_run.facts.rank = 600;
+    start_recording();
+    tlog_run_finish();
+    FILE *facts = open_raw("2/600.rank"), *log = open_raw("2/600-0.log");
+    ck_assert(facts && log);
+    fclose(facts);
+    fclose(log);
+    tlog_run_remove_files();
+    ck_assert_ptr_null(open_raw("2"));
+}
+END_TEST
+
 START_TEST(a_closed_log_needs_no_ring_and_tells_of_its_flushes)
 {
     start_recording();
@@ -263,6 +277,7 @@ int main(void)
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_set_timeout(tests, 60);
     tcase_add_test(tests, every_record_survives_a_kill);
+    tcase_add_test(tests, a_high_rank_records_in_a_subfolder_and_removes_it);
     tcase_add_test(tests, a_closed_log_needs_no_ring_and_tells_of_its_flushes);
     tcase_add_test(tests, a_definition_larger_than_the_ring_comes_through);
     tcase_add_test(tests, updates_carry_each_byte_of_a_shape_once);
