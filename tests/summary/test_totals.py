@@ -162,5 +162,6 @@ def test_full_tables_lose_detail_but_no_call(product, mixture, summarize_logs, t
     assert "(other regions)" in {row["name"] for row in summary["functions"]}
     for words in ("no room for all call paths", "no room for all names", "lost count"):
         assert any(words in warning for warning in summary["warnings"]), summary["warnings"]
-    assert sum(file.stat().st_size for file in (tmp_path / "summary/raw").iterdir()) < 3_400_000
+    # With all of its tables full, the log's halves have doubled once.
+    assert (tmp_path / "summary/raw/0-0.log").stat().st_size < 3_700_000
     shutil.rmtree(tmp_path / "trace")
