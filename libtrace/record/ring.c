@@ -1,5 +1,6 @@
 #include "libtrace/record/ring.h"
 
+#include "libtrace/record/archive_size.h"
 #include "libtrace/record/run.h"
 #include "libtrace/record/shield.h"
 
@@ -99,11 +100,12 @@ static bool is_summary(const struct tlog_ring *ring)
 }
 
 /* All of the rank's logs must still fit once they are summaries. */
-static bool must_summarize(void)
+static bool must_summarize(uint64_t next_size)
 {
     uint64_t threads = __atomic_load_n(&tlog_run.facts.threads, __ATOMIC_RELAXED);
     return tlog_run.settings.summary ||
-           tlog_run_room_left() < TLOG_SUMMARY_ROOM + (threads - 1) * TLOG_SUMMARY_THREAD_ROOM;
+           tlog_run_room_left() <
+               next_size + TLOG_SUMMARY_ROOM + (threads - 1) * TLOG_SUMMARY_THREAD_ROOM;
 }
 
 /* A trace that may have to become a summary is added up from its start. */
@@ -116,14 +118,18 @@ static void store_locked(struct tlog_ring *ring, uint64_t *position)
     if (summary->fold)
         summary->fold->head.clock =
             tlog_fold_clock_of(&tlog_run.facts.costs, 1000 * tlog_run.ticks_per_ns);
+    /* The limit holds for what is left on the disk, and most of that is the archive. */
+    uint64_t archived =
+        tlog_run.settings.max_size && !is_summary(ring) ? tlog_archive_size(records, count) : 0;
     if (is_summary(ring)) {
         tlog_summary_add(summary, records, count);
-    } else if (summary->fold && must_summarize()) {
+    } else if (summary->fold && must_summarize(archived)) {
         ring->storage.allocates_ahead = false;
         tlog_summary_begin(summary, records, count, ring->log_size);
     } else {
         size_t size = make_block_locked(ring, tlog_log_block_pack, position);
-        if (may_grow_locked(ring, size) && write_locked(ring, ring->block, size, ring->log_size))
+        if (may_grow_locked(ring, size + archived) &&
+            write_locked(ring, ring->block, size, ring->log_size))
             ring->log_size += size;
         if (summary->fold)
             tlog_fold_records(summary->fold, records, count);

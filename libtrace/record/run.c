@@ -20,6 +20,8 @@
 #include <unistd.h>
 
 enum { POLL_GAP_NS = 1000 };
+/* What the records that no flush has counted take, in their rings and in the archive. */
+enum { LAST_RINGS_SIZE = 1 << 20 };
 
 struct tlog_run tlog_run = {.epoch = 1};
 
@@ -70,6 +72,8 @@ void tlog_run_prepare(const struct tlog_client *client)
     facts->is_call_path_set = tlog_run.settings.is_call_path_set && tlog_run.settings.call_path > 0;
     facts->may_summarize =
         tlog_run.settings.summary || tlog_run.settings.max_size >= TLOG_SUMMARY_ROOM;
+    /* A summary's room covers them. */
+    bytes_written = facts->may_summarize ? 0 : LAST_RINGS_SIZE;
     facts->clock_domain = tlog_clock_domain();
     facts->first_pair = tlog_clock_pair();
     tlog_describe_realtime(facts);

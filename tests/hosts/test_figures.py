@@ -53,12 +53,15 @@ def test_clocks_that_nothing_ties_together_are_told(cluster, product, late, tmp_
         assert report["ranks"][1]["clock_error_s"] > 100e-6
 
 
-@pytest.mark.parametrize("share", [0.4, 0.9])
-def test_the_hidden_share_on_a_slow_link(cluster, product, tmp_path, share):
+@pytest.mark.parametrize(("share", "settings"), [(0.5, {"UCX_RNDV_THRESH": "inf"}), (3, {})])
+def test_the_hidden_share_on_a_slow_link(cluster, product, tmp_path, share, settings):
+    """Without a rendezvous, the kernel moves the data from the start, and so hides half."""
     program = product.build("tests/hosts/hidden.c")
     for folder in (tmp_path / attempt for attempt in "abc"):
         with cluster.slow_link("100mbit"):
-            done = cluster.trace(folder, [program, share], clocks=BEHIND_AND_FAST)
+            done = cluster.trace(
+                folder, [program, share], clocks=BEHIND_AND_FAST, settings=settings
+            )
         report = product.report(folder)
         if "time ran out" not in " ".join(report["overlap_notes"]):
             break

@@ -1,6 +1,7 @@
-"""Quotas, and the other habits of a cluster's file systems."""
+"""Quotas, size limits, and the other habits of a cluster's file systems."""
 
 import pytest
+from support import mpi_tool, run
 
 MIB = 2**20
 
@@ -47,3 +48,37 @@ def test_an_archive_that_would_fill_the_quota_is_left_out(product, busy, file_se
     done = product.trace(server / "run", 1, command, settings=settings)
     assert "too little room for the program" in done.stderr
     assert product.report(server / "run")["complete"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "steps", "limit"),
+    [
+        ("collectives", 100_000, 2),
+        ("sendrecv", 300_000, 12),
+        ("requests", 20_000, 12),
+        ("persistent", 40_000, 12),
+    ],
+)
+def test_the_size_limit_holds_for_what_is_left(product, busy, tmp_path, pattern, steps, limit):
+    settings = {"TLOG_MAX_SIZE": f"{limit}M", "TLOG_KEEP_RAW": "on"}
+    product.trace(tmp_path / "run", 1, [busy, pattern, steps], settings=settings)
+    print(f"{pattern}: {size_of(tmp_path / 'run') / MIB:.1f} of {limit} MiB")
+    assert limit * MIB / 4 < size_of(tmp_path / "run") <= limit * MIB
+
+
+@pytest.mark.parametrize("cache", [0, 900 * MIB])
+def test_page_cache_does_not_crowd_out_the_reference_runs(product, tmp_path, cache):
+    group = tmp_path / "group"
+    group.mkdir()
+    (group / "memory.max").write_text(f"{1000 * MIB}\n")
+    (group / "memory.current").write_text(f"{1000 * MIB}\n")
+    (group / "memory.stat").write_text(f"anon 1\nactive_file 2\ninactive_file {cache}\n")
+    script = 'mount --bind "$0" /sys/fs/cgroup && grep -q ^0:: /proc/self/cgroup && exec "$@"'
+    full_group = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, group]
+    if run([*full_group, "true"], check=False).returncode != 0:
+        pytest.skip("cannot pretend a control group here")
+    program = product.build("tests/overlap/exchanges.c")
+    rank = product.rank_command([program, "halo"], settings={"TLOG_DIR": tmp_path / "run"})
+    run([*full_group, mpi_tool("mpiexec"), "-n", 2, *rank])
+    report = product.report(tmp_path / "run")
+    assert ("memory" in " ".join(report["overlap_notes"])) == (cache == 0)

@@ -1,0 +1,10 @@
+/* What raw records become in the archive, which is several times their packed size. */
+#ifndef TLOG_RECORD_ARCHIVE_SIZE_H
+#define TLOG_RECORD_ARCHIVE_SIZE_H
+
+#include "libtrace/format/records.h"
+
+/* An estimate in bytes that errs on the high side. */
+uint64_t tlog_archive_size(const struct tlog_record *records, uint32_t count);
+
+#endif
