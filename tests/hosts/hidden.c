@@ -1,12 +1,12 @@
 /* hidden SHARE: two ranks swap messages, and sleep for that share of the exchange's own time
- * between its start and its wait, with a probe after each slice. Each prints the share that was
+ * between its start and its wait. Each prints the share that was
  * hidden. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { BYTES = 256 << 10, ROUNDS = 9, SLICE_US = 2000 };
+enum { BYTES = 256 << 10, ROUNDS = 9 };
 static char sent[BYTES], received[BYTES];
 
 static void start(int peer, MPI_Request *requests)
@@ -45,14 +45,11 @@ int main(int argc, char **argv)
         MPI_Request requests[2];
         MPI_Status statuses[2];
         MPI_Barrier(MPI_COMM_WORLD);
-        double begin = MPI_Wtime(), slept = 0;
+        double begin = MPI_Wtime();
         start(1 - rank, requests);
-        for (int found; slept < atof(argv[1]) * alone;) {
-            double before = MPI_Wtime();
-            usleep(SLICE_US);
-            slept += MPI_Wtime() - before;
-            MPI_Iprobe(1 - rank, 1, MPI_COMM_WORLD, &found, statuses);
-        }
+        double before = MPI_Wtime();
+        usleep((useconds_t)(atof(argv[1]) * alone * 1e6));
+        double slept = MPI_Wtime() - before;
         MPI_Waitall(2, requests, statuses);
         double inside = MPI_Wtime() - begin - slept;
         hidden += inside < alone ? alone - inside : 0;

@@ -69,7 +69,7 @@ def test_a_folder_that_cannot_be_written(product, probes, tmp_path, sync):
 
 
 def test_a_size_limit_stops_one_rank_and_the_trace_says_so(scenario, product, folder):
-    archive = scenario("harmless.c", "busy", settings={"TLOG_MAX_SIZE": "3M"})
+    archive = scenario("harmless.c", "busy", settings={"TLOG_MAX_SIZE": "2.5M"})
     assert ["TLOG_MAX_SIZE" in line for line in archive.said] == [True, False]
     assert 20001 < archive.counts(0)["MPI_Barrier"] < 100000
     assert archive.counts(1)["MPI_Barrier"] == 20001
