@@ -133,6 +133,19 @@ void analyse(const std::string &path, const Progress &progress, Trace &trace)
     begin("Measuring waits", 1);
 }
 
+// A file that could not be read this time may be readable the next.
+bool is_lasting(const Trace &trace)
+{
+    const auto names_references = [](const std::string &warning) {
+        return warning.find(TLOG_REFERENCES_FILE) != std::string::npos;
+    };
+    return trace.state != RunState::running &&
+           (trace.complete || trace.state != RunState::finished) &&
+           trace.counters[Counter::unreadable_files] == 0 &&
+           trace.counters[Counter::truncated_files] == 0 &&
+           std::ranges::none_of(trace.warnings, names_references);
+}
+
 // The same trace may have lain elsewhere, or have been named otherwise.
 bool recall_trace(const std::string &key, const std::string &path, Trace &trace)
 {
@@ -163,7 +176,7 @@ void load(const std::string &path, const Progress &progress, const Naming &namin
     std::string key = digest.key();
     if (key.empty() || !recall_trace(key, path, trace)) {
         analyse(path, progress, trace);
-        if (!key.empty() && (trace.state == RunState::running || !digest.is_unchanged()))
+        if (!key.empty() && (!is_lasting(trace) || !digest.is_unchanged()))
             key.clear();
         const std::uint64_t lacking = key.empty() ? 0 : remember(trace, key, trace);
         if (lacking > 0 && trace.processes->index() == 0 && cache_settings().note)

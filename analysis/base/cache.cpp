@@ -1,11 +1,14 @@
 #include "analysis/base/cache.h"
 
+#include "analysis/base/digest.h"
+
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <filesystem>
 #include <fstream>
 #include <vector>
@@ -33,9 +36,28 @@ std::string path_of(std::string_view prefix, std::string_view name)
     return (settings().folder + "/").append(prefix).append(name);
 }
 
+// It is part of an unnamed entry's name, since some file systems lock only within one host.
+std::string host_tag()
+{
+    std::string name(256, '\0');
+    gethostname(name.data(), name.size() - 1);
+    return digest_of(name).hex();
+}
+
 bool is_unnamed(const fs::path &entry)
 {
     return entry.filename().string().starts_with(unnamed_prefix);
+}
+
+// A named folder may hold the user's own files, under any other name.
+bool is_entry(const fs::path &entry)
+{
+    constexpr std::size_t digits = 32;
+    const std::string name = entry.filename();
+    const std::size_t first = is_unnamed(entry) ? unnamed_prefix.size() : entry_prefix.size();
+    const std::size_t suffix = is_unnamed(entry) ? sizeof "-XXXXXX" - 1 : 0;
+    return name.starts_with(entry_prefix) && name.size() == first + digits + suffix &&
+           name.find_first_not_of("0123456789abcdef", first) >= first + digits;
 }
 
 // A descriptor that holds the lock, or -1. A file system without locks is taken to grant them.
@@ -70,14 +92,38 @@ bool remove_unless_used(const fs::path &entry)
     return fs::remove(entry, error);
 }
 
+// Where a lock cannot tell whether an unnamed entry's process is alive, only its age does.
+bool may_be_in_work(const fs::path &entry)
+{
+    if (!is_unnamed(entry))
+        return false;
+    std::error_code error;
+    if (fs::last_write_time(entry, error) <
+        fs::file_time_type::clock::now() - std::chrono::hours(48))
+        return false;
+    if (entry.filename().string().find(host_tag()) == std::string::npos)
+        return true;
+    const int lock = open((entry / "lock").c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    if (lock < 0)
+        return false;
+    const bool is_refused = flock(lock, LOCK_EX | LOCK_NB) != 0;
+    close(lock);
+    return is_refused;
+}
+
+bool remove_foreign(const fs::path &entry)
+{
+    return !may_be_in_work(entry) && remove_unless_used(entry);
+}
+
 std::vector<fs::path> list_entries()
 {
     std::vector<fs::path> entries;
     std::error_code error;
     for (fs::directory_iterator entry(settings().folder, error);
          !error && entry != fs::directory_iterator(); entry.increment(error))
-        if (std::error_code ignored; entry->path().filename().string().starts_with(entry_prefix) &&
-                                     !entry->is_symlink(ignored) && entry->is_directory(ignored))
+        if (std::error_code ignored;
+            is_entry(entry->path()) && !entry->is_symlink(ignored) && entry->is_directory(ignored))
             entries.push_back(entry->path());
     return entries;
 }
@@ -101,7 +147,7 @@ void use_cache(CacheSettings chosen)
     // What killed processes have left.
     for (const fs::path &entry : list_entries())
         if (is_unnamed(entry))
-            remove_unless_used(entry);
+            remove_foreign(entry);
 }
 
 const CacheSettings &cache_settings()
@@ -127,7 +173,7 @@ std::shared_ptr<CacheEntry> CacheEntry::make()
     fs::create_directories(settings().folder, error);
     // Until it is locked, another process may take the new folder for a killed one's.
     for (int attempt = 0; attempt < 3; ++attempt) {
-        std::string path = path_of(unnamed_prefix, "XXXXXX");
+        std::string path = path_of(unnamed_prefix, host_tag() + "-XXXXXX");
         if (!mkdtemp(path.data()))
             break;
         if (const int lock = lock_entry(path, LOCK_SH); lock >= 0) {
@@ -169,7 +215,7 @@ bool CacheEntry::make_room(std::uint64_t bytes) const
     std::ranges::sort(others, {}, &Other::used);
     std::size_t count = others.size() + 1;
     for (const Other &other : others) {
-        if ((total > limit || count > most_entries) && remove_unless_used(other.path)) {
+        if ((total > limit || count > most_entries) && remove_foreign(other.path)) {
             total -= other.bytes;
             --count;
         }
@@ -190,7 +236,7 @@ bool CacheEntry::publish(const std::string &key)
 
 void CacheEntry::discard()
 {
-    std::string unnamed = path_of(unnamed_prefix, "XXXXXX");
+    std::string unnamed = path_of(unnamed_prefix, host_tag() + "-XXXXXX");
     if (!mkdtemp(unnamed.data()))
         return;
     if (rename(path_.c_str(), unnamed.c_str()) == 0)
@@ -212,7 +258,7 @@ CacheUsage cache_usage()
 void clear_cache()
 {
     for (const fs::path &entry : list_entries())
-        remove_unless_used(entry);
+        remove_foreign(entry);
 }
 
 } // namespace tlog

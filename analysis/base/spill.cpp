@@ -141,7 +141,12 @@ private:
             data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
             error = errno;
         }
-        close(file);
+        // NFS may report a full disk or a quota only here.
+        if (close(file) != 0 && data != MAP_FAILED) {
+            error = errno;
+            munmap(data, bytes);
+            data = MAP_FAILED;
+        }
         if (data == MAP_FAILED)
             throw TraceError(no_room_message(folder, mapped_ + bytes, error));
         mapped_ += bytes;

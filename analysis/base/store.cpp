@@ -32,7 +32,7 @@ std::uint64_t round_up(std::uint64_t bytes, std::uint64_t step)
 }
 
 struct Descriptor {
-    const int number;
+    int number;
 
     explicit Descriptor(int opened) : number(opened) {}
     Descriptor(const Descriptor &) = delete;
@@ -42,6 +42,9 @@ struct Descriptor {
         if (number >= 0)
             close(number);
     }
+
+    // NFS may report a full disk or a quota only here.
+    bool finish() { return close(std::exchange(number, -1)) == 0; }
 };
 
 std::string host_name()
@@ -188,17 +191,19 @@ void Store::add_segment(Processes &processes, const std::vector<Piece> &pieces, 
         const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
         if (file.number < 0 || ftruncate(file.number, static_cast<off_t>(mapping.size())) != 0)
             fail(mapping.size(), errno);
-        // Only a matter of speed, as the blocks are then found at once.
-        if (!spans_hosts_)
-            fallocate(file.number, 0, 0, static_cast<off_t>(mapping.size()));
+        // Writing is quicker then. Not every file system can do it.
+        if (!spans_hosts_ &&
+            fallocate(file.number, 0, 0, static_cast<off_t>(mapping.size())) != 0 &&
+            (errno == ENOSPC || errno == EDQUOT))
+            fail(mapping.size(), errno);
     }
     processes.barrier();
     if (own_size > 0) {
-        const Descriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+        Descriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
         if (file.number < 0)
             fail(mapping.size(), errno);
         write(file.number, pieces, edges[part_], mapping.size());
-        if (spans_hosts_ && fdatasync(file.number) != 0)
+        if ((spans_hosts_ && fdatasync(file.number) != 0) || !file.finish())
             fail(mapping.size(), errno);
     }
     processes.barrier();

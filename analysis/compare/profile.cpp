@@ -33,27 +33,34 @@ Spending spending_of(const TimeSplit &time, std::optional<double> hidden_s)
 // Each moment belongs to the call that it lies in or leads up to. Means over the ranks.
 std::vector<TimeSplit> times_by_place(const Trace &trace)
 {
-    std::vector<std::vector<TimeSplit>> parts(worker_count(),
-                                              std::vector<TimeSplit>(trace.places.size()));
+    // In fixed point, so that the sums do not depend on which worker had which thread.
+    constexpr std::int64_t one = std::int64_t{1} << 50;
+    using Sums = std::array<__int128, state_count>;
+    std::vector<std::vector<Sums>> parts(worker_count(), std::vector<Sums>(trace.places.size()));
     parallel_for(trace.threads.size(), [&](std::size_t id, std::size_t worker) {
         const Thread &thread = trace.threads[id];
         if (!thread.working)
             return;
-        const double weight = 1.0 / trace.ranks[thread.rank].working_threads /
-                              static_cast<double>(trace.ranks.size());
+        const __int128 weight = one / trace.ranks[thread.rank].working_threads;
         for (Segments segments(trace, static_cast<ThreadId>(id)); segments.next();)
             if (segments->next < thread.calls.size()) {
-                TimeSplit &time = parts[worker][thread.calls.place[segments->next]];
-                time[segments->state] +=
-                    weight * seconds(segments->end - segments->begin - segments->inside);
-                time[State::transfer] += weight * seconds(segments->inside);
+                Sums &sums = parts[worker][thread.calls.place[segments->next]];
+                sums[static_cast<std::size_t>(segments->state)] +=
+                    weight * (segments->end - segments->begin - segments->inside);
+                sums[static_cast<std::size_t>(State::transfer)] += weight * segments->inside;
             }
     });
-    for (std::size_t part = 1; part < parts.size(); ++part)
-        for (PlaceId place = 0; place < trace.places.size(); ++place)
-            for (std::size_t state = 0; state < state_count; ++state)
-                parts[0][place].by_state.at(state) += parts[part][place].by_state.at(state);
-    return std::move(parts[0]);
+    const double per_second = 1e9 * one * static_cast<double>(trace.ranks.size());
+    std::vector<TimeSplit> times(trace.places.size());
+    for (std::size_t place = 0; place < times.size(); ++place) {
+        for (std::size_t state = 0; state < state_count; ++state) {
+            __int128 sum = 0;
+            for (const std::vector<Sums> &part : parts)
+                sum += part[place][state];
+            times[place].by_state.at(state) = static_cast<double>(sum) / per_second;
+        }
+    }
+    return times;
 }
 
 std::vector<TimeSplit> totals_by_place(const Trace &trace)

@@ -108,13 +108,19 @@ std::uint64_t remember_bytes(const Trace &trace, const std::string &key,
     Processes &processes = *trace.processes;
     if (processes.is_alone()) {
         const auto entry = CacheEntry::make();
+        std::uint64_t bytes = 0;
+        const auto pack_and_count = [&](Store *store) {
+            std::string value = pack_into(store);
+            bytes = store->bytes_in_use() + value.size();
+            return value;
+        };
         try {
             if (!entry)
                 return 0;
             Store store(entry->path(), entry, processes);
-            return finish_entry(store, entry.get(), processes, key, pack_into);
+            return finish_entry(store, entry.get(), processes, key, pack_and_count);
         } catch (const TraceError &) { // a quota, for instance
-            return 0;
+            return bytes;
         } catch (const std::bad_alloc &) {
             return 0;
         }

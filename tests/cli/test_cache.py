@@ -108,6 +108,30 @@ def test_a_changed_file_is_noticed_despite_its_size_and_time(tlog, traced, cache
     assert cache.exists()
 
 
+def test_a_trace_that_cannot_be_read_whole_is_not_kept(tlog, traced, cache, tmp_path):
+    trace = shutil.copytree(traced(1), tmp_path / "trace")
+    (trace / "traces/1.evt").unlink()
+    assert not json.loads(tlog("report", "--json", trace).stdout)["complete"]
+    assert not columns_in(cache)
+
+
+def test_another_hosts_unfinished_entry_stays_for_two_days(tlog, cache):
+    entry = cache / f"tlog-entry-new-{'0' * 32}-abcdef"
+    entry.mkdir(parents=True)
+    tlog("cache", "--clear")
+    assert entry.exists()
+    os.utime(entry, (0, time.time() - 49 * 3600))
+    tlog("cache")
+    assert not entry.exists()
+
+
+def test_a_failed_write_costs_only_the_entry(product, tlog, traced, cache):
+    done = run(["prlimit", "--fsize=4096", product.tlog, "report", traced(1)])
+    assert done.stdout == tlog("report", "--no-cache", traced(1)).stdout
+    assert "--cache-dir" in done.stderr
+    assert not list(cache.glob("*-new-*"))
+
+
 def flip_a_bit(file):
     content = bytearray(file.read_bytes())
     content[len(content) // 2] ^= 1
@@ -172,14 +196,14 @@ def test_a_trace_beyond_the_limit_is_kept_only_in_a_named_folder(tlog, traced, c
 
 
 def test_clearing_spares_other_files(tlog, traced, tmp_path):
-    (tmp_path / "results").mkdir()
-    (tmp_path / "results/notes").write_text("mine")
+    (tmp_path / "tlog-entry-notes").mkdir()
+    (tmp_path / "tlog-entry-notes/notes").write_text("mine")
     tlog("report", "--cache-dir", tmp_path, traced(1))
     assert re.search(
         r"holds [\d.]+ KiB, with no limit", tlog("cache", "--cache-dir", tmp_path).stdout
     )
     assert "holds 0 B" in tlog("cache", "--clear", "--cache-dir", tmp_path).stdout
-    assert [path.name for path in tmp_path.rglob("*")] == ["results", "notes"]
+    assert [path.name for path in tmp_path.rglob("*")] == ["tlog-entry-notes", "notes"]
 
 
 def test_off_and_unusable_caches(tlog, traced, cache, tmp_path):
