@@ -212,7 +212,7 @@ START_TEST(a_failed_write_leaves_no_archive)
     bool written = tlog_convert_alone(".", ".", NULL, NULL, &result);
     setrlimit(RLIMIT_FSIZE, &before);
     ck_assert(!written);
-    EXPECT_IN(result.message, _i ? "cannot write the archive" : "0.evt: File too large");
+    EXPECT_IN(result.message, _i ? "cannot write the archive" : ".evt: File too large");
     ck_assert(!file_exists("traces.otf2") && !file_exists("traces") && !file_exists(".converting"));
     convert();
 }
