@@ -3,6 +3,7 @@
 #include "libtrace/convert/shared_symbols.h"
 
 #include "libtrace/convert/sites.h"
+#include "libtrace/convert/totals.h"
 #include "libtrace/format/samples.h"
 
 #include <stdlib.h>
@@ -42,6 +43,7 @@ static void list_addresses_in(const struct rank_job *job, uint32_t number)
     }
     tlog_log_close(&log);
     sites_free(&sites);
+    list_addresses_of_totals(job, number);
 }
 
 static void list_addresses(const struct rank_job *job)

@@ -350,6 +350,21 @@ void write_totals(struct process *process)
     bytes_free(&file);
 }
 
+void list_addresses_of_totals(const struct rank_job *job, uint32_t number)
+{
+    if (!has_totals(job))
+        return;
+    struct tlog_fold *fold = fold_log(&(struct process){.job = job}, number, TLOG_WHOLE_LOG).fold;
+    struct naming naming = {fold, {.symbols = job->symbols}, 0};
+    for (uint32_t node = 1; fold && node < fold->head.nodes; node++) {
+        define_modules_for(&naming, node);
+        bool is_interrupted = fold->nodes[node].flags & TLOG_FRAME_INTERRUPTED;
+        sites_add_address(&naming.sites, fold->nodes[node].address + is_interrupted);
+    }
+    sites_free(&naming.sites);
+    free(fold);
+}
+
 static void map_id(const struct cursor *ids, uint32_t *id)
 {
     if (*id < ids->left / sizeof *id)

@@ -8,6 +8,8 @@ struct process;
 
 /* Once its logs are translated. The file has the rank's own ids until map_totals. */
 void write_totals(struct process *process);
+/* Lists the addresses that the totals of one log will need in the job's symbols. */
+void list_addresses_of_totals(const struct rank_job *job, uint32_t number);
 void map_totals(const struct rank_job *job, const struct bytes *mapping, struct failure *failure);
 
 #endif

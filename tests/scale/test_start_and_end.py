@@ -25,9 +25,10 @@ def binaries_read(output):
     return [line.removeprefix("reads ") for line in output.splitlines() if line.startswith("reads")]
 
 
-def test_one_rank_reads_the_debug_information(product, tmp_path):
+@pytest.mark.parametrize("mode", ["trace", "summary"])
+def test_one_rank_reads_the_debug_information(product, tmp_path, mode):
     program = product.build("tests/scale/halo.c")
-    settings = preload(product, "log_dwarf_readers")
+    settings = {**preload(product, "log_dwarf_readers"), "TLOG_MODE": mode}
     done = product.trace(tmp_path / "run", RANKS, [program], settings=settings)
     assert binaries_read(done.stdout).count(str(program)) == 1
     archive = Archive(tmp_path / "run")

@@ -1,7 +1,7 @@
 #include "wrappers/reference/gathering.h"
 
-/* A hidden exchange costs its own calls little, so its bytes count too, at this many a nanosecond.
- */
+/* A well hidden exchange spends little time in its calls. So its cost, by which exchanges are
+ * chosen, also counts its bytes at this speed. */
 #define BYTES_A_NANOSECOND 8
 
 static uint32_t *ordinal_of(struct tlog_gathering *gathering, const struct tlog_transfer *transfer)

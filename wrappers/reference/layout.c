@@ -8,7 +8,7 @@
 
 enum { BLOCKS_ON_STACK = 64 };
 
-/* Only a job that ends together has reference runs. */
+/* Only a job whose ranks convert together in MPI_Finalize has reference runs. */
 static bool are_wanted(void)
 {
     return tlog_job.is_together && tlog_run.settings.reference;
@@ -28,7 +28,7 @@ uint32_t tlog_derived_layout(struct tlog_mpi_thread *thread, MPI_Datatype type)
 {
     if (are_wanted())
         return tlog_layout_of_type(thread, type);
-    /* Or the fast path would keep asking. */
+    /* Without a layout in the cache, each call with this type would take the slow path. */
     tlog_type_keep_layout(thread, type, TLOG_LAYOUT_LOST, 0);
     return TLOG_LAYOUT_LOST;
 }
@@ -120,7 +120,7 @@ uint32_t tlog_collective_layout(struct tlog_mpi_thread *thread,
         list[0] = (struct tlog_block){TLOG_RECIPE_COLLECTIVE, sends, receives};
         const int64_t *known = tlog_recipe(earlier);
         size_t words = 3 * (size_t)(1 + sends + receives);
-        /* Equal first blocks mean equal lengths. */
+        /* The first block gives the length, so the second comparison stays within `known`. */
         bool is_same = known && memcmp(known, list, sizeof *list) == 0 &&
                        memcmp(known, list, words * sizeof *known) == 0;
         layout = is_same ? earlier : tlog_recipe_add((const int64_t *)list, words);
