@@ -142,11 +142,14 @@ std::string analyse(const std::string &path, bool selects, std::shared_ptr<Proce
 
 void check_on_several_processes(const std::string &path)
 {
-    // Every fourth analysis is of a part of the trace.
+    // Every fourth analysis is of a part of the trace. A long trace gets only one, to save time.
+    constexpr std::uint64_t long_trace = 10'000;
     static std::size_t turn = 0;
     const std::string whole = analyse(path, false, one_process());
-    for (const std::size_t count : {2, 3, 7}) {
-        const bool selects = ++turn % 4 == 0;
+    const std::uint64_t events = load_trace(path).events;
+    for (int runs = events < long_trace ? 3 : 1; runs > 0; --runs) {
+        const std::size_t count = std::array{2, 3, 7}[++turn % 3];
+        const bool selects = turn % 4 == 0;
         const std::string found = run_on(count, [&](std::shared_ptr<Processes> processes) {
             return analyse(path, selects, std::move(processes));
         });

@@ -256,3 +256,19 @@ def test_a_sleep_after_the_last_call_does_not_silently_pass_for_running(start):
         return any("rank 1 had no core" in warning for warning in report["warnings"])
 
     assert start(2, "asleep").report_when(warns)["state"] == "running"
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind"), [("receives", "deadlock"), ("tags", "envelope_mismatch")]
+)
+def test_several_processes_give_a_killed_job_the_same_diagnosis(product, tlog, start, mode, kind):
+    job = start(2, mode)
+    job.report_when(has_hung)
+    job.kill()
+    job.report_when(lambda report: report["state"] == "killed")
+    arguments = ["report", "--json", "--no-cache", job.folder]
+    expected = tlog(*arguments).stdout
+    assert json.loads(expected)["findings"][0]["kind"] == kind
+    for processes in (2, 3):
+        done = product.mpiexec(processes, [product.tlog, *arguments, "--mpi"], traced=False)
+        assert done.stdout == expected

@@ -5,7 +5,6 @@ import json
 import shutil
 
 import pytest
-from test_hangs import Job, has_hung
 
 
 @pytest.fixture(scope="module")
@@ -62,20 +61,6 @@ def test_and_the_same_of_every_other_form(check_same, random_run, options):
 @pytest.mark.parametrize("name", ["tracer-stencil4d-32/traces.otf2", "classic/trace.log"])
 def test_and_the_same_of_other_tools_traces(check_same, samples, name):
     check_same([3], "--json", samples / name)
-
-
-@pytest.mark.parametrize(
-    ("mode", "kind"), [("receives", "deadlock"), ("tags", "envelope_mismatch")]
-)
-def test_a_killed_job_gets_its_diagnosis(product, check_same, tmp_path, mode, kind):
-    job = Job(product, tmp_path / "trace", 2, mode)
-    try:
-        job.report_when(has_hung)
-    finally:
-        job.kill()
-    job.report_when(lambda report: report["state"] == "killed")
-    report = json.loads(check_same([2, 3], "--json", job.folder))
-    assert report["findings"][0]["kind"] == kind
 
 
 def test_one_process_opens_what_the_job_has_prepared(tlog, on_mpi, random_run, tmp_path):
