@@ -19,7 +19,7 @@ from pathlib import Path
 from large_traces import Case, generate, private_bytes
 
 SPEED_CASES = ["halo:64:30000000", "allreduce:64:30000000"]
-COUNT_CASES = ["halo:64:1000000", "halo:64:10000000", "halo:16384:10000000"]
+COUNT_CASES = ["halo:64:250000", "halo:64:1000000", "halo:1024:1000000"]
 
 
 def watch(command: list[str]) -> None:
@@ -101,7 +101,7 @@ def main() -> None:
                 cells = bench.speed(case, options.rounds)
             else:
                 cells = bench.counts(case, options.processes)
-            print(f"| {case.name} | {case.events / 1e6:,.0f} M | {' | '.join(cells)} |", flush=True)
+            print(f"| {case.name} | {case.events / 1e6:,.2f} M | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -72,8 +72,11 @@ int report(const Arguments &arguments, const std::shared_ptr<Processes> &process
         pack(selection) == pack(Selection{}))
         index::prepare(trace, figures); // into the cache, for the viewer
     std::optional<WholeRun> whole_run;
-    if (is_whole_run && prints)
+    if (is_whole_run && prints) {
+        trace.processes =
+            one_process(); // the totals are small, and the others have no part in them
         whole_run = assess_whole_run(trace, selection, std::exchange(figures, {}));
+    }
     Report content = {trace, selection, whole_run ? whole_run->figures : figures, nullptr,
                       table || arguments.has("--all")};
     content.whole_run = whole_run ? &*whole_run : nullptr;

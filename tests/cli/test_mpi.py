@@ -63,6 +63,12 @@ def test_and_the_same_of_other_tools_traces(check_same, samples, name):
     check_same([3], "--json", samples / name)
 
 
+def test_and_the_same_of_a_summary(product, check_same, tmp_path):
+    program = [product.build("tests/cli/many_calls.c"), 3, 100_000]
+    product.trace(tmp_path / "run", 3, program, settings={"TLOG_MODE": "summary"})
+    assert "summary" in check_same([2], tmp_path / "run")
+
+
 def test_one_process_opens_what_the_job_has_prepared(tlog, on_mpi, random_run, tmp_path):
     arguments = ["--json", "--cache-dir", tmp_path, random_run(1, 5)]
     expected = tlog("report", "--json", "--no-cache", random_run(1, 5)).stdout
