@@ -130,7 +130,7 @@ const std::vector<CostSplitter::Share> &CostSplitter::shares(const Comparison &c
 
 // Sets what mostly the waiter computed against what mostly the late thread did, the longest first.
 // Code that branches by rank, such as into a send and a receive, often starts from the same call.
-void CostSplitter::pair_counterparts(Time end)
+void CostSplitter::pair_counterparts(const Comparison &comparison)
 {
     constexpr int most_pairs = 8;
     const auto best = [&](auto merit) {
@@ -164,7 +164,8 @@ void CostSplitter::pair_counterparts(Time end)
                                                      static_cast<std::uint32_t>(pairs.size()));
         if (id == pairs.size())
             pairs.push_back({{late->before, waiter->before}});
-        pairs[id].merge({{none, none, seconds(shared)}, end});
+        pairs[id].merge(
+            {{none, none, seconds(shared)}, {comparison.wait.end, comparison.waiter, -pair}});
     }
 }
 
@@ -192,7 +193,7 @@ void CostSplitter::settle(const Comparison &comparison, double cost_s)
                       (comparison.late_call + 1 < calls.size() || calls.enter.back() >= wait.end);
     const PlaceId place = came ? calls.place[comparison.late_call] : PlaceId(none);
     if (more.computing > 0) {
-        pair_counterparts(wait.end);
+        pair_counterparts(comparison);
         share_out(comparison, CauseKind::computing, cost_of(more.computing));
         if (observer_)
             observer_({{wait.cause, {comparison.since, wait.end}, late.computing},

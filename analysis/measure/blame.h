@@ -78,7 +78,7 @@ private:
     Stretch &touch(std::uint32_t id);
     template <bool by_stretch, class Add>
     Totals scan(const Comparison &comparison, bool is_late, Add add);
-    void pair_counterparts(Time end);
+    void pair_counterparts(const Comparison &comparison);
     void share_out(const Comparison &comparison, CauseKind kind, double cost_s);
     void charge(const Comparison &comparison, std::uint32_t stretch, Interval instance,
                 double cost_s, double peak_share = 1);

@@ -3,6 +3,7 @@
 
 #include "analysis/measure/causes.h"
 
+#include <array>
 #include <tuple>
 
 namespace tlog
@@ -21,7 +22,9 @@ struct Charges {
     };
     struct OfPair {
         Counterpart pair;
-        Time latest = dawn;
+        // The end and the thread of its last wait, and minus its turn among that wait's pairs.
+        // Findings join stretches in this order, the last first.
+        std::array<Time, 3> latest{dawn};
 
         void merge(const OfPair &other);
         auto key() const { return std::pair(pair.late, pair.waiter); }
