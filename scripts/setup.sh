@@ -88,12 +88,15 @@ fi
 export CCACHE_BASEDIR=$SOURCE CCACHE_NOHASHDIR=1
 # Without this, ccache leaves out every file that uses a precompiled header.
 export CCACHE_SLOPPINESS=pch_defines,time_macros
+# Else it preprocesses each new file once more.
+export CCACHE_DEPEND=1
 
 # Sets COMPILERS to the arguments of configure that all builds share.
 choose_compilers() {
     local cache=
     if command -v ccache >/dev/null; then cache="ccache "; fi
-    COMPILERS=("CC=$cache${CC:-gcc}" "CXX=$cache${CXX:-g++}" "CXXFLAGS=${CXXFLAGS:--O2}")
+    COMPILERS=("CC=$cache${CC:-gcc}" "CXX=$cache${CXX:-g++}" "CFLAGS=${CFLAGS:--O2}"
+        "CXXFLAGS=${CXXFLAGS:--O2}")
 }
 
 # configure_in FOLDER ARGUMENT...: configures, unless FOLDER has these very arguments already.

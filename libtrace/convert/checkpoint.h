@@ -24,7 +24,7 @@ struct tally {
 /* How far a thread has come. All zeros is its start. */
 struct thread_mark {
     uint64_t position; /* in its records, in bytes */
-    struct events_mark events;
+    struct events_position events;
     uint64_t events_hash;
     uint64_t samples;
     uint64_t core_readings;

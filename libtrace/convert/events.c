@@ -44,7 +44,7 @@ static bool open_file(struct events *events, const char *folder, uint64_t locati
 }
 
 bool events_open_at(struct events *events, const char *folder, uint64_t location,
-                    struct events_mark mark, struct failure *failure)
+                    struct events_position mark, struct failure *failure)
 {
     *events = (struct events){.time = mark.time,
                               .next_sample = INT64_MAX,
@@ -67,7 +67,7 @@ bool events_open_at(struct events *events, const char *folder, uint64_t location
 bool events_open(struct events *events, const char *folder, uint64_t location,
                  struct failure *failure)
 {
-    return events_open_at(events, folder, location, (struct events_mark){0}, failure);
+    return events_open_at(events, folder, location, (struct events_position){0}, failure);
 }
 
 static void end_chunk(struct events *events)
@@ -79,11 +79,11 @@ static void end_chunk(struct events *events)
     begin_chunk(events);
 }
 
-struct events_mark events_mark(struct events *events)
+struct events_position events_mark(struct events *events)
 {
     end_chunk(events);
-    return (struct events_mark){(uint64_t)lseek(events->descriptor, 0, SEEK_END), events->count,
-                                events->time, events->is_off};
+    return (struct events_position){(uint64_t)lseek(events->descriptor, 0, SEEK_END), events->count,
+                                    events->time, events->is_off};
 }
 
 /* A reader may start at any chunk, so each says the time first. */

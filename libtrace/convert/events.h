@@ -34,7 +34,7 @@ bool events_open(struct events *events, const char *folder, uint64_t location,
                  struct failure *failure);
 
 /* A place between two chunks, from which the file can be written on. */
-struct events_mark {
+struct events_position {
     uint64_t size;
     uint64_t count;
     int64_t time;
@@ -42,10 +42,10 @@ struct events_mark {
 };
 
 /* Ends the present chunk early. Not for a file that the library writes. */
-struct events_mark events_mark(struct events *events);
+struct events_position events_mark(struct events *events);
 /* Drops what follows the mark. */
 bool events_open_at(struct events *events, const char *folder, uint64_t location,
-                    struct events_mark mark, struct failure *failure);
+                    struct events_position mark, struct failure *failure);
 
 void events_close(struct events *events);
 void events_start_chunk(struct events *events);

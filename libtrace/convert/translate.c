@@ -365,7 +365,7 @@ uint64_t translate_log(struct process *process, uint32_t thread)
                            ? (double)job->plan->end + LONGEST_EPILOGUE
                            : LATEST_TIME;
 
-    struct events_mark mark = {0};
+    struct events_position mark = {0};
     if (process->checkpoint)
         mark = process->checkpoint->threads[thread].mark.events;
     if (events_open_at(&location->events, job->locations, location_id(job->rank, thread), mark,
