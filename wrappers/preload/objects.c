@@ -13,6 +13,8 @@ static void read_tags(struct tlog_object *object, const ElfW(Dyn) * tag)
             object->tags[tag->d_tag] = tag->d_un.d_val;
         else if (tag->d_tag == DT_GNU_HASH)
             object->gnu_hash = tag->d_un.d_val;
+        else if (tag->d_tag == DT_RELACOUNT)
+            object->nameless_relocations = tag->d_un.d_val;
         else if (tag->d_tag == DT_VERSYM)
             object->versions = tag->d_un.d_val;
     }
@@ -204,8 +206,8 @@ void tlog_object_visit_slots(const struct tlog_object *object,
     const char *strings = table(object, object->tags[DT_STRTAB]);
     for (size_t list = object->tags[DT_PLTREL] == DT_RELA ? 0 : 1; list < 2; list++) {
         const ElfW(Rela) *relocations = table(object, object->tags[lists[list][0]]);
-        for (size_t index = 0; index < object->tags[lists[list][1]] / sizeof *relocations;
-             index++) {
+        for (size_t index = lists[list][0] == DT_RELA ? object->nameless_relocations : 0;
+             index < object->tags[lists[list][1]] / sizeof *relocations; index++) {
             const ElfW(Rela) *relocation = &relocations[index];
             const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocation->r_info)];
             if (symbol == symbols || relocation->r_addend != 0 ||

@@ -18,6 +18,7 @@ struct tlog_object {
     uintptr_t tags[DT_NUM];
     uintptr_t gnu_hash;
     uintptr_t versions;
+    size_t nameless_relocations; /* they come first, and are most of all */
 };
 
 struct tlog_object tlog_object_of(const struct dl_phdr_info *info);
