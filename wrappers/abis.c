@@ -55,9 +55,10 @@ static bool open_configured_library(const char *folder, const struct abi *abi)
 }
 
 /* In the order in which the loader would search for a program that mpicc has linked. */
-static const char *open_any(const char *folder, const struct abi **candidates, int count)
+static const char *open_any(const char *folder, const char *run_path, const struct abi **candidates,
+                            int count)
 {
-    const char *const lists[] = {getenv("TLOG_MPI_PATH"), getenv("LD_LIBRARY_PATH")};
+    const char *const lists[] = {getenv("TLOG_MPI_PATH"), getenv("LD_LIBRARY_PATH"), run_path};
     for (size_t which = 0; which < sizeof lists / sizeof *lists; which++)
         for (const char *list = lists[which]; list && *list;) {
             size_t length = strcspn(list, ":");
@@ -75,7 +76,8 @@ static const char *open_any(const char *folder, const struct abi **candidates, i
     return NULL;
 }
 
-const char *tlog_open_mpi(const char *folder, const char *name, const char **error)
+const char *tlog_open_mpi(const char *folder, const char *name, const char *run_path,
+                          const char **error)
 {
     const struct abi *candidates[ABI_COUNT];
     int count = 0;
@@ -85,7 +87,7 @@ const char *tlog_open_mpi(const char *folder, const char *name, const char **err
         if (suits_launcher(abi) && access(path, F_OK) == 0)
             candidates[count++] = abi;
     }
-    const char *opened = open_any(folder, candidates, count);
+    const char *opened = open_any(folder, run_path, candidates, count);
     dlerror();
     if (!opened)
         *error = count == 0 ? "this tlog has no module for the launcher's MPI; add one with "
@@ -103,7 +105,7 @@ void *tlog_open_module(const char *folder, const char *name, const char *abi)
 
 void *tlog_open_with_mpi(const char *folder, const char *name, const char **error)
 {
-    const char *abi = tlog_open_mpi(folder, name, error);
+    const char *abi = tlog_open_mpi(folder, name, NULL, error);
     void *module = abi ? tlog_open_module(folder, name, abi) : NULL;
     if (abi && !module)
         *error = dlerror();

@@ -12,8 +12,10 @@ extern "C" {
 #define TLOG_ABI_STANDARD "mpiabi"
 
 /* Loads, into the global scope, the MPI that the environment points to, among those for which
- * `folder` has the module `name`. Returns its ABI; or NULL, and a text that lasts. */
-const char *tlog_open_mpi(const char *folder, const char *name, const char **error);
+ * `folder` has the module `name`. `run_path` is the program's, or NULL. Returns the ABI; or NULL,
+ * and a text that lasts. */
+const char *tlog_open_mpi(const char *folder, const char *name, const char *run_path,
+                          const char **error);
 /* The handle of a module whose MPI is loaded, or NULL with the reason in dlerror(). */
 void *tlog_open_module(const char *folder, const char *name, const char *abi);
 /* Both, for a program that is linked to no MPI. */

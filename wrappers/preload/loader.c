@@ -57,13 +57,23 @@ static const struct tlog_tracer *open_tracer(const char *library, const char *ab
     return NULL;
 }
 
+static int take_first_object(struct dl_phdr_info *info, size_t size, void *object)
+{
+    (void)size;
+    *(struct tlog_object *)object = tlog_object_of(info);
+    return 1;
+}
+
 static void load(void)
 {
     find_module_folder();
     const char *error = "its MPI has no profiling interface";
     /* The linker drops MPI from a program whose MPI calls we all supply. */
-    if (!tlog_mpi_library() && !tlog_find_function("MPI_Init"))
-        tlog_open_mpi(module_folder, TLOG_TRACER_MODULE, &error);
+    if (!tlog_mpi_library() && !tlog_find_function("MPI_Init")) {
+        struct tlog_object program = {0};
+        dl_iterate_phdr(take_first_object, &program);
+        tlog_open_mpi(module_folder, TLOG_TRACER_MODULE, tlog_object_run_path(&program), &error);
+    }
     if (!tlog_mpi_library())
         tlog_examine_new_libraries();
     const struct tlog_object *library = tlog_mpi_library();

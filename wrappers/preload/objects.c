@@ -61,6 +61,12 @@ bool tlog_object_holds(const struct tlog_object *object, const void *address)
     return segment_of(object, address) != NULL;
 }
 
+const char *tlog_object_run_path(const struct tlog_object *object)
+{
+    uintptr_t offset = object->tags[DT_RUNPATH] ? object->tags[DT_RUNPATH] : object->tags[DT_RPATH];
+    return offset ? (const char *)table(object, object->tags[DT_STRTAB]) + offset : NULL;
+}
+
 static const ElfW(Sym) * symbol_table(const struct tlog_object *object)
 {
     return table(object, object->tags[DT_SYMTAB]);

@@ -23,6 +23,8 @@ struct tlog_object {
 
 struct tlog_object tlog_object_of(const struct dl_phdr_info *info);
 bool tlog_object_holds(const struct tlog_object *object, const void *address);
+/* The folders in which it was told to look for libraries, with colons between; or NULL. */
+const char *tlog_object_run_path(const struct tlog_object *object);
 /* The default version of what the object itself defines, or NULL. */
 const ElfW(Sym) * tlog_object_symbol(const struct tlog_object *object, const char *name);
 tlog_any_function *tlog_object_function(const struct tlog_object *object, const char *name);
