@@ -137,7 +137,9 @@ def test_two_halves_of_the_time_add_up(planted, product):
 
 
 def test_a_limit_to_ranks_still_names_a_culprit_outside_it(planted, product):
-    report = product.report(planted("collective", 4).folder, "--ranks", "2, 0 - 0", "--from", "0 µs", "--to", "1 h")
+    report = product.report(
+        planted("collective", 4).folder, "--ranks", "2, 0 - 0", "--from", "0 µs", "--to", "1 h"
+    )
     assert [row["rank"] for row in report["ranks"]] == [0, 2]
     assert by_name(report)["MPI_Allreduce"]["calls"] == 16
     assert report["findings"][0]["rank"] == 3

@@ -3,7 +3,8 @@
 #ifndef TLOG_REFERENCE_RUNS_H
 #define TLOG_REFERENCE_RUNS_H
 
-/* Collective over the job's ranks, once the archive is written and while the raw logs still exist. */
+/* Collective over the job's ranks, once the archive is written and while the raw logs still exist.
+ */
 void tlog_run_references(void);
 
 #endif
