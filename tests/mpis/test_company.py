@@ -34,6 +34,31 @@ def test_wrappers_that_the_program_does_not_export(product, tmp_path):
     assert_steps(tmp_path / "run")
 
 
+@pytest.mark.parametrize("tool", ["own", "preloaded"])
+def test_a_tool_in_a_program_built_for_gprof(product, tmp_path, tool):
+    flags, preloads = [HERE / "other_tool.c"], [product.library, product.yielder]
+    if tool == "preloaded":
+        flags = []
+        preloads.append(product.build("tests/mpis/other_tool.c", "-shared", "-fPIC"))
+    program = product.build("tests/mpis/steps.c", "-pg", "-rdynamic", *flags)
+    settings = {**QUICK, "LD_PRELOAD": ":".join(map(str, preloads))}
+    done = product.trace(tmp_path / "run", 2, [program], settings=settings, timeout=30)
+    assert done.stdout == "20 barriers\n" * 2
+    assert_steps(tmp_path / "run")
+
+
+@pytest.mark.parametrize(("first", "stub_calls"), [("idle", 1), ("solve", 2)])
+def test_a_private_stub_of_mpi_gets_only_its_own_calls(product, tmp_path, first, stub_calls):
+    host, stub = tmp_path / "host", tmp_path / "stub.so"
+    run(["cc", HERE.parent / "wrappers/plugin_host.c", "-o", host, "-ldl"])
+    run(["cc", "-shared", "-fPIC", HERE / "serial_stub.c", "-o", stub])
+    plugin = product.build("tests/wrappers/plugin.c", "-shared", "-fPIC")
+    command = [host, stub, first, plugin, "start", stub, "solve", plugin, "finish"]
+    done = product.trace(tmp_path / "run", 1, command, settings=QUICK)
+    assert done.stdout == "stub\n" * stub_calls
+    assert Archive(tmp_path / "run").counts(0) == {"MPI_Init": 1, "MPI_Finalize": 1}
+
+
 def test_mpi_that_stands_before_tlog(product, tmp_path):
     preloads = f"{product.mpi_library()}:{product.library}:{product.yielder}"
     settings = {**QUICK, "LD_PRELOAD": preloads, "LD_BIND_NOW": 1}

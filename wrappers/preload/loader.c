@@ -46,6 +46,9 @@ static const struct tlog_tracer *open_tracer(const char *library, const char *ab
     /* The module is linked to no MPI, so that it takes the program's and never loads a second. */
     dlopen(library, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
     void *module = tlog_open_module(module_folder, TLOG_TRACER_MODULE, abi);
+    /* A program built with -pg takes the hook that tells us of new libraries. */
+    if (module)
+        tlog_examine_new_libraries();
     const struct tlog_tracer *found = module ? dlsym(module, TLOG_TRACER_SYMBOL) : NULL;
     const char *error = dlerror();
     if (found && strcmp(found->version, PACKAGE_VERSION) == 0)

@@ -59,8 +59,13 @@ static void bind_import(const struct tlog_object *object, const struct tlog_slot
         return;
     tlog_any_function *bound = __atomic_load_n(slot->address, __ATOMIC_RELAXED);
     if (!entry->real) {
+        /* A serial library keeps its own stub of MPI, even once the program has loaded a real one.
+         */
+        tlog_any_function *stub = tlog_find_stub_function(slot->name);
+        if (stub)
+            tlog_object_redirect(object, slot->address, stub);
         /* mpi4py imports weakly what only some MPIs have, and calls whatever was found. */
-        if (slot->is_weak && bound == entry->exported && !tlog_find_function(slot->name))
+        else if (slot->is_weak && bound == entry->exported && !tlog_find_function(slot->name))
             tlog_object_redirect(object, slot->address, NULL);
     } else if (*slot->name != 'P') {
         /* It was bound past our exports: MPI stands before them, or RTLD_DEEPBIND was used. */

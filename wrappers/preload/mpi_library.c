@@ -3,6 +3,7 @@
 #include "libtrace/record/bindings.h"
 #include "wrappers/abis.h"
 #include "wrappers/preload/entries.h"
+#include "wrappers/preload/new_libraries.h"
 
 enum { LONGEST_VERSION_STRING = 8192 };
 
@@ -34,12 +35,19 @@ static int find_library(struct dl_phdr_info *info, size_t size, void *found)
     return 1;
 }
 
-/* A tool stands before MPI. Our exports hide those that stand after us, so they pass calls on. */
+struct tool_search {
+    struct tlog_object own;
+    size_t visited;
+};
+
+/* A tool stands before MPI. Our exports hide those that stand after us, so they pass calls on.
+ * What is loaded after the start may be private, as a serial stub of MPI is, and is no tool. */
 static int find_tools(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)size;
-    struct tlog_object object = tlog_object_of(info), *own = context;
-    if (object.segments == library.segments)
+    struct tool_search *search = context;
+    struct tlog_object object = tlog_object_of(info), *own = &search->own;
+    if (object.segments == library.segments || !tlog_was_loaded_at_start(search->visited++))
         return 1;
     if (tlog_is_libtlog(&object)) {
         *own = object;
@@ -96,7 +104,7 @@ static void withdraw_missing_functions(const struct tlog_object *own)
 
 bool tlog_mpi_library_refresh(void)
 {
-    struct tlog_object found = {0}, own = {0};
+    struct tlog_object found = {0};
     dl_iterate_phdr(find_library, &found);
     /* A library that was closed and opened again may have the same address, but its own symbols. */
     if (found.name &&
@@ -107,9 +115,10 @@ bool tlog_mpi_library_refresh(void)
     library = found;
     note_real_functions();
     if (found.name) {
-        dl_iterate_phdr(find_tools, &own);
+        struct tool_search search = {0};
+        dl_iterate_phdr(find_tools, &search);
         move_symbols();
-        withdraw_missing_functions(&own);
+        withdraw_missing_functions(&search.own);
     }
     return true;
 }
@@ -138,6 +147,8 @@ const char *tlog_mpi_library_abi(void)
 
 struct search {
     const char *name;
+    bool skips_start;
+    size_t visited;
     tlog_any_function *found;
 };
 
@@ -145,6 +156,8 @@ static int search_object(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)size;
     struct search *search = context;
+    if (search->skips_start && tlog_was_loaded_at_start(search->visited++))
+        return 0;
     struct tlog_object object = tlog_object_of(info);
     if (*object.name && !tlog_is_libtlog(&object))
         search->found = tlog_object_function(&object, search->name);
@@ -155,5 +168,13 @@ tlog_any_function *tlog_find_function(const char *name)
 {
     struct search search = {.name = name};
     dl_iterate_phdr(search_object, &search);
+    return search.found;
+}
+
+tlog_any_function *tlog_find_stub_function(const char *name)
+{
+    struct search search = {.name = name, .skips_start = true};
+    if (!library.name)
+        dl_iterate_phdr(search_object, &search);
     return search.found;
 }

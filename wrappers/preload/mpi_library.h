@@ -16,5 +16,7 @@ bool tlog_is_mpi_library(const struct tlog_object *object);
 bool tlog_is_libtlog(const struct tlog_object *object);
 /* The first definition in any library other than libtlog.so, or NULL. */
 tlog_any_function *tlog_find_function(const char *name);
+/* The same among the libraries loaded after the start, while none of them is a real MPI. */
+tlog_any_function *tlog_find_stub_function(const char *name);
 
 #endif

@@ -13,6 +13,12 @@ size_t tlog_loaded_at_start(void)
     return loaded_at_start;
 }
 
+bool tlog_was_loaded_at_start(size_t index)
+{
+    /* They are counted at the end of the first look. */
+    return loaded_at_start == 0 || index < loaded_at_start;
+}
+
 static int count_object(struct dl_phdr_info *info, size_t size, void *count)
 {
     (void)info, (void)size;
