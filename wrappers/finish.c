@@ -101,7 +101,8 @@ static void write_archive(void)
     bool written = tlog_converter_write_archive(&result);
     if (written)
         tlog_run_references();
-    clear_raw_logs(!written || tlog_run.settings.keep_raw);
+    /* The ranks' settings may differ, but all must take the same collective steps. */
+    clear_raw_logs(tlog_job_max(!written || tlog_run.settings.keep_raw));
     if (!tlog_job.speaks)
         return;
     if (!written)

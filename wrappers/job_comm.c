@@ -106,8 +106,9 @@ bool tlog_job_comm_open(void)
         return true;
     if (PMPI_Comm_idup(MPI_COMM_WORLD, &comm, &request) != MPI_SUCCESS)
         return false;
-    wait_for_all_ranks(&request, "MPI_Init",
-                       "If only some ranks are traced, run them with TLOG_SYNC=off.");
+    wait_for_all_ranks(
+        &request, "MPI_Init",
+        "If some ranks are not traced, or have TLOG_SYNC=off, all need TLOG_SYNC=off.");
     PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     ranks = (struct tlog_ranks){.send = send_data, .receive = receive_data};
     PMPI_Comm_rank(comm, &ranks.rank);

@@ -143,6 +143,29 @@ def test_without_sync_one_rank_alone_can_be_traced(product, probes, folder):
     assert {row["name"]: row["calls"] for row in report["functions"]}["MPI_Recv"] == 2
 
 
+@pytest.mark.parametrize("odd_rank", [0, 1])
+def test_ranks_whose_settings_differ_end_together(product, probes, folder, tmp_path, odd_rank):
+    odd = {
+        "TLOG_KEEP_RAW": "on",
+        "TLOG_REFERENCE": "off",
+        "TLOG_MODE": "summary",
+        "TLOG_LOCAL_DIR": tmp_path / "local",
+        "TLOG_MAX_SIZE": "50M",
+        "TLOG_SAMPLE": "off",
+        "TLOG_CLOCK": "monotonic",
+        "TLOG_OPENMP": "off",
+        "TLOG_CALL_PATH": 3,
+    }
+    first, second = (
+        product.rank_command(probes, settings={"TLOG_DIR": folder, **(odd if is_odd else {})})
+        for is_odd in (odd_rank == 0, odd_rank == 1)
+    )
+    done = run([mpi_tool("mpiexec"), "-n", 1, *first, ":", "-n", 1, *second], timeout=30)
+    [line] = said(done)
+    assert "the trace is in" in line
+    assert {path.name for path in folder.glob("raw/*.rank")} == {"0.rank", "1.rank"}
+
+
 def test_with_sync_a_rank_that_is_traced_alone_says_why_it_hangs(product, probes, folder):
     plain = product.rank_command(probes, traced=False)
     traced = product.rank_command(probes, settings={"TLOG_DIR": folder})
