@@ -251,6 +251,21 @@ static bool is_same_folder(const char *one, const char *other)
            first.st_ino == second.st_ino;
 }
 
+/* Ranks are marked as finished before they convert their logs, and the lock on their staging folder
+ * may not be seen on this host. */
+static bool job_is_converting(const struct conversion *conversion, const char *folder)
+{
+    struct path staging;
+    if (access(path_format(&staging, "%s/" STAGING_FOLDER, folder), F_OK) != 0)
+        return false;
+    for (uint32_t rank = 0; rank < conversion->plan.ranks; rank++) {
+        const struct tlog_rank_file *file = &conversion->surveys[rank].file;
+        if (file->finished && tlog_liveness_of(conversion->raw.text, file) == TLOG_RANK_ALIVE)
+            return true;
+    }
+    return false;
+}
+
 /* Records grow by about a half in OTF2, and each location has two files and a checkpoint. */
 static uint64_t estimate_size(const struct conversion *conversion)
 {
@@ -304,12 +319,13 @@ bool tlog_convert_snapshot(const char *folder, const char *output,
                                         options->is_kept && !needs_library_writer(),
                                     .progress = options->progress,
                                     .context = options->context};
+    conversion.symbols.notes_lookups = conversion.keeps_checkpoints;
     struct failure *failure = &conversion.failure;
     path_format(&conversion.raw, "%s/" TLOG_RAW_FOLDER, folder);
     path_format(&conversion.locations, "%s/" STAGED_LOCATIONS, output);
 
-    if (look_around(&conversion, folder) && conversion.plan.state == RUN_RUNNING &&
-        is_same_folder(folder, output))
+    if (look_around(&conversion, folder) && is_same_folder(folder, output) &&
+        (conversion.plan.state == RUN_RUNNING || job_is_converting(&conversion, folder)))
         fail(failure,
              "the job in %s is still running and will write its own archive there; "
              "a snapshot needs another folder",

@@ -1,6 +1,7 @@
 #include "libtrace/convert/binary.h"
 
 #include "libtrace/convert/system.h"
+#include "libtrace/format/signature.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -86,6 +87,29 @@ static int open_by_checksum(const char *path, uint32_t expected)
     return -1;
 }
 
+static int open_binary(const struct binary_identity *identity, struct path *path)
+{
+    int descriptor = open_same(path_format(path, "%s", identity->path), identity);
+    return descriptor >= 0 ? descriptor : open_by_build_id(identity, path);
+}
+
+/* `link` and `checksum` are from the .gnu_debuglink of `file`. */
+static int open_debug_file(const struct binary_identity *identity, const char *file,
+                           const char *link, uint32_t checksum, struct path *path)
+{
+    int descriptor = open_by_build_id(identity, path);
+    const char *slash = file && link ? strrchr(file, '/') : NULL;
+    static const char *const places[][2] = {{"", ""}, {"", "/.debug"}, {SYSTEM_DEBUG_FOLDER, ""}};
+    for (size_t index = 0; descriptor < 0 && slash && index < 3; index++) {
+        path_format(path, "%s%.*s%s/%s", places[index][0], (int)(slash - file), file,
+                    places[index][1], link);
+        if (strcmp(path->text, file) != 0)
+            descriptor = identity->build_id_size ? open_same(path->text, identity)
+                                                 : open_by_checksum(path->text, checksum);
+    }
+    return descriptor;
+}
+
 /* libdw's standard search would also ask the servers in DEBUGINFOD_URLS. */
 static int find_debug_file(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
                            const char *file, const char *link, GElf_Word checksum, char **found)
@@ -100,16 +124,7 @@ static int find_debug_file(Dwfl_Module *module, void **user, const char *name, D
     identity.build_id_size = size > 0 ? (size_t)size : 0;
 
     struct path path;
-    int descriptor = open_by_build_id(&identity, &path);
-    const char *slash = file && link ? strrchr(file, '/') : NULL;
-    static const char *const places[][2] = {{"", ""}, {"", "/.debug"}, {SYSTEM_DEBUG_FOLDER, ""}};
-    for (size_t index = 0; descriptor < 0 && slash && index < 3; index++) {
-        path_format(&path, "%s%.*s%s/%s", places[index][0], (int)(slash - file), file,
-                    places[index][1], link);
-        if (strcmp(path.text, file) != 0)
-            descriptor =
-                size > 0 ? open_same(path.text, &identity) : open_by_checksum(path.text, checksum);
-    }
+    int descriptor = open_debug_file(&identity, file, link, checksum, &path);
     if (descriptor >= 0)
         *found = strdup(path.text);
     return descriptor;
@@ -140,15 +155,38 @@ static enum no_line why_unreadable(const char *path)
     return access(path, R_OK) == 0 ? NO_LINE_FILE_CHANGED : NO_LINE_FILE_GONE;
 }
 
+static uint64_t close_and_tell_size(int descriptor)
+{
+    if (descriptor < 0)
+        return 0;
+    off_t size = lseek(descriptor, 0, SEEK_END);
+    close(descriptor);
+    return (uint64_t)size;
+}
+
+uint64_t binary_lookup(const struct binary_identity *identity)
+{
+    elf_version(EV_CURRENT);
+    struct path path, debug_path;
+    int descriptor = open_binary(identity, &path);
+    if (descriptor < 0)
+        return why_unreadable(identity->path);
+    Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+    GElf_Word checksum = 0;
+    const char *link = elf ? dwelf_elf_gnu_debuglink(elf, &checksum) : NULL;
+    int debug_file = open_debug_file(identity, path.text, link, checksum, &debug_path);
+    elf_end(elf);
+    const uint64_t sizes[] = {close_and_tell_size(descriptor), close_and_tell_size(debug_file)};
+    return tlog_mix_bytes(0, sizes, sizeof sizes);
+}
+
 void binary_open(struct binary *binary, const struct binary_identity *identity)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file};
     *binary = (struct binary){.tried = true, .no_line = why_unreadable(identity->path)};
     elf_version(EV_CURRENT);
     struct path path;
-    int descriptor = open_same(path_format(&path, "%s", identity->path), identity);
-    if (descriptor < 0)
-        descriptor = open_by_build_id(identity, &path);
+    int descriptor = open_binary(identity, &path);
     if (descriptor < 0)
         return;
 

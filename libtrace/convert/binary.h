@@ -23,6 +23,10 @@ struct binary {
     enum no_line no_line; /* why an address is not in `lines` */
 };
 
+/* A hash that changes when the binary or its debug file comes, goes or is stripped. It reads no
+ * symbols, so it costs far less than opening. */
+uint64_t binary_lookup(const struct binary_identity *identity);
+
 void binary_open(struct binary *binary, const struct binary_identity *identity);
 void binary_close(struct binary *binary);
 

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { FILE_VERSION = 2 };
 /* A log that defines its call paths again and again would fill the memory. */
 enum { MOST_KEPT_DEFINITIONS = 8 << 20 };
 /* Lengths inside events, such as those of polls, stay on the old scale. */
@@ -45,7 +46,8 @@ static bool hash_events(const struct rank_job *job, uint32_t thread, uint64_t fr
 
 uint64_t checkpoint_identity(const struct tlog_rank_file *file)
 {
-    const uint64_t facts[] = {file->rank,
+    const uint64_t facts[] = {FILE_VERSION,
+                              file->rank,
                               file->world_size,
                               file->first_pair.ticks,
                               file->realtime_ns,
@@ -265,7 +267,8 @@ void checkpoint_end_thread(struct location *location)
     bytes_free(&location->kept_definitions);
 }
 
-/* The file holds the time scale, the threads, what they share, and a checksum. */
+/* The file holds the time scale, how the binaries were found, the threads, what they share, and a
+ * checksum. */
 
 static const char *file_of(const struct rank_job *job, struct path *path)
 {
@@ -393,6 +396,7 @@ void checkpoint_load(struct checkpoint *checkpoint, struct process *process)
         double stretch = job->plan->clock.rate / old.rate;
         double shift = clock_time(&job->plan->clock, old.ticks) - old.time * stretch;
         if (fabs(stretch - 1) < LARGEST_CHANGE_OF_RATE && fabs(shift) < LARGEST_SHIFT &&
+            symbols_lookups_hold(job->symbols, &from) &&
             read_threads(&from, job, checkpoint->threads)) {
             keep_scale(checkpoint, &old, stretch, shift);
             read_shared(&from, process);
@@ -409,6 +413,7 @@ static void write_file(const struct process *process)
     const struct rank_job *job = process->job;
     struct bytes file = {0};
     bytes_add(&file, &job->plan->clock, sizeof job->plan->clock);
+    symbols_pack_lookups(job->symbols, &file);
     bytes_add_u32(&file, job->survey->threads);
     for (uint32_t thread = 0; thread < job->survey->threads; thread++) {
         const struct thread_checkpoint *own = &process->checkpoint->threads[thread];

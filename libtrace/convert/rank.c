@@ -48,8 +48,10 @@ static void warn_of_rank_file(struct process *process)
              strerror((int)file->stop_errno));
     process->incomplete = !survey->has_file || !survey->threads || file->stop_reason;
 
-    process->left_out =
-        survey->liveness != TLOG_RANK_ENDED || (!survey->has_file && survey->threads);
+    /* Only the rank itself knows that it has no files. Otherwise another host may yet bring them.
+     */
+    process->left_out = survey->liveness != TLOG_RANK_ENDED ||
+                        (!survey->has_file && (survey->threads || !job->is_in_job));
 
     if (survey->liveness == TLOG_RANK_UNKNOWN && job->plan->state == RUN_PARTIAL)
         warn(process,

@@ -11,6 +11,7 @@ struct rank_job {
     const char *raw;
     const char *locations; /* the folder for its event files */
     uint32_t rank;
+    bool is_in_job; /* the rank converts its own logs */
     const struct survey *survey;
     const struct rank_plan *plan;
     const uint64_t *sizes; /* how much of each thread's log to read, or NULL for all */

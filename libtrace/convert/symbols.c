@@ -12,6 +12,26 @@
 enum { MOST_OPEN_BINARIES = 24 };
 enum { LONGEST_NAME = 4096 };
 
+static struct binary_identity identity_of(const struct symbols *symbols, uint32_t id)
+{
+    const struct tlog_module_definition *module = symbols->binaries.entries[id].key;
+    const unsigned char *build_id = (const unsigned char *)(module + 1);
+    return (struct binary_identity){(const char *)build_id + module->build_id_size, build_id,
+                                    module->build_id_size, module->file_size, module->modified_ns};
+}
+
+static uint32_t add_binary(struct symbols *symbols, const void *key, size_t size)
+{
+    uint32_t known = symbols->binaries.count;
+    uint32_t id = table_add(&symbols->binaries, key, size);
+    if (symbols->notes_lookups && id == known) {
+        struct binary_identity identity = identity_of(symbols, id);
+        uint64_t lookup = binary_lookup(&identity);
+        bytes_add(&symbols->lookups, &lookup, sizeof lookup);
+    }
+    return id;
+}
+
 uint32_t symbols_add_binary(struct symbols *symbols, const struct tlog_module_definition *module,
                             const void *build_id, const char *path)
 {
@@ -25,18 +45,46 @@ uint32_t symbols_add_binary(struct symbols *symbols, const struct tlog_module_de
     bytes_add(&key, build_id, module->build_id_size);
     bytes_add_text(&key, path);
     pthread_mutex_lock(&symbols->lock);
-    uint32_t id = table_add(&symbols->binaries, key.failed ? NULL : key.data, key.size);
+    uint32_t id = add_binary(symbols, key.failed ? NULL : key.data, key.size);
     pthread_mutex_unlock(&symbols->lock);
     bytes_free(&key);
     return id;
 }
 
-static struct binary_identity identity_of(const struct symbols *symbols, uint32_t id)
+static uint64_t lookup_of(const struct symbols *symbols, uint32_t id)
 {
-    const struct tlog_module_definition *module = symbols->binaries.entries[id].key;
-    const unsigned char *build_id = (const unsigned char *)(module + 1);
-    return (struct binary_identity){(const char *)build_id + module->build_id_size, build_id,
-                                    module->build_id_size, module->file_size, module->modified_ns};
+    return ((const uint64_t *)symbols->lookups.data)[id];
+}
+
+void symbols_pack_lookups(struct symbols *symbols, struct bytes *to)
+{
+    pthread_mutex_lock(&symbols->lock);
+    to->failed |= symbols->lookups.failed;
+    bytes_add_u32(to, symbols->binaries.count);
+    for (uint32_t id = 0; !to->failed && id < symbols->binaries.count; id++) {
+        const struct table_entry *binary = &symbols->binaries.entries[id];
+        uint64_t lookup = lookup_of(symbols, id);
+        bytes_add(to, &lookup, sizeof lookup);
+        bytes_add_u32(to, (uint32_t)binary->size);
+        bytes_add(to, binary->key, binary->size);
+    }
+    pthread_mutex_unlock(&symbols->lock);
+}
+
+bool symbols_lookups_hold(struct symbols *symbols, struct cursor *packed)
+{
+    bool holds = true;
+    pthread_mutex_lock(&symbols->lock);
+    for (uint32_t count = cursor_u32(packed); holds && count > 0; count--) {
+        uint64_t earlier = 0;
+        cursor_read(packed, &earlier, sizeof earlier);
+        uint32_t size = cursor_u32(packed);
+        const void *key = cursor_skip(packed, size);
+        uint32_t id = packed->failed ? NO_ID : add_binary(symbols, key, size);
+        holds = id != NO_ID && !symbols->lookups.failed && lookup_of(symbols, id) == earlier;
+    }
+    pthread_mutex_unlock(&symbols->lock);
+    return holds;
 }
 
 static void close_binaries(struct symbols *symbols)
@@ -181,4 +229,5 @@ void symbols_free(struct symbols *symbols)
     table_free_owned(&symbols->binaries);
     table_free_owned(&symbols->places);
     table_free(&symbols->texts);
+    bytes_free(&symbols->lookups);
 }

@@ -2,6 +2,7 @@
 #ifndef TLOG_CONVERT_SYMBOLS_H
 #define TLOG_CONVERT_SYMBOLS_H
 
+#include "libtrace/convert/bytes.h"
 #include "libtrace/convert/no_line.h"
 #include "libtrace/convert/table.h"
 #include "libtrace/format/records.h"
@@ -15,6 +16,8 @@ struct symbols {
     struct table places; /* by place_key; each owns its place, once that is looked up */
     struct table texts;
     uint32_t open_binaries;
+    bool notes_lookups;
+    struct bytes lookups; /* if so, binary_lookup() of each binary when it was added */
 };
 
 struct place_key {
@@ -43,6 +46,10 @@ uint32_t symbols_add_binary(struct symbols *symbols, const struct tlog_module_de
 
 /* `address` is a return address, less the binary's bias. NULL without memory. */
 const struct place *symbols_find(struct symbols *symbols, uint32_t binary, uint64_t address);
+
+/* With notes_lookups, these tell whether names that were found earlier would be found again. */
+void symbols_pack_lookups(struct symbols *symbols, struct bytes *to);
+bool symbols_lookups_hold(struct symbols *symbols, struct cursor *packed);
 
 /* The next two take no lock. */
 

@@ -109,6 +109,40 @@ START_TEST(a_running_job_is_closed_now_and_left_alone)
     ck_assert_double_eq_tol(strtod(leave + strlen("LEAVE 0 "), NULL), 1150e9, 151e9);
 }
 
+START_TEST(a_job_that_converts_its_logs_is_left_alone)
+{
+    save_sample_run(2);
+    struct tlog_rank_file file = rank_file(1, 2);
+    file.pid = (uint32_t)getpid();
+    file.process_start = own_start_time();
+    save_rank_file(&file);
+    ck_assert(mkdir(".converting", 0777) == 0);
+    write_file(".converting/events", "", 0);
+
+    ck_assert(!tlog_convert_alone(".", ".", NULL, NULL, &result));
+    EXPECT_IN(result.message, "still running");
+    ck_assert(file_exists(".converting/events"));
+    ck_assert(tlog_convert_alone(".", "snapshot", NULL, NULL, &result));
+
+    file.process_start++;
+    save_rank_file(&file);
+    convert();
+    ck_assert(result.complete && !file_exists(".converting"));
+}
+
+START_TEST(a_rank_whose_files_come_later_is_not_lost)
+{
+    save_sample_run(2);
+    ck_assert(rename("raw/1.rank", "1.rank") == 0 && rename("raw/1-0.log", "1-0.log") == 0);
+    convert();
+    ck_assert(rename("1.rank", "raw/1.rank") == 0 && rename("1-0.log", "raw/1-0.log") == 0);
+    ck_assert(!tlog_remove_raw_logs(".", &result) && file_exists("raw/1-0.log"));
+    ck_assert(tlog_archive_is_outdated("."));
+    convert();
+    EXPECT_IN(events_of(1), "MPI_File_close");
+    ck_assert(tlog_remove_raw_logs(".", &result));
+}
+
 START_TEST(a_job_on_another_host_is_not_called_killed)
 {
     put_endless_wait();
@@ -321,6 +355,8 @@ void add_recovery_tests(TCase *tests)
     tcase_add_test(tests, a_poll_that_its_run_has_counted_is_not_a_call);
     tcase_add_test(tests, a_running_job_is_closed_now_and_left_alone);
     tcase_add_test(tests, a_job_on_another_host_is_not_called_killed);
+    tcase_add_test(tests, a_job_that_converts_its_logs_is_left_alone);
+    tcase_add_test(tests, a_rank_whose_files_come_later_is_not_lost);
     tcase_add_test(tests, missing_files_are_named);
     tcase_add_test(tests, a_stopped_recording_ends_with_its_log);
     tcase_add_loop_test(tests, nothing_is_overwritten, 0, 3);

@@ -71,6 +71,40 @@ def test_only_what_is_new_is_converted(product, tmp_path):
         assert list(map(int, ours[1])) == pytest.approx(list(map(int, theirs[1])), rel=1e-4, abs=4)
 
 
+def test_names_follow_the_binary_and_its_debug_file(product, tmp_path):
+    program, folder, debug = tmp_path / "growing", tmp_path / "run", tmp_path / "debug"
+    built = product.build("tests/convert/growing.c", "-fopenmp", "-Wl,--build-id=0xabcdef01")
+    (debug / ".build-id/ab").mkdir(parents=True)
+    run(["objcopy", "--only-keep-debug", built, debug / ".build-id/ab/cdef01.debug"])
+    run(["strip", built, "-o", program])
+    settings = {"TLOG_DIR": folder, "OMP_WAIT_POLICY": "passive"}
+    rank = product.rank_command([program], settings=settings)
+    words = ["timeout", "--kill-after=5", 120, mpi_tool("mpiexec"), "-n", 2, *rank]
+    quiet = subprocess.DEVNULL
+    job = subprocess.Popen(map(str, words), stdin=quiet, stdout=quiet, stderr=quiet)
+    cache = {"XDG_CACHE_HOME": tmp_path / "cache"}
+
+    def has_checkpoint():
+        run([product.tlog, "dump", "--to", "1ns", folder], env=cache, check=False)
+        return list(tmp_path.glob("**/0.checkpoint"))
+
+    def sites(**settings):
+        dump = run([product.tlog, "dump", folder], env={**cache, **settings}).stdout
+        return set(re.findall(r"growing(\.c:|\+0x)", dump))
+
+    try:
+        wait_until(has_checkpoint)
+    finally:
+        job.terminate()
+        job.wait()
+    assert sites() == {"+0x"}
+    assert sites(TLOG_DEBUG_PATH=debug) == {".c:"}
+    program.write_bytes(built.read_bytes())
+    assert sites() == {".c:"}
+    program.write_bytes(b"rebuilt")
+    assert sites() == {"+0x"}
+
+
 def blocked_reader(product, settings):
     """It has converted the logs, and waits for room in its pipe."""
     ours, theirs = os.pipe2(os.O_NONBLOCK)
