@@ -36,6 +36,7 @@ Column<Stay> region_stays(const Trace &trace, ThreadId id, const Column<FrameId>
 {
     const auto &regions = trace.threads[id].regions;
     Column<Stay> stays;
+    stays.reserve(trace.threads[id].calls.size() + 2 * regions.size() + 1);
     std::vector<std::size_t> open;
     std::size_t next = 0;
     for (Segments segments(trace, id); segments.next();) {
@@ -57,6 +58,7 @@ Column<Stay> region_stays(const Trace &trace, ThreadId id, const Column<FrameId>
             now = end;
         }
     }
+    stays.shrink_to_fit();
     return stays;
 }
 

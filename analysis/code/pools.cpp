@@ -1,6 +1,7 @@
 #include "analysis/code/pools.h"
 
 #include "analysis/model/outages.h"
+#include "analysis/model/prefetch.h"
 
 #include <tuple>
 
@@ -30,6 +31,9 @@ void Pools::add_runs(ThreadId thread, Interval period, StayRun run, std::size_t 
     const Column<Stay> &stays = map_.team_stays(thread);
     Column<StayRun> &runs = runs_[thread - first_thread_];
     const std::size_t first = hint = first_stay_from(stays, period.begin, hint);
+    // Periods come last first.
+    for (const std::size_t back : {16, 21})
+        prefetch_up_to(stays, first - back);
     const std::size_t end = first_stay_from(stays, period.end, first);
     const auto add = [&](std::uint32_t from, std::uint32_t up_to, double part) {
         if (StayRun *last = runs.empty() ? nullptr : &runs.back();

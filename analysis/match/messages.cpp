@@ -68,6 +68,8 @@ struct Queue {
     std::uint64_t receives = 0;
 };
 
+constexpr Queue empty_queue;
+
 std::vector<Stream> link_sends(RankId sender, Rank &rank, const RankChannels &channels,
                                Counters &counters)
 {
@@ -112,7 +114,7 @@ public:
                     give_up(receives_[id]);
                 continue;
             }
-            Queue &queue = queues_.at(own_.channel_of(receives_[id], id));
+            Queue &queue = queues_.at(own_.channel_of(receives_[id], id), empty_queue);
             if (queue.first == none)
                 queue.first = id;
             else
@@ -126,7 +128,7 @@ public:
         Channel channel = envelope.channel;
         channel.peer = envelope.send.rank;
         channel.kind = OperationKind::receive;
-        Queue &queue = queues_.at(channel);
+        Queue &queue = queues_.at(channel, empty_queue);
         const std::uint64_t position =
             envelope.position == Envelope::next ? queue.sends++ : envelope.position;
 

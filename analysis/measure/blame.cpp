@@ -12,6 +12,8 @@ namespace tlog
 namespace
 {
 
+constexpr std::size_t cause_kinds = 4;
+
 bool is_transfer(State state)
 {
     return state == State::transfer || state == State::io || state == State::polling;
@@ -30,7 +32,7 @@ bool is_computing(const Thread &thread, const Segment &segment)
 CostSplitter::CostSplitter(const Trace &trace, const ExcessObserver &observer, std::size_t worker)
     : trace_(trace), observer_(observer), worker_(worker),
       cursors_(std::min<std::size_t>(std::bit_ceil(trace.threads.size()), 1024)),
-      call_ids_(3 * (trace.places.size() + 1), none)
+      last_ids_(cause_kinds * (trace.places.size() + 1))
 {
 }
 
@@ -54,20 +56,28 @@ CostSplitter::Lateness::Lateness(const Comparison &comparison, const Totals &lat
 {
 }
 
-std::uint32_t CostSplitter::stretch_of(CauseKind kind, PlaceId after, PlaceId before)
+// Only computing has an `after`, and mostly the same as last time.
+[[gnu::always_inline]] inline std::uint32_t CostSplitter::stretch_of(CauseKind kind, PlaceId after,
+                                                                     PlaceId before)
 {
-    const std::size_t place = before == none ? trace_.places.size() : std::size_t(before);
-    std::uint32_t &id = kind == CauseKind::computing
-                            ? computing_ids_.at(pair_key(after, before), none)
-                            : call_ids_[3 * place + static_cast<std::size_t>(kind) - 1];
-    if (id == none) {
-        id = static_cast<std::uint32_t>(stretches_.size());
+    const std::size_t place = before == none ? 0 : std::size_t(before) + 1;
+    KnownStretch &last = last_ids_[cause_kinds * place + static_cast<std::size_t>(kind)];
+    if (last.id == none || last.after != after) [[unlikely]]
+        last = {after, find_or_add_stretch(kind, after, before)};
+    return last.id;
+}
+
+std::uint32_t CostSplitter::find_or_add_stretch(CauseKind kind, PlaceId after, PlaceId before)
+{
+    const auto fresh = static_cast<std::uint32_t>(stretches_.size());
+    const std::uint32_t id =
+        kind == CauseKind::computing ? computing_ids_.at(pair_key(after, before), fresh) : fresh;
+    if (id == fresh)
         stretches_.push_back({kind, after, before});
-    }
     return id;
 }
 
-CostSplitter::Stretch &CostSplitter::touch(std::uint32_t id)
+[[gnu::always_inline]] inline CostSplitter::Stretch &CostSplitter::touch(std::uint32_t id)
 {
     if (stretches_[id].late == 0 && stretches_[id].waiter == 0)
         touched_.push_back(id);
@@ -84,6 +94,8 @@ CostSplitter::Totals CostSplitter::scan(const Comparison &comparison, bool is_la
     const Thread &thread = trace_.threads[at.thread];
     const Calls &calls = thread.calls;
     Segments &segments = *at.segments; // NOLINT(bugprone-unchecked-optional-access)
+    if (is_late && comparison.late_call != none)
+        segments.hint(comparison.late_call, comparison.wait_hint);
     Totals totals;
     for (segments.seek({comparison.since, is_late ? wait.end : wait.begin}); segments.next();) {
         const Segment &segment = *segments;
@@ -122,6 +134,8 @@ const std::vector<CostSplitter::Share> &CostSplitter::shares(const Comparison &c
 {
     shares_.clear();
     const Totals late = scan<false>(comparison, true, nullptr);
+    if (shares_.empty())
+        return shares_;
     const Lateness lateness(comparison, late, scan<false>(comparison, false, nullptr));
     for (Share &share : shares_)
         share.share /= static_cast<double>(lateness.whole);
@@ -214,7 +228,8 @@ void CostSplitter::settle(const Comparison &comparison, double cost_s)
 
     for (const std::uint32_t id : touched_) {
         Stretch &stretch = stretches_[id];
-        stretch = {stretch.kind, stretch.after, stretch.before};
+        stretch.late = stretch.waiter = stretch.longest_time = 0;
+        stretch.runs = 0;
     }
     touched_.clear();
 }

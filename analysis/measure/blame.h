@@ -12,7 +12,8 @@ struct Comparison {
     ThreadId waiter;
     const Wait &wait;
     Time since;
-    CallId late_call; // that the late thread entered at the wait's end; may be none
+    CallId late_call;      // that the late thread entered at the wait's end; may be none
+    std::size_t wait_hint; // about how many of the late thread's waits are over by then
     // The late thread's waits take a share if they end by this time, and are among its first so
     // many.
     Time sharing_until;
@@ -31,6 +32,9 @@ public:
         std::size_t call = 0;
         std::size_t wait = 0;
         std::size_t outage = 0;
+        // Those of the waiter for which `call` and `wait` were searched.
+        std::size_t waiter_call = 0;
+        std::size_t waiter_wait = 0;
     };
     struct Share {
         std::uint32_t wait; // of the late thread
@@ -74,7 +78,13 @@ private:
         Lateness(const Comparison &comparison, const Totals &late, const Totals &waiter);
     };
 
+    struct KnownStretch {
+        PlaceId after = none;
+        std::uint32_t id = none;
+    };
+
     std::uint32_t stretch_of(CauseKind kind, PlaceId after, PlaceId before);
+    std::uint32_t find_or_add_stretch(CauseKind kind, PlaceId after, PlaceId before);
     Stretch &touch(std::uint32_t id);
     template <bool by_stretch, class Add>
     Totals scan(const Comparison &comparison, bool is_late, Add add);
@@ -89,7 +99,7 @@ private:
     std::vector<Cursor> cursors_; // a cache, by thread
     std::vector<Stretch> stretches_;
     FlatMap<std::uint64_t, std::uint32_t> computing_ids_; // by both places
-    std::vector<std::uint32_t> call_ids_;                 // by place, then by the other kinds
+    std::vector<KnownStretch> last_ids_;                  // by `before`, then by kind
     std::vector<std::uint32_t> touched_;
     std::vector<Share> shares_;
     Charges charges_;                                       // in no order

@@ -7,10 +7,12 @@
 
 #include "analysis/measure/blame.h"
 #include "analysis/measure/cost_flow.h"
+#include "analysis/model/prefetch.h"
 #include "analysis/model/search.h"
 
 #include <deque>
 #include <mutex>
+#include <tuple>
 
 namespace tlog
 {
@@ -28,12 +30,35 @@ constexpr std::int64_t least_reach = 16;
 // the next, so that what they read of each other stays in memory.
 constexpr std::size_t calls_in_a_slice = 1 << 17;
 
+// The late thread changes from wait to wait, which no hardware foresees. So the data of a wait's
+// threads is asked for this many waits ahead.
+constexpr std::size_t prefetch_distance = 4;
+
 using NodeId = CostFlow::NodeId;
 
 struct WaitRef {
     ThreadId thread = none;
     std::size_t index = 0;
 };
+
+// Where to search the late thread's calls and waits: it has probably moved as far as the waiter.
+std::pair<std::size_t, std::size_t> guess(const CostSplitter::Cursor &late, WaitRef ref,
+                                          const Wait &wait)
+{
+    const auto moved = [](std::size_t index, std::size_t from, std::size_t to) {
+        return std::max(index + to, from) - from;
+    };
+    return {moved(late.call, late.waiter_call, wait.call),
+            moved(late.wait, late.waiter_wait, ref.index)};
+}
+
+[[gnu::always_inline]] inline void prefetch_calls(const Calls &calls, CallId last)
+{
+    prefetch_up_to(calls.enter, last);
+    prefetch_up_to(calls.leave, last);
+    prefetch_up_to(calls.place, last);
+    prefetch_up_to(calls.flags, last);
+}
 
 // The selected part of a thread's waits, as a mean over its rank's threads.
 class OwnCosts
@@ -136,8 +161,9 @@ private:
     struct Period {
         Time since = 0;
         CallId late_call = none;
-        bool is_cut = false;
-        bool in_cycle = false;
+        std::uint32_t wait_hint : 30 = 0; // as in a Comparison
+        bool is_cut : 1 = false;
+        bool in_cycle : 1 = false;
     };
     struct alignas(64) Worker {
         Worker(const Trace &trace, const ExcessObserver &observer, std::size_t index)
@@ -258,11 +284,9 @@ private:
     Comparison comparison_of(WaitRef ref, const Period &period) const
     {
         const Wait &wait = wait_at(ref);
-        return {ref.thread,
-                wait,
-                period.since,
-                period.late_call,
-                period.in_cycle ? wait.end - 1 : wait.end,
+        return {ref.thread,          wait,
+                period.since,        period.late_call,
+                period.wait_hint,    period.in_cycle ? wait.end - 1 : wait.end,
                 count_of(wait.cause)};
     }
 
@@ -270,10 +294,21 @@ private:
     {
         Worker &worker = workers_[index];
         const Wait &wait = wait_at(ref);
+        if (ref.index >= prefetch_distance) {
+            const WaitRef soon{ref.thread, ref.index - prefetch_distance};
+            const ThreadId cause = wait_at(soon).cause;
+            const auto [call, late_wait] =
+                guess(worker.splitter.cursor(cause), soon, wait_at(soon));
+            prefetch_up_to(trace_.threads[ref.thread].calls.enter, wait_at(soon).call);
+            prefetch_up_to(trace_.threads[cause].calls.enter, call);
+            prefetch_up_to(trace_.threads[cause].waits, late_wait);
+            prefetch_up_to(trace_.threads[ref.thread].waits, soon.index - 4 * prefetch_distance);
+        }
         Period &period = period_of(ref) =
             find_period(ref, wait, worker.splitter, credits_[ref.thread - own_.begin]);
         std::size_t &hint = worker.splitter.cursor(wait.cause).wait;
         hint = ended_before(wait.cause, wait.end + 1, hint);
+        period.wait_hint = hint;
         const Time latest = hint > 0 ? wait_at({wait.cause, hint - 1}).end : dawn;
         if (latest == wait.end && is_in_cycle(ref, worker)) {
             period.in_cycle = true;
@@ -287,6 +322,15 @@ private:
 
     void charge(WaitRef ref, Worker &worker)
     {
+        if (ref.index >= prefetch_distance) {
+            const WaitRef soon{ref.thread, ref.index - prefetch_distance};
+            const Thread &late = trace_.threads[wait_at(soon).cause];
+            const Period &period = period_of(soon);
+            prefetch_calls(trace_.threads[ref.thread].calls, wait_at(soon).call);
+            prefetch_calls(late.calls, period.late_call);
+            prefetch_up_to(late.waits, period.wait_hint);
+            prefetch_up_to(trace_.threads[ref.thread].waits, soon.index - 4 * prefetch_distance);
+        }
         const double cost_s = flow_.cost(node_of(ref));
         if (cost_s <= 0)
             return;
@@ -310,7 +354,7 @@ private:
                                 WaitKind::all_members};
                 const Period period =
                     find_period({id, count_of(id)}, wait, splitter, credits_[id - own_.begin]);
-                splitter.settle({id, wait, period.since, period.late_call, dawn, 0, true},
+                splitter.settle({id, wait, period.since, period.late_call, 0, dawn, 0, true},
                                 seconds(early));
             }
             return splitter.take();
@@ -324,6 +368,9 @@ private:
         CostSplitter::Cursor &late = splitter.cursor(wait.cause);
         const Calls &late_calls = trace_.threads[wait.cause].calls;
         const Calls &own_calls = trace_.threads[ref.thread].calls;
+        std::tie(late.call, late.wait) = guess(late, ref, wait);
+        late.waiter_call = wait.call;
+        late.waiter_wait = ref.index;
         late.call = partition_point_near(late_calls.enter, late.call,
                                          [&](Time enter) { return enter <= wait.end; });
         credit += credit_for_a_wait;

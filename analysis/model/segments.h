@@ -32,6 +32,12 @@ public:
 
     // Starts again, in a time that grows with the logarithm of the distance.
     void seek(Interval range);
+    // Makes the next seek() search from this call and this wait. Any numbers will do.
+    void hint(CallId call, std::size_t wait)
+    {
+        segment_.next = call;
+        wait_ = wait;
+    }
     bool next();
     const Segment &operator*() const { return segment_; }
     const Segment *operator->() const { return &segment_; }

@@ -150,7 +150,7 @@ void RankBuilder::take_thread_record(const Record &record)
     }
 }
 
-void RankBuilder::take_operation(Record record)
+void RankBuilder::take_operation(const Record &record)
 {
     // Other tools also record the I/O below and beside MPI's.
     const bool is_io = row_of(record.kind).family == RecordFamily::io;
@@ -158,12 +158,15 @@ void RankBuilder::take_operation(Record record)
         return;
     if (record.kind == RecordKind::collective_end)
         call_.in_collective = false;
-    if (record.collective != CollectiveKind::unknown && trace_.creator.starts_with("Score-P"))
-        count_buffers_once(trace_, thread_->rank, record);
-    if (call_.id != none)
-        return operations_.take(record, call_.id, true);
-    ++totals_.counters[Counter::records_outside_calls];
-    operations_.take(record, add_call(Record{}, unrecorded_), false);
+    const bool is_in_call = call_.id != none;
+    if (!is_in_call)
+        ++totals_.counters[Counter::records_outside_calls];
+    const CallId call = is_in_call ? call_.id : add_call(Record{}, unrecorded_);
+    if (record.collective == CollectiveKind::unknown || !trace_.creator.starts_with("Score-P"))
+        return operations_.take(record, call, is_in_call);
+    Record corrected = record;
+    count_buffers_once(trace_, thread_->rank, corrected);
+    operations_.take(corrected, call, is_in_call);
 }
 
 CallId RankBuilder::add_call(const Record &record, FunctionId function)
@@ -196,16 +199,17 @@ void RankBuilder::enter(const Record &record)
             fmt::format("{} nests regions more than {} deep in rank {}, which is the limit",
                         trace_.path, max_nesting, thread_->rank));
     const Function &function = trace_.functions[record.function];
-    Frame frame{record.function, function.role, none, now_};
+    Frame &frame = stack_.emplace_back();
+    frame = {record.function, function.role, none, now_};
     if (function.is_call() && call_.id != none) {
         ++totals_.counters[Counter::nested_calls];
     } else if (function.is_call()) {
         frame.index = add_call(record, record.function);
-        call_ = {frame.index, stack_.size(), thread_->completions.size()};
+        call_ = {frame.index, stack_.size() - 1, thread_->completions.size()};
     } else if (function.role == Role::user) {
-        const auto parent = std::find_if(stack_.rbegin(), stack_.rend(), [](const Frame &outer) {
-            return outer.role == Role::user;
-        });
+        const auto parent =
+            std::find_if(stack_.rbegin() + 1, stack_.rend(),
+                         [](const Frame &outer) { return outer.role == Role::user; });
         const std::size_t depth =
             parent == stack_.rend() ? 0 : thread_->regions[parent->index].depth + 1;
         frame.index = static_cast<std::uint32_t>(thread_->regions.size());
@@ -217,7 +221,6 @@ void RankBuilder::enter(const Record &record)
     }
     // Another thread may have taken over the log of a worker that has ended.
     parked_ = parked_ && function.role == Role::tracer;
-    stack_.push_back(frame);
     track_idleness();
 }
 

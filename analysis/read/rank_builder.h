@@ -57,7 +57,7 @@ private:
     CallId add_call(const Record &record, FunctionId function);
     void end_call(const Frame &frame, const Record &record);
     void take_thread_record(const Record &record);
-    void take_operation(Record record);
+    void take_operation(const Record &record);
     void take_team_record(RecordKind kind);
     void place_in_team(Region &region);
     void track_idleness();
