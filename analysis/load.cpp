@@ -9,6 +9,7 @@
 #include "analysis/measure/waits.h"
 #include "analysis/model/cached.h"
 #include "analysis/model/shards.h"
+#include "analysis/names/rename.h"
 #include "analysis/overlap/reference_file.h"
 #include "analysis/overlap/references.h"
 #include "analysis/read/read_trace.h"
@@ -179,15 +180,17 @@ void load(const std::string &path, const Progress &progress, const Naming &namin
         if (!key.empty() && (!is_lasting(trace) || !digest.is_unchanged()))
             key.clear();
         const std::uint64_t lacking = key.empty() ? 0 : remember(trace, key, trace);
+        // The cache's copy takes the place of ours, whose memory then serves the figures.
+        if (!key.empty() && lacking == 0 && trace.processes->is_alone())
+            recall_trace(key, path, trace);
         if (lacking > 0 && trace.processes->index() == 0 && cache_settings().note)
             cache_settings().note(fmt::format(
                 "the analysis of {} takes {}, for which {} has no room; to open it at once next "
                 "time, name a folder with that much room by --cache-dir",
                 path, wording::size(static_cast<double>(lacking)), cache_settings().folder));
     }
-    name_code(trace, naming);
-    if (!key.empty())
-        trace.shards->key = key + pack(naming);
+    trace.shards->key = key;
+    rename_code(trace, naming);
 }
 
 } // namespace

@@ -1,9 +1,11 @@
 // tlog report: what to change, and the figures behind it.
 #include "analysis/assessment/cached.h"
+#include "analysis/base/cache.h"
 #include "analysis/base/serial.h"
 #include "analysis/index/prepared.h"
 #include "analysis/load.h"
 #include "analysis/model/shards.h"
+#include "analysis/names/rename.h"
 #include "analysis/network/traffic.h"
 #include "cli/inputs.h"
 #include "cli/mpi/job.h"
@@ -15,6 +17,7 @@
 #include "cli/terminal.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 namespace tlog::cli
@@ -31,6 +34,24 @@ std::string table_list()
     for (const std::string &name : table_names())
         list += (list.empty() ? "" : ", ") + name;
     return list;
+}
+
+// Puts into the cache what the viewer starts with: all of the run, short names, and no network.
+void prepare_for_viewer(Trace &trace, const Naming &naming, const Progress &progress)
+{
+    rename_code(trace, {naming.own_code});
+    index::prepare(trace, cached_assessment(trace, {}, progress));
+    rename_code(trace, naming);
+}
+
+std::string why_not_cached(const Trace &trace)
+{
+    if (trace.state == RunState::running)
+        return "the job is still running";
+    if (trace.state == RunState::killed &&
+        !std::filesystem::exists(std::filesystem::path(trace.folder) / "traces.otf2"))
+        return "the job left only raw logs; run 'tlog recover' on them first";
+    return "the trace could not be read whole, or changed meanwhile";
 }
 
 // All processes analyse the trace, and the first one prints.
@@ -54,8 +75,8 @@ int report(const Arguments &arguments, const std::shared_ptr<Processes> &process
     const auto progress = [&](double begin, double end) {
         return prints ? line->between(begin, end) : Progress();
     };
-    Trace trace = load_trace(arguments.operand, progress(0, loading_share), parse_naming(arguments),
-                             processes);
+    const Naming naming = parse_naming(arguments);
+    Trace trace = load_trace(arguments.operand, progress(0, loading_share), naming, processes);
 
     if (network)
         for (const std::string &sentence : mismatches(trace, *network))
@@ -68,9 +89,13 @@ int report(const Arguments &arguments, const std::shared_ptr<Processes> &process
         require_events(trace, selection);
     Assessment figures = cached_assessment(trace, selection, progress(loading_share, 1),
                                            network ? &*network : nullptr);
-    if (arguments.has("--mpi") && !trace.shards->key.empty() && !network &&
-        pack(selection) == pack(Selection{}))
-        index::prepare(trace, figures); // into the cache, for the viewer
+    const bool prepares = arguments.has("--mpi") && !cache_settings().folder.empty();
+    if (prepares && !trace.shards->key.empty()) {
+        if (!network && !naming.whole_names && pack(selection) == pack(Selection{}))
+            index::prepare(trace, figures);
+        else
+            prepare_for_viewer(trace, naming, progress(0, 1));
+    }
     std::optional<WholeRun> whole_run;
     if (is_whole_run && prints) {
         trace.processes =
@@ -94,6 +119,8 @@ int report(const Arguments &arguments, const std::shared_ptr<Processes> &process
             &predictions.emplace(predict(trace, selection, figures, progress(0, 1)));
     }
     line.reset();
+    if (prepares && trace.shards->key.empty())
+        tell("this analysis is not kept for the viewer, since " + why_not_cached(trace));
 
     Output output(arguments.get("--output"));
     if (arguments.has("--json")) {

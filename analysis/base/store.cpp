@@ -73,6 +73,15 @@ Digest digest_together(const char *data, std::uint64_t size, Processes &processe
 
 } // namespace
 
+void require_shared_folder(const std::string &folder)
+{
+    if (access(folder.c_str(), W_OK) != 0)
+        throw TraceError(fmt::format("host {} cannot use {}: {}; name a folder that all hosts "
+                                     "share by --cache-dir",
+                                     host_name().c_str(), folder,
+                                     std::generic_category().message(errno)));
+}
+
 Store::Store(std::string folder, std::shared_ptr<void> keeper)
     : folder_(std::move(folder)), keeper_(std::move(keeper))
 {
@@ -82,11 +91,7 @@ Store::Store(std::string folder, std::shared_ptr<void> keeper, Processes &proces
     : Store(std::move(folder), std::move(keeper))
 {
     part_ = static_cast<std::uint32_t>(processes.index());
-    if (access(folder_.c_str(), W_OK) != 0)
-        throw TraceError(fmt::format("host {} cannot use {}: {}; name a folder that all hosts "
-                                     "share by --cache-dir",
-                                     host_name().c_str(), folder_,
-                                     std::generic_category().message(errno)));
+    require_shared_folder(folder_);
     const bool is_elsewhere = processes.broadcast(host_name()) != host_name();
     spans_hosts_ = sum_over(processes, std::uint64_t{is_elsewhere}) > 0;
 }

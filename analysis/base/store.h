@@ -24,6 +24,9 @@ T sum_over(Processes &processes, T value)
         }));
 }
 
+// Throws TraceError unless this host sees a folder that the first process made.
+void require_shared_folder(const std::string &folder);
+
 // Not for several threads at once. What takes `processes` is collective; they must all see the
 // folder. Failures throw TraceError.
 class Store
@@ -90,6 +93,12 @@ private:
     std::uint32_t part_ = 0;
     bool spans_hosts_ = false;
     bool removes_unused_ = false;
+};
+
+// Processes on several hosts derive from this too, and keep their shared stores until the job ends.
+// If a failure removed the files at once, other hosts would die of SIGBUS before it is told.
+struct StoreKeeper {
+    std::vector<std::shared_ptr<Store>> stores;
 };
 
 } // namespace tlog

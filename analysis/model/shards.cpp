@@ -29,6 +29,8 @@ Store &shared_store(const Trace &trace)
     }
     shards.shared = std::make_shared<Store>(trace.processes->broadcast(folder), std::move(keeper),
                                             *trace.processes);
+    if (auto *job = dynamic_cast<StoreKeeper *>(trace.processes.get()))
+        job->stores.push_back(shards.shared);
     return *shards.shared;
 }
 

@@ -3,6 +3,7 @@
 #include "analysis/base/cache.h"
 #include "analysis/base/processes.h"
 #include "analysis/base/spill.h"
+#include "analysis/base/store.h"
 #include "analysis/base/temporary_folder.h"
 #include "analysis/model/cached.h"
 #include "libtrace/convert/convert.h"
@@ -123,6 +124,7 @@ public:
     {
         const std::string output = trace.processes->broadcast(
             trace.processes->index() == 0 ? convert(folder, progress) : "");
+        require_shared_folder(output);
         archive_ = open_otf2(output + "/traces.otf2", trace);
     }
 

@@ -1,6 +1,7 @@
 #include "cli/mpi/job.h"
 
 #include "analysis/base/parallel.h"
+#include "analysis/base/store.h"
 #include "cli/command.h"
 #include "cli/mpi/transport.h"
 #include "cli/terminal.h"
@@ -43,7 +44,7 @@ const tlog_transport &open_transport()
     return *static_cast<const tlog_transport *>(transport);
 }
 
-class MpiProcesses final : public Processes
+class MpiProcesses final : public Processes, public StoreKeeper
 {
 public:
     MpiProcesses()
@@ -86,12 +87,13 @@ public:
     void finish()
     {
         barrier();
+        stores.clear();
         mpi_.finish();
     }
 
     // Most failures, such as a wrong path, strike all processes. The later ones hold back, so that
     // the first has ended the job before they repeat its message.
-    int fail(const std::string &message, int status) const
+    int fail(const std::string &message, int status)
     {
         using namespace std::chrono_literals;
         if (rank_ > 0)
@@ -99,6 +101,7 @@ public:
         tell(rank_ > 0 ? fmt::format("process {}: {}", rank_, message) : message);
         // Launchers drop what they have not passed on when a job is aborted.
         std::this_thread::sleep_for(200ms);
+        stores.clear(); // an abort runs no destructor
         mpi_.abort(status);
         return status;
     }

@@ -5,6 +5,7 @@ import json
 import shutil
 
 import pytest
+from support import SOURCE
 
 
 @pytest.fixture(scope="module")
@@ -16,6 +17,11 @@ def random_run(product, tmp_path_factory):
         return folder
 
     return trace
+
+
+@pytest.fixture
+def killed_run(tmp_path):
+    return shutil.copytree(SOURCE / "tests/convert/version3/killed", tmp_path / "killed")
 
 
 @pytest.fixture
@@ -74,11 +80,43 @@ def test_one_process_opens_what_the_job_has_prepared(tlog, on_mpi, random_run, t
     expected = tlog("report", "--json", "--no-cache", random_run(1, 5)).stdout
     assert on_mpi(3, *arguments).stdout == expected
     kept = sorted(tmp_path.glob("*/*.columns"))
-    # The events, the figures, and the viewer's index.
-    assert len({file.parent for file in kept}) == 3
+    # The events, the figures, the table of iterations, and the viewer's index.
+    assert len({file.parent for file in kept}) == 4
     assert tlog("report", *arguments).stdout == expected
     assert on_mpi(2, *arguments).stdout == expected
     assert sorted(tmp_path.glob("*/*.columns")) == kept
+
+
+@pytest.mark.parametrize(
+    "options", [["--all"], ["--ranks", "3"], ["--network", SOURCE / "tests/probes/network-v1.json"]]
+)
+def test_every_form_prepares_the_whole_run(tlog, on_mpi, random_run, tmp_path, options):
+    arguments = ["--cache-dir", tmp_path, random_run(1, 5)]
+    done = on_mpi(2, *options, *arguments)
+    assert done.stdout == tlog("report", "--no-cache", *options, *arguments).stdout
+    assert "not kept" not in done.stderr
+    kept = sorted(tmp_path.glob("*/*.columns"))
+    assert on_mpi(2, *arguments).stdout == tlog("report", "--no-cache", *arguments).stdout
+    assert sorted(tmp_path.glob("*/*.columns")) == kept
+
+
+def test_a_killed_job_is_prepared_once_it_is_recovered(tlog, on_mpi, killed_run, tmp_path):
+    arguments = ["--cache-dir", tmp_path / "cache", killed_run]
+    told = on_mpi(2, *arguments).stderr
+    assert told.count("not kept for the viewer") == 1
+    assert "tlog recover" in told
+    tlog("recover", killed_run)
+    assert "not kept" not in on_mpi(2, *arguments).stderr
+    assert len({file.parent for file in tmp_path.glob("cache/*/*.columns")}) == 3
+
+
+def test_a_failure_of_the_first_is_told_and_leaves_no_files(on_mpi, random_run, tmp_path):
+    output = tmp_path / "no folder/report"
+    arguments = ["--no-cache", "--cache-dir", tmp_path, "-o", output, random_run(1, 5)]
+    done = on_mpi(3, *arguments, check=False)
+    assert done.returncode not in (0, 124)
+    assert "no folder" in done.stderr
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_failure_of_all_is_told_once(on_mpi, tmp_path):
@@ -118,5 +156,12 @@ def test_two_hosts_give_the_same_json(product, tlog, cluster, random_run, tmp_pa
 def test_hosts_that_share_no_folder_are_told_so(product, cluster, random_run):
     command = [product.tlog, "report", "--mpi", "--cache-dir", cluster.local, random_run(2, 9)]
     done = cluster.mpiexec(command, traced=False, check=False)
+    assert done.returncode not in (0, 124)
+    assert "name a folder that all hosts share" in done.stderr
+
+
+def test_and_so_are_those_that_lack_the_converted_raw_logs(product, cluster, killed_run):
+    command = [product.tlog, "report", "--mpi", "--no-cache", "--cache-dir", cluster.local]
+    done = cluster.mpiexec([*command, killed_run], traced=False, check=False)
     assert done.returncode not in (0, 124)
     assert "name a folder that all hosts share" in done.stderr
