@@ -234,6 +234,8 @@ static void one_sided_and_io(int round)
 static void print_true_waiting(void)
 {
     static double all[MOST_RANKS][ROUNDS];
+    /* With both names of one function in use, tlog leaves the PMPI calls out. */
+    PMPI_Barrier(WORLD);
     PMPI_Gather(arrivals, ROUNDS, MPI_DOUBLE, all, ROUNDS, MPI_DOUBLE, 0, WORLD);
     double waiting = 0;
     for (int round = 0; round < ROUNDS; round++)

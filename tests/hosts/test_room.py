@@ -28,7 +28,7 @@ def test_existing_folders_and_flushes_on_a_file_server(product, busy, file_serve
 @pytest.mark.parametrize("server", [{}, {"SERVER_OLD": 1}])
 def test_a_quota_leaves_room_for_the_programs_output(product, busy, file_server, tmp_path, server):
     settings = {"SERVER_FOLDER": tmp_path, "SERVER_QUOTA": 4 * MIB, **server}
-    command = [*file_server, busy, "collectives", 600_000, tmp_path / "output", MIB // 4]
+    command = [*file_server, busy, "collectives", 1_500_000, tmp_path / "output", MIB // 4]
     done = product.trace(tmp_path / "run", 2, command, settings=settings)
     assert (tmp_path / "output").stat().st_size == MIB // 2
     assert "stops recording" in done.stderr
