@@ -164,7 +164,7 @@ Evidence::Evidence(const Pool &pool, std::span<const FrameSum> sums)
         if (leaves_.empty() || leaves_.back().frame != key.frame)
             leaves_.push_back({key.frame, {}, {}});
         SampleSum one;
-        (key.is_late ? one.late : one.waiter) = {weight.value(), squares.value()};
+        (key.is_late ? one.late : one.waiter) = SampleSum::Side{weight.value(), squares.value()};
         leaves_.back().sum += one;
         all_ += one;
         if (key.is_late)
