@@ -34,7 +34,7 @@ std::vector<Setting> settings()
         {"TLOG_DIR", {"--dir", "FOLDER", "Where the trace goes [tlog-PROGRAM-DATE-TIME]", "-o"}},
         {"TLOG_MODE",
          {"--mode", "MODE",
-          "trace, or summary: totals and the last seconds, in 4 MB a rank [trace]"}},
+          "trace, or summary: totals and last seconds, in a few MB a rank [trace]"}},
         {"TLOG_CLOCK", {"--clock", "CLOCK", "auto, tsc or monotonic [auto]"}},
         {"TLOG_REFERENCE",
          {"--reference", "on|off", "At the end, time exchanges alone to see what was hidden [on]"}},

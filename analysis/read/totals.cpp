@@ -176,8 +176,9 @@ void warn_of_full_tables(unsigned flags, Trace &trace)
                           "\"(other regions)\", and some code may be unknown."},
         {TLOG_LOST_PAIRS, "The summary had no room for all peers, so the matrix is unknown."},
         {TLOG_LOST_CHANNELS,
-         "The summary lost count of the messages with some tags, as the program has thousands, or "
-         "ends receives in other threads. Those of the last seconds may be paired wrongly."},
+         "The summary lost count of some messages, as the program has thousands of tags or active "
+         "requests, or hundreds of communicators, or ends requests in other threads. Those of the "
+         "last seconds may be paired wrongly, and a hang may be missed."},
         {TLOG_MOVED_ON, "The job overwrote its last seconds while they were being read, so it is "
                         "making progress. Its ranks' totals end at slightly different times."}};
     for (const auto &[flag, warning] : warnings)

@@ -146,6 +146,10 @@ TimeBin measure(const Trace &trace, const std::vector<RankSummary> &ranks, Inter
         const Rank &rank = trace.ranks[summary.rank];
         TimeSplit time = mean_of(threads_until(trace, summary.rank, range.end), rank);
         add(time, mean_of(threads_until(trace, summary.rank, range.begin), rank), -1);
+        // Each stored sum is rounded to a nanosecond, and computing gets what they leave over.
+        constexpr double rounding_s = 20e-9;
+        for (double &state_s : time.by_state)
+            state_s = state_s < rounding_s ? 0 : state_s;
         add(bin.time, time, 1 / static_cast<double>(ranks.size()));
         balance.add(summary.rank, time[State::computing]);
         least_paused_s = std::min(least_paused_s, time[State::paused]);

@@ -1,5 +1,6 @@
 #include "libtrace/record/ring.h"
 
+#include "libtrace/format/summary/parts.h"
 #include "libtrace/record/archive_size.h"
 #include "libtrace/record/run.h"
 #include "libtrace/record/shield.h"
@@ -36,6 +37,27 @@ int tlog_ring_open_blank(struct tlog_ring *ring)
         return ENOMEM;
     restart(ring, ring->spare);
     return 0;
+}
+
+/* A fold cannot be entered twice, so a handler that may call MPI has to wait for it. */
+static void lock(struct tlog_ring *ring, sigset_t *mask)
+{
+    if (ring->summary.fold) {
+        static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+        sigset_t blocked;
+        sigfillset(&blocked);
+        for (size_t index = 0; index < TLOG_COUNT_OF(faults); index++)
+            sigdelset(&blocked, faults[index]);
+        pthread_sigmask(SIG_BLOCK, &blocked, mask);
+    }
+    pthread_mutex_lock(&ring->lock);
+}
+
+static void unlock(struct tlog_ring *ring, const sigset_t *mask)
+{
+    pthread_mutex_unlock(&ring->lock);
+    if (ring->summary.fold)
+        pthread_sigmask(SIG_SETMASK, mask, NULL);
 }
 
 /* On failure the ring is closed as it stands. */
@@ -141,7 +163,8 @@ void tlog_ring_flush(struct tlog_ring *ring)
     uint64_t start = tlog_now();
     struct tlog_shield shield;
     tlog_shield_raise(&shield);
-    pthread_mutex_lock(&ring->lock);
+    sigset_t mask;
+    lock(ring, &mask);
     struct tlog_ring_header *header = ring->header;
     uint64_t position = 0;
     if (!ring->closed)
@@ -153,7 +176,7 @@ void tlog_ring_flush(struct tlog_ring *ring)
         __atomic_store_n(&header->flushed, position, __ATOMIC_SEQ_CST);
     }
     restart(ring, header);
-    pthread_mutex_unlock(&ring->lock);
+    unlock(ring, &mask);
     tlog_shield_lower(&shield);
 
     ring->flush_end = tlog_now();
@@ -162,14 +185,15 @@ void tlog_ring_flush(struct tlog_ring *ring)
 
 void tlog_ring_write_out(struct tlog_ring *ring)
 {
-    pthread_mutex_lock(&ring->lock);
+    sigset_t mask;
+    lock(ring, &mask);
     uint64_t position;
     size_t size = make_block_locked(ring, tlog_log_block_copy, &position);
     if (!is_summary(ring))
         write_locked(ring, ring->block, size, ring->log_size);
-    else if (ring->summary.next + size <= ring->summary.limit)
-        write_locked(ring, ring->block, size, ring->summary.next);
-    pthread_mutex_unlock(&ring->lock);
+    else if (size)
+        tlog_summary_write_ahead(&ring->summary, ring->block, size);
+    unlock(ring, &mask);
 }
 
 static void close_locked(struct tlog_ring *ring)
@@ -192,11 +216,12 @@ static void close_locked(struct tlog_ring *ring)
 
 void tlog_ring_close(struct tlog_ring *ring)
 {
-    pthread_mutex_lock(&ring->lock);
+    sigset_t mask;
+    lock(ring, &mask);
     if (!ring->closed)
         close_locked(ring);
     ring->closed = true;
-    pthread_mutex_unlock(&ring->lock);
+    unlock(ring, &mask);
 }
 
 void tlog_ring_own_work(struct tlog_ring *ring, enum tlog_own_work work, uint64_t ticks,

@@ -11,10 +11,10 @@ ROUNDS = 3000
 
 
 @contextlib.contextmanager
-def running(product, folder, how):
+def running(product, folder, how, program="hangs.c"):
     settings = {"TLOG_DIR": folder / "run", "TLOG_MODE": "summary"}
     rank = product.rank_command(
-        [product.build("tests/summary/hangs.c"), how, ROUNDS], settings=settings
+        [product.build(f"tests/summary/{program}"), how, ROUNDS], settings=settings
     )
     command = ["timeout", "--kill-after=10", 200, mpi_tool("mpiexec"), "-n", 2, *rank]
     with subprocess.Popen(list(map(str, command)), cwd=folder, stdout=subprocess.DEVNULL) as job:
@@ -65,6 +65,27 @@ def test_a_late_hang_is_diagnosed(product, tmp_path, how, kind, words, calls):
         assert report["ranks"][1]["bytes_sent"] == 8 * ROUNDS
     assert how != "old" or killed["open_calls"][0]["tag"] == 77
     assert sum(file.stat().st_size for file in (folder / "raw").glob("1*")) < 4_000_000
+
+
+@pytest.mark.parametrize("how", ["request", "comm"])
+def test_what_is_live_outlasts_what_has_ended(product, tmp_path, how):
+    with running(product, tmp_path, how, "crowded.c") as folder:
+        time.sleep(0.5)
+    report = until(product, folder, lambda report: report["state"] == "killed")
+    assert report["summary"]["gap_to_s"] > report["summary"]["gap_from_s"]
+    assert report["findings"][0]["kind"] == "deadlock"
+    assert [row["tag"] for row in report["open_calls"]] == [7, 7]
+    assert not [warning for warning in report["warnings"] if "lost count" in warning]
+    # Nothing computes during the hang.
+    assert report["over_time"][-1]["load_balance"] is None
+    assert all(row["compute_s"] == 0 or row["compute_s"] > 5e-9 for row in report["over_time"])
+
+
+@pytest.mark.parametrize("how", ["many-requests", "many-comms"])
+def test_too_much_that_is_live_gets_a_warning(product, tmp_path, how):
+    program = product.build("tests/summary/crowded.c")
+    product.trace(tmp_path / "run", 1, [program, how], settings={"TLOG_MODE": "summary"})
+    assert "a hang may be missed" in " ".join(product.report(tmp_path / "run")["warnings"])
 
 
 def test_a_job_that_goes_on_has_whole_totals_at_any_moment(product, tmp_path):

@@ -51,6 +51,23 @@ def test_a_kill_at_any_moment_loses_no_call(product, tmp_path, how, kills):
     assert how == "timer" or any(has_gaps)
 
 
+@pytest.mark.parametrize("how", ["finalize", "classic"])
+def test_an_end_at_an_awkward_moment_counts_each_call_once(product, tmp_path, how):
+    command = [product.build("tests/summary/interrupted.c", "-rdynamic", link_tlog=True), how]
+    settings = {"TLOG_DIR": tmp_path / "run", **SUMMARY}
+    done = run(product.rank_command(command, settings=settings), check=False, cwd=tmp_path)
+    if how == "classic":
+        # As if the rings were on another host.
+        assert b"TLOGFOLD" in b"".join(log.read_bytes() for log in tmp_path.glob("run/raw/*.log"))
+        rings = list((tmp_path / "run").rglob("*.ring"))
+        assert rings
+        for ring in rings:
+            ring.unlink()
+    report = product.report(tmp_path / "run")
+    assert calls_of(report)["MPI_Barrier"] - int(done.stdout) in (0, 1)
+    assert how == "classic" or not [warning for warning in report["warnings"] if "raw/" in warning]
+
+
 def test_the_report_names_the_slow_rank_and_its_function(product, slow_run):
     report = product.report(slow_run, preempted=True)
     assert calls_of(report)["MPI_Allreduce"] == 2 * 300 * 500

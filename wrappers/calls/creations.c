@@ -111,7 +111,6 @@ void tlog_describe_comm_free(struct tlog_call *call, const MPI_Comm *comm)
 {
     if (comm)
         describe_free(call, TLOG_OP_NONE, TLOG_COMM_KEY(*comm));
-    call->shape.comm = 0;
 }
 
 void tlog_describe_window_free(struct tlog_call *call, const MPI_Win *window)

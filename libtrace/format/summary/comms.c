@@ -3,6 +3,12 @@
 
 /* The oldest are likely to be the program's main ones, however long they have been unused. */
 enum { OLDEST_KEPT = 64, NEWEST_KEPT = 64, MOST_USED_KEPT = 192 };
+/* Dropping is slow, so it has to make room for so many. */
+enum { LEAST_DROPPED = 32 };
+/* Bits in the unused `time` of a record. */
+enum { IS_KEPT = 1, IS_FREED = 2 };
+/* What goes, from the least harm to the most. One with an active request always stays. */
+enum victims { FREED_AND_UNUSED, FREED, UNUSED };
 
 static const struct tlog_comm_definition *definition_at(const struct tlog_fold *fold, size_t place)
 {
@@ -109,29 +115,36 @@ static uint64_t find_last_uses(struct tlog_fold *fold)
     return low;
 }
 
-static void drop_unused(struct tlog_fold *fold)
+static void drop(struct tlog_fold *fold, enum victims victims)
 {
     struct tlog_fold_head *head = &fold->head;
     const uint64_t long_ago = find_last_uses(fold);
-    uint64_t *last_uses = fold->index.last_uses;
-    /* The index is void once records move, so each is marked first, in its unused `time`. */
+    /* The index is void once records move, so each is marked first. */
     uint32_t number = 0;
     for (size_t place = 1; place < head->comm_records;) {
         struct tlog_record *record = &fold->comm_records[place];
         size_t bucket = bucket_of(fold, index_in(record));
-        if (record->kind == TLOG_RECORD_COMM) {
-            if (number < OLDEST_KEPT || number + NEWEST_KEPT >= head->comms)
-                last_uses[bucket] = UINT64_MAX;
-            number++;
-        }
-        record->time = last_uses[bucket] > long_ago && fold->index.comms[bucket];
         place += tlog_record_length(record);
+        if (record->kind != TLOG_RECORD_COMM) {
+            record->time = fold->comm_records[fold->index.comms[bucket]].time & IS_KEPT;
+            continue;
+        }
+        uint64_t last_use = fold->index.last_uses[bucket];
+        bool is_recent = last_use > long_ago || number + NEWEST_KEPT >= head->comms;
+        bool is_freed = record->time & IS_FREED;
+        bool stays = last_use == UINT64_MAX ||
+                     (is_freed ? victims == FREED_AND_UNUSED && is_recent
+                               : victims != UNUSED || is_recent || number < OLDEST_KEPT);
+        if (!stays && !is_freed)
+            head->flags |= TLOG_LOST_CHANNELS;
+        record->time = (record->time & IS_FREED) | (stays ? IS_KEPT : 0);
+        number++;
     }
     size_t kept = 1;
     for (size_t place = 1, length = 0; place < head->comm_records; place += length) {
         const struct tlog_record *record = &fold->comm_records[place];
         length = tlog_record_length(record);
-        if (!record->time)
+        if (!(record->time & IS_KEPT))
             continue;
         memmove(&fold->comm_records[kept], record, length * sizeof *record);
         kept += length;
@@ -143,9 +156,28 @@ static void drop_unused(struct tlog_fold *fold)
             fold->channels[index] = (struct tlog_fold_channel){0};
 }
 
-static bool has_room(const struct tlog_fold_head *head, size_t length)
+static bool has_room(const struct tlog_fold_head *head, uint32_t comms, size_t length)
 {
-    return head->comms < TLOG_FOLD_COMMS && head->comm_records + length <= TLOG_FOLD_COMM_RECORDS;
+    return head->comms + comms <= TLOG_FOLD_COMMS &&
+           head->comm_records + length <= TLOG_FOLD_COMM_RECORDS;
+}
+
+static void make_room(struct tlog_fold *fold, size_t length)
+{
+    for (enum victims victims = FREED_AND_UNUSED; victims <= UNUSED; victims++)
+        if (!has_room(&fold->head, victims == FREED_AND_UNUSED ? 1 : LEAST_DROPPED, length))
+            drop(fold, victims);
+        else
+            return;
+    if (!has_room(&fold->head, 1, length))
+        fold->head.flags |= TLOG_LOST_CHANNELS;
+}
+
+void tlog_fold_free_comm(struct tlog_fold *fold, uint32_t index)
+{
+    uint16_t place = fold->index.comms[bucket_of(fold, index)];
+    if (place)
+        fold->comm_records[place].time |= IS_FREED;
 }
 
 void tlog_fold_define_comm(struct tlog_fold *fold, const struct tlog_record *record)
@@ -155,11 +187,12 @@ void tlog_fold_define_comm(struct tlog_fold *fold, const struct tlog_record *rec
     bool is_name = record->kind == TLOG_RECORD_COMM_NAME;
     if (!is_sound(record) || (tlog_fold_comm(fold, index_in(record)) != NULL) != is_name)
         return;
-    if (!is_name && !has_room(head, length))
-        drop_unused(fold);
-    if (!has_room(head, length))
+    if (!is_name)
+        make_room(fold, length);
+    if (!has_room(head, !is_name, length))
         return;
     memcpy(&fold->comm_records[head->comm_records], record, length * sizeof *record);
+    fold->comm_records[head->comm_records].time = 0;
     if (!is_name) {
         fold->index.comms[bucket_of(fold, index_in(record))] = (uint16_t)head->comm_records;
         head->comms++;

@@ -212,7 +212,10 @@ static uint8_t traits_of(const char *name)
                  strcmp(name, "MPI_Parrived") == 0 || strcmp(name, "MPI_Win_test") == 0;
     bool starts = (begins_with(name, "MPI_I") && !begins_with(name, "MPI_Intercomm")) ||
                   strstr(name, "_init") || strstr(name, "_idup") || strstr(name, "_File_i");
-    return (polls ? TLOG_FOLD_IS_POLL : 0) | (starts ? TLOG_FOLD_IS_START : 0) |
+    bool frees = strcmp(name, "MPI_Comm_free") == 0 || strcmp(name, "MPI_Comm_disconnect") == 0 ||
+                 strcmp(name, "MPI_Win_free") == 0 || strcmp(name, "MPI_File_close") == 0;
+    return (frees ? TLOG_FOLD_IS_FREE : 0) | (polls ? TLOG_FOLD_IS_POLL : 0) |
+           (starts ? TLOG_FOLD_IS_START : 0) |
            (begins_with(name, "MPI_File_") ? TLOG_FOLD_IS_IO : 0);
 }
 

@@ -37,9 +37,11 @@ static void catch_up(struct tlog_fold *fold, uint64_t time)
     }
 }
 
-static void note_start_or_end(struct tlog_fold_head *head, const struct tlog_fold_row *row,
-                              uint64_t length)
+static void end_rare_call(struct tlog_fold *fold, const struct tlog_fold_row *row, uint64_t length)
 {
+    struct tlog_fold_head *head = &fold->head;
+    if (row->traits & TLOG_FOLD_IS_FREE)
+        tlog_fold_free_comm(fold, fold->slots[head->entry.slot].shape.comm);
     if (row->traits & TLOG_FOLD_IS_INIT && !head->initialized)
         head->initialized = head->now;
     if (row->traits & TLOG_FOLD_IS_FINALIZE)
@@ -59,10 +61,9 @@ TLOG_FOLD_INLINE void end_call(struct tlog_fold *fold, uint64_t time)
     uint64_t length = head->call_time + tlog_fold_spend(fold, time, state_in(fold, row));
     row->time += length;
     row->longest = length > row->longest ? length : row->longest;
-    if (__builtin_expect(row->traits & (TLOG_FOLD_IS_INIT | TLOG_FOLD_IS_FINALIZE) ||
-                             head->call_completes == 1,
-                         0))
-        note_start_or_end(head, row, length);
+    enum { RARE = TLOG_FOLD_IS_INIT | TLOG_FOLD_IS_FINALIZE | TLOG_FOLD_IS_FREE };
+    if (__builtin_expect(row->traits & RARE || head->call_completes == 1, 0))
+        end_rare_call(fold, row, length);
     head->call_row = 0;
 }
 
@@ -287,6 +288,7 @@ void tlog_fold_records(struct tlog_fold *fold, const struct tlog_record *records
             record += tlog_record_length(record);
         } else {
             head->overhang = tlog_record_length(record) - (size_t)(end - record);
+            head->flags |= record->kind == TLOG_RECORD_COMM ? TLOG_LOST_CHANNELS : 0;
             return;
         }
     }

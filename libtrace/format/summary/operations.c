@@ -3,7 +3,7 @@
 #include "libtrace/format/summary/parts.h"
 
 /* How many places an entry of a table may have. */
-enum { WAYS = 8 };
+enum { WAYS = 8, OLDER_REQUEST_WAYS = 32 };
 
 TLOG_FOLD_INLINE bool sends(const struct tlog_shape *shape)
 {
@@ -219,22 +219,51 @@ void tlog_fold_blocking(struct tlog_fold *fold, struct tlog_fold_slot *asked, in
         pass(fold, key_of(&result->shape, TLOG_CHANNEL_RECEIVES, result_tag), 1);
 }
 
+/* Requests in a row get places in a row. Only after a collision are they scattered. */
+static struct tlog_fold_request *older_place(struct tlog_fold *fold, uint32_t id, uint32_t way)
+{
+    return &fold->older[(id + way * (tlog_fold_hash(id, 0) | 1)) % TLOG_FOLD_OLDER_REQUESTS];
+}
+
+static struct tlog_fold_request *find_older(struct tlog_fold *fold, uint32_t id)
+{
+    for (uint32_t way = 0; fold->head.has_older_requests && way < OLDER_REQUEST_WAYS; way++) {
+        struct tlog_fold_request *request = older_place(fold, id, way);
+        if (request->id == id && request->is_active)
+            return request;
+    }
+    return NULL;
+}
+
 struct tlog_fold_request *tlog_fold_find_request(struct tlog_fold *fold, uint32_t id)
 {
     struct tlog_fold_request *request = &fold->recent[id % TLOG_RECENT_REQUESTS];
-    if (request->id != id && fold->head.has_older_requests)
-        request = &fold->older[id % TLOG_FOLD_OLDER_REQUESTS];
-    return request->id == id && request->is_active ? request : NULL;
+    if (request->id != id)
+        return find_older(fold, id);
+    return request->is_active ? request : NULL;
+}
+
+/* Without a free place the oldest goes, which another thread may well have ended. */
+static void keep_older(struct tlog_fold *fold, const struct tlog_fold_request *request)
+{
+    struct tlog_fold_request *place = older_place(fold, request->id, 0);
+    for (uint32_t way = 1; place->is_active && way < OLDER_REQUEST_WAYS; way++) {
+        struct tlog_fold_request *other = older_place(fold, request->id, way);
+        if (!other->is_active || (int32_t)(other->id - place->id) < 0)
+            place = other;
+    }
+    if (place->is_active)
+        fold->head.flags |= TLOG_LOST_CHANNELS;
+    *place = *request;
+    fold->head.has_older_requests = true;
 }
 
 void tlog_fold_start(struct tlog_fold *fold, struct tlog_fold_slot *slot, uint32_t id, int32_t tag)
 {
     struct tlog_fold_head *head = &fold->head;
     struct tlog_fold_request *request = &fold->recent[id % TLOG_RECENT_REQUESTS];
-    if (request->is_active) {
-        fold->older[request->id % TLOG_FOLD_OLDER_REQUESTS] = *request;
-        head->has_older_requests = true;
-    }
+    if (request->is_active)
+        keep_older(fold, request);
     head->requests++;
     if (slot->has_comm) {
         add_outgoing(fold, head->call_row, slot, 1);

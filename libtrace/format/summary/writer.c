@@ -1,4 +1,5 @@
 #include "libtrace/format/summary/log.h"
+#include "libtrace/format/summary/parts.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -71,6 +72,14 @@ bool tlog_summary_add(struct tlog_summary_writer *writer, const struct tlog_reco
         return false;
     tlog_fold_records(writer->fold, records, count);
     return append(writer, writer->block, size);
+}
+
+bool tlog_summary_write_ahead(struct tlog_summary_writer *writer, const void *block, size_t size)
+{
+    /* With room for any block: a reader could not order two checkpoints of one position. */
+    if (writer->next + size > writer->limit && !turn(writer, TLOG_BLOCK_ROOM(TLOG_BLOCK_RECORDS)))
+        return false;
+    return writer->output.write(writer->output.context, block, size, writer->next);
 }
 
 bool tlog_summary_begin(struct tlog_summary_writer *writer, const struct tlog_record *records,
