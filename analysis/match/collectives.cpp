@@ -63,7 +63,7 @@ std::uint64_t key_of(const Channel &channel)
     return pair_key(channel.comm, channel.number);
 }
 
-void merge_series(AllSeries &all, AllSeries more)
+void merge_series(AllSeries &all, AllSeries &&more)
 {
     for (auto &[key, series] : more)
         all[key].merge(std::move(series));
