@@ -326,7 +326,10 @@ void SummaryTally::add_counts(ThreadId id, const Windows &windows, RankSummary &
             // Folded polls have no lengths of their own, so their mean stands for them.
             const Polls *polls =
                 (calls.flags[call] & call_failed_poll) != 0 ? polls_of(thread, call) : nullptr;
-            if (thread.working)
+            // The time of MPI_Init and MPI_Finalize includes the tracer's.
+            if (thread.working && (calls.flags[call] & call_outside) != 0)
+                row.offer_longest(instance, windows.overlap(instance), id);
+            else if (thread.working)
                 offer_longest(row, instance,
                               polls ? polls->inside / static_cast<Time>(polls->count)
                                     : instance.length());

@@ -157,6 +157,7 @@ void merge_places(Trace &trace, const std::vector<Batch> &batches,
     trace.places.assign(all.places().begin(), all.places().end());
     const std::vector<PlaceId> folded = fold_recursion(trace);
     std::vector<std::vector<PlaceId>> batch_ids;
+    batch_ids.reserve(batches.size());
     for (const Batch &batch : batches)
         batch_ids.push_back(all.add(batch.totals.places));
 

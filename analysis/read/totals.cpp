@@ -67,6 +67,7 @@ public:
                                      TLOG_TOTALS_VERSION)};
         if (header.size > rest_.size())
             throw Damage{"is truncated"};
+        rest_ = rest_.first(header.size);
         if (header.checksum != tlog_mix_bytes(rank, rest_.data(), rest_.size()))
             throw Damage{"is damaged: its checksum is wrong"};
         if (header.threads > trace_.ranks[rank].thread_count)

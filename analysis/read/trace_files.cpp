@@ -125,7 +125,7 @@ fs::path whole_of_folder(const fs::path &folder)
 fs::path whole_of_file(const fs::path &file)
 {
     std::error_code error;
-    const fs::path folder = parent_of(file);
+    fs::path folder = parent_of(file);
     const fs::path ending = file.extension();
     if (file.filename() == TLOG_REFERENCES_FILE)
         return folder;

@@ -267,11 +267,10 @@ std::optional<Finding> find_preemption(const Summary &summary, double total_s)
     finding.rank = losers.size() == 1 ? losers.front() : no_rank;
     finding.title = fmt::format("{} {} for a core", capitalized(ranks(losers)),
                                 losers.size() == 1 ? "waits" : "wait");
-    finding.text =
-        fmt::format("Over the whole run, {} could compute but had no core for {} in all.",
-                    ranks(losers), duration(finding.cost_s));
+    finding.text = fmt::format("Over the whole run, {} had no core for {} in all outside MPI.",
+                               ranks(losers), duration(finding.cost_s));
     finding.evidence = {"The summary cannot tell how much waiting this causes."};
-    finding.remedy = "See what else runs on those cores, and bind each rank to its own.";
+    finding.remedy = "Find what else runs on those cores: another rank, process or thread.";
     return finding;
 }
 

@@ -136,6 +136,12 @@ def test_two_halves_of_the_time_add_up(planted, product):
     assert by_name(first)["MPI_Send"]["calls"] + by_name(second)["MPI_Send"]["calls"] == 8
 
 
+def test_the_longest_start_and_end_are_no_shorter_than_their_mean(planted, product):
+    rows = by_name(product.report(planted("collective", 4).folder))
+    for name in ("MPI_Init", "MPI_Finalize"):
+        assert rows[name]["longest_s"] >= rows[name]["time_s"] / 4 > 0
+
+
 def test_a_limit_to_ranks_still_names_a_culprit_outside_it(planted, product):
     report = product.report(
         planted("collective", 4).folder, "--ranks", "2, 0 - 0", "--from", "0 µs", "--to", "1 h"

@@ -46,6 +46,13 @@ def test_the_archive_of_version_1(product, sample):
     assert {"restarts.c:19", "restarts.c:20"} < {row["site"] for row in report["sites"]}
 
 
+def test_a_newline_after_each_file_changes_nothing(product, sample):
+    shutil.rmtree(sample / "raw")
+    for file in filter(lambda path: path.is_file(), sample.rglob("*")):
+        file.write_bytes(file.read_bytes() + b"\n")
+    check_whole(product.report(sample))
+
+
 def test_the_raw_logs_of_version_1(product, raw):
     check_whole(product.report(raw))
 

@@ -64,7 +64,7 @@ void Overview::paintEvent(QPaintEvent *)
     painter.setFont(font_of(0.95));
     painter.setPen(theme().muted);
     painter.drawText(QRect(22, box.top(), gutter_width - 22, box.height()), Qt::AlignVCenter,
-                     "Whole run");
+                     session_.trace().totals ? "Last seconds" : "Whole run");
 
     const auto x = [&](Time time) {
         return std::clamp(qRound(scale().clamped_x(time)), box.left(), box.right() + 1);
