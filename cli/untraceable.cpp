@@ -18,7 +18,7 @@ std::string find_on_path(const std::string &program)
     const char *path = std::getenv("PATH");
     std::istringstream folders(path && program.find('/') == program.npos ? path : "");
     for (std::string folder; std::getline(folders, folder, ':');)
-        if (const auto file = (folder.empty() ? "." : folder).append("/").append(program);
+        if (auto file = (folder.empty() ? "." : folder).append("/").append(program);
             access(file.c_str(), X_OK) == 0)
             return file;
     return program;

@@ -22,8 +22,8 @@ int main(int argc, char **argv)
     int rank, size;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    unsigned seed = (unsigned)atoi(argv[1]);
-    const int steps = atoi(argv[2]);
+    unsigned seed = (unsigned)strtoul(argv[1], NULL, 10);
+    const int steps = (int)strtol(argv[2], NULL, 10);
     for (int step = 0; step < steps; ++step) {
         const int items = rand_r(&seed) % most_items, tag = rand_r(&seed) % 4;
         if (rand_r(&seed) % steps >= shared_steps) {

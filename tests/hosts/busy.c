@@ -53,11 +53,11 @@ int main(int argc, char **argv)
                       requests + 2 * pair);
         MPI_Send_init(sent, COUNT, MPI_DOUBLE, 0, TAG, MPI_COMM_SELF, requests + 2 * pair + 1);
     }
-    for (int left = atoi(argv[2]); left > 0; left--)
+    for (int left = (int)strtol(argv[2], NULL, 10); left > 0; left--)
         step(argv[1]);
     MPI_Barrier(MPI_COMM_WORLD);
     int writes = rank == 0 && argc > 4;
-    int failed = writes && write_output(argv[3], (size_t)atol(argv[4]));
+    int failed = writes && write_output(argv[3], (size_t)strtol(argv[4], NULL, 10));
     MPI_Finalize();
-    return failed || (writes && write_output(argv[3], (size_t)atol(argv[4])));
+    return failed || (writes && write_output(argv[3], (size_t)strtol(argv[4], NULL, 10)));
 }

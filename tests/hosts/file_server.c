@@ -55,7 +55,7 @@ static int exceeds_quota(int file, off_t start, off_t size)
     off_t growth = start < 0 ? size : start + size - status.st_blocks * 512;
     used = 0;
     ftw(getenv("SERVER_FOLDER"), add_size, 8);
-    return growth > 0 && used + growth > atol(getenv("SERVER_QUOTA"));
+    return growth > 0 && used + growth > strtol(getenv("SERVER_QUOTA"), NULL, 10);
 }
 
 ssize_t write(int file, const void *data, size_t size)

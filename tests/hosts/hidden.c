@@ -48,7 +48,7 @@ int main(int argc, char **argv)
         double begin = MPI_Wtime();
         start(1 - rank, requests);
         double before = MPI_Wtime();
-        usleep((useconds_t)(atof(argv[1]) * alone * 1e6));
+        usleep((useconds_t)(strtod(argv[1], NULL) * alone * 1e6));
         double slept = MPI_Wtime() - before;
         MPI_Waitall(2, requests, statuses);
         double inside = MPI_Wtime() - begin - slept;

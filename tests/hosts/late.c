@@ -40,11 +40,11 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     const char *ending = argc > 4 ? argv[4] : "";
-    int steps = atoi(argv[2]);
+    int steps = (int)strtol(argv[2], NULL, 10);
     int last = size - 1;
     for (int step = 0; step < steps; step++) {
         if (rank == last)
-            usleep((useconds_t)atoi(argv[3]));
+            usleep((useconds_t)strtol(argv[3], NULL, 10));
         arrivals[step] = late_arrivals[step] = true_time();
         if (strcmp(argv[1], "barrier") == 0)
             MPI_Barrier(MPI_COMM_WORLD);

@@ -48,11 +48,11 @@ static uint16_t *text_bucket(struct tlog_fold *fold, const struct tlog_record *r
 void tlog_fold_index(struct tlog_fold *fold)
 {
     struct tlog_fold_head *head = &fold->head;
-    for (uint16_t node = 1; node < head->nodes; node++)
-        *node_bucket(fold, fold->nodes[node]) = node;
-    for (uint16_t number = 1; number < head->rows; number++) {
+    for (uint32_t node = 1; node < head->nodes; node++)
+        *node_bucket(fold, fold->nodes[node]) = (uint16_t)node;
+    for (uint32_t number = 1; number < head->rows; number++) {
         const struct tlog_fold_row *row = &fold->rows[number];
-        *row_bucket(fold, row->kind, row->name, row->node) = number;
+        *row_bucket(fold, row->kind, row->name, row->node) = (uint16_t)number;
     }
     for (size_t place = 1; place < head->texts; place += tlog_record_length(&fold->texts[place]))
         *text_bucket(fold, &fold->texts[place]) = (uint16_t)place;
