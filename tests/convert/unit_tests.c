@@ -8,11 +8,11 @@ enum { SKIPPED = 77, NOT_FOUND = 127 };
 struct tlog_convert_result result;
 static char *output;
 
-/* OTF2 leaks its writer when closing it fails. */
+/* OTF2 leaks its writer when closing it fails, and an anchor file that it cannot parse. */
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 __attribute__((visibility("default"))) const char *__lsan_default_suppressions(void)
 {
-    return "leak:otf2_global_def_writer_new";
+    return "leak:otf2_global_def_writer_new\nleak:otf2_file_posix_open";
 }
 
 void convert(void)
