@@ -1,4 +1,4 @@
-"""Raw logs of the formats 2 and 3 must always open. Never make them again."""
+"""Raw formats 2 and 3, and archives of format 2, must always open. Never make them again."""
 
 import pytest
 from sampling.archive import Sampled
@@ -11,8 +11,9 @@ def killed(request):
     return TESTS / "convert" / request.param / "killed"
 
 
-def test_the_calls_open(product, killed):
-    report = product.report(killed)
+@pytest.mark.parametrize("name", ["version2/killed", "version3/killed", "version3/archive"])
+def test_the_calls_open(product, name):
+    report = product.report(TESTS / "convert" / name)
     calls = {function["name"]: function["calls"] for function in report["functions"]}
     expected = {"MPI_Isend": 4000, "MPI_Waitall": 4004, "MPI_Startall": 4, "MPI_Iprobe": 200}
     assert expected.items() <= calls.items()
