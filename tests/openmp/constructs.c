@@ -189,21 +189,25 @@ static void untied_tasks(void)
     }
 }
 
-/* The first thread takes the task, so the worker has to wait for it. */
+/* The first thread takes the task, so the worker has to wait for it. That thread enters the
+ * barrier only when the task exists: libomp can miss waking one that is falling asleep there. */
 static void wait_for_task(int by_dependence)
 {
-    int started = 0, result = 0;
+    int created = 0, started = 0, result = 0;
 #pragma omp parallel
 #pragma omp for schedule(static, 1)
     for (int thread = 0; thread < 2; thread++) {
-        if (thread == 0)
+        if (thread == 0) {
+            await(&created);
             continue;
+        }
 #pragma omp task shared(started, result) depend(out : result)
         {
             __atomic_store_n(&started, 1, __ATOMIC_RELEASE);
             work(LONG_MS);
             result = LONG_MS;
         }
+        __atomic_store_n(&created, 1, __ATOMIC_RELEASE);
         await(&started);
         if (by_dependence) {
 #pragma omp task if (0) shared(result) depend(in : result)
