@@ -29,7 +29,7 @@ struct Event {
 };
 
 struct EventFilter {
-    Interval range{dawn, forever};
+    Interval range{distant_past, forever};
     std::vector<RankId> ranks; // sorted; empty means all
     std::string region;        // only what lies in this region or call; empty means all
 };

@@ -13,6 +13,7 @@
 #include "analysis/overlap/reference_file.h"
 #include "analysis/overlap/references.h"
 #include "analysis/read/read_trace.h"
+#include "analysis/read/run_info.h"
 #include "analysis/read/totals.h"
 #include "analysis/read/trace_digest.h"
 #include "analysis/read/trace_files.h"
@@ -128,6 +129,7 @@ void analyse(const std::string &path, const Progress &progress, Trace &trace)
         trace.complete = false;
     if (!trace.open_calls.empty())
         trace.complete = false;
+    describe_ranks(trace);
     warn_of_state(trace);
     warn_of_counters(trace);
     warn_of_tracer_cost(trace);

@@ -8,7 +8,7 @@ namespace tlog::cli
 {
 
 struct Limits {
-    Interval range{dawn, forever};
+    Interval range{distant_past, forever};
     std::vector<RankId> ranks; // sorted and distinct; empty means all
     std::string region;        // empty means all
 };

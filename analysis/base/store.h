@@ -95,8 +95,8 @@ private:
     bool removes_unused_ = false;
 };
 
-// Processes on several hosts derive from this too, and keep their shared stores until the job ends.
-// If a failure removed the files at once, other hosts would die of SIGBUS before it is told.
+// A second base class for Processes that span hosts, which keeps shared stores until the job ends.
+// If a failing process removed the files at once, the others would die of SIGBUS with no message.
 struct StoreKeeper {
     std::vector<std::shared_ptr<Store>> stores;
 };

@@ -203,7 +203,7 @@ Profile totals_of(const Trace &trace, const Summary &summary, const Overlap &ove
 {
     Profile profile;
     profile.path = trace.path;
-    profile.program = trace.program;
+    profile.program = trace.run.program;
     profile.complete = trace.complete;
     profile.runtime_s = summary.runtime_s;
     profile.warnings = trace.warnings;

@@ -60,7 +60,7 @@ void run_detectors(const Inquiry &inquiry, Findings &findings)
 std::string advice_on_progress_thread(const Trace &trace, RankId rank)
 {
     const auto is = [&](const char *name) {
-        return trace.mpi_library.find(name) != std::string::npos;
+        return trace.run.mpi_library.find(name) != std::string::npos;
     };
     if (trace.ranks[rank].progress_thread.value_or(false))
         return "The progress thread does not help here: give it a core of its own, or turn it off.";

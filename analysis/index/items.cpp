@@ -169,7 +169,7 @@ Item Search::next(const std::vector<RankId> &ranks, Item from, Time time, bool f
     };
     const bool resumes = from && from.kind != Kind::exchange;
     const Item found = first_beyond(resumes ? key(from) : Key{time, 0, Kind::nothing, 0});
-    return found ? found : first_beyond({forward ? dawn : forever, 0, Kind::nothing, 0});
+    return found ? found : first_beyond({forward ? distant_past : forever, 0, Kind::nothing, 0});
 }
 
 } // namespace tlog::index

@@ -35,7 +35,7 @@ void add_times(const Calls &calls, Interval active, const Column<CallId> &bounds
                Column<Interval> &times)
 {
     const auto left = [&](CallId call) {
-        return std::max(active.begin, call > 0 ? calls.leave[call - 1] : dawn);
+        return std::max(active.begin, call > 0 ? calls.leave[call - 1] : distant_past);
     };
     const auto entered = [&](CallId call) {
         return std::min(active.end, call < calls.size() ? calls.enter[call] : forever);
@@ -89,7 +89,7 @@ Iterations agree_on(const std::vector<RankLoop> &loops, const Interval *times)
         loops, {}, [&](const RankLoop &loop) { return std::pair(votes[loop.count], loop.total); });
     Iterations found;
     found.marker = chosen.marker;
-    found.times.assign(chosen.count, {dawn, dawn});
+    found.times.assign(chosen.count, {distant_past, distant_past});
     if (chosen.count > 0 && votes[chosen.count] < loops.size())
         found.only_rank = chosen.rank;
     for (const RankLoop &loop : loops) {

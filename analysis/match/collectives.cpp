@@ -296,7 +296,7 @@ private:
 struct Arrivals {
     std::uint32_t collective = none; // none: there is no member yet
     RankId root = no_rank;
-    Time last_arrival = dawn;
+    Time last_arrival = distant_past;
     std::uint32_t last = none;
     ThreadId last_thread = none;
     CollectiveKind kind = CollectiveKind::unknown;
@@ -340,7 +340,7 @@ std::vector<Arrivals> own_arrivals(const Trace &trace, IdRange<std::uint32_t> bl
             // The two groups of an intercommunicator name the root differently.
             found[index].merge({block.begin + index,
                                 comm.first_group == 0 ? operation.peer : no_rank,
-                                is_known ? arrival_of(trace, rank, operation) : dawn,
+                                is_known ? arrival_of(trace, rank, operation) : distant_past,
                                 is_known ? member : std::uint32_t{none},
                                 is_known ? start_of(rank, operation).thread : ThreadId(none),
                                 operation.collective});

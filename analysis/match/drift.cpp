@@ -23,7 +23,7 @@ struct Neighbor {
 };
 
 struct Clock {
-    Interval span{forever, dawn};
+    Interval span{forever, distant_past};
     std::optional<double> error;       // as the trace gives it; after the fit, what is left
     std::optional<double> start_error; // of the sync in MPI_Init
     std::vector<Neighbor> neighbors;

@@ -109,7 +109,7 @@ public:
         if (trace.span.length() > 0)
             slices_ = split_evenly(trace.span, most_calls / calls_in_a_slice + 1);
         slices_.resize(std::max<std::size_t>(slices_.size(), 1));
-        slices_.front().begin = dawn;
+        slices_.front().begin = distant_past;
         slices_.back().end = forever;
         std::ranges::reverse(slices_);
 
@@ -309,7 +309,7 @@ private:
         std::size_t &hint = worker.splitter.cursor(wait.cause).wait;
         hint = ended_before(wait.cause, wait.end + 1, hint);
         period.wait_hint = hint;
-        const Time latest = hint > 0 ? wait_at({wait.cause, hint - 1}).end : dawn;
+        const Time latest = hint > 0 ? wait_at({wait.cause, hint - 1}).end : distant_past;
         if (latest == wait.end && is_in_cycle(ref, worker)) {
             period.in_cycle = true;
             flow_.set_own_cost(node_of(ref), 0);
@@ -354,8 +354,9 @@ private:
                                 WaitKind::all_members};
                 const Period period =
                     find_period({id, count_of(id)}, wait, splitter, credits_[id - own_.begin]);
-                splitter.settle({id, wait, period.since, period.late_call, 0, dawn, 0, true},
-                                seconds(early));
+                splitter.settle(
+                    {id, wait, period.since, period.late_call, 0, distant_past, 0, true},
+                    seconds(early));
             }
             return splitter.take();
         };
@@ -405,8 +406,8 @@ private:
                                     [&](const Wait &other) { return other.end <= wait.begin; });
         std::int64_t read = 0;
         for (std::size_t own = ref.index, other = hint; own > 0 || other > 0; ++read) {
-            const Time own_end = own > 0 ? ours[own - 1].end : dawn;
-            const Time other_end = other > 0 ? theirs[other - 1].end : dawn;
+            const Time own_end = own > 0 ? ours[own - 1].end : distant_past;
+            const Time other_end = other > 0 ? theirs[other - 1].end : distant_past;
             const Time end = period.since = std::max(own_end, other_end);
             if ((own_end == end && ours[own - 1].cause == wait.cause) ||
                 (other_end == end && theirs[other - 1].cause == ref.thread) ||

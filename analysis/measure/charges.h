@@ -12,7 +12,7 @@ namespace tlog
 struct Charges {
     struct OfCause {
         Cause cause;
-        Time latest = dawn; // the end of its last wait, which orders those of equal cost
+        Time latest = distant_past; // the end of its last wait, which orders those of equal cost
         Time worst_end = forever;
 
         void offer_worst(double cost_s, Time end, ThreadId thread, Interval stretch,
@@ -24,7 +24,7 @@ struct Charges {
         Counterpart pair;
         // The end and the thread of its last wait, and minus its turn among that wait's pairs.
         // Findings join stretches in this order, the last first.
-        std::array<Time, 3> latest{dawn};
+        std::array<Time, 3> latest{distant_past};
 
         void merge(const OfPair &other);
         auto key() const { return std::pair(pair.late, pair.waiter); }

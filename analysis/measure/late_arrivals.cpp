@@ -58,7 +58,8 @@ Column<std::uint32_t> find_needed_members(const Trace &trace)
             continue;
         const std::uint32_t split = trace.communicators[collective.comm].first_group;
         std::uint32_t *slots = needed.end() - collective.size;
-        std::array<std::pair<Time, std::uint32_t>, 2> last{{{dawn, none}, {dawn, none}}};
+        std::array<std::pair<Time, std::uint32_t>, 2> last{
+            {{distant_past, none}, {distant_past, none}}};
         for (std::uint32_t member = 0; member < collective.size; ++member) {
             auto &group = last[member < split ? 0 : 1];
             slots[member] = group.second;
@@ -82,7 +83,7 @@ public:
                   const Column<std::uint32_t> &needed, const Thread &thread, CallId call)
         : trace_(trace), members_(members), needed_(needed), thread_(thread),
           rank_(trace.ranks[thread.rank]),
-          leave_(thread.calls.leave[call]), wait_{0, dawn, call, 0, WaitKind::all_members}
+          leave_(thread.calls.leave[call]), wait_{0, distant_past, call, 0, WaitKind::all_members}
     {
     }
 
@@ -119,7 +120,7 @@ public:
 
     void append_to(Column<Wait> &waits)
     {
-        if (wait_.end == dawn || (thread_.calls.flags[wait_.call] & call_outside) != 0)
+        if (wait_.end == distant_past || (thread_.calls.flags[wait_.call] & call_outside) != 0)
             return;
         const Role role = function_of(trace_, thread_.calls.place[wait_.call]).role;
         const bool polls = role == Role::test || role == Role::polling_probe;

@@ -100,7 +100,7 @@ public:
         }
     }
 
-    Time until() const { return until_; } // dawn if there is no such peer
+    Time until() const { return until_; } // distant_past if there is no such peer
     ThreadId thread() const { return thread_; }
 
 private:
@@ -132,7 +132,7 @@ private:
         if (latest - stall_.begin < no_progress_floor || latest <= until_)
             return;
 
-        Time entry = dawn;
+        Time entry = distant_past;
         ThreadId entering = none;
         for (ThreadId id = peer.first_thread; id < peer.first_thread + peer.thread_count; ++id) {
             const Calls &calls = trace_.threads[id].calls;
@@ -171,7 +171,7 @@ private:
     const MemberOrder &order_;
     RankId rank_;
     Interval stall_;
-    Time until_ = dawn;
+    Time until_ = distant_past;
     ThreadId thread_ = none;
 };
 
@@ -209,7 +209,7 @@ Column<Wait> find_stalls(const Trace &trace, const MemberIndex &members, const M
         AbsentPeer absent(trace, members, order, thread.rank, stall);
         std::for_each(first, last,
                       [&](OperationId operation) { absent.add(operations[operation]); });
-        if (absent.until() != dawn && far_outlasts(reference, call, stall.length(), bytes))
+        if (absent.until() != distant_past && far_outlasts(reference, call, stall.length(), bytes))
             stalls.push_back(
                 {stall.begin, absent.until(), call, absent.thread(), WaitKind::no_progress});
     }

@@ -42,7 +42,7 @@ Windows::Windows(const Trace &trace, const Selection &selection, ThreadId thread
             intervals_.push_back({begin, end});
     };
     if (selection.region == none) {
-        add(dawn, forever);
+        add(distant_past, forever);
         return;
     }
     // A worker is in whatever the thread is in that it works for.
@@ -50,7 +50,7 @@ Windows::Windows(const Trace &trace, const Selection &selection, ThreadId thread
     const Thread &first = trace.threads[trace.ranks[own.rank].first_thread];
     Column<Interval> instances;
     const auto collect = [&](const Thread &from, bool only_around_teams) {
-        Time team_end = dawn;
+        Time team_end = distant_past;
         for (const Region &region : from.regions) {
             if (region.function == selection.region &&
                 (!only_around_teams || region.begin >= team_end))

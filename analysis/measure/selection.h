@@ -8,7 +8,7 @@ namespace tlog
 
 // Times are clipped to a selection. Counts and bytes belong to the moment of a call's entry.
 struct Selection {
-    Interval range{dawn, forever};
+    Interval range{distant_past, forever};
     std::vector<RankId> ranks; // sorted and distinct; empty means all
     FunctionId region = none;  // only the time that each thread spends in this user region
 

@@ -21,10 +21,10 @@ void find_loads(const Trace &trace, const Rank &rank, Interval range,
     const Calls &calls = thread.calls;
     std::size_t phase = 0;
     for (CallId call = 0; call <= calls.size(); ++call) {
-        const Interval gap = {
-            std::max({range.begin, rank.active.begin, call > 0 ? calls.leave[call - 1] : dawn}),
-            std::min(
-                {range.end, rank.active.end, call < calls.size() ? calls.enter[call] : forever})};
+        const Interval gap = {std::max({range.begin, rank.active.begin,
+                                        call > 0 ? calls.leave[call - 1] : distant_past}),
+                              std::min({range.end, rank.active.end,
+                                        call < calls.size() ? calls.enter[call] : forever})};
         if (gap.begin < gap.end)
             loads[phase] += net_length(thread, gap);
         while (phase < boundaries.size() && boundaries[phase] <= call)

@@ -76,7 +76,7 @@ Column<Region> regions_around(const Trace &trace, const Thread &worker)
     std::vector<bool> is_own(trace.functions.size());
     for (const Region &region : worker.regions)
         is_own[region.function] = true;
-    Time team_end = dawn;
+    Time team_end = distant_past;
     for (const Region &region : trace.threads[trace.ranks[worker.rank].first_thread].regions) {
         if (region.forked)
             team_end = std::max(team_end, region.end);

@@ -10,7 +10,7 @@ namespace tlog
 {
 
 // An interval's length without the tracer's own time, pauses and preemption. A thread that idles
-// between two calls waits for its team's computing, so that counts as its own.
+// between two calls waits for its OpenMP team's computing, which counts as its own.
 inline Time net_length(const Thread &thread, Interval interval)
 {
     Time length = interval.length() - preempted_in(thread, interval);
@@ -30,7 +30,7 @@ inline Time computing_before(const Thread &thread, CallId call)
     return net_length(thread, {thread.calls.leave[call - 1], thread.calls.enter[call]});
 }
 
-// A call's time without its waiting, which has a cause and a finding of its own.
+// A call's time without its waiting, which other findings explain.
 inline Time transfer_in(const Thread &thread, CallId call)
 {
     const Time length = net_length(thread, {thread.calls.enter[call], thread.calls.leave[call]});

@@ -7,7 +7,7 @@
 namespace tlog
 {
 
-// Operations match in the order in which they were started, within a channel.
+// MPI's message envelope. Operations with the same one match in the order of their starts.
 struct Channel {
     CommId comm = none;
     RankId peer = no_rank; // no_rank for collectives
@@ -39,7 +39,7 @@ struct RankChannels {
     Column<Skip> skips;
 
     // These come from order_operations(), and are empty where they would say nothing new.
-    Column<OperationId> order;              // of starting, for a rank with several threads
+    Column<OperationId> order;              // by start time, for a rank with several threads
     Column<std::uint64_t> positions;        // by OperationId, in its channel, for a rank with skips
     FlatMap<Channel, std::uint64_t> totals; // with the skipped ones, likewise
 

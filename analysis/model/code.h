@@ -59,15 +59,15 @@ struct CoreReading {
     Time blocked_in_mpi = 0;
 };
 
-// Time without a core, placed in the call or the computing that it lengthened. It is spread evenly
-// from `begin` to `end`.
+// Time off the CPU, placed in the call or the computing that it lengthened. The exact moments are
+// unknown, so it is spread evenly from `begin` to `end`.
 struct Outage {
     Time begin;
     Time end;
     Time preempted;
     Time blocked; // 0 in MPI, where sleeping is one way to wait
     bool in_mpi;
-    bool of_team = false; // a worker lost the time, and this thread idled for it
+    bool of_team = false; // an OpenMP worker lost the time, and this thread waited for it
 };
 
 } // namespace tlog

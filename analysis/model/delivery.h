@@ -28,7 +28,7 @@ struct Records {
     }
 };
 
-// Leaves one record of each key, in order. merge(sum, part) gets those of one key in any order.
+// Sorts by key, and merges equal keys. merge(sum, part) gets those of one key in any order.
 template <class Record, class KeyOf, class Merge>
 void sort_and_merge(Column<Record> &records, KeyOf key_of, Merge merge)
 {

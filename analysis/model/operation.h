@@ -91,7 +91,7 @@ struct Collective {
     std::uint32_t size = 0;
     std::uint32_t last = none;   // the member that arrived last, of those whose arrival is known
     ThreadId last_thread = none; // that member's thread
-    Time last_arrival = dawn;
+    Time last_arrival = distant_past;
     CollectiveKind kind = CollectiveKind::unknown;
     bool complete = true; // every member is in the trace
 };

@@ -11,8 +11,8 @@ namespace tlog
 struct Segment {
     Time begin = 0;
     Time end = 0;
-    // The polls of a folded run have no times of their own: this much of a segment that is
-    // `polling` or `computing` in their gaps, spread evenly, is transfer. It is 0 elsewhere.
+    // Consecutive failed polls are one call (see Polls), whose state is that of the gaps between
+    // them. This much of such a segment was inside MPI, and counts as transfer. It is 0 elsewhere.
     Time inside = 0;
     CallId call = none;        // the call that it lies in; none between calls
     CallId next = 0;           // the first call that ends after `begin`; may be Calls::size()
@@ -28,7 +28,7 @@ struct Segment {
 class Segments
 {
 public:
-    Segments(const Trace &trace, ThreadId thread, Interval range = {dawn, forever});
+    Segments(const Trace &trace, ThreadId thread, Interval range = {distant_past, forever});
 
     // Starts again, in a time that grows with the logarithm of the distance.
     void seek(Interval range);
@@ -51,7 +51,7 @@ private:
     Interval active_;
     Time end_ = 0;
     // Up to this time no interlude and no active time begins or ends.
-    Time context_end_ = dawn;
+    Time context_end_ = distant_past;
     State context_ = State::computing; // any other state overrules the calls and waits
     Segment segment_;
     std::size_t wait_ = 0;

@@ -1,5 +1,6 @@
-// Lets the processes of an analysis read each other's columns. All of this is collective, and does
-// nothing in a process that is alone.
+// Lets the processes of `tlog report --mpi` read each other's columns, through mapped files. A
+// shard is one process's part. All of this is collective, and does nothing in a process that is
+// alone.
 #pragma once
 
 #include "analysis/model/trace.h"

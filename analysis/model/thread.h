@@ -66,7 +66,7 @@ struct Wait {
 };
 static_assert(sizeof(Wait) == 24);
 
-// A call that stands for failed polls.
+// Consecutive failed polls, such as of MPI_Test, which the trace holds as one call.
 struct Polls {
     CallId call;
     OperationId operation; // the first request that was tested; none for a probe or if unknown
@@ -91,7 +91,7 @@ struct Region {
     std::uint16_t depth;
     bool unfinished;
     bool resumed = false; // continues an instance that was split so that regions nest
-    bool forked = false;  // a parallel region, on the thread that started its team
+    bool forked = false;  // a parallel region, on the thread that started its OpenMP team
 };
 
 struct Mark {
@@ -114,7 +114,7 @@ struct Thread {
     std::uint32_t number = 0; // within the rank; 0 is the main thread
     std::string name;
     bool working = true; // counts in its rank's means; false for accelerators and empty threads
-    bool worker = false; // it has been in a team that another thread started
+    bool worker = false; // it has been in an OpenMP team that another thread started
     Interval span;       // its first and last event
 
     Calls calls;

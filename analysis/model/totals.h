@@ -52,7 +52,7 @@ struct TotalTraffic {
 };
 
 struct ThreadTotals {
-    std::vector<TimeSpent> course; // from its first event to its last; empty if it has none
+    std::vector<TimeSpent> course; // running sums, from its first event to its last
     Time io = 0;
     Time between_polls = 0; // a part of its computing, in which it may have slept
     bool has_finalized = false;

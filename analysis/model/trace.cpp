@@ -24,8 +24,8 @@ void find_span(Trace &trace)
     const auto widen = [](Interval &hull, Interval part) {
         hull = {std::min(hull.begin, part.begin), std::max(hull.end, part.end)};
     };
-    Interval span{forever, dawn};
-    Interval active{forever, dawn};
+    Interval span{forever, distant_past};
+    Interval active{forever, distant_past};
     for (const Thread &thread : trace.threads)
         if (thread.span.begin != 0 || thread.span.end != 0)
             widen(span, thread.span);

@@ -6,6 +6,7 @@
 #include "analysis/model/counters.h"
 #include "analysis/model/definitions.h"
 #include "analysis/model/operation.h"
+#include "analysis/model/run_info.h"
 #include "analysis/model/thread.h"
 #include "analysis/model/totals.h"
 
@@ -18,8 +19,8 @@ namespace tlog
 // How the tracer recorded a rank's calls.
 struct TracedCalls {
     std::uint64_t all = 0;
-    std::uint64_t first = 0; // from their call path
-    std::uint64_t slow = 0;  // repeated, yet off the fast path
+    std::uint64_t first = 0; // the first call from each call path
+    std::uint64_t slow = 0;  // later ones that missed the fast path
 };
 
 struct Rank {
@@ -28,7 +29,7 @@ struct Rank {
     std::optional<std::uint32_t> host_cores;
     std::optional<bool> progress_thread;
     bool lacks_threads = false;            // OpenMP was not recorded, or not all of it
-    std::optional<Time> clock_error;       // the bound against rank 0
+    std::optional<Time> clock_error;       // a bound on its offset from rank 0's clock
     std::optional<Time> clock_start_error; // the same at the sync in MPI_Init
     RankId clock = no_rank;                // the lowest rank that reads the very same clock
     Time clock_repair = 0;                 // the most that the analysis moved any of its times
@@ -62,15 +63,14 @@ struct Trace {
     Format format = Format::tlog;
     RunState state = RunState::finished;
     bool complete = true; // false for a killed, running or damaged trace
-    std::string program;  // these three may be empty
-    std::string mpi_library;
-    std::string creator;
+    RunInfo run;
+    std::string creator; // the tool that wrote it; may be empty
     std::uint64_t events = 0;
     bool has_calls = false; // false: it records no MPI call, so computing and waiting are unknown
     bool sites_by_path = false; // the user asked for call paths, so `sites` has a row for each
 
     Interval span;   // the first and the last event
-    Interval active; // the hull of Rank::active; its length is the run time
+    Interval active; // covers every Rank::active; its length is the run time
 
     IdVector<FunctionId, Function> functions;
     IdVector<SiteId, Site> sites;

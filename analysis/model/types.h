@@ -24,7 +24,8 @@ using TextId = Id<struct TextTag>;               // in Trace::texts
 
 constexpr RankId no_rank = -1; // a wildcard, or no root
 constexpr std::int32_t any_tag = -1;
-constexpr Time dawn = std::numeric_limits<Time>::min() / 2;
+// Before and after all events. They are halved, so that differences do not overflow.
+constexpr Time distant_past = std::numeric_limits<Time>::min() / 2;
 constexpr Time forever = std::numeric_limits<Time>::max() / 2;
 
 constexpr double seconds(Time time)

@@ -123,11 +123,11 @@ std::vector<std::string> mismatches(const Trace &trace, const NetworkModel &mode
         !trace.ranks.front().host.empty())
         sentences.emplace_back("The network file was measured between hosts and this job ran on "
                                "one, so it is not used.");
-    if (!model.mpi_library.empty() && !trace.mpi_library.empty() &&
-        squeezed(model.mpi_library) != squeezed(trace.mpi_library))
+    if (!model.mpi_library.empty() && !trace.run.mpi_library.empty() &&
+        squeezed(model.mpi_library) != squeezed(trace.run.mpi_library))
         sentences.push_back(fmt::format("The network file was measured with {}, and this job ran "
                                         "with {}.",
-                                        model.mpi_library, trace.mpi_library));
+                                        model.mpi_library, trace.run.mpi_library));
     return sentences;
 }
 

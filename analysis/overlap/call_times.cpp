@@ -48,7 +48,7 @@ Time time_in_calls(const Thread &thread, CallId from, Interval interval)
     Time sum = 0;
     for (int walked = 0; call-- > 0 && calls.leave[call] > interval.begin; ++walked) {
         if (walked == longest_walk)
-            return sum + clip({dawn, calls.leave[call]}, interval).length();
+            return sum + clip({distant_past, calls.leave[call]}, interval).length();
         sum += clip({calls.enter[call], calls.leave[call]}, interval).length();
     }
     return sum;
@@ -120,11 +120,11 @@ OwnTime CallTimes::of(const Group &group, const Span &span)
         time.early = time_in_calls(thread_, group.first_ending_call, early);
     for (const CallRef call : own_) {
         if (call.thread != id_) { // its time is not among this thread's in the span
-            time.before_span += transfer(call, {dawn, all.end});
+            time.before_span += transfer(call, {distant_past, all.end});
             continue;
         }
         const Time while_early = transfer(call, early);
-        time.before_span += transfer(call, {dawn, early.begin}) + while_early;
+        time.before_span += transfer(call, {distant_past, early.begin}) + while_early;
         time.in_span += transfer(call, all);
         time.early -= while_early;
     }

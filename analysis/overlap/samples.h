@@ -23,7 +23,7 @@ private:
     struct Kind {
         std::vector<Time> times;
         Time first_end = forever; // of any instance, sampled or not
-        Time last_sampled_end = dawn;
+        Time last_sampled_end = distant_past;
         std::uint32_t rejected = 0;
         bool wanted = false; // an instance may have had a window
         std::optional<Time> reference;

@@ -25,7 +25,7 @@ Span own_span(const Trace &trace, const Thread &thread, const Group &group)
 {
     const Time end = thread.calls.leave[group.last_ending_call];
     Time first = end;
-    Time last = dawn;
+    Time last = distant_past;
     for (const Operation *operation : group.operations) {
         const Time own = std::min(arrival_of(trace, trace.ranks[thread.rank], *operation), end);
         first = std::min(first, own);
@@ -43,10 +43,10 @@ Spans::Spans(const Trace &trace, ThreadId thread)
 Time Spans::arrival(OperationRef operation, Time end) const
 {
     if (!operation)
-        return dawn;
+        return distant_past;
     const Time time =
         arrival_of(trace_, trace_.ranks[operation.rank], operation_of(trace_, operation));
-    return time <= end ? time : dawn;
+    return time <= end ? time : distant_past;
 }
 
 Time Spans::partner_arrival(const Operation &message, Time end) const
@@ -57,7 +57,7 @@ Time Spans::partner_arrival(const Operation &message, Time end) const
     const SendMode mode = function_of(trace_, place_of(trace_, start_of(rank_, message))).send_mode;
     if (mode == SendMode::buffered ||
         (mode == SendMode::standard && message.bytes <= surely_eager_bytes))
-        return dawn;
+        return distant_past;
     return arrival(partner_of(message), std::min(end, leave_of(trace_, end_of(rank_, message))));
 }
 
@@ -92,15 +92,15 @@ const std::vector<std::uint32_t> &Spans::needed_members(const Operation &operati
 Time Spans::members_arrival(const Operation &operation, Time end)
 {
     if (operation.match == none)
-        return dawn;
+        return distant_past;
     const Collective &collective = trace_.collectives[operation.match];
     const bool needs_some =
         operation.has(operation_neighborhood) ||
         (operation.peer != no_rank && operation.peer != thread_.rank) ||
         (is_scan(operation.collective) && collective.size <= largest_searched_scan);
     if (!needs_some)
-        return collective.last_arrival <= end ? collective.last_arrival : dawn;
-    Time latest = dawn;
+        return collective.last_arrival <= end ? collective.last_arrival : distant_past;
+    Time latest = distant_past;
     for (const std::uint32_t member : needed_members(operation))
         latest = std::max(latest, arrival(member_of(trace_, collective, member), end));
     return latest;
@@ -109,7 +109,7 @@ Time Spans::members_arrival(const Operation &operation, Time end)
 Span Spans::of(const Group &group)
 {
     const Time end = thread_.calls.leave[group.last_ending_call];
-    Span span{end, dawn, end, {dawn, end}};
+    Span span{end, distant_past, end, {distant_past, end}};
     for (const Operation *operation : group.operations) {
         const Time own = std::min(arrival_of(trace_, rank_, *operation), end);
         const Time ready =

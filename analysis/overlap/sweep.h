@@ -44,7 +44,7 @@ private:
     std::vector<Opening> openings_;
     std::size_t open_ = 0;
     std::optional<Segments> segments_;
-    Time now_ = dawn;
+    Time now_ = distant_past;
     SpanTime totals_;
 };
 

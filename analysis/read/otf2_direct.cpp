@@ -302,7 +302,7 @@ private:
                 return false;
             marker = byte();
         }
-        if (time_ == dawn || !read_record(marker, record))
+        if (time_ == distant_past || !read_record(marker, record))
             return false;
         decoder_.sink.take(record);
         ++decoder_.events;
@@ -312,7 +312,7 @@ private:
     const LocalDefinitions &definitions_;
     std::span<const LocalDefinitions::ClockOffset> offsets_; // the earlier ones have passed
     EventDecoder &decoder_;
-    Time time_ = dawn;
+    Time time_ = distant_past;
 };
 
 } // namespace

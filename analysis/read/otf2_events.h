@@ -15,7 +15,7 @@ struct EventDecoder {
 
     std::uint64_t events = 0; // that the sink has taken
     CoreReading reading{};    // of the latest record that had one
-    Time last_time = dawn;
+    Time last_time = distant_past;
 
     // False if the time can only come from damage.
     bool advance_to(Time time)

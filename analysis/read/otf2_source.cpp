@@ -63,8 +63,8 @@ void read_properties(OTF2_Reader *reader, const std::string &anchor, Trace &trac
     if (!format.empty() && format != "1" && format != ARCHIVE_FORMAT)
         throw TraceError(fmt::format("{} has format {}, which needs a newer tlog", anchor, format));
     trace.format = format.empty() ? Format::other_otf2 : Format::tlog;
-    trace.program = property(reader, "TLOG::PROGRAM");
-    trace.mpi_library = property(reader, "TLOG::MPI");
+    trace.run.program = property(reader, "TLOG::PROGRAM");
+    trace.run.mpi_library = property(reader, "TLOG::MPI");
 
     const std::string state = property(reader, "TLOG::STATE");
     if (state == "killed")

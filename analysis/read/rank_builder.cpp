@@ -68,7 +68,7 @@ void RankBuilder::begin_thread(ThreadId thread, std::uint64_t expected_events)
         throw TraceError(fmt::format("{} has more than {} events in one rank, which is the limit",
                                      trace_.path, max_events_per_rank));
     thread_ = &trace_.threads[thread];
-    now_ = dawn;
+    now_ = distant_past;
     idle_since_.reset();
     teams_.clear();
     forked_.reset();
@@ -88,7 +88,7 @@ void RankBuilder::take(const Record &record)
 {
     const RecordFamily family = row_of(record.kind).family;
     if (family != RecordFamily::sample) {
-        if (now_ == dawn)
+        if (now_ == distant_past)
             thread_->span.begin = record.time;
         if (record.time < now_)
             ++totals_.counters[Counter::times_out_of_order];
@@ -276,7 +276,7 @@ void RankBuilder::end_call(const Frame &frame, const Record &record)
         if (frame.role == Role::init)
             initialized_ = std::min(initialized_.value_or(forever), now_);
         else
-            finalized_ = std::max(finalized_.value_or(dawn), frame.begin);
+            finalized_ = std::max(finalized_.value_or(distant_past), frame.begin);
     }
     if (frame.role == Role::io ||
         (completes && std::all_of(thread_->completions.begin() +
@@ -376,7 +376,7 @@ void RankBuilder::end_thread(const ReadOutcome &outcome)
         (thread_->probes.empty() || thread_->probes.back().call < failed->call))
         thread_->probes.push_back(*failed);
 
-    if (now_ != dawn) {
+    if (now_ != distant_past) {
         thread_->span.end = now_;
         span_ = {std::min(span_.begin, thread_->span.begin), std::max(span_.end, now_)};
     }

@@ -74,10 +74,10 @@ private:
     Scratch<std::pair<Time, bool>> switches_;      // true: recording pauses
     std::optional<Time> initialized_;
     std::optional<Time> finalized_;
-    Interval span_{forever, dawn};
+    Interval span_{forever, distant_past};
 
     Thread *thread_ = nullptr;
-    Time now_ = dawn;
+    Time now_ = distant_past;
     std::vector<Frame> stack_;
     CallState call_;
     std::optional<Probe> failed_probe_; // the latest

@@ -12,7 +12,7 @@ constexpr Time unknown_weight = -1;
 // The record has the window in which time was lost; the model has a reading of zeros at its start.
 void take_reading(const Record &record, Column<CoreReading> &readings)
 {
-    const Time previous = readings.empty() ? dawn : readings.back().time;
+    const Time previous = readings.empty() ? distant_past : readings.back().time;
     CoreReading reading = *record.reading;
     reading.time = std::max(record.time, previous);
     if (const Time since = record.time - record.duration; since > previous && since < reading.time)
@@ -39,7 +39,7 @@ void take_sample_record(const Record &record, Thread &thread)
 {
     if (record.kind == RecordKind::core_reading)
         return take_reading(record, thread.core_readings);
-    const Time previous = thread.samples.empty() ? dawn : thread.samples.back().time;
+    const Time previous = thread.samples.empty() ? distant_past : thread.samples.back().time;
     thread.samples.push_back({std::max(record.time, previous),
                               record.flags & record_weighed ? record.duration : unknown_weight,
                               record.frame});

@@ -51,7 +51,7 @@ public:
     RankReader(const Otf2Tables &tables, const Trace &trace) : tables_(tables), trace_(trace) {}
 
     unsigned flags = 0; // of all threads
-    Interval gap{forever, dawn};
+    Interval gap{forever, distant_past};
 
     std::vector<ThreadTotals> read(const File &file, RankId rank)
     {
@@ -216,7 +216,7 @@ void read_totals(const std::string &folder, const Otf2Tables &tables, Trace &tra
     if (trace.format != Format::tlog || (!File(path_of(0)).error().empty() &&
                                          !File(path_of(trace.ranks.size() - 1)).error().empty()))
         return;
-    Totals totals{{forever, dawn}, std::vector<ThreadTotals>(trace.threads.size()), {}};
+    Totals totals{{forever, distant_past}, std::vector<ThreadTotals>(trace.threads.size()), {}};
     unsigned flags = 0;
     std::string first_damage;
     for (RankId rank = 0; rank < std::ssize(trace.ranks); ++rank) {

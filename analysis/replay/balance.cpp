@@ -159,7 +159,7 @@ private:
                 continue;
             while (phase < boundaries.size() && boundaries[phase] < call)
                 ++phase;
-            times.push_back({call > 0 ? calls.leave[call - 1] : dawn,
+            times.push_back({call > 0 ? calls.leave[call - 1] : distant_past,
                              call < calls.size() ? calls.enter[call] : forever});
             load.gaps.push_back({call, phase, forever});
             if (call == calls.size() || (is_outside && calls.enter[call] >= active.end))
@@ -294,7 +294,7 @@ private:
         const Rank &rank = trace_.ranks[index];
         if (rank.thread_count == 1)
             return;
-        Intervals phases = {{dawn, forever}};
+        Intervals phases = {{distant_past, forever}};
         for (const CallId call : boundaries_[index]) {
             phases.back().end = trace_.threads[rank.first_thread].calls.enter[call];
             phases.push_back({phases.back().end, forever});

@@ -22,7 +22,7 @@ struct Runner {
     Step step = {};
     CallId next = 0;
     Time now = 0;
-    Time earliest = dawn;               // the end that the needs met so far allow
+    Time earliest = distant_past;       // the end that the needs met so far allow
     std::vector<Dependency> needs = {}; // that are not met yet
     std::vector<PlaceId> overlapping = {};
     CallId first_overlapping = none;
@@ -32,7 +32,7 @@ struct Runner {
 
 // At one collective.
 struct Arrivals {
-    Time last_arrival = dawn;
+    Time last_arrival = distant_past;
     std::uint32_t arrived = 0;
     ThreadId sleeper = none; // the first of a list
 };
@@ -266,7 +266,7 @@ private:
                 awake_.push_back(id);
     }
 
-    // When the need was met; else `dawn`, and the thread will be woken.
+    // When the need was met; else `distant_past`, and the thread will be woken.
     Time await(ThreadId id, const Dependency &need)
     {
         if (need.kind == Dependency::moment) {
@@ -275,18 +275,18 @@ private:
                 return times[need.index];
             runners_[need.owner].sleepers.emplace_back(need.index, id);
             std::ranges::push_heap(runners_[need.owner].sleepers, std::greater());
-            return dawn;
+            return distant_past;
         }
         if (need.kind == Dependency::all_members) {
             Arrivals &arrivals = arrivals_[need.owner];
             if (arrivals.arrived >= trace_.collectives[need.owner].size)
                 return arrivals.last_arrival;
             runners_[id].next_sleeper = std::exchange(arrivals.sleeper, id);
-            return dawn;
+            return distant_past;
         }
         const Time end = packets_->end_of(
             {static_cast<RankId>(need.owner), static_cast<OperationId>(need.index)});
-        if (end == dawn)
+        if (end == distant_past)
             packet_sleepers_.at(pair_key(need.owner, static_cast<OperationId>(need.index))) = id;
         return end;
     }
@@ -296,7 +296,7 @@ private:
         Runner &runner = runners_[id];
         for (; !runner.needs.empty(); runner.needs.pop_back()) {
             const Time met = await(id, runner.needs.back());
-            if (met == dawn)
+            if (met == distant_past)
                 return false;
             runner.earliest = std::max(runner.earliest, met + runner.needs.back().delay);
         }

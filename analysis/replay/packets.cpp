@@ -26,7 +26,7 @@ Packets::Packets(const Trace &trace, const Protocol &protocol, const Needs &need
         throw std::invalid_argument(fmt::format("the trace has {} ranks, but the network {} nodes",
                                                 trace.ranks.size(), what_if.mesh.nodes()));
     for (const Rank &rank : trace.ranks)
-        ends_.emplace_back(rank.operations.size(), dawn);
+        ends_.emplace_back(rank.operations.size(), distant_past);
 }
 
 void Packets::start(OperationRef ref, Time time)

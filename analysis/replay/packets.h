@@ -16,7 +16,10 @@ public:
 
     void start(OperationRef operation, Time time);
     bool step() { return tasks_.step(); }
-    Time end_of(OperationRef ref) const { return ends_[ref.rank][ref.operation]; } // or `dawn`
+    Time end_of(OperationRef ref) const
+    {
+        return ends_[ref.rank][ref.operation];
+    } // or `distant_past`
     const mesh::Statistics &statistics() const { return tasks_.network().statistics(); }
 
 private:

@@ -43,7 +43,7 @@ Time reach_of(const Trace &trace, const Protocol &protocol, ThreadId id, const T
     if (known == entry_moment(thread.calls.size()))
         return end;
     if (known == 0)
-        return dawn;
+        return distant_past;
     const auto call = static_cast<CallId>((known - 1) / 2);
     return std::min(end, known % 2 == 1 ? protocol.entry_of({id, call}) : thread.calls.leave[call]);
 }
@@ -92,7 +92,8 @@ Replay replay(const Trace &trace, const Protocol &protocol, const WhatIf &what_i
         Track &track = result.tracks[id];
         spread_spins(thread.calls, protocol.spins(id), track.times);
         const Time reach = reach_of(trace, protocol, id, track);
-        if (!is_replayed(thread) || reach == dawn || trace.ranks[thread.rank].active.length() == 0)
+        if (!is_replayed(thread) || reach == distant_past ||
+            trace.ranks[thread.rank].active.length() == 0)
             continue;
         Time end =
             result.time_of(trace, id, reach) + result.work.added_before(id, thread.calls.size());

@@ -20,7 +20,7 @@ Intervals gaps_before(const Calls &calls, const std::vector<PlaceId> &places)
     Intervals gaps;
     for (CallId call = 0; call < calls.size(); ++call)
         if (std::ranges::find(places, calls.place[call]) != places.end())
-            gaps.push_back({call > 0 ? calls.leave[call - 1] : dawn, calls.enter[call]});
+            gaps.push_back({call > 0 ? calls.leave[call - 1] : distant_past, calls.enter[call]});
     return gaps;
 }
 
@@ -41,7 +41,7 @@ Intervals gaps_of(const Calls &calls)
     Intervals gaps;
     gaps.reserve(calls.size() + 1);
     for (CallId call = 0; call <= calls.size(); ++call)
-        gaps.push_back({call > 0 ? calls.leave[call - 1] : dawn,
+        gaps.push_back({call > 0 ? calls.leave[call - 1] : distant_past,
                         call < calls.size() ? calls.enter[call] : forever});
     return gaps;
 }
@@ -87,7 +87,7 @@ Intervals ScopeTimes::of(ThreadId id) const
     const Thread &thread = trace_.threads[id];
     if (!is_replayed(thread) || (scope_.rank != no_rank && scope_.rank != thread.rank))
         return {};
-    Intervals times = {{dawn, forever}};
+    Intervals times = {{distant_past, forever}};
     for (const Interlude &interlude : thread.interludes)
         if (interlude.state != State::idle) {
             times.back().end = interlude.begin;
@@ -97,8 +97,8 @@ Intervals ScopeTimes::of(ThreadId id) const
     if (thread.number != 0)
         times = overlap_of(times, {&thread.span, 1});
     if (scope_.region != none)
-        times = overlap_of(times,
-                           Windows(trace_, {{dawn, forever}, {}, scope_.region}, id).intervals());
+        times = overlap_of(
+            times, Windows(trace_, {{distant_past, forever}, {}, scope_.region}, id).intervals());
     if (!scope_.before.empty())
         times = overlap_of(times, gaps_before(thread.calls, scope_.before));
     return own_ ? sampled_part(id, times, *own_) : times;

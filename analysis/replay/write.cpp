@@ -44,7 +44,7 @@ void write_archive(const Trace &trace, const Replay &replay, const std::string &
     }
 
     const std::string program =
-        trace.program.empty() ? "prediction" : trace.program + " (predicted)";
+        trace.run.program.empty() ? "prediction" : trace.run.program + " (predicted)";
     const simulated_run run{.program = program.c_str(),
                             .ranks = static_cast<std::uint32_t>(threads.size()),
                             .threads = threads.data(),

@@ -181,7 +181,7 @@ std::optional<Efficiency> Balance::efficiency(std::size_t ranks, double elapsed_
 void add_times(const Trace &trace, const Selection &selection, WholeRun &run)
 {
     Summary &summary = run.figures.summary;
-    Interval hull{forever, dawn};
+    Interval hull{forever, distant_past};
     for (RankId rank = 0; rank < std::ssize(trace.ranks); ++rank)
         if (const Interval active = active_time(trace, rank); active.length() > 0)
             hull = {std::min(hull.begin, active.begin), std::max(hull.end, active.end)};

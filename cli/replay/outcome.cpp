@@ -72,7 +72,7 @@ void write_outcome_text(const Trace &trace, const ReplayPlan &plan, const Outcom
                         Output &output)
 {
     Page page(output, true);
-    page.title(fmt::format("{}: {}, {}", trace.program.empty() ? trace.path : trace.program,
+    page.title(fmt::format("{}: {}, {}", trace.run.program.empty() ? trace.path : trace.run.program,
                            counted(trace.ranks.size(), "rank"),
                            duration(seconds(trace.active.length()))),
                counted(outcome.changed.calls, "call") + " replayed");

@@ -25,7 +25,8 @@ void write_header(const Report &report, Page &page)
                         : trace.state == RunState::killed ? ", did not finish"
                         : trace.complete                  ? ""
                                                           : ", incomplete trace";
-    page.title(fmt::format("{}: {}, {}{}", trace.program.empty() ? trace.path : trace.program,
+    page.title(fmt::format("{}: {}, {}{}",
+                           trace.run.program.empty() ? trace.path : trace.run.program,
                            counted(trace.ranks.size(), "rank"),
                            duration(report.whole_run ? report.figures.summary.runtime_s
                                                      : seconds(trace.active.length())),
@@ -39,7 +40,7 @@ void write_header(const Report &report, Page &page)
     const Selection &selection = report.selection;
     const Summary &summary = report.figures.summary;
     std::string limits;
-    if (selection.range.begin != dawn || selection.range.end != forever)
+    if (selection.range.begin != distant_past || selection.range.end != forever)
         limits += summary.range.length() <= 0
                       ? "; a time before MPI_Init or after MPI_Finalize"
                       : fmt::format("; from {} to {}", duration(seconds(summary.range.begin)),

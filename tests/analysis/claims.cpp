@@ -236,10 +236,10 @@ TEST_CASE("the advice on progress threads is that of the run's MPI")
 {
     Trace trace = steps(1, [](int, int) { return ms; });
     for (const char *library : {"Open MPI v4.1.4", ""}) {
-        trace.mpi_library = library;
+        trace.run.mpi_library = library;
         CHECK(!has(advice_on_progress_thread(trace, 0), "ASYNC_PROGRESS"));
     }
-    trace.mpi_library = "MPICH Version: 4.0.2";
+    trace.run.mpi_library = "MPICH Version: 4.0.2";
     CHECK(has(advice_on_progress_thread(trace, 0), "MPIR_CVAR_ASYNC_PROGRESS"));
 }
 

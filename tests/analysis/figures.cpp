@@ -56,7 +56,7 @@ TEST_CASE("a wait passes on to its first cause")
     CHECK(site_label(trace, cause.after) == "app.c:1");
     CHECK(site_label(trace, cause.before) == "app.c:2");
     CHECK(cause.worst_stretch == Interval{0, 110});
-    CHECK(ns(find_causes(trace, {{dawn, forever}, {2}}).caused_wait_s[0]) == 100);
+    CHECK(ns(find_causes(trace, {{distant_past, forever}, {2}}).caused_wait_s[0]) == 100);
 }
 
 TEST_CASE("excess computing and transfer stay with the rank that had them")
@@ -122,7 +122,7 @@ TEST_CASE("the critical path shows imbalance that the totals hide")
 TEST_CASE("a selection clips times and counts calls by their entry")
 {
     const Trace trace = seesaw();
-    const Selection second{{dawn, forever}, {}, find_region(trace, "second")};
+    const Selection second{{distant_past, forever}, {}, find_region(trace, "second")};
     check_invariants(trace, second);
     CHECK(ns(summarize(trace, second).runtime_s) == 400);
     CHECK(ns(find_causes(trace, second).caused_wait_s[1]) == 200);

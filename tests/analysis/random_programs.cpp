@@ -59,7 +59,7 @@ public:
             CHECK(ns(found.time[State::computing]) == ranks_[rank].computing);
         }
         const Time cut = random_.below(trace.span.end);
-        const Selection before{{dawn, cut}, {0, 1}};
+        const Selection before{{distant_past, cut}, {0, 1}};
         const Selection after{{cut, forever}, {0, 1}};
         check_invariants(trace, before);
         check_invariants(trace, after);

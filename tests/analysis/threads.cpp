@@ -115,7 +115,7 @@ TEST_CASE("a selection clips what threads hide, and a region covers its workers"
     CHECK(ns(3 * measure_threads(trace, {{300, 500}, {}}).ranks[0].use.hidden_s) == 100 + 200);
 
     const FunctionId solve = row_of(trace, "solve").function;
-    const Summary summary = summarize(trace, {{dawn, forever}, {}, solve});
+    const Summary summary = summarize(trace, {{distant_past, forever}, {}, solve});
     CHECK(ns(summary.runtime_s) == 1000);
     CHECK(ns(3 * summary.ranks[0].time[State::computing]) == 200 + 300 + 900);
     CHECK(ns(row_of(trace, "solve").time_s) == 1000);

@@ -216,7 +216,7 @@ void Session::set_look(const Look &look)
 
 Selection Session::selection() const
 {
-    return {range_.value_or(Interval{dawn, forever}), order_.filter, none};
+    return {range_.value_or(Interval{distant_past, forever}), order_.filter, none};
 }
 
 bool Session::measuring() const

@@ -36,7 +36,7 @@ private:
         if (!trace.totals)
             return "<p>" + muted("This is a whole trace, not a summary.") + "</p>";
         const WholeRun run =
-            assess_whole_run(trace, {{dawn, forever}, session_.order().filter}, {});
+            assess_whole_run(trace, {{distant_past, forever}, session_.order().filter}, {});
         return write_overview(run.figures) + write_ranks(run) + write_code(run.figures.code) +
                write_calls(run.figures.summary);
     }

@@ -79,9 +79,9 @@ std::vector<Tile> tiles_of(const Run &run)
     };
     const QString ranks = plain(wording::counted(trace.ranks.size(), "rank"));
     return {
-        {trace.totals            ? "Last seconds"
-         : trace.program.empty() ? "Run time"
-                                 : plain(trace.program),
+        {trace.totals                ? "Last seconds"
+         : trace.run.program.empty() ? "Run time"
+                                     : plain(trace.run.program),
          duration_text(run.whole.summary.runtime_s),
          (trace.totals ? "Of a summary; " : "From MPI_Init to MPI_Finalize; ") + ranks + ", " +
              plain(wording::counted(trace.events, "event")),
