@@ -62,7 +62,6 @@ include cli/mpi/fragment.am
 include probes/fragment.am
 include cli/replay/fragment.am
 include viewer/fragment.am
-include viewer/pair/fragment.am
 include examples/fragment.am
 include bench/fragment.am
 include docs/fragment.am

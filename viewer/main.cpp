@@ -1,7 +1,6 @@
 #include "analysis/choose_cache.h"
 #include "analysis/load.h"
 #include "analysis/read/trace_files.h"
-#include "config.h"
 #include "viewer/panels/panel.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
@@ -127,8 +126,8 @@ int main(int count, char **words)
     } catch (const std::invalid_argument &wrong) {
         return fail(wrong_call, QString(wrong.what()) + "; see tlogview --help");
     }
-    if (options.help || options.version) {
-        std::fputs(options.help ? usage : "tlogview " PACKAGE_VERSION "\n", stdout);
+    if (!options.answer.empty()) {
+        std::fputs(options.answer.c_str(), stdout);
         return success;
     }
 

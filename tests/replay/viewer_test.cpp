@@ -2,10 +2,10 @@
 #include "tests/replay/viewer_suite.h"
 #include "tests/viewer/driver.h"
 #include "viewer/model/forecast.h"
-#include "viewer/pair/pair_view.h"
 #include "viewer/panels/panel.h"
 #include "viewer/timeline/overview.h"
 #include "viewer/window/banner.h"
+#include "viewer/window/pair_view.h"
 #include "viewer/window/summary_strip.h"
 
 #include <QApplication>

@@ -1,6 +1,6 @@
 #include "viewer/model/forecast.h"
 
-#include "viewer/style/text.h"
+#include "analysis/wording/wording.h"
 
 #include <utility>
 
@@ -71,8 +71,9 @@ QString Forecast::gain_text(const Assessment &figures, std::size_t finding) cons
         return "Gain: unknown";
     if (*gain.gain_s <= 0)
         return "Gain: none";
-    return (gain.is_upper_bound ? "Gain: at most " : "Gain: ") + duration_text(*gain.gain_s) +
-           " (" + percent_text(gain.share) + ")";
+    return QString::fromStdString((gain.is_upper_bound ? "Gain: at most " : "Gain: ") +
+                                  wording::duration(*gain.gain_s) + " (" +
+                                  wording::percent(gain.share) + ")");
 }
 
 } // namespace tlog::view

@@ -17,7 +17,7 @@ Interval limits_of(const Trace &trace)
 
 } // namespace
 
-Session::Session(std::shared_ptr<const Run> run)
+Session::Session(std::shared_ptr<const Run> run, const Session *earlier)
     : run_(std::move(run)), limits_(limits_of(trace())), home_(confined(run_->main_part, limits_)),
       history_(home_), worker_(std::make_unique<Worker>()),
       forecast_(std::make_unique<Forecast>(run_, [this] { announce(forecast_changed); }))
@@ -31,6 +31,14 @@ Session::Session(std::shared_ptr<const Run> run)
     for (RankId rank = 0; lanes <= few_lanes && rank < static_cast<RankId>(trace().ranks.size());
          ++rank)
         order_.expanded.insert(rank);
+    if (earlier)
+        resume(*earlier);
+}
+
+void Session::resume(const Session &earlier)
+{
+    look_ = earlier.look_;
+    kept_ = earlier.kept_;
 }
 
 Session::~Session() = default;

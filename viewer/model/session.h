@@ -6,7 +6,10 @@
 #include "viewer/model/rank_order.h"
 #include "viewer/model/view_history.h"
 
+#include <any>
 #include <chrono>
+#include <map>
+#include <typeindex>
 
 namespace tlog::view
 {
@@ -42,7 +45,8 @@ enum Change : unsigned {
 class Session
 {
 public:
-    explicit Session(std::shared_ptr<const Run> run);
+    // `earlier` shows the same job as it was some time ago. The user's choices are taken from it.
+    explicit Session(std::shared_ptr<const Run> run, const Session *earlier = nullptr);
     ~Session();
 
     [[nodiscard]] const Run &run() const { return *run_; }
@@ -91,6 +95,14 @@ public:
     void set_order(RankOrder order);
     [[nodiscard]] const Look &look() const { return look_; }
     void set_look(const Look &look);
+    // A widget's own choices, in a type of its own. Like the look, they outlive the widget when a
+    // running job is read again, so they hold names and values, and no ids of the trace.
+    template <class Choices>
+    [[nodiscard]] Choices &kept()
+    {
+        return std::any_cast<Choices &>(
+            kept_.try_emplace(typeid(Choices), Choices()).first->second);
+    }
 
     // The range and the filtered ranks, and their figures, which follow in the background.
     [[nodiscard]] Selection selection() const;
@@ -101,6 +113,7 @@ public:
     [[nodiscard]] const Forecast &forecast() const { return *forecast_; }
 
 private:
+    void resume(const Session &earlier);
     void announce(unsigned changes);
     void visit(Interval view, bool gesture);
     void measure();
@@ -116,6 +129,7 @@ private:
     std::size_t finding_ = 0;
     RankOrder order_;
     Look look_;
+    std::map<std::type_index, std::any> kept_;
     std::shared_ptr<const Assessment> figures_;
     std::string trouble_;
     std::vector<std::pair<unsigned, std::function<void()>>> listeners_;

@@ -1,12 +1,12 @@
 // Every command, with its keys and its place in the menus and the toolbar.
 #include "viewer/model/description.h"
-#include "viewer/pair/pair_view.h"
 #include "viewer/panels/panel.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
 #include "viewer/timeline/timeline.h"
 #include "viewer/window/controls.h"
 #include "viewer/window/main_window.h"
+#include "viewer/window/pair_view.h"
 #include "viewer/window/search_box.h"
 #include "viewer/window/trace_view.h"
 

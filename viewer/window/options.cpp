@@ -2,71 +2,65 @@
 
 #include "analysis/wording/input.h"
 #include "analysis/wording/wording.h"
+#include "config.h"
 #include "viewer/panels/panel.h"
 #include "viewer/timeline/lanes.h"
 #include "viewer/window/controls.h"
 #include "viewer/window/main_window.h"
 #include "viewer/window/trace_view.h"
 
+#include <CLI/CLI.hpp>
 #include <QLineEdit>
-
-#include <getopt.h>
 
 namespace tlog::view
 {
-
-const char *const usage = R"(Show the timeline of an MPI program.
-
-Usage: tlogview [OPTION...] [TRACE [TRACE]]
-
-TRACE is a run's folder, an OTF2 anchor file or a classic trace.log.
-Two are shown one above the other, on one scale.
-
-  --screenshot FILE   write FILE.png or FILE.svg and exit; needs no display
-  --size WxH          in pixels; a screenshot is 1600x900 by default
-  --from TIME         show and measure only from this time: 1.5, 20ms
-  --to TIME           and only up to this time
-  --ranks LIST        only these ranks: 0-3,8
-  --panel NAME        balance, findings, details, overlap, profile, durations,
-                      matrix, latency, io, threads, totals or none
-  --finding N         go to the worst instance of the Nth finding
-  --find TEXT         select the first event of this name or site
-  --own NAMES         these libraries, files or functions are your own code too
-  --not-own NAMES     these are not, so show their callers: comm.c,libhalo
-  --color-by WHAT     state, function or overlap
-  --sort-by WHAT      rank, waiting, caused-waiting or computing
-  --critical-path     lay the critical path over the timeline
-  --predict           add what replays predict, as tlog report --predict does
-  --no-messages       draw no arrows
-  --expand            open every rank into its threads and regions
-  --theme NAME        light or dark
-  --cache-dir FOLDER  work here, and keep the analysis here, whatever its size
-  --no-cache          neither use nor keep an earlier analysis
-  -h, --help          print this text
-  --version           print the version
-
-In the window, press ? for the keys.
-)";
-
 namespace
 {
 
-[[noreturn]] void refuse(const std::string &option, const std::string &wanted,
-                         const std::string &given)
+// Thrown by an option that cannot use its value, to say what it takes.
+struct Wants {
+    std::string what;
+};
+
+void add_value(CLI::App &app, const std::string &name, const char *value_name,
+               const std::string &help, const std::function<void(const std::string &)> &take)
 {
-    throw std::invalid_argument(option + " takes " + wanted + ", not '" + given + "'");
+    const auto checked = [name, take](const std::string &given) {
+        try {
+            take(given);
+        } catch (const Wants &wants) {
+            throw std::invalid_argument(name + " takes " + wants.what + ", not '" + given + "'");
+        }
+    };
+    app.add_option_function<std::string>(name, checked, help)->type_name(value_name)->take_last();
 }
 
-std::size_t choice(const std::string &option, const std::string &given,
-                   const std::vector<std::string> &names)
+void add_text(CLI::App &app, const std::string &name, const char *value_name,
+              const std::string &help, std::string &text)
 {
-    std::string wanted;
-    for (std::size_t place = 0; place < names.size(); ++place) {
-        if (names[place] == given)
-            return place;
-        wanted += (place == 0 ? "" : place + 1 == names.size() ? " or " : ", ") + names[place];
-    }
-    refuse(option, wanted, given);
+    add_value(app, name, value_name, help, [&text](const std::string &given) { text = given; });
+}
+
+template <class Value>
+void add_choice(CLI::App &app, const std::string &name, Value &chosen,
+                const std::vector<std::pair<std::string, Value>> &choices)
+{
+    std::string list;
+    for (const auto &choice : choices)
+        list += (list.empty() ? "" : &choice == &choices.back() ? " or " : ", ") + choice.first;
+    add_value(app, name, "NAME", list, [&chosen, choices, list](const std::string &given) {
+        const auto found = std::ranges::find(choices, given, &std::pair<std::string, Value>::first);
+        if (found == choices.end())
+            throw Wants{list};
+        chosen = found->second;
+    });
+}
+
+void add_switch(CLI::App &app, const std::string &name, const std::string &help, bool &flag,
+                bool value = true)
+{
+    app.add_flag_callback(
+        name, [&flag, value] { flag = value; }, help);
 }
 
 QSize size_of(const std::string &given)
@@ -74,66 +68,135 @@ QSize size_of(const std::string &given)
     const QStringList parts = QString::fromStdString(given).split('x');
     const QSize size = parts.size() == 2 ? QSize(parts[0].toInt(), parts[1].toInt()) : QSize();
     if (size.width() < 800 || size.height() < 500 || size.width() > 16000 || size.height() > 16000)
-        refuse("--size", "a size from 800x500 to 16000x16000", given);
+        throw Wants{"a size from 800x500 to 16000x16000"};
     return size;
 }
 
-void take_value(Options &options, const std::string &option, const std::string &value)
+void declare_output(CLI::App &app, Options &options)
 {
-    const QString text = QString::fromStdString(value);
-    if (option == "--screenshot") {
-        if (!text.endsWith(".png", Qt::CaseInsensitive) &&
-            !text.endsWith(".svg", Qt::CaseInsensitive))
-            refuse(option, "a name that ends in .png or .svg", value);
-        options.screenshot = value;
-    } else if (option == "--size") {
-        options.size = size_of(value);
-    } else if (option == "--from" || option == "--to") {
-        const auto time = wording::read_time(value);
-        if (!time)
-            refuse(option, "a time such as 1.5 or 20ms", value);
-        options.range = options.range.value_or(Interval{0, forever});
-        (option == "--from" ? options.range->begin : options.range->end) = *time;
-    } else if (option == "--ranks") {
-        options.ranks = value;
-    } else if (option == "--panel") {
-        std::vector<std::string> names;
-        for (const PanelKind &kind : panel_kinds)
-            names.emplace_back(kind.name);
-        names.emplace_back("none");
-        options.panel = names[choice(option, value, names)];
-    } else if (option == "--finding") {
-        options.finding = text.toUInt();
-        if (options.finding == 0)
-            refuse(option, "a number from 1", value);
-    } else if (option == "--cache-dir") {
-        options.cache_folder = value;
-    } else if (option == "--find") {
-        options.find = value;
-    } else if (option == "--own" || option == "--not-own") {
-        OwnCode &code = options.naming.own_code;
-        if (((option == "--own" ? code.also : code.except) = split_patterns(value)).empty())
-            refuse(option, "parts of names, such as libsolver or halo.c,comm.c", value);
-    } else if (option == "--color-by") {
-        options.look.coloring =
-            static_cast<Coloring>(choice(option, value, {"state", "function", "overlap"}));
-    } else if (option == "--sort-by") {
-        options.sort = static_cast<SortKey>(
-            choice(option, value, {"rank", "waiting", "caused-waiting", "computing"}));
-    } else if (option == "--theme") {
-        options.dark = choice(option, value, {"light", "dark"}) == 1;
-    }
+    add_value(app, "--screenshot", "FILE",
+              "write the window to FILE.png or FILE.svg; needs no display",
+              [&options](const std::string &given) {
+                  const QString name = QString::fromStdString(given).toLower();
+                  if (!name.endsWith(".png") && !name.endsWith(".svg"))
+                      throw Wants{"a name that ends in .png or .svg"};
+                  options.screenshot = given;
+              });
+    add_value(app, "--size", "WxH", "in pixels; a screenshot is 1600x900 by default",
+              [&options](const std::string &given) { options.size = size_of(given); });
 }
 
-void take_flag(Options &options, const std::string &option)
+void declare_selection(CLI::App &app, Options &options)
 {
-    options.help |= option == "--help";
-    options.version |= option == "--version";
-    options.no_cache |= option == "--no-cache";
-    options.expand |= option == "--expand";
-    options.look.critical_path |= option == "--critical-path";
-    options.look.predictions |= option == "--predict";
-    options.look.messages &= option != "--no-messages";
+    const auto limit = [&options](Time Interval::*end) {
+        return [&options, end](const std::string &given) {
+            const auto time = wording::read_time(given);
+            if (!time)
+                throw Wants{"a time such as 1.5 or 20ms"};
+            options.range = options.range.value_or(Interval{0, forever});
+            (*options.range).*end = *time;
+        };
+    };
+    add_value(app, "--from", "TIME", "show and measure only from this time: 1.5, 20ms",
+              limit(&Interval::begin));
+    add_value(app, "--to", "TIME", "and only up to this time", limit(&Interval::end));
+    add_text(app, "--ranks", "LIST", "only these ranks: 0-3,8", options.ranks);
+    add_value(app, "--finding", "N", "go to the worst instance of the Nth finding",
+              [&options](const std::string &given) {
+                  options.finding = QString::fromStdString(given).toUInt();
+                  if (options.finding == 0)
+                      throw Wants{"a number from 1"};
+              });
+    add_text(app, "--find", "TEXT", "select the first event of this name or site", options.find);
+}
+
+void declare_look(CLI::App &app, Options &options)
+{
+    std::vector<std::pair<std::string, std::string>> panels;
+    for (const PanelKind &kind : panel_kinds)
+        panels.emplace_back(kind.name, kind.name);
+    panels.emplace_back("none", "none");
+    add_choice(app, "--panel", options.panel, panels);
+    add_choice(app, "--color-by", options.look.coloring,
+               {{"state", Coloring::state},
+                {"function", Coloring::function},
+                {"overlap", Coloring::overlap}});
+    add_choice(app, "--sort-by", options.sort,
+               {{"rank", SortKey::rank},
+                {"waiting", SortKey::waiting},
+                {"caused-waiting", SortKey::caused_waiting},
+                {"computing", SortKey::computing}});
+    add_switch(app, "--critical-path", "lay the critical path over the timeline",
+               options.look.critical_path);
+    add_switch(app, "--predict", "add what replays predict, as tlog report --predict does",
+               options.look.predictions);
+    add_switch(app, "--no-messages", "draw no arrows", options.look.messages, false);
+    add_switch(app, "--expand", "open every rank into its threads and regions", options.expand);
+    add_choice(app, "--theme", options.dark, {{"light", false}, {"dark", true}});
+}
+
+void declare_reading(CLI::App &app, Options &options)
+{
+    const auto patterns = [](std::vector<std::string> &list) {
+        return [&list](const std::string &given) {
+            if ((list = split_patterns(given)).empty())
+                throw Wants{"parts of names, such as libsolver or halo.c,comm.c"};
+        };
+    };
+    add_value(app, "--own", "NAMES", "these libraries, files or functions are your own code too",
+              patterns(options.naming.own_code.also));
+    add_value(app, "--not-own", "NAMES", "these are not, so show their callers: comm.c,libhalo",
+              patterns(options.naming.own_code.except));
+    add_value(app, "--cache-dir", "FOLDER",
+              "work here, and keep the analysis here, whatever its size",
+              [&options](const std::string &given) { options.cache_folder = given; });
+    add_switch(app, "--no-cache", "neither use nor keep an earlier analysis", options.no_cache);
+}
+
+// Released versions took any unique beginning of these names, as getopt does.
+std::string in_full(const CLI::App &app, const std::string &name)
+{
+    std::vector<std::string> matches;
+    for (const std::string_view known :
+         {"--screenshot", "--size",        "--from",    "--to",        "--ranks",
+          "--panel",      "--finding",     "--find",    "--color-by",  "--sort-by",
+          "--theme",      "--own",         "--not-own", "--cache-dir", "--critical-path",
+          "--predict",    "--no-messages", "--expand",  "--no-cache",  "--help",
+          "--version"})
+        if (known.starts_with(name))
+            matches.emplace_back(known);
+    return matches.size() == 1 && !app.get_option_no_throw(name) ? matches.front() : name;
+}
+
+// The words as CLI11 takes them: the last first, names in full, and each value on its own.
+std::vector<std::string> words_for(const CLI::App &app, int count, char **given)
+{
+    std::vector<std::string> words;
+    bool has_options = true;
+    for (int place = 1; place < count; ++place) {
+        const std::string word = given[place];
+        has_options = has_options && word != "--";
+        if (!has_options || !word.starts_with('-') || word == "-") {
+            words.push_back(word);
+            continue;
+        }
+        const std::size_t equals = word.find('=');
+        const std::string name = in_full(app, word.substr(0, equals));
+        const CLI::Option *option = app.get_option_no_throw(name);
+        if (!option)
+            throw std::invalid_argument("there is no option " + name);
+        words.push_back(name);
+        if (option->get_expected_min() == 0 && equals != std::string::npos)
+            throw std::invalid_argument(name + " takes no value");
+        if (equals != std::string::npos)
+            words.push_back(word.substr(equals + 1));
+        else if (option->get_expected_min() > 0 && ++place == count)
+            throw std::invalid_argument(name + " needs a value");
+        else if (option->get_expected_min() > 0)
+            words.emplace_back(given[place]);
+    }
+    std::ranges::reverse(words);
+    return words;
 }
 
 void apply_order(const Options &options, MainWindow &window)
@@ -157,40 +220,35 @@ void apply_order(const Options &options, MainWindow &window)
 // Qt's own parser would lose the bytes of a path that is not in the locale's encoding.
 Options parse_options(int count, char **words)
 {
-    std::vector<option> known;
-    for (const char *name : {"screenshot", "size", "from", "to", "ranks", "panel", "finding",
-                             "find", "color-by", "sort-by", "theme", "own", "not-own", "cache-dir"})
-        known.push_back({name, required_argument, nullptr, 0});
-    for (const char *name :
-         {"critical-path", "predict", "no-messages", "expand", "no-cache", "help", "version"})
-        known.push_back({name, no_argument, nullptr, 0});
-    known.push_back({});
-
     Options options;
-    optind = 0;
-    for (int found = 0, place = 0;
-         (found = getopt_long(count, words, ":h", known.data(), &place)) != -1;) {
-        if (found == ':')
-            throw std::invalid_argument(std::string(words[optind - 1]) + " needs a value");
-        if (found == '?')
-            throw std::invalid_argument(
-                "there is no option " +
-                (optopt != 0 ? std::string{'-', static_cast<char>(optopt)} : words[optind - 1]));
-        const std::string name = found == 'h' ? "--help" : std::string("--") + known[place].name;
-        if (optarg != nullptr)
-            take_value(options, name, optarg);
-        else
-            take_flag(options, name);
-    }
-    if (count - optind > 2)
+    CLI::App app("Show the timeline of an MPI program.", "tlogview");
+    app.set_version_flag("--version", "tlogview " PACKAGE_VERSION);
+    app.get_formatter()->column_width(24);
+    app.footer("In the window, press ? for the keys. More in: man tlogview");
+    app.add_option("TRACE", options.trace,
+                   "a run's folder, an OTF2 anchor file or a classic trace.log")
+        ->type_name("");
+    const CLI::Option *other =
+        app.add_option("OTHER", options.other_trace, "a second trace, shown below it on one scale")
+            ->type_name("");
+    declare_output(app, options);
+    declare_selection(app, options);
+    declare_look(app, options);
+    declare_reading(app, options);
+    try {
+        app.parse(words_for(app, count, words));
+    } catch (const CLI::Success &request) {
+        std::ostringstream answer;
+        app.exit(request, answer);
+        options.answer = answer.str();
+        return options;
+    } catch (const CLI::ExtrasError &) {
         throw std::invalid_argument("give one trace, or two to compare");
-    if (count - optind == 2) {
-        options.other_trace = words[optind + 1];
-        if (options.other_trace.empty() || *words[optind] == '\0')
-            throw std::invalid_argument("the name of a trace cannot be empty");
+    } catch (const CLI::ParseError &error) {
+        throw std::invalid_argument(error.what());
     }
-    if (optind < count)
-        options.trace = words[optind];
+    if (other->count() > 0 && (options.trace.empty() || options.other_trace.empty()))
+        throw std::invalid_argument("the name of a trace cannot be empty");
     if (options.trace.empty() && !options.screenshot.empty())
         throw std::invalid_argument("--screenshot needs a trace");
     if (options.range && options.range->length() <= 0)

@@ -11,8 +11,7 @@ namespace tlog::view
 class MainWindow;
 
 struct Options {
-    bool help = false;
-    bool version = false;
+    std::string answer; // to --help or --version; if there is one, nothing else is done
     std::string trace;
     std::string other_trace;
     std::string screenshot;
@@ -30,8 +29,6 @@ struct Options {
     std::optional<std::string> cache_folder;
     bool no_cache = false;
 };
-
-extern const char *const usage;
 
 // Both throw std::invalid_argument; the second if the trace lacks what the options name.
 Options parse_options(int count, char **words);

@@ -1,7 +1,7 @@
 // The window's part in showing two runs.
-#include "viewer/pair/pair_view.h"
 #include "viewer/window/controls.h"
 #include "viewer/window/main_window.h"
+#include "viewer/window/pair_view.h"
 #include "viewer/window/trace_view.h"
 
 #include <QFile>

@@ -1,4 +1,4 @@
-#include "viewer/pair/pair_view.h"
+#include "viewer/window/pair_view.h"
 
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
