@@ -26,6 +26,7 @@ struct Frame {
     TimeScale scale;
     int scroll = 0;
     std::vector<const Lane *> in_sight{}; // from the top down
+    bool is_figure = false; // on paper: no hints and nothing to click, and a narrower gutter
 
     [[nodiscard]] const Run &run() const { return session.run(); }
     [[nodiscard]] const Trace &trace() const { return session.trace(); }
@@ -69,6 +70,8 @@ inline std::pair<ThreadId, ThreadId> threads_of(const Trace &trace, const Lane &
             rank.first_thread + (lane.ranks.size() == 1 ? rank.thread_count : 0)};
 }
 
+// Draws all, for the window or for a figure. Returns paint_messages()' note.
+QString paint_frame(QPainter &painter, const Frame &frame, QImage &buffer);
 // In the order in which they are drawn.
 void paint_rows(QPainter &painter, const Frame &frame, QImage &buffer);
 void paint_items(QPainter &painter, const Frame &frame);

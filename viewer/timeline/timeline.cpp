@@ -62,25 +62,31 @@ void Timeline::resizeEvent(QResizeEvent *)
     lay_out();
 }
 
+QString paint_frame(QPainter &painter, const Frame &frame, QImage &buffer)
+{
+    const QRect &plot = frame.plot;
+    painter.fillRect(0, 0, plot.right() + 1, plot.top(), theme().surface);
+    painter.fillRect(0, 0, plot.left(), plot.bottom() + 1, theme().surface);
+    painter.fillRect(plot.right(), 0, right_margin + 1, plot.bottom() + 1, theme().surface);
+    paint_rows(painter, frame, buffer);
+    paint_gutter(painter, frame);
+    paint_ruler(painter, frame);
+
+    painter.setClipRect(plot);
+    paint_items(painter, frame);
+    QString note = paint_messages(painter, frame);
+    paint_critical_path(painter, frame);
+    paint_long_waits(painter, frame);
+    paint_selection(painter, frame);
+    painter.setClipping(false);
+    paint_range(painter, frame);
+    return note;
+}
+
 void Timeline::paintEvent(QPaintEvent *)
 {
-    const Frame now = frame();
     QPainter painter(this);
-    painter.fillRect(0, 0, width(), ruler_height, theme().surface);
-    painter.fillRect(0, 0, gutter_width, height(), theme().surface);
-    painter.fillRect(now.plot.right(), 0, right_margin + 1, height(), theme().surface);
-    paint_rows(painter, now, buffer_);
-    paint_gutter(painter, now);
-    paint_ruler(painter, now);
-
-    painter.setClipRect(now.plot);
-    paint_items(painter, now);
-    const QString note = paint_messages(painter, now);
-    paint_critical_path(painter, now);
-    paint_long_waits(painter, now);
-    paint_selection(painter, now);
-    painter.setClipping(false);
-    paint_range(painter, now);
+    const QString note = paint_frame(painter, frame(), buffer_);
     if (on_note)
         on_note(note);
 }
