@@ -29,7 +29,8 @@ struct Option {
 struct Arguments {
     std::map<std::string, std::string> options; // those that were given, by name
     std::string operand;
-    std::string second_operand;
+    std::vector<std::string> operands; // in place of that, if the command's ends in "..."
+    std::map<std::string, std::vector<std::string>> lists; // of options whose value does
     char **program = nullptr; // for a command that launches one; ends with a null pointer
 
     bool has(const std::string &name) const { return options.count(name) != 0; }
@@ -52,8 +53,6 @@ struct Command {
     // The operand and all that follows it are a program's command line.
     bool launches_program = false;
     bool needs_operand = true;
-    std::string second_operand = {};
-    std::string second_operand_help = {};
     std::vector<Command> subcommands = {}; // in place of an operand, options and an action
 };
 
@@ -61,6 +60,7 @@ Command run_command();
 Command report_command();
 Command replay_command();
 Command compare_command();
+Command scaling_command();
 Command recover_command();
 Command dump_command();
 Command export_command();

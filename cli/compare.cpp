@@ -166,22 +166,6 @@ Page::Row with_titles(Page::Row row, const std::vector<Figure> &columns)
     return row;
 }
 
-std::string place_cell(const SitePair &site)
-{
-    const SiteProfile &known = *(site.a ? site.a : site.b);
-    std::string label = known.place.empty() ? "unknown" : known.place;
-    if (!site.a || !site.b)
-        return (site.a ? "A: " : "B: ") + label;
-    if (site.a->file != site.b->file)
-        return label + " > " + site.b->place;
-    // A line that has moved follows the old one; an offset's change says nothing.
-    const std::string old_line = fmt::format("{}:{}", known.file, known.position);
-    if (const std::size_t at = label.find(old_line);
-        at != std::string::npos && site.b->position != known.position)
-        label.insert(at + old_line.size(), fmt::format(" > {}", site.b->position));
-    return label;
-}
-
 void write_totals(const Profile &a, const Profile &b, const RunComparison &comparison, Page &page)
 {
     page.title(comparison.headline);
@@ -246,7 +230,7 @@ void write_details(const Profile &a, const Profile &b, const RunComparison &comp
     std::vector<Page::Row> rows = {with_titles({"call", "site"}, columns)};
     for (std::size_t i = 0; i < page.shown(sites.size(), rows_shown); ++i)
         rows.push_back(
-            with_changes({(sites[i].a ? sites[i].a : sites[i].b)->function, place_cell(sites[i])},
+            with_changes({(sites[i].a ? sites[i].a : sites[i].b)->function, place_label(sites[i])},
                          columns, change_of(sites[i])));
     page.table("LL" + std::string(columns.size(), 'r'), rows, sites.size() + 1 - rows.size());
 
@@ -274,13 +258,15 @@ Profile read_profile(const std::string &path, const Naming &naming, ProgressLine
 int compare_runs(const Arguments &arguments)
 {
     protect_inputs(arguments);
+    if (arguments.operands.size() != 2)
+        throw UsageError("compare takes two runs");
     const std::optional<double> limit = get_quantity(
         arguments, "--fail-above", {"a percentage such as 5", -100, 1e9, {{"", 1}, {"%", 1}}});
     const Naming naming = parse_naming(arguments);
     Output output(arguments.get("--output"));
     std::optional<ProgressLine> line(std::in_place);
-    const Profile a = read_profile(arguments.operand, naming, *line, 0);
-    const Profile b = read_profile(arguments.second_operand, naming, *line, 0.5);
+    const Profile a = read_profile(arguments.operands[0], naming, *line, 0);
+    const Profile b = read_profile(arguments.operands[1], naming, *line, 0.5);
     line.reset();
     const RunComparison comparison = compare(a, b);
 
@@ -315,8 +301,8 @@ Command compare_command()
     Command command = {
         "compare",
         "Say what changed from one run to another, by function, site and rank",
-        "A",
-        "The trace from before the change",
+        "RUN...",
+        "A and B: the traces from before and after the change",
         {{"--fail-above", "PERCENT", "Exit with status 3 if B takes more than this much longer"},
          {"--all", "", "Show every function, site and rank", "-a"},
          {"--json", "", "Print all figures as one JSON object"},
@@ -325,8 +311,6 @@ Command compare_command()
         "  tlog compare --fail-above 5 --json main-trace branch-trace",
         compare_runs};
     command.options = with_naming_options(command.options);
-    command.second_operand = "B";
-    command.second_operand_help = "The trace from after it";
     return command;
 }
 

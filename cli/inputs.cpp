@@ -20,7 +20,11 @@ void protect_inputs(const Arguments &arguments)
     for (const char *option : {"--output", "--svg"}) {
         const auto output = arguments.get(option);
         protect_trace(arguments.operand, output);
-        protect_trace(arguments.second_operand, output);
+        for (const std::string &trace : arguments.operands)
+            protect_trace(trace, output);
+        for (const auto &[name, traces] : arguments.lists)
+            for (const std::string &trace : traces)
+                protect_trace(trace, output);
         std::error_code error;
         if (output && network && std::filesystem::equivalent(*output, *network, error))
             throw UsageError("will not overwrite " + *output + ", which --network reads");

@@ -27,16 +27,16 @@ void declare(CLI::App &app, const Command &command, Arguments &arguments)
                    (app.get_parent() ? app.get_name() : command.name));
     for (const Command &subcommand : command.subcommands)
         declare(*parser, subcommand, arguments);
-    if (!command.operand.empty())
+    if (command.operand.ends_with("..."))
+        parser
+            ->add_option(command.operand.substr(0, command.operand.size() - 3), arguments.operands,
+                         command.operand_help)
+            ->type_name("")
+            ->required();
+    else if (!command.operand.empty())
         parser->add_option(command.operand, arguments.operand, command.operand_help)
             ->type_name("")
             ->required(command.needs_operand);
-    if (!command.second_operand.empty())
-        parser
-            ->add_option(command.second_operand, arguments.second_operand,
-                         command.second_operand_help)
-            ->type_name("")
-            ->required();
     for (const Option &option : command.options) {
         const std::string names =
             option.short_name.empty() ? option.name : option.short_name + "," + option.name;
@@ -48,6 +48,9 @@ void declare(CLI::App &app, const Command &command, Arguments &arguments)
         if (option.value.empty())
             parser->add_flag_callback(
                 names, [store] { store(""); }, option.help);
+        else if (option.value.ends_with("..."))
+            parser->add_option(names, arguments.lists[option.name], option.help)
+                ->type_name(option.value.substr(0, option.value.size() - 3));
         else
             parser->add_option_function<std::string>(names, store, option.help)
                 ->type_name(option.value)

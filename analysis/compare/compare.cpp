@@ -112,6 +112,22 @@ Spending change_of(const SitePair &site)
     return change_of(spending_at(site.a), spending_at(site.b));
 }
 
+std::string place_label(const SitePair &site)
+{
+    const SiteProfile &known = *(site.a ? site.a : site.b);
+    std::string label = known.place.empty() ? "unknown" : known.place;
+    if (!site.a || !site.b)
+        return (site.a ? "A: " : "B: ") + label;
+    if (site.a->file != site.b->file)
+        return label + " > " + site.b->place;
+    // A line that has moved follows the old one; an offset's change says nothing.
+    const std::string old_line = fmt::format("{}:{}", known.file, known.position);
+    if (const std::size_t at = label.find(old_line);
+        at != std::string::npos && site.b->position != known.position)
+        label.insert(at + old_line.size(), fmt::format(" > {}", site.b->position));
+    return label;
+}
+
 double size_of(const Spending &change)
 {
     double sum = change.wait_s ? 0 : std::abs(change.mpi_s.value_or(0));

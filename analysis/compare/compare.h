@@ -30,6 +30,9 @@ Spending change_of(const Spending &a, const Spending &b);
 Spending change_of(const SitePair &site);
 Spending spending_at(const SiteProfile *site); // all 0 for a call that the run does not make
 
+// "halo.c:61 > 74" for a call that moved, "A: halo.c:61" for one that only A makes.
+std::string place_label(const SitePair &site);
+
 double size_of(const Spending &change); // of a change, to sort by
 
 } // namespace tlog
