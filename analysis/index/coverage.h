@@ -14,7 +14,6 @@ namespace tlog::index
 
 using Category = std::uint8_t;
 
-constexpr std::size_t most_categories = 16;
 // Whatever time of a track no other category claims, such as computing.
 constexpr Category background = 0;
 

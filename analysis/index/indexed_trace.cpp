@@ -38,6 +38,7 @@ Progress part_of(const Progress &progress, double from, double to)
 
 IndexedTrace::IndexedTrace(Trace loaded, const Progress &progress)
     : trace(std::move(loaded)), whole(cached_assessment(trace, {}, progress)), states(trace),
+      code(trace, whole, named_functions),
       calls(trace, whole.summary.functions, true, named_functions),
       regions(trace, whole.summary.functions, false, named_functions),
       prepared_(prepare(trace, whole)), levels(std::move(prepared_.levels)),
@@ -182,7 +183,29 @@ Item IndexedTrace::item_for(ThreadId id, Interval stretch) const
             return {Item::Kind::region, id,
                     static_cast<std::uint32_t>(region - thread.regions.begin())};
     const CallId call = thread.calls.first_ending_after(stretch.end - 1);
+    if (const Item computing = computing_at(trace, id, stretch.begin);
+        stretch.length() > 0 && time_of(computing).begin <= stretch.begin &&
+        time_of(computing).end >= stretch.end)
+        return computing;
     return call < thread.calls.size() ? Item::of({id, call}) : Item{};
+}
+
+CodeChoice IndexedTrace::code_of(Item item) const
+{
+    const CodeMap &map = *whole.code.map;
+    if (item.kind == Item::Kind::region && map.is_exact())
+        return {std::uint32_t{trace.threads[item.thread].regions[item.id].function}};
+    if (item.kind != Item::Kind::computing || map.source() != CodeSource::samples)
+        return {};
+    const Interval time = time_of(item);
+    const Column<Sample> &samples = trace.threads[item.thread].samples;
+    std::map<RoutineId, Time> weights;
+    for (auto at = std::ranges::lower_bound(samples, time.begin, {}, &Sample::time);
+         at != samples.end() && at->time < time.end; ++at)
+        if (at->frame != none)
+            weights[trace.frames[code.shown_as[at->frame]].routine] += at->weight;
+    const auto most = std::ranges::max_element(weights, {}, [](auto &one) { return one.second; });
+    return most == weights.end() ? CodeChoice{} : CodeChoice{most->first};
 }
 
 std::shared_ptr<const IndexedTrace> load_indexed(const std::string &path, const Progress &progress,

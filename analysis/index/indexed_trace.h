@@ -4,6 +4,7 @@
 #include "analysis/assessment/assessment.h"
 #include "analysis/index/arrows.h"
 #include "analysis/index/band_track.h"
+#include "analysis/index/code_categories.h"
 #include "analysis/index/function_track.h"
 #include "analysis/index/items.h"
 #include "analysis/index/prepared.h"
@@ -61,12 +62,15 @@ public:
     [[nodiscard]] Item item_at(Content content, ThreadId thread, unsigned depth, Time time,
                                Time reach) const;
     [[nodiscard]] Item exchange_ended_by(CallRef call) const;
-    // The region or call that is the stretch, or else the call that ends it.
+    // The region, computing or call that is the stretch, or else the call that ends it.
     [[nodiscard]] Item item_for(ThreadId thread, Interval stretch) const;
+    // The function that an item is, or that takes most of a stretch of computing; may be nothing.
+    [[nodiscard]] CodeChoice code_of(Item item) const;
 
     const Trace trace;
     const Assessment whole;
     const StateCategories states;
+    const CodeCategories code;
     const FunctionCategories calls;
     const FunctionCategories regions;
 

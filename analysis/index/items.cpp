@@ -17,6 +17,8 @@ std::size_t list_size(const Trace &trace, Item item)
     const Thread &thread = trace.threads[item.thread];
     if (item.kind == Kind::call)
         return thread.calls.size();
+    if (item.kind == Kind::computing)
+        return thread.calls.size() + 1;
     return item.kind == Kind::region ? thread.regions.size() : thread.marks.size();
 }
 
@@ -63,9 +65,17 @@ bool contains(std::string_view name, std::string_view text)
 
 } // namespace
 
+Item computing_at(const Trace &trace, ThreadId thread, Time time)
+{
+    return {Kind::computing, thread, trace.threads[thread].calls.first_ending_after(time)};
+}
+
 Interval time_of(const Trace &trace, Item item)
 {
     const Thread &thread = trace.threads[item.thread];
+    if (item.kind == Kind::computing)
+        return {item.id > 0 ? thread.calls.leave[item.id - 1] : thread.span.begin,
+                item.id < thread.calls.size() ? thread.calls.enter[item.id] : thread.span.end};
     if (item.kind == Kind::call)
         return {thread.calls.enter[item.id], thread.calls.leave[item.id]};
     if (item.kind == Kind::region)
@@ -76,6 +86,8 @@ Interval time_of(const Trace &trace, Item item)
 std::string_view name_of(const Trace &trace, Item item)
 {
     const Thread &thread = trace.threads[item.thread];
+    if (item.kind == Kind::computing)
+        return "Computing";
     if (item.kind == Kind::call)
         return function_of(trace, thread.calls.place[item.id]).name;
     if (item.kind == Kind::region)
@@ -167,7 +179,7 @@ Item Search::next(const std::vector<RankId> &ranks, Item from, Time time, bool f
         }
         return best;
     };
-    const bool resumes = from && from.kind != Kind::exchange;
+    const bool resumes = from && from.kind != Kind::exchange && from.kind != Kind::function;
     const Item found = first_beyond(resumes ? key(from) : Key{time, 0, Kind::nothing, 0});
     return found ? found : first_beyond({forward ? distant_past : forever, 0, Kind::nothing, 0});
 }

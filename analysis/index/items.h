@@ -9,11 +9,14 @@ namespace tlog::index
 {
 
 struct Item {
-    enum class Kind : std::uint8_t { nothing, call, region, mark, exchange };
+    // `computing` is the stretch before the call `id`, or after the last call if there is no such
+    // call. `function` is a box of the flame chart.
+    enum class Kind : std::uint8_t { nothing, call, region, mark, exchange, computing, function };
 
     Kind kind = Kind::nothing;
     ThreadId thread = none;
     std::uint32_t id = none; // in the thread's list of that kind
+    std::uint16_t depth = 0; // of a function: its level in the flame chart
 
     static Item of(CallRef call)
     {
@@ -27,7 +30,20 @@ struct Item {
     bool operator==(const Item &) const = default;
 };
 
-// These three know calls, regions and marks.
+// A function, or a node of the call tree. Ids are those of the assessment's CodeMap.
+struct CodeChoice {
+    RoutineId routine = none;
+    // With a frame of that routine: only where the same functions call it, from whichever lines.
+    FrameId frame = none;
+
+    explicit operator bool() const { return routine != none; }
+    bool operator==(const CodeChoice &) const = default;
+};
+
+// The stretch of computing that holds a time, or that leads up to the call which holds it.
+Item computing_at(const Trace &trace, ThreadId thread, Time time);
+
+// These three know calls, regions, marks and computing; IndexedTrace knows all kinds.
 Interval time_of(const Trace &trace, Item item);
 std::string_view name_of(const Trace &trace, Item item);
 // The next or previous one of its kind on its thread; nothing at either end.

@@ -206,6 +206,8 @@ Description describe(const Run &run, Item item)
     } else if (item.kind == Item::Kind::region) {
         add_duration(thread.regions[item.id].unfinished);
         argument = thread.regions[item.id].argument;
+    } else if (item.kind == Item::Kind::computing) {
+        add_duration(false);
     } else {
         argument = thread.marks[item.id].argument;
     }

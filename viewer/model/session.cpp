@@ -3,6 +3,8 @@
 #include "viewer/model/forecast.h"
 #include "viewer/model/worker.h"
 
+#include <utility>
+
 namespace tlog::view
 {
 namespace
@@ -123,7 +125,14 @@ void Session::select(Item item)
 {
     item_ = item;
     range_is_newer_ = false;
-    announce(item_changed);
+    const CodeChoice before = std::exchange(code_, run_->code_of(item));
+    announce(item_changed | (code_ != before ? code_changed : 0U));
+}
+
+void Session::select_code(CodeChoice code)
+{
+    if (std::exchange(code_, code) != code)
+        announce(code_changed);
 }
 
 void Session::click(Item item)

@@ -14,12 +14,14 @@
 namespace tlog::view
 {
 
+using index::CodeChoice;
 using index::Item;
 using Run = index::IndexedTrace;
 class Forecast;
 class Worker;
 
-enum class Coloring : std::uint8_t { state, function, overlap };
+// `function` colours the MPI calls. `code` and `region` colour the computing among the states.
+enum class Coloring : std::uint8_t { state, function, overlap, code, region };
 
 struct Look {
     Coloring coloring = Coloring::state;
@@ -40,6 +42,7 @@ enum Change : unsigned {
     finding_chosen = 128,
     item_clicked = 256, // in the timeline, which asks for its details
     forecast_changed = 512,
+    code_changed = 1U << 16,
 };
 
 class Session
@@ -75,6 +78,9 @@ public:
     [[nodiscard]] Item item() const { return item_; }
     void select(Item item);
     void click(Item item);
+    // The selected function or call-tree node. Selecting an item sets it to Run::code_of(item).
+    [[nodiscard]] CodeChoice code() const { return code_; }
+    void select_code(CodeChoice code);
     // Selects it and brings its row into sight.
     void point_out(Item item);
     // Likewise, for the rank's call nearest to the middle of the view.
@@ -125,6 +131,7 @@ private:
     std::chrono::steady_clock::time_point last_glide_;
     std::optional<Interval> range_;
     Item item_;
+    CodeChoice code_;
     bool range_is_newer_ = false;
     std::size_t finding_ = 0;
     RankOrder order_;

@@ -60,6 +60,12 @@ QColor state_color(State state)
     return colors[static_cast<std::size_t>(state)];
 }
 
+QColor function_color(const Run &run, RoutineId routine)
+{
+    const index::Category category = run.code.of(routine);
+    return category == run.code.others() ? theme().other_code : theme().code[category - 1];
+}
+
 Key key_of(const Run &run, index::Content content)
 {
     if (content == index::Content::states)

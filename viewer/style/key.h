@@ -19,6 +19,9 @@ struct KeyEntry {
 using Key = std::vector<KeyEntry>;
 
 QColor state_color(State state);
+// The one colour of a routine of the run's CodeMap, wherever it is drawn. Only those of
+// Run::code have their own.
+QColor function_color(const Run &run, RoutineId routine);
 Key key_of(const Run &run, index::Content content);
 QColor color_in(const Key &key, index::Category category);
 

@@ -95,13 +95,19 @@ const Theme &light_theme()
         .tracer = 0x39424e,
         .setup = 0xeceef2,
         .unfinished = 0x7d1128,
+        .preempted = 0x8a5a3b,
+        .blocked = 0x828b98,
+        .finished_early = 0xfbdcc4,
         .hidden = 0x00a878,
         .unused = 0xeadfbf,
         .unknown = 0xb9cdc4,
         .path = 0x14181f,
-        .series = {0x0072b2, 0xe69f00, 0x009e73, 0xcc79a7, 0x56b4e9, 0xd55e00, 0xf0e442, 0x332288,
+        .series = {0x0072b2, 0xe69f00, 0x8a9a1e, 0xcc79a7, 0x56b4e9, 0xd55e00, 0xf0e442, 0x332288,
                    0x882255},
         .other = 0x7c8591,
+        .code = {0xb2a2f2, 0xb0cf62, 0x7cdbe4, 0x9358b8, 0x778226, 0xf3bdf7, 0x1b6d73, 0x4c3f9e,
+                 0xe2f5a6},
+        .other_code = 0xb7c3d0,
     };
     return light;
 }
@@ -127,13 +133,19 @@ const Theme &dark_theme()
         .tracer = 0xc8cfd8,
         .setup = 0x282d36,
         .unfinished = 0xc8324f,
+        .preempted = 0xf0b49a,
+        .blocked = 0x8791a0,
+        .finished_early = 0x53372a,
         .hidden = 0x2fd19b,
         .unused = 0x655c42,
         .unknown = 0x44625a,
         .path = 0xffffff,
-        .series = {0x2f8fd0, 0xe69f00, 0x14b386, 0xcc79a7, 0x9ad4f5, 0xd55e00, 0xf0e442, 0x8070dd,
+        .series = {0x2f8fd0, 0xe69f00, 0x9aab2a, 0xcc79a7, 0x9ad4f5, 0xd55e00, 0xf0e442, 0x8070dd,
                    0xb04070},
         .other = 0x8b94a1,
+        .code = {0x7a68cf, 0x6f9126, 0x1b8791, 0x8a3f96, 0x2f6b2c, 0xbfa5f2, 0x353f9c, 0xb5cf7a,
+                 0x7c2350},
+        .other_code = 0x526073,
     };
     return dark;
 }

@@ -29,15 +29,22 @@ struct Theme {
     QColor tracer;
     QColor setup;
     QColor unfinished;
+    QColor preempted;
+    QColor blocked;
+    QColor finished_early;
 
     QColor hidden;
     QColor unused;
     QColor unknown;
     QColor path;
 
-    // For the costliest functions; the others share `other`.
+    // For the costliest MPI functions; the others share `other`.
     std::array<QColor, 9> series;
     QColor other;
+    // For the program's own functions and regions: see function_color(). They lie among the
+    // states and the overlap bands, and so resemble none of those.
+    std::array<QColor, 9> code;
+    QColor other_code;
 };
 
 const Theme &light_theme();
