@@ -58,6 +58,8 @@ include analysis/network/fragment.am
 include analysis/index/fragment.am
 include cli/fragment.am
 include cli/bench/fragment.am
+include cli/chart/fragment.am
+include cli/html/fragment.am
 include cli/mpi/fragment.am
 include probes/fragment.am
 include cli/replay/fragment.am
@@ -76,6 +78,7 @@ include tests/convert/fragment.am
 include tests/analysis/fragment.am
 include tests/overlap/fragment.am
 include tests/cli/fragment.am
+include tests/html/fragment.am
 include tests/hosts/fragment.am
 include tests/mpis/fragment.am
 include tests/names/fragment.am

@@ -279,7 +279,7 @@ int compare_runs(const Arguments &arguments)
     if (arguments.has("--json")) {
         write_as_json(a, b, comparison, fails, output);
     } else {
-        Page page(output, arguments.has("--all"));
+        TextPage page(output, arguments.has("--all"));
         write_totals(a, b, comparison, page);
         write_functions(a, b, comparison, page);
         write_details(a, b, comparison, page);

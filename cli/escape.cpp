@@ -112,6 +112,20 @@ std::string csv_field(std::string_view text)
     return quoted + '"';
 }
 
+std::string markup_text(std::string_view text)
+{
+    std::string result;
+    for_each_character(printable(text), [&](Character character, std::string_view bytes) {
+        if (bytes.find_first_of("<>&\"'") == 0)
+            result += fmt::format("&#{};", static_cast<unsigned>(character.code));
+        else if (character.code == 0xfffe || character.code == 0xffff) // XML cannot hold these
+            result += "\xef\xbf\xbd";
+        else
+            result += bytes;
+    });
+    return result;
+}
+
 size_t display_width(std::string_view text)
 {
     size_t columns = 0;
@@ -132,6 +146,20 @@ std::string_view fitting_prefix(std::string_view text, size_t columns)
         bytes += character.bytes;
     }
     return text.substr(0, bytes);
+}
+
+std::string abridged(std::string_view text, size_t bytes)
+{
+    std::string whole = printable(text);
+    if (whole.size() <= bytes)
+        return whole;
+    const auto character_at = [&](size_t at) {
+        while ((whole[at] & 0xc0) == 0x80)
+            at--;
+        return at;
+    };
+    return whole.substr(0, character_at(bytes - bytes / 3)) + "…" +
+           whole.substr(character_at(whole.size() - bytes / 3));
 }
 
 } // namespace tlog::cli

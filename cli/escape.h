@@ -16,10 +16,17 @@ std::string json_string(std::string_view text);
 // Printable, quoted if need be, and never a formula to a spreadsheet.
 std::string csv_field(std::string_view text);
 
+// For HTML and XML, between tags or in an attribute's quotes: printable, with no markup.
+std::string markup_text(std::string_view text);
+
 // The terminal columns that printable text takes.
 size_t display_width(std::string_view text);
 
 // The longest start of printable text that fits the columns.
 std::string_view fitting_prefix(std::string_view text, size_t columns);
+
+// Printable and at most about this long. An ellipsis replaces the middle, since a site's line
+// stands at its end.
+std::string abridged(std::string_view text, size_t bytes);
 
 } // namespace tlog::cli

@@ -49,7 +49,7 @@ void replay_traffic(const Arguments &arguments)
                     {"network", shape.is_torus ? "torus" : "mesh"}},
                    {{"mesh", mesh_record(run)}}, mesh_tables(run), outputs.main);
     } else {
-        Page page(outputs.main, true);
+        TextPage page(outputs.main, true);
         page.title(describe(traffic));
         page.paragraph("  Network     ", "a " + describe(shape));
         write_mesh_text(run, page);

@@ -16,6 +16,7 @@ BUILD_PACKAGES=(
 TEST_PACKAGES=(
     check doctest-dev python3-pytest python3-otf2 otf2-tools gfortran faketime netpipe-mpich2
     xvfb xdotool clang libomp-dev python3-pip iproute2
+    chromium chromium-driver python3-selenium poppler-utils
 )
 export SOURCE BUILD PREFIX JOBS BUILD_PACKAGES TEST_PACKAGES
 

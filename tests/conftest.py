@@ -1,6 +1,7 @@
 """Fixtures for the tests that drive the installed product."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -37,6 +38,18 @@ def cluster(product, tmp_path_factory):
         pytest.skip(f"test hosts need namespaces: {error}")
     finally:
         hosts.stop()
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    if not (shutil.which("chromium") and shutil.which("chromedriver")):
+        pytest.skip("pages need chromium and chromedriver")
+    pytest.importorskip("selenium")
+    from browser import Browser
+
+    chromium = Browser(tmp_path_factory.mktemp("browser"))
+    yield chromium
+    chromium.quit()
 
 
 @pytest.fixture(scope="session")

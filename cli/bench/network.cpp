@@ -121,7 +121,7 @@ void print(const NetworkResult &result)
 {
     const NetworkModel &model = result.model;
     Output output(std::nullopt);
-    Page page(output, true);
+    TextPage page(output, true);
     page.title("Network", describe_job(result));
     for (const Pattern &pattern : result.patterns) {
         page.heading(pattern.label, "time = L + bytes / B");

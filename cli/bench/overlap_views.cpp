@@ -1,7 +1,7 @@
 // The overlap benchmark as a table and as a bar chart.
 #include "analysis/wording/wording.h"
 #include "cli/bench/overlap.h"
-#include "cli/bench/svg.h"
+#include "cli/chart/chart.h"
 #include "cli/report/page.h"
 
 #include <fmt/core.h>
@@ -13,9 +13,7 @@ namespace
 
 using namespace wording;
 
-constexpr double margin = 20, bars_left = 260, bars_width = 490, bar_height = 11, row_height = 32;
 constexpr double chart_width = 900;
-constexpr std::size_t chart_columns = 128;
 
 // A wider figure would push the table off the page.
 std::string spread_of(const Spread &time)
@@ -59,40 +57,29 @@ void print_comparison(Page &page, const Comparison &comparison)
     page.paragraph("  ", verdict.text);
 }
 
-void draw_bar(Svg &svg, double y, const Spread &time, double scale, const char *fill,
-              const std::string &note)
-{
-    const double middle = y + bar_height / 2, end = bars_left + scale * time.high();
-    svg.box({bars_left, y}, {scale * time.median(), bar_height}, fill);
-    svg.line({{bars_left + scale * time.low(), middle}, {end, middle}}, color::ink, 1.5);
-    svg.text({bars_left + bars_width + 62, y + 10}, duration(time.median()), "end", color::dim);
-    svg.text({chart_width - margin, y + 10}, note, "end");
-}
-
-// Returns the y below it.
-double draw_comparison(Svg &svg, double y, const Comparison &comparison)
+chart::BarChart bars_of(const Comparison &comparison)
 {
     const Verdict verdict = judge(comparison);
-    svg.heading({margin, y}, describe(comparison));
-    y = svg.paragraph({margin, y + 20}, verdict.text, chart_columns);
-    double longest_s = 0;
-    for (const Case &one : comparison.cases)
-        longest_s =
-            std::max({longest_s, one.times[sequential].high(), one.times[overlapped].high()});
-    const double scale = bars_width / longest_s, top = y - 4;
+    chart::BarChart bars{
+        .unit = chart::Unit::seconds,
+        .keys = {{"blocking, then work", chart::Color::grey},
+                 {"start, work, wait", chart::Color::blue}},
+        .marks = {{verdict.baseline->times[sequential].median(), "the fastest blocking step"}}};
     for (const Case &one : comparison.cases) {
-        svg.text({bars_left - 10, y + 16},
-                 fmt::format("{}, {}, {}, {}", one.variant.progress, one.variant.cores,
-                             counted(one.threads, "thread"), one.variant.schedule),
-                 "end");
-        draw_bar(svg, y, one.times[sequential], scale, color::grey, "");
-        draw_bar(svg, y + bar_height + 2, one.times[overlapped], scale, color::blue,
-                 comparison.oversubscribed ? "" : change(one, *verdict.baseline));
-        y += row_height;
+        const Spread &before = one.times[sequential], &after = one.times[overlapped];
+        bars.bars.push_back(
+            {.label = fmt::format("{}, {}, {}, {}", one.variant.progress, one.variant.cores,
+                                  counted(one.threads, "thread"), one.variant.schedule),
+             .parts = {before.median()},
+             .note = duration(before.median()),
+             .range = chart::Range{before.low(), before.high()}});
+        bars.bars.push_back(
+            {.parts = {0, after.median()},
+             .note = duration(after.median()) +
+                     (comparison.oversubscribed ? "" : ", " + change(one, *verdict.baseline)),
+             .range = chart::Range{after.low(), after.high()}});
     }
-    const double baseline = bars_left + scale * verdict.baseline->times[sequential].median();
-    svg.line({{baseline, top}, {baseline, y - 4}}, color::orange, 1.5, true);
-    return y + 28;
+    return bars;
 }
 
 } // namespace
@@ -100,7 +87,7 @@ double draw_comparison(Svg &svg, double y, const Comparison &comparison)
 void print_overlap(const OverlapResult &result)
 {
     Output output(std::nullopt);
-    Page page(output, true);
+    TextPage page(output, true);
     page.title("Overlap", result.comparisons.front().job.mpi_library);
     page.paragraph("", fmt::format("The work is {}. A time is the median of {} repetitions, "
                                    "followed by its spread (!!! from 100 %). The change "
@@ -117,22 +104,17 @@ void print_overlap(const OverlapResult &result)
 
 std::string overlap_chart(const OverlapResult &result)
 {
-    Svg svg;
-    const char *title = "Will overlapping pay? Time for one step; shorter is better";
-    svg.heading({margin, 28}, title);
-    double y = svg.paragraph(
-        {margin, 48},
+    chart::Sheet sheet("Will overlapping pay? Time for one step; shorter is better", chart_width);
+    sheet.paragraph(
         fmt::format("{}. The work is {}. Bars are medians of {} repetitions, with their quartiles.",
                     result.comparisons.front().job.mpi_library, describe_work(result.settings),
-                    repetitions_of(result)),
-        chart_columns);
-    svg.legend({margin, y + 6}, {{color::grey, "blocking, then work"},
-                                 {color::blue, "start, work, wait"},
-                                 {color::orange, "the fastest blocking step"}});
-    y += 44;
-    for (const Comparison &comparison : result.comparisons)
-        y = draw_comparison(svg, y, comparison);
-    return svg.document({chart_width, y - 14}, title);
+                    repetitions_of(result)));
+    for (const Comparison &comparison : result.comparisons) {
+        sheet.heading(describe(comparison));
+        sheet.paragraph(judge(comparison).text);
+        sheet.charts({bars_of(comparison)});
+    }
+    return sheet.document();
 }
 
 } // namespace tlog::cli::bench

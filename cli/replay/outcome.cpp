@@ -71,7 +71,7 @@ Record stop_record(const Trace &trace, const Stop &stop)
 void write_outcome_text(const Trace &trace, const ReplayPlan &plan, const Outcome &outcome,
                         Output &output)
 {
-    Page page(output, true);
+    TextPage page(output, true);
     page.title(fmt::format("{}: {}, {}", trace.run.program.empty() ? trace.path : trace.run.program,
                            counted(trace.ranks.size(), "rank"),
                            duration(seconds(trace.active.length()))),

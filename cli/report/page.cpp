@@ -122,23 +122,23 @@ std::size_t cell_end(std::string_view text, std::size_t columns)
 
 } // namespace
 
-Page::Page(Output &output, bool every_row)
+TextPage::TextPage(Output &output, bool every_row)
     : output_(output), every_row_(every_row), has_styles_(output.is_terminal() && wants_styles())
 {
 }
 
-std::size_t Page::shown(std::size_t count, std::size_t limit) const
+std::size_t TextPage::shown(std::size_t count, std::size_t limit) const
 {
     // A line about one more row would take that row's place.
     return every_row_ || count <= limit + 1 ? count : limit;
 }
 
-void Page::blank_line()
+void TextPage::blank_line()
 {
     line("");
 }
 
-void Page::title(std::string_view text, std::string_view note)
+void TextPage::title(std::string_view text, std::string_view note)
 {
     const std::string right = shortened(printable(note), page_width * 2 / 3);
     const std::size_t room = page_width - display_width(right);
@@ -148,13 +148,13 @@ void Page::title(std::string_view text, std::string_view note)
     line(styled(bold, left) + std::string(gap, ' ') + right);
 }
 
-void Page::heading(std::string_view text, std::string_view note)
+void TextPage::heading(std::string_view text, std::string_view note)
 {
     blank_line();
     line(styled(bold, printable(text)) + (note.empty() ? "" : " (" + printable(note) + ")"));
 }
 
-void Page::paragraph(std::string_view label, std::string_view text)
+void TextPage::paragraph(std::string_view label, std::string_view text)
 {
     const std::string whole = printable(text);
     std::string margin = printable(label);
@@ -166,7 +166,7 @@ void Page::paragraph(std::string_view label, std::string_view text)
     }
 }
 
-void Page::table(std::string_view given_layout, std::vector<Row> rows, std::size_t left_out)
+void TextPage::table(std::string_view given_layout, std::vector<Row> rows, std::size_t left_out)
 {
     std::string layout(given_layout);
     for (Row &row : rows) {
@@ -208,8 +208,8 @@ void Page::table(std::string_view given_layout, std::vector<Row> rows, std::size
         line("  and " + wording::number(left_out) + " more; --all shows them");
 }
 
-void Page::table_row(std::string_view layout, const std::vector<std::size_t> &widths,
-                     const Row &row, bool is_header)
+void TextPage::table_row(std::string_view layout, const std::vector<std::size_t> &widths,
+                         const Row &row, bool is_header)
 {
     constexpr std::size_t longest_cell = 400;
     std::string text;
@@ -250,13 +250,13 @@ void Page::table_row(std::string_view layout, const std::vector<std::size_t> &wi
     end_line();
 }
 
-void Page::line(std::string text)
+void TextPage::line(std::string text)
 {
     text.erase(text.find_last_not_of(' ') + 1);
     output_.write(text + '\n');
 }
 
-std::string Page::styled(const char *code, const std::string &text) const
+std::string TextPage::styled(const char *code, const std::string &text) const
 {
     return has_styles_ ? std::string("\033[") + code + "m" + text + "\033[0m" : text;
 }

@@ -1,4 +1,4 @@
-// Lays out headings, paragraphs and tables in 100 columns. All text is made printable here.
+// Headings, paragraphs and tables, for a terminal or, in cli/html/, for a browser.
 #pragma once
 
 #include "cli/output.h"
@@ -10,28 +10,49 @@ namespace tlog::cli
 
 constexpr std::size_t page_width = 100;
 
+// It takes any bytes as text, and makes them printable.
 class Page
 {
 public:
     using Row = std::vector<std::string>;
 
-    Page(Output &output, bool every_row);
+    virtual ~Page() = default;
 
     // How many of `count` rows to show, when `limit` keep the report short.
-    std::size_t shown(std::size_t count, std::size_t limit) const;
-    bool shows_all() const { return every_row_; }
+    virtual std::size_t shown(std::size_t count, std::size_t limit) const = 0;
+    virtual bool shows_all() const = 0;
+    // If not, a section may draw with characters.
+    virtual bool has_charts() const { return false; }
 
-    void blank_line();
+    virtual void blank_line() = 0;
     // A bold line, with a plain note at its right end.
-    void title(std::string_view text, std::string_view note = {});
-    void heading(std::string_view text, std::string_view note = {});
+    virtual void title(std::string_view text, std::string_view note = {}) = 0;
+    virtual void heading(std::string_view text, std::string_view note = {}) = 0;
     // Later lines are indented as far as the label is wide.
-    void paragraph(std::string_view label, std::string_view text);
+    virtual void paragraph(std::string_view label, std::string_view text) = 0;
     // The first row is the header, and `left_out` rows are mentioned below. `layout` has a letter
     // for each column: l and r align it. In a table that is too wide, a column B moves below each
     // row, after its header. A column L shrinks: its names are shortened, and after a cell that
     // still runs over, the row goes on in the next line. With `every_row`, a row stays one line.
-    void table(std::string_view given_layout, std::vector<Row> rows, std::size_t left_out = 0);
+    virtual void table(std::string_view layout, std::vector<Row> rows,
+                       std::size_t left_out = 0) = 0;
+};
+
+// Lays them out in 100 columns.
+class TextPage : public Page
+{
+public:
+    TextPage(Output &output, bool every_row);
+
+    std::size_t shown(std::size_t count, std::size_t limit) const override;
+    bool shows_all() const override { return every_row_; }
+
+    void blank_line() override;
+    void title(std::string_view text, std::string_view note = {}) override;
+    void heading(std::string_view text, std::string_view note = {}) override;
+    void paragraph(std::string_view label, std::string_view text) override;
+    void table(std::string_view given_layout, std::vector<Row> rows,
+               std::size_t left_out = 0) override;
 
 private:
     void table_row(std::string_view layout, const std::vector<std::size_t> &widths, const Row &row,

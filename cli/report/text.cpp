@@ -246,7 +246,7 @@ std::string site_cell(const Trace &trace, PlaceId place)
 
 void write_text(const Report &report, bool every_row, Output &output)
 {
-    Page page(output, every_row);
+    TextPage page(output, every_row);
     write_header(report, page);
     write_totals(report, page);
     if (report.predictions)
