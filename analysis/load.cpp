@@ -214,7 +214,7 @@ Trace load_trace(const std::string &path, const Progress &progress, const Naming
 
 std::string no_memory_message(std::size_t threads)
 {
-    // See docs/cache.md.
+    // A rough estimate, from what bench/large_traces.py measures.
     constexpr double fixed = 128 << 20, each_thread = 4 << 10;
     double needed = fixed + each_thread * static_cast<double>(threads);
     std::string remedy = "use a host or a job with more memory";

@@ -5,7 +5,11 @@
  *            and the last one's columns. The schedule is dynamic, so the master joins in after.
  *
  * With C of computing and T of transfer on N threads, the time should fall from C + T to C + T/N:
- *     mpiexec -n 2 tlog run ./fft --variant pipelined --threads 4 */
+ *     mpiexec -n 2 tlog run ./fft --variant pipelined --threads 4
+ *
+ * --size gives the rows and columns (512, a multiple of the ranks), --batch the matrices (16), and
+ * --repeats the passes over them (10). With more --threads than cores, no times are printed.
+ * The exit status is 1 if the result is wrong. */
 #include "../probes/cores.h"
 #include "arguments.h"
 

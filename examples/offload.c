@@ -4,7 +4,13 @@
  * offload  Each hands its reads to one communication thread through a ring, and is called back.
  *          That thread issues all that it finds, and completes the batch with one flush.
  *
- *     mpiexec -n 2 tlog run ./offload --variant direct --threads 8 */
+ *     mpiexec -n 2 tlog run ./offload --variant direct --threads 8
+ *
+ * --threads lists the reading threads of each row (1,2,4,8), --reads gives the reads of each thread
+ * (20000), and --ring the slots (256). With --local, rank 0 reads its own window, so one rank is
+ * enough. Rows with more threads than cores need --oversubscribe. In the output, latency is the
+ * time until a read's data is there, and overhead the time that issuing it takes from the reader.
+ * The exit status is 1 if the data is wrong. */
 #include "../probes/cores.h"
 #include "arguments.h"
 #include "ring.h"

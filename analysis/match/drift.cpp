@@ -1,5 +1,8 @@
 // Gives each clock the offset and drift that its links call for, and a bound on what error is left.
-// It goes outwards from rank 0's clock, the narrowest links first. docs/clocks.md has the method.
+// It goes outwards from rank 0's clock, the narrowest links first. Each clock gets the line that
+// keeps the order of all matched operations, and the room that is left becomes its bound. If one
+// rank always waits for another, that room is as wide as the waits. But a call that blocks ends
+// soon after its partner arrives, so four or more such ends along a straight line set the clock.
 #include "analysis/match/clock_links.h"
 #include "analysis/match/clocks.h"
 #include "analysis/model/spread.h"

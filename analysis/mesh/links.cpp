@@ -1,3 +1,10 @@
+// One channel of each link is an escape that only dimension-order hops may take. Escapes form no
+// cycle, and a packet can always wait for one, so neither routing can deadlock.
+//
+// Cross-Line keeps to a shortest path. Of the two useful directions it takes the one whose straight
+// line of links is free for more hops, counted as far as the packet has to go and for at most 64.
+// A link is busy while it carries a packet, or while only escapes are free. A tie goes to the
+// direction with more hops left, then to the row.
 #include "analysis/mesh/links.h"
 
 #include <algorithm>

@@ -1,3 +1,6 @@
+// Broadcast, reduce, scatter and gather use a binomial tree, and their v forms go straight to or
+// from the root. All-reduce, scan and all on an intercommunicator use recursive doubling,
+// all-gather a ring, all-to-all and reduce-scatter a pairwise exchange, and barriers dissemination.
 #include "analysis/mesh/schedule.h"
 
 #include <algorithm>

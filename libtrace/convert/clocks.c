@@ -1,3 +1,17 @@
+/* In MPI_Init and MPI_Finalize, each rank plays ping-pong with its parent in a binomial tree. The
+ * quickest round trip gives a sync: an instant on both clocks, off by at most half that trip. The
+ * first case that applies gives the rank's offset and rate, and the bound on its error:
+ *
+ * 1. It reads the same counter as a lower rank, and its syncs agree: that rank's map and bound.
+ * 2. Two syncs: the line through them. The bound is the larger of their errors, each summed along
+ *    the path to rank 0, and it grows outside them.
+ * 3. One sync, or two too close to give a rate: that sync, and the rate of the rank's own monotonic
+ *    clock. The bound is the sync's error plus 500 ppm of the run.
+ * 4. No sync: the hosts' CLOCK_REALTIME at the start, and the same rate. The bound is the kernels'
+ *    for that clock plus 500 ppm of the run, and unknown if a host is not synchronised.
+ *
+ * Where a sync is missing, collectives of all ranks before the first pause stand in, for other
+ * tools' sake: the ends of the shortest of the first 64 and of the last 64. */
 #include "libtrace/convert/clocks.h"
 
 #include "libtrace/convert/table.h"

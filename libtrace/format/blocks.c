@@ -1,3 +1,35 @@
+/* The encoding of a block, in version 3.
+ *
+ * The checksum: A starts as the number of records plus an odd last word, and B as the bytes of
+ * records in earlier blocks. Each pair of words is added to A as one 64-bit number, and then A to
+ * B. The checksum is A xor B with its halves swapped.
+ *
+ * A block with four words for each record holds them as they are. Any other starts with the word
+ * 0xc00. A record's key is its first four bytes, and most words tell how it differs from an earlier
+ * record of the block with that key:
+ *   bits 0-9    how many records back that one is
+ *   bits 10-15  the step of `arg`, plus 31; 63: the next word holds the step
+ *   bits 16-31  the step of bytes 8-15; 0xffff: a further, signed word holds it
+ * For the kinds 1 to 3 and 7 to 15, that last step is from the latest such record outside a run.
+ * For the others it is from the earlier record, plus 32,768.
+ *
+ * A word of 0 is followed by a whole record. Any other word with no distance starts a run, which
+ * is for a loop. Bits 12-21 give the loop's length in records, bits 22-31 the groups of four words
+ * that follow, and bits 10-11 what a group holds:
+ *   1  four records: the steps of `arg` and of bytes 8-15 since the loop's last round, each in 16
+ *      bits, plus 32,768
+ *   2  eight records, the first four in the low halves. Each of a record's words is predicted as
+ *      twice that of the last round, less that of the round before. 4 bits give the prediction
+ *      less `arg`, plus 8, and 12 bits the prediction less bytes 8-11, plus 2,048.
+ *
+ * A packed block of version 1 or 2 starts with 0, and has these words:
+ *   bits 0-7      bits 8-15         bits 16-31             followed by
+ *   records back  arg's step + 128  step of bytes 8-15     if that is 0xffff, a word with the step
+ *   0             0                 0                      the whole record
+ *   0             0                 records back, a count  that many groups, as in a run of kind 1
+ *   0             records back      a count                that many words of two records
+ * In the last form the first record is in the low half, and each has 4 bits for the step of `arg`,
+ * then 12 for that of bytes 8-15. */
 #include "libtrace/format/blocks.h"
 
 #include <string.h>

@@ -76,7 +76,7 @@ def test_the_json_has_the_promised_fields_and_true_counts(planted, site):
 def test_csv_and_json_agree_and_the_manual_has_every_field(planted, product, tlog):
     run = planted("unhidden")
     report = product.report(run.folder, preempted=True)
-    manual = (SOURCE / "docs/report.md").read_text()
+    manual = (SOURCE / "docs/json.md").read_text()
     tables = {name for name, rows in report.items() if isinstance(rows, list)}
     assert tables > set(FIELDS)
     for table in tables - {"warnings", "overlap_notes"}:

@@ -1,5 +1,10 @@
-/* A libFuzzer harness; docs/raw-format.md says how to run it. The input takes the place of one
- * of rank 0's files in a small killed run, and its magic word says of which. */
+/* A libFuzzer harness. The input takes the place of one of rank 0's files in a small killed run,
+ * and its magic word says of which. With libclang-rt-dev, from an empty folder in the source tree:
+ *
+ *   ../configure --without-mpi CC=clang CFLAGS='-g -O1 -fsanitize=address,undefined,fuzzer-no-link'
+ *   make tests/convert/fuzz_raw
+ *   mkdir corpus && cp ../tests/convert/version1/killed/raw/0* corpus/
+ *   tests/convert/fuzz_raw -max_total_time=60 corpus */
 #include "libtrace/convert/convert.h"
 #include "tests/convert/sample_run.h"
 #include "tests/format/raw_writer.h"

@@ -1,4 +1,4 @@
-/* The records of MPI calls, as docs/otf2.md lays them down. */
+/* The records of MPI calls, as docs/formats.md lays them down. */
 #include "tests/convert/unit_tests.h"
 
 START_TEST(a_send_is_at_the_entry_and_a_receive_at_the_end)

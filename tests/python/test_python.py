@@ -127,7 +127,7 @@ def test_one_frame_is_enough_for_the_line(product, tmp_path, mpi4py, frames, has
 
 
 def test_the_manuals_regions_work_with_and_without_tlog(product, tmp_path, mpi4py):
-    [example] = re.findall(r"```python\n(.*?)```", (SOURCE / "docs/python.md").read_text(), re.S)
+    [example] = re.findall(r"```python\n(.*?)```", (SOURCE / "docs/api.md").read_text(), re.S)
     script = tmp_path / "regions.py"
     script.write_text(example)
     product.mpiexec(1, [sys.executable, script], traced=False, settings=mpi4py)
