@@ -10,8 +10,7 @@
  * 4. No sync: the hosts' CLOCK_REALTIME at the start, and the same rate. The bound is the kernels'
  *    for that clock plus 500 ppm of the run, and unknown if a host is not synchronised.
  *
- * Where a sync is missing, collectives of all ranks before the first pause stand in, for other
- * tools' sake: the ends of the shortest of the first 64 and of the last 64. */
+ * Where a sync is missing, collective_syncs.h may supply one from the program's collectives. */
 #include "libtrace/convert/clocks.h"
 
 #include "libtrace/convert/table.h"
