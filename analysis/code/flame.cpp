@@ -77,6 +77,7 @@ public:
         : map_(map), flame_(flame), nodes_(flame.nodes), counted_for_(map.routines().size(), none)
     {
         nodes_.emplace_back().kind = Kind::root;
+        flame.by_frame.assign(map.frames().size(), none);
         for (const Routine &routine : map.routines())
             is_runtime_.push_back(!routine.is_own && is_runtime(routine));
     }
@@ -96,6 +97,8 @@ public:
             offer_line(node, frame.site, cost);
             if (!bottom_up) {
                 add_total(nodes_[node], cost);
+                nodes_[node].frame = id;
+                flame_.by_frame[id] = node;
                 continue;
             }
             add_self(nodes_[node], cost);
@@ -257,8 +260,10 @@ double Flame::difference(const FlameNode &node) const
                                                     : 0;
 }
 
-std::uint32_t Flame::find(RoutineId routine) const
+std::uint32_t Flame::find(RoutineId routine, FrameId frame) const
 {
+    if (frame < by_frame.size() && by_frame[frame] != none)
+        return by_frame[frame];
     const auto order = [&](std::uint32_t id) {
         return std::tuple(options.bottom_up && nodes[id].depth == 1, nodes[id].width_s,
                           nodes[id].total_s);

@@ -43,7 +43,8 @@ struct FlameNode : CodeCost {
     };
     Kind kind = Kind::function;
     RoutineId routine = none;
-    SiteId site = none; // the function's heaviest line here
+    SiteId site = none;   // the function's heaviest line here
+    FrameId frame = none; // top-down, one of the frames that it stands for
     std::uint32_t parent = none;
     std::uint32_t depth = 0;
     std::vector<std::uint32_t> children; // heaviest first; some may weigh nothing
@@ -59,12 +60,13 @@ struct Flame {
     std::vector<FlameNode> nodes; // the root is the first, and a parent comes before its children
     std::size_t other_ranks = 0;  // that a rank is compared with; 0: their time is unknown
     double sample_s = 0;          // the time that a sample stands for; 0 for regions
+    std::vector<std::uint32_t> by_frame{}; // top-down, the nodes; none for a frame without one
 
     // From -1, if only the other ranks spend time in the node, to 1, if only this rank does.
     // It is 0 within two standard errors of the samples.
     double difference(const FlameNode &node) const;
-    // The widest node of a function; none if it has none.
-    std::uint32_t find(RoutineId routine) const;
+    // The node of one of a function's frames, or else its widest; none if it has none.
+    std::uint32_t find(RoutineId routine, FrameId frame = none) const;
 };
 
 // All three are of one selection. By time the root holds CodeProfile::all_s, and by caused waiting

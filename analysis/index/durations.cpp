@@ -10,34 +10,36 @@ namespace tlog::index
 namespace
 {
 
-// The length's highest three bits, as in a floating-point number.
-std::size_t bin_of(Time length)
+constexpr int coarsest = 2; // four bins for each doubling
+constexpr std::size_t most_bins = 100;
+
+// The length's highest bits, as in a floating-point number: a doubling has 2^precision bins.
+std::size_t bin_of(Time length, int precision)
 {
     const auto bits = static_cast<std::uint64_t>(length);
-    const int shift = std::max(static_cast<int>(std::bit_width(bits)) - 3, 0);
-    return 4 * static_cast<std::size_t>(shift) + (bits >> shift);
+    const int shift = std::max(static_cast<int>(std::bit_width(bits)) - precision - 1, 0);
+    return (static_cast<std::size_t>(shift) << precision) + (bits >> shift);
 }
 
-Time shortest_in(std::size_t bin)
+Time shortest_in(std::size_t bin, int precision)
 {
-    return bin < 8 ? static_cast<Time>(bin) : static_cast<Time>(4 + bin % 4) << (bin / 4 - 1);
+    const std::size_t steps = std::size_t{1} << precision;
+    return bin < 2 * steps ? static_cast<Time>(bin)
+                           : static_cast<Time>(steps + bin % steps) << (bin / steps - 1);
 }
 
-void count(std::vector<DurationBin> &bins, Interval time, ThreadId thread, std::uint32_t item)
+// The finest that keeps the bins few, so that lengths which are all alike still spread out.
+int precision_for(Time shortest, Time longest)
 {
-    const std::size_t place = bin_of(time.length());
-    bins.resize(std::max(bins.size(), place + 1));
-    DurationBin &bin = bins[place];
-    if (bin.count++ == 0 || time.length() > bin.longest.length()) {
-        bin.longest = time;
-        bin.longest_thread = thread;
-        bin.longest_item = item;
-    }
-    bin.time_s += seconds(time.length());
+    int precision = coarsest;
+    while (longest >> precision > 1 && shortest < longest &&
+           bin_of(longest, precision + 1) - bin_of(shortest, precision + 1) < most_bins)
+        ++precision;
+    return precision;
 }
 
-void count_calls(const Trace &trace, ThreadId id, Interval range, FunctionId function,
-                 std::vector<DurationBin> &bins)
+template <class Visit>
+void visit_calls(const Trace &trace, ThreadId id, Interval range, FunctionId function, Visit visit)
 {
     const Thread &thread = trace.threads[id];
     const Calls &calls = thread.calls;
@@ -55,18 +57,19 @@ void count_calls(const Trace &trace, ThreadId id, Interval range, FunctionId fun
             if ((calls.flags[call] & call_unfinished) != 0 || (polls && polls->count > 1))
                 continue;
         }
-        count(bins, {calls.enter[call], calls.leave[call]}, id, call);
+        visit(Interval{calls.enter[call], calls.leave[call]}, id, call);
     }
 }
 
-void count_regions(const Thread &thread, ThreadId id, Interval range, FunctionId function,
-                   std::vector<DurationBin> &bins)
+template <class Visit>
+void visit_regions(const Thread &thread, ThreadId id, Interval range, FunctionId function,
+                   Visit visit)
 {
     for (std::uint32_t item = 0; item < thread.regions.size(); ++item) {
         const Region &region = thread.regions[item];
         if (region.begin >= range.begin && region.begin < range.end && !region.unfinished &&
             (function == none || region.function == function))
-            count(bins, {region.begin, region.end}, id, item);
+            visit(Interval{region.begin, region.end}, id, item);
     }
 }
 
@@ -76,21 +79,40 @@ Durations measure_durations(const Trace &trace, const Selection &selection, Func
 {
     Durations result;
     result.of_regions = function == none ? !trace.has_calls : !trace.functions[function].is_call();
-    auto &bins = result.bins;
-    for (ThreadId id = 0; id < trace.threads.size(); ++id) {
-        if (!selection.has_rank(trace.threads[id].rank))
-            continue;
-        if (result.of_regions)
-            count_regions(trace.threads[id], id, selection.range, function, bins);
-        else
-            count_calls(trace, id, selection.range, function, bins);
-    }
-    for (std::size_t bin = 0; bin < bins.size(); ++bin) {
-        bins[bin].lengths = {shortest_in(bin), shortest_in(bin + 1)};
-        result.count += bins[bin].count;
-    }
-    bins.erase(bins.begin(), std::find_if(bins.begin(), bins.end(),
-                                          [](const DurationBin &bin) { return bin.count > 0; }));
+    const auto visit_all = [&](auto visit) {
+        for (ThreadId id = 0; id < trace.threads.size(); ++id) {
+            if (!selection.has_rank(trace.threads[id].rank))
+                continue;
+            if (result.of_regions)
+                visit_regions(trace.threads[id], id, selection.range, function, visit);
+            else
+                visit_calls(trace, id, selection.range, function, visit);
+        }
+    };
+    Time shortest = forever, longest = 0;
+    visit_all([&](Interval time, ThreadId, std::uint32_t) {
+        shortest = std::min(shortest, time.length());
+        longest = std::max(longest, time.length());
+        ++result.count;
+    });
+    if (result.count == 0)
+        return result;
+
+    result.shortest = shortest;
+    const int precision = precision_for(shortest, longest);
+    const std::size_t first = bin_of(shortest, precision);
+    for (std::size_t bin = first; bin <= bin_of(longest, precision); ++bin)
+        result.bins.emplace_back().lengths = {shortest_in(bin, precision),
+                                              shortest_in(bin + 1, precision)};
+    visit_all([&](Interval time, ThreadId thread, std::uint32_t item) {
+        DurationBin &bin = result.bins[bin_of(time.length(), precision) - first];
+        if (bin.count++ == 0 || time.length() > bin.longest.length()) {
+            bin.longest = time;
+            bin.longest_thread = thread;
+            bin.longest_item = item;
+        }
+        bin.time_s += seconds(time.length());
+    });
     return result;
 }
 

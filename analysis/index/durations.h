@@ -18,7 +18,10 @@ struct DurationBin {
 struct Durations {
     bool of_regions = false;
     std::uint64_t count = 0;
-    std::vector<DurationBin> bins; // four for each doubling, from the shortest to the longest
+    Time shortest = 0;
+    // From the shortest to the longest: four for each doubling, or more where the lengths are
+    // close.
+    std::vector<DurationBin> bins;
 };
 
 // Counts the instances of a function that begin in the selection. With `none`, it counts all MPI

@@ -10,8 +10,21 @@ namespace tlog::index
 struct RankGroup {
     std::vector<RankId> ranks;
     TimeSplit time;
+    CoreUse core_use; // 0 where the trace does not tell
+    double finished_early_s = 0;
     double caused_wait_s = 0;
+
+    double running_s() const; // the part of its computing in which it had a core
 };
+
+// Shares of all ranks' time.
+struct IdleThreads {
+    double idle = 0;
+    double mpi = 0;
+};
+
+// The communication efficiency counts idle threads as a loss too. Empty unless they lower it much.
+std::optional<IdleThreads> idle_threads_in(const Summary &summary);
 
 // At most `most` groups of neighbours in the given order. Ranks without figures are left out.
 std::vector<RankGroup> group_ranks(const Assessment &figures, const std::vector<RankId> &order,

@@ -54,10 +54,14 @@ void InteractionTest::the_first_screen_gives_the_figures()
 void InteractionTest::a_finding_leads_to_its_worst_instance()
 {
     Driver user(slow_rank_trace());
-    user.click(user.view().summary(), user.view().summary().cards().at(0).center());
+    user.click(*user.view().summary().cards().at(0), {40, 20});
     QCOMPARE(user.selected_rank(), 2);
     QVERIFY(user.session().view().length() < 3 * ms);
-    QVERIFY(user.view().panel().findChild<QTextBrowser *>()->toPlainText().contains("Rank 2"));
+    QVERIFY(user.view()
+                .findChild<QWidget *>("note")
+                ->findChild<QTextBrowser *>()
+                ->toPlainText()
+                .contains("Rank 2"));
 }
 
 void InteractionTest::the_wheel_zooms_at_the_pointer_and_dragging_pans()

@@ -3,6 +3,8 @@
 #include "viewer/model/forecast.h"
 #include "viewer/model/worker.h"
 
+#include <QTimer>
+
 #include <utility>
 
 namespace tlog::view
@@ -11,6 +13,8 @@ namespace
 {
 
 constexpr std::chrono::milliseconds gesture_pause{700};
+// Measuring takes the cores that the frames of a gesture need, so it waits for the view to rest.
+constexpr std::chrono::milliseconds rest_before_measuring{150};
 
 Interval limits_of(const Trace &trace)
 {
@@ -21,9 +25,12 @@ Interval limits_of(const Trace &trace)
 
 Session::Session(std::shared_ptr<const Run> run, const Session *earlier)
     : run_(std::move(run)), limits_(limits_of(trace())), home_(confined(run_->main_part, limits_)),
-      history_(home_), worker_(std::make_unique<Worker>()),
+      history_(home_), zoom_pause_(std::make_unique<QTimer>()), worker_(std::make_unique<Worker>()),
       forecast_(std::make_unique<Forecast>(run_, [this] { announce(forecast_changed); }))
 {
+    zoom_pause_->setSingleShot(true);
+    QObject::connect(zoom_pause_.get(), &QTimer::timeout, [this] { measure(); });
+    listen(view_changed | look_changed, [this] { follow_zoom(); });
     listen(look_changed | figures_changed, [this] { forecast_->follow(*this, figures_); });
     // With few ranks there is room to show their threads and regions from the start.
     constexpr unsigned few_lanes = 8;
@@ -135,6 +142,17 @@ void Session::select_code(CodeChoice code)
         announce(code_changed);
 }
 
+void Session::show_code(CodeChoice code)
+{
+    select_code(code);
+    announce(code_asked_for);
+}
+
+void Session::reread_sources()
+{
+    announce(sources_changed);
+}
+
 void Session::click(Item item)
 {
     select(item);
@@ -194,13 +212,15 @@ void Session::show_finding(std::size_t place)
     const Finding &finding = run_->whole.findings[place];
     if (finding.worst_thread != none)
         show(finding.worst_thread, finding.worst);
-    finding_ = place;
+    if (finding.routine != none)
+        select_code({finding.routine});
+    finding_ = &finding;
     announce(finding_chosen);
 }
 
 void Session::show_warnings()
 {
-    finding_ = figures().findings.size();
+    finding_ = nullptr;
     announce(finding_chosen);
 }
 
@@ -233,18 +253,34 @@ void Session::set_look(const Look &look)
 
 Selection Session::selection() const
 {
-    return {range_.value_or(Interval{distant_past, forever}), order_.filter, none};
+    return {measured().value_or(Interval{distant_past, forever}), order_.filter, none};
+}
+
+std::optional<Interval> Session::measured() const
+{
+    const bool shows_all = view().begin <= home_.begin && view().end >= home_.end;
+    return range_ || !look_.panels_follow_view || shows_all ? range_ : view();
+}
+
+void Session::follow_zoom()
+{
+    if (range_ || (measured() == last_measured_ && !zoom_pause_->isActive()))
+        return;
+    worker_->cancel();
+    zoom_pause_->start(rest_before_measuring);
 }
 
 bool Session::measuring() const
 {
-    return worker_->busy();
+    return worker_->busy() || zoom_pause_->isActive();
 }
 
 void Session::measure()
 {
     trouble_.clear();
-    if (!range_ && order_.filter.empty()) {
+    zoom_pause_->stop();
+    last_measured_ = measured();
+    if (!last_measured_ && order_.filter.empty()) {
         worker_->cancel();
         figures_.reset();
     } else {

@@ -11,6 +11,8 @@
 #include <map>
 #include <typeindex>
 
+class QTimer;
+
 namespace tlog::view
 {
 
@@ -29,6 +31,7 @@ struct Look {
     bool overlap = true;
     bool critical_path = false;
     bool predictions = false;
+    bool panels_follow_view = false; // unless a range is measured
 };
 
 enum Change : unsigned {
@@ -43,6 +46,8 @@ enum Change : unsigned {
     item_clicked = 256, // in the timeline, which asks for its details
     forecast_changed = 512,
     code_changed = 1U << 16,
+    code_asked_for = 1U << 24,
+    sources_changed = 1U << 25,
 };
 
 class Session
@@ -81,6 +86,10 @@ public:
     // The selected function or call-tree node. Selecting an item sets it to Run::code_of(item).
     [[nodiscard]] CodeChoice code() const { return code_; }
     void select_code(CodeChoice code);
+    // Selects it and brings the Code panel to the front.
+    void show_code(CodeChoice code);
+    // The user has said where the source files are now.
+    void reread_sources();
     // Selects it and brings its row into sight.
     void point_out(Item item);
     // Likewise, for the rank's call nearest to the middle of the view.
@@ -89,11 +98,11 @@ public:
     void reveal(Item item);
     // Zooms to a stretch of a thread, and selects what is there.
     void show(ThreadId thread, Interval stretch);
-    // Goes to the worst instance of one of the whole run's findings.
+    // Selects the worst instance and the function of one of the whole run's findings.
     void show_finding(std::size_t place);
     void show_warnings();
-    // The place of the finding that was chosen last; beyond them lie the warnings.
-    [[nodiscard]] std::size_t finding() const { return finding_; }
+    // The one that was chosen last; null after show_warnings().
+    [[nodiscard]] const Finding *finding() const { return finding_; }
     // Zooms to the selected item or range, whichever was chosen last.
     void focus();
 
@@ -112,6 +121,8 @@ public:
 
     // The range and the filtered ranks, and their figures, which follow in the background.
     [[nodiscard]] Selection selection() const;
+    // The selection's time: the range, or a view that the panels follow. Empty for the whole run.
+    [[nodiscard]] std::optional<Interval> measured() const;
     [[nodiscard]] const Assessment &figures() const { return figures_ ? *figures_ : run_->whole; }
     [[nodiscard]] bool measuring() const;
     // Why the figures are those of the whole run, if the selection's could not be had.
@@ -123,6 +134,7 @@ private:
     void announce(unsigned changes);
     void visit(Interval view, bool gesture);
     void measure();
+    void follow_zoom();
 
     std::shared_ptr<const Run> run_;
     Interval limits_;
@@ -133,13 +145,15 @@ private:
     Item item_;
     CodeChoice code_;
     bool range_is_newer_ = false;
-    std::size_t finding_ = 0;
+    const Finding *finding_ = nullptr;
     RankOrder order_;
     Look look_;
     std::map<std::type_index, std::any> kept_;
     std::shared_ptr<const Assessment> figures_;
     std::string trouble_;
     std::vector<std::pair<unsigned, std::function<void()>>> listeners_;
+    std::optional<Interval> last_measured_;
+    std::unique_ptr<QTimer> zoom_pause_;
     std::unique_ptr<Worker> worker_;
     std::unique_ptr<Forecast> forecast_;
 };

@@ -33,7 +33,7 @@ void Chart::draw_absence(QPainter &painter, const QString &reason) const
     painter.drawText(rect(), Qt::AlignCenter | Qt::TextWordWrap, reason);
 }
 
-void Chart::draw_caption(QPainter &painter, const QRect &box, const QStringList &lines)
+int Chart::draw_caption(QPainter &painter, const QRect &box, const QStringList &lines)
 {
     painter.save();
     QRect rest = box;
@@ -48,6 +48,7 @@ void Chart::draw_caption(QPainter &painter, const QRect &box, const QStringList 
         rest.setTop(rest.top() + height + 4);
     }
     painter.restore();
+    return rest.top();
 }
 
 void Chart::draw_value_axis(QPainter &painter, const QRectF &plot, double largest,
@@ -55,13 +56,18 @@ void Chart::draw_value_axis(QPainter &painter, const QRectF &plot, double larges
 {
     const Ticks ticks = round_ticks({0, static_cast<Time>(largest)},
                                     std::max(static_cast<int>(plot.height() / 20), 2));
+    for (const Time value : ticks.times)
+        draw_grid_line(painter, plot,
+                       plot.bottom() - plot.height() * static_cast<double>(value) / largest,
+                       label(value, ticks.step));
+}
+
+void Chart::draw_grid_line(QPainter &painter, const QRectF &plot, double y, const QString &text)
+{
+    painter.fillRect(QRectF(plot.left(), qRound(y), plot.width(), 1), theme().line);
     painter.setPen(theme().muted);
-    for (const Time value : ticks.times) {
-        const int y = qRound(plot.bottom() - plot.height() * static_cast<double>(value) / largest);
-        painter.fillRect(QRectF(plot.left(), y, plot.width(), 1), theme().line);
-        painter.drawText(QRectF(plot.left() - 106, y - 10, 100, 20),
-                         Qt::AlignRight | Qt::AlignVCenter, label(value, ticks.step));
-    }
+    painter.drawText(QRectF(plot.left() - 106, qRound(y) - 10, 100, 20),
+                     Qt::AlignRight | Qt::AlignVCenter, text);
 }
 
 void Chart::draw_foot_label(QPainter &painter, const QRectF &plot, double centre_x,

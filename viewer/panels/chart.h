@@ -27,12 +27,14 @@ protected:
     void add_spot(Spot spot) { spots_.push_back(std::move(spot)); }
     // In place of a chart.
     void draw_absence(QPainter &painter, const QString &reason) const;
-    // Lines of plain text, with a bold first one.
-    static void draw_caption(QPainter &painter, const QRect &box, const QStringList &lines);
+    // Lines of plain text, with a bold first one. Returns the top of what is left.
+    static int draw_caption(QPainter &painter, const QRect &box, const QStringList &lines);
     // Grid lines and their labels for values from 0 to `largest`, which are whole numbers of a
     // unit.
     static void draw_value_axis(QPainter &painter, const QRectF &plot, double largest,
                                 const std::function<QString(Time value, Time step)> &label);
+    static void draw_grid_line(QPainter &painter, const QRectF &plot, double y,
+                               const QString &text);
     static void draw_foot_label(QPainter &painter, const QRectF &plot, double centre_x,
                                 const QString &text);
 

@@ -57,38 +57,59 @@ private:
         if (bins.empty())
             return draw_absence(painter, "No such " + things + " begin here.");
         const QString all = durations_->of_regions ? "All regions" : "All MPI calls";
+        const Time shortest = durations_->shortest, longest = bins.back().longest.length();
+        // Close lengths need more digits than usual to differ.
+        const auto text_of = [&](Time length) {
+            return longest > 2 * shortest
+                       ? length_text(length)
+                       : moment_text(length, (longest - shortest) / 100, longest);
+        };
         draw_caption(
             painter, QRect(22, 12, 214, height() - 14),
             {function_ == none ? all : plain(session_.trace().functions[function_].name).left(60),
-             count_text(durations_->count) + " in all; the longest took " +
-                 length_text(bins.back().longest.length()),
+             count_text(durations_->count) + " in all, " +
+                 (shortest == longest ? "each of exactly " + length_text(longest)
+                                      : "from " + text_of(shortest) + " to " + text_of(longest)),
              "Select an event for its function alone. Click a bar for its longest."});
 
         const QRectF plot = rect().adjusted(316, 14, -14, -24);
         std::uint64_t most = 0;
         for (const index::DurationBin &bin : bins)
             most = std::max(most, bin.count);
-        draw_value_axis(painter, plot, static_cast<double>(most),
-                        [](Time value, Time) { return count_text(value); });
+        // A bar that holds most instances would flatten all others.
+        const bool is_logarithmic = most > 100 && most > durations_->count / 4;
+        const auto height_of = [&](std::uint64_t count) {
+            const auto scaled = [&](std::uint64_t value) {
+                return is_logarithmic ? std::log10(3 * static_cast<double>(value))
+                                      : static_cast<double>(value);
+            };
+            return plot.height() * scaled(count) / scaled(most);
+        };
+        if (!is_logarithmic)
+            draw_value_axis(painter, plot, static_cast<double>(most),
+                            [](Time value, Time) { return count_text(value); });
+        const std::uint64_t factor = height_of(10) - height_of(1) < 14 ? 100 : 10;
+        for (std::uint64_t count = 1; is_logarithmic && count <= most; count *= factor)
+            draw_grid_line(painter, plot, plot.bottom() - height_of(count), count_text(count));
         const double pitch = std::min(plot.width() / static_cast<double>(bins.size()), 80.0);
-        const auto every = static_cast<std::size_t>(std::ceil(70 / pitch));
+        const auto every = static_cast<std::size_t>(
+            std::ceil((painter.fontMetrics().horizontalAdvance(text_of(longest)) + 24) / pitch));
         for (std::size_t place = 0; place < bins.size(); ++place) {
             const index::DurationBin bin = bins[place];
             const double left = std::round(plot.left() + pitch * static_cast<double>(place));
             if (place % every == every / 2)
-                draw_foot_label(painter, plot, left, length_text(bin.lengths.begin));
+                draw_foot_label(painter, plot, left, text_of(bin.lengths.begin));
             if (bin.count == 0)
                 continue;
             // One outlier among millions is still a bar that can be clicked.
-            const double height = std::max(
-                plot.height() * static_cast<double>(bin.count) / static_cast<double>(most), 2.0);
+            const double height = std::max(height_of(bin.count), 2.0);
             painter.fillRect(
                 QRectF(left, plot.bottom() - height, std::max(std::floor(pitch) - 1, 1.0), height),
                 theme().transfer);
-            const auto describe = [bin] {
-                return tooltip(
-                    length_text(bin.lengths.begin) + " to " + length_text(bin.lengths.end),
-                    {"Count: " + count_text(bin.count), "Total: " + duration_text(bin.time_s)});
+            const auto describe = [bin, title = text_of(bin.lengths.begin) + " to " +
+                                                text_of(bin.lengths.end)] {
+                return tooltip(title, {"Count: " + count_text(bin.count),
+                                       "Total: " + duration_text(bin.time_s)});
             };
             const auto go = [this, bin] {
                 clicked_ = {durations_->of_regions ? Item::Kind::region : Item::Kind::call,

@@ -1,10 +1,13 @@
 // Every finding with its evidence and remedy, where the ranks of an unfinished run are, and
-// warnings.
+// warnings; and the one finding that stands beside the timeline.
 #include "viewer/model/forecast.h"
 #include "viewer/panels/page.h"
 #include "viewer/style/text.h"
+#include "viewer/style/theme.h"
 
+#include <QBoxLayout>
 #include <QTextBrowser>
+#include <QToolButton>
 
 namespace tlog::view
 {
@@ -13,13 +16,131 @@ namespace
 
 constexpr std::size_t most_positions = 200;
 
-class FindingsPanel : public Page
+class FindingPage : public Page
+{
+protected:
+    using Page::Page;
+
+    QString write_links(const Finding &finding)
+    {
+        QStringList links;
+        if (finding.worst_thread != none)
+            links << link("Go to its worst instance",
+                          [this, thread = finding.worst_thread, worst = finding.worst] {
+                              session_.show(thread, worst);
+                          });
+        if (finding.routine != none)
+            links << link("Show the code",
+                          [this, routine = finding.routine] { session_.show_code({routine}); });
+        return links.join(" &nbsp; ");
+    }
+
+    static QString write_evidence(const Finding &finding)
+    {
+        QStringList lines;
+        for (const std::string &evidence : finding.evidence)
+            lines << muted(plain(evidence));
+        return lines.join("<br>");
+    }
+
+    [[nodiscard]] QString write_remedy(const Assessment &figures, std::size_t place) const
+    {
+        const Finding &finding = figures.findings[place];
+        QStringList lines;
+        if (!finding.remedy.empty())
+            lines << "<b>Try:</b> " + html(finding.remedy);
+        if (session_.forecast().wanted() && !is_hang(finding.kind)) {
+            const Predictions *predictions = session_.forecast().of(figures);
+            lines << "<b>Gain:</b> " +
+                         (predictions ? html(predictions->gains[place].text) : muted("replaying…"));
+        }
+        return lines.join("<br>");
+    }
+};
+
+class FindingNote : public FindingPage
 {
 public:
-    explicit FindingsPanel(Session &session) : Page(session, figures_changed | forecast_changed)
+    explicit FindingNote(Session &session)
+        : FindingPage(session, finding_chosen | forecast_changed), chosen_(session.kept<Chosen>())
+    {
+        setObjectName("note");
+        setFixedWidth(QFontMetrics(font()).averageCharWidth() * 46);
+        setBackgroundRole(QPalette::Base);
+        setAutoFillBackground(true);
+        browser_->setFont(font_of(0.92));
+        browser_->setFocusPolicy(Qt::TabFocus);
+        auto *close = new QToolButton;
+        close->setText("✕");
+        close->setAccessibleName("Close the finding");
+        connect(close, &QToolButton::clicked, this, [this] {
+            chosen_ = {};
+            hide();
+        });
+        auto *box = static_cast<QBoxLayout *>(layout());
+        box->setDirection(QBoxLayout::LeftToRight);
+        box->setContentsMargins(0, 0, 0, 0);
+        box->setSpacing(0);
+        box->addWidget(close, 0, Qt::AlignTop);
+
+        session.listen(finding_chosen, [this] {
+            if (session_.finding())
+                setHidden(is_hang(session_.finding()->kind));
+        });
+        if (chosen() == nullptr)
+            hide();
+    }
+
+private:
+    // By these it is found again when a running job is read anew.
+    struct Chosen {
+        std::string title;
+        std::string site;
+    };
+
+    [[nodiscard]] const Finding *chosen() const
+    {
+        if (session_.finding())
+            return session_.finding();
+        for (const Finding &finding : session_.run().whole.findings)
+            if (finding.title == chosen_.title && finding.site == chosen_.site)
+                return &finding;
+        return nullptr;
+    }
+
+    QString write() override
+    {
+        const Finding *finding = chosen();
+        if (!finding)
+            return {};
+        chosen_ = {finding->title, finding->site};
+        const Assessment &whole = session_.run().whole;
+        const auto place = static_cast<std::size_t>(finding - whole.findings.data());
+        QString page;
+        for (const QString &part :
+             {"<b>" + QString::number(place + 1) + ". " + html(finding->title) + "</b>",
+              html(finding->text), write_remedy(whole, place), write_links(*finding),
+              write_evidence(*finding)})
+            if (!part.isEmpty())
+                page += "<p style='margin: 0 0 6px 0'>" + part + "</p>";
+        return page;
+    }
+
+    Chosen &chosen_;
+};
+
+class FindingsPanel : public FindingPage
+{
+public:
+    explicit FindingsPanel(Session &session)
+        : FindingPage(session, figures_changed | forecast_changed)
     {
         session.listen(finding_chosen, [this] {
-            browser_->scrollToAnchor("finding" + QString::number(session_.finding()));
+            const Finding *finding = session_.finding();
+            browser_->scrollToAnchor(
+                finding
+                    ? "finding" + QString::number(finding - session_.run().whole.findings.data())
+                    : "warnings");
         });
     }
 
@@ -40,8 +161,7 @@ private:
             page += "<p>" + muted("No findings.") + "</p>";
         page += write_positions(figures.positions);
         if (!session_.trace().warnings.empty())
-            page +=
-                QString("<p><a name='finding%1'><b>Warnings</b></a>").arg(figures.findings.size());
+            page += "<p><a name='warnings'><b>Warnings</b></a>";
         for (const std::string &warning : session_.trace().warnings)
             page += "<br>" + html(warning);
         return page;
@@ -50,22 +170,11 @@ private:
     QString write_finding(const Finding &finding, std::size_t place)
     {
         QString text = QString("<p><a name='finding%1'><b>%2. </b></a>").arg(place).arg(place + 1);
-        text += "<b>" + html(finding.title) + "</b> &nbsp; ";
-        if (finding.worst_thread != none)
-            text += link("Go to its worst instance",
-                         [this, thread = finding.worst_thread, worst = finding.worst] {
-                             session_.show(thread, worst);
-                         });
-        text += "<br>" + html(finding.text);
-        for (const std::string &evidence : finding.evidence)
-            text += "<br>" + muted(plain(evidence));
-        if (!finding.remedy.empty())
-            text += "<br><b>Try:</b> " + html(finding.remedy);
-        if (session_.forecast().wanted() && !is_hang(finding.kind)) {
-            const Predictions *predictions = session_.forecast().of(session_.figures());
-            text += "<br><b>Gain:</b> " +
-                    (predictions ? html(predictions->gains[place].text) : muted("replaying…"));
-        }
+        text += "<b>" + html(finding.title) + "</b> &nbsp; " + write_links(finding);
+        for (const QString &part :
+             {html(finding.text), write_evidence(finding), write_remedy(session_.figures(), place)})
+            if (!part.isEmpty())
+                text += "<br>" + part;
         return text + "</p>";
     }
 
@@ -95,6 +204,11 @@ private:
 };
 
 } // namespace
+
+Panel *make_finding_note(Session &session)
+{
+    return new FindingNote(session);
+}
 
 Panel *make_findings_panel(Session &session)
 {

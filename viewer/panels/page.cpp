@@ -10,7 +10,7 @@ namespace tlog::view
 {
 
 Page::Page(Session &session, unsigned changes)
-    : Panel(session, changes | look_changed), browser_(new QTextBrowser)
+    : Panel(session, changes | look_changed | sources_changed), browser_(new QTextBrowser)
 {
     browser_->setOpenLinks(false);
     browser_->setFocusPolicy(Qt::ClickFocus);

@@ -19,11 +19,11 @@ protected:
     static QString html(std::string_view text);
     static QString muted(const QString &text);
 
+    void refresh() override;
+
     QTextBrowser *browser_;
 
 private:
-    void refresh() override;
-
     std::vector<std::function<void()>> links_;
 };
 

@@ -1,7 +1,12 @@
-// Time by function, each of which opens into its call sites.
-#include "analysis/model/lookup.h"
+// Time by function, each of which opens into its call sites, or by communicator.
+#include "analysis/index/communicators.h"
+#include "analysis/wording/wording.h"
+#include "viewer/model/worker.h"
+#include "viewer/panels/choice.h"
 #include "viewer/panels/table.h"
 #include "viewer/style/text.h"
+
+#include <QStackedWidget>
 
 #include <map>
 
@@ -10,12 +15,12 @@ namespace tlog::view
 namespace
 {
 
-class ProfilePanel : public Table
+class ProfileTable : public Table
 {
-public:
-    explicit ProfilePanel(Session &session)
+protected:
+    ProfileTable(Session &session, Column first, Column last)
         : Table(session,
-                {{"Function", "An MPI function or a region of the program", false},
+                {first,
                  {"Time",
                   "Summed over all threads of all ranks; a region includes all that it contains",
                   true},
@@ -23,8 +28,37 @@ public:
                  {"Calls", "Each failed poll counts", true},
                  {"Longest", "Click a row to go there", true},
                  {"Bytes", "Of the operations that the calls started", true},
-                 {"Site", "Open a function for each of its call sites", false}},
+                 last},
                 1)
+    {
+    }
+
+    QTreeWidgetItem *add(const std::string &name, const ProfileRow &row, const QString &remark,
+                         QTreeWidgetItem *parent = nullptr)
+    {
+        const bool has_longest = row.longest_thread != none;
+        return add_row(
+            {{plain(name)},
+             time_cell(row.time_s),
+             time_cell(session_.trace().has_calls ? std::optional(row.wait_s) : std::nullopt),
+             count_cell(row.calls),
+             time_cell(has_longest ? std::optional(row.longest_s) : std::nullopt),
+             bytes_cell(row.bytes),
+             {remark}},
+            [this, row, has_longest] {
+                if (has_longest)
+                    session_.show(row.longest_thread, row.longest);
+            },
+            parent);
+    }
+};
+
+class FunctionTable : public ProfileTable
+{
+public:
+    explicit FunctionTable(Session &session)
+        : ProfileTable(session, {"Function", "An MPI function or a region of the program", false},
+                       {"Site", "Open a function for each of its call sites", false})
     {
     }
 
@@ -38,36 +72,109 @@ private:
             places[row.function].push_back(&row);
         for (const ProfileRow &row : summary.functions) {
             const auto &sites = places[row.function];
-            QString where = trace.functions[row.function].is_call() ? "" : "region";
+            const Function &function = trace.functions[row.function];
+            QString where = function.is_call() ? "" : "region";
             if (sites.size() == 1)
                 where = plain(trace.places[sites.front()->place].label);
             else if (sites.size() > 1)
                 where = count_text(sites.size()) + " sites";
-            QTreeWidgetItem *parent = add(row, where, nullptr);
+            QTreeWidgetItem *parent = add(function.name, row, where);
             for (std::size_t site = 0; sites.size() > 1 && site < sites.size(); ++site)
-                add(*sites[site], plain(trace.places[sites[site]->place].label), parent);
+                add(function.name, *sites[site], plain(trace.places[sites[site]->place].label),
+                    parent);
         }
         return summary.functions.empty() ? "No call or region lies here." : "";
     }
+};
 
-    QTreeWidgetItem *add(const ProfileRow &row, const QString &where, QTreeWidgetItem *parent)
+class CommunicatorTable : public ProfileTable
+{
+public:
+    explicit CommunicatorTable(Session &session)
+        : ProfileTable(session, {"Communicator", "It opens into its MPI functions", false},
+                       {"Members", "As ranks of MPI_COMM_WORLD", false})
     {
-        const Trace &trace = session_.trace();
-        const bool has_longest = row.longest_thread != none;
-        return add_row(
-            {{plain(trace.functions[row.function].name)},
-             time_cell(row.time_s),
-             time_cell(trace.has_calls ? std::optional(row.wait_s) : std::nullopt),
-             count_cell(row.calls),
-             time_cell(has_longest ? std::optional(row.longest_s) : std::nullopt),
-             bytes_cell(row.bytes),
-             {where}},
-            [this, row, has_longest] {
-                if (has_longest)
-                    session_.show(row.longest_thread, row.longest);
-            },
-            parent);
     }
+
+    [[nodiscard]] bool busy() const override { return worker_.busy(); }
+
+private:
+    void refresh() override
+    {
+        worker_.start([this, selection = session_.selection()](const Worker::Stale &) {
+            return [this, found = index::profile_communicators(session_.trace(), selection)] {
+                rows_ = found;
+                Table::refresh();
+            };
+        });
+        if (!rows_)
+            Table::refresh();
+    }
+
+    [[nodiscard]] QString members_of(const index::CommunicatorRow &row) const
+    {
+        if (row.comm >= session_.trace().communicators.size())
+            return row.is_several ? "calls that work on more than one at once"
+                                  : "calls for which the trace names no communicator";
+        std::vector<RankId> members = session_.trace().communicators[row.comm].members;
+        std::ranges::sort(members);
+        return members.empty() ? "each rank alone" : plain(wording::ranks(members));
+    }
+
+    QString fill() override
+    {
+        if (!rows_)
+            return "Measuring…";
+        const Trace &trace = session_.trace();
+        for (const index::CommunicatorRow &row : *rows_) {
+            QTreeWidgetItem *parent = add(row.comm != none ? wording::communicator(trace, row.comm)
+                                          : row.is_several ? "Several"
+                                                           : "None",
+                                          row.sum, members_of(row));
+            for (const ProfileRow &function : row.functions)
+                add(trace.functions[function.function].name, function, {}, parent);
+        }
+        return rows_->empty() ? "No call lies here." : "";
+    }
+
+    std::optional<std::vector<index::CommunicatorRow>> rows_;
+    Worker worker_;
+};
+
+class ProfilePanel : public Panel
+{
+public:
+    explicit ProfilePanel(Session &session) : Panel(session, 0), tables_(new QStackedWidget)
+    {
+        struct Kept {
+            int table = 0;
+        };
+        auto *layout = new QHBoxLayout(this);
+        layout->addWidget(tables_, 1);
+        tables_->addWidget(new FunctionTable(session));
+        tables_->addWidget(new CommunicatorTable(session));
+        int &chosen = session.kept<Kept>().table;
+        auto *choice = new Choice(
+            {{"By function", "MPI functions and regions"}, {"By communicator", "MPI calls alone"}},
+            [this, &chosen](int place) { tables_->setCurrentIndex(chosen = place); },
+            QBoxLayout::TopToBottom);
+        choice->set(chosen);
+        tables_->setCurrentIndex(chosen);
+        choice->setContentsMargins(10, 6, 6, 0);
+        layout->insertWidget(0, choice, 0, Qt::AlignTop);
+        layout->setContentsMargins(0, 0, 0, 0);
+        layout->setSpacing(0);
+    }
+
+    [[nodiscard]] bool busy() const override
+    {
+        return static_cast<const Panel *>(tables_->currentWidget())->busy();
+    }
+
+private:
+    void refresh() override {}
+
+    QStackedWidget *tables_;
 };
 
 } // namespace

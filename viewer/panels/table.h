@@ -35,10 +35,9 @@ protected:
     virtual QString fill() = 0;
     QTreeWidgetItem *add_row(const std::vector<Cell> &cells, std::function<void()> click,
                              QTreeWidgetItem *parent = nullptr);
-
-private:
     void refresh() override;
 
+private:
     std::vector<Column> columns_;
     QTreeWidget *tree_;
     QLabel *notes_;

@@ -1,4 +1,5 @@
 // The totals of a summarised run. All else in the window shows only its last seconds.
+#include "analysis/index/grouping.h"
 #include "analysis/whole_run/whole_run.h"
 #include "analysis/wording/wording.h"
 #include "viewer/panels/page.h"
@@ -19,8 +20,9 @@ QString row(const QStringList &cells, qsizetype names, const char *tag = "td")
 {
     QString text = "<tr>";
     for (qsizetype index = 0; index < cells.size(); ++index)
-        text += QString("<%1 align='%2'>").arg(tag, index < names ? "left" : "right") +
-                cells[index] + QString("&nbsp;&nbsp;&nbsp;</%1>").arg(tag);
+        text +=
+            QString("<%1 align='%2' valign='bottom'>").arg(tag, index < names ? "left" : "right") +
+            cells[index] + QString("&nbsp;&nbsp;&nbsp;</%1>").arg(tag);
     return text + "</tr>";
 }
 
@@ -47,9 +49,11 @@ private:
         QString page = "<p><b>The whole run: " + duration_text(summary.runtime_s) + "</b>";
         if (const auto &efficiency = summary.efficiency)
             page +=
-                QString("<br>%1 parallel efficiency = %2 load balance × %3 communication")
+                QString("<br>%1 parallel efficiency = %2 load balance × %3 %4")
                     .arg(percent_text(efficiency->parallel), percent_text(efficiency->load_balance),
-                         percent_text(efficiency->communication));
+                         percent_text(efficiency->communication),
+                         index::idle_threads_in(summary) ? "for idle threads and MPI"
+                                                         : "communication");
         page +=
             "<br>Parallel efficiency over time: <span style='color:" + theme().accent.name() + "'>";
         for (const TimeBin &bin : summary.over_time)
@@ -84,14 +88,17 @@ private:
                 return rank.time[State::computing];
             });
         QString page =
-            "<table>" +
-            row({"Rank", "Computing", "In MPI", "Idle", "Preempted", "Calls", "Sent"}, 1, "th");
+            "<table>" + row({"Rank", "Computing", "In MPI", "Idle", "Preempted<br>while computing",
+                             "Preempted<br>in MPI", "Blocked<br>while computing", "Calls", "Sent"},
+                            1, "th");
         for (std::size_t index = 0; index < std::min(ranks.size(), most_rows); ++index) {
             const RankSummary &rank = ranks[index];
             const std::optional<CoreUse> &use = rank.core_use;
             page += row({rank_text(rank.rank), duration_text(rank.time[State::computing]),
                          duration_text(rank.time.mpi()), duration_text(rank.time[State::idle]),
                          use ? duration_text(use->preempted_s) : unknown_text(),
+                         use ? duration_text(use->preempted_in_mpi_s) : unknown_text(),
+                         use ? duration_text(use->blocked_s) : unknown_text(),
                          count_text(rank.calls), bytes_text(static_cast<double>(rank.bytes_sent))},
                         1);
         }

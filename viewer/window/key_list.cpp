@@ -30,7 +30,8 @@ QString lines_of(const QAction &menu)
     QString text = heading(menu.text().remove('&'));
     for (const QAction *action : menu.menu()->actions()) {
         if (action->text() == "Panel")
-            text += line("1 to 9, Shift+T, Shift+R", "Choose a panel");
+            text += line("1 to 9, Shift+T, Shift+R", "Choose a panel") +
+                    line("Shift+F", "The Code panel");
         else if (!action->shortcut().isEmpty())
             text += line(action->shortcut().toString(QKeySequence::NativeText),
                          action->text().remove("…"));

@@ -3,6 +3,7 @@
 #include "analysis/load.h"
 #include "analysis/read/trace_files.h"
 #include "viewer/pair/run_pair.h"
+#include "viewer/panels/sources.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
 #include "viewer/window/banner.h"
@@ -70,6 +71,7 @@ MainWindow::MainWindow(bool remembers)
     pages_->addWidget(start_);
     setCentralWidget(centre);
     controls_ = new Controls(*this);
+    reset_source_folders(remembers);
 
     setWindowTitle("tlogview");
     setWindowIcon(application_icon());

@@ -1,6 +1,7 @@
 // Every command, with its keys and its place in the menus and the toolbar.
 #include "viewer/model/description.h"
 #include "viewer/panels/panel.h"
+#include "viewer/panels/source_view.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
 #include "viewer/timeline/timeline.h"
@@ -74,6 +75,8 @@ void Controls::add_file_menu()
     });
     add(menu, "Compare with another run…", {},
         [this](TraceView &) { window_.ask_for_other_run(); });
+    add(menu, "Say where the sources are…", {},
+        [](TraceView &v) { ask_for_sources(v.session(), &v); });
     add(menu, "Reload", {"Ctrl+R", "F5"}, [this](TraceView &) { window_.reload(); });
     menu->addSeparator();
     add(menu, "Export as PNG or SVG…", {"Ctrl+E"},
@@ -161,16 +164,12 @@ void Controls::add_view_menu()
 
     menu->addSeparator();
     QMenu *panels = menu->addMenu("Panel");
-    for (const PanelKind &kind : panel_kinds) {
-        const QByteArray key = kind.make == make_threads_panel ? "Shift+T"
-                               : kind.make == make_totals_panel
-                                   ? "Shift+R"
-                                   : QByteArray::number(static_cast<int>(&kind - panel_kinds) + 1);
+    for (const PanelKind &kind : panel_kinds)
         add(
-            panels, kind.title, {key.constData()},
-            [&kind](TraceView &v) { v.show_panel(kind.name); },
+            panels, kind.title, {kind.key}, [&kind](TraceView &v) { v.show_panel(kind.name); },
             [&kind](const Session &s) { return kind.suits(s.run()); });
-    }
+    add_switch(menu, "Panels follow the zoom", "Z", &Look::panels_follow_view,
+               [](const Session &) { return true; });
     add(menu, "Show or hide the panels", {"B"}, [](TraceView &v) { v.toggle_panels(); });
     dark_ = add_general(menu, "Dark", {"T"}, [this] { window_.set_dark(!theme().dark); });
     dark_->setCheckable(true);

@@ -4,12 +4,14 @@
 #include "analysis/wording/wording.h"
 #include "config.h"
 #include "viewer/panels/panel.h"
+#include "viewer/panels/sources.h"
 #include "viewer/timeline/lanes.h"
 #include "viewer/window/controls.h"
 #include "viewer/window/main_window.h"
 #include "viewer/window/trace_view.h"
 
 #include <CLI/CLI.hpp>
+#include <QFileInfo>
 #include <QLineEdit>
 
 namespace tlog::view
@@ -130,6 +132,8 @@ void declare_look(CLI::App &app, Options &options)
                options.look.critical_path);
     add_switch(app, "--predict", "add what replays predict, as tlog report --predict does",
                options.look.predictions);
+    add_switch(app, "--follow-zoom", "let the panels cover the time in view",
+               options.look.panels_follow_view);
     add_switch(app, "--no-messages", "draw no arrows", options.look.messages, false);
     add_switch(app, "--expand", "open every rank into its threads and regions", options.expand);
     add_choice(app, "--theme", options.dark, {{"light", false}, {"dark", true}});
@@ -147,6 +151,14 @@ void declare_reading(CLI::App &app, Options &options)
               patterns(options.naming.own_code.also));
     add_value(app, "--not-own", "NAMES", "these are not, so show their callers: comm.c,libhalo",
               patterns(options.naming.own_code.except));
+    app.add_option("--source-dir", options.source_folders,
+                   "the sources are in this folder now; may be repeated")
+        ->type_name("FOLDER")
+        ->allow_extra_args(false)
+        ->each([](const std::string &given) {
+            if (!QFileInfo(QFile::decodeName(given.c_str())).isDir())
+                throw std::invalid_argument("--source-dir takes a folder, not '" + given + "'");
+        });
     add_value(app, "--cache-dir", "FOLDER",
               "work here, and keep the analysis here, whatever its size",
               [&options](const std::string &given) { options.cache_folder = given; });
@@ -260,6 +272,9 @@ void apply_options(const Options &options, MainWindow &window)
 {
     TraceView &view = *window.view();
     Session &session = view.session();
+    for (const std::string &folder : options.source_folders)
+        for (TraceView *each : window.views())
+            add_source_folder(each->session().trace(), QFile::decodeName(folder.c_str()));
     session.set_look(options.look);
     apply_order(options, window);
     if (options.finding > session.run().whole.findings.size())

@@ -25,6 +25,7 @@ struct Options {
     SortKey sort = SortKey::rank;
     Look look;
     Naming naming;
+    std::vector<std::string> source_folders;
     bool expand = false;
     std::optional<std::string> cache_folder;
     bool no_cache = false;

@@ -1,10 +1,12 @@
 #include "viewer/window/summary_strip.h"
 
+#include "analysis/index/grouping.h"
 #include "analysis/wording/wording.h"
 #include "viewer/model/forecast.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
 
+#include <QAbstractButton>
 #include <QHelpEvent>
 #include <QPainter>
 #include <QTextLayout>
@@ -20,6 +22,11 @@ using Tile = SummaryStrip::Tile;
 constexpr int margin = 10;
 constexpr int gap = 8;
 constexpr int least_card_width = 215;
+constexpr std::size_t most_cards = 3;
+// Lines of a card, with its title. For one more than usual the strip grows rather than drop a
+// card, and for a card that stands alone it grows further.
+constexpr int usual_lines = 4;
+constexpr int most_lines = 9;
 constexpr double good_efficiency = 0.8; // the usual threshold of the POP metrics
 
 Tile efficiency_tile(const char *title, const char *meaning, std::optional<double> share)
@@ -70,6 +77,22 @@ Tile hidden_tile(const Run &run)
     return tile;
 }
 
+Tile communication_tile(const Summary &summary)
+{
+    Tile tile = efficiency_tile(
+        "Comm. eff.", "Communication efficiency: the busiest rank's computing over the run time",
+        summary.efficiency ? std::optional(summary.efficiency->communication) : std::nullopt);
+    if (const auto threads = index::idle_threads_in(summary)) {
+        tile.title = "Threads, MPI";
+        tile.footnote = "idle " + percent_text(threads->idle);
+        tile.meaning = "The busiest rank's computing over the run time. Idle threads take " +
+                       percent_text(threads->idle) + " of all time, and MPI " +
+                       percent_text(threads->mpi) +
+                       ". The report calls this figure communication efficiency.";
+    }
+    return tile;
+}
+
 std::vector<Tile> tiles_of(const Run &run)
 {
     const Trace &trace = run.trace;
@@ -93,10 +116,7 @@ std::vector<Tile> tiles_of(const Run &run)
                         part(&Efficiency::parallel)),
         efficiency_tile("Load balance", "The mean rank's computing over the busiest rank's",
                         part(&Efficiency::load_balance)),
-        efficiency_tile("Comm. eff.",
-                        "Communication efficiency: the busiest rank's computing over the run time. "
-                        "Idle threads lower it too",
-                        part(&Efficiency::communication)),
+        communication_tile(run.whole.summary),
         hidden_tile(run)};
 }
 
@@ -138,21 +158,21 @@ void paint_plate(QPainter &painter, const QRect &box, const QColor &edge)
 
 // Wraps the text, and ends it with an ellipsis where the box does. Returns the top of what is left.
 int paint_text(QPainter &painter, QRect box, const QString &text, const QFont &font,
-               const QColor &color, int most_lines)
+               const QColor &color, int lines)
 {
     painter.setFont(font);
     painter.setPen(color);
     const QFontMetrics metrics(font);
-    most_lines = std::min(most_lines, box.height() / metrics.height());
+    lines = std::min(lines, box.height() / metrics.height());
     QTextLayout layout(text, font);
     layout.beginLayout();
-    for (int count = 1; count <= most_lines; ++count) {
+    for (int count = 1; count <= lines; ++count) {
         QTextLine line = layout.createLine();
         if (!line.isValid())
             break;
         line.setLineWidth(box.width());
         const QString part =
-            text.mid(line.textStart(), count == most_lines ? -1 : line.textLength()).trimmed();
+            text.mid(line.textStart(), count == lines ? -1 : line.textLength()).trimmed();
         painter.drawText(box.left(), box.top() + metrics.ascent(),
                          metrics.elidedText(part, Qt::ElideRight, box.width()));
         box.setTop(box.top() + metrics.height());
@@ -194,58 +214,189 @@ void paint_tile(QPainter &painter, const QRect &plate, const Tile &tile)
     painter.drawRoundedRect(meter, 2.5, 2.5);
 }
 
-void paint_card(QPainter &painter, const QRect &plate, const Trace &trace, const Finding &finding,
-                const QString &gain, bool hovered)
+// The function or the call that a finding is about, which tells it from others of its title.
+QString subject_of(const Run &run, const Finding &finding)
 {
-    const Theme &t = theme();
-    paint_plate(painter, plate, hovered ? t.accent : t.line);
-    painter.setPen(Qt::NoPen);
-    painter.setBrush(is_hang(finding.kind) ? t.unfinished : t.waiting);
-    painter.drawRoundedRect(QRectF(plate.left() + 8, plate.top() + 10, 3, plate.height() - 20), 1.5,
-                            1.5);
-    QRect box = plate.adjusted(19, 8, -10, -4);
-    // A card that has no room for the whole sentence gives its figures in short.
-    const bool wide =
-        lines_for(plain(finding.title), font_of(1, true), box.width()) == 1 &&
-        lines_for(plain(finding.text), font_of(0.92), box.width()) <= (gain.isEmpty() ? 3 : 2);
-    box.setTop(
-        paint_text(painter, box, plain(finding.title), font_of(1, true), t.text, wide ? 1 : 2) + 2);
-    if (!gain.isEmpty())
-        box.setTop(paint_text(painter, box, gain, font_of(0.92, true), t.accent, 1));
-    if (wide) {
-        box.setTop(paint_text(painter, box, plain(finding.text), font_of(0.92), t.muted, 3));
-        if (!finding.remedy.empty())
-            paint_text(painter, box, "Try: " + plain(finding.remedy), font_of(0.92), t.text, 2);
-        return;
-    }
-    const QString cost = is_hang(finding.kind) ? QString()
-                                               : "Costs " + duration_text(finding.cost_s) + ", " +
-                                                     percent_text(finding.share) + " of all time";
-    const std::string &site =
-        finding.place == none ? finding.site : trace.places[finding.place].label;
-    for (const QString &line : {cost, plain(site)})
-        if (!line.isEmpty())
-            box.setTop(paint_text(painter, box, line, font_of(0.92), t.muted, 1));
-    if (is_hang(finding.kind))
-        paint_text(painter, box, plain(finding.text), font_of(0.92), t.muted, 3);
-    else if (!finding.remedy.empty())
-        paint_text(painter, box, "Try: " + plain(finding.remedy), font_of(0.92), t.text, 1);
+    const QString call =
+        plain(finding.place == none ? finding.site : wording::call(run.trace, finding.place));
+    if (finding.routine == none)
+        return call;
+    const QString code = plain(run.whole.code.map->routines()[finding.routine].label);
+    const bool has_twin = std::ranges::any_of(run.whole.findings, [&](const Finding &other) {
+        return &other != &finding && other.title == finding.title &&
+               other.routine == finding.routine;
+    });
+    return has_twin && !call.isEmpty() ? code + ", before " + call : code;
 }
 
 } // namespace
 
-SummaryStrip::SummaryStrip(Session &session, QWidget *parent)
-    : QWidget(parent), session_(session), tiles_(tiles_of(session.run()))
+// One finding. Its advice is always whole; the rest is as long as the room allows.
+class SummaryStrip::Card : public QAbstractButton
+{
+public:
+    Card(Session &session, std::size_t place, QWidget *parent)
+        : QAbstractButton(parent), session_(session), place_(place),
+          finding_(session.run().whole.findings[place])
+    {
+        setAttribute(Qt::WA_Hover);
+        setCursor(Qt::PointingHandCursor);
+        // A click leaves the keys to the timeline.
+        setFocusPolicy(Qt::TabFocus);
+        setAccessibleName(plain(finding_.title));
+        setToolTip(
+            tooltip(plain(finding_.title),
+                    {plain(finding_.text), finding_.routine == none
+                                               ? "Click to go to its worst instance."
+                                               : "Click for its worst instance and its code."}));
+        connect(this, &QAbstractButton::clicked, this, [this] { session_.show_finding(place_); });
+    }
+
+    [[nodiscard]] int lines_needed(int width) const { return lines_of(paragraphs(false), width); }
+
+    void place(const QRect &box, int lines)
+    {
+        setGeometry(box);
+        paragraphs_ = paragraphs(lines_of(paragraphs(true), box.width()) <= lines);
+        QStringList words;
+        for (const Paragraph &paragraph : paragraphs_)
+            words << paragraph.text;
+        setAccessibleDescription(words.join('\n'));
+        update();
+    }
+
+protected:
+    void paintEvent(QPaintEvent *) override
+    {
+        const Theme &t = theme();
+        QPainter painter(this);
+        painter.setRenderHint(QPainter::Antialiasing);
+        paint_plate(painter, rect(), underMouse() || hasFocus() ? t.accent : t.line);
+        if (hasFocus())
+            paint_plate(painter, rect().adjusted(1, 1, -1, -1), t.accent);
+        painter.setPen(Qt::NoPen);
+        painter.setBrush(is_hang(finding_.kind) ? t.unfinished : t.waiting);
+        painter.drawRoundedRect(QRectF(8, 10, 3, height() - 20), 1.5, 1.5);
+        QRect box = rect().adjusted(left_padding, 8, -right_padding, -2);
+        for (const Paragraph &paragraph : paragraphs_)
+            box.setTop(paint_text(painter, box, paragraph.text, paragraph.font, t.*paragraph.color,
+                                  most_lines) +
+                       (&paragraph == paragraphs_.data() ? 2 : 0));
+    }
+
+    void keyPressEvent(QKeyEvent *event) override
+    {
+        if (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter)
+            click();
+        else
+            QAbstractButton::keyPressEvent(event);
+    }
+
+private:
+    static constexpr int left_padding = 19;
+    static constexpr int right_padding = 10;
+
+    struct Paragraph {
+        QString text;
+        QFont font;
+        QColor Theme::*color;
+    };
+
+    [[nodiscard]] QString in_short() const
+    {
+        constexpr qsizetype longest_subject = 70;
+        QString subject = subject_of(session_.run(), finding_);
+        if (subject.size() > longest_subject)
+            subject = subject.left(longest_subject / 2) + "…" + subject.right(longest_subject / 2);
+        const QString cost =
+            "Costs " + duration_text(finding_.cost_s) + " (" + percent_text(finding_.share) + ")";
+        if (is_hang(finding_.kind))
+            return subject;
+        return subject.isEmpty() ? cost : cost + " · " + subject;
+    }
+
+    [[nodiscard]] std::vector<Paragraph> paragraphs(bool in_full) const
+    {
+        const Assessment &whole = session_.run().whole;
+        const QString number = whole.findings.size() > 1 ? QString::number(place_ + 1) + ". " : "";
+        std::vector<Paragraph> all = {
+            {number + plain(finding_.title), font_of(1, true), &Theme::text},
+            {session_.forecast().gain_text(whole, place_), font_of(0.92, true), &Theme::accent},
+            {in_full ? plain(finding_.text) : in_short(), font_of(0.92), &Theme::muted},
+            {finding_.remedy.empty() ? "" : "Try: " + plain(finding_.remedy), font_of(0.92),
+             &Theme::text}};
+        std::erase_if(all, [](const Paragraph &paragraph) { return paragraph.text.isEmpty(); });
+        return all;
+    }
+
+    static int lines_of(const std::vector<Paragraph> &paragraphs, int width)
+    {
+        int lines = 0;
+        for (const Paragraph &paragraph : paragraphs)
+            lines +=
+                lines_for(paragraph.text, paragraph.font, width - left_padding - right_padding);
+        return lines;
+    }
+
+    Session &session_;
+    std::size_t place_;
+    const Finding &finding_;
+    std::vector<Paragraph> paragraphs_;
+};
+
+SummaryStrip::SummaryStrip(Session &session, QWidget *parent) : QWidget(parent), session_(session)
 {
     setAccessibleName("Summary");
-    setMouseTracking(true);
-    setFixedHeight(QFontMetrics(font_of(1)).height() * 4 + 26);
-    session.listen(forecast_changed, [this] {
-        tiles_ = tiles_of(session_.run());
-        if (session_.forecast().wanted())
-            add_predicted_tiles(session_, tiles_);
-        update();
-    });
+    for (std::size_t place = 0; place < std::min(session.run().whole.findings.size(), most_cards);
+         ++place)
+        cards_.push_back(new Card(session, place, this));
+    session.listen(forecast_changed, [this] { lay_out(); });
+    lay_out();
+}
+
+std::vector<QWidget *> SummaryStrip::cards() const
+{
+    std::vector<QWidget *> shown(cards_.begin(), cards_.end());
+    std::erase_if(shown, std::mem_fn(&QWidget::isHidden));
+    return shown;
+}
+
+void SummaryStrip::lay_out()
+{
+    tiles_ = tiles_of(session_.run());
+    if (session_.forecast().wanted())
+        add_predicted_tiles(session_, tiles_);
+
+    const int room = cards_room().width() + gap;
+    const auto lines_with = [&](int count) {
+        int lines = usual_lines;
+        for (int card = 0; card < count; ++card)
+            lines = std::max(lines, cards_[card]->lines_needed(room / count - gap));
+        return lines;
+    };
+    int count = room < least_card_width / 2 ? 0 : static_cast<int>(cards_.size());
+    while (count > 1 &&
+           (room / count - gap < least_card_width || lines_with(count) > usual_lines + 1))
+        --count;
+    const int lines = std::min(lines_with(count), most_lines);
+    setFixedHeight(QFontMetrics(font_of(1)).height() * usual_lines + 26 +
+                   QFontMetrics(font_of(0.92)).height() * (lines - usual_lines));
+
+    const QRect all = cards_room();
+    for (int card = 0; card < std::ssize(cards_); ++card) {
+        cards_[card]->setHidden(card >= count);
+        if (card < count)
+            cards_[card]->place(
+                {all.left() + card * (room / count), all.top(), room / count - gap, all.height()},
+                lines);
+    }
+    update();
+}
+
+void SummaryStrip::resizeEvent(QResizeEvent *event)
+{
+    if (event->size().width() != event->oldSize().width())
+        lay_out();
 }
 
 QRect SummaryStrip::tile_box(std::size_t place) const
@@ -261,20 +412,6 @@ QRect SummaryStrip::cards_room() const
     return {QPoint(after.left() + gap, after.top()), QPoint(width() - margin - 1, after.bottom())};
 }
 
-std::vector<QRect> SummaryStrip::cards() const
-{
-    const QRect room = cards_room();
-    const int count =
-        std::min(static_cast<int>(std::min<std::size_t>(session_.run().whole.findings.size(), 3)),
-                 std::max((room.width() + gap) / (least_card_width + gap), 1));
-    std::vector<QRect> boxes;
-    for (int card = 0; card < count; ++card) {
-        const int pitch = (room.width() + gap) / count;
-        boxes.emplace_back(room.left() + card * pitch, room.top(), pitch - gap, room.height());
-    }
-    return boxes;
-}
-
 void SummaryStrip::paintEvent(QPaintEvent *)
 {
     QPainter painter(this);
@@ -283,12 +420,7 @@ void SummaryStrip::paintEvent(QPaintEvent *)
     for (std::size_t place = 0; place < tiles_.size(); ++place)
         paint_tile(painter, tile_box(place), tiles_[place]);
 
-    const std::vector<QRect> boxes = cards();
-    for (std::size_t place = 0; place < boxes.size(); ++place)
-        paint_card(painter, boxes[place], session_.trace(), session_.run().whole.findings[place],
-                   session_.forecast().gain_text(session_.run().whole, place),
-                   hovered_ == static_cast<int>(place));
-    if (!boxes.empty())
+    if (!cards_.empty())
         return;
     paint_plate(painter, cards_room(), theme().line);
     QRect box = cards_room().adjusted(14, 9, -10, -4);
@@ -301,55 +433,21 @@ void SummaryStrip::paintEvent(QPaintEvent *)
     paint_text(painter, box, without_findings(session_.run()), font_of(0.92), theme().muted, 3);
 }
 
-int SummaryStrip::card_at(QPoint point) const
-{
-    const std::vector<QRect> boxes = cards();
-    for (std::size_t place = 0; place < boxes.size(); ++place)
-        if (boxes[place].contains(point))
-            return static_cast<int>(place);
-    return -1;
-}
-
 QString SummaryStrip::tooltip_at(QPoint point) const
 {
-    if (const int card = card_at(point); card >= 0) {
-        const Finding &finding = session_.run().whole.findings[card];
-        return tooltip(plain(finding.title),
-                       {plain(finding.text), "Click to go to its worst instance."});
-    }
     for (std::size_t place = 0; place < tiles_.size(); ++place)
         if (tile_box(place).contains(point))
             return tooltip(tiles_[place].title, {tiles_[place].meaning});
     return {};
 }
 
-void SummaryStrip::hover(int card)
-{
-    setCursor(card >= 0 ? Qt::PointingHandCursor : Qt::ArrowCursor);
-    if (std::exchange(hovered_, card) != card)
-        update();
-}
-
 bool SummaryStrip::event(QEvent *event)
 {
-    if (event->type() == QEvent::Leave)
-        hover(-1);
     if (event->type() != QEvent::ToolTip)
         return QWidget::event(event);
     const auto *help = static_cast<QHelpEvent *>(event);
     QToolTip::showText(help->globalPos(), tooltip_at(help->pos()), this);
     return true;
-}
-
-void SummaryStrip::mouseMoveEvent(QMouseEvent *event)
-{
-    hover(card_at(event->pos()));
-}
-
-void SummaryStrip::mouseReleaseEvent(QMouseEvent *event)
-{
-    if (const int card = card_at(event->pos()); card >= 0 && event->button() == Qt::LeftButton)
-        session_.show_finding(card);
 }
 
 } // namespace tlog::view

@@ -25,24 +25,24 @@ public:
 
     [[nodiscard]] const std::vector<Tile> &tiles() const { return tiles_; }
     // One for each finding that fits.
-    [[nodiscard]] std::vector<QRect> cards() const;
+    [[nodiscard]] std::vector<QWidget *> cards() const;
 
 protected:
     void paintEvent(QPaintEvent *event) override;
     bool event(QEvent *event) override;
-    void mouseMoveEvent(QMouseEvent *event) override;
-    void mouseReleaseEvent(QMouseEvent *event) override;
+    void resizeEvent(QResizeEvent *event) override;
 
 private:
+    class Card;
+
+    void lay_out();
     [[nodiscard]] QRect tile_box(std::size_t place) const;
     [[nodiscard]] QRect cards_room() const;
-    [[nodiscard]] int card_at(QPoint point) const;
     [[nodiscard]] QString tooltip_at(QPoint point) const;
-    void hover(int card);
 
     Session &session_;
     std::vector<Tile> tiles_;
-    int hovered_ = -1;
+    std::vector<Card *> cards_;
 };
 
 } // namespace tlog::view

@@ -31,6 +31,16 @@ void stack(QWidget *on, std::initializer_list<QWidget *> widgets, QWidget *stret
         layout->addWidget(widget, widget == stretched ? 1 : 0);
 }
 
+// The finding itself stands beside the timeline, so the panel adds to it.
+const char *panel_for(const Finding *finding)
+{
+    if (!finding || is_hang(finding->kind))
+        return "findings";
+    return finding->routine != none        ? "code"
+           : finding->worst_thread != none ? "details"
+                                           : "balance";
+}
+
 } // namespace
 
 TraceView::TraceView(std::shared_ptr<const Run> run, QWidget *parent)
@@ -45,7 +55,13 @@ TraceView::TraceView(std::shared_ptr<const Run> run, QWidget *parent)
     };
     auto *upper = new QWidget;
     stack(upper, {overview_, timeline_, legend_}, timeline_);
-    splitter_->addWidget(upper);
+    auto *with_note = new QWidget;
+    auto *beside = new QHBoxLayout(with_note);
+    beside->setContentsMargins(0, 0, 0, 0);
+    beside->setSpacing(0);
+    beside->addWidget(upper, 1);
+    beside->addWidget(make_finding_note(session_));
+    splitter_->addWidget(with_note);
     splitter_->addWidget(tabs_);
     splitter_->setCollapsible(0, false);
     splitter_->setHandleWidth(1);
@@ -55,11 +71,15 @@ TraceView::TraceView(std::shared_ptr<const Run> run, QWidget *parent)
     setFocusProxy(timeline_);
 
     session_.listen(item_clicked, [this] {
-        if (!tabs_->isHidden() && panel_kinds[tabs_->currentIndex()].make != make_durations_panel)
+        // A panel that follows the new selection stays in front.
+        const auto make = panel_kinds[tabs_->currentIndex()].make;
+        if (!tabs_->isHidden() && make != make_durations_panel &&
+            (make != make_code_panel || !session_.code()))
             show_panel("details");
     });
-    session_.listen(finding_chosen, [this] { show_panel("findings"); });
-    session_.listen(figures_changed, [this] { show_scope(); });
+    session_.listen(finding_chosen, [this] { show_panel(panel_for(session_.finding())); });
+    session_.listen(code_asked_for, [this] { show_panel("code"); });
+    session_.listen(figures_changed | look_changed, [this] { show_scope(); });
     add_panels();
     show_scope();
     show_warnings();
@@ -86,12 +106,23 @@ void TraceView::add_panels()
     tabs_->tabBar()->setFocusPolicy(Qt::TabFocus);
     tabs_->setCornerWidget(scope_);
     tabs_->setMinimumHeight(110);
-    connect(scope_, &QToolButton::clicked, this, [this] { session_.set_range({}); });
+    connect(scope_, &QToolButton::clicked, this, [this] {
+        if (session_.range())
+            return session_.set_range({});
+        Look look = session_.look();
+        look.panels_follow_view = !look.panels_follow_view;
+        session_.set_look(look);
+    });
+    connect(tabs_, &QTabWidget::currentChanged, this, [this](int place) {
+        if (panel_kinds[place].make == make_code_panel && !std::exchange(has_shown_code_, true))
+            share_height();
+    });
 }
 
 void TraceView::show_scope()
 {
-    const auto range = session_.range();
+    const auto range = session_.measured();
+    const bool follows = session_.look().panels_follow_view && !session_.range();
     const auto &filter = session_.order().filter;
     const bool is_summary = session_.trace().totals.has_value();
     QString text = range        ? range_text(is_summary ? session_.figures().summary.range : *range)
@@ -101,12 +132,13 @@ void TraceView::show_scope()
         text += ", " + plain(wording::ranks(filter));
     if (session_.measuring())
         text = "Measuring " + (range ? text : text.toLower()) + "…";
-    else if (!range && filter.empty())
-        text += " · drag on the ruler for a part";
+    else if (!session_.range())
+        text += follows ? " · follows the zoom" : " · click to follow the zoom";
     if (!session_.trouble().empty())
         text = "Whole run, since measuring failed: " + plain(session_.trouble());
-    scope_->setText(range ? text + "  ✕" : text);
-    scope_->setEnabled(range.has_value());
+    scope_->setText(range || follows ? text + "  ✕" : text);
+    scope_->setToolTip("The time that the panels cover. Drag on the ruler for a part of the run, "
+                       "or let them follow the zoom (Z).");
     // The tab widget lays its corner out only when it is set.
     tabs_->setCornerWidget(scope_);
     scope_->show();
@@ -158,20 +190,26 @@ bool TraceView::busy()
     return session_.measuring() || session_.forecast().busy() || panel().busy();
 }
 
-// The panels get what a few ranks leave over.
 bool TraceView::eventFilter(QObject *, QEvent *event)
 {
-    if (event->type() != QEvent::Resize || split_by_user_)
-        return false;
+    if (event->type() == QEvent::Resize)
+        share_height();
+    return false;
+}
+
+// The panels get what a few ranks leave over, and more once they have shown code.
+void TraceView::share_height()
+{
+    if (split_by_user_)
+        return;
     const int room = splitter_->height();
     std::size_t rows = session_.trace().ranks.size();
     for (const RankId rank : session_.order().expanded)
         rows += can_expand(session_.run(), rank) ? 1 : 0;
     const int lanes = Lanes::tallest * static_cast<int>(std::min<std::size_t>(rows, 100)) + 110;
-    const int least = std::min(std::max(room * 3 / 10, 190), room / 2);
+    const int least = std::min(std::max(room * (has_shown_code_ ? 42 : 30) / 100, 190), room / 2);
     const int lower = std::clamp(room - lanes, least, std::max(room * 45 / 100, least));
     splitter_->setSizes({room - lower, lower});
-    return false;
 }
 
 } // namespace tlog::view

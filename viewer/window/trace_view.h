@@ -45,6 +45,7 @@ protected:
 
 private:
     void add_panels();
+    void share_height();
     void show_scope();
     void show_warnings();
 
@@ -58,6 +59,7 @@ private:
     QTabWidget *tabs_;
     QToolButton *scope_;
     bool split_by_user_ = false;
+    bool has_shown_code_ = false;
 };
 
 } // namespace tlog::view
