@@ -3,10 +3,13 @@
 #include "analysis/model/lookup.h"
 #include "analysis/model/shards.h"
 #include "analysis/model/spread.h"
+#include "analysis/wording/input.h"
 
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <cmath>
+#include <stdexcept>
 
 namespace tlog::index
 {
@@ -32,11 +35,114 @@ std::vector<std::size_t> first_blocks(const Trace &trace)
 {
     std::vector<std::size_t> first = {0};
     for (const Rank &rank : trace.ranks)
-        first.push_back(first.back() + rank.operations.size() / 64 + 1);
+        first.push_back(first.back() + blocks_for(rank.operations.size()));
     return first;
 }
 
+// The waiting in a call that ended because the other side of its message came.
+Time waiting_for(const Trace &trace, CallRef call, CallRef other)
+{
+    if (!call)
+        return 0;
+    const Thread &thread = trace.threads[call.thread];
+    for (const Wait &wait : waits_of(thread, call.call))
+        if (wait.cause == other.thread && cause_call(trace, wait) == other)
+            return wait.end - wait.begin;
+    return 0;
+}
+
+// The receiver's for a late send, or the sender's for a late receive.
+Time waiting_ended_by(const Trace &trace, OperationRef send)
+{
+    const Operation &sent = operation_of(trace, send);
+    const Operation &received = operation_of(trace, partner_of(sent));
+    const Rank &sender = trace.ranks[send.rank], &receiver = trace.ranks[sent.peer];
+    return std::max(waiting_for(trace, end_of(receiver, received), start_of(sender, sent)),
+                    waiting_for(trace, end_of(sender, sent), start_of(receiver, received)));
+}
+
+std::optional<std::uint64_t> read_whole(std::string_view text, bool is_size)
+{
+    const auto amount = wording::read_amount(text);
+    if (!amount || (!is_size && !amount->unit.empty()))
+        return {};
+    double number = amount->number;
+    std::string_view unit = amount->unit;
+    if (const std::size_t prefix = std::string_view("KMGkmg").find(unit.substr(0, 1));
+        !unit.empty() && prefix != std::string_view::npos) {
+        number *= std::pow(1024.0, static_cast<double>(prefix % 3 + 1));
+        unit.remove_prefix(unit.substr(1) == "iB" ? 2 : 1);
+    }
+    if ((!unit.empty() && unit != "B") || number >= 1e19 ||
+        (!is_size && number != std::floor(number)))
+        return {};
+    return static_cast<std::uint64_t>(number);
+}
+
+// "0-3, 8, 16-", where either end of a range may be left out.
+auto read_ranges(std::string_view text, bool is_size)
+{
+    const auto read = [&](std::string_view end, std::optional<std::uint64_t> if_blank) {
+        const bool is_blank = end.find_first_not_of(' ') == std::string_view::npos;
+        if (const auto number = is_blank ? if_blank : read_whole(end, is_size))
+            return *number;
+        throw std::invalid_argument(is_size ? "give sizes as in 8, 1KiB- or 4KiB-1MiB"
+                                            : "give tags as in 0-3,8");
+    };
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> ranges;
+    while (!text.empty()) {
+        const std::string_view range = text.substr(0, text.find(','));
+        text.remove_prefix(std::min(range.size() + 1, text.size()));
+        const std::size_t dash = range.find('-');
+        if (dash == std::string_view::npos)
+            ranges.emplace_back(read(range, {}), read(range, {}));
+        else
+            ranges.emplace_back(read(range.substr(0, dash), 0),
+                                read(range.substr(dash + 1), UINT64_MAX));
+        if (ranges.back().first > ranges.back().second)
+            throw std::invalid_argument("a range must not run backwards");
+    }
+    return ranges;
+}
+
 } // namespace
+
+ArrowFilter::ArrowFilter(const Trace &trace, const Conditions &conditions) : trace_(trace)
+{
+    for (const auto &[name, text] : conditions) {
+        if (name == "from" || name == "to")
+            (name == "from" ? from_ : to_) = wording::read_ranks(text, trace.ranks.size());
+        else if (name == "size" || name == "tag")
+            (name == "size" ? sizes_ : tags_) = read_ranges(text, name == "size");
+        else if (name == "wait")
+            least_wait_ = wording::read_time(text);
+        else
+            throw std::invalid_argument("messages are filtered by from, to, size, tag and wait");
+        if (name == "wait" && !least_wait_)
+            throw std::invalid_argument("give the waiting as in 20us or 1.5ms");
+    }
+}
+
+bool ArrowFilter::passes(OperationRef start) const
+{
+    const auto among = [](const std::vector<RankId> &ranks, RankId rank) {
+        return ranks.empty() || std::ranges::binary_search(ranks, rank);
+    };
+    const auto within = [](const Ranges &ranges, std::uint64_t value) {
+        return ranges.empty() || std::ranges::any_of(ranges, [&](const auto &range) {
+                   return value >= range.first && value <= range.second;
+               });
+    };
+    const Operation &operation = operation_of(trace_, start);
+    const bool fetches = operation.kind == OperationKind::get;
+    if (!among(fetches ? to_ : from_, start.rank) ||
+        !among(fetches ? from_ : to_, operation.peer) || !within(sizes_, operation.bytes))
+        return false;
+    if (!operation.is_message())
+        return tags_.empty() && !least_wait_;
+    return within(tags_, operation.tag) &&
+           (!least_wait_ || waiting_ended_by(trace_, start) >= std::max<Time>(*least_wait_, 1));
+}
 
 std::optional<Arrow> arrow_of(const Trace &trace, OperationRef side)
 {
@@ -56,27 +162,28 @@ std::optional<Arrow> arrow_of(const Trace &trace, OperationRef side)
     return Arrow{send, receive, enter_of(trace, send), leave_of(trace, receive)};
 }
 
-ArrowIndex::Sends ArrowIndex::find_sends(const Trace &trace)
+ArrowIndex::Sends ArrowIndex::find_sends(const Trace &trace,
+                                         const std::function<bool(OperationRef)> &passes)
 {
     const IdRange<RankId> own = own_ranks(trace);
     const std::vector<std::size_t> first = first_blocks(trace);
-    Scratch<Block> all(first[own.end] - first[own.begin]);
+    Scratch<SubsetBlock> all(first[own.end] - first[own.begin]);
     std::atomic<std::uint64_t> one_sided = 0;
     for_own_ranks(trace, [&](RankId rank, std::size_t) {
         const auto &operations = trace.ranks[rank].operations;
-        Block *const blocks = &all[first[rank] - first[own.begin]];
+        const std::span blocks(&all[first[rank] - first[own.begin]], blocks_for(operations.size()));
         std::uint64_t targeted = 0;
         for (std::size_t id = 0; id < operations.size(); ++id) {
             const Operation &operation = operations[id];
             targeted += has_target(operation) ? 1 : 0;
-            if (operation.kind == OperationKind::send ? operation.match != none
-                                                      : has_target(operation))
-                blocks[id / 64].sends |= std::uint64_t{1} << id % 64;
+            const bool starts_arrow = operation.kind == OperationKind::send
+                                          ? operation.match != none
+                                          : has_target(operation);
+            if (starts_arrow && (!passes || passes({rank, id})))
+                add_member(blocks, id);
         }
         one_sided += targeted;
-        for (std::size_t block = 1; block <= operations.size() / 64; ++block)
-            blocks[block].before =
-                blocks[block - 1].before + std::popcount(blocks[block - 1].sends);
+        count_members(blocks);
     });
     return {concatenate(trace, std::move(all)), all_sum(trace, one_sided.load()) > 0};
 }
@@ -96,21 +203,13 @@ std::uint32_t ArrowIndex::sends_before(ThreadId id, Time time) const
         std::partition_point(operations + thread.first_operation, operations + thread.end_operation,
                              [call](const Operation &o) { return o.start < call; }) -
         operations;
-    const Block &block = sends_.blocks[first_block_[thread.rank] + first / 64];
-    return block.before + std::popcount(block.sends & ((std::uint64_t{1} << first % 64) - 1));
+    return sends_of(thread.rank).count_before(first);
 }
 
-OperationId ArrowIndex::nth_send(RankId rank, std::uint32_t ordinal) const
+Subset ArrowIndex::sends_of(RankId rank) const
 {
-    const std::span<const Block> blocks(&sends_.blocks[first_block_[rank]],
-                                        first_block_[rank + 1] - first_block_[rank]);
-    const auto block = std::partition_point(blocks.begin(), blocks.end(),
-                                            [&](const Block &b) { return b.before <= ordinal; }) -
-                       1;
-    std::uint64_t sends = block->sends;
-    for (std::uint32_t skipped = block->before; skipped < ordinal; ++skipped)
-        sends &= sends - 1;
-    return static_cast<OperationId>((block - blocks.begin()) * 64 + std::countr_zero(sends));
+    return Subset(
+        {&sends_.blocks[first_block_[rank]], first_block_[rank + 1] - first_block_[rank]});
 }
 
 // Those that find() did not meet at their senders.
@@ -131,7 +230,8 @@ void ArrowIndex::add_incoming(ThreadId id, const std::vector<bool> &listed, Inte
         if (operation.kind != OperationKind::receive)
             continue;
         const auto arrow = arrow_of(trace_, {thread.rank, *completion});
-        if (arrow && (arrow->begin < range.begin || !listed[operation.peer]))
+        if (arrow && (arrow->begin < range.begin || !listed[operation.peer]) &&
+            sends_of(operation.peer).has(operation.match))
             arrows.push_back(*arrow);
     }
 }
@@ -165,7 +265,7 @@ Arrows ArrowIndex::find(const std::vector<RankId> &ranks, Interval range, std::s
         const std::uint64_t phase = (sends.thread * golden & 0xffffffff) * stride >> 32;
         std::uint64_t ordinal = sends.first + (phase + stride - sends.first % stride) % stride;
         for (; ordinal < sends.last; ordinal += stride)
-            if (const auto arrow = arrow_of(trace_, {rank, nth_send(rank, ordinal)}))
+            if (const auto arrow = arrow_of(trace_, {rank, sends_of(rank).nth(ordinal)}))
                 found.arrows.push_back(*arrow);
         if (!found.thinned && found.arrows.size() < 2 * most)
             add_incoming(sends.thread, listed, range, most, found.arrows);

@@ -1,4 +1,4 @@
-// The things that one can point at, step through and search for.
+// The things that one can point at and step through.
 #pragma once
 
 #include "analysis/model/trace.h"
@@ -46,33 +46,12 @@ Item computing_at(const Trace &trace, ThreadId thread, Time time);
 // These three know calls, regions, marks and computing; IndexedTrace knows all kinds.
 Interval time_of(const Trace &trace, Item item);
 std::string_view name_of(const Trace &trace, Item item);
+std::size_t list_size(const Trace &trace, Item item); // of the list that it is in
 // The next or previous one of its kind on its thread; nothing at either end.
 Item step_from(const Trace &trace, Item item, bool forward);
 
 // The one nearest to a time, if it is at most `reach` away.
 Item call_near(const Trace &trace, ThreadId thread, Time time, Time reach);
 Item mark_near(const Trace &trace, ThreadId thread, Time time, Time reach);
-
-// Finds calls by function or site, and regions and marks by name, whatever the case of the text.
-class Search
-{
-public:
-    Search(const Trace &trace, std::string_view text);
-
-    // The match on these ranks that follows or precedes `from` in time, going round at the ends.
-    // With no such item it starts at `time`.
-    [[nodiscard]] Item next(const std::vector<RankId> &ranks, Item from, Time time,
-                            bool forward) const;
-    [[nodiscard]] std::uint64_t count(const std::vector<RankId> &ranks) const;
-
-private:
-    [[nodiscard]] bool matches(Item item) const;
-    [[nodiscard]] std::vector<Item> lists(const std::vector<RankId> &ranks) const;
-
-    const Trace &trace_;
-    std::vector<bool> places_;
-    std::vector<bool> functions_;
-    std::vector<bool> texts_;
-};
 
 } // namespace tlog::index

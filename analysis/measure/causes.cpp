@@ -7,6 +7,7 @@
 
 #include "analysis/measure/blame.h"
 #include "analysis/measure/cost_flow.h"
+#include "analysis/measure/period.h"
 #include "analysis/model/prefetch.h"
 #include "analysis/model/search.h"
 
@@ -19,13 +20,6 @@ namespace tlog
 namespace
 {
 
-// Ranks that seldom meet would make the comparisons quadratic, so each one draws on its thread's
-// credit of segments, which grows with the trace.
-constexpr std::int64_t credit_for_a_wait = 64;
-constexpr std::int64_t credit_for_a_call = 4;
-constexpr std::int64_t credit_of_all_threads = 10'000'000;
-constexpr std::int64_t least_reach = 16;
-
 // A thread's waits lead to many other threads. All threads go through one slice of the run before
 // the next, so that what they read of each other stays in memory.
 constexpr std::size_t calls_in_a_slice = 1 << 17;
@@ -35,22 +29,6 @@ constexpr std::size_t calls_in_a_slice = 1 << 17;
 constexpr std::size_t prefetch_distance = 4;
 
 using NodeId = CostFlow::NodeId;
-
-struct WaitRef {
-    ThreadId thread = none;
-    std::size_t index = 0;
-};
-
-// Where to search the late thread's calls and waits: it has probably moved as far as the waiter.
-std::pair<std::size_t, std::size_t> guess(const CostSplitter::Cursor &late, WaitRef ref,
-                                          const Wait &wait)
-{
-    const auto moved = [](std::size_t index, std::size_t from, std::size_t to) {
-        return std::max(index + to, from) - from;
-    };
-    return {moved(late.call, late.waiter_call, wait.call),
-            moved(late.wait, late.waiter_wait, ref.index)};
-}
 
 [[gnu::always_inline]] inline void prefetch_calls(const Calls &calls, CallId last)
 {
@@ -157,14 +135,6 @@ public:
     }
 
 private:
-    // Over which the two threads of a wait are compared.
-    struct Period {
-        Time since = 0;
-        CallId late_call = none;
-        std::uint32_t wait_hint : 30 = 0; // as in a Comparison
-        bool is_cut : 1 = false;
-        bool in_cycle : 1 = false;
-    };
     struct alignas(64) Worker {
         Worker(const Trace &trace, const ExcessObserver &observer, std::size_t index)
             : splitter(trace, observer, index)
@@ -298,14 +268,14 @@ private:
             const WaitRef soon{ref.thread, ref.index - prefetch_distance};
             const ThreadId cause = wait_at(soon).cause;
             const auto [call, late_wait] =
-                guess(worker.splitter.cursor(cause), soon, wait_at(soon));
+                guess_position(worker.splitter.cursor(cause), soon, wait_at(soon));
             prefetch_up_to(trace_.threads[ref.thread].calls.enter, wait_at(soon).call);
             prefetch_up_to(trace_.threads[cause].calls.enter, call);
             prefetch_up_to(trace_.threads[cause].waits, late_wait);
             prefetch_up_to(trace_.threads[ref.thread].waits, soon.index - 4 * prefetch_distance);
         }
         Period &period = period_of(ref) =
-            find_period(ref, wait, worker.splitter, credits_[ref.thread - own_.begin]);
+            find_period(trace_, ref, wait, worker.splitter, credits_[ref.thread - own_.begin]);
         std::size_t &hint = worker.splitter.cursor(wait.cause).wait;
         hint = ended_before(wait.cause, wait.end + 1, hint);
         period.wait_hint = hint;
@@ -352,8 +322,8 @@ private:
             if (early > 0 && call != none) {
                 const Wait wait{end, last->active.end, call, last->first_thread,
                                 WaitKind::all_members};
-                const Period period =
-                    find_period({id, count_of(id)}, wait, splitter, credits_[id - own_.begin]);
+                const Period period = find_period(trace_, {id, count_of(id)}, wait, splitter,
+                                                  credits_[id - own_.begin]);
                 splitter.settle(
                     {id, wait, period.since, period.late_call, 0, distant_past, 0, true},
                     seconds(early));
@@ -361,69 +331,6 @@ private:
             return splitter.take();
         };
         return sum_ranks(trace_, part_of, std::mem_fn(&Charges::merge));
-    }
-
-    Period find_period(WaitRef ref, const Wait &wait, CostSplitter &splitter,
-                       std::int64_t &credit) const
-    {
-        CostSplitter::Cursor &late = splitter.cursor(wait.cause);
-        const Calls &late_calls = trace_.threads[wait.cause].calls;
-        const Calls &own_calls = trace_.threads[ref.thread].calls;
-        std::tie(late.call, late.wait) = guess(late, ref, wait);
-        late.waiter_call = wait.call;
-        late.waiter_wait = ref.index;
-        late.call = partition_point_near(late_calls.enter, late.call,
-                                         [&](Time enter) { return enter <= wait.end; });
-        credit += credit_for_a_wait;
-        const auto threads = std::min<std::int64_t>(std::ssize(trace_.threads), 16);
-        const auto reach = static_cast<std::size_t>(std::max(least_reach, credit * threads / 32));
-        Period period{wait.begin, late.call - 1};
-        if (wait.kind != WaitKind::no_progress)
-            credit -= find_last_synchronisation(ref, wait, reach, late.wait, period);
-        const std::array sides = {std::pair(&late_calls, late.call),
-                                  std::pair(&own_calls, std::size_t{wait.call})};
-        for (const auto &[calls, call] : sides) {
-            const std::size_t first = partition_point_near(
-                calls->enter, call, [&](Time enter) { return enter <= period.since; });
-            const std::size_t spanned = call - std::min(call, first);
-            if (call > reach && spanned >= reach) {
-                period.since = calls->enter[call - reach];
-                period.is_cut = true;
-            }
-            credit -= 2 * static_cast<std::int64_t>(std::min(spanned, reach));
-        }
-        return period;
-    }
-
-    // Two threads are in step when one has waited for the other, or both for the same arrival.
-    // Returns the number of waits that it read.
-    std::int64_t find_last_synchronisation(WaitRef ref, const Wait &wait, std::size_t reach,
-                                           std::size_t &hint, Period &period) const
-    {
-        const auto &ours = trace_.threads[ref.thread].waits;
-        const auto &theirs = trace_.threads[wait.cause].waits;
-        hint = partition_point_near(theirs, hint,
-                                    [&](const Wait &other) { return other.end <= wait.begin; });
-        std::int64_t read = 0;
-        for (std::size_t own = ref.index, other = hint; own > 0 || other > 0; ++read) {
-            const Time own_end = own > 0 ? ours[own - 1].end : distant_past;
-            const Time other_end = other > 0 ? theirs[other - 1].end : distant_past;
-            const Time end = period.since = std::max(own_end, other_end);
-            if ((own_end == end && ours[own - 1].cause == wait.cause) ||
-                (other_end == end && theirs[other - 1].cause == ref.thread) ||
-                (own_end == other_end && ours[own - 1].cause == theirs[other - 1].cause))
-                return read;
-            if (reach-- == 0) {
-                period.is_cut = true;
-                return read;
-            }
-            --(own_end == end ? own : other);
-        }
-        const auto start = [&](ThreadId thread) {
-            return trace_.ranks[trace_.threads[thread].rank].active.begin;
-        };
-        period.since = std::min({start(ref.thread), start(wait.cause), wait.begin});
-        return read;
     }
 
     const Trace &trace_;

@@ -1,5 +1,6 @@
 #include "analysis/index/durations.h"
 #include "analysis/index/grouping.h"
+#include "analysis/index/matches.h"
 #include "analysis/model/segments.h"
 #include "tests/viewer/driver.h"
 
@@ -157,16 +158,18 @@ void IndexTest::durations_fall_into_their_bins()
 void IndexTest::search_goes_round_in_time_order()
 {
     const auto run = load_indexed(message_trace());
-    const Search calls(run->trace, ":3");
-    QCOMPARE(calls.count({0, 1}), 20U);
+    const Matches calls(run->trace, ":3");
+    QCOMPARE(calls.count({0, 1}), (Matches::Counts{20, 0, 0, 0}));
     Item item;
-    for (const Time begin : {9100 * us, 9500 * us, 100 * us}) {
+    for (const auto &[begin, number] :
+         {std::pair{9100 * us, 19U}, {9500 * us, 20U}, {100 * us, 1U}}) {
         item = calls.next({0, 1}, item, 9 * ms, true);
         QCOMPARE(run->time_of(item).begin, begin);
+        QCOMPARE(calls.number_of({0, 1}, item), number);
     }
     QCOMPARE(run->time_of(calls.next({0, 1}, item, 0, false)).begin, 9500 * us);
-    QCOMPARE(Search(run->trace, "TICK").next({0}, {}, 0, true).kind, Item::Kind::mark);
-    QVERIFY(!Search(run->trace, "nothing").next({0, 1}, {}, 0, true));
+    QCOMPARE(Matches(run->trace, "TICK").next({0}, {}, 0, true).kind, Item::Kind::mark);
+    QVERIFY(!Matches(run->trace, "nothing").next({0, 1}, {}, 0, true));
 }
 
 void IndexTest::groups_are_means_and_blocks_are_sums()

@@ -144,8 +144,6 @@ void InteractionTest::details_name_the_cause_and_jump_there()
     link.setPosition(link.selectionStart() + 3);
     user.click(*page->viewport(), page->cursorRect(link).center());
     QCOMPARE(user.selected_time(), (Interval{2500 * us, 2600 * us}));
-    user.press(Qt::Key_J);
-    QCOMPARE(user.selected_time(), (Interval{2100 * us, 2700 * us}));
 }
 
 void InteractionTest::keys_step_through_events_and_matches()
@@ -161,7 +159,7 @@ void InteractionTest::keys_step_through_events_and_matches()
 
     user.press(Qt::Key_Slash);
     user.type("inner");
-    QCOMPARE(user.window.controls().search().status(), "10 matches");
+    QCOMPARE(user.window.controls().search().status(), "4 of 10");
     QCOMPARE(user.selected_time(), (Interval{3100 * us, 3400 * us}));
     user.press(Qt::Key_F3, Qt::ShiftModifier);
     QCOMPARE(user.selected_time().begin, 2100 * us);

@@ -216,13 +216,4 @@ Description describe(const Run &run, Item item)
     return result;
 }
 
-Item cause_of(const Run &run, Item item)
-{
-    if (item)
-        for (const Description::Fact &fact : describe(run, item).facts)
-            if (fact.leads_to && fact.leads_to != item)
-                return fact.leads_to;
-    return {};
-}
-
 } // namespace tlog::view

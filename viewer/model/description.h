@@ -21,8 +21,6 @@ struct Description {
 
 Description describe(const Run &run, Item item);
 
-// The call that an item waited for, or else the other side of its first message.
-Item cause_of(const Run &run, Item item);
 // The operations that a call starts or completes, each once and at most `most`.
 std::vector<OperationRef> operations_of(const Trace &trace, CallRef call, std::size_t most);
 

@@ -1,6 +1,8 @@
 #include "viewer/model/session.h"
 
 #include "viewer/model/forecast.h"
+#include "viewer/model/lookups.h"
+#include "viewer/model/navigation.h"
 #include "viewer/model/worker.h"
 
 #include <QTimer>
@@ -42,6 +44,19 @@ Session::Session(std::shared_ptr<const Run> run, const Session *earlier)
         order_.expanded.insert(rank);
     if (earlier)
         resume(*earlier);
+    // A second view of the very same run uses the first one's lookups, and must not outlive it.
+    if (earlier && earlier->run_ == run_) {
+        lookups_ = earlier->lookups_;
+        chain_ = earlier->chain_;
+    } else {
+        lookups_ = std::make_shared<Lookups>(run_, [this] { announce(lookups_changed); });
+        lookups_->follow(look_);
+        listen(look_changed, [this] { lookups_->follow(look_); });
+    }
+    listen(item_changed, [this] {
+        if (chain_ && std::ranges::count(stops_of(*run_, *chain_), item_) == 0)
+            set_chain(nullptr);
+    });
 }
 
 void Session::resume(const Session &earlier)
@@ -112,6 +127,11 @@ void Session::follow_view(const Session &leader, Time distance)
     history_ = leader.history_.shifted(distance);
     last_glide_ = leader.last_glide_;
     announce(view_changed);
+}
+
+void Session::widen_limits(Interval time)
+{
+    limits_ = {std::min(limits_.begin, time.begin), std::max(limits_.end, time.end)};
 }
 
 void Session::set_range(std::optional<Interval> range, bool dragging)
@@ -234,6 +254,14 @@ void Session::focus()
         jump(around(time, 0.5, limits_));
     else
         jump(around({time.begin, time.begin + view().length() / 100}, 5, limits_));
+}
+
+void Session::set_chain(std::shared_ptr<const index::Chain> chain)
+{
+    if (chain == chain_)
+        return;
+    chain_ = std::move(chain);
+    announce(chain_changed);
 }
 
 void Session::set_order(RankOrder order)

@@ -13,6 +13,11 @@
 
 class QTimer;
 
+namespace tlog::index
+{
+struct Chain;
+} // namespace tlog::index
+
 namespace tlog::view
 {
 
@@ -20,6 +25,7 @@ using index::CodeChoice;
 using index::Item;
 using Run = index::IndexedTrace;
 class Forecast;
+class Lookups;
 class Worker;
 
 // `function` colours the MPI calls. `code` and `region` colour the computing among the states.
@@ -32,6 +38,12 @@ struct Look {
     bool critical_path = false;
     bool predictions = false;
     bool panels_follow_view = false; // unless a range is measured
+    double arrow_density = 1; // a factor on the number of arrows
+    index::ArrowFilter::Conditions message_filter{};
+    std::string search{};
+    std::optional<std::size_t> second_iteration{}; // shown below the current one
+
+    bool operator==(const Look &) const = default;
 };
 
 enum Change : unsigned {
@@ -48,6 +60,8 @@ enum Change : unsigned {
     code_changed = 1U << 16,
     code_asked_for = 1U << 24,
     sources_changed = 1U << 25,
+    chain_changed = 1U << 28,
+    lookups_changed = 1U << 29, // or their computing began
 };
 
 class Session
@@ -58,6 +72,7 @@ public:
     ~Session();
 
     [[nodiscard]] const Run &run() const { return *run_; }
+    [[nodiscard]] std::shared_ptr<const Run> shared_run() const { return run_; }
     [[nodiscard]] const Trace &trace() const { return run_->trace; }
     // A listener must live as long as anything changes the session.
     void listen(unsigned changes, std::function<void()> listener);
@@ -75,6 +90,8 @@ public:
     // For two runs on one scale: a wider home and limits, and another session's view and history.
     void extend(Interval home, Interval limits);
     void follow_view(const Session &leader, Time distance);
+    // Lets the view cover this time, even past the end of the trace.
+    void widen_limits(Interval time);
 
     // The measured range. While it is being dragged, the figures stay as they are.
     [[nodiscard]] std::optional<Interval> range() const { return range_; }
@@ -106,6 +123,10 @@ public:
     // Zooms to the selected item or range, whichever was chosen last.
     void focus();
 
+    // The chain of waits that is drawn, or null. Selecting anything but its stops drops it.
+    [[nodiscard]] const index::Chain *chain() const { return chain_.get(); }
+    void set_chain(std::shared_ptr<const index::Chain> chain);
+
     [[nodiscard]] const RankOrder &order() const { return order_; }
     void set_order(RankOrder order);
     [[nodiscard]] const Look &look() const { return look_; }
@@ -128,6 +149,7 @@ public:
     // Why the figures are those of the whole run, if the selection's could not be had.
     [[nodiscard]] const std::string &trouble() const { return trouble_; }
     [[nodiscard]] const Forecast &forecast() const { return *forecast_; }
+    [[nodiscard]] const Lookups &lookups() const { return *lookups_; }
 
 private:
     void resume(const Session &earlier);
@@ -156,6 +178,8 @@ private:
     std::unique_ptr<QTimer> zoom_pause_;
     std::unique_ptr<Worker> worker_;
     std::unique_ptr<Forecast> forecast_;
+    std::shared_ptr<Lookups> lookups_;
+    std::shared_ptr<const index::Chain> chain_;
 };
 
 } // namespace tlog::view

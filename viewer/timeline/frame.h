@@ -75,10 +75,12 @@ QString paint_frame(QPainter &painter, const Frame &frame, QImage &buffer);
 // In the order in which they are drawn.
 void paint_rows(QPainter &painter, const Frame &frame, QImage &buffer);
 void paint_items(QPainter &painter, const Frame &frame);
+void paint_matches(QPainter &painter, const Frame &frame);
 void paint_long_waits(QPainter &painter, const Frame &frame);
 // Returns a note if some messages are not drawn.
 QString paint_messages(QPainter &painter, const Frame &frame);
 void paint_critical_path(QPainter &painter, const Frame &frame);
+void paint_chain(QPainter &painter, const Frame &frame);
 void paint_selection(QPainter &painter, const Frame &frame);
 void paint_gutter(QPainter &painter, const Frame &frame);
 void paint_ruler(QPainter &painter, const Frame &frame);

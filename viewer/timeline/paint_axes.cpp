@@ -1,4 +1,5 @@
 // The ruler above the lanes, and their names to the left.
+#include "analysis/index/landmarks.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
 #include "viewer/timeline/frame.h"
@@ -53,6 +54,26 @@ void paint_rank_name(QPainter &painter, const Frame &frame, const Lane &lane, co
         painter.fillRect(0, frame.top(lane), 3, lane.height, theme().accent);
     if (lane.ranks.size() == 1 && lane.height >= 10 && can_expand(frame.run(), rank))
         paint_chevron(painter, {12, frame.middle(lane)}, order.expanded.contains(rank));
+}
+
+// A dash for each at the foot of the ruler, if there is room to tell them apart.
+void paint_iterations(QPainter &painter, const Frame &frame)
+{
+    constexpr std::size_t least_width = 12;
+    const Iterations &all = frame.run().whole.iterations;
+    const std::size_t first = index::iterations_over_by(all, frame.scale.view().begin);
+    const std::size_t end =
+        std::min(index::iterations_over_by(all, frame.scale.view().end) + 1, all.times.size());
+    if ((end - first) * least_width > static_cast<std::size_t>(frame.plot.width()))
+        return;
+    for (std::size_t at = first; at < end; ++at) {
+        const QPoint left(qRound(frame.scale.clamped_x(all.times[at].begin)) + 1,
+                          frame.plot.top() - 4);
+        const QPoint right(qRound(frame.scale.clamped_x(all.times[at].end)) - 2, left.y() + 1);
+        if (right.x() >= left.x())
+            painter.fillRect(QRect(left, right).intersected(frame.plot.adjusted(0, -4, 0, 0)),
+                             mixed(theme().surface, theme().muted, 0.7));
+    }
 }
 
 } // namespace
@@ -128,6 +149,7 @@ void paint_ruler(QPainter &painter, const Frame &frame)
                          count_text(frame.lanes.ranks_per_lane()) + " ranks a row");
     }
 
+    paint_iterations(painter, frame);
     painter.setPen(theme().muted);
     for (const Time time : ticks.times) {
         const int x = std::min(static_cast<int>(frame.scale.x(time)), frame.plot.right());

@@ -1,4 +1,5 @@
 // What ties the lanes together: messages and the critical path.
+#include "viewer/model/lookups.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
 #include "viewer/timeline/frame.h"
@@ -12,9 +13,13 @@ namespace tlog::view
 namespace
 {
 
-// Each arrow needs about this many pixels of width, or the arrows would hide the lanes.
-constexpr double pixels_per_arrow = 7;
-constexpr std::size_t thinned_arrows = 32;
+// At the usual density, arrows must not hide the lanes. So each needs this many pixels of width in
+// a lane, they cover at most this share of the plot, and a frame has time for only so many.
+constexpr double pixels_per_arrow = 14;
+constexpr double inked_share = 0.14;
+constexpr double most_arrows = 1200;
+// Past this many, heads are two strokes, which take a tenth of the time of a filled one.
+constexpr std::size_t most_filled_heads = 200;
 
 // An end on a rank that is filtered out stops just beside the other end's lane.
 std::optional<std::pair<double, double>> heights_of(const Frame &frame, const index::Arrow &arrow)
@@ -52,18 +57,24 @@ void paint_pointed_lines(QPainter &painter, std::span<const QLineF> lines, const
 {
     painter.setPen(pen);
     painter.drawLines(lines.data(), static_cast<int>(lines.size()));
-    painter.setPen(Qt::NoPen);
+    const bool filled = lines.size() <= most_filled_heads;
+    painter.setPen(filled ? QPen(Qt::NoPen) : QPen(pen.color(), pen.widthF()));
     painter.setBrush(pen.color());
+    std::vector<QLineF> strokes;
     for (const QLineF &line : lines) {
         const double length = line.length();
         if (length < 3)
             continue;
-        const double size = std::min(5 + 2 * pen.widthF(), 2 + length / 3);
+        const double size = std::min(filled ? 5 + 2 * pen.widthF() : 5, 2 + length / 3);
         const QPointF back = (line.p1() - line.p2()) * (size / length);
         const QPointF side(back.y() * 0.4, -back.x() * 0.4);
         const QPointF head[] = {line.p2(), line.p2() + back + side, line.p2() + back - side};
-        painter.drawConvexPolygon(head, 3);
+        if (filled)
+            painter.drawConvexPolygon(head, 3);
+        else
+            strokes.insert(strokes.end(), {{head[0], head[1]}, {head[0], head[2]}});
     }
+    painter.drawLines(strokes.data(), static_cast<int>(strokes.size()));
 }
 
 void paint_arrows(QPainter &painter, const Frame &frame, std::span<const index::Arrow> arrows,
@@ -76,6 +87,25 @@ void paint_arrows(QPainter &painter, const Frame &frame, std::span<const index::
             (arrow.is_one_sided() ? dashed : solid).push_back(*line);
     paint_pointed_lines(painter, solid, QPen(color, width));
     paint_pointed_lines(painter, dashed, QPen(color, width, Qt::DashLine));
+}
+
+// Their length is taken from a sample of the whole run, so that it stays while the view moves.
+std::size_t room_for_arrows(const Frame &frame, const index::ArrowIndex &index,
+                            const std::vector<RankId> &ranks)
+{
+    constexpr std::size_t sampled = 32;
+    double length = 1, count = 1;
+    for (const index::Arrow &arrow : index.find(ranks, frame.trace().span, 0, sampled).arrows)
+        if (const auto heights = heights_of(frame, arrow)) {
+            length +=
+                std::min<double>(std::abs(heights->first - heights->second), frame.plot.height());
+            ++count;
+        }
+    const double width = frame.scale.width();
+    const double usual =
+        std::min({width / pixels_per_arrow * std::max(static_cast<double>(ranks.size()), 2.0),
+                  inked_share * width * frame.plot.height() * count / length, most_arrows});
+    return std::max<std::size_t>(std::lround(usual * frame.session.look().arrow_density), 4);
 }
 
 } // namespace
@@ -95,27 +125,29 @@ QString paint_messages(QPainter &painter, const Frame &frame)
 {
     if (!frame.session.look().messages || frame.run().arrows.empty())
         return {};
+    const index::ArrowIndex *index = frame.session.lookups().arrows();
+    if (!index)
+        return "No messages: " + plain(frame.session.lookups().filter_trouble());
     std::vector<RankId> ranks;
     for (const Lane *lane : frame.in_sight)
         if (lane->kind == Lane::Kind::ranks && lane->ranks.size() == 1)
             ranks.push_back(lane->ranks.front());
-    const double lanes_factor = std::clamp(static_cast<double>(ranks.size()) / 8, 1.0, 1.5);
-    const auto most =
-        static_cast<std::size_t>(frame.scale.width() / pixels_per_arrow * lanes_factor);
-    const index::Arrows found = frame.run().arrows.find(
-        ranks, frame.scale.view(), std::max(most, thinned_arrows), thinned_arrows);
+    const std::size_t most = room_for_arrows(frame, *index, ranks);
+    const index::Arrows found = index->find(ranks, frame.scale.view(), most, most / 2);
 
     painter.save();
     painter.setRenderHint(QPainter::Antialiasing);
-    const QColor color = faded(theme().text, found.thinned ? 0.4 : 0.7);
-    paint_arrows(painter, frame, found.arrows, color, 1);
+    const bool many = found.thinned || found.arrows.size() > most_filled_heads;
+    paint_arrows(painter, frame, found.arrows, faded(theme().text, many ? 0.5 : 0.7), 1);
     painter.restore();
 
     if (frame.lanes.ranks_per_lane() > 1)
         return "Zoom into the ranks for messages";
-    if (!found.thinned)
-        return {};
-    return count_text(found.arrows.size()) + " of " + count_text(found.sent) + " messages drawn";
+    const bool filtered = index != &frame.run().arrows;
+    if (found.thinned)
+        return count_text(found.arrows.size()) + " of " + count_text(found.sent) +
+               (filtered ? " filtered drawn" : " messages drawn");
+    return filtered ? "Messages that pass the filter: " + count_text(found.sent) : QString();
 }
 
 void paint_critical_path(QPainter &painter, const Frame &frame)

@@ -1,6 +1,8 @@
-// The selected item with all that belongs to it, and the measured range.
+// The selected item with all that belongs to it, the search's matches, and the measured range.
 #include "analysis/model/lookup.h"
 #include "viewer/model/description.h"
+#include "viewer/model/lookups.h"
+#include "viewer/model/navigation.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
 #include "viewer/timeline/frame.h"
@@ -150,11 +152,47 @@ void paint_selection(QPainter &painter, const Frame &frame)
     const Lane *lane = frame.lanes.of_item(frame.trace(), item);
     const Interval time = frame.run().time_of(item);
     painter.save();
-    if (item.call() && frame.in_view(time))
+    if (item.call() && frame.in_view(time) && !frame.session.chain())
         paint_relations(painter, frame, item.call(), lane);
     if (lane)
         paint_outline(painter, frame, *lane, time, 2);
     painter.restore();
+}
+
+// All else fades, and a line runs under the matches. A lane is drawn as one stretched row of
+// pixels, as there may be hundreds of gaps in it.
+void paint_matches(QPainter &painter, const Frame &frame)
+{
+    const index::Matches *matches = frame.session.lookups().matches();
+    if (!matches || frame.plot.width() <= 0)
+        return;
+    const QRgb veil = qPremultiply(faded(theme().surface, 0.72).rgba());
+    std::vector<ThreadId> threads;
+    for (const Lane *lane : frame.in_sight) {
+        threads.clear();
+        for (const RankId id : lane->ranks) {
+            const Rank &rank = frame.trace().ranks[id];
+            for (ThreadId t = rank.first_thread; t < rank.first_thread + rank.thread_count; ++t)
+                if (lane->thread == none || lane->thread == t)
+                    threads.push_back(t);
+        }
+        const std::vector<char> lit =
+            matches->columns(threads, frame.scale.view(), frame.plot.width());
+        const auto paint_row = [&](int top, int height, QRgb if_lit, QRgb if_not) {
+            QImage row(frame.plot.width(), 1, QImage::Format_ARGB32_Premultiplied);
+            std::ranges::transform(lit, reinterpret_cast<QRgb *>(row.bits()),
+                                   [=](char is_lit) { return is_lit ? if_lit : if_not; });
+            painter.drawImage(QRect(frame.plot.left(), top, frame.plot.width(), height)
+                                  .intersected(frame.room(*lane)),
+                              row);
+        };
+        const int top = frame.top(*lane);
+        paint_row(top, lane->height, 0, veil);
+        if (lane->kind == Lane::Kind::ranks || lane->kind == Lane::Kind::thread) {
+            const int line = std::clamp(lane->height / 5, 1, 4);
+            paint_row(top + lane->height - line, line, theme().text.rgb(), 0);
+        }
+    }
 }
 
 void paint_range(QPainter &painter, const Frame &frame)
@@ -175,8 +213,14 @@ void paint_range(QPainter &painter, const Frame &frame)
     painter.fillRect(left, 0, right - left, ruler_height, faded(theme().accent, 0.15));
     painter.fillRect(left, 0, 1, height, theme().accent);
     painter.fillRect(right, 0, 1, height, theme().accent);
-    paint_tag(painter, {(left + right) / 2.0, ruler_height / 2.0}, across,
-              length_text(range->length()), theme().accent);
+    QString text = length_text(range->length());
+    if (const auto iteration = current_iteration(frame.session))
+        text =
+            "Iteration " + count_text(*iteration + 1) + ": " + text + ", " +
+            QString::number(seconds(range->length()) / seconds(frame.run().whole.iterations.median),
+                            'f', 2) +
+            " × the median";
+    paint_tag(painter, {(left + right) / 2.0, ruler_height / 2.0}, across, text, theme().accent);
     painter.restore();
 }
 

@@ -21,6 +21,8 @@ Timeline::Timeline(Session &session, QWidget *parent)
     session.listen(order_changed | look_changed, [this] { lay_out(); });
     session.listen(view_changed | range_changed | item_changed, [this] { update(); });
     session.listen(item_revealed, [this] { bring_into_sight(session_.item()); });
+    session.listen(lookups_changed, [this] { update(); });
+    session.listen(chain_changed, [this] { session_.chain() ? fit_chain() : update(); });
     lay_out();
 }
 
@@ -74,9 +76,11 @@ QString paint_frame(QPainter &painter, const Frame &frame, QImage &buffer)
 
     painter.setClipRect(plot);
     paint_items(painter, frame);
+    paint_matches(painter, frame);
     QString note = paint_messages(painter, frame);
     paint_critical_path(painter, frame);
     paint_long_waits(painter, frame);
+    paint_chain(painter, frame);
     paint_selection(painter, frame);
     painter.setClipping(false);
     paint_range(painter, frame);
@@ -147,6 +151,14 @@ void Timeline::fit_ranks()
     lay_out();
 }
 
+// All ranks at once, since a chain may lead anywhere; where they do not fit, its root.
+void Timeline::fit_chain()
+{
+    fit_ranks();
+    if (const Lane *root = lanes_.of_item(session_.trace(), session_.item()))
+        scroll_bar_->setValue(root->top - plot().height() / 2);
+}
+
 void Timeline::bring_into_sight(Item item)
 {
     const Lane *lane = lanes_.of_item(session_.trace(), item);
@@ -169,8 +181,11 @@ void Timeline::step(bool forward)
     if (const Item item = session_.item())
         return session_.reveal(session_.run().step_from(item, forward));
     const Interval view = session_.view();
-    const index::Search any(session_.trace(), "");
-    session_.reveal(any.next(lanes_.ranks(), {}, forward ? view.begin : view.end, forward));
+    const ThreadId thread = session_.trace().ranks[lanes_.ranks().front()].first_thread;
+    const auto content =
+        session_.trace().has_calls ? index::Content::states : index::Content::regions;
+    session_.reveal(session_.run().item_at(content, thread, 0, forward ? view.begin : view.end,
+                                           session_.limits().length()));
 }
 
 void Timeline::step_rank(bool down)

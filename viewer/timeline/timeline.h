@@ -63,7 +63,10 @@ private:
     [[nodiscard]] std::optional<RankId> current_rank() const;
     [[nodiscard]] QString shares_tooltip(const Lane &lane, int x) const;
     [[nodiscard]] QString rank_tooltip(const Lane &lane) const;
+    // Where a measurement that is dragged to this point ends.
+    [[nodiscard]] Time measured_time(QPoint point, Qt::KeyboardModifiers modifiers) const;
     void lay_out();
+    void fit_chain();
     void bring_into_sight(Item item);
     void click_name(const Lane &lane);
     void show_menu(QPoint point);

@@ -1,5 +1,6 @@
 // The timeline's answers to the mouse and the keys.
-#include "viewer/model/description.h"
+#include "analysis/index/landmarks.h"
+#include "viewer/model/navigation.h"
 #include "viewer/style/text.h"
 #include "viewer/timeline/timeline.h"
 
@@ -16,6 +17,7 @@ namespace
 {
 
 constexpr int least_drag = 4;
+constexpr int snap_pixels = 6;
 constexpr double zoom_per_notch = 1.35;
 
 } // namespace
@@ -53,6 +55,23 @@ void Timeline::wheelEvent(QWheelEvent *event)
     }
 }
 
+// It snaps to the events of the lane at the pointer, and on the ruler to those of any lane.
+Time Timeline::measured_time(QPoint point, Qt::KeyboardModifiers modifiers) const
+{
+    const Frame now = frame();
+    const Time time = now.scale.time(point.x());
+    if (modifiers.testFlag(Qt::ControlModifier))
+        return time;
+    const Lane *pointed = lane_at(point.y());
+    std::vector<ThreadId> threads;
+    for (const Lane *lane : now.in_sight)
+        if (pointed ? lane == pointed : lane->kind == Lane::Kind::ranks)
+            for (auto [thread, end] = threads_of(now.trace(), *lane); thread < end; ++thread)
+                threads.push_back(thread);
+    return index::snapped(now.trace(), now.run().whole.iterations, threads, time,
+                          now.nanos(snap_pixels));
+}
+
 void Timeline::mousePressEvent(QMouseEvent *event)
 {
     if (event->button() == Qt::BackButton)
@@ -77,13 +96,15 @@ void Timeline::mouseMoveEvent(QMouseEvent *event)
     if (!drag_->moved && moved.manhattanLength() < least_drag)
         return;
     drag_->moved = true;
-    const TimeScale scale(drag_->view, plot().left(), plot().width());
-    const Time from = scale.time(drag_->start.x());
-    const Time to = scale.time(event->pos().x());
     if (drag_->kind == Drag::Kind::measure) {
+        const Time from = measured_time(drag_->start, event->modifiers());
+        const Time to = measured_time(event->pos(), event->modifiers());
         setCursor(Qt::SizeHorCursor);
         return session_.set_range(Interval{std::min(from, to), std::max(from, to)}, true);
     }
+    const TimeScale scale(drag_->view, plot().left(), plot().width());
+    const Time from = scale.time(drag_->start.x());
+    const Time to = scale.time(event->pos().x());
     setCursor(Qt::ClosedHandCursor);
     scroll_bar_->setValue(drag_->scroll - moved.y());
     if (drag_->kind == Drag::Kind::pan)
@@ -166,8 +187,7 @@ void Timeline::show_menu(QPoint point)
         session_.select(item);
         add("Zoom to it", [this] { session_.focus(); });
         add("Measure it", [this, item] { session_.set_range(session_.run().time_of(item)); });
-        if (const Item cause = cause_of(session_.run(), item))
-            add("Jump to its cause or peer", [this, cause] { session_.reveal(cause); });
+        add("Follow the wait to its root", [this] { follow_wait(session_); });
         menu->addSeparator();
     }
     add((order.pinned.contains(rank) ? "Unpin " : "Pin ") + name,

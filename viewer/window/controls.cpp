@@ -2,16 +2,21 @@
 #include "viewer/window/controls.h"
 
 #include "analysis/wording/input.h"
+#include "viewer/model/navigation.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
 #include "viewer/window/main_window.h"
+#include "viewer/window/message_filter.h"
 #include "viewer/window/search_box.h"
 #include "viewer/window/trace_view.h"
 
+#include <QEvent>
+#include <QLayout>
 #include <QLineEdit>
 #include <QMenu>
 #include <QStyle>
 #include <QToolBar>
+#include <QToolButton>
 #include <QToolTip>
 
 namespace tlog::view
@@ -19,14 +24,15 @@ namespace tlog::view
 
 Controls::Controls(MainWindow &window)
     : QObject(&window), window_(window), toolbar_(window.addToolBar("Controls")),
-      rank_filter_(new QLineEdit), search_(new SearchBox)
+      rank_filter_(new QLineEdit), search_(new SearchBox),
+      message_filter_(new MessageFilter(&window))
 {
     toolbar_->setMovable(false);
-    toolbar_->setToolButtonStyle(Qt::ToolButtonTextOnly);
+    toolbar_->installEventFilter(this);
     rank_filter_->setPlaceholderText("Filter ranks");
     rank_filter_->setToolTip("A list such as 0-3,8,64- and then Enter");
     rank_filter_->setAccessibleName("Ranks to show");
-    rank_filter_->setFixedWidth(110);
+    rank_filter_->setFixedWidth(96);
     connect(rank_filter_, &QLineEdit::returnPressed, this, [this] { filter_ranks(); });
     connect(rank_filter_, &QLineEdit::textEdited, this, [this](const QString &text) {
         if (text.isEmpty())
@@ -37,6 +43,7 @@ Controls::Controls(MainWindow &window)
     add_go_menu();
     add_view_menu();
     add_rank_menu();
+    add_iteration_menu();
     toolbar_->addWidget(rank_filter_);
     toolbar_->addWidget(search_);
     add_help_menu();
@@ -79,18 +86,55 @@ QAction *Controls::add_switch(QMenu *menu, const QString &text, const char *key,
                [field, enabled](const Session &s) { return s.look().*field && enabled(s); });
 }
 
-void Controls::add_to_toolbar(QAction *action, const QString &text)
+// The button is a widget of its own, so that hiding it leaves the action's keys and menu entry.
+void Controls::add_to_toolbar(QAction *action, const QString &text, int spare)
 {
     action->setIconText(text);
-    action->setToolTip(action->text() + "  (" +
-                       action->shortcut().toString(QKeySequence::NativeText) + ")");
-    toolbar_->addAction(action);
+    if (!action->shortcut().isEmpty())
+        action->setToolTip(action->text() + "  (" +
+                           action->shortcut().toString(QKeySequence::NativeText) + ")");
+    auto *button = new QToolButton;
+    button->setDefaultAction(action);
+    button->setToolButtonStyle(Qt::ToolButtonTextOnly);
+    button->setFocusPolicy(Qt::NoFocus);
+    button->setPopupMode(QToolButton::InstantPopup);
+    QAction *slot = toolbar_->addWidget(button);
+    if (spare > 0)
+        spare_buttons_.emplace(spare, slot);
+}
+
+// Left to itself, the toolbar would hide what comes last, which is the search box.
+void Controls::fit_toolbar()
+{
+    for (const auto &[spare, slot] : spare_buttons_)
+        slot->setVisible(true);
+    for (const auto &[spare, slot] : spare_buttons_)
+        if (toolbar_->sizeHint().width() > toolbar_->width())
+            slot->setVisible(false);
+}
+
+bool Controls::eventFilter(QObject *, QEvent *event)
+{
+    if (event->type() == QEvent::Resize)
+        fit_toolbar();
+    return false;
+}
+
+void Controls::follow_the_wait(TraceView &view)
+{
+    if (!follow_wait(view.session()))
+        QToolTip::showText(view.mapToGlobal(view.rect().center()),
+                           view.session().item() ? "This neither waits nor makes another rank wait"
+                                                 : "No wait ends in this view",
+                           &view);
 }
 
 void Controls::adopt(TraceView &view)
 {
-    view.session().listen(view_changed | look_changed | order_changed | item_changed,
+    view.session().listen(view_changed | look_changed | order_changed | item_changed |
+                              chain_changed,
                           [this] { synchronize(); });
+    search_->adopt(view.session());
     rank_filter_->clear();
 }
 
@@ -98,8 +142,15 @@ void Controls::follow(TraceView *view)
 {
     view_ = view;
     search_->follow(view ? &view->session() : nullptr);
+    message_filter_->follow(view ? &view->session() : nullptr);
+    // A summary has events only for the end of the run.
+    const QString all = view && view->session().trace().totals ? "Last seconds" : "Whole run";
+    whole_run_->setText(all);
+    whole_run_->setIconText(all);
+    whole_run_->setToolTip(all + "  (0)");
     toolbar_->setVisible(view != nullptr);
     synchronize();
+    fit_toolbar();
 }
 
 void Controls::synchronize()
@@ -111,9 +162,11 @@ void Controls::synchronize()
     }
     for (QMenu *menu : choices_)
         for (const QAction *action : menu->actions())
-            if (action->isChecked())
-                menu->menuAction()->setIconText(menu->title() + " " + action->text().toLower() +
-                                                " ▾");
+            if (const QString text = menu->title() + " " + action->text().toLower() + " ▾";
+                action->isChecked() && text != menu->menuAction()->iconText()) {
+                menu->menuAction()->setIconText(text);
+                fit_toolbar();
+            }
     dark_->setChecked(theme().dark);
 }
 
@@ -146,6 +199,8 @@ void Controls::escape()
         window_.cancel_loading();
     else if (view_ && toolbar_->isAncestorOf(window_.focusWidget()))
         view_->setFocus();
+    else if (view_ && !view_->session().look().search.empty())
+        search_->clear();
     else if (view_ && view_->session().item())
         view_->session().select({});
     else if (view_)

@@ -15,6 +15,7 @@ namespace tlog::view
 {
 
 class MainWindow;
+class MessageFilter;
 class SearchBox;
 class TraceView;
 
@@ -30,6 +31,9 @@ public:
 
     [[nodiscard]] QLineEdit &rank_filter() const { return *rank_filter_; }
     [[nodiscard]] SearchBox &search() const { return *search_; }
+
+protected:
+    bool eventFilter(QObject *watched, QEvent *event) override;
 
 private:
     using Keys = std::initializer_list<const char *>;
@@ -48,8 +52,12 @@ private:
     void add_go_menu();
     void add_view_menu();
     void add_rank_menu();
+    void add_iteration_menu();
     void add_help_menu();
-    void add_to_toolbar(QAction *action, const QString &text);
+    // In a narrow window, the buttons with the highest `spare` go first; with 0 it stays.
+    void add_to_toolbar(QAction *action, const QString &text, int spare = 0);
+    void fit_toolbar();
+    void follow_the_wait(TraceView &view);
     void filter_ranks();
     void escape();
     void synchronize();
@@ -65,7 +73,10 @@ private:
     QToolBar *toolbar_;
     QLineEdit *rank_filter_;
     SearchBox *search_;
+    MessageFilter *message_filter_;
+    QAction *whole_run_ = nullptr;
     QAction *dark_ = nullptr;
+    std::multimap<int, QAction *, std::greater<>> spare_buttons_;
     std::vector<QMenu *> choices_; // whose titles name what is chosen
     std::vector<Bound> bound_;
 };

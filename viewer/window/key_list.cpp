@@ -29,10 +29,13 @@ QString lines_of(const QAction &menu)
 {
     QString text = heading(menu.text().remove('&'));
     for (const QAction *action : menu.menu()->actions()) {
-        if (action->text() == "Panel")
-            text += line("1 to 9, Shift+T, Shift+R", "Choose a panel") +
-                    line("Shift+F", "The Code panel");
-        else if (!action->shortcut().isEmpty())
+        if (action->text() == "Panel") {
+            text += line("1 to 9", "Choose a panel");
+            for (const QAction *panel : action->menu()->actions())
+                if (const QString key = panel->shortcut().toString(QKeySequence::NativeText);
+                    key.size() > 1)
+                    text += line(key, "The panel " + panel->text());
+        } else if (!action->shortcut().isEmpty())
             text += line(action->shortcut().toString(QKeySequence::NativeText),
                          action->text().remove("…"));
     }
@@ -47,10 +50,11 @@ QDialog *make_key_list(MainWindow &window)
         heading("Mouse") + line("Wheel", "Zoom at the pointer") +
         line("Ctrl+wheel", "Zoom into the ranks") + line("Shift+wheel", "Scroll the ranks") +
         line("Drag", "Pan") + line("Shift+drag", "Measure; on the ruler too") +
-        line("Click", "Select") + line("Double click", "Zoom to it") +
-        line("Click a name", "Open the rank") + line("Right click", "Pin, measure, jump");
+        line("… with Ctrl", "Measure without snapping") + line("Click", "Select") +
+        line("Double click", "Zoom to it") + line("Click a name", "Open the rank") +
+        line("Right click", "Pin, measure, follow a wait");
     const QList<QAction *> menus = window.menuBar()->actions();
-    const QString columns[] = {mouse + lines_of(*menus[0]),
+    const QString columns[] = {mouse + lines_of(*menus[0]) + lines_of(*menus[4]),
                                lines_of(*menus[1]) + line("Up, Down", "The rank above, below"),
                                lines_of(*menus[2]) + lines_of(*menus[3])};
 

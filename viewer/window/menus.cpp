@@ -1,5 +1,5 @@
 // Every command, with its keys and its place in the menus and the toolbar.
-#include "viewer/model/description.h"
+#include "viewer/model/navigation.h"
 #include "viewer/panels/panel.h"
 #include "viewer/panels/source_view.h"
 #include "viewer/style/text.h"
@@ -7,6 +7,7 @@
 #include "viewer/timeline/timeline.h"
 #include "viewer/window/controls.h"
 #include "viewer/window/main_window.h"
+#include "viewer/window/message_filter.h"
 #include "viewer/window/pair_view.h"
 #include "viewer/window/search_box.h"
 #include "viewer/window/trace_view.h"
@@ -16,7 +17,6 @@
 #include <QLineEdit>
 #include <QMenuBar>
 #include <QToolBar>
-#include <QToolButton>
 
 namespace tlog::view
 {
@@ -50,11 +50,14 @@ void change_order(TraceView &view, const std::function<void(RankOrder &)> &chang
     view.session().set_order(order);
 }
 
-void add_menu_button(QToolBar *toolbar, QMenu *menu)
+bool has_messages(const Session &session)
 {
-    toolbar->addAction(menu->menuAction());
-    static_cast<QToolButton *>(toolbar->widgetForAction(menu->menuAction()))
-        ->setPopupMode(QToolButton::InstantPopup);
+    return !session.run().arrows.empty();
+}
+
+bool has_item(const Session &session)
+{
+    return static_cast<bool>(session.item());
 }
 
 } // namespace
@@ -96,13 +99,15 @@ void Controls::add_go_menu()
     add_to_toolbar(add(
                        menu, "Forward", {"Alt+Right"}, [](TraceView &v) { v.session().forward(); },
                        [](const Session &s) { return s.history().can_go_forward(); }),
-                   " → ");
-    add_to_toolbar(add(menu, "Whole run", {"0", "Home"},
-                       [](TraceView &v) {
-                           v.session().jump(v.session().home());
-                           v.timeline().fit_ranks();
-                       }),
-                   "Whole run");
+                   " → ", 1);
+    whole_run_ = add(menu, "Whole run", {"0", "Home"}, [](TraceView &v) {
+        if (current_iteration(v.session()))
+            v.session().set_range({});
+        v.session().set_chain(nullptr);
+        v.session().jump(v.session().home());
+        v.timeline().fit_ranks();
+    });
+    add_to_toolbar(whole_run_, "Whole run");
     toolbar_->addSeparator();
     add(menu, "Focus on the selection", {"F"}, [](TraceView &v) { v.session().focus(); });
     menu->addSeparator();
@@ -114,14 +119,28 @@ void Controls::add_go_menu()
     add(menu, "Next event", {"Right", "."}, [](TraceView &v) { v.timeline().step(true); });
     add(menu, "Previous event", {"Left", ","}, [](TraceView &v) { v.timeline().step(false); });
     add(
-        menu, "Jump to its cause or peer", {"J"},
-        [](TraceView &v) { v.session().reveal(cause_of(v.session().run(), v.session().item())); },
-        [](const Session &s) { return static_cast<bool>(s.item()); });
+        menu, "Follow a wait to its root", {"J"}, [this](TraceView &v) { follow_the_wait(v); },
+        has_calls);
+    add(
+        menu, "Step along that chain", {"Shift+J"},
+        [](TraceView &v) { step_along_chain(v.session()); },
+        [](const Session &s) { return s.chain() != nullptr; });
     add(
         menu, "Switch between two runs", {"X"},
         [this](TraceView &) { window_.pair()->switch_side(); },
         [this](const Session &) { return window_.pair() != nullptr; });
     add_general(menu, "Clear the selection", {"Esc"}, [this] { escape(); });
+    menu->addSeparator();
+    add(
+        menu, "Measure the selection", {"Y"}, [](TraceView &v) { measure_item(v.session()); },
+        has_item);
+    add(
+        menu, "Measure up to the selection", {"Shift+Y"},
+        [](TraceView &v) { measure_to_item(v.session()); }, has_item);
+    add(menu, "Measure one event more", {"Shift+Right"},
+        [](TraceView &v) { move_range_end(v.session(), true); });
+    add(menu, "Measure one event less", {"Shift+Left"},
+        [](TraceView &v) { move_range_end(v.session(), false); });
     menu->addSeparator();
     add(menu, "Search", {"/", "Ctrl+F"}, [this](TraceView &) { search_->begin(); });
     add(menu, "Next match", {"N", "F3"}, [this](TraceView &) { search_->find(true); });
@@ -142,7 +161,7 @@ void Controls::add_view_menu()
             [chosen = coloring](const Session &s) {
                 return (has_calls(s) ? s.look().coloring : Coloring::function) == chosen;
             });
-    add_menu_button(toolbar_, colors);
+    add_to_toolbar(colors->menuAction(), {});
     add(
         menu, "Next colouring", {"C"},
         [](TraceView &v) {
@@ -151,15 +170,26 @@ void Controls::add_view_menu()
                                 (static_cast<int>(v.session().look().coloring) + 1) % count));
         },
         has_calls);
-    add_to_toolbar(add_switch(menu, "Messages", "M", &Look::messages,
-                              [](const Session &s) { return !s.run().arrows.empty(); }),
-                   "Messages");
-    add_to_toolbar(add_switch(menu, "Overlap bands", "O", &Look::overlap, has_exchanges),
-                   "Overlap");
+    add_to_toolbar(add_switch(menu, "Messages", "M", &Look::messages, has_messages), "Messages");
+    const auto open_filter = [this](TraceView &v) {
+        message_filter_->open(
+            v.session(), toolbar_->mapToGlobal(QPoint(toolbar_->width() / 4, toolbar_->height())));
+    };
+    add_to_toolbar(add(menu, "Filter messages…", {"Shift+M"}, open_filter, has_messages,
+                       [](const Session &s) { return !s.look().message_filter.empty(); }),
+                   "▾");
+    add(
+        menu, "More arrows", {">"}, [](TraceView &v) { change_arrow_density(v.session(), 1); },
+        has_messages);
+    add(
+        menu, "Fewer arrows", {"<"}, [](TraceView &v) { change_arrow_density(v.session(), -1); },
+        has_messages);
+    add_to_toolbar(add_switch(menu, "Overlap bands", "O", &Look::overlap, has_exchanges), "Overlap",
+                   2);
     add_to_toolbar(add_switch(menu, "Critical path", "K", &Look::critical_path, has_calls),
-                   "Critical path");
+                   "Critical path", 3);
     add_to_toolbar(add_switch(menu, "Predict gains by replay", "G", &Look::predictions, has_calls),
-                   "Predict");
+                   "Predict", 5);
     toolbar_->addSeparator();
 
     menu->addSeparator();
@@ -189,7 +219,7 @@ void Controls::add_rank_menu()
                 change_order(v, [chosen](RankOrder &order) { order.key = chosen; });
             },
             has_calls, [chosen = key](const Session &s) { return s.order().key == chosen; });
-    add_menu_button(toolbar_, sorting);
+    add_to_toolbar(sorting->menuAction(), {}, 4);
     add(menu, "Filter ranks", {"R"}, [this](TraceView &) {
         rank_filter_->setFocus();
         rank_filter_->selectAll();
@@ -215,12 +245,40 @@ void Controls::add_rank_menu()
     });
 }
 
+void Controls::add_iteration_menu()
+{
+    QMenu *menu = window_.menuBar()->addMenu("&Iterations");
+    const auto has_second = [](const Session &s) { return second_iteration(s).has_value(); };
+    add(
+        menu, "Longest, then the next longest", {"I"},
+        [](TraceView &v) { show_longest_iteration(v.session()); }, has_iterations);
+    add(
+        menu, "A typical one", {"Shift+I"},
+        [](TraceView &v) { show_typical_iteration(v.session()); }, has_iterations);
+    add(
+        menu, "Next", {"]"}, [](TraceView &v) { step_iteration(v.session(), true); },
+        has_iterations);
+    add(
+        menu, "Previous", {"["}, [](TraceView &v) { step_iteration(v.session(), false); },
+        has_iterations);
+    menu->addSeparator();
+    add(
+        menu, "A second one below it", {"V"},
+        [](TraceView &v) { toggle_second_iteration(v.session()); }, has_iterations, has_second);
+    add(
+        menu, "Next one below", {"}"},
+        [](TraceView &v) { step_second_iteration(v.session(), true); }, has_second);
+    add(
+        menu, "Previous one below", {"{"},
+        [](TraceView &v) { step_second_iteration(v.session(), false); }, has_second);
+}
+
 void Controls::add_help_menu()
 {
     QMenu *menu = window_.menuBar()->addMenu("&Help");
     add_to_toolbar(add_general(menu, "Keys and mouse", {"?", "F1"},
                                [this] { make_key_list(window_)->show(); }),
-                   "Keys ?");
+                   "Keys ?", 6);
 }
 
 } // namespace tlog::view

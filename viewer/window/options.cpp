@@ -1,8 +1,11 @@
 #include "viewer/window/options.h"
 
+#include "analysis/index/landmarks.h"
+#include "analysis/index/matches.h"
 #include "analysis/wording/input.h"
 #include "analysis/wording/wording.h"
 #include "config.h"
+#include "viewer/model/navigation.h"
 #include "viewer/panels/panel.h"
 #include "viewer/panels/sources.h"
 #include "viewer/timeline/lanes.h"
@@ -109,7 +112,19 @@ void declare_selection(CLI::App &app, Options &options)
                   if (options.finding == 0)
                       throw Wants{"a number from 1"};
               });
-    add_text(app, "--find", "TEXT", "select the first event of this name or site", options.find);
+    add_text(app, "--find", "TEXT", "light all that matches, and select the first", options.find);
+    add_value(app, "--iteration", "N[,M]",
+              "show the Nth, longest or typical one, and another below",
+              [&options](const std::string &given) {
+                  options.iterations.clear();
+                  for (const QString &one : QString::fromStdString(given).split(',')) {
+                      if ((one != "longest" && one != "typical" && one.toUInt() == 0) ||
+                          options.iterations.size() == 2)
+                          throw Wants{"one or two of longest, typical and numbers from 1"};
+                      options.iterations.push_back(one.toStdString());
+                  }
+              });
+    add_switch(app, "--chain", "follow the selected or the worst wait to its root", options.chain);
 }
 
 void declare_look(CLI::App &app, Options &options)
@@ -135,6 +150,23 @@ void declare_look(CLI::App &app, Options &options)
     add_switch(app, "--follow-zoom", "let the panels cover the time in view",
                options.look.panels_follow_view);
     add_switch(app, "--no-messages", "draw no arrows", options.look.messages, false);
+    add_value(app, "--messages", "FILTER",
+              "draw only these: 'from=0-3 to=8 size=1KiB- tag=7 wait=1ms'",
+              [&options](const std::string &given) {
+                  for (const QString &condition :
+                       QString::fromStdString(given).split(' ', Qt::SkipEmptyParts)) {
+                      if (condition.section('=', 1).isEmpty())
+                          throw Wants{"conditions such as 'size=1KiB- tag=7'"};
+                      options.look.message_filter[condition.section('=', 0, 0).toStdString()] =
+                          condition.section('=', 1).toStdString();
+                  }
+              });
+    add_value(app, "--arrow-density", "FACTOR", "draw this many times the usual number of arrows",
+              [&options](const std::string &given) {
+                  options.look.arrow_density = QString::fromStdString(given).toDouble();
+                  if (!(options.look.arrow_density >= 0.05 && options.look.arrow_density <= 32))
+                      throw Wants{"a number from 0.05 to 32"};
+              });
     add_switch(app, "--expand", "open every rank into its threads and regions", options.expand);
     add_choice(app, "--theme", options.dark, {{"light", false}, {"dark", true}});
 }
@@ -227,6 +259,46 @@ void apply_order(const Options &options, MainWindow &window)
     window.controls().rank_filter().setText(QString::fromStdString(options.ranks));
 }
 
+std::size_t iteration_named(const std::string &name, const Iterations &all)
+{
+    const std::size_t number = std::max(QString::fromStdString(name).toUInt(), 1U);
+    if (number > all.times.size())
+        throw std::invalid_argument("--iteration: the trace has " +
+                                    wording::counted(all.times.size(), "iteration"));
+    if (name == "longest")
+        return index::longest_iteration(all);
+    return name == "typical" ? index::typical_iteration(all) : number - 1;
+}
+
+// Each step starts from the view and the selection that the one before has left.
+void apply_navigation(const Options &options, Session &session)
+{
+    try {
+        const index::ArrowFilter trial(session.trace(), options.look.message_filter);
+    } catch (const std::invalid_argument &error) {
+        throw std::invalid_argument(std::string("--messages: ") + error.what());
+    }
+    const Iterations &all = session.run().whole.iterations;
+    if (!options.iterations.empty())
+        show_iteration(session, iteration_named(options.iterations.front(), all));
+    if (options.iterations.size() > 1)
+        show_second_iteration(session, iteration_named(options.iterations.back(), all));
+    if (!options.find.empty()) {
+        const Item item =
+            index::Matches(session.trace(), options.find)
+                .next(session.order().sorted(session.run().whole), {}, session.view().begin, true);
+        if (!item)
+            throw std::invalid_argument("--find: no event matches '" + options.find + "'");
+        Look look = session.look();
+        look.search = options.chain ? "" : options.find;
+        session.set_look(look);
+        session.reveal(item);
+        session.click(item);
+    }
+    if (options.chain && !follow_wait(session))
+        throw std::invalid_argument("--chain: there is no wait to follow");
+}
+
 } // namespace
 
 // Qt's own parser would lose the bytes of a path that is not in the locale's encoding.
@@ -290,15 +362,7 @@ void apply_options(const Options &options, MainWindow &window)
         session.set_range(options.range);
         session.jump(session.range().value_or(session.home()));
     }
-    if (!options.find.empty()) {
-        const Item item =
-            index::Search(session.trace(), options.find)
-                .next(session.order().sorted(session.run().whole), {}, session.view().begin, true);
-        if (!item)
-            throw std::invalid_argument("--find: no event matches '" + options.find + "'");
-        session.reveal(item);
-        session.click(item);
-    }
+    apply_navigation(options, session);
     if (!options.panel.empty())
         for (TraceView *each : window.views())
             each->show_panel(options.panel);

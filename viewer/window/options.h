@@ -22,6 +22,9 @@ struct Options {
     std::string panel;
     std::string find;
     std::size_t finding = 0; // from 1
+    // Each is a number from 1, "longest" or "typical"; a second one is shown below the first.
+    std::vector<std::string> iterations;
+    bool chain = false;
     SortKey sort = SortKey::rank;
     Look look;
     Naming naming;

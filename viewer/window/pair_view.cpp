@@ -2,6 +2,7 @@
 
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
+#include "viewer/timeline/iteration_strip.h"
 #include "viewer/timeline/overview.h"
 #include "viewer/window/summary_strip.h"
 #include "viewer/window/trace_view.h"
@@ -139,6 +140,7 @@ void PairView::resizeEvent(QResizeEvent *)
 {
     for (TraceView *side : sides_) {
         side->summary().setVisible(height() >= least_full_height);
+        side->iterations().setVisible(height() >= least_full_height);
         side->overview().setVisible(height() >= least_full_height);
     }
 }

@@ -2,8 +2,10 @@
 
 #include "analysis/wording/wording.h"
 #include "viewer/model/forecast.h"
+#include "viewer/model/lookups.h"
 #include "viewer/panels/panel.h"
 #include "viewer/style/text.h"
+#include "viewer/timeline/iteration_strip.h"
 #include "viewer/timeline/legend.h"
 #include "viewer/timeline/overview.h"
 #include "viewer/timeline/timeline.h"
@@ -54,7 +56,10 @@ TraceView::TraceView(std::shared_ptr<const Run> run, QWidget *parent)
         legend_->set_bands_in_sight(timeline_->shows_bands());
     };
     auto *upper = new QWidget;
-    stack(upper, {overview_, timeline_, legend_}, timeline_);
+    iterations_ = new IterationStrip(session_);
+    second_iteration_ = new SecondIteration(session_, upper);
+    stack(upper, {overview_, iterations_, timeline_, second_iteration_, legend_}, timeline_);
+    static_cast<QBoxLayout *>(upper->layout())->setStretchFactor(second_iteration_, 1);
     auto *with_note = new QWidget;
     auto *beside = new QHBoxLayout(with_note);
     beside->setContentsMargins(0, 0, 0, 0);
@@ -187,7 +192,8 @@ void TraceView::toggle_panels()
 
 bool TraceView::busy()
 {
-    return session_.measuring() || session_.forecast().busy() || panel().busy();
+    return session_.measuring() || session_.forecast().busy() || session_.lookups().busy() ||
+           panel().busy();
 }
 
 bool TraceView::eventFilter(QObject *, QEvent *event)

@@ -13,9 +13,11 @@ namespace tlog::view
 {
 
 class Banner;
+class IterationStrip;
 class Legend;
 class Overview;
 class Panel;
+class SecondIteration;
 class SummaryStrip;
 class Timeline;
 
@@ -28,6 +30,8 @@ public:
     Session &session() { return session_; }
     Timeline &timeline() { return *timeline_; }
     Overview &overview() { return *overview_; }
+    IterationStrip &iterations() { return *iterations_; }
+    SecondIteration &second_iteration() { return *second_iteration_; }
     Legend &legend() { return *legend_; }
     SummaryStrip &summary() { return *summary_; }
     Banner &warnings() { return *warnings_; }
@@ -58,6 +62,8 @@ private:
     QSplitter *splitter_;
     QTabWidget *tabs_;
     QToolButton *scope_;
+    IterationStrip *iterations_ = nullptr;
+    SecondIteration *second_iteration_ = nullptr;
     bool split_by_user_ = false;
     bool has_shown_code_ = false;
 };
