@@ -42,8 +42,10 @@ endif
 include libtrace/format/fragment.am
 include libtrace/record/fragment.am
 include libtrace/convert/fragment.am
+include loader/fragment.am
+include openmp/fragment.am
 include wrappers/fragment.am
-include wrappers/reference/fragment.am
+include reference_runs/fragment.am
 include analysis/fragment.am
 include analysis/names/fragment.am
 include analysis/overlap/fragment.am

@@ -44,7 +44,41 @@ def faults(path: str, tables: dict[str, dict[str, int]]) -> Iterator[str]:
             yield f"{path}:{number}: {own} may not include {include[1]}"
 
 
+def read_tracer_table(page: Path) -> dict[str, tuple[str, ...]]:
+    """For each folder in a row's first cell, the folders and files in its last."""
+    section = page.read_text().partition("## Folders of the tracer")[2].partition("\n## ")[0]
+    rows = [line.strip("| ").split("|") for line in section.splitlines() if line.startswith("|")]
+    return {
+        folder: tuple(re.findall(r"`([^`]+)`", cells[-1]))
+        for cells in rows
+        for folder in re.findall(r"`([^`]+/)`", cells[0])
+    }
+
+
+def tracer_faults(path: str, table: dict[str, tuple[str, ...]]) -> Iterator[str]:
+    def row_of(file: str) -> str:
+        return max((folder for folder in table if file.startswith(folder)), key=len, default="")
+
+    own = row_of(path)
+    if not own:
+        yield f"{path} is in no folder of the tracer's table"
+        return
+    for number, line in enumerate(Path(path).read_text().splitlines(), 1):
+        include = re.match(r'\s*#\s*include\s*(?:"([^"]+)"|<(mpi\.h)>)', line)
+        name = (include[1] or include[2]) if include else "config.h"
+        if name != "config.h" and not {name, row_of(name)} & {own, *table[own]}:
+            yield f"{path}:{number}: {own} may not include {name}"
+
+
 if __name__ == "__main__":
-    tables = {part: read_layers(Path(sys.argv[1]), part) for part in OUTSIDE}
-    found = [fault for path in sys.argv[2:] for fault in faults(path, tables)]
+    page = Path(sys.argv[1])
+    tables = {part: read_layers(page, part) for part in OUTSIDE}
+    tracer = read_tracer_table(page)
+    found = [
+        fault
+        for path in sys.argv[2:]
+        for fault in (
+            faults(path, tables) if Path(path).parts[0] in OUTSIDE else tracer_faults(path, tracer)
+        )
+    ]
     sys.exit("\n".join(found) or None)

@@ -3,6 +3,7 @@
 #include "cli/program_words.h"
 #include "cli/terminal.h"
 #include "config.h"
+#include "libtrace/format/command_line.h"
 
 #include <CLI/CLI.hpp>
 
@@ -13,11 +14,11 @@ namespace tlog::cli
 namespace
 {
 
-// The shell leaves the tilde of --dir=~/runs as it is.
 std::string with_home(const std::string &path)
 {
-    const char *home = std::getenv("HOME");
-    return home && (path == "~" || path.starts_with("~/")) ? home + path.substr(1) : path;
+    std::string expanded(tlog_expand_tilde(nullptr, 0, path.c_str()), '\0');
+    tlog_expand_tilde(expanded.data(), expanded.size() + 1, path.c_str());
+    return expanded;
 }
 
 void declare(CLI::App &app, const Command &command, Arguments &arguments)

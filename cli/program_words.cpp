@@ -18,16 +18,6 @@ bool is_executable(const std::filesystem::path &file)
     return is_regular_file(file, error) && access(file.c_str(), X_OK) == 0;
 }
 
-bool is_on_path(const char *name)
-{
-    const char *path = std::getenv("PATH");
-    std::istringstream folders(path ? path : "");
-    for (std::string folder; std::getline(folders, folder, ':');)
-        if (is_executable(std::filesystem::path(folder) / name))
-            return true;
-    return false;
-}
-
 // A mistyped value is still a value, so that the tracer complains and the program runs.
 bool is_value_of_switch(char **word)
 {
@@ -35,10 +25,20 @@ bool is_value_of_switch(char **word)
         if (std::strcmp(*word, also_a_program) == 0)
             return word[1] != nullptr;
     return word[1] && **word != '-' && !std::strchr(*word, '/') && !is_executable(*word) &&
-           !is_on_path(*word);
+           find_on_path(*word).empty();
 }
 
 } // namespace
+
+std::string find_on_path(const std::string &name)
+{
+    const char *path = std::getenv("PATH");
+    std::istringstream folders(path ? path : "");
+    for (std::string folder; std::getline(folders, folder, ':');)
+        if (const auto file = std::filesystem::path(folder) / name; is_executable(file))
+            return file;
+    return "";
+}
 
 std::vector<std::string> split_off_program(const Command &command, char **argv, char **&program)
 {

@@ -80,8 +80,7 @@ void replay_trace(const Arguments &arguments)
     else
         write_outcome_text(trace, plan, outcome, outputs.main);
     outputs.finish(outcome.changed.mesh,
-                   (trace.run.program.empty() ? trace.path : trace.run.program) +
-                       ", ranks: " + std::to_string(trace.ranks.size()));
+                   wording::short_name(trace) + ", ranks: " + std::to_string(trace.ranks.size()));
     if (folder) {
         write_prediction(trace, outcome.changed, *folder);
         tell("wrote the predicted run to " + *folder + "; tlogview and tlog report open it");

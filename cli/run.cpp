@@ -2,7 +2,7 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "cli/untraceable.h"
-#include "wrappers/launcher.h"
+#include "loader/launcher.h"
 
 #include <fmt/core.h>
 
@@ -32,6 +32,7 @@ std::vector<Setting> settings()
 {
     return {
         {"TLOG_DIR", {"--dir", "FOLDER", "Where the trace goes [tlog-PROGRAM-DATE-TIME]", "-o"}},
+        {"TLOG_LABEL", {"--label", "TEXT", "The run's name in reports [its command line]"}},
         {"TLOG_MODE",
          {"--mode", "MODE",
           "trace, or summary: totals and last seconds, in a few MB a rank [trace]"}},

@@ -10,7 +10,7 @@
 namespace tlog::cli
 {
 
-std::string options_for_events(const Trace &trace)
+std::string options_for_events(const Trace &trace, bool asked_for_start)
 {
     // The times are rounded away from the gap, so that they can be pasted.
     constexpr Time microsecond = 1000;
@@ -24,7 +24,7 @@ std::string options_for_events(const Trace &trace)
                     last > 0 ? "" : "reports ", wording::duration(seconds(first)));
     if (last <= 0)
         return first > 0 ? to : "no time has the events of all ranks";
-    return first > last ? from + ", and " + to : from;
+    return first > last || (asked_for_start && first > 0) ? from + ", and " + to : from;
 }
 
 void require_events(const Trace &trace, const Selection &selection)
@@ -33,7 +33,7 @@ void require_events(const Trace &trace, const Selection &selection)
         selection.range.end > trace.totals->gap.begin)
         throw UsageError(
             fmt::format("{} is a summary, whose totals cannot be limited to a time or a region; {}",
-                        trace.path, options_for_events(trace)));
+                        trace.path, options_for_events(trace, selection.range.end != forever)));
 }
 
 void refuse_summary(const Trace &trace, const std::string &what)

@@ -8,8 +8,9 @@
 namespace tlog::cli
 {
 
-// "--from 86399.2 reports on its last 812 ms in full".
-std::string options_for_events(const Trace &trace);
+// "--from 86399.2 reports on its last 812 ms in full". It names --to as well if the first events
+// span more time than the last, or if the user has `asked_for_start`.
+std::string options_for_events(const Trace &trace, bool asked_for_start = false);
 
 // Throws UsageError if the selection reaches into a summary's gap.
 void require_events(const Trace &trace, const Selection &selection);

@@ -1,10 +1,10 @@
 #include "cli/untraceable.h"
 
-#include <cstdlib>
+#include "cli/program_words.h"
+
 #include <cstring>
 #include <elf.h>
 #include <fstream>
-#include <sstream>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,17 +12,6 @@ namespace tlog::cli
 {
 namespace
 {
-
-std::string find_on_path(const std::string &program)
-{
-    const char *path = std::getenv("PATH");
-    std::istringstream folders(path && program.find('/') == program.npos ? path : "");
-    for (std::string folder; std::getline(folders, folder, ':');)
-        if (auto file = (folder.empty() ? "." : folder).append("/").append(program);
-            access(file.c_str(), X_OK) == 0)
-            return file;
-    return program;
-}
 
 template <class T>
 bool read_at(std::istream &file, std::uint64_t offset, T &value)
@@ -51,7 +40,7 @@ bool is_static(const std::string &path)
 
 std::string why_untraceable(const std::string &program)
 {
-    const std::string path = find_on_path(program);
+    const std::string path = program.find('/') == program.npos ? find_on_path(program) : program;
     struct stat status = {};
     if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
         return "";

@@ -86,7 +86,8 @@ static void time_overlapped(struct operation *operation, const struct team *team
 static void repeat_once(struct operation *operation, const struct team *team, enum duty duty,
                         double *figures)
 {
-    time_alone(operation, run_blocking); /* or the form that comes first would be the slower */
+    /* Otherwise the form that is timed first would seem slower. */
+    time_alone(operation, run_blocking);
     figures[PURE] = figures[NONBLOCKING] = time_alone(operation, start_and_wait);
     figures[BLOCKING] = time_alone(operation, run_blocking);
 

@@ -1,5 +1,5 @@
 /* Loads the job's MPI and the probes that were built for its ABI, and runs the one named PROBE. */
-#include "wrappers/abis.h"
+#include "loader/abis.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -3,14 +3,15 @@
 #include "libtrace/record/folder.h"
 #include "libtrace/record/large_stack.h"
 #include "libtrace/record/misuse.h"
-#include "libtrace/record/shield.h"
+#include "libtrace/record/say.h"
+#include "libtrace/record/syscall_guard.h"
 #include "wrappers/clock_sync.h"
 #include "wrappers/converter.h"
-#include "wrappers/job_comm.h"
+#include "wrappers/mpi_state/job_comm.h"
 #include "wrappers/start.h"
 
-/* Why a rank has come to a meeting. */
-enum reason { ENDS, GOES_ON, HAS_LOG };
+/* Why a rank calls write_open_log. The highest value among the ranks decides what happens. */
+enum reason { IN_MPI_FINALIZE, IN_TLOG_FINALIZE, HAS_LOG };
 
 static char path[PATH_MAX] = "trace.log";
 static bool is_open;
@@ -23,7 +24,7 @@ void tlog_classic_set_path(const char *name, size_t length)
         tlog_misuse(TLOG_MISUSE_ARGUMENT, "tlog_log_filename got no usable name, and is ignored");
 }
 
-/* MPI_Init passes us by if the program names its MPI library before -ltlog. */
+/* Our MPI_Init is never called if the program names its MPI library before -ltlog. */
 static void start_if_missed(void)
 {
     int initialized = 0, finalized = 0;
@@ -61,13 +62,14 @@ void tlog_classic_flush(void)
         tlog_ring_flush(&recorder->ring);
 }
 
-/* Collective. Writes trace.log if any rank has one open, and returns the most urgent reason. */
-static enum reason meet(enum reason own)
+/* Collective. Writes trace.log if any rank has one open, and returns the highest reason. */
+static enum reason write_open_log(enum reason own)
 {
     int reason = (int)(is_open ? HAS_LOG : own);
-    enum reason agreed = (enum reason)(
-        own == ENDS ? tlog_job_max(reason)
-                    : tlog_job_max_or_advise(reason, "tlog_finalize", "Every rank must call it."));
+    enum reason agreed =
+        (enum reason)(own == IN_MPI_FINALIZE ? tlog_job_max(reason)
+                                             : tlog_job_max_or_advise(reason, "tlog_finalize",
+                                                                      "Every rank must call it."));
     if (agreed != HAS_LOG)
         return agreed;
     if (is_open)
@@ -75,7 +77,7 @@ static enum reason meet(enum reason own)
     is_open = false;
     if (tlog_job_max(!tlog_job.has_folder))
         return agreed;
-    tlog_run.facts.last_sync = tlog_clock_sync();
+    tlog_run_note_last_sync(tlog_clock_sync());
     tlog_run_write_out();
     struct tlog_convert_result result;
     if (!tlog_converter_write_classic(path, &result) && tlog_job_ranks()->rank == 0)
@@ -86,7 +88,7 @@ static enum reason meet(enum reason own)
 static void write_log_and_go_on(void *unused)
 {
     (void)unused;
-    meet(GOES_ON);
+    write_open_log(IN_TLOG_FINALIZE);
 }
 
 void tlog_classic_finalize(void)
@@ -106,16 +108,16 @@ void tlog_classic_finalize(void)
                                         "its events are in the run's folder");
         return;
     }
-    struct tlog_shield shield;
-    tlog_shield_raise(&shield);
+    struct tlog_syscall_guard guard;
+    tlog_syscall_guard_begin(&guard);
     tlog_on_large_stack(write_log_and_go_on, NULL);
-    tlog_shield_lower(&shield);
+    tlog_syscall_guard_end(&guard);
 }
 
-void tlog_classic_meet_at_end(void)
+void tlog_classic_wait_for_all(void)
 {
     if (is_open)
         tlog_misuse(TLOG_MISUSE_TIMING, "tlog_finalize was not called before MPI_Finalize");
-    while (tlog_job_ranks() && meet(ENDS) != ENDS) {
+    while (tlog_job_ranks() && write_open_log(IN_MPI_FINALIZE) != IN_MPI_FINALIZE) {
     }
 }

@@ -11,6 +11,6 @@ void tlog_classic_finalize(void);
 
 /* In MPI_Finalize: returns when all ranks are there. Until then it joins in with any rank that is
  * in tlog_finalize, so that a call which only some ranks make does not hang. */
-void tlog_classic_meet_at_end(void);
+void tlog_classic_wait_for_all(void);
 
 #endif

@@ -1,6 +1,6 @@
 #include "wrappers/clock_sync.h"
 
-#include "wrappers/job_comm.h"
+#include "wrappers/mpi_state/job_comm.h"
 
 /* Ranks that share a core get a short round trip only now and then, or never. */
 enum { MIN_PINGS = 8, MAX_PINGS = 200, PATIENCE_NS = 20000000 };
@@ -41,7 +41,7 @@ static void ping(int parent, struct tlog_clock_sync *best)
 static struct tlog_clock_sync measure_against(int parent)
 {
     struct tlog_clock_sync best = {.parent = parent};
-    /* The first answer comes only when it is this rank's turn. */
+    /* The first round trip includes the wait for the parent's earlier children. */
     ping(parent, &best);
     uint64_t deadline = tlog_clock_monotonic() + PATIENCE_NS;
     for (int count = 1; count < MAX_PINGS; count++) {

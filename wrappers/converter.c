@@ -1,8 +1,8 @@
 #include "wrappers/converter.h"
 
 #include "libtrace/record/folder.h"
-#include "libtrace/record/shield.h"
-#include "wrappers/job_comm.h"
+#include "libtrace/record/say.h"
+#include "wrappers/mpi_state/job_comm.h"
 #include "wrappers/start.h"
 
 #include <dlfcn.h>
@@ -33,22 +33,22 @@ static struct tlog_ranks ranks;
 bool tlog_converter_write_archive(struct tlog_convert_result *result)
 {
     ranks = *tlog_job_ranks();
-    ranks.has_stand_in = tlog_job.has_stand_in;
-    ranks.has_any_stand_in = tlog_job_max(ranks.has_stand_in);
+    ranks.has_fallback_folder = tlog_job.has_fallback_folder;
+    ranks.any_has_fallback_folder = tlog_job_max(ranks.has_fallback_folder);
     __typeof__(tlog_convert_together) *convert = find_function("tlog_convert_together", result);
     return convert && convert(tlog_run.folder, &ranks, result);
 }
 
-bool tlog_converter_bring_raw_logs(void)
+bool tlog_converter_gather_raw_logs(void)
 {
-    if (!ranks.has_any_stand_in)
+    if (!ranks.any_has_fallback_folder)
         return false;
     struct tlog_convert_result result;
-    __typeof__(tlog_bring_raw_logs) *bring = find_function("tlog_bring_raw_logs", &result);
-    bool brought = bring && bring(tlog_run.folder, &ranks, &result);
-    if (!brought && ranks.rank == 0)
+    __typeof__(tlog_gather_raw_logs) *gather = find_function("tlog_gather_raw_logs", &result);
+    bool gathered = gather && gather(tlog_run.folder, &ranks, &result);
+    if (!gathered && ranks.rank == 0)
         tlog_say("some raw logs stay on their own hosts: %s", result.message);
-    return brought;
+    return gathered;
 }
 
 bool tlog_converter_write_classic(const char *path, struct tlog_convert_result *result)

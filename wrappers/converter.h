@@ -6,8 +6,8 @@
 #include "libtrace/convert/convert.h"
 
 bool tlog_converter_write_archive(struct tlog_convert_result *result);
-/* After that. Returns whether there were stand-in folders, and all their logs have been copied. */
-bool tlog_converter_bring_raw_logs(void);
+/* After that. Returns whether there were fallback folders, and all their logs have been copied. */
+bool tlog_converter_gather_raw_logs(void);
 bool tlog_converter_write_classic(const char *path, struct tlog_convert_result *result);
 
 #endif

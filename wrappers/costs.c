@@ -15,9 +15,10 @@ typedef uint64_t wrapper(MPI_Request *handle);
     __attribute__((noinline)) static uint64_t name(MPI_Request *handle)                            \
     {                                                                                              \
         struct tlog_call fast, slow;                                                               \
-        if (tlog_call_begin_fast(&fast, TLOG_ANCHOR(), ANY_FUNCTION, TLOG_ALL_PARTS))              \
+        if (tlog_call_begin_fast(&fast, TLOG_RETURN_WORD(), ANY_FUNCTION, TLOG_ALL_PARTS))         \
             return steps(&fast, handle);                                                           \
-        return tlog_call_begin(&slow, TLOG_ANCHOR(), ANY_FUNCTION) ? steps(&slow, handle) : 0;     \
+        return tlog_call_begin(&slow, TLOG_RETURN_WORD(), ANY_FUNCTION) ? steps(&slow, handle)     \
+                                                                        : 0;                       \
     }
 
 TLOG_INLINE uint64_t do_nothing(struct tlog_call *call, MPI_Request *handle)
@@ -54,7 +55,7 @@ struct timing {
     uint64_t inside;
 };
 
-/* The fastest round, which has had the core to itself, and has found its paths known. */
+/* Returns the fastest round, which was not preempted and found its call paths cached. */
 static struct timing time_pair(wrapper *first, wrapper *second)
 {
     struct timing best = {UINT64_MAX, 0};
@@ -72,7 +73,7 @@ static struct timing time_pair(wrapper *first, wrapper *second)
     return best;
 }
 
-static void rehearse(void)
+static void time_wrappers(void)
 {
     struct tlog_mpi_thread *thread = tlog_mpi_thread(tlog_self);
     /* Ids of its own, so that the program's still count from 1. */
@@ -83,15 +84,15 @@ static void rehearse(void)
     if (calls.whole > longest || requests.whole > longest)
         return;
     uint64_t more = requests.whole > calls.whole ? requests.whole - calls.whole : 0;
-    tlog_run.facts.costs = (struct tlog_costs){
+    tlog_run_note_costs((struct tlog_costs){
         .call = (uint32_t)(calls.whole * TLOG_COST_SCALE / CALLS),
         .between_calls = (uint32_t)((calls.whole - calls.inside) * TLOG_COST_SCALE / CALLS),
         .request = (uint32_t)(more * TLOG_COST_SCALE / (CALLS / 2)),
-    };
+    });
 }
 
 void tlog_measure_costs(void)
 {
-    tlog_thread_rehearse(rehearse);
+    tlog_thread_dry_run(time_wrappers);
     tlog_run_write_out();
 }

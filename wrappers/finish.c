@@ -1,49 +1,33 @@
 #include "wrappers/finish.h"
 
+#include "libtrace/format/command_line.h"
 #include "libtrace/record/core_readings.h"
 #include "libtrace/record/folder.h"
 #include "libtrace/record/large_stack.h"
 #include "libtrace/record/misuse.h"
 #include "libtrace/record/path_check.h"
-#include "libtrace/record/shield.h"
+#include "libtrace/record/say.h"
+#include "libtrace/record/syscall_guard.h"
+#include "reference_runs/runs.h"
 #include "wrappers/calls/control.h"
 #include "wrappers/classic.h"
 #include "wrappers/clock_sync.h"
 #include "wrappers/converter.h"
-#include "wrappers/job_comm.h"
-#include "wrappers/reference/runs.h"
+#include "wrappers/mpi_state/job_comm.h"
 #include "wrappers/start.h"
 
-#include <string.h>
+#include <stdio.h>
 #include <unistd.h>
 
 static struct {
     uint16_t function;
-    tlog_anchor *anchor;
+    tlog_return_word *return_word;
     uint64_t entered;
     uint64_t position; /* in the log, which tells whether a callback has recorded anything since */
     bool is_over;
 } finalize;
 
 static bool has_said_where;
-
-/* As one word of a shell, so that the command can be pasted. */
-static void quote(const char *text, char *quoted)
-{
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
-    bool needs_quotes = text[strspn(text, plain)] != '\0';
-    if (needs_quotes)
-        *quoted++ = '\'';
-    for (; *text; text++) {
-        if (*text == '\'')
-            quoted = stpcpy(quoted, "'\\'");
-        *quoted++ = *text;
-    }
-    if (needs_quotes)
-        *quoted++ = '\'';
-    *quoted = '\0';
-}
 
 void tlog_finish_say_where(const char *words)
 {
@@ -52,17 +36,17 @@ void tlog_finish_say_where(const char *words)
         return;
     if (!tlog_job.has_folder || access(tlog_run.folder, F_OK) != 0)
         return;
-    quote(tlog_run.folder, folder);
+    tlog_shell_quote(folder, tlog_run.folder);
     tlog_say("%s %s; open it with: tlog report %s (or tlogview)", words, folder, folder);
 }
 
-void tlog_finish_expect(uint16_t function, tlog_anchor *anchor)
+void tlog_finish_expect(uint16_t function, tlog_return_word *return_word)
 {
     struct tlog_thread *recorder = tlog_thread_current();
     if (!recorder)
         return;
     finalize.function = function;
-    finalize.anchor = anchor;
+    finalize.return_word = return_word;
     tlog_core_read_last(recorder);
     finalize.position = recorder->ring.header->position;
     finalize.entered = tlog_now();
@@ -78,32 +62,45 @@ static bool enter_finalize(void)
     if (tlog_run_state() == TLOG_RECORDING)
         tlog_threads_write_skips();
     bool undisturbed = recorder->ring.header->position == finalize.position;
-    return finalize.function != 0 && tlog_enter_late(finalize.function, finalize.anchor,
+    return finalize.function != 0 && tlog_enter_late(finalize.function, finalize.return_word,
                                                      undisturbed ? finalize.entered : tlog_now());
 }
 
-/* Those that are kept belong in the run's folder. */
+/* Removes the raw logs, or else gathers those in fallback folders into the run's. */
 static void clear_raw_logs(bool keep)
 {
-    if (keep && !tlog_converter_bring_raw_logs())
+    if (keep && !tlog_converter_gather_raw_logs())
         return;
-    bool removes = !keep || tlog_job.has_stand_in;
+    bool removes = !keep || tlog_job.has_fallback_folder;
     if (removes)
         tlog_run_remove_files();
     tlog_job_barrier();
-    if (removes && (tlog_job.speaks || tlog_job.has_stand_in))
-        tlog_folder_tidy(tlog_run.folder, tlog_job.has_stand_in);
+    if (removes && (tlog_job.is_leader || tlog_job.has_fallback_folder))
+        tlog_folder_tidy(tlog_run.folder, tlog_job.has_fallback_folder);
+}
+
+/* Empty unless this rank has reached the limit. */
+static const char *max_size_notice(void)
+{
+    static char text[160];
+    if (__atomic_load_n(&tlog_run.has_reached_max_size, __ATOMIC_RELAXED))
+        snprintf(text, sizeof text,
+                 "rank %u reached TLOG_MAX_SIZE (--max-size), so the trace is a summary: the whole "
+                 "run's totals, and the events of its start and its end",
+                 tlog_run.facts.rank);
+    return text;
 }
 
 static void write_archive(void)
 {
+    tlog_job_say(max_size_notice());
     struct tlog_convert_result result;
     bool written = tlog_converter_write_archive(&result);
     if (written)
         tlog_run_references();
     /* The ranks' settings may differ, but all must take the same collective steps. */
     clear_raw_logs(tlog_job_max(!written || tlog_run.settings.keep_raw));
-    if (!tlog_job.speaks)
+    if (!tlog_job.is_leader)
         return;
     if (!written)
         tlog_say("cannot write the OTF2 archive: %s", result.message);
@@ -115,8 +112,11 @@ static void write_archive(void)
 static void finish_alone(void)
 {
     tlog_run_finish();
-    if (tlog_job.speaks)
-        tlog_finish_say_where("the raw logs are in");
+    if (!tlog_job.is_leader)
+        return;
+    if (*max_size_notice())
+        tlog_say("%s", max_size_notice());
+    tlog_finish_say_where("the raw logs are in");
 }
 
 static void report_misuses(void)
@@ -136,14 +136,15 @@ static void report_misuses(void)
 static void finish_job(void *is_in_finalize)
 {
     tlog_path_check_report();
-    tlog_classic_meet_at_end();
+    tlog_classic_wait_for_all();
     if (tlog_job_ranks() && tlog_run.settings.sync)
-        tlog_run.facts.last_sync = tlog_clock_sync();
+        tlog_run_note_last_sync(tlog_clock_sync());
     if (*(bool *)is_in_finalize)
         tlog_leave_late();
     report_misuses();
 
-    /* An open session may go on communicating, and afterwards the ranks cannot meet again. */
+    /* An open session may go on communicating, and later there is no collective moment to convert
+     * in. */
     if (tlog_job.is_together && !tlog_job_max(tlog_job.has_session)) {
         tlog_run_finish();
         write_archive();
@@ -161,12 +162,12 @@ void tlog_finish_world(void)
 {
     if (!tlog_job.has_world)
         return;
-    struct tlog_shield shield;
-    tlog_shield_raise(&shield);
+    struct tlog_syscall_guard guard;
+    tlog_syscall_guard_begin(&guard);
     bool entered = enter_finalize();
     tlog_on_large_stack(finish_job, &entered);
     finalize.is_over = true;
-    tlog_shield_lower(&shield);
+    tlog_syscall_guard_end(&guard);
 }
 
 static int on_finalize(MPI_Comm comm, int keyval, void *value, void *state)
@@ -190,8 +191,8 @@ __attribute__((destructor)) static void finish_process(void)
 {
     if (tlog_job.pid != 0 && tlog_job.pid != getpid())
         return;
-    struct tlog_shield shield;
-    tlog_shield_raise(&shield);
+    struct tlog_syscall_guard guard;
+    tlog_syscall_guard_begin(&guard);
     bool mpi_is_down = !tlog_job.has_world && (!tlog_job.has_session || finalize.is_over);
     if (mpi_is_down && tlog_job.has_folder && !tlog_run.facts.finished)
         finish_alone();
@@ -200,5 +201,5 @@ __attribute__((destructor)) static void finish_process(void)
         if (*text && tlog_run.facts.rank == 0)
             tlog_say("%s", text);
     }
-    tlog_shield_lower(&shield);
+    tlog_syscall_guard_end(&guard);
 }

@@ -3,13 +3,14 @@
 #include "libtrace/record/core_readings.h"
 #include "libtrace/record/folder.h"
 #include "libtrace/record/host.h"
-#include "libtrace/record/shield.h"
+#include "libtrace/record/say.h"
+#include "libtrace/record/syscall_guard.h"
+#include "openmp/openmp.h"
 #include "wrappers/calls/call.h"
 #include "wrappers/clock_sync.h"
 #include "wrappers/costs.h"
 #include "wrappers/finish.h"
-#include "wrappers/job_comm.h"
-#include "wrappers/openmp/openmp.h"
+#include "wrappers/mpi_state/job_comm.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -20,20 +21,21 @@
 #include <unistd.h>
 
 struct tlog_job tlog_job;
-bool tlog_threads_compete;
+bool tlog_is_thread_multiple;
 
 static MPI_Group world_group, session_group;
-static char trouble[2 * PATH_MAX];
+static char folder[PATH_MAX];
+static char problem[2 * PATH_MAX];
 
 static void prepare(void)
 {
     static const struct tlog_client client = {tlog_functions, sizeof(struct tlog_mpi_thread),
                                               tlog_comm_table_refresh};
-    struct tlog_shield shield;
-    tlog_shield_raise(&shield);
+    struct tlog_syscall_guard guard;
+    tlog_syscall_guard_begin(&guard);
     tlog_job.pid = getpid();
     tlog_run_prepare(&client);
-    tlog_shield_lower(&shield);
+    tlog_syscall_guard_end(&guard);
 }
 
 uint64_t tlog_start_prepare(void)
@@ -62,24 +64,20 @@ static bool asks_for_progress_thread(void)
 
 static void describe_job(MPI_Group world)
 {
-    struct tlog_rank_file *facts = &tlog_run.facts;
     int rank = 0, size = 1, length = 0;
     PMPI_Group_rank(world, &rank);
     PMPI_Group_size(world, &size);
-    facts->rank = (uint32_t)rank;
-    facts->world_size = (uint32_t)size;
-    facts->progress_thread = asks_for_progress_thread();
     static char version[MPI_MAX_LIBRARY_VERSION_STRING];
     PMPI_Get_library_version(version, &length);
     for (char *tab = strchr(version, '\t'); tab; tab = strchr(tab, '\t'))
         *tab = ' ';
-    snprintf(facts->mpi_library, sizeof facts->mpi_library, "%.*s", (int)strcspn(version, ",\n"),
-             version);
+    version[strcspn(version, ",\n")] = '\0';
+    tlog_run_set_rank((uint32_t)rank, (uint32_t)size, asks_for_progress_thread(), version);
 }
 
 static void note_unusable_folder(const char *wanted, int error)
 {
-    snprintf(trouble, sizeof trouble,
+    snprintf(problem, sizeof problem,
              "not tracing: cannot write to the folder %s: %s. Set TLOG_DIR to another.", wanted,
              strerror(error));
     tlog_run_finish();
@@ -88,12 +86,12 @@ static void note_unusable_folder(const char *wanted, int error)
 static void start_recording(void)
 {
     tlog_job.has_folder = true;
-    int error = tlog_run_start();
+    int error = tlog_run_start(folder);
     if (error) {
         char host[64];
         tlog_host_name(host, sizeof host);
-        snprintf(trouble, sizeof trouble, "rank %" PRIu32 " cannot record in %s on %s: %s.",
-                 tlog_run.facts.rank, tlog_run.folder, host, strerror(error));
+        snprintf(problem, sizeof problem, "rank %" PRIu32 " cannot record in %s on %s: %s.",
+                 tlog_run.facts.rank, folder, host, strerror(error));
         return;
     }
     tlog_measure_costs();
@@ -109,62 +107,62 @@ static void start_alone(void)
                                         .ends_with_others = tlog_job.has_world};
     snprintf(name, sizeof name, "tlog-job-%08" PRIx32, (uint32_t)joiner.key);
     const char *wanted = *tlog_run.settings.folder ? tlog_run.settings.folder : name;
-    int error = tlog_folder_join(wanted, &joiner, tlog_run.folder);
-    tlog_job.speaks = joiner.is_first;
+    int error = tlog_folder_join(wanted, &joiner, folder);
+    tlog_job.is_leader = joiner.is_first;
     if (error)
         note_unusable_folder(wanted, error);
     else
         start_recording();
-    if (*trouble && (!error || tlog_run.facts.rank == 0))
-        tlog_say("%s", trouble);
-    if (tlog_job.speaks && *tlog_run.settings.complaint)
+    if (*problem && (!error || tlog_run.facts.rank == 0))
+        tlog_say("%s", problem);
+    if (tlog_job.is_leader && *tlog_run.settings.complaint)
         tlog_say("%s", tlog_run.settings.complaint);
 }
 
-/* If even the stand-in cannot be made, the rank's start fails and says why. */
+/* If even the fallback folder cannot be made, the rank's start fails and says why. */
 static void follow_rank_0(struct tlog_folder_mark mark)
 {
-    if (tlog_folder_follow(mark, tlog_run.facts.rank, tlog_run.settings.local_folder,
-                           tlog_run.folder, &tlog_job.has_stand_in) != 0 ||
-        !tlog_job.has_stand_in)
+    if (tlog_folder_follow(mark, tlog_run.facts.rank, tlog_run.settings.local_folder, folder,
+                           &tlog_job.has_fallback_folder) != 0 ||
+        !tlog_job.has_fallback_folder)
         return;
     char host[64];
     tlog_host_name(host, sizeof host);
     snprintf(
-        trouble, sizeof trouble,
+        problem, sizeof problem,
         "%s does not share the run's folder, so its ranks record in its own %s, and send their "
         "data in MPI_Finalize. After a kill, run there: tlog recover --collect --output "
         "SHARED-FOLDER THAT-FOLDER",
-        host, tlog_run.folder);
+        host, folder);
 }
 
 static void start_together(void)
 {
     struct tlog_folder_mark mark = {0};
-    tlog_job.speaks = tlog_run.facts.rank == 0;
-    if (tlog_job.speaks) {
+    tlog_job.is_leader = tlog_run.facts.rank == 0;
+    if (tlog_job.is_leader) {
         char name[NAME_MAX];
         tlog_folder_default_name(name, sizeof name);
         const char *wanted = *tlog_run.settings.folder ? tlog_run.settings.folder : name;
-        int error = tlog_folder_claim(wanted, &mark, tlog_run.folder);
+        int error = tlog_folder_claim(wanted, &mark, folder);
         if (error) {
             note_unusable_folder(wanted, error);
-            *tlog_run.folder = '\0';
+            *folder = '\0';
         }
     }
-    tlog_job_broadcast(tlog_run.folder, sizeof tlog_run.folder);
+    tlog_job_broadcast(folder, sizeof folder);
     tlog_job_broadcast(&mark, sizeof mark);
-    tlog_job.is_together = *tlog_run.folder != '\0';
-    if (tlog_job.is_together && !tlog_job.speaks)
+    tlog_job.is_together = *folder != '\0';
+    if (tlog_job.is_together && !tlog_job.is_leader)
         follow_rank_0(mark);
     if (tlog_job.is_together)
         start_recording();
     else
         tlog_run_finish();
-    tlog_job_say(trouble);
+    tlog_job_say(problem);
     /* That was collective, so all ranks have their folder. */
-    if (tlog_job.is_together && (tlog_job.speaks || tlog_job.has_stand_in))
-        tlog_folder_unmark(tlog_run.folder);
+    if (tlog_job.is_together && (tlog_job.is_leader || tlog_job.has_fallback_folder))
+        tlog_folder_unmark(folder);
     tlog_job_say(tlog_run.settings.complaint);
 }
 
@@ -179,11 +177,11 @@ bool tlog_start_world(void)
 {
     if (tlog_job.has_world)
         return false;
-    struct tlog_shield shield;
-    tlog_shield_raise(&shield);
+    struct tlog_syscall_guard guard;
+    tlog_syscall_guard_begin(&guard);
     int level = MPI_THREAD_MULTIPLE;
     PMPI_Query_thread(&level);
-    tlog_threads_compete |= level == MPI_THREAD_MULTIPLE;
+    tlog_is_thread_multiple |= level == MPI_THREAD_MULTIPLE;
     PMPI_Comm_group(MPI_COMM_WORLD, &world_group);
     tlog_job.has_world = true;
     choose_world_group();
@@ -198,7 +196,7 @@ bool tlog_start_world(void)
         start_alone();
     tlog_finish_arrange();
     tlog_core_read(tlog_self, tlog_now(), true);
-    tlog_shield_lower(&shield);
+    tlog_syscall_guard_end(&guard);
     return true;
 }
 
@@ -206,15 +204,15 @@ void tlog_start_clocks(void)
 {
     if (!tlog_job_ranks() || !tlog_run.settings.sync)
         return;
-    struct tlog_shield shield;
-    tlog_shield_raise(&shield);
-    tlog_run.facts.first_sync = tlog_clock_sync();
+    struct tlog_syscall_guard guard;
+    tlog_syscall_guard_begin(&guard);
+    tlog_run_note_first_sync(tlog_clock_sync());
     tlog_run_write_out();
-    /* The ranks leave together, or the program's first wait would be of our making. */
+    /* The ranks must leave MPI_Init together, or we would cause the program's first wait. */
     tlog_job_barrier();
     tlog_job_barrier();
     tlog_core_read(tlog_self, tlog_now(), true);
-    tlog_shield_lower(&shield);
+    tlog_syscall_guard_end(&guard);
 }
 
 void tlog_start_with_sessions(MPI_Group world)
@@ -222,18 +220,18 @@ void tlog_start_with_sessions(MPI_Group world)
     bool is_first = !tlog_job.has_session;
     session_group = world;
     tlog_job.has_session = world != MPI_GROUP_NULL;
-    if (!tlog_threads_compete)
-        tlog_threads_compete = true;
+    if (!tlog_is_thread_multiple)
+        tlog_is_thread_multiple = true;
     choose_world_group();
-    if (is_first && tlog_run.facts.finished && tlog_job.speaks)
+    if (is_first && tlog_run.facts.finished && tlog_job.is_leader)
         tlog_say("a session has started after MPI_Finalize, and is not in the trace");
     if (tlog_run_state() != TLOG_IDLE)
         return;
-    struct tlog_shield shield;
-    tlog_shield_raise(&shield);
+    struct tlog_syscall_guard guard;
+    tlog_syscall_guard_begin(&guard);
     describe_job(world);
     start_alone();
-    tlog_shield_lower(&shield);
+    tlog_syscall_guard_end(&guard);
 }
 
 void tlog_start_end_world(void)

@@ -2,19 +2,8 @@
 #ifndef TLOG_WRAPPERS_START_H
 #define TLOG_WRAPPERS_START_H
 
-#include "wrappers/mpi_thread.h"
-
-struct tlog_job {
-    pid_t pid;      /* a forked child has no part in the job */
-    bool has_world; /* between MPI_Init and MPI_Finalize */
-    bool has_session;
-    bool has_folder;
-    bool has_stand_in; /* a folder of this host's own, since it does not share the run's */
-    bool is_together;  /* all ranks share the folder, synchronise, and convert at the end */
-    bool speaks;       /* this rank says where the trace is */
-};
-
-extern struct tlog_job tlog_job;
+#include "wrappers/mpi_state/job.h"
+#include "wrappers/mpi_state/mpi_thread.h"
 
 /* Before MPI starts. Returns the time. */
 uint64_t tlog_start_prepare(void);

@@ -1,16 +1,16 @@
-#include "wrappers/tracer.h"
+#include "loader/tracer.h"
 
 #include "config.h"
 #include "libtrace/record/thread.h"
+#include "openmp/openmp.h"
 #include "wrappers/classic.h"
-#include "wrappers/openmp/openmp.h"
 
 TLOG_EXPORT const struct tlog_tracer tlog_tracer = {
     .version = PACKAGE_VERSION,
     .wrappers = tlog_wrappers,
     .refresh_modules = tlog_modules_refresh,
     .new_libraries = tlog_openmp_new_libraries,
-    .take_ompt_offer = tlog_openmp_take_offer,
+    .set_ompt_state = tlog_openmp_set_ompt_state,
     .create_thread = tlog_sampler_create_thread,
     .expect_signal_stack = tlog_sampler_expect_signal_stack,
     .begin = tlog_user_begin,

@@ -45,10 +45,12 @@ void set_callbacks(OTF2_GlobalDefReaderCallbacks *set)
     using Raw = RawDefinitions;
     OTF2_GlobalDefReaderCallbacks_SetGroupCallback(set, on_group);
     OTF2_GlobalDefReaderCallbacks_SetClockPropertiesCallback(
-        set, [](void *data, auto resolution, auto offset, auto length, auto) -> OTF2_CallbackCode {
+        set,
+        [](void *data, auto resolution, auto offset, auto length, auto date) -> OTF2_CallbackCode {
             raw_of(data).ticks_per_second = resolution;
             raw_of(data).first_tick = offset;
             raw_of(data).length = length;
+            raw_of(data).realtime = date;
             return OTF2_CALLBACK_SUCCESS;
         });
     OTF2_GlobalDefReaderCallbacks_SetStringCallback(set, [](void *data, auto self, auto text) {

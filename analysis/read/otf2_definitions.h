@@ -74,6 +74,7 @@ struct RawDefinitions {
     std::uint64_t ticks_per_second = 0;
     std::uint64_t first_tick = 0;
     std::uint64_t length = 0;
+    std::uint64_t realtime = OTF2_UNDEFINED_TIMESTAMP; // of the first tick, in ns since 1970
     std::uint64_t repeated = 0;
     std::map<OTF2_StringRef, std::string> strings;
     std::map<OTF2_AttributeRef, OTF2_StringRef> attributes;

@@ -88,4 +88,36 @@ bool read_by_library(OTF2_Reader *reader, OTF2_LocationRef location, std::uint64
     return status == OTF2_SUCCESS;
 }
 
+std::vector<std::string> read_program(OTF2_Reader *reader, OTF2_LocationRef location,
+                                      const Otf2Tables &tables, const Trace &trace)
+{
+    OTF2_EvtReader *events = OTF2_Reader_GetEvtReader(reader, location);
+    if (!events)
+        return {};
+    const std::unique_ptr<OTF2_EvtReaderCallbacks, void (*)(OTF2_EvtReaderCallbacks *)> callbacks(
+        OTF2_EvtReaderCallbacks_New(), OTF2_EvtReaderCallbacks_Delete);
+    std::vector<OTF2_StringRef> refs;
+    OTF2_EvtReaderCallbacks_SetProgramBeginCallback(
+        callbacks.get(),
+        [](auto, auto, auto, void *data, auto, auto name, auto count,
+           auto arguments) -> OTF2_CallbackCode {
+            auto &found = *static_cast<std::vector<OTF2_StringRef> *>(data);
+            found.push_back(name);
+            found.insert(found.end(), arguments, arguments + count);
+            return OTF2_CALLBACK_SUCCESS;
+        });
+    OTF2_Reader_RegisterEvtCallbacks(reader, events, callbacks.get(), &refs);
+    std::uint64_t count = 0;
+    OTF2_Reader_ReadLocalEvents(reader, events, 1, &count);
+    OTF2_Reader_CloseEvtReader(reader, events);
+    std::vector<std::string> words;
+    for (const OTF2_StringRef ref : refs) {
+        const TextId text = tables.texts.get(ref, none);
+        if (text == none)
+            return {};
+        words.push_back(trace.texts[text]);
+    }
+    return words;
+}
+
 } // namespace tlog

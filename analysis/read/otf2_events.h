@@ -34,4 +34,8 @@ struct EventDecoder {
 bool read_by_library(OTF2_Reader *reader, OTF2_LocationRef location, std::uint64_t most,
                      EventDecoder &decoder);
 
+// The program and its arguments, if the location's first record is ProgramBegin.
+std::vector<std::string> read_program(OTF2_Reader *reader, OTF2_LocationRef location,
+                                      const Otf2Tables &tables, const Trace &trace);
+
 } // namespace tlog

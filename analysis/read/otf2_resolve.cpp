@@ -5,11 +5,14 @@
 #include "analysis/read/places.h"
 #include "analysis/read/source.h"
 
+#include "analysis/read/run_info.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <set>
 
 namespace tlog
@@ -81,6 +84,8 @@ private:
         if (raw_.ticks_per_second == 0)
             throw TraceError(fmt::format("{} does not say how fast its clock runs", file_));
         tables_.first_tick = raw_.first_tick;
+        if (raw_.realtime != OTF2_UNDEFINED_TIMESTAMP && raw_.realtime != 0)
+            trace_.run.started = static_cast<std::int64_t>(raw_.realtime / 1'000'000'000);
         tables_.nanoseconds_per_tick = 1e9 / static_cast<double>(raw_.ticks_per_second);
         // Other writers' lengths cannot be trusted; ten years rule out overflow in sums.
         constexpr Time ten_years = 315'576'000'000'000'000;
@@ -328,6 +333,9 @@ private:
                 rank.binding = text(property.value.stringRef);
             else if (name == "tlog:no_samples" && property.type == OTF2_TYPE_STRING)
                 rank.why_no_samples = text(property.value.stringRef);
+            else if (name.starts_with("tlog:") && property.type == OTF2_TYPE_STRING)
+                add_description(trace_.run, name.substr(std::strlen("tlog:")),
+                                text(property.value.stringRef));
             if (property.type != OTF2_TYPE_UINT64)
                 continue;
             const std::uint64_t value = property.value.uint64;
@@ -341,6 +349,9 @@ private:
                 rank.cores = static_cast<std::uint32_t>(value);
             else if (name == "tlog:host_cores" && value > 0)
                 rank.host_cores = static_cast<std::uint32_t>(value);
+            else if (name == "tlog:command_ranks" && value <= trace_.ranks.size())
+                trace_.run.commands.push_back({"", static_cast<std::uint32_t>(owner->second),
+                                               static_cast<std::uint32_t>(value)});
             else if (name == "tlog:peak_memory")
                 rank.peak_memory = value;
             else if (name == "tlog:progress_thread")

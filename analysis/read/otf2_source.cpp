@@ -1,6 +1,7 @@
 // Reads an OTF2 archive, one location at a time.
 #include "analysis/read/otf2_direct.h"
 #include "analysis/read/otf2_files.h"
+#include "analysis/read/run_info.h"
 #include "analysis/read/totals.h"
 #include "libtrace/convert/otf2_layout.h"
 
@@ -96,6 +97,9 @@ public:
             std::ranges::any_of(tables_.locations, [&](OTF2_LocationRef location) {
                 return File(path_of(location, "def")).size() > empty_file_size;
             });
+        if (trace.format != Format::tlog)
+            add_commands(trace.run, static_cast<std::uint32_t>(trace.ranks.size()),
+                         [this](std::uint32_t rank) { return program_of(rank); });
     }
 
     void read(RankId begin, RankId end, RecordSink &sink) const override
@@ -180,6 +184,20 @@ private:
         if (is_layout_known_)
             return measure_event_file(file, event_chunk_);
         return {std::min(tables_.events[thread], file.size() / 2), true};
+    }
+
+    std::vector<std::string> program_of(RankId rank) const
+    {
+        const ThreadId thread = trace_.ranks[rank].first_thread;
+        const OTF2_LocationRef location = tables_.locations[thread];
+        const File file(path_of(location, "evt")), definitions(path_of(location, "def"));
+        const bool is_unusable =
+            definitions.error().empty() ? seems_cut(definitions) : needs_local_definitions_;
+        if (is_unusable || !file.error().empty() || extent_of(thread, file).events == 0)
+            return {};
+        const Reader reader = open_location(location, definitions.size());
+        return reader ? read_program(reader.get(), location, tables_, trace_)
+                      : std::vector<std::string>();
     }
 
     ReadOutcome read_thread(ThreadId thread, RecordSink &sink) const

@@ -69,15 +69,15 @@ std::uint32_t NewDefinitions::on_comm(definition_kind kind, CommId id, RankId ra
         throw TraceError("a communicator has more members than the trace has ranks");
 
     const comm_key head{id, TLOG_COMM_INTRA, is_self ? 0 : comm->first_group};
-    std::vector<tlog_rank_run> runs;
+    std::vector<tlog_rank_range> ranges;
     for (const RankId member : is_self ? std::span<const RankId>(&rank, 1) : comm->members) {
-        if (runs.empty() || runs.back().first + std::int64_t{runs.back().count} != member)
-            runs.push_back({member, 1, 0});
-        ++runs.back().count;
+        if (ranges.empty() || ranges.back().first + std::int64_t{ranges.back().count} != member)
+            ranges.push_back({member, 1, 0});
+        ++ranges.back().count;
     }
     bytes key{};
     bytes_add(&key, &head, sizeof head);
-    bytes_add(&key, runs.data(), runs.size() * sizeof(tlog_rank_run));
+    bytes_add(&key, ranges.data(), ranges.size() * sizeof(tlog_rank_range));
     name_comm(&all, define_by_key(&all, DEFINE_COMM, &key), comm ? comm->name.c_str() : "MPI-IO");
     known = define_by_key(&all, kind, &key);
     bytes_free(&key);

@@ -5,7 +5,7 @@
 #include "cli/command.h"
 #include "cli/mpi/transport.h"
 #include "cli/terminal.h"
-#include "wrappers/abis.h"
+#include "loader/abis.h"
 
 #include <fmt/core.h>
 

@@ -1,6 +1,7 @@
 #include "cli/replay/outcome.h"
 
 #include "analysis/names/own_code.h"
+#include "analysis/wording/run.h"
 #include "analysis/wording/wording.h"
 #include "cli/replay/mesh_output.h"
 
@@ -72,7 +73,7 @@ void write_outcome_text(const Trace &trace, const ReplayPlan &plan, const Outcom
                         Output &output)
 {
     TextPage page(output, true);
-    page.title(fmt::format("{}: {}, {}", trace.run.program.empty() ? trace.path : trace.run.program,
+    page.title(fmt::format("{}: {}, {}", wording::short_name(trace),
                            counted(trace.ranks.size(), "rank"),
                            duration(seconds(trace.active.length()))),
                counted(outcome.changed.calls, "call") + " replayed");

@@ -1,6 +1,7 @@
 // What the JSON says of the run as a whole. These names are for ever.
 #include "analysis/measure/tracer_cost.h"
 #include "analysis/model/lookup.h"
+#include "analysis/wording/run.h"
 #include "cli/report/record.h"
 
 namespace tlog::cli
@@ -116,6 +117,21 @@ Record run_record(const Report &report)
             {"overlap_notes", report.figures.overlap.notes}};
 }
 
+Record run_info_record(const RunInfo &run)
+{
+    return {{"command", text_or_unknown(wording::command_line(run))},
+            {"label", text_or_unknown(run.label)},
+            {"started", text_or_unknown(wording::start_time(run))},
+            {"hosts", known_if(!run.hosts.empty(), run.hosts)},
+            {"directory", text_or_unknown(run.directory)},
+            {"ranks", run.ranks},
+            {"threads", run.threads},
+            {"processor", text_or_unknown(run.processor)},
+            {"binding", text_or_unknown(run.binding)},
+            {"mpi_library", text_or_unknown(run.mpi_library)},
+            {"settings", run.settings}};
+}
+
 NamedRecords objects_of(const Report &report)
 {
     Record efficiency = efficiency_record(report.figures.summary.efficiency);
@@ -123,12 +139,16 @@ NamedRecords objects_of(const Report &report)
     if (predictions)
         efficiency.insert(efficiency.end(), {{"serialisation", predictions->serialisation},
                                              {"transfer", predictions->transfer}});
-    NamedRecords objects = {
-        {"selection", selection_record(report)},         {"efficiency", efficiency},
-        {"messages", messages_record(report)},           {"wait_by_kind_s", waiting_record(report)},
-        {"critical_path", critical_path_record(report)}, {"tracer", tracer_record(report.trace)},
-        {"wait_by_cause_s", wait_causes_record(report)}, {"loop", loop_record(report)},
-        {"counters", counters_record(report.trace)}};
+    NamedRecords objects = {{"run", run_info_record(report.trace.run)},
+                            {"selection", selection_record(report)},
+                            {"efficiency", efficiency},
+                            {"messages", messages_record(report)},
+                            {"wait_by_kind_s", waiting_record(report)},
+                            {"critical_path", critical_path_record(report)},
+                            {"tracer", tracer_record(report.trace)},
+                            {"wait_by_cause_s", wait_causes_record(report)},
+                            {"loop", loop_record(report)},
+                            {"counters", counters_record(report.trace)}};
     if (report.trace.totals)
         objects.emplace_back("summary", summary_record(report));
     if (predictions)

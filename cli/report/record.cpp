@@ -50,6 +50,16 @@ Value::Value(const std::vector<RankId> &ranks) : json_("["), text_("")
     json_ += ']';
 }
 
+Value::Value(const std::map<std::string, std::string> &texts) : json_("{"), text_("")
+{
+    for (const auto &[name, text] : texts) {
+        const bool first = text_->empty();
+        json_ += fmt::format("{}{}: {}", first ? "" : ", ", json_string(name), json_string(text));
+        *text_ += fmt::format("{}{}={}", first ? "" : " ", name, text);
+    }
+    json_ += '}';
+}
+
 std::string Value::csv() const
 {
     return text_ ? csv_field(*text_) : json_ == "null" ? "" : json_;

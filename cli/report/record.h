@@ -4,6 +4,7 @@
 #include "cli/report/formats.h"
 
 #include <concepts>
+#include <map>
 
 namespace tlog::cli
 {
@@ -24,6 +25,7 @@ public:
     Value(const char *text) : Value(std::string_view(text)) {}
     Value(const std::vector<std::string> &sentences);
     Value(const std::vector<RankId> &ranks);
+    Value(const std::map<std::string, std::string> &texts);
 
     template <class Known>
     Value(const std::optional<Known> &value) : Value(value ? Value(*value) : Value())
@@ -74,6 +76,7 @@ Table iteration_table(const Report &report);
 Record loop_record(const Report &report);
 
 Record run_record(const Report &report);
+Record run_info_record(const RunInfo &run); // the object `run`
 // The members of the report that are single objects.
 NamedRecords objects_of(const Report &report);
 

@@ -91,9 +91,9 @@ Record rank_record(const Report &report, const RankSummary &row)
     const auto overlap =
         std::partition_point(hidden.begin(), hidden.end(),
                              [&](const RankOverlap &other) { return other.rank < row.rank; });
-    const std::vector<RankThreads> &teams = figures.threads.ranks;
+    const std::vector<RankThreads> &ranks = figures.threads.ranks;
     const RankThreads threads = element(
-        teams, std::ranges::lower_bound(teams, row.rank, {}, &RankThreads::rank) - teams.begin());
+        ranks, std::ranges::lower_bound(ranks, row.rank, {}, &RankThreads::rank) - ranks.begin());
     const auto of_threads = [&](double time_s) {
         return known_if(threads.hidden_s.has_value(), time_s);
     };

@@ -1,5 +1,6 @@
 // The text report's first screen, and the order of the rest.
 #include "analysis/model/lookup.h"
+#include "analysis/wording/run.h"
 #include "analysis/wording/wording.h"
 #include "cli/report/sections.h"
 
@@ -18,6 +19,37 @@ constexpr double shortest_telling_run_s = 0.02;
 constexpr double least_shown_share = 0.001;
 constexpr std::size_t findings_in_full = 3, findings_listed = 6, warnings_shown = 3;
 
+// The start of a long text, unless the report shows all.
+std::string shortened(const std::string &text, const Page &page)
+{
+    constexpr std::size_t two_lines = 150;
+    const std::size_t cut = text.find(' ', two_lines);
+    return page.shows_all() || cut == text.npos ? text : text.substr(0, cut) + " ... (see --all)";
+}
+
+void write_run(const Trace &trace, Page &page)
+{
+    std::string circumstances, settings;
+    for (const RunFact &fact : run_facts(trace.run)) {
+        const auto add = [&](const std::string &text) {
+            circumstances += (circumstances.empty() ? "" : "; ") + text;
+        };
+        if (fact.is_setting)
+            settings += fmt::format("{}{}={}", settings.empty() ? "" : " ", fact.key, fact.value);
+        else if (fact.key == "command" && (fact.value != short_name(trace) || page.shows_all()))
+            page.paragraph("  Command     ", shortened(fact.value, page));
+        else if (fact.key == "directory" && page.shows_all())
+            page.paragraph("  Directory   ", fact.value);
+        else if (fact.key == "started" || fact.key == "mpi_library" || fact.key == "binding" ||
+                 (fact.key == "processor" && page.shows_all()))
+            add(fact.value);
+        else if (fact.key == "hosts")
+            add("on " + fact.value);
+    }
+    page.paragraph("  Run         ", circumstances);
+    page.paragraph("  Settings    ", shortened(settings, page));
+}
+
 void write_header(const Report &report, Page &page)
 {
     const Trace &trace = report.trace;
@@ -25,9 +57,7 @@ void write_header(const Report &report, Page &page)
                         : trace.state == RunState::killed ? ", did not finish"
                         : trace.complete                  ? ""
                                                           : ", incomplete trace";
-    page.title(fmt::format("{}: {}, {}{}",
-                           trace.run.program.empty() ? trace.path : trace.run.program,
-                           counted(trace.ranks.size(), "rank"),
+    page.title(fmt::format("{}: {}, {}{}", short_name(trace), counted(trace.ranks.size(), "rank"),
                            duration(report.whole_run ? report.figures.summary.runtime_s
                                                      : seconds(trace.active.length())),
                            state),
@@ -36,6 +66,7 @@ void write_header(const Report &report, Page &page)
                                                    report, [](auto &rank) { return rank.calls; })),
                                                "call")
                    : counted(trace.events, "event"));
+    write_run(trace, page);
 
     const Selection &selection = report.selection;
     const Summary &summary = report.figures.summary;

@@ -12,9 +12,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* What a rank has left for the archive, until its turn comes. */
+/* A converted rank's report and definitions, kept until all lower ranks are merged. */
 struct converted_rank {
-    size_t first_size; /* its place in `sizes` */
+    size_t first_size; /* the index of its first thread in `sizes` */
     struct bytes report;
     struct bytes definitions;
     struct clock_offsets offsets;
@@ -32,7 +32,7 @@ struct conversion {
     struct symbols symbols;
     struct converted_rank *ranks;
 
-    pthread_mutex_t lock; /* of all that follows */
+    pthread_mutex_t lock; /* guards the members below */
     struct failure failure;
     uint32_t next_rank;
     uint32_t merged_ranks;
@@ -45,7 +45,7 @@ struct conversion {
     double total;
 };
 
-/* Returns whether to go on. */
+/* Reports progress. Returns false if the conversion is cancelled. */
 static bool advance(void *context, uint64_t bytes)
 {
     struct conversion *conversion = context;
@@ -82,11 +82,11 @@ static void *work(void *argument)
     }
 }
 
-/* Takes the step for each rank, until one fails. */
+/* Calls `step` for each rank, on several threads, until one fails. */
 static bool for_each_rank(struct workers workers)
 {
-    /* Each holds a few files open, and login nodes are shared. The stack's size is set, since it
-     * counts as memory under `ulimit -d`. */
+    /* Few threads, as each holds files open and login nodes are shared. The stack's size is set,
+     * since it counts as memory under `ulimit -d`. */
     enum { MOST_THREADS = 16, STACK_SIZE = 4 << 20 };
     cpu_set_t cores;
     int wanted = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : MOST_THREADS;
@@ -126,7 +126,7 @@ static void find_end(struct conversion *conversion, uint32_t rank, struct failur
         survey_last_time(conversion->raw.text, rank, &conversion->surveys[rank]);
 }
 
-static bool look_around(struct conversion *conversion, const char *folder)
+static bool survey_and_plan(struct conversion *conversion, const char *folder)
 {
     const char *raw = conversion->raw.text;
     struct tlog_problem problem;
@@ -137,7 +137,7 @@ static bool look_around(struct conversion *conversion, const char *folder)
     if (!surveys)
         return fail_for_memory(&conversion->failure);
 
-    /* This is quick, so a running job is cut at nearly one instant. */
+    /* This loop is quick, so all ranks of a running job are read up to nearly the same instant. */
     bool running = false;
     for (uint32_t rank = 0; rank < ranks; rank++) {
         survey_rank(raw, rank, &surveys[rank], &conversion->sizes);
@@ -285,9 +285,10 @@ static uint64_t estimate_size(const struct conversion *conversion)
     return total;
 }
 
-/* Begins the staging with the event files and checkpoints of the earlier snapshot, if that was of
- * this very run. A kill from here on costs the next snapshot only time. */
-static bool begin_again(struct conversion *conversion, struct staging *staging, const char *output)
+/* Reuses the event files and checkpoints of the previous snapshot, if that was of the same run. If
+ * we are killed from here on, the next snapshot just starts from scratch. */
+static bool resume_staging(struct conversion *conversion, struct staging *staging,
+                           const char *output)
 {
     uint64_t run = 0;
     for (uint32_t rank = 0; rank < conversion->plan.ranks; rank++)
@@ -324,7 +325,7 @@ bool tlog_convert_snapshot(const char *folder, const char *output,
     path_format(&conversion.raw, "%s/" TLOG_RAW_FOLDER, folder);
     path_format(&conversion.locations, "%s/" STAGED_LOCATIONS, output);
 
-    if (look_around(&conversion, folder) && is_same_folder(folder, output) &&
+    if (survey_and_plan(&conversion, folder) && is_same_folder(folder, output) &&
         (conversion.plan.state == RUN_RUNNING || job_is_converting(&conversion, folder)))
         fail(failure,
              "the job in %s is still running and will write its own archive there; "
@@ -336,7 +337,7 @@ bool tlog_convert_snapshot(const char *folder, const char *output,
     if (!failed(failure)) {
         sigset_t signals = hold_file_size_signal();
         struct staging staging;
-        if (options->is_kept ? begin_again(&conversion, &staging, output)
+        if (options->is_kept ? resume_staging(&conversion, &staging, output)
                              : staging_begin(&staging, output, failure))
             convert_ranks(&conversion, &staging, result);
         staging_end(&staging);

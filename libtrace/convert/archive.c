@@ -21,6 +21,8 @@ struct report_view next_report(struct cursor *reports)
     view.warnings = *reports;
     for (uint32_t index = 0; index < view.head.warnings; index++)
         cursor_text(reports);
+    const unsigned char *pairs = cursor_skip(reports, view.head.description_size);
+    view.description = (struct cursor){pairs, pairs ? view.head.description_size : 0, false};
     return view;
 }
 
@@ -66,7 +68,7 @@ static struct totals add_up(const struct archive *archive, struct tlog_convert_r
         }
         if (report.head.last_time > totals.length)
             totals.length = report.head.last_time;
-        /* A loss matters more than a remark. */
+        /* Prefer a warning about lost data to any other. */
         if (report.head.warnings && (!warnings || (report.head.incomplete && !incomplete))) {
             first_warning = cursor_text(&report.warnings);
             first_rank = rank;
@@ -83,7 +85,7 @@ static struct totals add_up(const struct archive *archive, struct tlog_convert_r
     return totals;
 }
 
-/* A rank without logs may not even see the folder. */
+/* Rank 0 writes them, since a rank without logs may be unable to reach the folder. */
 static void write_empty_locations(const struct archive *archive, const char *output,
                                   struct failure *failure)
 {
@@ -119,7 +121,7 @@ static uint64_t definition_chunk_size(const struct archive *archive)
     return (largest + SLACK) / CHUNK_SIZE * CHUNK_SIZE + CHUNK_SIZE;
 }
 
-/* More than traces.def takes. */
+/* An upper bound on the size of traces.def. */
 static uint64_t definitions_size(const struct archive *archive)
 {
     enum { PER_DEFINITION = 64, PER_RANK = 1024, PER_MEMBER = 5, PER_REPORT_BYTE = 8 };
@@ -131,13 +133,13 @@ static uint64_t definitions_size(const struct archive *archive)
         for (uint32_t id = 0; id < table->count; id++) {
             const char *name = table->entries[id].owned;
             size += PER_DEFINITION + table->entries[id].size + (name ? strlen(name) : 0);
-            struct cursor runs = table_key(table, id);
+            struct cursor ranges = table_key(table, id);
             uint32_t known = groups.count;
-            if (kind != DEFINE_COMM || !cursor_skip(&runs, sizeof(struct comm_key)) ||
-                table_add(&groups, runs.at, runs.left) < known)
+            if (kind != DEFINE_COMM || !cursor_skip(&ranges, sizeof(struct comm_key)) ||
+                table_add(&groups, ranges.at, ranges.left) < known)
                 continue;
-            for (struct tlog_rank_run run; cursor_read(&runs, &run, sizeof run);)
-                size += (uint64_t)run.count * PER_MEMBER;
+            for (struct tlog_rank_range range; cursor_read(&ranges, &range, sizeof range);)
+                size += (uint64_t)range.count * PER_MEMBER;
         }
     }
     table_free(&groups);
@@ -178,7 +180,7 @@ void archive_leave_room(const struct archive *archive, const char *output, struc
              strerror(error));
 }
 
-/* OTF2 has one handler for the process, and some of its failures reach nothing else. */
+/* OTF2 has one error handler for the process, and reports some failures only there. */
 static _Thread_local OTF2_ErrorCode first_error;
 
 static OTF2_ErrorCode note_error(void *user, const char *file, uint64_t line, const char *function,

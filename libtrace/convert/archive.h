@@ -31,6 +31,7 @@ struct report_view {
     struct rank_report head;
     struct cursor counts;
     struct cursor warnings;
+    struct cursor description;
 };
 struct report_view next_report(struct cursor *reports);
 

@@ -23,7 +23,7 @@ static bool has_build_id(int descriptor, const void *expected, size_t size)
     return same;
 }
 
-/* Returns a descriptor only if the file is the very one that is meant. */
+/* Returns a descriptor only if the file is the one that was loaded when the job ran. */
 static int open_same(const char *path, const struct binary_identity *identity)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -139,7 +139,8 @@ static bool has_symbol_table(Elf *elf)
     return false;
 }
 
-/* It is at the root of every path, and unpacking its debug file would slow each job's end. */
+/* The C library is at the root of every call path, and unpacking its debug file would slow the end
+ * of each job. */
 static bool is_c_library(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -1,4 +1,5 @@
-/* Growing buffers, and reading them back. A lack of memory sticks, so callers check once. */
+/* Growing buffers, and reading them back. After a failed allocation `failed` stays set, so callers
+ * check once at the end. */
 #ifndef TLOG_CONVERT_BYTES_H
 #define TLOG_CONVERT_BYTES_H
 

@@ -142,7 +142,7 @@ void call_leave(struct location *location, int64_t time, const struct tlog_recor
     else if (outcome == TLOG_OUTCOME_STARTED && asked->kind == TLOG_OP_MATCHED_PROBE)
         tag = result->detail;
 
-    /* A creation without a parent learns its communicator at the end. */
+    /* A call that creates a communicator without a parent knows it only when it returns. */
     const struct operation *begun = asked->kind == TLOG_OP_CREATE ? result : asked;
     begin(location);
     if (blocking)
@@ -169,7 +169,8 @@ void call_leave(struct location *location, int64_t time, const struct tlog_recor
     write_leave(location, time, frame);
 }
 
-/* Shapes do not say so, since only a call that never returned needs to be told. */
+/* This is worked out here and not recorded, since it matters only for a call that never
+ * returned. */
 static bool would_block(const struct location *location, uint32_t region)
 {
     const struct table *regions = &location->process->definitions.tables[DEFINE_REGION];

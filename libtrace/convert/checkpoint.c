@@ -15,7 +15,7 @@
 enum { FILE_VERSION = 2 };
 /* A log that defines its call paths again and again would fill the memory. */
 enum { MOST_KEPT_DEFINITIONS = 8 << 20 };
-/* Lengths inside events, such as those of polls, stay on the old scale. */
+/* Durations stored inside events, such as those of polls, are not rescaled with the clock. */
 #define LARGEST_CHANGE_OF_RATE 1e-4
 #define LARGEST_SHIFT 1e9
 
@@ -407,7 +407,7 @@ void checkpoint_load(struct checkpoint *checkpoint, struct process *process)
     bytes_free(&file);
 }
 
-/* A failure costs only time: the checksum of what is left will be wrong. */
+/* A failed write is harmless: the checksum will be wrong, and the next conversion starts over. */
 static void write_file(const struct process *process)
 {
     const struct rank_job *job = process->job;

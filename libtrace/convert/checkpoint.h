@@ -44,7 +44,7 @@ struct checkpoint {
     struct rank_plan plan;
 };
 
-/* Tells the logs of one process from those of any other. */
+/* A hash that is the same only for the logs of one process. */
 uint64_t checkpoint_identity(const struct tlog_rank_file *file);
 
 /* For a fresh process. If its job keeps checkpoints, gives it `checkpoint` with what was stored. */

@@ -110,7 +110,7 @@ static bool next_record(struct stream *stream, struct classic_record *record)
     return true;
 }
 
-/* Whole blocks; none at the end. */
+/* Returns whole blocks of trace.log, and an empty piece at the end. */
 static void next_piece(struct stream *stream, struct bytes *piece)
 {
     struct classic_record record;
@@ -121,8 +121,8 @@ static void next_piece(struct stream *stream, struct bytes *piece)
         bytes_add(piece, &(struct classic_record){0}, sizeof record);
 }
 
-/* Each request gets one answer, so that no rank floods rank 0. A request says what it is by its
- * size alone, which arrives even when memory runs out. */
+/* Each request gets one answer, so that no rank floods rank 0. The kind of request is encoded in
+ * the message's size, which the receiver learns even if it is out of memory. */
 enum request { REQUEST_PIECE = 1, REQUEST_STOP = 2 };
 
 static void ask(const struct tree *tree, int rank, enum request request)
@@ -195,7 +195,7 @@ static uint64_t collect(const struct tree *tree, struct stream *stream, const ch
     return events;
 }
 
-/* Rank 0 gets the first of the ranks' losses. */
+/* Tells rank 0 of the first rank that lost events. */
 static void report_losses(const struct tree *tree, const struct stream *stream,
                           const struct survey *survey, struct tlog_convert_result *result)
 {

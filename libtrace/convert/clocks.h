@@ -6,7 +6,7 @@
 
 enum clock_doubt {
     CLOCK_TRUSTED,
-    CLOCK_RATE_GUESSED, /* the rank has no two pairs, and nor has any other on its host */
+    CLOCK_RATE_GUESSED, /* no rank on its host has two tlog_clock_pair readings to give a rate */
     CLOCK_BORROWED,     /* the rank has no file, so it takes the first rank's clock */
 };
 
@@ -17,7 +17,7 @@ struct clock_map {
     double error;       /* a bound in nanoseconds, or negative if there is none */
     double start_error; /* the same at the sync in MPI_Init */
     uint32_t doubt;
-    uint32_t owner; /* the lowest rank with this very map */
+    uint32_t owner; /* the lowest rank that shares this map */
 };
 
 /* Ticks are subtracted as integers, since they are too large for a double. */

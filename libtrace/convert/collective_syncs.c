@@ -14,7 +14,9 @@ struct call {
 struct series {
     uint64_t id;
     uint32_t index;
-    uint32_t thread; /* across threads their order is unknown, so a second one spoils them */
+    /* The one that makes them; with several threads their order is unknown, and they are
+     * unusable. */
+    uint32_t thread;
     bool spoilt;
     uint64_t count;
     struct call first[KEPT];
@@ -34,10 +36,10 @@ static void track_comm(struct collectives *collectives, const struct tlog_record
     struct cursor payload = {(const unsigned char *)(record + 1), record->arg, false};
     cursor_read(&payload, &comm, sizeof comm);
     uint64_t size = 0;
-    struct tlog_rank_run run;
-    for (uint32_t index = 0; index < comm.local_runs && cursor_read(&payload, &run, sizeof run);
-         index++)
-        size += run.count;
+    struct tlog_rank_range range;
+    for (uint32_t index = 0;
+         index < comm.local_ranges && cursor_read(&payload, &range, sizeof range); index++)
+        size += range.count;
     for (uint32_t index = 0; index < collectives->series_count; index++)
         if (collectives->series[index].index == comm.index)
             return;
@@ -177,7 +179,7 @@ static bool fill_syncs(const struct collectives *own, const struct collectives *
         keep_tightest(&comparison, mine, theirs, 0, window, &early);
         keep_tightest(&comparison, mine, theirs, count - window, count, &late);
     }
-    /* Long calls are too poor a measure to move a clock with which they agree. */
+    /* Long calls give too loose a bound to move a clock that does not contradict them. */
     uint64_t error = early.error_ticks > late.error_ticks ? early.error_ticks : late.error_ticks;
     if (!comparison.is_contradicted && (double)error * comparison.own_clock->rate > SHORT_CALL_NS)
         return false;

@@ -1,5 +1,6 @@
-/* Stands in for the clock syncs that a killed or silent run lacks. No rank leaves a barrier or an
- * all-to-all collective before all have entered it, so each such call bounds two clocks' offset. */
+/* Replaces the clock syncs that a run lacks if it was killed or had TLOG_SYNC=off. No rank leaves a
+ * barrier or an all-to-all collective before all have entered it, so each such call bounds the
+ * offset between two clocks. */
 #ifndef TLOG_CONVERT_COLLECTIVE_SYNCS_H
 #define TLOG_CONVERT_COLLECTIVE_SYNCS_H
 

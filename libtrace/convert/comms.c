@@ -7,26 +7,28 @@
 #include <string.h>
 
 struct group {
-    const struct tlog_rank_run *runs;
-    uint32_t run_count;
+    const struct tlog_rank_range *ranges;
+    uint32_t range_count;
     uint32_t size;
 };
 
-static bool read_group(struct cursor *payload, uint32_t run_count, uint32_t world_size,
+static bool read_group(struct cursor *payload, uint32_t range_count, uint32_t world_size,
                        struct group *group)
 {
-    *group = (struct group){cursor_skip(payload, run_count * sizeof *group->runs), run_count, 0};
-    for (uint32_t index = 0; group->runs && index < run_count; index++) {
-        struct tlog_rank_run run = group->runs[index];
-        if (run.count == 0 || run.count > world_size - group->size ||
-            (run.count > 1 && run.stride == 0))
+    *group =
+        (struct group){cursor_skip(payload, range_count * sizeof *group->ranges), range_count, 0};
+    for (uint32_t index = 0; group->ranges && index < range_count; index++) {
+        struct tlog_rank_range range = group->ranges[index];
+        if (range.count == 0 || range.count > world_size - group->size ||
+            (range.count > 1 && range.stride == 0))
             return false;
-        int64_t last = run.first + (int64_t)run.stride * (run.count - 1);
-        if (run.first < 0 || (uint32_t)run.first >= world_size || last < 0 || last >= world_size)
+        int64_t last = range.first + (int64_t)range.stride * (range.count - 1);
+        if (range.first < 0 || (uint32_t)range.first >= world_size || last < 0 ||
+            last >= world_size)
             return false;
-        group->size += run.count;
+        group->size += range.count;
     }
-    return group->runs != NULL;
+    return group->ranges != NULL;
 }
 
 static char *list_of(const int32_t *ranks, uint32_t count, uint32_t size)
@@ -50,14 +52,14 @@ static void define(struct definitions *definitions, struct comm *comm,
                    const struct tlog_comm_definition *definition, const struct group *local,
                    const struct group *remote)
 {
-    bool remote_first = remote->size && remote->runs[0].first < local->runs[0].first;
+    bool remote_first = remote->size && remote->ranges[0].first < local->ranges[0].first;
     const struct group *first = remote_first ? remote : local;
     const struct group *second = remote_first ? local : remote;
     struct comm_key head = {definition->id, definition->kind, remote->size ? first->size : 0};
     struct bytes key = {0};
     bytes_add(&key, &head, sizeof head);
-    bytes_add(&key, first->runs, first->run_count * sizeof *first->runs);
-    bytes_add(&key, second->runs, second->run_count * sizeof *second->runs);
+    bytes_add(&key, first->ranges, first->range_count * sizeof *first->ranges);
+    bytes_add(&key, second->ranges, second->range_count * sizeof *second->ranges);
 
     comm->id = define_by_key(definitions, DEFINE_COMM, &key);
     comm->kind = definition->kind;
@@ -82,8 +84,8 @@ bool comms_define(struct comms *comms, struct cursor payload)
 
     struct group local;
     struct group remote;
-    if (!read_group(&payload, definition.local_runs, comms->world_size, &local) ||
-        !read_group(&payload, definition.remote_runs, comms->world_size, &remote) ||
+    if (!read_group(&payload, definition.local_ranges, comms->world_size, &local) ||
+        !read_group(&payload, definition.remote_ranges, comms->world_size, &remote) ||
         definition.rank >= local.size || (definition.kind == TLOG_COMM_INTER) != (remote.size > 0))
         return false;
     const int32_t *neighbors = cursor_skip(&payload, definition.in_neighbors * sizeof *neighbors);

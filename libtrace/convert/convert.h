@@ -21,9 +21,10 @@ struct tlog_ranks {
     /* Returns memory from malloc, or NULL if there was none; either way the message is consumed
      * and `size` is set. */
     void *(*receive)(int from, size_t *size);
-    /* A rank whose host does not share the run's folder names a stand-in. Rank 0 never does. */
-    bool has_stand_in;
-    bool has_any_stand_in;
+    /* A rank whose host cannot see the run's folder writes to a fallback folder. Rank 0 never
+     * does. */
+    bool has_fallback_folder;
+    bool any_has_fallback_folder;
 };
 
 struct tlog_convert_result {
@@ -37,10 +38,10 @@ struct tlog_convert_result {
 TLOG_CONVERT_EXPORT bool tlog_convert_together(const char *folder, const struct tlog_ranks *ranks,
                                                struct tlog_convert_result *result);
 
-/* Copies the raw logs of the ranks that have a stand-in into the run's folder. Every rank calls it,
- * and all get the same answer. */
-TLOG_CONVERT_EXPORT bool tlog_bring_raw_logs(const char *folder, const struct tlog_ranks *ranks,
-                                             struct tlog_convert_result *result);
+/* Copies the raw logs from fallback folders into the run's folder. Every rank calls it, and all get
+ * the same answer. */
+TLOG_CONVERT_EXPORT bool tlog_gather_raw_logs(const char *folder, const struct tlog_ranks *ranks,
+                                              struct tlog_convert_result *result);
 
 /* Writes the classic events of logs that are still open to PATH, on rank 0. Every rank calls it. */
 TLOG_CONVERT_EXPORT bool tlog_convert_classic(const char *folder, const char *path,

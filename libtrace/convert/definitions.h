@@ -10,7 +10,7 @@ enum definition_kind {
     DEFINE_STRING,    /* the text */
     DEFINE_REGION,    /* uint32_t OTF2_RegionRole, uint32_t OTF2_Paradigm, the name; see below */
     DEFINE_SITE,      /* uint32_t line, the file */
-    DEFINE_COMM,      /* comm_key, tlog_rank_run...; the entry owns its name */
+    DEFINE_COMM,      /* comm_key, tlog_rank_range...; the entry owns its name */
     DEFINE_WINDOW,    /* the key of its communicator */
     DEFINE_FILE,      /* likewise */
     DEFINE_CONTEXT,   /* struct context; a parent comes before its children */
@@ -44,7 +44,8 @@ struct call_path {
     uint32_t string;
 };
 
-/* A team's key goes on with its rank and its threads, each a uint32_t, in place of runs. */
+/* In the key of an OpenMP team, the comm_key is followed by its rank and its threads, each a
+ * uint32_t, in place of ranges of ranks. */
 enum { COMM_OF_THREADS = 0x100 };
 
 struct comm_key {

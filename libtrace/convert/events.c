@@ -13,7 +13,7 @@ enum { LARGEST_EVENT = 320 };
 static void begin_chunk(struct events *events)
 {
     events->at = events->chunk + CHUNK_HEADER_SIZE;
-    events->limit = events->chunk; /* sends the first event to events_start_chunk */
+    events->limit = events->chunk; /* so that the first event calls events_start_chunk */
     events->before_chunk = events->count;
 }
 
@@ -86,7 +86,7 @@ struct events_position events_mark(struct events *events)
                                     events->time, events->is_off};
 }
 
-/* A reader may start at any chunk, so each says the time first. */
+/* A reader may start at any chunk, so each begins with a timestamp. */
 void events_start_chunk(struct events *events)
 {
     end_chunk(events);

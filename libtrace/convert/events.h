@@ -33,7 +33,7 @@ struct events {
 bool events_open(struct events *events, const char *folder, uint64_t location,
                  struct failure *failure);
 
-/* A place between two chunks, from which the file can be written on. */
+/* A position between two chunks, from which writing can resume. */
 struct events_position {
     uint64_t size;
     uint64_t count;

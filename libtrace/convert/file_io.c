@@ -1,7 +1,7 @@
 /* The records of MPI-IO. */
 #include "libtrace/convert/location.h"
 
-/* Above the numbers of requests. A thread has one blocking operation at a time. */
+/* These ids lie above those of requests. A thread has one blocking operation at a time. */
 static uint64_t blocking_id(const struct location *location)
 {
     return ((uint64_t)location->thread + 1) << 32;

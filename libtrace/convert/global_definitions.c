@@ -13,7 +13,7 @@ struct output {
     OTF2_GlobalDefWriter *writer;
     const struct archive *archive;
     struct table *tables;
-    uint32_t strings; /* that are written */
+    uint32_t strings; /* how many have been written */
     bool failed;
 };
 
@@ -128,6 +128,18 @@ static void write_clock(struct output *output, uint32_t rank, const struct clock
         write_number(output, rank, "tlog:clock", clock->owner);
 }
 
+static void write_description(struct output *output, uint32_t rank, struct cursor pairs)
+{
+    if (pairs.left > 0)
+        write_number(output, rank, "tlog:command_ranks",
+                     output->archive->plan->of_rank[rank].ranks_with_command);
+    while (pairs.left > 0 && !pairs.failed) {
+        struct path name;
+        path_format(&name, "tlog:%s", cursor_text(&pairs));
+        write_text(output, rank, name.text, cursor_text(&pairs));
+    }
+}
+
 static void write_properties(struct output *output, uint32_t rank, struct report_view *report)
 {
     const struct survey *survey = &output->archive->plan->surveys[rank];
@@ -143,6 +155,7 @@ static void write_properties(struct output *output, uint32_t rank, struct report
         write_binding(output, rank, &survey->file);
         explain_missing_samples(output, rank, survey->file.sample_gap);
     }
+    write_description(output, rank, report->description);
     if (survey->file.is_call_path_set)
         write_number(output, rank, "tlog:call_path_set", 1);
     if (report->head.overhead) {
@@ -275,17 +288,17 @@ static void write_contexts(struct output *output)
 }
 
 /* Communicators with the same members share a group. */
-static OTF2_GroupRef group_of(struct output *output, struct table *groups, struct cursor runs,
+static OTF2_GroupRef group_of(struct output *output, struct table *groups, struct cursor ranges,
                               uint64_t *members)
 {
     uint32_t known = groups->count;
-    uint32_t id = table_add(groups, runs.at, runs.left);
+    uint32_t id = table_add(groups, ranges.at, ranges.left);
     if (id != known)
         return id + 1;
     uint32_t count = 0;
-    for (struct tlog_rank_run run; runs.left && cursor_read(&runs, &run, sizeof run);)
-        for (uint32_t index = 0; index < run.count; index++)
-            members[count++] = (uint64_t)(run.first + (int64_t)run.stride * index);
+    for (struct tlog_rank_range range; ranges.left && cursor_read(&ranges, &range, sizeof range);)
+        for (uint32_t index = 0; index < range.count; index++)
+            members[count++] = (uint64_t)(range.first + (int64_t)range.stride * index);
     OTF2_GlobalDefWriter_WriteGroup(output->writer, id + 1, string(output, ""),
                                     OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI,
                                     OTF2_GROUP_FLAG_NONE, count, members);
@@ -316,7 +329,7 @@ static uint64_t *write_thread_locations(struct output *output, struct table *gro
     OTF2_GlobalDefWriter_WriteParadigm(output->writer, OTF2_PARADIGM_OPENMP,
                                        string(output, "OpenMP"),
                                        OTF2_PARADIGM_CLASS_THREAD_FORK_JOIN);
-    /* A key of one byte cannot be that of an MPI group, which holds runs of ranks. */
+    /* A key of one byte cannot be that of an MPI group, which holds ranges of ranks. */
     OTF2_GlobalDefWriter_WriteGroup(
         output->writer, table_add(groups, "", 1) + 1, string(output, ""),
         OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_OPENMP, OTF2_GROUP_FLAG_NONE,

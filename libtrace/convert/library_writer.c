@@ -22,8 +22,8 @@ struct library_writer {
     struct failure *failure;
 };
 
-/* Only an archive tells the version of the library that was loaded. This one makes no file, as it
- * is never closed. */
+/* OTF2 tells its version only through an open archive. This one is never closed, and so makes no
+ * file. */
 static OTF2_Archive *unused_archive;
 
 static void open_unused_archive(void)

@@ -1,4 +1,4 @@
-/* The state that the parts which translate a thread's records share. */
+/* The converter's state for one rank and one of its threads, which OTF2 calls a location. */
 #ifndef TLOG_CONVERT_LOCATION_H
 #define TLOG_CONVERT_LOCATION_H
 
@@ -29,7 +29,7 @@ struct process {
     struct checkpoint *checkpoint; /* or NULL */
     struct definitions definitions;
     struct comms comms;
-    struct table members; /* of the teams of threads */
+    struct table members; /* of the rank's OpenMP teams */
     struct classic_event classic[CLASSIC_EVENTS];
     struct bytes warnings;
     uint32_t warning_count;
@@ -54,7 +54,7 @@ struct operation {
     int32_t source;
     int32_t detail;
     uint8_t kind;
-    bool lost_comm; /* it should have one */
+    bool lost_comm; /* it should have a communicator, but that is unknown */
 };
 
 struct shape_slot {
@@ -96,7 +96,8 @@ struct call {
     struct bytes own_work;
 };
 
-/* Failed polls, held until the runs that overlap them are known. */
+/* Consecutive failed polls of one call. They are held back until all that overlap them are
+ * known. */
 struct run {
     struct operation operation;
     int64_t start;
@@ -183,7 +184,7 @@ void call_abandon(struct location *location, int64_t time);
 void call_cut_off(struct location *location, int64_t time);
 void call_add_action(struct location *location, const struct action *action);
 void call_add_own_work(struct location *location, const struct own_work *work);
-/* Writes what is held back, so that an event of the present time can follow. */
+/* Writes the events that were held back, so that one with the current time can follow. */
 void call_catch_up(struct location *location);
 void call_write_enter(struct location *location, int64_t time, const struct operation *operation);
 void call_clear(struct call *call);

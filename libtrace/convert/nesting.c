@@ -1,5 +1,6 @@
-/* Keeps regions well nested. When one ends under others, those are left and taken up again.
- * A call is never split: what ends around it is left when the call is. */
+/* Keeps regions properly nested, as OTF2 requires. When one ends while regions inside it are open,
+ * those are left and then entered again. An MPI call is never split: a region that ends during it
+ * is left when the call is. */
 #include "libtrace/convert/location.h"
 
 bool nest_push(struct location *location, uint32_t region, enum frame_kind kind)

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* Above the numbers of requests, which are the matching ids of MPI_Rput and its kin. */
+/* These ids lie above those of requests, which MPI_Rput and the like use as their matching ids. */
 #define FIRST_TRANSFER (UINT64_C(1) << 32)
 #define ALL_TARGETS OTF2_UNDEFINED_UINT32
 enum { LOCK_ID = 0, FULL_SYNC = OTF2_RMA_SYNC_LEVEL_PROCESS | OTF2_RMA_SYNC_LEVEL_MEMORY };

@@ -1,7 +1,7 @@
 #include "libtrace/convert/openmp.h"
 
 #include "libtrace/convert/location.h"
-#include "libtrace/record/hash.h"
+#include "libtrace/format/hash.h"
 
 #include <stdlib.h>
 
@@ -119,8 +119,9 @@ static void close_construct(struct location *location, int64_t time, bool is_fin
         EVENT(&location->events, time, EVENT_THREAD_TEAM_END, open->construct.team);
 }
 
-/* No runtime tells a worker when its last barrier opens, and tasks may still come. So its team
- * ends with its last step, which only a later record shows to have been the last. */
+/* No OpenMP runtime tells a worker when a region's last barrier is over, and tasks may still run in
+ * it. So the worker's part ends at its last recorded step, which is known only once a later record
+ * arrives. */
 static bool may_be_done(const struct openmp_thread *thread)
 {
     return thread->is_worker && thread->depth == 2 && thread->open[1].step == TLOG_STEP_WORK_DONE;

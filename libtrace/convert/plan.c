@@ -23,7 +23,7 @@ static enum run_state state_of(const struct survey *surveys, uint32_t ranks, boo
     return unknown ? RUN_PARTIAL : RUN_FINISHED;
 }
 
-/* The present, by a rank that lives on this host. */
+/* The current time on the trace's time line, from a rank that is running on this host. */
 static double now_for(const struct survey *survey, const struct clock_map *clock)
 {
     struct timespec now;
@@ -50,6 +50,29 @@ static int64_t end_of(const struct plan *plan, const struct clock_map *maps)
     return (int64_t)(end + 0.5);
 }
 
+/* The archive holds each command once. Where every rank has its own, it holds only the first few.
+ */
+static void group_by_command(struct plan *plan)
+{
+    enum { MOST_COMMANDS = 16 };
+    struct rank_plan *group = NULL;
+    uint32_t first = 0, groups = 0;
+    for (uint32_t rank = 0; rank < plan->ranks; rank++) {
+        uint64_t hash = plan->surveys[rank].file.command_hash;
+        if (hash == 0)
+            continue;
+        if (!group || hash != plan->surveys[first].file.command_hash) {
+            if (groups++ == MOST_COMMANDS)
+                return;
+            group = &plan->of_rank[first = rank];
+        }
+        group->ranks_with_command = rank + 1 - first;
+    }
+    /* That the last ranks left no file is no sign of another program. */
+    if (group)
+        group->ranks_with_command = plan->ranks - first;
+}
+
 bool plan_make(struct plan *plan, const struct survey *surveys, uint32_t ranks, bool together)
 {
     *plan = (struct plan){.ranks = ranks,
@@ -64,7 +87,9 @@ bool plan_make(struct plan *plan, const struct survey *surveys, uint32_t ranks, 
     for (uint32_t rank = 0; rank < ranks && !period; rank++)
         period = surveys[rank].file.sample_period_ns;
     for (uint32_t rank = 0; made && rank < ranks; rank++)
-        plan->of_rank[rank] = (struct rank_plan){maps[rank], end, ranks, plan->state, period};
+        plan->of_rank[rank] = (struct rank_plan){maps[rank], end, ranks, plan->state, period, 0};
+    if (made)
+        group_by_command(plan);
     free(maps);
     return made;
 }

@@ -12,6 +12,8 @@ struct rank_plan {
     uint32_t ranks;
     uint32_t state;
     uint64_t sample_period_ns; /* of the first rank that has one */
+    /* How many ranks from this one on were started alike; 0 unless it is the first of them. */
+    uint64_t ranks_with_command;
 };
 
 struct plan {

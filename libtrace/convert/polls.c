@@ -1,4 +1,5 @@
-/* Writes runs of failed polls. Runs that took turns share their common span. */
+/* Writes sequences of failed polls. Where several calls alternated, they divide the time that they
+ * span together. */
 #include "libtrace/convert/location.h"
 
 void write_request_test(struct location *location, const struct run *run)

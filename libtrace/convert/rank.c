@@ -1,6 +1,7 @@
 #include "libtrace/convert/location.h"
 #include "libtrace/convert/samples.h"
 #include "libtrace/convert/totals.h"
+#include "libtrace/format/description.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -48,8 +49,8 @@ static void warn_of_rank_file(struct process *process)
              strerror((int)file->stop_errno));
     process->incomplete = !survey->has_file || !survey->threads || file->stop_reason;
 
-    /* Only the rank itself knows that it has no files. Otherwise another host may yet bring them.
-     */
+    /* Whether its logs may yet hold more. A missing file is final only if the rank itself reports
+     * it; otherwise tlog recover --collect may still bring it from another host. */
     process->left_out = survey->liveness != TLOG_RANK_ENDED ||
                         (!survey->has_file && (survey->threads || !job->is_in_job));
 
@@ -155,12 +156,22 @@ void convert_rank(const struct rank_job *job, struct bytes *report, struct bytes
     name_classic_events(&process);
     openmp_define_teams(&process);
 
-    struct rank_report head = {process.last_time,          threads,          process.warning_count,
-                               process.incomplete,         process.left_out, process.counts,
-                               estimate_overhead(&process)};
+    struct tlog_description *description =
+        job->plan->ranks_with_command ? tlog_read_description(job->raw, job->rank) : NULL;
+    struct rank_report head = {process.last_time,
+                               threads,
+                               process.warning_count,
+                               process.incomplete,
+                               process.left_out,
+                               process.counts,
+                               estimate_overhead(&process),
+                               description ? description->header.size : 0};
     bytes_add(report, &head, sizeof head);
     bytes_add(report, counts.data, counts.size);
     bytes_add(report, process.warnings.data, process.warnings.size);
+    if (description)
+        bytes_add(report, description->pairs, description->header.size);
+    free(description);
     definitions_pack(&process.definitions, definitions);
     if (counts.failed || report->failed || definitions->failed)
         fail_for_memory(failure);

@@ -19,28 +19,28 @@ struct rank_job {
     /* Called now and then with the bytes read since; false cancels. May be NULL. */
     bool (*advance)(void *context, uint64_t bytes);
     void *context;
-    /* NULL, or else the conversion keeps a checkpoint, and leaves here how its times are off. */
+    /* NULL, or else the conversion keeps a checkpoint, and stores the clock's correction here. */
     struct clock_offsets *offsets;
 };
 
 /* What the recorder has done for a rank. */
 struct call_counts {
     uint64_t calls;
-    uint64_t first; /* from their call path */
+    uint64_t first; /* the first call from each call path */
     uint64_t slow;  /* the others that left the fast path */
     uint64_t requests;
-    double own_work; /* nanoseconds that it has timed itself */
+    double own_work; /* nanoseconds of slow steps, which the recorder timed itself */
 };
 
 static inline double cost_in_ns(const struct rank_job *job, uint32_t cost)
 {
-    /* A longer one is damage, or was measured without a core. */
+    /* A larger cost comes from a damaged file, or from preemption during the measurement. */
     double nanoseconds = cost * job->plan->clock.rate / TLOG_COST_SCALE;
     return nanoseconds < 10000 ? nanoseconds : 0;
 }
 
-/* In a stream of reports, it is followed by a uint64_t count of events for each thread, and then
- * by the warnings as texts. */
+/* In a stream of reports, it is followed by a uint64_t count of events for each thread, then by
+ * the warnings as texts, and then by the pairs of its description (format/description.h). */
 struct rank_report {
     int64_t last_time;
     uint32_t threads; /* 0: it wrote no files */
@@ -49,6 +49,7 @@ struct rank_report {
     uint32_t left_out;   /* and may still be in its logs */
     struct call_counts counts;
     uint64_t overhead; /* an estimate in nanoseconds; 0: unknown */
+    uint64_t description_size;
 };
 
 /* Writes the event files, and appends the rank's report and its packed definitions. */

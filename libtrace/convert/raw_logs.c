@@ -1,7 +1,8 @@
-/* Moves, copies and removes raw logs, but never what only they hold. */
+/* Moves, copies and removes raw logs. It never removes data that the archive lacks. */
 #include "libtrace/convert/raw_logs.h"
 
 #include "libtrace/convert/archive.h"
+#include "libtrace/format/description.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -141,7 +142,7 @@ static bool collect(int raw, const char *name, const struct path *target, struct
     return moved;
 }
 
-/* For the hosts that cannot tell. */
+/* Marks the rank as ended, for readers on other hosts, which cannot check its process. */
 static void note_end(const struct raw_file *file, const struct tlog_rank_file *facts,
                      struct failure *failure)
 {
@@ -187,7 +188,8 @@ bool tlog_collect_raw_logs(const char *folder, struct tlog_convert_result *resul
     return conclude(result, &pass.failure);
 }
 
-/* A flush in the meantime overwrites the records that the copied header speaks of. */
+/* A flush during the copy overwrites records that the copied header covers, so then it starts
+ * again. */
 static bool copy_ring(int from, int to)
 {
     enum { ATTEMPTS = 1000 };
@@ -239,7 +241,7 @@ static void copy_if_present(int raw, const char *name, const char *output,
     close(from);
 }
 
-/* The ring goes first: whatever it calls flushed is in the log from then on. */
+/* The ring is copied first, so that all that it counts as flushed is in the copy of the log. */
 static void copy_log(int raw, uint32_t rank, uint32_t number, const char *output,
                      struct failure *failure)
 {
@@ -262,8 +264,12 @@ static void copy_if_of_this_host(const struct raw_file *file, void *context)
         facts.pid = 0;
     struct path path;
     int to = create_copy(pass->output, file->name, &path);
-    if (to < 0 || !write_all(to, &facts, sizeof facts))
+    struct tlog_description *description =
+        to < 0 ? NULL : tlog_read_description(file->raw, file->rank);
+    if (to < 0 || !write_all(to, &facts, sizeof facts) ||
+        (description && !write_all(to, description, tlog_description_size(description))))
         fail_to(failure, "write", path.text);
+    free(description);
     if (to >= 0)
         close(to);
     for (uint32_t thread = 0; thread < facts.threads && !failed(failure); thread++) {
@@ -326,31 +332,31 @@ bool tlog_remove_raw_logs(const char *folder, struct tlog_convert_result *result
     return conclude(result, &pass.failure);
 }
 
-struct news {
+struct changes {
     struct timespec archived;
     bool has_grown;
     uint32_t finished;
     uint32_t ranks;
 };
 
-static void look_for_news(const struct raw_file *file, void *context)
+static void check_for_changes(const struct raw_file *file, void *context)
 {
-    struct news *news = context;
+    struct changes *changes = context;
     struct stat status;
     struct tlog_rank_file facts;
-    if (news->has_grown)
+    if (changes->has_grown)
         return;
-    news->has_grown = fstatat(file->folder, file->name, &status, 0) == 0 &&
-                      (status.st_mtim.tv_sec != news->archived.tv_sec
-                           ? status.st_mtim.tv_sec > news->archived.tv_sec
-                           : status.st_mtim.tv_nsec > news->archived.tv_nsec);
+    changes->has_grown = fstatat(file->folder, file->name, &status, 0) == 0 &&
+                         (status.st_mtim.tv_sec != changes->archived.tv_sec
+                              ? status.st_mtim.tv_sec > changes->archived.tv_sec
+                              : status.st_mtim.tv_nsec > changes->archived.tv_nsec);
     if (!file->is_rank_file || !read_facts(file, &facts))
         return;
-    news->ranks++;
+    changes->ranks++;
     if (facts.finished)
-        news->finished++;
+        changes->finished++;
     else
-        news->has_grown |= tlog_liveness_of(file->raw, &facts) == TLOG_RANK_ALIVE;
+        changes->has_grown |= tlog_liveness_of(file->raw, &facts) == TLOG_RANK_ALIVE;
 }
 
 bool tlog_archive_is_outdated(const char *folder)
@@ -361,10 +367,10 @@ bool tlog_archive_is_outdated(const char *folder)
         stat(path_format(&path, "%s/" ANCHOR_FILE, folder), &anchor) != 0 ||
         archive_coverage(folder) != LACKS_SOME)
         return false;
-    struct news news = {.archived = anchor.st_mtim};
+    struct changes changes = {.archived = anchor.st_mtim};
     struct failure failure = {""};
-    for_each_raw_file(path_format(&path, "%s/" TLOG_RAW_FOLDER, folder), look_for_news, &news,
-                      &failure);
+    for_each_raw_file(path_format(&path, "%s/" TLOG_RAW_FOLDER, folder), check_for_changes,
+                      &changes, &failure);
     /* The job may have finished while the archive was being written. */
-    return news.has_grown || (news.ranks > 0 && news.finished == news.ranks);
+    return changes.has_grown || (changes.ranks > 0 && changes.finished == changes.ranks);
 }

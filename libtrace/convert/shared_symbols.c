@@ -1,5 +1,6 @@
-/* The addresses of all logs merge on their way up the tree, and their places come back down. Rank 0
- * looks them up; for a binary that it cannot read, the first rank on the way down that can. */
+/* The code addresses in all logs are merged on their way up the tree of ranks, and their source
+ * locations are sent back down. Rank 0 looks them up; if it cannot read a binary, the first rank
+ * below that can does so. */
 #include "libtrace/convert/shared_symbols.h"
 
 #include "libtrace/convert/sites.h"
@@ -8,7 +9,7 @@
 
 #include <stdlib.h>
 
-/* Sharing costs each rank one more pass over its logs, which a few ranks would not win back. */
+/* Sharing costs each rank one more pass over its logs, which does not pay in a small job. */
 enum { LEAST_RANKS = 8 };
 
 static void list_addresses_in(const struct rank_job *job, uint32_t number)
@@ -84,7 +85,7 @@ static void merge_addresses(struct symbols *symbols, struct cursor message, stru
     bytes_free(&binaries);
 }
 
-/* No frames stand for a binary that this rank cannot read. */
+/* An empty list of frames means that this rank cannot read the binary. */
 static void pack_place(struct symbols *symbols, uint32_t id, struct bytes *message)
 {
     const struct place_key *key = symbols->places.entries[id].key;

@@ -44,8 +44,8 @@ static void remove_part(const struct staging *staging, const char *name)
     remove_tree(path_format(&path, "%s/%s", staging->output, name));
 }
 
-/* A part beside the staging folder is ours only if the staged anchor is still waiting, and the
- * part is no longer staged. */
+/* Files beside the staging folder are from our own interrupted move only if the anchor is still
+ * staged, and they no longer are. */
 static void clear(const struct staging *staging)
 {
     if (exists(staging, parts[PARTS - 1].staged) && !exists(staging, ANCHOR_FILE))

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Each missing rank costs two files, so a damaged size must not pass. */
+/* The archive gets two files for each missing rank, so a corrupt job size must be refused. */
 enum { MOST_MISSING_RANKS = 1 << 16, MOST_MISSING_THREADS = 64 };
 
 /* The rank's file may be older than its latest threads, or be damaged. */
@@ -26,14 +26,14 @@ static uint32_t count_threads(const char *raw, uint32_t rank, uint32_t declared)
     return found;
 }
 
-/* The sampler notes there, several times a second, that the rank lives and how large it is. */
+/* The sampler writes the time and the peak memory there, several times a second. */
 static void read_sample_ring(const char *raw, uint32_t rank, struct tlog_rank_file *file)
 {
     struct tlog_log log;
     tlog_log_open(&log, raw, rank, TLOG_SAMPLE_LOG, TLOG_WHOLE_LOG);
     if (log.last_pair.ticks > file->last_pair.ticks)
         file->last_pair = log.last_pair;
-    /* The rank's own figure is that of its start. */
+    /* The rank file's figure dates from the rank's start. */
     file->peak_memory = log.peak_memory;
     tlog_log_close(&log);
 }
@@ -103,8 +103,8 @@ void survey_last_time(const char *raw, uint32_t rank, struct survey *survey)
 struct census {
     struct tlog_problem *problem;
     uint32_t found;
-    uint32_t least; /* the size that leaves no file out */
-    uint32_t size;  /* the least that a file gives */
+    uint32_t least; /* the highest rank found, plus 1 */
+    uint32_t size;  /* the smallest job size that any file gives */
 };
 
 static void count_rank(const struct raw_file *raw_file, void *context)

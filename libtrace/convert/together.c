@@ -129,7 +129,7 @@ bool tlog_convert_together(const char *folder, const struct tlog_ranks *ranks,
     unshared_prepare(&conversion.tree, folder);
     convert_and_send_up(&conversion);
     size_t own_size = hand_down_mappings(&conversion);
-    unshared_bring_locations(&conversion.tree, folder);
+    unshared_gather_locations(&conversion.tree, folder);
     size_t largest = largest_of_all(&conversion.tree, own_size);
 
     struct archive archive = {&conversion.plan.all, &conversion.definitions, &conversion.reports,

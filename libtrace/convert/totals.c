@@ -103,7 +103,7 @@ static int compare_nodes(const void *first, const void *second)
     return a->kind != b->kind ? a->kind - b->kind : a->name - b->name;
 }
 
-/* Sorts the fold's rows, which is its end. */
+/* This sorts the fold's rows, so nothing can be added to it afterwards. */
 static uint32_t add_rows(struct process *process, struct tlog_fold *fold, struct bytes *lists)
 {
     struct naming naming = naming_of(process, fold);
@@ -209,7 +209,7 @@ static struct tlog_log_totals fold_log(const struct process *process, uint32_t n
     return totals;
 }
 
-/* What is open stayed so until the trace's end, unless the log ended before. */
+/* Open calls and regions last until the trace's end, unless the log ended earlier. */
 static void finish_fold(const struct process *process, uint32_t thread,
                         const struct tlog_log_totals *calls, const struct tlog_fold *samples)
 {

@@ -6,9 +6,9 @@
 
 /* Clocks differ by far less between cores, so a longer step back is damage. */
 #define LARGEST_STEP_BACK 10e9
-/* After a rank's last pair, there is only the end of MPI_Finalize. */
+/* After a rank's last clock reading, only the end of MPI_Finalize can follow. */
 #define LONGEST_EPILOGUE 3600e9
-/* One that takes longer has lost its core, which is no cost of the tracer's. */
+/* A step of the tracer's that takes longer was preempted, which does not count as overhead. */
 #define LONGEST_LOOKUP 250e3
 enum { RECORDS_PER_STEP = 1 << 16 };
 
@@ -287,7 +287,7 @@ static void translate_flushed(struct location *location)
         checkpoint_advance(location);
 }
 
-/* That holds for the whole rank, whose other threads may have recorded for longer. */
+/* Recording has stopped for the whole rank, though its other threads may have later records. */
 static void switch_off_for_good(struct location *location)
 {
     const struct rank_job *job = location->process->job;
@@ -299,7 +299,7 @@ static void switch_off_for_good(struct location *location)
         switch_recording(location, false);
 }
 
-/* What is open stayed so until the trace's end, unless it is the log that ends early. */
+/* Open calls and regions last until the trace's end, unless the log was cut short. */
 static void finish(struct location *location)
 {
     struct process *process = location->process;
@@ -314,7 +314,7 @@ static void finish(struct location *location)
     bool ends_early = is_cut || location->closed;
     int64_t end = ends_early || job->plan->end < location->now ? location->now : job->plan->end;
 
-    /* A poll that was killed after its run had counted it. */
+    /* The process was killed in a poll that the preceding TLOG_RECORD_POLLS already counts. */
     struct call *call = &location->call;
     if (call->open && !call->entered && call->start < location->runs_end)
         call_clear(call);

@@ -39,7 +39,7 @@ struct shared_plan {
     struct bytes surveys;
 };
 
-/* In between, rank 0 can prepare what the others will need, or fail. */
+/* Between these two, rank 0 can prepare what the others will need, or fail. */
 void gather_surveys(const struct tree *tree, const char *raw, struct shared_plan *plan);
 void scatter_plan(const struct tree *tree, struct shared_plan *plan);
 void shared_plan_free(struct shared_plan *plan);

@@ -11,10 +11,10 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A message is a piece, cut off after its data. A shorter one ends what a rank has to send. A
- * failure stays with its rank, and goes up with the next exchange. */
+/* A message holds one piece of a file, without the unused part of `data`. A message shorter than
+ * the header ends a rank's files. A failure is reported by the next collective step. */
 struct piece {
-    char name[NAME_MAX + 1]; /* within the folder that is brought */
+    char name[NAME_MAX + 1]; /* relative to the folder that is being copied */
     uint64_t offset;
     char data[1 << 20];
 };
@@ -82,7 +82,7 @@ static void take_from_children(const struct transfer *transfer)
             child++;
         else if (!piece)
             fail_for_memory(tree->failure);
-        else if (tree->ranks->has_stand_in)
+        else if (tree->ranks->has_fallback_folder)
             tree->ranks->send(tree->parent, piece, size);
         else if (!failed(tree->failure))
             write_piece(transfer, piece, size - PIECE_HEAD);
@@ -95,7 +95,7 @@ static void take_from_children(const struct transfer *transfer)
 void unshared_prepare(const struct tree *tree, const char *folder)
 {
     struct path path;
-    if (tree->ranks->has_stand_in)
+    if (tree->ranks->has_fallback_folder)
         make_folders(path_format(&path, "%s/" STAGED_LOCATIONS, folder));
 }
 
@@ -116,14 +116,14 @@ static void send_locations(const struct transfer *transfer)
         closedir(folder);
 }
 
-void unshared_bring_locations(const struct tree *tree, const char *folder)
+void unshared_gather_locations(const struct tree *tree, const char *folder)
 {
-    if (!tree->ranks->has_any_stand_in)
+    if (!tree->ranks->any_has_fallback_folder)
         return;
     struct path path;
     const struct transfer transfer = {tree, path_format(&path, "%s/" STAGED_LOCATIONS, folder),
                                       false};
-    if (tree->ranks->has_stand_in)
+    if (tree->ranks->has_fallback_folder)
         send_locations(&transfer);
     take_from_children(&transfer);
 }
@@ -131,7 +131,8 @@ void unshared_bring_locations(const struct tree *tree, const char *folder)
 void unshared_tidy(const struct tree *tree, const char *folder)
 {
     struct path path;
-    if (tree->ranks->has_stand_in && rmdir(path_format(&path, "%s/" STAGED_LOCATIONS, folder)) == 0)
+    if (tree->ranks->has_fallback_folder &&
+        rmdir(path_format(&path, "%s/" STAGED_LOCATIONS, folder)) == 0)
         rmdir(path_format(&path, "%s/" STAGING_FOLDER, folder));
 }
 
@@ -142,8 +143,8 @@ static void send_if_own(const struct raw_file *file, void *context)
         send_file(transfer, file->name);
 }
 
-bool tlog_bring_raw_logs(const char *folder, const struct tlog_ranks *ranks,
-                         struct tlog_convert_result *result)
+bool tlog_gather_raw_logs(const char *folder, const struct tlog_ranks *ranks,
+                          struct tlog_convert_result *result)
 {
     *result = (struct tlog_convert_result){.complete = true};
     struct failure failure = {""};
@@ -151,7 +152,7 @@ bool tlog_bring_raw_logs(const char *folder, const struct tlog_ranks *ranks,
     struct bytes nothing = {0};
     const struct tree tree = tree_of(ranks, &failure);
     struct transfer transfer = {&tree, path_format(&raw, "%s/" TLOG_RAW_FOLDER, folder), true};
-    if (ranks->has_stand_in)
+    if (ranks->has_fallback_folder)
         for_each_raw_file(raw.text, send_if_own, &transfer, &failure);
     take_from_children(&transfer);
     tree_gather(&tree, &nothing);

@@ -1,5 +1,5 @@
-/* Ranks whose host does not share the run's folder write to a stand-in, and send their files up the
- * tree to the first rank that sees the folder. These steps do nothing if all ranks share it. */
+/* Ranks whose host cannot see the run's folder write to a fallback folder, and send their files up
+ * the tree to the first rank that can. These steps do nothing if all ranks see it. */
 #ifndef TLOG_CONVERT_UNSHARED_H
 #define TLOG_CONVERT_UNSHARED_H
 
@@ -8,7 +8,7 @@
 /* Before the rank converts its logs. */
 void unshared_prepare(const struct tree *tree, const char *folder);
 /* Moves the staged event and definition files. Every rank calls it. */
-void unshared_bring_locations(const struct tree *tree, const char *folder);
+void unshared_gather_locations(const struct tree *tree, const char *folder);
 /* After all ranks have done that. */
 void unshared_tidy(const struct tree *tree, const char *folder);
 

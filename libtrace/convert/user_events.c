@@ -3,7 +3,8 @@
 
 #include <stdio.h>
 
-/* A program that never logs an OUT piles up INs, and ending another interval splits them all. */
+/* Bounds the open intervals: a program that never logs an OUT piles them up, and each one is split
+ * whenever another ends. */
 enum { DEEPEST_CLASSIC_NESTING = 256 };
 
 uint32_t define_user_region(struct process *process, const char *name)

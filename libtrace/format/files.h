@@ -1,6 +1,6 @@
 /* The files of a run's raw/ folder. All numbers are little-endian.
  *
- *   RANK.rank           tlog_rank_file
+ *   RANK.rank           tlog_rank_file, then how the rank was started (description.h)
  *   RANK-THREAD.log     tlog_log_header, then blocks of records (blocks.h)
  *   RANK-THREAD.ring    tlog_ring_header, then the records that are not in the log yet
  *   RANK-THREAD.samples.log and .ring    the same for the thread's samples (samples.h)
@@ -59,12 +59,12 @@ enum tlog_stop_reason {
     TLOG_STOP_SIZE_LIMIT = 2,   /* TLOG_MAX_SIZE */
 };
 
-/* Why a rank's OpenMP threads are missing from its logs, or some of them. */
+/* Why some or all of a rank's OpenMP threads are missing from its logs. */
 enum tlog_openmp_gap {
     TLOG_GAP_NONE = 0,
     TLOG_GAP_OFF = 1,        /* TLOG_OPENMP */
-    TLOG_GAP_OTHER_TOOL = 2, /* has the runtime's tool interface */
-    TLOG_GAP_RUNTIME = 3,    /* cannot be reached safely */
+    TLOG_GAP_OTHER_TOOL = 2, /* another tool uses the runtime's OMPT interface */
+    TLOG_GAP_RUNTIME = 3,    /* the runtime cannot be hooked safely */
     TLOG_GAP_TASKS = 4,      /* the program has more task constructs than can be told apart */
 };
 
@@ -74,9 +74,9 @@ enum tlog_sample_gap {
     TLOG_SAMPLES_OFF = 1,         /* TLOG_SAMPLE */
     TLOG_SAMPLES_OLD_KERNEL = 2,  /* whose timers may interrupt system calls */
     TLOG_SAMPLES_REFUSED = 3,     /* the system gave no timer or thread */
-    TLOG_SAMPLES_NO_SIGNAL = 4,   /* the C library does not keep the one that they need */
+    TLOG_SAMPLES_NO_SIGNAL = 4,   /* the C library reserves no signal that sampling can use */
     TLOG_SAMPLES_CHECKER = 5,     /* the program runs under ThreadSanitizer or Valgrind */
-    TLOG_SAMPLES_OTHER_CLOCK = 6, /* a library has replaced clock_gettime, which is the clock */
+    TLOG_SAMPLES_OTHER_CLOCK = 6, /* a library, such as libfaketime, has replaced clock_gettime */
 };
 
 /* Who can see the lock that a living rank holds on its file. */
@@ -132,7 +132,8 @@ struct tlog_rank_file {
     uint64_t inode;          /* of this file, if it is locked */
     uint32_t lock;           /* a tlog_rank_lock */
     uint32_t is_known_ended; /* 1: tlog recover --collect has found it so on its host */
-    uint64_t unused[35];
+    uint64_t command_hash;   /* equal in ranks with the same command and label; 0: unknown */
+    uint64_t unused[34];
     uint64_t may_summarize;    /* 1: its logs may become summaries (summary/log.h) */
     uint32_t sample_period_ns; /* of CPU time; 0: no samples */
     uint32_t sample_gap;
@@ -162,7 +163,7 @@ struct tlog_ring_header {
     uint64_t unused;
 };
 
-static_assert(sizeof(struct tlog_rank_file) == 1024, "two sectors, and no fact spans both");
+static_assert(sizeof(struct tlog_rank_file) == 1024, "two sectors, and no field spans both");
 static_assert(sizeof(struct tlog_log_header) == 32, "keeps the blocks aligned");
 static_assert(sizeof(struct tlog_ring_header) == 64, "keeps the records aligned");
 

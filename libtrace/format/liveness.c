@@ -102,7 +102,7 @@ static bool is_mounted_with(dev_t device, const char *option)
     return found;
 }
 
-/* Some mounts grant every lock, and tell no other host. */
+/* Some mounts grant every lock locally, so other hosts do not see it. */
 static bool shares_locks(int descriptor, dev_t device)
 {
     struct statfs system;
@@ -144,7 +144,7 @@ static enum tlog_liveness liveness_by_lock(int descriptor)
     return lock.l_type == F_UNLCK ? TLOG_RANK_ENDED : TLOG_RANK_ALIVE;
 }
 
-void tlog_show_life(const char *path, struct tlog_rank_file *file)
+void tlog_lock_rank_file(const char *path, struct tlog_rank_file *file)
 {
     file->boot_id = boot_id();
     file->namespaces = namespaces();
@@ -186,7 +186,7 @@ static enum tlog_liveness ask_lock(const char *raw, const struct tlog_rank_file 
     if (descriptor < 0)
         return TLOG_RANK_UNKNOWN;
     enum tlog_liveness liveness = liveness_by_lock(descriptor);
-    /* Nobody locks a copy of the folder. */
+    /* In a copy of the folder, the file is unlocked even if the rank still runs. */
     bool would_see_it = fstat(descriptor, &status) == 0 && status.st_ino == file->inode &&
                         (same_kernel || (file->lock == TLOG_LOCK_SHARED &&
                                          shares_locks(descriptor, status.st_dev)));
@@ -205,7 +205,7 @@ enum tlog_liveness tlog_liveness_of(const char *raw, const struct tlog_rank_file
 {
     if (file->is_known_ended)
         return TLOG_RANK_ENDED;
-    /* The copy of a living rank's file has no pid, since its logs stay behind. */
+    /* A copy made while the rank ran has no pid, since its logs no longer grow. */
     if (file->pid == 0 && file->process_start != 0)
         return TLOG_RANK_UNKNOWN;
     /* Older files name neither their kernel nor their namespaces. */

@@ -91,7 +91,8 @@ void tlog_log_open(struct tlog_log *log, const char *raw, uint32_t rank, uint32_
                              .rank = rank,
                              .holds_samples = (thread & TLOG_SAMPLE_LOG) != 0};
     snprintf(log->name, sizeof log->name, TLOG_LOG_STEM ".log", TLOG_LOG_STEM_OF(rank, thread));
-    /* The ring goes first: whatever it calls flushed is in the log from then on. */
+    /* The ring is read first, so that all that it counts as flushed is in the log when that is
+     * read. */
     open_ring(log, raw, rank, thread);
     if (!open_file(log, raw, rank, thread) && log->in_file > 0) {
         log->has_ring = false;

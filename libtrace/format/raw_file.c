@@ -1,5 +1,7 @@
 #include "libtrace/format/raw_file.h"
 
+#include "libtrace/format/description.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -151,6 +153,34 @@ bool tlog_read_rank_file(const char *raw, uint32_t rank, struct tlog_rank_file *
     file->unknown_python[sizeof file->unknown_python - 1] = '\0';
     file->mpi_library[sizeof file->mpi_library - 1] = '\0';
     return true;
+}
+
+static bool has_whole_pairs(const struct tlog_description *description)
+{
+    size_t size = description->header.size, texts = 0;
+    for (size_t index = 0; index < size; index++)
+        texts += description->pairs[index] == '\0';
+    return size > 0 && description->pairs[size - 1] == '\0' && texts % 2 == 0;
+}
+
+struct tlog_description *tlog_read_description(const char *raw, uint32_t rank)
+{
+    char name[NAME_MAX];
+    snprintf(name, sizeof name, "%u.rank", rank);
+    uint64_t file_size;
+    int descriptor = tlog_open_raw_file(raw, name, false, &file_size, &(struct tlog_problem){""});
+    if (descriptor < 0)
+        return NULL;
+    struct tlog_description *found = calloc(1, sizeof *found);
+    size_t size =
+        found ? tlog_read_at(descriptor, found, sizeof *found, sizeof(struct tlog_rank_file)) : 0;
+    close(descriptor);
+    if (found && memcmp(found->header.magic, TLOG_DESCRIPTION_MAGIC, MAGIC_SIZE) == 0 &&
+        found->header.version == TLOG_DESCRIPTION_VERSION && tlog_description_size(found) <= size &&
+        has_whole_pairs(found))
+        return found;
+    free(found);
+    return NULL;
 }
 
 static bool has_file(const char *raw, uint32_t rank, uint32_t thread, const char *ending)

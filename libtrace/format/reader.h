@@ -50,7 +50,7 @@ struct tlog_log {
     uint64_t block_offset; /* in the file, of the block that was read last */
     uint64_t offset;       /* of the next one */
 
-    /* Bytes of records. Without a ring, the first two are TLOG_WHOLE_LOG. */
+    /* These count bytes of records. Without a ring, the first two are TLOG_WHOLE_LOG. */
     uint64_t in_file; /* the rest are in `ring` */
     uint64_t size;
     uint64_t loaded;

@@ -72,7 +72,7 @@ struct tlog_record {
     uint64_t time; /* ticks; they may step back slightly when a thread changes cores */
 };
 
-/* The call needed more than the fast path has at hand. Since version 2. */
+/* The call missed a cache, and took the slow path. Since version 2. */
 enum { TLOG_ENTERED_SLOWLY = 1 };
 
 enum tlog_outcome {
@@ -120,7 +120,8 @@ struct tlog_action {
 struct tlog_awaits {
     uint8_t kind;
     uint8_t unused;
-    uint16_t following;   /* so many ids after the first count too; since version 2 */
+    /* How many consecutive ids after the first are included; since version 2. */
+    uint16_t following;
     uint32_t requests[3]; /* 0: none */
 };
 
@@ -259,7 +260,8 @@ enum tlog_operation {
 #define TLOG_MAX_NAME 1023
 #define TLOG_MAX_CALL_PATH 256
 
-/* All that a call does, but for its tag. */
+/* A call's shape: its site, function and arguments, but for the tag. A log keeps shapes in numbered
+ * slots, so that a repeated call only names its slot. */
 struct tlog_shape {
     uint64_t site;     /* the return address into the program; 0: unknown */
     uint64_t sent;     /* bytes */
@@ -277,7 +279,7 @@ struct tlog_shape {
 };
 
 /* Ranks of MPI_COMM_WORLD: first, first + stride, and so on. */
-struct tlog_rank_run {
+struct tlog_rank_range {
     int32_t first;
     int32_t stride;
     uint32_t count;
@@ -288,16 +290,17 @@ enum tlog_comm_kind {
     TLOG_COMM_INTER = 1,
     TLOG_COMM_WINDOW = 2,
     TLOG_COMM_FILE = 3,
-    TLOG_COMM_EXTERNAL = 4, /* has members outside this job; no runs follow */
+    TLOG_COMM_EXTERNAL = 4, /* has members outside this job; no ranges follow */
 };
 
-/* Followed by local_runs + remote_runs tlog_rank_run, in_neighbors int32_t ranks, and a name. */
+/* Followed by local_ranges + remote_ranges tlog_rank_range, in_neighbors int32_t ranks, and a name.
+ */
 struct tlog_comm_definition {
     uint64_t id;    /* equal in all members, and different for every other communicator */
     uint32_t index; /* unique in the process, counted from 1 */
     uint32_t kind;
-    uint32_t local_runs;
-    uint32_t remote_runs;
+    uint32_t local_ranges;
+    uint32_t remote_ranges;
     uint32_t in_neighbors;
     uint32_t rank; /* of this process */
 };

@@ -1,5 +1,6 @@
-/* What makes an exchange, and what names it. The tracer applies these rules to its raw logs and
- * the analysis to the archive, so a change here needs a new TLOG_REFERENCES_VERSION. */
+/* Which operations form an exchange, and the hash that identifies it. The tracer applies these
+ * rules to its raw logs and the analysis to the archive, so a change here needs a new
+ * TLOG_REFERENCES_VERSION. */
 #ifndef TLOG_FORMAT_SIGNATURE_H
 #define TLOG_FORMAT_SIGNATURE_H
 

@@ -1,4 +1,5 @@
-/* What raw records become in the archive, which is several times their packed size. */
+/* Estimates the size of raw records in the OTF2 archive, which is several times their packed
+ * size. */
 #ifndef TLOG_RECORD_ARCHIVE_SIZE_H
 #define TLOG_RECORD_ARCHIVE_SIZE_H
 

@@ -1,4 +1,4 @@
-/* Tells MPI's Fortran libraries by their file names. */
+/* Recognises MPI's Fortran libraries by their file names. */
 #ifndef TLOG_RECORD_BINDINGS_H
 #define TLOG_RECORD_BINDINGS_H
 

@@ -1,6 +1,6 @@
 #include "libtrace/record/clock.h"
 
-#include "libtrace/record/hash.h"
+#include "libtrace/format/hash.h"
 #include "libtrace/record/host.h"
 
 #include <string.h>
@@ -47,7 +47,7 @@ static bool counter_is_invariant(void)
 #endif
 }
 
-/* The kernel withdraws a counter that it has seen differ between cores. */
+/* The kernel stops offering the cycle counter once it has seen it differ between cores. */
 static bool kernel_trusts_counter(void)
 {
     char sources[256];
@@ -70,7 +70,7 @@ struct tlog_clock_pair tlog_clock_pair(void)
         uint64_t now = tlog_clock_monotonic();
         return (struct tlog_clock_pair){now, now};
     }
-    /* The narrowest of a few tries was not interrupted. */
+    /* The quickest of a few tries is the least likely to have been interrupted. */
     struct tlog_clock_pair best = {0};
     uint64_t narrowest = UINT64_MAX;
     for (int attempt = 0; attempt < 3; attempt++) {

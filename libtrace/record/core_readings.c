@@ -11,7 +11,7 @@
 
 enum {
     READING_GAP_NS = 900 * 1000,
-    /* Less is carried over to the next reading. */
+    /* A shorter time off the CPU is carried over to the next reading. */
     LEAST_LOSS_NS = 100 * 1000,
     /* Readings are merged beyond one in RECORD_GAP_NS, until they add up to MOST_HELD_NS. */
     RECORD_GAP_NS = 10 * 1000 * 1000,
@@ -86,7 +86,7 @@ static bool may_write(const struct tlog_core_account *account, uint64_t now)
            account->paid_until <= now + RECORD_BURST * ticks_in(RECORD_GAP_NS);
 }
 
-/* Its reading of zeros tells readers that the thread's losses are known. */
+/* A first reading of zeros tells readers that this thread's time off the CPU is measured. */
 static bool begin(struct tlog_sample_log *log, uint64_t now)
 {
     struct tlog_core_account *account = &log->core;
@@ -102,13 +102,14 @@ static bool begin(struct tlog_sample_log *log, uint64_t now)
     return account->has_begun;
 }
 
-/* Time that the hypervisor took is in no run queue, so it shows only where the thread never slept.
- */
+/* Time stolen by a hypervisor is in no run queue, so it can be seen only if the thread did not
+ * sleep. */
 static void hold_loss(struct tlog_core_account *account, uint64_t lost, uint64_t now, bool in_call)
 {
     uint64_t sleeps = account->sleeps, preemptions = account->preemptions;
     count_switches(account);
-    /* Without a switch it was in no run queue, which spares the slow file. */
+    /* Without a context switch it waited in no run queue, so the slow read of schedstat is
+     * skipped. */
     bool has_switched = sleeps != account->sleeps || preemptions != account->preemptions;
     uint64_t run_queue = 0;
     if (!has_switched || !read_run_queue(&run_queue) || run_queue < account->run_queue)

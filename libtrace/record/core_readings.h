@@ -1,4 +1,4 @@
-/* Measures a thread's time without a core: the wall clock less its CPU clock. */
+/* Measures a thread's time off the CPU, preempted or blocked: the wall clock less its CPU clock. */
 #ifndef TLOG_RECORD_CORE_READINGS_H
 #define TLOG_RECORD_CORE_READINGS_H
 
@@ -18,9 +18,9 @@ struct tlog_core_account {
     uint64_t sleeps;
     uint64_t preemptions;
 
-    struct tlog_core_reading held; /* back from the log; `since` is 0 if there is none */
+    struct tlog_core_reading held; /* not yet written to the log; `since` is 0 if there is none */
     uint64_t held_until;
-    uint64_t paid_until; /* the time in which the readings so far may be written, on average */
+    uint64_t paid_until; /* limits the rate of records: each one moves this time on */
 };
 
 /* Call it at a call's entry, and then read the clock again, since the kernel likes to preempt a

@@ -1,8 +1,8 @@
 #include "libtrace/record/folder.h"
 
+#include "libtrace/format/hash.h"
 #include "libtrace/format/liveness.h"
 #include "libtrace/format/reader.h"
-#include "libtrace/record/hash.h"
 #include "libtrace/record/host.h"
 
 #include <errno.h>
@@ -87,8 +87,8 @@ static bool holds_run(const char *folder)
            holds(folder, "traces.def") || holds(folder, "traces");
 }
 
-/* A symbolic link gets its name and its text in one step, so of jobs that start together one wins,
- * and all can see which. */
+/* Creating a symbolic link is atomic and sets its text too. So of several jobs that start at once,
+ * one gets the folder, and all can read which. */
 static int write_owner(const char *folder, uint64_t key, uint32_t rank)
 {
     char path[PATH_MAX], text[32];
@@ -189,12 +189,12 @@ int tlog_folder_join(const char *wanted, struct tlog_folder_joiner *joiner, char
 }
 
 int tlog_folder_follow(struct tlog_folder_mark mark, uint32_t rank, const char *local_folder,
-                       char *folder, bool *is_stand_in)
+                       char *folder, bool *is_fallback)
 {
     uint32_t first_rank;
-    *is_stand_in = mark.is_written ? !is_owned_by(folder, mark.key, &first_rank)
+    *is_fallback = mark.is_written ? !is_owned_by(folder, mark.key, &first_rank)
                                    : !holds(folder, TLOG_RAW_FOLDER);
-    if (!*is_stand_in)
+    if (!*is_fallback)
         return 0;
     char wanted[PATH_MAX];
     struct tlog_folder_joiner joiner = {.key = ~mark.key, .rank = rank};
@@ -212,10 +212,10 @@ void tlog_folder_unmark(const char *folder)
     unlink(path);
 }
 
-void tlog_folder_tidy(const char *folder, bool is_stand_in)
+void tlog_folder_tidy(const char *folder, bool is_fallback)
 {
     char path[PATH_MAX];
     tlog_path(path, "%s/" TLOG_RAW_FOLDER, folder);
-    if (rmdir(path) == 0 && is_stand_in)
+    if (rmdir(path) == 0 && is_fallback)
         rmdir(folder);
 }

@@ -7,7 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* By which the other ranks know the folder that one has claimed from another of the same name. */
+/* Lets the other ranks check that the folder they see is the one that rank 0 claimed, and not one
+ * with the same path on their own host. */
 struct tlog_folder_mark {
     uint64_t key;
     bool is_written; /* the file system has symbolic links */
@@ -15,14 +16,15 @@ struct tlog_folder_mark {
 
 /* For the one rank that chooses for all. */
 int tlog_folder_claim(const char *wanted, struct tlog_folder_mark *mark, char *folder);
-/* For the others, with the claimed path in `folder`. If this host does not share that, they get a
- * stand-in of their own: at the same path if possible, and else in `local_folder` or /tmp. */
+/* For the others, with the claimed path in `folder`. If this host cannot see that, they get a
+ * fallback folder: at the same path if possible, and else in `local_folder` or /tmp. */
 int tlog_folder_follow(struct tlog_folder_mark mark, uint32_t rank, const char *local_folder,
-                       char *folder, bool *is_stand_in);
+                       char *folder, bool *is_fallback);
 /* Once all have followed. */
 void tlog_folder_unmark(const char *folder);
 
-/* For ranks that do not talk: those with one job key end up in one folder. */
+/* For ranks that do not communicate, as with TLOG_SYNC=off: those with one job key end up in one
+ * folder. */
 struct tlog_folder_joiner {
     uint64_t key;
     uint32_t rank;
@@ -32,7 +34,7 @@ struct tlog_folder_joiner {
 int tlog_folder_join(const char *wanted, struct tlog_folder_joiner *joiner, char *folder);
 
 /* Removes what is left of the recording, once all ranks have removed their files. */
-void tlog_folder_tidy(const char *folder, bool is_stand_in);
+void tlog_folder_tidy(const char *folder, bool is_fallback);
 
 void tlog_folder_default_name(char *name, size_t size);
 int tlog_make_folders(const char *path);

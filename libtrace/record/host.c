@@ -1,6 +1,6 @@
 #include "libtrace/record/host.h"
 
-#include "libtrace/record/hash.h"
+#include "libtrace/format/hash.h"
 
 #include <errno.h>
 #include <sched.h>

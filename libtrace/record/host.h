@@ -15,7 +15,8 @@ uint64_t tlog_peak_memory(void);
 /* Fills in the time of day, with the kernel's bound for its error. */
 void tlog_describe_realtime(struct tlog_rank_file *facts);
 
-/* A number that the ranks of one job share without talking, from what their launcher left. */
+/* A number that all ranks of a job compute alike without communicating, from their launcher's
+ * variables. */
 uint64_t tlog_job_key(uint32_t ranks);
 
 #endif

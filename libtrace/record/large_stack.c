@@ -8,7 +8,7 @@
 
 enum { ENOUGH = 1 << 20, STACK_SIZE = 8 << 20, GUARD_SIZE = 64 << 10 };
 
-/* Lies above the new stack, as the contexts are large too. */
+/* This is stored above the new stack, as the contexts are too large for a small one. */
 struct call {
     ucontext_t caller;
     ucontext_t callee;
@@ -40,7 +40,7 @@ static void enter(unsigned high, unsigned low)
 void tlog_on_large_stack(void (*function)(void *), void *argument)
 {
     const size_t size = GUARD_SIZE + STACK_SIZE + sizeof(struct call);
-    /* AddressSanitizer prints a warning at a change of stacks, so there is none without need. */
+    /* AddressSanitizer warns of each switch of stacks, so we switch only if we must. */
     char *memory = has_enough_stack() ? MAP_FAILED
                                       : mmap(NULL, size, PROT_READ | PROT_WRITE,
                                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);

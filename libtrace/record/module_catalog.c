@@ -1,6 +1,6 @@
 #include "libtrace/record/module_catalog.h"
 
-#include "libtrace/record/hash.h"
+#include "libtrace/format/hash.h"
 
 #include <link.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include "libtrace/record/module_catalog.h"
 #include "libtrace/record/python.h"
 #include "libtrace/record/run.h"
-#include "libtrace/record/shield.h"
+#include "libtrace/record/syscall_guard.h"
 
 #include <link.h>
 #include <stdio.h>
@@ -155,7 +155,8 @@ static int describe_object(struct dl_phdr_info *object, size_t size, void *conte
     return 1;
 }
 
-/* The loader's name is empty for the program, and may be relative to a folder long since left. */
+/* The dynamic loader's name is empty for the program, and may be relative to an earlier working
+ * directory. */
 static void find_absolute_path(uint64_t address, char *path)
 {
     FILE *maps = fopen("/proc/self/maps", "re");
@@ -182,8 +183,8 @@ size_t tlog_module_describe(uint64_t address, struct tlog_module_payload *payloa
     if (!dl_iterate_phdr(describe_object, payload))
         return 0;
 
-    struct tlog_shield shield;
-    tlog_shield_raise(&shield);
+    struct tlog_syscall_guard guard;
+    tlog_syscall_guard_begin(&guard);
     char *path = payload->rest + module->build_id_size;
     if (*path != '/')
         find_absolute_path(address, path);
@@ -192,6 +193,6 @@ size_t tlog_module_describe(uint64_t address, struct tlog_module_payload *payloa
         module->file_size = (uint64_t)file.st_size;
         module->modified_ns = file.st_mtim.tv_sec * 1000000000 + file.st_mtim.tv_nsec;
     }
-    tlog_shield_lower(&shield);
+    tlog_syscall_guard_end(&guard);
     return sizeof *module + module->build_id_size + strlen(path) + 1;
 }

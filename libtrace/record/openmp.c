@@ -97,7 +97,7 @@ void tlog_openmp_refresh(struct tlog_thread *thread)
 TLOG_INLINE void push(struct tlog_thread *thread, frame open)
 {
     struct tlog_openmp_thread *own = &thread->openmp;
-    /* Work that the log has as begun must end there, even in a pause. */
+    /* A construct whose beginning is in the log must end there too, even during a pause. */
     if (TLOG_LIKELY(own->is_recording) || (open.step == TLOG_STEP_WORK_DONE && own->held == 0)) {
         if (TLOG_UNLIKELY(own->held > 0))
             write_held(thread, tlog_now());
@@ -109,7 +109,7 @@ TLOG_INLINE void push(struct tlog_thread *thread, frame open)
                                (struct tlog_record){TLOG_RECORD_OPENMP, open.step, open.slot,
                                                     open.argument, open.time});
         open.position = tlog_ring_position(&thread->ring);
-        /* A free lock would seem to have been waited for. */
+        /* Otherwise a lock that was free would look like a wait. */
         if (open.construct <= TLOG_CONSTRUCT_IMPLICIT_BARRIER)
             tlog_openmp_read_core(thread, open.step, open.time);
     } else {
@@ -178,7 +178,7 @@ void tlog_openmp_join_slowly(void)
 bool tlog_openmp_team_begin_slowly(const struct tlog_thread_team *team, uint32_t size,
                                    uint32_t member)
 {
-    /* The usual team's threads get the numbers that the program knows them by. */
+    /* Where possible, a thread's log gets the number that omp_get_thread_num gives it. */
     struct tlog_thread *thread = recorder(team->forker == 0 && team->level == 0 ? member : 0);
     if (!thread || (member == 0 && top(thread)->step != TLOG_STEP_FORK))
         return false;
@@ -221,7 +221,7 @@ void tlog_openmp_work_done_slowly(void)
         pop(thread);
     if (top(thread)->construct != TLOG_CONSTRUCT_TEAM)
         return;
-    /* Nothing would tell this thread that a team which lay within a pause is over. */
+    /* This thread would never learn that a team which began and ended during a pause is over. */
     if (top(thread)->argument > 0 && own->held == own->depth)
         drop_to(own, 0);
     else if (top(thread)->size > 1)

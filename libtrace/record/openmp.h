@@ -15,7 +15,7 @@ void tlog_openmp_team_left_slowly(void);
 
 void tlog_openmp_wait(enum tlog_construct construct, uint64_t site);
 void tlog_openmp_wait_end(void);
-/* For a wait that may turn out to be none, and then has no end. */
+/* For a lock that may turn out to be free. Then no end follows. */
 void tlog_openmp_may_wait(void);
 void tlog_openmp_waited(enum tlog_construct construct, uint64_t site);
 

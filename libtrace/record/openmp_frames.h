@@ -9,8 +9,9 @@
 
 enum { TLOG_OPENMP_LEVELS = 16 };
 
-/* What the members of a team need to know. It lasts until the join, and is written only where it
- * changes, so that it stays in their caches from one region to the next. */
+/* What the threads of an OpenMP team need to know of their region. It lasts until the join. Fields
+ * are written only when they change, so that it stays in the threads' caches from one region to the
+ * next. */
 struct tlog_thread_team {
     /* These five are the caller's. libgomp may look into a region's first word of data. */
     _Alignas(64) void *first_word;
@@ -19,7 +20,8 @@ struct tlog_thread_team {
     const void *runtime;
     uint32_t size;
 
-    /* Goes up when the members are to flush. All wait for each flush, so they do it together. */
+    /* Goes up when the members are to flush. The whole team waits for any thread's flush, so all
+     * flush at once. */
     uint32_t flushes;
     uint64_t site;
     uint32_t forker; /* the number of its thread */
@@ -32,7 +34,7 @@ struct tlog_thread_team {
             (field) = (value);                                                                     \
     } while (false)
 
-/* A team's frame outlasts the team, for the next that is like it. */
+/* A team's frame is kept after the team ends, to be reused by the next one like it. */
 struct tlog_openmp_frame {
     uint64_t site;
     uint64_t time;
@@ -50,8 +52,9 @@ struct tlog_openmp_frame {
 };
 
 struct tlog_openmp_thread {
-    uint64_t epoch;        /* equals the run's while it is recording and no frame is held */
-    uint64_t inline_epoch; /* the same, if the clock is the counter, which takes no call */
+    uint64_t epoch; /* equals tlog_run.epoch while recording, unless a frame is held */
+    /* The same, but only if the clock is the cycle counter, which is read inline. */
+    uint64_t inline_epoch;
     uint32_t level;
     uint32_t depth;
     uint32_t held;    /* the innermost frames, which began during a pause and are not in the log */

@@ -10,7 +10,7 @@
 /* Where the frames of an outermost region stand. */
 enum { TLOG_FORK_DEPTH = 1, TLOG_FORKER_TEAM_DEPTH = 2, TLOG_WORKER_TEAM_DEPTH = 1 };
 
-/* Each condition has its own hint, since GCC does not pass one on to the parts. */
+/* Each condition has its own TLOG_LIKELY, since GCC does not apply one to the parts of an &&. */
 TLOG_INLINE bool tlog_openmp_is_ready(const struct tlog_thread *thread)
 {
     uint64_t epoch = __atomic_load_n(&tlog_run.epoch, __ATOMIC_RELAXED);
@@ -19,7 +19,8 @@ TLOG_INLINE bool tlog_openmp_is_ready(const struct tlog_thread *thread)
            TLOG_LIKELY(thread->ring.next < thread->ring.prepared_end);
 }
 
-/* Where work begins or ends, since a worker makes no calls at which to do so. */
+/* Reads the time off the CPU where work begins or ends, since a worker makes no MPI calls at which
+ * to do so. */
 TLOG_INLINE void tlog_openmp_read_core(struct tlog_thread *thread, uint8_t step, uint64_t now)
 {
     if ((step == TLOG_STEP_BEGIN || step == TLOG_STEP_WORK_DONE) &&
@@ -60,8 +61,8 @@ TLOG_INLINE bool tlog_openmp_is_last_record(const struct tlog_ring *ring,
            TLOG_LIKELY(ring->header->flushed != frame->position);
 }
 
-/* A team of one has nobody to wait for, so its fork's record serves for its beginning too. That
- * takes one store, so that a kill leaves either. */
+/* A team of one thread has nobody to wait for, so one record serves for the fork and the beginning.
+ * It is changed in one store, so that a kill leaves a valid record. */
 TLOG_INLINE bool tlog_openmp_begin_alone(struct tlog_ring *ring,
                                          const struct tlog_openmp_frame *fork, uint16_t slot)
 {

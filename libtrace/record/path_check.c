@@ -1,7 +1,7 @@
 #include "libtrace/record/path_check.h"
 
-#include "libtrace/record/hash.h"
-#include "libtrace/record/shield.h"
+#include "libtrace/format/hash.h"
+#include "libtrace/record/say.h"
 #include "libtrace/record/thread.h"
 
 #include <dlfcn.h>
@@ -20,16 +20,16 @@ static void load_libunwind(void)
         tlog_say("cannot check call paths: %s", dlerror());
 }
 
-void tlog_path_check(struct tlog_thread *thread, tlog_anchor *anchor,
+void tlog_path_check(struct tlog_thread *thread, tlog_return_word *return_word,
                      const struct tlog_stack_summary *remembered)
 {
     static pthread_once_t loaded = PTHREAD_ONCE_INIT;
     pthread_once(&loaded, load_libunwind);
-    if (!backtrace_of_libunwind || remembered->doubts & TLOG_DOUBT_REGISTERS)
+    if (!backtrace_of_libunwind || remembered->ambiguities & TLOG_AMBIGUITY_REGISTERS)
         return;
     void *frames[2 * TLOG_MAX_CALL_PATH];
     int count = backtrace_of_libunwind(frames, sizeof frames / sizeof *frames), index = 0;
-    while (index < count && (uintptr_t)frames[index] != *anchor)
+    while (index < count && (uintptr_t)frames[index] != *return_word)
         index++;
     /* Where a frame has no unwind table, libunwind guesses, and a remembered path just ends. */
     uint64_t hash = 0;

@@ -4,7 +4,7 @@
 
 #include "libtrace/record/sites.h"
 
-void tlog_path_check(struct tlog_thread *thread, tlog_anchor *anchor,
+void tlog_path_check(struct tlog_thread *thread, tlog_return_word *return_word,
                      const struct tlog_stack_summary *remembered);
 /* Tells the user the result, if they asked for the check. */
 void tlog_path_check_report(void);

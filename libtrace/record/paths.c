@@ -8,7 +8,7 @@
 
 enum { NODE_BYTES = 4 << 20 };
 
-/* When it is full, it starts again from nothing. Only the pages in use take memory. */
+/* The tree of known paths. When it is full, it is cleared. Only the pages in use take memory. */
 struct tlog_path_store {
     size_t used_bytes;
     uint32_t used_slots;
@@ -38,16 +38,16 @@ void tlog_paths_forget(struct tlog_paths *paths)
 }
 
 /* `earlier_words` of the stack are known to match; all of them, if it is SIZE_MAX. */
-static struct tlog_path *add_path(struct tlog_thread *thread, tlog_anchor *anchor,
+static struct tlog_path *add_path(struct tlog_thread *thread, tlog_return_word *return_word,
                                   uint16_t function, struct tlog_path_key key, size_t earlier_words)
 {
     struct tlog_path_store *store = thread->paths.store;
     struct tlog_stack *stack = &store->stack;
-    tlog_stack_unwind(thread, stack, anchor);
+    tlog_stack_unwind(thread, stack, return_word);
     struct tlog_path *path = (struct tlog_path *)&store->nodes[store->used_bytes];
     size_t count = stack->word_count > earlier_words ? stack->word_count - earlier_words : 0;
     memcpy(path->words, &stack->words[stack->word_count - count], count * sizeof *path->words);
-    bool has_slot = !stack->summary.doubts || earlier_words == SIZE_MAX;
+    bool has_slot = !stack->summary.ambiguities || earlier_words == SIZE_MAX;
     if (!has_slot)
         path->words[count++] = never_equal;
     while (count == 0 || count % TLOG_WORDS_AT_ONCE != 0)
@@ -58,7 +58,7 @@ static struct tlog_path *add_path(struct tlog_thread *thread, tlog_anchor *ancho
     path->stack = stack->summary;
     path->earlier_words = (uint16_t)earlier_words;
     path->end = NULL;
-    path->slot.has_doubts = earlier_words == SIZE_MAX;
+    path->slot.is_ambiguous = earlier_words == SIZE_MAX;
     if (has_slot) {
         path->end = &path->words[count];
         tlog_slot_define(thread, &path->slot,
@@ -90,19 +90,19 @@ static bool make_room(struct tlog_paths *paths)
     return true;
 }
 
-/* The search of tlog_known_path_slot, which also adds what is missing and settles doubts. */
-struct tlog_call_slot *tlog_path_slot(struct tlog_thread *thread, tlog_anchor *anchor,
+/* The search of tlog_known_path_slot, which also adds missing paths and resolves ambiguous ones. */
+struct tlog_call_slot *tlog_path_slot(struct tlog_thread *thread, tlog_return_word *return_word,
                                       uint16_t function)
 {
     int saved_errno = errno;
     struct tlog_call_slot *slot = NULL;
     if (!make_room(&thread->paths))
         slot = tlog_function_slot(thread, function);
-    struct tlog_path_key key = tlog_root_key(anchor, function);
+    struct tlog_path_key key = tlog_root_key(return_word, function);
     for (size_t earlier_words = 0; !slot;) {
         struct tlog_path *path = tlog_path_find(tlog_path_bucket_of(&thread->paths, key), key);
         if (!path)
-            path = add_path(thread, anchor, function, key, earlier_words);
+            path = add_path(thread, return_word, function, key, earlier_words);
         const struct tlog_stack_word *word = tlog_first_difference(path);
         key.place = (uintptr_t)word;
         if (!word) {
@@ -111,12 +111,14 @@ struct tlog_call_slot *tlog_path_slot(struct tlog_thread *thread, tlog_anchor *a
             key.value = *word->address;
             earlier_words = path->earlier_words + (size_t)(word - path->words) + 1;
         } else {
-            if (path->stack.doubts & TLOG_DOUBT_CHECK)
-                tlog_path_check(thread, anchor, &path->stack);
-            /* Never 0, which is what the other search finds in the last word. */
-            key.value =
-                tlog_stack_settle(thread, &thread->paths.store->stack, anchor, &path->stack) * 2 +
-                1;
+            if (path->stack.ambiguities & TLOG_AMBIGUITY_CHECK)
+                tlog_path_check(thread, return_word, &path->stack);
+            /* Never 0, so that tlog_known_path_slot, which finds 0 in the last word, cannot match
+             * it. */
+            key.value = tlog_stack_disambiguate(thread, &thread->paths.store->stack, return_word,
+                                                &path->stack) *
+                            2 +
+                        1;
             earlier_words = SIZE_MAX;
         }
     }

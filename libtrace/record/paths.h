@@ -9,19 +9,20 @@
 #include "libtrace/record/shapes.h"
 
 enum { TLOG_PATH_BUCKET_BITS = 13 };
-/* Words are compared so many at a time, and filled up with some that always match. */
+/* Words are compared in groups of this many, padded with words that always match. */
 enum { TLOG_WORDS_AT_ONCE = 4 };
 
 struct tlog_path_key {
-    uint64_t place; /* the anchor and the function, or the parent's word that differed */
+    uint64_t place; /* the return word and the function, or the parent's word that differed */
     uint64_t value; /* what stood there */
 };
 
 struct tlog_path {
-    struct tlog_call_slot slot; /* unused if the stack has doubts */
+    struct tlog_call_slot slot; /* unused if the path is ambiguous */
     struct tlog_path_key key;
-    struct tlog_path *next;            /* in its bucket */
-    const struct tlog_stack_word *end; /* NULL with doubts: then the last word never matches */
+    struct tlog_path *next; /* in its bucket */
+    /* NULL if it is ambiguous: then the last word never matches. */
+    const struct tlog_stack_word *end;
     struct tlog_stack_summary stack;
     uint16_t earlier_words; /* in its ancestors */
     struct tlog_stack_word words[];
@@ -34,7 +35,7 @@ void tlog_paths_forget(struct tlog_paths *paths);
 
 TLOG_INLINE size_t tlog_path_bucket(struct tlog_path_key key)
 {
-    return tlog_home(key.place + 4 * key.value, TLOG_PATH_BUCKET_BITS);
+    return tlog_hash_index(key.place + 4 * key.value, TLOG_PATH_BUCKET_BITS);
 }
 
 TLOG_INLINE struct tlog_path *tlog_path_bucket_of(const struct tlog_paths *paths,
@@ -52,9 +53,10 @@ TLOG_INLINE struct tlog_path *tlog_path_find(struct tlog_path *path, struct tlog
     return path;
 }
 
-TLOG_INLINE struct tlog_path_key tlog_root_key(tlog_anchor *anchor, uint16_t function)
+TLOG_INLINE struct tlog_path_key tlog_root_key(tlog_return_word *return_word, uint16_t function)
 {
-    return (struct tlog_path_key){(uintptr_t)anchor + ((uint64_t)function << 48), *anchor};
+    return (struct tlog_path_key){(uintptr_t)return_word + ((uint64_t)function << 48),
+                                  *return_word};
 }
 
 /* NULL if the stack is on that path. */
@@ -71,7 +73,7 @@ TLOG_INLINE const struct tlog_stack_word *tlog_first_difference(const struct tlo
     return NULL;
 }
 
-/* NULL unless the path is known, and the words of the stack leave no doubt. */
+/* NULL unless the path is known, and the words of the stack alone identify it. */
 TLOG_INLINE struct tlog_call_slot *tlog_known_path_slot(const struct tlog_paths *paths,
                                                         struct tlog_path *bucket,
                                                         struct tlog_path_key key)
@@ -89,7 +91,7 @@ TLOG_INLINE struct tlog_call_slot *tlog_known_path_slot(const struct tlog_paths 
 }
 
 /* Only between calls. The slot is valid until this is asked again. */
-struct tlog_call_slot *tlog_path_slot(struct tlog_thread *thread, tlog_anchor *anchor,
+struct tlog_call_slot *tlog_path_slot(struct tlog_thread *thread, tlog_return_word *return_word,
                                       uint16_t function);
 
 #endif

@@ -4,8 +4,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The kernel copies the signal set before it refuses the unknown command, so this changes nothing.
- * Unlike process_vm_readv, no container forbids it. */
+/* Tests an address with an invalid sigprocmask: the kernel reads the signal set before it refuses
+ * the command, so EFAULT tells, and nothing changes. Unlike process_vm_readv, no container forbids
+ * this. */
 static bool is_readable(uint64_t page)
 {
     enum { NO_COMMAND = -1, KERNEL_SET_SIZE = 8 };

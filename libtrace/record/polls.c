@@ -1,6 +1,6 @@
 #include "libtrace/record/polls.h"
 
-/* A progress loop often takes turns with a few kinds of poll. */
+/* A progress loop often alternates between a few kinds of poll. */
 enum { MAX_ALTERNATING_RUNS = 16 };
 
 /* Whether nothing but changes to its shape stand between the open runs and this poll's ENTER. */

@@ -1,4 +1,5 @@
-/* Folds failed polls that follow each other closely into one pair of records. */
+/* Merges failed polls (MPI_Test, MPI_Iprobe, ...) that follow each other closely into a "run",
+ * which takes one pair of records. */
 #ifndef TLOG_RECORD_POLLS_H
 #define TLOG_RECORD_POLLS_H
 

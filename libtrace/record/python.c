@@ -24,8 +24,8 @@ static bool has_frame_in_cframe(void)
     return tlog_python.minor == 11 || tlog_python.minor == 12;
 }
 
-/* Tells an instruction from all others, even those of freed code. Up to 3.10, a frame holds its
- * instruction as an index of 32 bits, and later as an address. */
+/* A key that is unique to an instruction, even among those of freed code. Up to 3.10, a frame holds
+ * its instruction as an index of 32 bits, and later as an address. */
 static uint64_t instruction_key(uint64_t code, uint64_t instruction)
 {
     uint64_t generation = __atomic_load_n(tlog_python_generation(code), __ATOMIC_RELAXED);

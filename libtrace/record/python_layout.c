@@ -1,7 +1,7 @@
 #include "libtrace/record/python_layout.h"
 
 #include "libtrace/record/bindings.h"
-#include "libtrace/record/shield.h"
+#include "libtrace/record/syscall_guard.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -85,8 +85,8 @@ static bool has_usual_objects(void)
 
 static void (*free_code)(void *code);
 
-/* Counts twice: a sample may see the object while it is being freed, and without a GIL another
- * thread may use its address before this returns. */
+/* The count goes up before and after freeing: a sample may see the object while it is being freed,
+ * and without a GIL another thread may reuse its address before this returns. */
 static void count_and_free_code(void *code)
 {
     uint32_t *generation = tlog_python_generation((uintptr_t)code);
@@ -203,11 +203,11 @@ void tlog_python_find(void)
     /* dlsym waits for any dlopen and resets dlerror, so spare other programs a second try. */
     if (tlog_python_state == TLOG_PYTHON_NONE &&
         (!has_looked || dl_iterate_phdr(is_libpython, NULL))) {
-        struct tlog_shield shield;
-        tlog_shield_raise(&shield);
+        struct tlog_syscall_guard guard;
+        tlog_syscall_guard_begin(&guard);
         find();
         dlerror();
-        tlog_shield_lower(&shield);
+        tlog_syscall_guard_end(&guard);
     }
     has_looked = true;
     pthread_mutex_unlock(&lock);

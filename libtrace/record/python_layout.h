@@ -2,7 +2,7 @@
 #ifndef TLOG_RECORD_PYTHON_LAYOUT_H
 #define TLOG_RECORD_PYTHON_LAYOUT_H
 
-#include "libtrace/record/hash.h"
+#include "libtrace/format/hash.h"
 #include "libtrace/record/hints.h"
 #include "libtrace/record/python.h"
 

@@ -1,9 +1,8 @@
 #include "libtrace/record/ring.h"
 
-#include "libtrace/format/summary/parts.h"
 #include "libtrace/record/archive_size.h"
 #include "libtrace/record/run.h"
-#include "libtrace/record/shield.h"
+#include "libtrace/record/syscall_guard.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -23,7 +22,7 @@ static void restart(struct tlog_ring *ring, struct tlog_ring_header *header)
     ring->next = records_of(header);
     ring->end = ring->next + TLOG_RING_RECORDS;
     tlog_ring_unprepare(ring);
-    ring->position_of_null = header->flushed - (uintptr_t)ring->next;
+    ring->position_offset = header->flushed - (uintptr_t)ring->next;
     ring->polls.end = NULL;
 }
 
@@ -39,7 +38,7 @@ int tlog_ring_open_blank(struct tlog_ring *ring)
     return 0;
 }
 
-/* A fold cannot be entered twice, so a handler that may call MPI has to wait for it. */
+/* Summing is not reentrant, so signals are blocked: the program's handler might call MPI. */
 static void lock(struct tlog_ring *ring, sigset_t *mask)
 {
     if (ring->summary.fold) {
@@ -130,7 +129,7 @@ static bool must_summarize(uint64_t next_size)
                next_size + TLOG_SUMMARY_ROOM + (threads - 1) * TLOG_SUMMARY_THREAD_ROOM;
 }
 
-/* A trace that may have to become a summary is added up from its start. */
+/* A trace that may have to become a summary is summed from its start. */
 static void store_locked(struct tlog_ring *ring, uint64_t *position)
 {
     struct tlog_summary_writer *summary = &ring->summary;
@@ -146,6 +145,8 @@ static void store_locked(struct tlog_ring *ring, uint64_t *position)
     if (is_summary(ring)) {
         tlog_summary_add(summary, records, count);
     } else if (summary->fold && must_summarize(archived)) {
+        if (!tlog_run.settings.summary)
+            tlog_run_note_max_size();
         ring->storage.allocates_ahead = false;
         tlog_summary_begin(summary, records, count, ring->log_size);
     } else {
@@ -161,8 +162,8 @@ static void store_locked(struct tlog_ring *ring, uint64_t *position)
 void tlog_ring_flush(struct tlog_ring *ring)
 {
     uint64_t start = tlog_now();
-    struct tlog_shield shield;
-    tlog_shield_raise(&shield);
+    struct tlog_syscall_guard guard;
+    tlog_syscall_guard_begin(&guard);
     sigset_t mask;
     lock(ring, &mask);
     struct tlog_ring_header *header = ring->header;
@@ -177,7 +178,7 @@ void tlog_ring_flush(struct tlog_ring *ring)
     }
     restart(ring, header);
     unlock(ring, &mask);
-    tlog_shield_lower(&shield);
+    tlog_syscall_guard_end(&guard);
 
     ring->flush_end = tlog_now();
     ring->flush_ticks += ring->flush_end > start ? ring->flush_end - start : 0;
@@ -244,7 +245,8 @@ void tlog_ring_own_work_since(struct tlog_ring *ring, enum tlog_own_work work, u
 
 TLOG_COLD void tlog_ring_settle(struct tlog_ring *ring)
 {
-    /* One more for the flush, and one for the work that the caller may have to tell of. */
+    /* One more record for the flush, and one for the tracer's work that the caller may have to
+     * record. */
     if (ring->end - ring->next < TLOG_PREPARED_RECORDS + 2)
         tlog_ring_flush(ring);
     if (ring->flush_ticks)
@@ -276,7 +278,7 @@ void tlog_ring_define(struct tlog_ring *ring, struct tlog_record head, const voi
 {
     static const char zeros[sizeof head];
     head.arg = (uint32_t)(first_size + second_size);
-    /* Only a definition that is larger than half the ring is ever seen in part. */
+    /* Readers can see a partly written definition only if it is larger than half the ring. */
     if ((size_t)(ring->end - ring->next) < 2 + head.arg / sizeof head)
         tlog_ring_flush(ring);
     size_t filled = 0;

@@ -27,17 +27,17 @@ struct tlog_ring {
     struct tlog_record *prepared_end; /* from here on, tlog_ring_prepare has work to do */
     struct tlog_record *end;
     struct tlog_ring_header *header;
-    uint64_t position_of_null; /* position = this + next */
+    uint64_t position_offset; /* added to `next`, this gives the position in the log, in bytes */
     struct tlog_open_polls polls;
 
-    /* A flush that the log does not tell of yet, since a time taken before it was still to come. */
+    /* A flush that is not recorded yet, since a record with an earlier time has to come first. */
     uint64_t flush_ticks;
     uint64_t flush_end;
 
     /* Another thread closes the ring at the end of the run. */
     pthread_mutex_t lock;
     bool closed;
-    struct tlog_ring_header *spare; /* takes the records once the file must stay as it is */
+    struct tlog_ring_header *spare; /* records go here, and are dropped, once the ring is closed */
     struct tlog_log_block *block;
     uint64_t log_size; /* the bytes of the blocks that were flushed */
     struct tlog_storage storage;
@@ -65,13 +65,13 @@ void tlog_ring_define(struct tlog_ring *ring, struct tlog_record head, const voi
 
 TLOG_INLINE uint64_t tlog_ring_position(const struct tlog_ring *ring)
 {
-    return ring->position_of_null + (uintptr_t)ring->next;
+    return ring->position_offset + (uintptr_t)ring->next;
 }
 
 TLOG_INLINE void tlog_ring_publish(struct tlog_ring *ring, struct tlog_record *next)
 {
     ring->next = next;
-    __atomic_store_n(&ring->header->position, ring->position_of_null + (uintptr_t)next,
+    __atomic_store_n(&ring->header->position, ring->position_offset + (uintptr_t)next,
                      __ATOMIC_RELEASE);
 }
 

@@ -2,12 +2,14 @@
 
 #include "libtrace/format/reader.h"
 #include "libtrace/record/clock.h"
+#include "libtrace/record/description.h"
 #include "libtrace/record/folder.h"
 #include "libtrace/record/host.h"
 #include "libtrace/record/python.h"
 #include "libtrace/record/sample_log.h"
 #include "libtrace/record/sampler.h"
-#include "libtrace/record/shield.h"
+#include "libtrace/record/say.h"
+#include "libtrace/record/syscall_guard.h"
 #include "libtrace/record/thread.h"
 
 #include <errno.h>
@@ -20,14 +22,19 @@
 #include <unistd.h>
 
 enum { POLL_GAP_NS = 1000 };
-/* What the records that no flush has counted take, in their rings and in the archive. */
+/* Reserved under TLOG_MAX_SIZE for the last records, which no flush has counted, in their rings and
+ * in the archive. */
 enum { LAST_RINGS_SIZE = 1 << 20 };
 
-struct tlog_run tlog_run = {.epoch = 1};
+struct tlog_recording tlog_recording = {.epoch = 1};
+#undef tlog_run
+#define tlog_run tlog_recording
 
 static pthread_mutex_t facts_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t bytes_written;
 static bool has_files;
+static struct tlog_description *description; /* until it is in the rank's file */
+static uint32_t command_size;                /* the part of it that every rank writes */
 
 static void set_state(enum tlog_state state)
 {
@@ -53,8 +60,11 @@ static int save_facts_locked(int flags)
     if (file < 0)
         return errno;
     if (flags & O_CREAT)
-        tlog_show_life(path, &tlog_run.facts);
+        tlog_lock_rank_file(path, &tlog_run.facts);
     int error = tlog_write_at(file, &tlog_run.facts, sizeof tlog_run.facts, 0);
+    if (!error && flags & O_CREAT && description)
+        error = tlog_write_at(file, description, tlog_description_size(description),
+                              sizeof tlog_run.facts);
     return close(file) == 0 || error ? error : errno;
 }
 
@@ -72,8 +82,14 @@ void tlog_run_prepare(const struct tlog_client *client)
     facts->is_call_path_set = tlog_run.settings.is_call_path_set && tlog_run.settings.call_path > 0;
     facts->may_summarize =
         tlog_run.settings.summary || tlog_run.settings.max_size >= TLOG_SUMMARY_ROOM;
-    /* A summary's room covers them. */
+    /* TLOG_SUMMARY_ROOM already includes that reserve. */
     bytes_written = facts->may_summarize ? 0 : LAST_RINGS_SIZE;
+    /* Before MPI_Init, which changes both the arguments and the environment. */
+    description = tlog_describe_command(tlog_run.settings.label, &facts->command_hash);
+    if (description) {
+        command_size = description->header.size;
+        tlog_describe_environment(description);
+    }
     facts->clock_domain = tlog_clock_domain();
     facts->first_pair = tlog_clock_pair();
     tlog_describe_realtime(facts);
@@ -95,7 +111,7 @@ static void settle_local_folder(struct tlog_settings *settings)
     *settings->local_folder = '\0';
 }
 
-/* A child shares the rings' memory with its parent. */
+/* A forked child shares the rings' memory with its parent, and so must not record. */
 static void leave_run_in_child(void)
 {
     has_files = false;
@@ -103,9 +119,24 @@ static void leave_run_in_child(void)
     tlog_threads_forget();
 }
 
-int tlog_run_start(void)
+void tlog_run_set_rank(uint32_t rank, uint32_t world_size, bool has_progress_thread,
+                       const char *mpi_library)
 {
     struct tlog_rank_file *facts = &tlog_run.facts;
+    facts->rank = rank;
+    facts->world_size = world_size;
+    facts->progress_thread = has_progress_thread;
+    snprintf(facts->mpi_library, sizeof facts->mpi_library, "%s", mpi_library);
+}
+
+int tlog_run_start(const char *folder)
+{
+    struct tlog_rank_file *facts = &tlog_run.facts;
+    tlog_path(tlog_run.folder, "%s", folder);
+    if (description && facts->rank == 0)
+        tlog_describe_processor(description);
+    else if (description)
+        description->header.size = command_size;
     tlog_describe_process(facts);
     tlog_modules_refresh();
     settle_local_folder(&tlog_run.settings);
@@ -114,6 +145,8 @@ int tlog_run_start(void)
     int error = tlog_make_rank_folder(raw, facts->rank);
     if (!error)
         error = save_facts_locked(O_CREAT | O_EXCL);
+    free(description);
+    description = NULL;
     has_files = error == 0;
     if (!error) {
         tlog_sampler_start();
@@ -219,19 +252,45 @@ void tlog_run_count_cores(void)
     pthread_mutex_unlock(&facts_lock);
 }
 
+void tlog_run_note_first_sync(struct tlog_clock_sync sync)
+{
+    tlog_run.facts.first_sync = sync;
+}
+
+void tlog_run_note_last_sync(struct tlog_clock_sync sync)
+{
+    tlog_run.facts.last_sync = sync;
+}
+
+void tlog_run_note_costs(struct tlog_costs costs)
+{
+    tlog_run.facts.costs = costs;
+}
+
+void tlog_run_note_sampling(uint32_t period_ns, enum tlog_sample_gap gap)
+{
+    tlog_run.facts.sample_period_ns = period_ns;
+    tlog_run.facts.sample_gap = gap;
+}
+
+void tlog_run_note_max_size(void)
+{
+    __atomic_store_n(&tlog_run.has_reached_max_size, true, __ATOMIC_RELAXED);
+}
+
 void tlog_run_note_openmp_gap(enum tlog_openmp_gap gap)
 {
     static bool noted;
     if (gap == TLOG_GAP_NONE || tlog_run_state() == TLOG_ENDED ||
         __atomic_exchange_n(&noted, true, __ATOMIC_RELAXED))
         return;
-    struct tlog_shield shield;
-    tlog_shield_raise(&shield);
+    struct tlog_syscall_guard guard;
+    tlog_syscall_guard_begin(&guard);
     pthread_mutex_lock(&facts_lock);
     tlog_run.facts.openmp_gap = gap;
     save_facts_locked(0);
     pthread_mutex_unlock(&facts_lock);
-    tlog_shield_lower(&shield);
+    tlog_syscall_guard_end(&guard);
 }
 
 static void save_facts(bool finished)

@@ -1,8 +1,8 @@
 #include "libtrace/record/sample_signal.h"
 
+#include "libtrace/format/hash.h"
 #include "libtrace/record/clock.h"
 #include "libtrace/record/folder.h"
-#include "libtrace/record/hash.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -1,9 +1,7 @@
-/* The signal that brings samples.
- *
- * Any signal that a program can name, it can also catch, reset, block or wait for; PETSc aborts on
- * SIGURG, and a real-time signal kills once it is reset. So samples come by the signal that glibc
- * keeps for changing user ids in all threads, and hides from sigaction, sigprocmask and sigwait.
- * Those that no timer has sent go on to glibc's handler. */
+/* The signal that triggers samples. A program can catch, reset, block or wait for any signal that
+ * it can name; PETSc aborts on SIGURG, and a real-time signal kills once it is reset. So samples
+ * use the signal that glibc reserves for changing user ids in all threads, and hides from
+ * sigaction, sigprocmask and sigwait. If no timer sent it, it is passed on to glibc's handler. */
 #ifndef TLOG_RECORD_SAMPLE_SIGNAL_H
 #define TLOG_RECORD_SAMPLE_SIGNAL_H
 

@@ -1,6 +1,6 @@
 #include "libtrace/record/sampled_stacks.h"
 
-#include "libtrace/record/hash.h"
+#include "libtrace/format/hash.h"
 #include "libtrace/record/module_catalog.h"
 #include "libtrace/record/python.h"
 #include "libtrace/record/run.h"
@@ -12,11 +12,13 @@
 enum {
     DEPTH = TLOG_MAX_CALL_PATH,
     BUCKETS = 2 * TLOG_FRAME_SLOTS,
-    /* Recursion can make each stack new. Once the burst is spent, a sample may add as much as this
-     * on average, and otherwise keeps only its innermost frame. */
+    /* Limits the growth of the tree, as recursion can make each stack new. After the first
+     * FRAME_BURST frames, a sample may add this many on average, and otherwise keeps only its
+     * innermost frame. */
     FRAME_BURST = 8192,
     FRAMES_PER_SAMPLE = 1,
-    /* A walk takes time, so after a deep one a signal is skipped for each so many frames. */
+    /* Unwinding takes time, so after a deep stack one sample is skipped for each this many
+     * frames. */
     FRAMES_PER_SKIP = 64,
     WORK_STACK_SIZE = 64 * 1024,
 };

@@ -37,7 +37,7 @@ enum {
 
 static pthread_mutex_t threads_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct tlog_sampled_thread *threads;
-static uint32_t living; /* of those that tell their end */
+static uint32_t living; /* counts the threads whose end we will hear of */
 static pthread_key_t own_key;
 static pid_t process; /* 0 unless it samples */
 static pid_t early_threads[MOST_EARLY_THREADS];
@@ -100,7 +100,7 @@ static struct tlog_sample_log *take_vacant_log(struct tlog_sampled_thread *threa
     return NULL;
 }
 
-/* A long system call is charged at its end, which is the right place. */
+/* A long system call's CPU time is sampled as it returns, which is the right place to charge it. */
 static bool returns_from_kernel(const ucontext_t *context)
 {
 #if defined(__x86_64__)
@@ -178,7 +178,8 @@ void tlog_sampler_expect_signal_stack(const stack_t *stack)
         tlog_timer_disarm(thread->timer);
 }
 
-/* Without a limit, the first thread's stack seems to reach down to memory that others may get. */
+/* Without a stack limit, the main thread's reported stack covers addresses that others may map
+ * later. */
 static struct tlog_span own_stack(void)
 {
     pthread_attr_t attributes;
@@ -247,7 +248,7 @@ static void end_thread(void *own)
     __atomic_store_n(&thread->id, 0, __ATOMIC_RELEASE);
     bool is_last = --living == 0;
     pthread_mutex_unlock(&threads_lock);
-    /* Or the watcher would keep the process alive. */
+    /* Otherwise the watcher thread would keep the process alive. */
     if (is_last)
         tlog_sampler_stop();
 }
@@ -280,7 +281,7 @@ int tlog_sampler_create_thread(tlog_thread_creator *create, pthread_t *thread,
                                const pthread_attr_t *attributes, void *(*start)(void *),
                                void *argument)
 {
-    /* A thread that is created inside a call is MPI's. */
+    /* A thread that is created inside an MPI call belongs to the MPI library. */
     struct launch *launch = is_on() && !tlog_self->open_call ? malloc(sizeof *launch) : NULL;
     if (!launch)
         return create(thread, attributes, start, argument);
@@ -325,7 +326,7 @@ static enum tlog_sample_gap start(void)
         return TLOG_SAMPLES_REFUSED;
     if (!tlog_sample_signal_take(on_timer))
         return TLOG_SAMPLES_NO_SIGNAL;
-    tlog_run.facts.sample_period_ns = choose_period();
+    tlog_run_note_sampling(choose_period(), TLOG_SAMPLES_TAKEN);
     size_t frame = getauxval(AT_MINSIGSTKSZ);
     least_signal_stack = (frame ? frame : USUAL_SIGNAL_FRAME) + HANDLER_STACK;
     __atomic_store_n(&process, getpid(), __ATOMIC_RELEASE);
@@ -346,11 +347,11 @@ static enum tlog_sample_gap start(void)
 
 void tlog_sampler_start(void)
 {
-    tlog_run.facts.sample_gap = start();
-    if (tlog_run.facts.sample_gap == TLOG_SAMPLES_TAKEN)
+    enum tlog_sample_gap gap = start();
+    if (gap == TLOG_SAMPLES_TAKEN)
         return;
     tlog_sampler_stop();
-    tlog_run.facts.sample_period_ns = 0;
+    tlog_run_note_sampling(0, gap);
 }
 
 void tlog_sampler_stop(void)

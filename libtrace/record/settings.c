@@ -1,5 +1,6 @@
 #include "libtrace/record/settings.h"
 
+#include "libtrace/format/command_line.h"
 #include "libtrace/format/records.h"
 
 #include <ctype.h>
@@ -152,16 +153,19 @@ static uint64_t read_max_size(struct tlog_settings *settings)
 static void read_folder(struct tlog_settings *settings, const char *name, char *folder)
 {
     const char *value = variable(settings, name);
-    if (!value)
-        return;
-    /* A shell leaves a quoted tilde as it is. */
-    const char *home = getenv("HOME");
-    bool is_at_home = home && value[0] == '~' && (value[1] == '/' || !value[1]);
-    if (snprintf(folder, PATH_MAX, "%s%s", is_at_home ? home : "", value + is_at_home) >
-        MAX_FOLDER) {
+    if (value && tlog_expand_tilde(folder, PATH_MAX, value) > MAX_FOLDER) {
         *folder = '\0';
         tlog_settings_complain(settings, name, value, "... is too long, using the default");
     }
+}
+
+static void read_label(struct tlog_settings *settings)
+{
+    const char *value = variable(settings, "TLOG_LABEL");
+    if (value && (size_t)snprintf(settings->label, sizeof settings->label, "%s", value) >=
+                     sizeof settings->label)
+        tlog_settings_complain(settings, "TLOG_LABEL", value,
+                               "... is too long, using its first 255 bytes");
 }
 
 void tlog_settings_read(struct tlog_settings *settings)
@@ -169,6 +173,7 @@ void tlog_settings_read(struct tlog_settings *settings)
     memset(settings, 0, sizeof *settings);
     read_folder(settings, "TLOG_DIR", settings->folder);
     read_folder(settings, "TLOG_LOCAL_DIR", settings->local_folder);
+    read_label(settings);
     settings->clock = read_clock(settings);
     settings->summary = read_mode(settings);
     settings->reference = read_switch(settings, "TLOG_REFERENCE", true);

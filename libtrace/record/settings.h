@@ -11,6 +11,7 @@ enum tlog_clock_choice { TLOG_CHOOSE_AUTO, TLOG_CHOOSE_COUNTER, TLOG_CHOOSE_MONO
 struct tlog_settings {
     char folder[PATH_MAX];       /* empty: the default */
     char local_folder[PATH_MAX]; /* empty: none */
+    char label[256];
     enum tlog_clock_choice clock;
     bool summary; /* TLOG_MODE */
     bool reference;

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* A construct may stand in this many slots, so that a few with one home do not evict each other. */
+/* A construct may use any of this many slots, so that a few with the same hash do not evict each
+ * other. */
 enum { WAYS = 4 };
 
 static void write_shape(struct tlog_thread *thread, uint16_t slot, const struct tlog_shape *shape)
@@ -42,7 +43,7 @@ uint16_t tlog_construct_slot_slowly(struct tlog_thread *thread, size_t home, uin
 {
     struct tlog_construct_shape *constructs = thread->slots->constructs;
     const struct tlog_construct_shape wanted = {site, team, kind};
-    /* Where the ring stands is as good as a random choice. */
+    /* Evicts a pseudo-random one, chosen by the ring's position. */
     size_t index = home ^ (tlog_hash(0, (uintptr_t)thread->ring.next) % WAYS);
     for (size_t way = 0; way < WAYS; way++) {
         if (tlog_constructs_equal(&constructs[home ^ way], wanted))

@@ -4,7 +4,7 @@
 #ifndef TLOG_RECORD_SHAPES_H
 #define TLOG_RECORD_SHAPES_H
 
-#include "libtrace/record/hash.h"
+#include "libtrace/format/hash.h"
 #include "libtrace/record/thread.h"
 
 #include <stddef.h>
@@ -28,8 +28,9 @@ struct tlog_slot_handles {
 struct tlog_call_slot {
     struct tlog_slot_handles handles;
     struct tlog_shape shape;
-    uint32_t head;   /* of a record about it, without the kind; 0: it is not defined yet */
-    bool has_doubts; /* the stack's words alone do not lead to it, so the fast path cannot */
+    uint32_t head; /* of a record about it, without the kind; 0: it is not defined yet */
+    /* The stack's words alone do not identify it, so the fast path cannot use it. */
+    bool is_ambiguous;
 };
 
 /* The parts of a shape that a function's calls may differ in: one for each kind of update. */

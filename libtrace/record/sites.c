@@ -1,6 +1,6 @@
 #include "libtrace/record/sites.h"
 
-#include "libtrace/record/hash.h"
+#include "libtrace/format/hash.h"
 #include "libtrace/record/paths.h"
 
 #include <stdlib.h>
@@ -58,25 +58,25 @@ static uint64_t site_of_directive(const struct tlog_thread *thread)
 }
 
 /* Moves the cursor to the wrapper's caller, and returns the wrapper's stack pointer, or 0. */
-static uint64_t leave_wrapper(struct tlog_cursor *cursor, tlog_anchor *anchor)
+static uint64_t leave_wrapper(struct tlog_cursor *cursor, tlog_return_word *return_word)
 {
     for (int step = 0; step < MOST_OTHER_FRAMES; step++) {
         uint64_t stack_pointer = tlog_cursor_stack_pointer(cursor);
         if (tlog_unwind_step(cursor) != TLOG_UNWIND_CALLER)
             break;
-        if (cursor->homes[TLOG_RETURN_ADDRESS] == (uintptr_t)anchor)
+        if (cursor->homes[TLOG_RETURN_ADDRESS] == (uintptr_t)return_word)
             return stack_pointer;
     }
     return 0;
 }
 
-/* Past the end of a coroutine's stack may lie anything, and next time no page at all. */
+/* The word past the end of a coroutine's stack is arbitrary, and may be unmapped next time. */
 static void drop_words_past_the_end(struct tlog_stack_words *needed, size_t sound,
-                                    tlog_anchor *anchor)
+                                    tlog_return_word *return_word)
 {
     if (needed->count > needed->capacity)
         return;
-    uintptr_t last = sound ? (uintptr_t)needed->words[sound - 1].address : (uintptr_t)anchor;
+    uintptr_t last = sound ? (uintptr_t)needed->words[sound - 1].address : (uintptr_t)return_word;
     while (sound < needed->count &&
            (uintptr_t)needed->words[sound].address / TLOG_PAGE_SIZE == last / TLOG_PAGE_SIZE)
         sound++;
@@ -84,21 +84,22 @@ static void drop_words_past_the_end(struct tlog_stack_words *needed, size_t soun
 }
 
 static void walk(struct tlog_thread *thread, struct tlog_stack *stack, struct tlog_cursor *cursor,
-                 tlog_anchor *anchor)
+                 tlog_return_word *return_word)
 {
     struct tlog_stack_summary *summary = &stack->summary;
     /* Several frames of an interpreter become one line of a script. */
-    const unsigned most =
-        summary->doubts & TLOG_DOUBT_PYTHON ? TLOG_MAX_CALL_PATH : tlog_run.settings.call_path;
+    const unsigned most = summary->ambiguities & TLOG_AMBIGUITY_PYTHON
+                              ? TLOG_MAX_CALL_PATH
+                              : tlog_run.settings.call_path;
     size_t sound_words = 0;
     for (unsigned step = 0; step < most + MOST_OTHER_FRAMES; step++) {
         struct tlog_module module = tlog_site_note(thread, cursor->pc);
         if (summary->frames > 0 && module.end == 0) {
-            drop_words_past_the_end(cursor->needed, sound_words, anchor);
+            drop_words_past_the_end(cursor->needed, sound_words, return_word);
             return;
         }
         if (step == 0 && (module.kind == TLOG_MODULE_OPENMP || module.kind == TLOG_MODULE_TRACER))
-            summary->doubts |= TLOG_DOUBT_DIRECTIVE;
+            summary->ambiguities |= TLOG_AMBIGUITY_DIRECTIVE;
         if (tlog_is_programs_frame(module.kind)) {
             stack->is_cut = most > 0 && summary->frames == most;
             if (stack->is_cut)
@@ -113,7 +114,7 @@ static void walk(struct tlog_thread *thread, struct tlog_stack *stack, struct tl
         enum tlog_unwind_result result = tlog_unwind_step(cursor);
         summary->is_whole = result == TLOG_UNWIND_OUTERMOST;
         if (result != TLOG_UNWIND_CALLER) {
-            drop_words_past_the_end(cursor->needed, sound_words, anchor);
+            drop_words_past_the_end(cursor->needed, sound_words, return_word);
             return;
         }
     }
@@ -130,46 +131,48 @@ static bool ends_at_process_start(const struct tlog_stack *stack)
                64;
 }
 
-void tlog_stack_unwind(struct tlog_thread *thread, struct tlog_stack *stack, tlog_anchor *anchor)
+void tlog_stack_unwind(struct tlog_thread *thread, struct tlog_stack *stack,
+                       tlog_return_word *return_word)
 {
-    stack->summary =
-        (struct tlog_stack_summary){.doubts = tlog_run.settings.check_paths ? TLOG_DOUBT_CHECK : 0};
+    stack->summary = (struct tlog_stack_summary){
+        .ambiguities = tlog_run.settings.check_paths ? TLOG_AMBIGUITY_CHECK : 0};
     if (tlog_python_is_known() && tlog_run.settings.call_path > 0)
-        stack->summary.doubts |= TLOG_DOUBT_PYTHON;
+        stack->summary.ambiguities |= TLOG_AMBIGUITY_PYTHON;
     stack->is_cut = false;
     struct tlog_cursor cursor;
     tlog_unwind_from_here(&cursor, &stack->cache);
-    uint64_t lowest = leave_wrapper(&cursor, anchor);
+    uint64_t lowest = leave_wrapper(&cursor, return_word);
     if (!lowest)
-        cursor = (struct tlog_cursor){.pc = *anchor, .cache = &stack->cache};
+        cursor = (struct tlog_cursor){.pc = *return_word, .cache = &stack->cache};
     struct tlog_stack_words needed = {stack->words, sizeof stack->words / sizeof *stack->words, 0};
     cursor.needed = &needed;
-    walk(thread, stack, &cursor, anchor);
+    walk(thread, stack, &cursor, return_word);
     /* Programs such as LAMMPS link an interpreter, and call MPI without it. */
-    if (stack->summary.doubts & TLOG_DOUBT_PYTHON && stack->summary.is_whole &&
+    if (stack->summary.ambiguities & TLOG_AMBIGUITY_PYTHON && stack->summary.is_whole &&
         !tlog_python_is_among(stack->frames, stack->summary.frames))
-        stack->summary.doubts &= (uint8_t)~TLOG_DOUBT_PYTHON;
+        stack->summary.ambiguities &= (uint8_t)~TLOG_AMBIGUITY_PYTHON;
 
-    /* What lies below the wrapper's frame, or in a register, is elsewhere at the next call. */
+    /* Words below the wrapper's frame, or in a register, cannot be compared at the next call. */
     stack->word_count = 0;
     while (stack->word_count < needed.count && stack->word_count < needed.capacity &&
            (uintptr_t)stack->words[stack->word_count].address >= lowest)
         stack->word_count++;
     if (stack->word_count < needed.count)
-        stack->summary.doubts |= TLOG_DOUBT_REGISTERS;
+        stack->summary.ambiguities |= TLOG_AMBIGUITY_REGISTERS;
     else if (stack->summary.is_whole && ends_at_process_start(stack))
         stack->word_count -= START_UP_FRAMES;
 }
 
-uint64_t tlog_stack_settle(struct tlog_thread *thread, struct tlog_stack *scratch,
-                           tlog_anchor *anchor, const struct tlog_stack_summary *known)
+uint64_t tlog_stack_disambiguate(struct tlog_thread *thread, struct tlog_stack *scratch,
+                                 tlog_return_word *return_word,
+                                 const struct tlog_stack_summary *known)
 {
-    uint64_t key = known->doubts & TLOG_DOUBT_DIRECTIVE ? site_of_directive(thread) : 0;
-    if (known->doubts & TLOG_DOUBT_PYTHON)
+    uint64_t key = known->ambiguities & TLOG_AMBIGUITY_DIRECTIVE ? site_of_directive(thread) : 0;
+    if (known->ambiguities & TLOG_AMBIGUITY_PYTHON)
         key ^= tlog_python_stack_key();
-    if (known->doubts & TLOG_DOUBT_REGISTERS) {
+    if (known->ambiguities & TLOG_AMBIGUITY_REGISTERS) {
         tlog_leave_fast_path(thread);
-        tlog_stack_unwind(thread, scratch, anchor);
+        tlog_stack_unwind(thread, scratch, return_word);
         key = tlog_hash(key, scratch->summary.hash + scratch->is_cut);
     }
     return key;
@@ -204,7 +207,7 @@ uint64_t tlog_stack_define(struct tlog_thread *thread, struct tlog_stack *stack)
     size_t count = stack->summary.frames, most = tlog_run.settings.call_path;
     uint64_t *path = stack->path + 1;
     bool is_cut = stack->is_cut;
-    if (stack->summary.doubts & TLOG_DOUBT_PYTHON) {
+    if (stack->summary.ambiguities & TLOG_AMBIGUITY_PYTHON) {
         stack->python.define = define_python_frame;
         stack->python.context = thread;
         struct tlog_native_stack native = {stack->frames, stack->stack_pointers, count};
@@ -212,7 +215,7 @@ uint64_t tlog_stack_define(struct tlog_thread *thread, struct tlog_stack *stack)
     } else {
         memcpy(path, stack->frames, count * sizeof *path);
     }
-    if (stack->summary.doubts & TLOG_DOUBT_DIRECTIVE) {
+    if (stack->summary.ambiguities & TLOG_AMBIGUITY_DIRECTIVE) {
         *--path = site_of_directive(thread);
         count = *path ? count + 1 : 0;
         tlog_site_note(thread, *path);

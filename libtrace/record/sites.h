@@ -2,9 +2,9 @@
 #ifndef TLOG_RECORD_SITES_H
 #define TLOG_RECORD_SITES_H
 
-#include "libtrace/record/anchor.h"
 #include "libtrace/record/modules.h"
 #include "libtrace/record/python.h"
+#include "libtrace/record/return_word.h"
 #include "libtrace/record/unwind.h"
 
 struct tlog_thread;
@@ -19,18 +19,18 @@ struct tlog_sites {
     uint64_t paths[TLOG_KNOWN_PATHS];
 };
 
-/* Why equal words on the stack may still stand for different sites. */
-enum tlog_doubt {
-    TLOG_DOUBT_REGISTERS = 1, /* the unwinder needed more than the words that can be kept */
-    TLOG_DOUBT_DIRECTIVE = 2, /* an OpenMP region or task has jumped to MPI */
-    TLOG_DOUBT_PYTHON = 4,    /* an interpreter keeps its frames elsewhere */
-    TLOG_DOUBT_CHECK = 8,     /* TLOG_CHECK_PATHS */
+/* Why equal words on the stack may still belong to different sites. */
+enum tlog_ambiguity {
+    TLOG_AMBIGUITY_REGISTERS = 1, /* the unwinder needed more than the words that can be kept */
+    TLOG_AMBIGUITY_DIRECTIVE = 2, /* an OpenMP region or task has jumped to MPI */
+    TLOG_AMBIGUITY_PYTHON = 4,    /* an interpreter keeps its frames elsewhere */
+    TLOG_AMBIGUITY_CHECK = 8,     /* TLOG_CHECK_PATHS */
 };
 
 struct tlog_stack_summary {
     uint64_t hash; /* of the frames */
     uint16_t frames;
-    uint8_t doubts;
+    uint8_t ambiguities;
     bool is_whole; /* the last frame has no caller */
 };
 
@@ -47,13 +47,16 @@ struct tlog_stack {
     struct tlog_python_walker python;
 };
 
-/* Finds the callers of the wrapper that has this anchor, but for those that are no program's. */
-void tlog_stack_unwind(struct tlog_thread *thread, struct tlog_stack *stack, tlog_anchor *anchor);
+/* Finds the callers of the wrapper whose return address is there, without the frames of tlog and of
+ * MPI's bindings. */
+void tlog_stack_unwind(struct tlog_thread *thread, struct tlog_stack *stack,
+                       tlog_return_word *return_word);
 /* Returns the site of the stack that was just unwound. */
 uint64_t tlog_stack_define(struct tlog_thread *thread, struct tlog_stack *stack);
-/* Returns a key for what the words of a stack with doubts leave open. */
-uint64_t tlog_stack_settle(struct tlog_thread *thread, struct tlog_stack *scratch,
-                           tlog_anchor *anchor, const struct tlog_stack_summary *known);
+/* For an ambiguous stack: returns a key that tells its possible sites apart. */
+uint64_t tlog_stack_disambiguate(struct tlog_thread *thread, struct tlog_stack *scratch,
+                                 tlog_return_word *return_word,
+                                 const struct tlog_stack_summary *known);
 
 /* Frames of MPI's language bindings and of the tracer are left out of a path. */
 static inline bool tlog_is_programs_frame(enum tlog_module_kind kind)

@@ -49,8 +49,8 @@ static bool writes_in_place_on_disk(long type)
     return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == OVERLAYFS_SUPER_MAGIC;
 }
 
-/* A store to a mapping is a SIGBUS if its server is gone, or if it is copied on write to a full
- * disk. */
+/* A store to a mapping raises SIGBUS if the file server is gone, or if a copy-on-write file system
+ * is full. */
 static bool is_safe_to_map(const char *path)
 {
     long type = file_system(path);
@@ -187,8 +187,9 @@ static uint64_t least(uint64_t one, uint64_t other)
     return one < other ? one : other;
 }
 
-/* No call tells what is left of a quota on every file system, so a file beside the log briefly
- * takes that much. Without fallocate this would cost too much, and only a failed write tells. */
+/* No system call gives the remaining quota on every file system, so a temporary file beside the log
+ * tries to allocate that much. Without fallocate this would cost too much, and we wait for a write
+ * to fail. */
 static int try_quota(const struct tlog_storage *storage, uint64_t size)
 {
     const char *local_folder = tlog_run.settings.local_folder;
@@ -238,7 +239,7 @@ static void note_block(struct tlog_storage *storage, uint64_t offset)
     }
 }
 
-/* The program needs the room more than the trace needs its end. */
+/* Out of quota: truncates the log, so that the program can still write its own output. */
 static void give_back_room(struct tlog_storage *storage)
 {
     if (storage->is_rewritten || storage->cut <= sizeof(struct tlog_log_header))

@@ -5,14 +5,14 @@
 #include "libtrace/record/paths.h"
 #include "libtrace/record/sample_log.h"
 #include "libtrace/record/sampler.h"
-#include "libtrace/record/shield.h"
+#include "libtrace/record/syscall_guard.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-static struct tlog_thread stand_in;
-_Thread_local struct tlog_thread *tlog_self __attribute__((tls_model("initial-exec"))) = &stand_in;
+static struct tlog_thread dummy;
+_Thread_local struct tlog_thread *tlog_self __attribute__((tls_model("initial-exec"))) = &dummy;
 
 static pthread_mutex_t threads_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct tlog_thread *threads;
@@ -26,7 +26,7 @@ static void end_abandoned_call(struct tlog_thread *thread)
                       (struct tlog_record){.kind = TLOG_RECORD_LEAVE, .flags = TLOG_OUTCOME_NONE});
 }
 
-/* Under the lock, since the end of the run writes those of threads that have not got to it. */
+/* Under the lock, since at the end of the run another thread may write them. */
 static void write_own_skips(struct tlog_thread *thread)
 {
     if (!thread->skips.any)
@@ -36,7 +36,8 @@ static void write_own_skips(struct tlog_thread *thread)
     pthread_mutex_unlock(&threads_lock);
 }
 
-/* The next new thread takes over, so thousands of short-lived ones need only a few files. */
+/* The next new thread reuses this recorder, so thousands of short-lived threads need only a few
+ * files. */
 static void vacate(void *recorder)
 {
     struct tlog_thread *thread = recorder;
@@ -52,7 +53,7 @@ static void vacate(void *recorder)
         tlog_core_read_last(thread);
     }
     tlog_sampler_use_recorder(NULL);
-    tlog_self = &stand_in;
+    tlog_self = &dummy;
     pthread_mutex_lock(&threads_lock);
     thread->vacant = true;
     pthread_mutex_unlock(&threads_lock);
@@ -86,7 +87,7 @@ static struct tlog_thread *new_thread(void)
     return NULL;
 }
 
-void tlog_thread_rehearse(void (*calls)(void))
+void tlog_thread_dry_run(void (*calls)(void))
 {
     struct tlog_thread *own = tlog_self, *blank = new_thread();
     if (blank && tlog_ring_open_blank(&blank->ring) == 0) {
@@ -166,7 +167,7 @@ int tlog_threads_start(void)
 
 void tlog_threads_forget(void)
 {
-    tlog_self = &stand_in;
+    tlog_self = &dummy;
 }
 
 void tlog_threads_visit(void (*visit)(struct tlog_ring *ring))
@@ -205,12 +206,12 @@ struct tlog_thread *tlog_thread_current_as(uint32_t number)
     enum tlog_state state = tlog_run_state();
     if (state != TLOG_RECORDING && state != TLOG_PAUSED)
         return NULL;
-    if (tlog_self == &stand_in) {
-        struct tlog_shield shield;
-        tlog_shield_raise(&shield);
+    if (tlog_self == &dummy) {
+        struct tlog_syscall_guard guard;
+        tlog_syscall_guard_begin(&guard);
         tlog_on_large_stack(attach_or_stop, &number);
-        tlog_shield_lower(&shield);
-        if (tlog_self == &stand_in)
+        tlog_syscall_guard_end(&guard);
+        if (tlog_self == &dummy)
             return NULL;
     }
     struct tlog_thread *thread = tlog_self;
@@ -225,29 +226,29 @@ struct tlog_thread *tlog_thread_current_as(uint32_t number)
     return thread;
 }
 
-/* An error handler that throws or jumps leaves a call open. That shows when the next call is no
- * deeper in the stack, or the anchor has been overwritten. */
+/* An error handler that throws or calls longjmp leaves a call open. We notice when the next call is
+ * no deeper in the stack, or the open call's return address has been overwritten. */
 __attribute__((no_sanitize("address"))) static bool is_inside(const struct tlog_thread *thread,
-                                                              tlog_anchor *inner)
+                                                              tlog_return_word *inner)
 {
-    tlog_anchor *outer = thread->open_call;
-    return (uintptr_t)inner < (uintptr_t)outer && *outer == thread->anchor_value;
+    tlog_return_word *outer = thread->open_call;
+    return (uintptr_t)inner < (uintptr_t)outer && *outer == thread->return_address;
 }
 
 bool tlog_thread_is_in_call(struct tlog_thread *thread)
 {
-    tlog_anchor here = 0;
+    tlog_return_word here = 0;
     if (thread->open_call && !is_inside(thread, &here))
         end_abandoned_call(thread);
     return thread->open_call != NULL;
 }
 
-TLOG_COLD enum tlog_admission tlog_admit_slowly(tlog_anchor *anchor)
+TLOG_COLD enum tlog_admission tlog_admit_slowly(tlog_return_word *return_word)
 {
     struct tlog_thread *thread = tlog_thread_current();
     if (!thread)
         return TLOG_BYPASS;
-    if (thread->open_call && !is_inside(thread, anchor))
+    if (thread->open_call && !is_inside(thread, return_word))
         end_abandoned_call(thread);
     if (thread->open_call || tlog_run_state() != TLOG_RECORDING) {
         thread->epoch = 0;

@@ -15,10 +15,10 @@ struct tlog_paths {
 };
 
 struct tlog_thread {
-    uint64_t epoch;         /* equals the run's while a call can be recorded with no more ado */
-    tlog_anchor *open_call; /* NULL between calls */
-    uintptr_t anchor_value; /* what stood there when the call began */
-    uint64_t due;           /* the tick from which a call is to read the time without a core */
+    uint64_t epoch;              /* equals tlog_run.epoch while calls can take the fast path */
+    tlog_return_word *open_call; /* NULL between calls */
+    uintptr_t return_address;    /* the return address of that call */
+    uint64_t due; /* the tick from which the next call measures the time off the CPU */
     struct tlog_ring ring;
     struct tlog_paths paths;
     struct tlog_slots *slots;
@@ -37,7 +37,7 @@ struct tlog_thread {
     struct tlog_openmp_thread openmp;
 };
 
-/* Never NULL: a thread without a recorder has a stand-in whose epoch is never current. */
+/* Never NULL: a thread without a recorder has a dummy one, whose epoch is never current. */
 extern TLOG_HIDDEN _Thread_local struct tlog_thread *tlog_self
     __attribute__((tls_model("initial-exec")));
 
@@ -50,8 +50,8 @@ struct tlog_thread *tlog_thread_current_as(uint32_t number);
 void tlog_threads_visit(void (*visit)(struct tlog_ring *ring));
 void tlog_threads_visit_with(void (*visit)(struct tlog_thread *thread, uint64_t value),
                              uint64_t value);
-/* Runs `calls` with a recorder of their own that keeps nothing, if there is memory for one. */
-void tlog_thread_rehearse(void (*calls)(void));
+/* Runs `calls` with a temporary recorder that drops its records, if there is memory for one. */
+void tlog_thread_dry_run(void (*calls)(void));
 /* In a forked child. */
 void tlog_threads_forget(void);
 
@@ -64,11 +64,12 @@ enum tlog_admission {
 /* Ends a call that an error handler has thrown or jumped out of, as far as that shows. */
 bool tlog_thread_is_in_call(struct tlog_thread *thread);
 
-/* What was skipped must be in the log even of a thread that has recorded nothing since. While the
- * run is recording and no other thread is in MPI, those threads write nothing without the lock. */
+/* Writes the counts of skipped operations for all threads, including those that have recorded
+ * nothing since. This is safe while no other thread is in MPI, as those then write only under the
+ * lock. */
 void tlog_threads_write_skips(void);
 
-enum tlog_admission tlog_admit_slowly(tlog_anchor *anchor);
+enum tlog_admission tlog_admit_slowly(tlog_return_word *return_word);
 
 /* A step took too long to count as part of the call that is about to be entered. */
 TLOG_INLINE void tlog_leave_fast_path(struct tlog_thread *thread)
@@ -83,9 +84,9 @@ TLOG_INLINE bool tlog_is_admitted(const struct tlog_thread *thread)
     return TLOG_LIKELY(((thread->epoch ^ epoch) | (uintptr_t)thread->open_call) == 0);
 }
 
-TLOG_INLINE enum tlog_admission tlog_admit(tlog_anchor *anchor)
+TLOG_INLINE enum tlog_admission tlog_admit(tlog_return_word *return_word)
 {
-    return tlog_is_admitted(tlog_self) ? TLOG_RECORDED : tlog_admit_slowly(anchor);
+    return tlog_is_admitted(tlog_self) ? TLOG_RECORDED : tlog_admit_slowly(return_word);
 }
 
 #endif

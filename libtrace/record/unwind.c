@@ -1,6 +1,6 @@
 #include "libtrace/record/unwind.h"
 
-#include "libtrace/record/hash.h"
+#include "libtrace/format/hash.h"
 #include "libtrace/record/modules.h"
 
 #include <dwarf.h>

@@ -1,6 +1,6 @@
 #include "libtrace/record/user_events.h"
 
-#include "libtrace/record/hash.h"
+#include "libtrace/format/hash.h"
 #include "libtrace/record/misuse.h"
 #include "libtrace/record/thread.h"
 
@@ -14,7 +14,7 @@ struct open_region {
     uint16_t slot; /* UNRECORDED if it began during a pause */
 };
 
-/* Names are told apart by their 64-bit hashes, so that none has to be kept. */
+/* Names are identified by their 64-bit hashes, so that none has to be stored. */
 struct tlog_name_tables {
     uint64_t hashes[TLOG_NAME_SLOTS];
     uint16_t open_counts[TLOG_NAME_SLOTS]; /* an open region's slot must stay as it is */

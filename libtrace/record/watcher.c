@@ -110,8 +110,8 @@ static void flush_if_half_full(struct tlog_sample_log *log)
     }
 }
 
-/* Tells how long a rank that gets killed has lived, and how much memory it had. */
-static void note_life(struct tlog_sample_log *log, bool reads_memory)
+/* Records the time and the peak memory, so that both are known if the rank is killed. */
+static void write_heartbeat(struct tlog_sample_log *log, bool reads_memory)
 {
     typedef uint64_t whole_pair __attribute__((vector_size(16), aligned(8), may_alias));
     uint64_t peak_memory = reads_memory ? tlog_peak_memory() : 0;
@@ -124,21 +124,21 @@ static void note_life(struct tlog_sample_log *log, bool reads_memory)
     pthread_mutex_unlock(&log->ring.lock);
 }
 
-static void look_around(uint64_t round)
+static void survey_and_plan(uint64_t round)
 {
     for (struct tlog_sample_log *log = tlog_sample_logs(); log; log = log->next) {
         flush_if_half_full(log);
         /* The oldest log is that of thread 0. */
         if (!log->next)
-            note_life(log, round % ROUNDS_PER_MEMORY_READING == 0);
+            write_heartbeat(log, round % ROUNDS_PER_MEMORY_READING == 0);
     }
     for (struct tlog_sampled_thread *thread = tlog_sampled_threads();
          thread && tlog_run_state() == TLOG_RECORDING; thread = thread->next)
         sample_if_blocked(thread);
 }
 
-/* With a table of descriptors of its own, its files never take a number that the program expects.
- * It keeps standard error alone. */
+/* Gives this thread its own table of descriptors, so that its files never take a number that the
+ * program expects. Only standard error stays open. */
 static void leave_descriptors(void)
 {
 #ifdef SYS_close_range
@@ -160,7 +160,7 @@ static void *watch(void *unused)
             break;
         if (asked & ASK_FOR_LOGS)
             open_wanted_logs();
-        look_around(round++);
+        survey_and_plan(round++);
     }
     return unused;
 }

@@ -33,7 +33,7 @@ static void put_handle(uint32_t index, uint32_t kind, uint8_t operation, uint32_
                        uint32_t ranks)
 {
     put_comm((struct tlog_comm_definition){.id = index, .index = index, .kind = kind, .rank = rank},
-             (struct tlog_rank_run){0, 1, ranks}, (struct tlog_rank_run){0}, "handle");
+             (struct tlog_rank_range){0, 1, ranks}, (struct tlog_rank_range){0}, "handle");
     put_shape(2, "unused", (struct tlog_shape){.operation = operation, .comm = index});
     put_shape(1, "MPI_Create", (struct tlog_shape){.operation = TLOG_OP_CREATE, .comm = WORLD});
     put_enter(1, 0, now += 10);
@@ -97,7 +97,8 @@ void put_sample_rank(uint32_t rank, uint32_t ranks)
     put_sites();
     if (rank % 2) {
         put_comm((struct tlog_comm_definition){.id = 100 + rank, .index = OWN},
-                 (struct tlog_rank_run){(int32_t)rank, 1, 1}, (struct tlog_rank_run){0}, "self");
+                 (struct tlog_rank_range){(int32_t)rank, 1, 1}, (struct tlog_rank_range){0},
+                 "self");
         put_call("MPI_Barrier", SHAPE(BARRIER, .comm = OWN, .peer = TLOG_NO_RANK, .site = 0x1100));
     }
     put_world(rank, ranks);

@@ -23,7 +23,7 @@ START_TEST(some_calls_are_only_regions)
 {
     put_world(0, 1);
     put_comm((struct tlog_comm_definition){.index = 2, .kind = TLOG_COMM_EXTERNAL},
-             (struct tlog_rank_run){0}, (struct tlog_rank_run){0}, "");
+             (struct tlog_rank_range){0}, (struct tlog_rank_range){0}, "");
     put_shape(1, "null", SHAPE(SEND, .comm = 1, .peer = TLOG_NO_RANK));
     put_shape(2, "failed", SHAPE(SEND, .comm = 1));
     put_shape(3, "spawned", SHAPE(SEND, .comm = 2));
@@ -125,8 +125,8 @@ START_TEST(an_intercommunicator_is_the_union_of_its_groups)
         put_comm(
             (struct tlog_comm_definition){
                 .id = 5, .index = 9 - rank, .kind = TLOG_COMM_INTER, .rank = rank / 2},
-            (struct tlog_rank_run){(int32_t)rank % 2, 2, 2},
-            (struct tlog_rank_run){1 - (int32_t)rank % 2, 2, 2}, "bridge");
+            (struct tlog_rank_range){(int32_t)rank % 2, 2, 2},
+            (struct tlog_rank_range){1 - (int32_t)rank % 2, 2, 2}, "bridge");
         put_shape(1, "MPI_Send", SHAPE(SEND, .comm = 9 - rank, .peer = 1));
         put_shape(2, "MPI_Bcast", SHAPE(BCAST, .comm = 9 - rank, .peer = roots[rank]));
         for (uint16_t slot = 1; slot <= 2; slot++) {
@@ -150,7 +150,7 @@ START_TEST(an_intercommunicator_is_the_union_of_its_groups)
 START_TEST(neighbors_and_skipped_operations_are_told)
 {
     put_comm((struct tlog_comm_definition){.id = 2, .index = 1, .in_neighbors = 2},
-             (struct tlog_rank_run){0, 1, 2}, (struct tlog_rank_run){0}, "old name");
+             (struct tlog_rank_range){0, 1, 2}, (struct tlog_rank_range){0}, "old name");
     put_definition(TLOG_RECORD_COMM_NAME, 0, 0, "\1\0\0\0grid", 9);
     put_shape(1, "MPI_Neighbor_alltoall",
               SHAPE(NEIGHBOR_ALLTOALL, .comm = 1, .peer = TLOG_NO_RANK, .sent = 1, .received = 2));
@@ -210,7 +210,7 @@ START_TEST(many_communicators_are_unified)
         for (uint32_t index = 1; index <= COMMS; index++) {
             uint32_t id = rank ? COMMS + 1 - index : index;
             put_comm((struct tlog_comm_definition){.id = id, .index = index, .rank = rank},
-                     (struct tlog_rank_run){0, 1, 2}, (struct tlog_rank_run){0},
+                     (struct tlog_rank_range){0, 1, 2}, (struct tlog_rank_range){0},
                      id == 7 && !rank ? "seventh" : "");
         }
         put_shape(1, "MPI_Send", SHAPE(SEND, .comm = rank ? COMMS - 6 : 7));

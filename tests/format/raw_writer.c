@@ -144,15 +144,15 @@ void put_shape(uint16_t slot, const char *function, struct tlog_shape shape)
     put_definition(TLOG_RECORD_SHAPE, 0, slot, &shape, sizeof shape);
 }
 
-void put_comm(struct tlog_comm_definition comm, struct tlog_rank_run local,
-              struct tlog_rank_run remote, const char *name)
+void put_comm(struct tlog_comm_definition comm, struct tlog_rank_range local,
+              struct tlog_rank_range remote, const char *name)
 {
     char payload[256] = "";
-    comm.local_runs = local.count > 0;
-    comm.remote_runs = remote.count > 0;
+    comm.local_ranges = local.count > 0;
+    comm.remote_ranges = remote.count > 0;
     char *at = mempcpy(payload, &comm, sizeof comm);
-    at = mempcpy(at, &local, comm.local_runs * sizeof local);
-    at = mempcpy(at, &remote, comm.remote_runs * sizeof remote);
+    at = mempcpy(at, &local, comm.local_ranges * sizeof local);
+    at = mempcpy(at, &remote, comm.remote_ranges * sizeof remote);
     for (int32_t neighbor = 0; neighbor < (int32_t)comm.in_neighbors; neighbor++)
         at = mempcpy(at, &neighbor, sizeof neighbor);
     at = mempcpy(at, name, strlen(name) + 1);
@@ -162,7 +162,7 @@ void put_comm(struct tlog_comm_definition comm, struct tlog_rank_run local,
 void put_world(uint32_t rank, uint32_t world_size)
 {
     put_comm((struct tlog_comm_definition){.id = 1, .index = 1, .rank = rank},
-             (struct tlog_rank_run){0, 1, world_size}, (struct tlog_rank_run){0}, "world");
+             (struct tlog_rank_range){0, 1, world_size}, (struct tlog_rank_range){0}, "world");
 }
 
 void put_enter(uint16_t slot, uint32_t arg, uint64_t time)

@@ -28,9 +28,9 @@ void put_definition(uint8_t kind, uint8_t flags, uint16_t slot, const void *payl
 void put_name(uint8_t kind, uint16_t slot, const char *name);
 /* Defines the shape, and its function in the slot of the same number. */
 void put_shape(uint16_t slot, const char *function, struct tlog_shape shape);
-/* Its groups have one run each, and `remote.count` may be 0. */
-void put_comm(struct tlog_comm_definition comm, struct tlog_rank_run local,
-              struct tlog_rank_run remote, const char *name);
+/* Its groups have one range each, and `remote.count` may be 0. */
+void put_comm(struct tlog_comm_definition comm, struct tlog_rank_range local,
+              struct tlog_rank_range remote, const char *name);
 /* Communicator 1. */
 void put_world(uint32_t rank, uint32_t world_size);
 void put_enter(uint16_t slot, uint32_t arg, uint64_t time);

@@ -1,6 +1,6 @@
 /* Whatever the ranks have recorded, no round of the plan can hang. Coroutines play the ranks. */
-#include "wrappers/reference/hosts.h"
-#include "wrappers/reference/plan.h"
+#include "reference_runs/hosts.h"
+#include "reference_runs/plan.h"
 
 #include <check.h>
 #include <stdlib.h>

@@ -4,15 +4,15 @@
 #include "libtrace/record/clock.h"
 #include "libtrace/record/folder.h"
 #include "libtrace/record/run.h"
+#include "reference_runs/logs.h"
 #include "tests/format/raw_writer.h"
-#include "wrappers/reference/logs.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 /* What the scan needs of the recorder. */
-struct tlog_run tlog_run;
+struct tlog_recording tlog_recording;
 
 uint64_t tlog_clock_monotonic(void)
 {
@@ -187,14 +187,14 @@ void run_random_program(uint64_t seed, void (*found)(void *, uint64_t signature,
     struct program program = {.random = seed, .cost = seed % 2 ? 20 : 0};
     put_world(0, RANKS);
     put_comm((struct tlog_comm_definition){.id = 2, .index = REVERSED, .rank = RANKS - 1},
-             (struct tlog_rank_run){RANKS - 1, -1, RANKS}, (struct tlog_rank_run){0}, "");
+             (struct tlog_rank_range){RANKS - 1, -1, RANKS}, (struct tlog_rank_range){0}, "");
     for (int call = 0; call < CALLS; call++)
         put_call(&program);
     save_closed_log(0, 0);
-    tlog_run.facts = rank_file(0, RANKS);
-    tlog_run.facts.costs.between_calls = program.cost * TLOG_COST_SCALE;
-    save_rank_file(&tlog_run.facts);
-    snprintf(tlog_run.folder, sizeof tlog_run.folder, ".");
+    tlog_recording.facts = rank_file(0, RANKS);
+    tlog_recording.facts.costs.between_calls = program.cost * TLOG_COST_SCALE;
+    save_rank_file(&tlog_recording.facts);
+    snprintf(tlog_recording.folder, sizeof tlog_recording.folder, ".");
 
     struct tlog_patterns *patterns = tlog_find_patterns(UINT64_MAX);
     struct tlog_convert_result result;

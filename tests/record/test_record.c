@@ -33,6 +33,8 @@ static void tear_down(void)
     nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
+extern struct tlog_recording tlog_recording; /* to choose the gap between polls */
+
 static void refresh(struct tlog_thread *thread)
 {
     (void)thread;
@@ -43,8 +45,9 @@ static struct tlog_thread *start_recording(void)
     static const struct tlog_function functions[] = {{NULL, 0}, {"first", 0}, {"second", 0}};
     static const struct tlog_client client = {functions, sizeof(struct tlog_thread), refresh};
     tlog_run_prepare(&client);
-    ck_assert_int_eq(tlog_folder_claim(scratch, &(struct tlog_folder_mark){0}, tlog_run.folder), 0);
-    ck_assert_int_eq(tlog_run_start(), 0);
+    char folder[PATH_MAX];
+    ck_assert_int_eq(tlog_folder_claim(scratch, &(struct tlog_folder_mark){0}, folder), 0);
+    ck_assert_int_eq(tlog_run_start(folder), 0);
     return tlog_thread_current();
 }
 
@@ -105,7 +108,7 @@ END_TEST
 
 START_TEST(a_high_rank_records_in_a_subfolder_and_removes_it)
 {
-    tlog_run.facts.rank = 600;
+    tlog_run_set_rank(600, 601, false, "");
     start_recording();
     tlog_run_finish();
     FILE *facts = open_raw("2/600.rank"), *log = open_raw("2/600-0.log");
@@ -191,7 +194,7 @@ START_TEST(polls_fold_up_to_a_gap_or_an_overflow)
     uint16_t one = tlog_shape_slot(thread, &(struct tlog_shape){.function = 1});
     uint16_t other = tlog_shape_slot(thread, &(struct tlog_shape){.function = 2});
     size_t first = read_records();
-    tlog_run.poll_gap = 100;
+    tlog_recording.poll_gap = 100;
     fail_poll(thread, one, 1000, 1010);
     fail_poll(thread, other, 1020, 1025);
     fail_poll(thread, one, 1125, 1145);
@@ -209,7 +212,7 @@ START_TEST(polls_fold_although_their_shape_changes)
 {
     struct tlog_thread *thread = start_recording();
     struct tlog_shape probe = tlog_plain_shape(1);
-    tlog_run.poll_gap = 100;
+    tlog_recording.poll_gap = 100;
     size_t first = 0;
     for (int32_t source = 0; source < 3; source++) {
         probe.source = source;

@@ -57,7 +57,7 @@ static void PMPI_Group_free(MPI_Group *group)
 #define OPEN_MPI 1
 #define TLOG_WRAPPERS_WORLD_RANKS_H
 bool tlog_world_ranks(MPI_Group group, int size, MPI_Group world, int *ranks);
-#include "wrappers/world_ranks.c" // NOLINT(bugprone-suspicious-include)
+#include "wrappers/mpi_state/world_ranks.c" // NOLINT(bugprone-suspicious-include)
 
 /* Rows of `length` members, `stride` apart; each row begins `jump` after the one before. */
 static const struct {

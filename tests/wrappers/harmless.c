@@ -84,13 +84,13 @@ static void children(void)
     barriers(10);
 }
 
-static pthread_barrier_t meeting;
+static pthread_barrier_t barrier;
 
 static void *send_and_stay(void *unused)
 {
     for (int index = 0; index < 3; index++)
         MPI_Send(&rank, 1, MPI_INT, 1, 0, WORLD);
-    pthread_barrier_wait(&meeting);
+    pthread_barrier_wait(&barrier);
     pause();
     return unused;
 }
@@ -102,9 +102,9 @@ static void paused_threads(void)
     int word;
     MPI_Pcontrol(0);
     if (rank == 0) {
-        pthread_barrier_init(&meeting, NULL, 2);
+        pthread_barrier_init(&barrier, NULL, 2);
         pthread_create(&sender, NULL, send_and_stay, NULL);
-        pthread_barrier_wait(&meeting);
+        pthread_barrier_wait(&barrier);
     }
     for (int index = 0; rank == 1 && index < 3; index++)
         MPI_Recv(&word, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);

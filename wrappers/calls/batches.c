@@ -1,6 +1,6 @@
 #include "wrappers/calls/batches.h"
 
-/* A loop of MPI_Waitany would otherwise write the square of its requests. */
+/* Otherwise a loop of MPI_Waitany over n requests would write n * n ids. */
 enum { MAX_ALTERNATIVES = 24 };
 
 /* The next handle that is not null. A loop of MPI_Waitany leaves thousands that are. */
@@ -78,7 +78,8 @@ TLOG_INLINE struct tlog_request *take(const struct tlog_batch *batch, bool is_cl
                : tlog_request_find(TLOG_REQUEST_KEY(handle), &batch->handles[index], true);
 }
 
-/* Those that have no result: a claim must end, and a call that fails may still free a request. */
+/* Handles the requests without a status: their claims must end, and a call that fails may still
+ * free one. */
 static void settle_rest(struct tlog_mpi_thread *thread, const struct tlog_batch *batch,
                         bool recorded, int error)
 {
@@ -95,7 +96,7 @@ static void settle_rest(struct tlog_mpi_thread *thread, const struct tlog_batch 
     }
 }
 
-/* Inline, so that each use gets a loop without the questions that it need not ask. */
+/* Inline, so that the compiler drops the tests that each caller does not need. */
 TLOG_INLINE void end_results(struct tlog_mpi_thread *thread, const struct tlog_batch *batch,
                              bool is_claimed, bool recorded, int error, int first, int results,
                              const int *indices)

@@ -15,7 +15,7 @@ enum {
     TLOG_BATCH_SOME = 4,
     TLOG_BATCH_WAITS = 8,
     TLOG_BATCH_ON_STACK = 64,
-    TLOG_MANY_REQUESTS = 256, /* going through more is shown as the tracer's time */
+    TLOG_MANY_REQUESTS = 256, /* time spent on a longer array is recorded as the tracer's */
 };
 
 struct tlog_batch {
@@ -45,8 +45,8 @@ void tlog_batch_begin(struct tlog_mpi_thread *thread, const struct tlog_batch *b
 void tlog_batch_end(struct tlog_mpi_thread *thread, const struct tlog_batch *batch, bool recorded,
                     int error, int first, int results, const int *indices);
 
-/* Most programs fill an array in order, so that its requests have entries and ids in a row.
- * Claims the first ones that do, as awaited, and returns how many. */
+/* Most programs fill an array in order, so its requests have consecutive entries and ids. Claims
+ * the leading ones that do, as awaited, and returns how many. */
 TLOG_INLINE int tlog_claim_row(struct tlog_ring *ring, const MPI_Request *handles, int count)
 {
     struct tlog_request *request = tlog_variable_entry(handles);
@@ -129,13 +129,13 @@ TLOG_INLINE void tlog_enter_batch(struct tlog_call *call, struct tlog_batch *bat
         tlog_batch_allocate(batch);
     if (*statuses == (kind & TLOG_BATCH_ANY ? MPI_STATUS_IGNORE : MPI_STATUSES_IGNORE))
         *statuses = batch->count > 0 ? batch->statuses : *statuses;
-    /* Or GCC takes MPI_STATUSES_IGNORE for an array that is too small. */
+    /* Otherwise GCC takes MPI_STATUSES_IGNORE for an array that is too small, and warns. */
     __asm__("" : "+r"(*statuses));
     batch->statuses = *statuses;
     batch->is_claimed = waits_for_all || !tlog_requests_are_own(call->thread);
     if (!batch->is_claimed && batch->count > 0)
         memcpy(batch->kept, handles, (size_t)batch->count * sizeof(MPI_Request));
-    if (waits_for_all && call->lookup.is_fast && TLOG_LIKELY(!tlog_threads_compete))
+    if (waits_for_all && call->lookup.is_fast && TLOG_LIKELY(!tlog_is_thread_multiple))
         batch->row = tlog_claim_row(&call->thread->recorder.ring, handles, batch->count);
     if (waits_for_all ? TLOG_UNLIKELY(batch->row < batch->count)
                       : kind & TLOG_BATCH_WAITS || TLOG_UNLIKELY(batch->is_claimed))

@@ -8,14 +8,14 @@
 
 #include "libtrace/record/paths.h"
 #include "libtrace/record/polls.h"
-#include "wrappers/comm_table.h"
+#include "wrappers/mpi_state/comm_table.h"
 
 struct tlog_call {
     struct tlog_mpi_thread *thread;
     struct tlog_lookup lookup;
     unsigned parts;       /* of the shape, that may differ from the slot's */
     bool repeats_handles; /* of its slot's last call, so that TLOG_CONTEXT is as it was */
-    tlog_anchor *anchor;
+    tlog_return_word *return_word;
     bool recorded;               /* else it is only counted */
     struct tlog_call_slot *slot; /* of its function and path, if it is recorded */
     struct tlog_shape shape;     /* without a site */
@@ -28,14 +28,15 @@ struct tlog_call {
 
 extern const struct tlog_function tlog_functions[];
 
-TLOG_INLINE void tlog_call_init(struct tlog_call *call, tlog_anchor *anchor, uint16_t function)
+TLOG_INLINE void tlog_call_init(struct tlog_call *call, tlog_return_word *return_word,
+                                uint16_t function)
 {
     struct tlog_shape shape = tlog_plain_shape(function);
     call->thread = tlog_mpi_thread(tlog_self);
     call->lookup = (struct tlog_lookup){.thread = call->thread};
     call->parts = TLOG_ALL_PARTS;
     call->repeats_handles = false;
-    call->anchor = anchor;
+    call->return_word = return_word;
     call->slot = NULL;
     tlog_shape_copy(&call->shape, &shape);
     call->tag = 0;
@@ -45,16 +46,17 @@ TLOG_INLINE void tlog_call_init(struct tlog_call *call, tlog_anchor *anchor, uin
 }
 
 /* Returns false if the tracer has no interest in the call. */
-TLOG_INLINE bool tlog_call_begin(struct tlog_call *call, tlog_anchor *anchor, uint16_t function)
+TLOG_INLINE bool tlog_call_begin(struct tlog_call *call, tlog_return_word *return_word,
+                                 uint16_t function)
 {
-    enum tlog_admission admission = tlog_admit(anchor);
-    tlog_call_init(call, anchor, function);
+    enum tlog_admission admission = tlog_admit(return_word);
+    tlog_call_init(call, return_word, function);
     call->recorded = admission == TLOG_RECORDED;
     if (TLOG_LIKELY(call->recorded)) {
         /* First, so that none of the tracer's work counts as the program's computing. */
         call->entered = tlog_now();
-        call->slot = tlog_path_slot(&call->thread->recorder, anchor, function);
-        call->lookup.missed = call->slot->has_doubts;
+        call->slot = tlog_path_slot(&call->thread->recorder, return_word, function);
+        call->lookup.missed = call->slot->is_ambiguous;
     }
     return TLOG_LIKELY(admission != TLOG_BYPASS);
 }
@@ -66,16 +68,17 @@ TLOG_INLINE bool tlog_entry_is_unsettled(const struct tlog_call *call)
            TLOG_UNLIKELY(call->entered >= recorder->due);
 }
 
-/* Returns false if the call must take the slow path. So it must if describing it misses a cache. */
-TLOG_INLINE bool tlog_call_begin_fast(struct tlog_call *call, tlog_anchor *anchor,
+/* Returns false if the call must take the slow path. It also must if a cache misses while it is
+ * described. */
+TLOG_INLINE bool tlog_call_begin_fast(struct tlog_call *call, tlog_return_word *return_word,
                                       uint16_t function, unsigned parts)
 {
-    tlog_call_init(call, anchor, function);
+    tlog_call_init(call, return_word, function);
     if (!tlog_is_admitted(&call->thread->recorder) || TLOG_UNLIKELY(!tlog_clock_is_counter))
         return false;
-    /* Reading the counter takes as long as this load, which it can hide. */
+    /* This load comes first, so that its latency overlaps the reading of the counter. */
     const struct tlog_paths *paths = &call->thread->recorder.paths;
-    struct tlog_path_key key = tlog_root_key(anchor, function);
+    struct tlog_path_key key = tlog_root_key(return_word, function);
     struct tlog_path *bucket = tlog_path_bucket_of(paths, key);
     __asm__ volatile("" : "+r"(bucket));
     call->entered = tlog_counter();
@@ -83,7 +86,7 @@ TLOG_INLINE bool tlog_call_begin_fast(struct tlog_call *call, tlog_anchor *ancho
     call->parts = parts;
     if (tlog_entry_is_unsettled(call))
         return false;
-    call->thread->recorder.anchor_value = key.value;
+    call->thread->recorder.return_address = key.value;
     call->slot = tlog_known_path_slot(paths, bucket, key);
     return TLOG_LIKELY(call->slot);
 }
@@ -141,8 +144,8 @@ TLOG_INLINE void tlog_enter_as(struct tlog_call *call, const struct tlog_shape *
         next->flags = TLOG_ENTERED_SLOWLY;
     tlog_ring_publish(ring, end);
     if (!call->lookup.is_fast)
-        recorder->anchor_value = *call->anchor;
-    recorder->open_call = call->anchor;
+        recorder->return_address = *call->return_word;
+    recorder->open_call = call->return_word;
 }
 
 TLOG_INLINE void tlog_enter(struct tlog_call *call)

@@ -3,9 +3,9 @@
 #ifndef TLOG_CALLS_COLLECTIVES_H
 #define TLOG_CALLS_COLLECTIVES_H
 
+#include "reference_runs/layout.h"
 #include "wrappers/calls/call.h"
-#include "wrappers/datatypes.h"
-#include "wrappers/reference/layout.h"
+#include "wrappers/mpi_state/datatypes.h"
 
 struct tlog_traffic {
     uint64_t sent;
@@ -26,7 +26,7 @@ TLOG_INLINE struct tlog_part tlog_part_in(const struct tlog_comm *comm, int root
     return (struct tlog_part){root == (int)comm->definition.rank, true};
 }
 
-/* A rank's own block, which in place stands among the blocks of all. */
+/* The bytes of a rank's own block. With MPI_IN_PLACE, the other buffer's arguments give them. */
 TLOG_INLINE uint64_t tlog_own_bytes(struct tlog_lookup *lookup, const struct tlog_comm *comm,
                                     bool may_be_in_place, struct tlog_buffer own,
                                     struct tlog_buffer all)

@@ -3,10 +3,10 @@
 #define TLOG_CALLS_COMPLETIONS_H
 
 #include "wrappers/calls/call.h"
-#include "wrappers/datatypes.h"
-#include "wrappers/request_table.h"
+#include "wrappers/mpi_state/datatypes.h"
+#include "wrappers/mpi_state/request_table.h"
 
-/* Until the program has called MPI_Cancel, no status needs to be asked. */
+/* Until the program has called MPI_Cancel, MPI_Test_cancelled can be skipped. */
 extern TLOG_HIDDEN bool tlog_program_cancels;
 
 /* Deactivates a request, with records of its own. Without a status, its end is unknown. */

@@ -135,9 +135,10 @@ void tlog_leave_freed(struct tlog_call *call, int error)
     tlog_comm_release(call->comm);
 }
 
-int tlog_comm_set_name(uint16_t function, tlog_anchor *anchor, MPI_Comm handle, const char *name)
+int tlog_comm_set_name(uint16_t function, tlog_return_word *return_word, MPI_Comm handle,
+                       const char *name)
 {
-    (void)function, (void)anchor;
+    (void)function, (void)return_word;
     int error = PMPI_Comm_set_name(handle, name);
     struct tlog_thread *recorder = error == MPI_SUCCESS ? tlog_thread_current() : NULL;
     struct tlog_comm *comm =

@@ -22,6 +22,7 @@ void tlog_describe_window_free(struct tlog_call *call, const MPI_Win *window);
 void tlog_describe_file_close(struct tlog_call *call, const MPI_File *file);
 void tlog_leave_freed(struct tlog_call *call, int error);
 
-int tlog_comm_set_name(uint16_t function, tlog_anchor *anchor, MPI_Comm handle, const char *name);
+int tlog_comm_set_name(uint16_t function, tlog_return_word *return_word, MPI_Comm handle,
+                       const char *name);
 
 #endif

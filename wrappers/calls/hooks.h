@@ -2,6 +2,7 @@
 #ifndef TLOG_CALLS_HOOKS_H
 #define TLOG_CALLS_HOOKS_H
 
+#include "loader/tracer.h"
 #include "wrappers/calls/batches.h"
 #include "wrappers/calls/collectives.h"
 #include "wrappers/calls/completions.h"
@@ -10,6 +11,5 @@
 #include "wrappers/calls/messages.h"
 #include "wrappers/calls/resources.h"
 #include "wrappers/calls/starts.h"
-#include "wrappers/tracer.h"
 
 #endif

@@ -2,9 +2,9 @@
 #ifndef TLOG_CALLS_MESSAGES_H
 #define TLOG_CALLS_MESSAGES_H
 
+#include "reference_runs/layout.h"
 #include "wrappers/calls/call.h"
-#include "wrappers/datatypes.h"
-#include "wrappers/reference/layout.h"
+#include "wrappers/mpi_state/datatypes.h"
 
 TLOG_INLINE int32_t tlog_peer(int rank)
 {

@@ -1,6 +1,6 @@
 #include "wrappers/calls/resources.h"
 
-#include "wrappers/datatypes.h"
+#include "wrappers/mpi_state/datatypes.h"
 
 void tlog_describe_epoch(struct tlog_call *call, enum tlog_operation operation, const int *target,
                          bool exclusive, MPI_Win window)

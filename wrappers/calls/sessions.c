@@ -1,5 +1,5 @@
-/* A program that uses only sessions has no moment at which all ranks meet, so it is recorded
- * without the tracer's own traffic, and until it exits. */
+/* A program that uses only sessions has no call that all ranks must make. So it is recorded without
+ * the tracer's own traffic, and until it exits. */
 #include "wrappers/calls/control.h"
 #include "wrappers/finish.h"
 #include "wrappers/start.h"
@@ -47,21 +47,21 @@ static void remove_session(MPI_Session handle)
     pthread_mutex_unlock(&sessions_lock);
 }
 
-int tlog_session_init(uint16_t function, tlog_anchor *anchor, MPI_Info info, MPI_Errhandler handler,
-                      MPI_Session *session)
+int tlog_session_init(uint16_t function, tlog_return_word *return_word, MPI_Info info,
+                      MPI_Errhandler handler, MPI_Session *session)
 {
     uint64_t entered = tlog_start_prepare();
     int error = PMPI_Session_init(info, handler, session);
     if (error == MPI_SUCCESS)
         add_session(*session);
-    if (tlog_enter_late(function, anchor, entered))
+    if (tlog_enter_late(function, return_word, entered))
         tlog_leave_late();
     return error;
 }
 
-int tlog_session_finalize(uint16_t function, tlog_anchor *anchor, MPI_Session *session)
+int tlog_session_finalize(uint16_t function, tlog_return_word *return_word, MPI_Session *session)
 {
-    bool recorded = tlog_enter_late(function, anchor, tlog_now());
+    bool recorded = tlog_enter_late(function, return_word, tlog_now());
     if (session)
         remove_session(*session);
     int error = PMPI_Session_finalize(session);

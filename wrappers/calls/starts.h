@@ -2,10 +2,10 @@
 #ifndef TLOG_CALLS_STARTS_H
 #define TLOG_CALLS_STARTS_H
 
+#include "reference_runs/layout.h"
 #include "wrappers/calls/call.h"
 #include "wrappers/calls/id_runs.h"
-#include "wrappers/reference/layout.h"
-#include "wrappers/request_table.h"
+#include "wrappers/mpi_state/request_table.h"
 
 /* A status tells nothing about a send, and a partitioned receive always fills its buffer. */
 TLOG_INLINE bool tlog_status_has_bytes(const struct tlog_shape *shape)
@@ -25,7 +25,7 @@ TLOG_INLINE enum tlog_as_started tlog_when_as_started(const struct tlog_shape *s
 }
 
 /* An inactive entry for the call's operation, not yet in the table. Even a request that does
- * nothing needs one, as it shares its handle with others. */
+ * nothing needs one, as it may share its handle with others. */
 TLOG_INLINE struct tlog_request *tlog_request_for(const struct tlog_call *call, uint64_t key,
                                                   const void *variable)
 {
@@ -72,7 +72,7 @@ TLOG_INLINE bool tlog_leave_in_vacant_entry(struct tlog_call *call, const MPI_Re
 {
     struct tlog_request *request = tlog_variable_entry(handle);
     uint32_t id = call->thread->next_request_id;
-    if (TLOG_UNLIKELY(tlog_threads_compete) || TLOG_UNLIKELY(request->home != TLOG_VACANT) ||
+    if (TLOG_UNLIKELY(tlog_is_thread_multiple) || TLOG_UNLIKELY(request->home != TLOG_VACANT) ||
         TLOG_UNLIKELY(request->comm != call->comm) || TLOG_UNLIKELY(id % TLOG_RECENT_REQUESTS == 0))
         return false;
     call->thread->next_request_id = id + 1;
@@ -135,7 +135,7 @@ TLOG_INLINE void tlog_leave_start(struct tlog_call *call, int error, int count,
 {
     if (TLOG_LIKELY(error == MPI_SUCCESS) && TLOG_LIKELY(count > 0)) {
         const MPI_Request *end = handles + count;
-        if (call->lookup.is_fast && TLOG_LIKELY(!tlog_threads_compete))
+        if (call->lookup.is_fast && TLOG_LIKELY(!tlog_is_thread_multiple))
             handles = tlog_restart_row(call->thread, handles, end);
         if (TLOG_UNLIKELY(handles < end))
             tlog_restart_requests(call->thread, call->recorded, handles, end);

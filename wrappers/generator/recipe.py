@@ -32,7 +32,7 @@ class Recipe:
     # On the fast path, stands in for `describe` if the handles are those of the path's last call.
     repeats: str = ""
     # A hand-written function that stands for the whole wrapper. It gets the function's number and
-    # the anchor first.
+    # the return word first.
     by_hand: str = ""
 
 

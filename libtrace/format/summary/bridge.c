@@ -1,5 +1,6 @@
-/* Makes ordinary records out of a fold, so that no reader of logs needs to know of summaries. To
- * them, the part that was folded away is a pause, in which operations were counted. */
+/* Turns a fold's state back into ordinary records, so that readers of logs need not know of
+ * summaries. They see the part that was only summed as a pause, with counts of the operations that
+ * it skipped. */
 #include "libtrace/format/summary/log.h"
 #include "libtrace/format/summary/parts.h"
 
@@ -156,7 +157,7 @@ static size_t list_requests(struct tlog_fold *fold, struct tlog_fold *other,
     return count;
 }
 
-/* `told` has for each of the fold's channels the position that the reader has come to. */
+/* `told` holds, for each channel, how many operations the records so far account for. */
 static void skip_to(struct tlog_records *list, const struct tlog_fold *fold, uint64_t *told,
                     const struct tlog_fold_channel *channel, uint64_t position)
 {

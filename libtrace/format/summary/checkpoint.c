@@ -190,7 +190,7 @@ static bool definitions_are_sound(const struct tlog_fold *fold)
     return ok;
 }
 
-/* A checksum does not stop a file that was made wrongly. */
+/* A right checksum does not prove that the indexes inside are in range. */
 static bool is_consistent(const struct tlog_fold *fold)
 {
     const struct tlog_fold_head *head = &fold->head;

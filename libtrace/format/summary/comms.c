@@ -3,11 +3,11 @@
 
 /* The oldest are likely to be the program's main ones, however long they have been unused. */
 enum { OLDEST_KEPT = 64, NEWEST_KEPT = 64, MOST_USED_KEPT = 192 };
-/* Dropping is slow, so it has to make room for so many. */
+/* Dropping is slow, so each time it frees room for this many. */
 enum { LEAST_DROPPED = 32 };
 /* Bits in the unused `time` of a record. */
 enum { IS_KEPT = 1, IS_FREED = 2 };
-/* What goes, from the least harm to the most. One with an active request always stays. */
+/* Which communicators to drop, the least harmful first. One with an active request always stays. */
 enum victims { FREED_AND_UNUSED, FREED, UNUSED };
 
 static const struct tlog_comm_definition *definition_at(const struct tlog_fold *fold, size_t place)
@@ -35,13 +35,14 @@ int32_t tlog_fold_world_rank(const struct tlog_comm_definition *comm, int32_t pe
 {
     if (!comm || peer < 0)
         return -1;
-    const struct tlog_rank_run *run = (const struct tlog_rank_run *)(comm + 1);
-    run += comm->remote_runs ? comm->local_runs : 0;
+    const struct tlog_rank_range *range = (const struct tlog_rank_range *)(comm + 1);
+    range += comm->remote_ranges ? comm->local_ranges : 0;
     uint32_t left = (uint32_t)peer;
-    for (uint32_t runs = comm->remote_runs ? comm->remote_runs : comm->local_runs; runs; runs--) {
-        if (left < run->count)
-            return (int32_t)((uint32_t)run->first + (uint32_t)run->stride * left);
-        left -= run++->count;
+    for (uint32_t ranges = comm->remote_ranges ? comm->remote_ranges : comm->local_ranges; ranges;
+         ranges--) {
+        if (left < range->count)
+            return (int32_t)((uint32_t)range->first + (uint32_t)range->stride * left);
+        left -= range++->count;
     }
     return -1;
 }
@@ -52,7 +53,7 @@ static bool is_sound(const struct tlog_record *record)
     if (record->kind == TLOG_RECORD_COMM_NAME)
         return record->arg > sizeof comm->index;
     return record->arg >= sizeof *comm &&
-           ((uint64_t)comm->local_runs + comm->remote_runs) * sizeof(struct tlog_rank_run) <=
+           ((uint64_t)comm->local_ranges + comm->remote_ranges) * sizeof(struct tlog_rank_range) <=
                record->arg - sizeof *comm;
 }
 
@@ -119,7 +120,7 @@ static void drop(struct tlog_fold *fold, enum victims victims)
 {
     struct tlog_fold_head *head = &fold->head;
     const uint64_t long_ago = find_last_uses(fold);
-    /* The index is void once records move, so each is marked first. */
+    /* Moving records invalidates the index, so all are marked before any is moved. */
     uint32_t number = 0;
     for (size_t place = 1; place < head->comm_records;) {
         struct tlog_record *record = &fold->comm_records[place];

@@ -67,7 +67,7 @@ TLOG_FOLD_INLINE void end_call(struct tlog_fold *fold, uint64_t time)
     head->call_row = 0;
 }
 
-/* For a call that never returned. What it sends has left all the same. */
+/* For a call that never returned. Its sends still count. */
 static void abandon_call(struct tlog_fold *fold, uint64_t time)
 {
     struct tlog_fold_head *head = &fold->head;
@@ -107,7 +107,7 @@ TLOG_FOLD_INLINE void enter(struct tlog_fold *fold, const struct tlog_record *re
     uint32_t state = head->state;
     if (__builtin_expect(head->call_row | head->poll_runs | head->is_parked, 0))
         state = enter_slowly(fold, record, row);
-    /* Runs of polls that take turns are given their time together. */
+    /* Polls that alternate between calls get their time together, later. */
     uint64_t length = head->poll_runs ? 0 : tlog_fold_spend(fold, record->time, state);
     row->computing += head->lead_in + (state <= TLOG_BETWEEN_POLLS ? length : 0);
     if (__builtin_expect(record->flags == TLOG_ENTERED_SLOWLY, 0))
@@ -316,7 +316,7 @@ size_t tlog_fold_until(struct tlog_fold *fold, const struct tlog_record *records
 void tlog_fold_finish(struct tlog_fold *fold, uint64_t end, bool goes_on)
 {
     struct tlog_fold_head *head = &fold->head;
-    /* A poll that was killed after its run had counted it. */
+    /* The process was killed in a poll that the preceding TLOG_RECORD_POLLS already counts. */
     if (head->call_row && head->poll_runs && head->entry.time < head->polls_end) {
         fold->rows[head->call_row].count--;
         head->call_row = 0;

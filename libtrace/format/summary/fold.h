@@ -1,6 +1,7 @@
-/* Adds up a log's records in tables of a fixed size. Beside the totals, a fold keeps all that later
- * records may refer to, so that a log can be read from any checkpoint on. A checkpoint stores this
- * struct, so a change to it needs a new TLOG_SUMMARY_VERSION. Times are ticks. */
+/* A fold is the running summary of one log: it adds up the records in tables of a fixed size.
+ * Beside the totals, it keeps all that later records may refer to, so that a log can be read from
+ * any checkpoint on. A checkpoint stores this struct, so a change to it needs a new
+ * TLOG_SUMMARY_VERSION. Times are ticks. */
 #ifndef TLOG_FORMAT_SUMMARY_FOLD_H
 #define TLOG_FORMAT_SUMMARY_FOLD_H
 
@@ -48,8 +49,9 @@ enum tlog_fold_trait {
     TLOG_FOLD_IS_FINALIZE = 2,
     TLOG_FOLD_IS_IO = 4,
     TLOG_FOLD_IS_POLL = 8,
-    TLOG_FOLD_IS_START = 16,      /* its operation does not happen inside the call */
-    TLOG_FOLD_IS_FROM_PYTHON = 32 /* only of a row */
+    TLOG_FOLD_IS_START = 16,       /* its operation does not happen inside the call */
+    TLOG_FOLD_IS_FROM_PYTHON = 32, /* only of a row */
+    TLOG_FOLD_IS_FREE = 64         /* it frees a communicator, a window or a file */
 };
 
 /* A function on one call path, or a region. Row 0 is none. */
@@ -76,7 +78,7 @@ struct tlog_fold_slot {
     uint16_t unused;
 };
 
-/* Messages or collectives that meet their partners in order. */
+/* A channel is a message envelope, or a communicator's collectives: what MPI matches in order. */
 enum tlog_channel_kind { TLOG_CHANNEL_SENDS = 1, TLOG_CHANNEL_RECEIVES, TLOG_CHANNEL_COLLECTIVES };
 struct tlog_channel_key {
     uint32_t comm;
@@ -131,7 +133,7 @@ struct tlog_fold_clock {
 static inline struct tlog_fold_clock tlog_fold_clock_of(const struct tlog_costs *costs,
                                                         double ticks_per_microsecond)
 {
-    /* A longer one was measured without a core. */
+    /* A larger cost was inflated by preemption during the measurement. */
     bool is_sound = costs->between_calls < 10 * TLOG_COST_SCALE * ticks_per_microsecond;
     return (struct tlog_fold_clock){is_sound ? costs->between_calls / TLOG_COST_SCALE : 0,
                                     (uint64_t)ticks_per_microsecond};
@@ -139,7 +141,7 @@ static inline struct tlog_fold_clock tlog_fold_clock_of(const struct tlog_costs 
 
 struct tlog_fold_head {
     uint64_t position; /* bytes of records that were folded */
-    uint64_t events;   /* about as many as those make in an archive */
+    uint64_t events;   /* about how many events those would be in an archive */
     uint64_t overhang; /* records of a definition that are still to come, and will be passed over */
     struct tlog_fold_clock clock;
 
@@ -191,7 +193,8 @@ struct tlog_fold {
     struct tlog_pair_totals pairs[TLOG_FOLD_PAIRS];
     struct tlog_fold_channel channels[TLOG_FOLD_CHANNELS];
     struct tlog_fold_request recent[TLOG_RECENT_REQUESTS];
-    struct tlog_fold_request older[TLOG_FOLD_OLDER_REQUESTS]; /* still active when they had to go */
+    /* Requests that were still active when their entry was reused. */
+    struct tlog_fold_request older[TLOG_FOLD_OLDER_REQUESTS];
 
     struct tlog_fold_slot slots[TLOG_SHAPE_SLOTS];
     struct {

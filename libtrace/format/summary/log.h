@@ -73,6 +73,8 @@ bool tlog_summary_begin(struct tlog_summary_writer *writer, const struct tlog_re
                         uint32_t count, uint64_t size);
 bool tlog_summary_add(struct tlog_summary_writer *writer, const struct tlog_record *records,
                       uint32_t count);
+/* Writes the next block without folding it, so a later one takes its place. */
+bool tlog_summary_write_ahead(struct tlog_summary_writer *writer, const void *block, size_t size);
 
 /* reader.c */
 static inline bool tlog_is_summary_marker(const struct tlog_log_block_header *header)

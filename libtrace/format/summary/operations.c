@@ -219,7 +219,7 @@ void tlog_fold_blocking(struct tlog_fold *fold, struct tlog_fold_slot *asked, in
         pass(fold, key_of(&result->shape, TLOG_CHANNEL_RECEIVES, result_tag), 1);
 }
 
-/* Requests in a row get places in a row. Only after a collision are they scattered. */
+/* Consecutive requests get consecutive entries. Only after a collision are they scattered. */
 static struct tlog_fold_request *older_place(struct tlog_fold *fold, uint32_t id, uint32_t way)
 {
     return &fold->older[(id + way * (tlog_fold_hash(id, 0) | 1)) % TLOG_FOLD_OLDER_REQUESTS];
@@ -243,7 +243,7 @@ struct tlog_fold_request *tlog_fold_find_request(struct tlog_fold *fold, uint32_
     return request->is_active ? request : NULL;
 }
 
-/* Without a free place the oldest goes, which another thread may well have ended. */
+/* Without a free entry the oldest is dropped; another thread has probably completed it. */
 static void keep_older(struct tlog_fold *fold, const struct tlog_fold_request *request)
 {
     struct tlog_fold_request *place = older_place(fold, request->id, 0);

@@ -9,9 +9,6 @@
 #define TLOG_FOLD_INLINE static inline __attribute__((always_inline))
 #define TLOG_COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
-/* A tlog_fold_trait of the calls that free a communicator, a window or a file. */
-enum { TLOG_FOLD_IS_FREE = 64 };
-
 static inline uint64_t tlog_fold_hash(uint64_t first, uint64_t second)
 {
     const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
@@ -71,10 +68,6 @@ void tlog_fold_frame(struct tlog_fold *fold, const struct tlog_record *record);
 uint16_t tlog_fold_row(struct tlog_fold *fold, enum tlog_row_kind kind, uint16_t name,
                        uint16_t node);
 void tlog_fold_index(struct tlog_fold *fold);
-
-/* writer.c. Writes the next block without folding it, so a later one takes its place. */
-struct tlog_summary_writer;
-bool tlog_summary_write_ahead(struct tlog_summary_writer *writer, const void *block, size_t size);
 
 /* comms.c */
 void tlog_fold_define_comm(struct tlog_fold *fold, const struct tlog_record *record);

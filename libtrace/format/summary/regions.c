@@ -107,7 +107,8 @@ static uint8_t end_construct(struct tlog_fold *fold, struct tlog_fold_meter mete
     return 0;
 }
 
-/* No runtime tells a worker when its last barrier opens, so its team ends with its last step. */
+/* No OpenMP runtime tells a worker when a region's last barrier is over, so its part ends at its
+ * last recorded step. */
 static void end_constructs(struct tlog_fold *fold)
 {
     struct tlog_fold_head *head = &fold->head;

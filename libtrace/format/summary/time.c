@@ -1,4 +1,4 @@
-/* A thread's time: its course through the run, and runs of failed polls. */
+/* A thread's time: the running sums at regular moments, and sequences of failed polls. */
 #include "libtrace/format/summary/parts.h"
 
 enum { FIRST_MARK_STEP = 1 << 16 };

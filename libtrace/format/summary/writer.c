@@ -47,7 +47,7 @@ static bool append(struct tlog_summary_writer *writer, const void *data, size_t 
     return true;
 }
 
-/* Begins the other half, which must have room for a block of that size. */
+/* Switches to the log's other half, which must have room for a block of that size. */
 static bool turn(struct tlog_summary_writer *writer, size_t block_size)
 {
     size_t size = tlog_checkpoint_pack(writer->checkpoint, writer->fold);
