@@ -65,8 +65,10 @@ def tracer_faults(path: str, table: dict[str, tuple[str, ...]]) -> Iterator[str]
         return
     for number, line in enumerate(Path(path).read_text().splitlines(), 1):
         include = re.match(r'\s*#\s*include\s*(?:"([^"]+)"|<(mpi\.h)>)', line)
-        name = (include[1] or include[2]) if include else "config.h"
-        if name != "config.h" and not {name, row_of(name)} & {own, *table[own]}:
+        if not include or (include[1] and "/" not in include[1]):
+            continue
+        name = include[1] or include[2]
+        if not {name, row_of(name)} & {own, *table[own]}:
             yield f"{path}:{number}: {own} may not include {name}"
 
 

@@ -1,6 +1,7 @@
 // tlog replay: what a change would gain, and traffic on a packet network.
 #include "analysis/load.h"
 #include "analysis/replay/write.h"
+#include "analysis/wording/run.h"
 #include "cli/inputs.h"
 #include "cli/naming.h"
 #include "cli/replay/mesh_output.h"

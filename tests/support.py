@@ -35,6 +35,14 @@ def run(command, *, check=True, env=None, timeout=TIME_LIMIT_S, **options):
     return done
 
 
+def skip_if_kernel_forbids_samples(folder):
+    """Any other reason for a lack of samples is a fault."""
+    if b"CONFIG_POSIX_CPU_TIMERS_TASK_WORK" in (folder / "traces.def").read_bytes():
+        import pytest  # The suites use this file without it.
+
+        pytest.skip("this kernel's timers could interrupt system calls")
+
+
 class Product:
     def __init__(self, prefix, scratch):
         self.prefix = prefix

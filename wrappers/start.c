@@ -78,8 +78,8 @@ static void describe_job(MPI_Group world)
 static void note_unusable_folder(const char *wanted, int error)
 {
     snprintf(problem, sizeof problem,
-             "not tracing: cannot write to the folder %s: %s. Set TLOG_DIR to another.", wanted,
-             strerror(error));
+             "not tracing: cannot write to the folder %.*s: %s. Set TLOG_DIR to another.", PATH_MAX,
+             wanted, strerror(error));
     tlog_run_finish();
 }
 

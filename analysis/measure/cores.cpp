@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace tlog
 {
@@ -24,14 +25,17 @@ std::optional<CrowdedHost> find_crowded_host(const Trace &trace, std::uint32_t s
     };
     std::map<std::string_view, CrowdedHost> hosts;
     std::map<std::string_view, std::uint32_t> allowed_cores;
+    std::set<std::pair<std::string_view, std::string_view>> bindings;
     for (const Rank &rank : trace.ranks) {
         if (!rank.host_cores)
             continue;
         CrowdedHost &host = hosts[rank.host];
         host.name = rank.host;
         host.threads += threads_of(rank);
-        host.cores = std::min(*rank.host_cores,
-                              allowed_cores[rank.host] += rank.cores.value_or(*rank.host_cores));
+        // Ranks that are bound alike, as by taskset or a container, share those cores.
+        if (rank.binding.empty() || bindings.emplace(rank.host, rank.binding).second)
+            allowed_cores[rank.host] += rank.cores.value_or(*rank.host_cores);
+        host.cores = std::min(*rank.host_cores, allowed_cores[rank.host]);
     }
     for (const auto &[name, host] : hosts)
         if (host.cores > 0 && host.threads > host.cores)

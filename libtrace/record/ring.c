@@ -45,7 +45,7 @@ static void lock(struct tlog_ring *ring, sigset_t *mask)
         static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
         sigset_t blocked;
         sigfillset(&blocked);
-        for (size_t index = 0; index < TLOG_COUNT_OF(faults); index++)
+        for (size_t index = 0; index < sizeof faults / sizeof *faults; index++)
             sigdelset(&blocked, faults[index]);
         pthread_sigmask(SIG_BLOCK, &blocked, mask);
     }

@@ -30,8 +30,18 @@ def planted(product, tmp_path_factory):
     def trace(mode, ranks=2):
         folder = tmp_path_factory.mktemp(mode) / "trace"
         done = product.trace(folder, ranks, [product.build("tests/cli/planted.c"), mode])
-        report = product.report(folder)
+        report = product.report(folder, preempted=True)
+        lacked_cores = any(
+            row["kind"] in ("preempted", "shared_cores") for row in report["findings"]
+        )
+        report["findings"] = [row for row in report["findings"] if row["kind"] != "preempted"]
         kinds = [finding["kind"] for finding in report["findings"]]
-        return SimpleNamespace(folder=folder, truth=float(done.stdout), report=report, kinds=kinds)
+        return SimpleNamespace(
+            folder=folder,
+            truth=float(done.stdout),
+            report=report,
+            kinds=kinds,
+            lacked_cores=lacked_cores,
+        )
 
     return trace

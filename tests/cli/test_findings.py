@@ -81,11 +81,13 @@ def test_two_phases_with_a_slow_rank_each_are_two_findings(planted, site):
 def test_a_pattern_is_found_at_its_line(planted, site, mode, ranks, kind, comment):
     run = planted(mode, ranks)
     starved = any(row["preempted_in_mpi_s"] > 0.25 * row["mpi_s"] for row in run.report["ranks"])
-    if (kind, ranks) == ("no_overlap", 2) and starved and kind not in run.kinds:
-        pytest.skip("the reference runs lacked a core too, so the report cannot tell")
-    if (kind, ranks) == ("no_overlap", 2) and run.report["overlap"][0]["verdict"] == "no_evidence":
-        assert {"preempted", "shared_cores"} & set(run.kinds)
-        pytest.skip("the ranks lost their cores, so the exchanges prove nothing")
+    if (kind, ranks) == ("no_overlap", 2) and kind not in run.kinds:
+        # Ranks without a core prove nothing. The report must show that, and claim nothing else.
+        (exchange,) = run.report["overlap"]
+        assert exchange["site"] == site("planted.c", comment)
+        assert starved or (exchange["verdict"] == "no_evidence" and run.lacked_cores)
+        assert not PATTERNS & set(run.kinds)
+        return
     assert only(run, kind)["site"] == site("planted.c", comment)
     assert PATTERNS & set(run.kinds) == {kind}
     costs = [finding["cost_s"] for finding in run.report["findings"]]
@@ -109,11 +111,12 @@ def test_small_messages_are_counted(planted):
     assert "160,000 small messages" in finding["text"]
 
 
-def test_more_ranks_than_cores_are_named_as_the_likely_cause(planted):
-    ranks = os.cpu_count() + 1
-    if ranks > 8:
-        pytest.skip("each of the program's 8 rounds has another slow rank")
-    first = planted("rotating", 4 if ranks <= 4 else 8).report["findings"][0]
+def test_more_ranks_than_cores_are_named_as_the_likely_cause(product, tmp_path):
+    cores = sorted(os.sched_getaffinity(0))[:2]
+    command = ["taskset", "-c", ",".join(map(str, cores)), product.build("tests/cli/planted.c")]
+    product.trace(tmp_path / "trace", 4, [*command, "rotating"])
+    first = product.report(tmp_path / "trace")["findings"][0]
+    assert first["text"].startswith(f"4 threads share {len(cores)} core")
     assert (first["kind"], first["rank"]) == ("shared_cores", None)
 
 

@@ -84,9 +84,9 @@ def test_two_ranks_agree_within_a_microsecond(product, tmp_path):
         median, bound = check_bounds(trace_skewed(product, tmp_path / str(attempt), 2, 100, 10000))
         assert bound > 0
         if bound < 5000:
-            assert median <= 1000
-            return
-    pytest.skip("the ranks never had a core each; their errors were within the bounds")
+            break
+    # Ranks that never had a core each are held to the bound that their trace states.
+    assert median <= (1000 if bound < 5000 else bound)
 
 
 def test_a_killed_run_gets_its_drift_from_collectives(product, tmp_path):

@@ -1,4 +1,5 @@
 #include "tests/convert/unit_tests.h"
+#include "tests/run_suite.h"
 
 #include <inttypes.h>
 #include <sys/wait.h>
@@ -126,9 +127,5 @@ int main(void)
         parts[index].add(tests);
         suite_add_tcase(suite, tests);
     }
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failures = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failures != 0;
+    return run_suite(suite);
 }

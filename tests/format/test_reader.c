@@ -1,5 +1,6 @@
 #include "libtrace/format/reader.h"
 #include "tests/format/raw_writer.h"
+#include "tests/run_suite.h"
 
 #include <check.h>
 #include <stdlib.h>
@@ -299,9 +300,5 @@ int main(void)
     tcase_add_test(tests, checks_rank_files);
     Suite *suite = suite_create("format");
     suite_add_tcase(suite, tests);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failures = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failures != 0;
+    return run_suite(suite);
 }

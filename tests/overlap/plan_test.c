@@ -1,6 +1,7 @@
 /* Whatever the ranks have recorded, no round of the plan can hang. Coroutines play the ranks. */
 #include "reference_runs/hosts.h"
 #include "reference_runs/plan.h"
+#include "tests/run_suite.h"
 
 #include <check.h>
 #include <stdlib.h>
@@ -377,9 +378,5 @@ int main(void)
     tcase_add_test(tests, ranks_on_one_core_are_spread);
     tcase_add_test(tests, one_crowded_host_stops_all);
     suite_add_tcase(suite, tests);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_NORMAL);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed != 0;
+    return run_suite(suite);
 }

@@ -19,15 +19,31 @@ def ran_out_of_time(folder):
 
 @pytest.fixture
 def job(product, tmp_path):
-    def trace(case, ranks=2, name="trace", **settings):
+    def slow_clock(slowness):
+        return product.build(
+            "tests/overlap/slow_clock.c", "-shared", "-fPIC", f"-DSLOWNESS={slowness}"
+        )
+
+    def trace(case, ranks=2, name="trace", slownesses=(1, 10, 50), **settings):
         program = product.build("tests/overlap/exchanges.c")
         folder = tmp_path / name
-        for _ in range(3):
-            assert product.trace(folder, ranks, [program, case], settings=settings).stdout == ""
+        # The runs may take one second. On a machine that is too busy for that, a slower clock
+        # gives them 10, and then 50.
+        for slowness in slownesses:
+            clock = (
+                {
+                    "LD_PRELOAD": f"{product.library}:{product.yielder}:{slow_clock(slowness)}",
+                    "TLOG_CLOCK": "monotonic",
+                }
+                if slowness > 1
+                else {}
+            )
+            done = product.trace(folder, ranks, [program, case], settings=settings | clock)
+            assert done.stdout == ""
             if case == "many_sizes" or not ran_out_of_time(folder):
                 return folder
             shutil.rmtree(folder)
-        pytest.skip("the machine is too busy for the second that the reference runs may take")
+        pytest.fail("the reference runs ran out of time, even with 50 s")
 
     return trace
 
@@ -82,6 +98,11 @@ def test_a_collective_is_kept_apart_from_the_waits_next_to_it(product, job, case
         assert (row["count"], row["reference_source"]) == (8, "measured")
         assert row["start_site"].startswith("exchanges.c:")
     assert "MPI_Iallreduce" in run([product.tlog, "report", folder]).stdout.split("Hidden")[1]
+
+
+def test_the_slow_clock_of_busy_machines_serves_as_well(product, job):
+    report = product.report(job("halo", slownesses=(10, 50)))
+    assert (sources(report), report["warnings"]) == (["measured"], [])
 
 
 def test_runs_stay_out_of_the_other_figures(product, job):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from otf2_calls import Archive
-from support import SOURCE, run
+from support import SOURCE, run, skip_if_kernel_forbids_samples
 
 HERE = Path(__file__).parent
 DEFAULT_FRAMES = 64
@@ -69,8 +69,7 @@ def python_frames(context):
 def test_samples_find_only_lines_that_can_be(product, tmp_path, python):
     bridge = product.build("tests/python/bridge.c", "-shared", "-fPIC", "-O0")
     product.trace(tmp_path / "run", 1, [python, HERE / "busy.py", bridge, 0.2])
-    if not product.report(tmp_path / "run")["code"]:
-        pytest.skip("this kernel allows no samples")
+    skip_if_kernel_forbids_samples(tmp_path / "run")
     samples = Archive(tmp_path / "run").samples
     stacks = [list(python_frames(sample.calling_context)) for *_, sample in samples]
     functions = {
@@ -93,9 +92,8 @@ def test_samples_find_only_lines_that_can_be(product, tmp_path, python):
 
 def test_the_report_names_the_uneven_function_and_not_the_hottest(product, tmp_path, mpi4py):
     product.trace(tmp_path / "run", 2, [sys.executable, HERE / "train.py", 1000], settings=mpi4py)
+    skip_if_kernel_forbids_samples(tmp_path / "run")
     code = product.report(tmp_path / "run")["code"]
-    if not code:
-        pytest.skip("this kernel allows no samples")
     assert max(code, key=lambda row: row["caused_wait_s"] or 0)["function"] == "augment"
     total_s = {row["function"]: row["total_s"] for row in code}
     assert total_s["gradient"] > total_s["augment"]

@@ -2,6 +2,7 @@
 #include "libtrace/record/folder.h"
 #include "libtrace/record/polls.h"
 #include "libtrace/record/shapes.h"
+#include "tests/run_suite.h"
 
 #include <check.h>
 #include <ftw.h>
@@ -289,9 +290,5 @@ int main(void)
     tcase_add_test(tests, sizes_are_read_with_their_units);
     tcase_add_test(tests, ranks_of_one_job_share_a_folder_and_others_get_a_sibling);
     suite_add_tcase(suite, tests);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_NORMAL);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed != 0;
+    return run_suite(suite);
 }

@@ -1,6 +1,7 @@
 /* The unwinder, against the C library's backtrace(). */
 #include "libtrace/record/modules.h"
 #include "libtrace/record/unwind.h"
+#include "tests/run_suite.h"
 
 #include <alloca.h>
 #include <check.h>
@@ -117,9 +118,5 @@ int main(void)
     tcase_add_test(tests, starts_at_any_instruction_and_passes_through_a_signal);
     tcase_add_test(tests, stops_where_memory_or_tables_end);
     suite_add_tcase(suite, tests);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_NORMAL);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed != 0;
+    return run_suite(suite);
 }

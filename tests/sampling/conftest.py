@@ -1,5 +1,6 @@
 import pytest
 from sampling.archive import Sampled
+from support import skip_if_kernel_forbids_samples
 
 
 @pytest.fixture
@@ -17,8 +18,7 @@ def sampled(product, folder):
         result = Sampled(product, folder)
         result.words = done.stdout.split()
         result.said = done.stderr
-        if "kernel" in result.properties.get("tlog:no_samples", ""):
-            pytest.skip("this kernel's timers could interrupt system calls")
+        skip_if_kernel_forbids_samples(folder)
         return result
 
     return trace

@@ -9,7 +9,7 @@ import time
 
 import pytest
 from sampling.archive import Sampled
-from support import TESTS, run
+from support import TESTS, run, skip_if_kernel_forbids_samples
 
 
 def about(seconds):
@@ -78,8 +78,7 @@ def test_python_functions_get_their_time(product, folder):
     bridge = product.build("tests/sampling/plugin.c", "-shared", "-fPIC", "-DNAME=native")
     product.trace(folder, 1, [sys.executable, TESTS / "sampling/script.py", bridge])
     result = Sampled(product, folder)
-    if "tlog:no_samples" in result.properties:
-        pytest.skip(result.properties["tlog:no_samples"])
+    skip_if_kernel_forbids_samples(folder)
     assert result.seconds_in("interpret") == about(0.2)
     assert result.seconds_in("delegate") == about(0.1)
     assert all("delegate" in item.stack for item in result.samples if "native" in item.stack)
@@ -136,8 +135,7 @@ def test_a_blocked_rank_shows_its_stack_while_it_runs(product, folder, tmp_path)
                 snapshot = tmp_path / str(attempt)
                 run([product.tlog, "recover", "--output", snapshot, folder])
                 result = Sampled(product, snapshot)
-                if "tlog:no_samples" in result.properties:
-                    pytest.skip(result.properties["tlog:no_samples"])
+                skip_if_kernel_forbids_samples(snapshot)
                 if "await_input" in result.samples[-1].stack:
                     break
         finally:

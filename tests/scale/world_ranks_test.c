@@ -1,5 +1,7 @@
 /* The translation for Open MPI, on a stand-in for its groups that counts the comparisons of a
  * search from the front. */
+#include "tests/run_suite.h"
+
 #include <check.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -96,9 +98,5 @@ int main(void)
     tcase_add_loop_test(tests, members_are_found_with_one_search_of_the_world_for_each_row, 0,
                         sizeof shapes / sizeof *shapes);
     suite_add_tcase(suite, tests);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_NORMAL);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed != 0;
+    return run_suite(suite);
 }

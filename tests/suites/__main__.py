@@ -70,6 +70,7 @@ def build_napper(folder: Path) -> None:
 
 
 def installed_product() -> Product:
+    os.environ["TLOG_CACHE"] = "off"  # The user's cache is no place for these traces.
     product = Product(Path(os.environ["TLOG_TEST_PREFIX"]).resolve(), fetch.WORK)
     product.yielder = fetch.once("napper", build_napper) / "nap.so"
     return product

@@ -132,6 +132,7 @@ def test_a_trace_goes_on_as_a_summary_within_its_size(product, mixture, tmp_path
     settings = {"TLOG_MAX_SIZE": "8M", "TLOG_SAMPLE": "off"}
     done = product.trace(tmp_path / "run", 1, [mixture, "calls", 5, 150_000], settings=settings)
     assert "stops recording" not in done.stderr
+    assert done.stderr.count("rank 0 reached TLOG_MAX_SIZE") == 1
     assert size_of(tmp_path / "run") <= 8 << 20
     report = product.report(tmp_path / "run")
     calls = calls_of(report)
@@ -141,6 +142,11 @@ def test_a_trace_goes_on_as_a_summary_within_its_size(product, mixture, tmp_path
     first = product.report(tmp_path / "run", "--to", report["summary"]["gap_from_s"] - 1e-6)
     assert first["ranks"][0]["wait_s"] is not None
     assert 300 < calls_of(first)["halo"] < calls["halo"]
+
+    middle = (report["summary"]["gap_from_s"] + report["summary"]["gap_to_s"]) / 2
+    refusal = run([product.tlog, "report", "--to", middle, tmp_path / "run"], check=False).stderr
+    offered = refusal.partition("--to ")[2].split()[0]
+    assert calls_of(product.report(tmp_path / "run", "--to", offered))["halo"] > 300
 
 
 def test_a_short_run_is_a_whole_trace(product, mixture, tmp_path):

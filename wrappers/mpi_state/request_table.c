@@ -168,7 +168,7 @@ bool tlog_requests_were_made(void)
 uint32_t tlog_request_reserve_ids(void)
 {
     uint32_t first = __atomic_fetch_add(&next_block, TLOG_RECENT_REQUESTS, __ATOMIC_RELAXED);
-    /* For a thread without a block of ids, the test above wraps around to the last block. */
+    /* The last block is skipped: a thread that has none yet would seem to be at its end. */
     if (first + TLOG_RECENT_REQUESTS == 0)
         first = __atomic_fetch_add(&next_block, TLOG_RECENT_REQUESTS, __ATOMIC_RELAXED);
     /* 0 is no id. */
