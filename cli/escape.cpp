@@ -97,6 +97,15 @@ std::string json_string(std::string_view text)
     return result + '"';
 }
 
+std::string script_safe(std::string_view json)
+{
+    // Only "<" can end a script, and JSON has it only within strings.
+    std::string result;
+    for (const char &byte : json)
+        result += byte == '<' ? std::string_view("\\u003c") : std::string_view(&byte, 1);
+    return result;
+}
+
 std::string csv_field(std::string_view text)
 {
     std::string plain = printable(text);

@@ -13,6 +13,9 @@ std::string printable(std::string_view text);
 // With its quotes. Bad UTF-8 becomes U+FFFD.
 std::string json_string(std::string_view text);
 
+// JSON that can stand in a page's <script>, and means the same.
+std::string script_safe(std::string_view json);
+
 // Printable, quoted if need be, and never a formula to a spreadsheet.
 std::string csv_field(std::string_view text);
 

@@ -1,4 +1,5 @@
 // tlog report: what to change, and the figures behind it.
+#include "cli/html/report.h"
 #include "analysis/assessment/cached.h"
 #include "analysis/base/cache.h"
 #include "analysis/base/serial.h"
@@ -61,6 +62,9 @@ int report(const Arguments &arguments, const std::shared_ptr<Processes> &process
     const auto table = arguments.get("--csv");
     if (table && arguments.has("--json"))
         throw UsageError("choose either --json or --csv");
+    const bool is_html = wants_html(arguments);
+    if (arguments.has("--source") && !is_html)
+        throw UsageError("--source needs --html");
     const std::vector<std::string> names = table_names();
     if (table && std::find(names.begin(), names.end(), *table) == names.end())
         throw UsageError("there is no table '" + *table + "'; --csv takes one of " + table_list());
@@ -107,6 +111,9 @@ int report(const Arguments &arguments, const std::shared_ptr<Processes> &process
     content.whole_run = whole_run ? &*whole_run : nullptr;
     if (!is_whole_run && (arguments.has("--json") || table == "iterations"))
         iteration_table(content).row(0); // while the other processes can help
+    index::RankOverview overview;
+    if (is_html && (!is_whole_run || prints))
+        overview = overview_for_page(content);
     if (!prints) {
         processes->barrier(); // keeps the shared files until the report is out
         return has_result;
@@ -131,6 +138,8 @@ int report(const Arguments &arguments, const std::shared_ptr<Processes> &process
         if (const auto unknown = unknown_tables(content); std::ranges::count(unknown, *table) > 0)
             tell("a summary has no table '" + *table + "' of its whole run; " +
                  options_for_events(trace));
+    } else if (is_html) {
+        write_html(content, overview, {arguments.has("--all"), arguments.has("--source")}, output);
     } else {
         write_text(content, arguments.has("--all"), output);
     }
@@ -158,10 +167,13 @@ Command report_command()
                  {"--network", "FILE", "Judge messages by a file of 'tlog bench network'"},
                  {"--predict", "", "Replay the run, and say what each finding's cure would gain"},
                  {"--mpi", "", "Share the work among the processes that mpiexec starts"},
+                 html_option(),
+                 {"--source", "", "Put the source lines that matter into that page"},
                  {"--json", "", "Print all figures as one JSON object"},
                  {"--csv", "TABLE", "Print one table: ranks, functions, sites, findings, ..."}})),
             "  tlog report my-trace\n"
             "  tlog report --from 2.5 --ranks 0-15 --region solve my-trace\n"
+            "  tlog report -o report.html my-trace\n"
             "  tlog report --csv sites my-trace > sites.csv\n"
             "  mpiexec -n 64 tlog report --mpi --cache-dir /scratch/me/cache my-trace",
             start};

@@ -143,13 +143,7 @@ TimeBin measure(const Trace &trace, const std::vector<RankSummary> &ranks, Inter
     Balance balance;
     double least_paused_s = std::numeric_limits<double>::max();
     for (const RankSummary &summary : ranks) {
-        const Rank &rank = trace.ranks[summary.rank];
-        TimeSplit time = mean_of(threads_until(trace, summary.rank, range.end), rank);
-        add(time, mean_of(threads_until(trace, summary.rank, range.begin), rank), -1);
-        // Each stored sum is rounded to a nanosecond, and computing gets what they leave over.
-        constexpr double rounding_s = 20e-9;
-        for (double &state_s : time.by_state)
-            state_s = state_s < rounding_s ? 0 : state_s;
+        const TimeSplit time = time_in_totals(trace, summary.rank, range);
         add(bin.time, time, 1 / static_cast<double>(ranks.size()));
         balance.add(summary.rank, time[State::computing]);
         least_paused_s = std::min(least_paused_s, time[State::paused]);
@@ -200,3 +194,15 @@ void add_times(const Trace &trace, const Selection &selection, WholeRun &run)
 }
 
 } // namespace tlog::whole_run
+
+tlog::TimeSplit tlog::time_in_totals(const Trace &trace, RankId rank, Interval range)
+{
+    using namespace whole_run;
+    TimeSplit time = mean_of(threads_until(trace, rank, range.end), trace.ranks[rank]);
+    add(time, mean_of(threads_until(trace, rank, range.begin), trace.ranks[rank]), -1);
+    // Each stored sum is rounded to a nanosecond, and computing gets what they leave over.
+    constexpr double rounding_s = 20e-9;
+    for (double &state_s : time.by_state)
+        state_s = state_s < rounding_s ? 0 : state_s;
+    return time;
+}

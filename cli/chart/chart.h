@@ -29,6 +29,7 @@ struct Axis {
     bool logarithmic = false;
     std::vector<double> ticks = {}; // in rising order; round ones if there are none
     std::vector<Mark> marks = {};
+    std::optional<Range> span = {}; // exactly this instead, on a linear axis
 };
 
 // One that is not finite, or not above 0 on a logarithmic axis, is left out.

@@ -21,7 +21,7 @@ std::string with_prefix(double value, double factor, const std::array<const char
     std::size_t unit = 0;
     for (; unit + 1 < units.size() && std::abs(value) >= factor * (1 - rounding); unit++)
         value /= factor;
-    return fmt::format("{:.4g}{}", value, units.at(unit));
+    return fmt::format("{:.7g}{}", value, units.at(unit));
 }
 
 // Ticks are round, so they need no trailing zeros.
@@ -32,7 +32,7 @@ std::string tick_text(double value, Unit unit)
     switch (unit) {
     case Unit::seconds:
         return std::abs(value) >= 1
-                   ? fmt::format("{:g} s", value)
+                   ? fmt::format("{:.10g} s", value)
                    : with_prefix(value * 1e12, 1000, {" ps", " ns", " us", " ms", " s"});
     case Unit::bytes:
         return with_prefix(value, 1024, {" B", " KiB", " MiB", " GiB", " TiB"});
@@ -60,7 +60,7 @@ std::string value_text(double value, Unit unit)
     case Unit::fraction:
         return wording::percent(value);
     case Unit::bytes_per_second:
-        return tick_text(value, unit);
+        return tick_text(std::stod(fmt::format("{:.3g}", value)), unit);
     case Unit::number:
         break;
     }
@@ -76,6 +76,7 @@ Scale::Scale(const Axis &axis, std::vector<double> values, double most_steps)
     if (values.empty())
         values = {1};
     span_ = {std::ranges::min(values), std::ranges::max(values)};
+    span_ = axis.span.value_or(span_);
     if (span_.low == span_.high)
         span_ = is_logarithmic_ ? Range{span_.low / 2, span_.low * 2} : Range{0, 1};
 
@@ -86,6 +87,10 @@ Scale::Scale(const Axis &axis, std::vector<double> values, double most_steps)
                                  : round_linear(most_steps))
         if (can_show(tick))
             ticks_.push_back({tick, tick_text(tick, axis.unit)});
+    if (axis.span && axis.span->low < axis.span->high) {
+        span_ = *axis.span;
+        std::erase_if(ticks_, [&](const Tick &tick) { return !reaches(tick.value); });
+    }
 }
 
 std::vector<double> Scale::round_linear(double most_steps)
@@ -96,9 +101,9 @@ std::vector<double> Scale::round_linear(double most_steps)
     for (const double factor : {5.0, 2.5, 2.0, 1.0})
         step = factor * power >= least_step ? factor * power : step;
     std::vector<double> ticks;
-    const double last = std::ceil(span_.high / step - rounding);
-    for (int tick = static_cast<int>(std::floor(span_.low / step + rounding)); tick <= last; tick++)
-        ticks.push_back(tick * step);
+    const long long last = std::llround(std::ceil(span_.high / step - rounding));
+    for (auto tick = std::llround(std::floor(span_.low / step + rounding)); tick <= last; tick++)
+        ticks.push_back(static_cast<double>(tick) * step);
     span_ = {ticks.front(), ticks.back()};
     return ticks;
 }

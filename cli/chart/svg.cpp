@@ -29,7 +29,7 @@ constexpr std::array<Shade, static_cast<std::size_t>(Color::first_heat) + heat_s
     {"waiting", 0xe8711f, 0xf5822a},    {"transfer", 0x2b83c2, 0x4aa8e8},
     {"io", 0xcc79a7, 0xcc79a7},         {"polling", 0xf0d442, 0xf0e442},
     {"idle", 0xdfb67f, 0x94703c},       {"paused", 0xb9b2a4, 0x6b655a},
-    {"tracer", 0x39424e, 0xc8cfd8},     {"outside", 0xeceef2, 0x282d36},
+    {"tracer", 0x39424e, 0xc8cfd8},     {"early", 0xfbdcc4, 0x53372a},
     {"unfinished", 0x7d1128, 0xc8324f}, {"heat0", 0xfde9a9, 0x4a2338},
     {"heat1", 0xfdd276, 0x6c2238},      {"heat2", 0xfdb44e, 0x9d1c2c},
     {"heat3", 0xfb913b, 0xc52727},      {"heat4", 0xf36b2c, 0xe24325},
@@ -88,11 +88,12 @@ std::string color_variables()
         dark += fmt::format("--{}:#{:06x};", shade.name, shade.dark);
     }
     // Paper is always light.
-    return fmt::format(":root{{color-scheme:light;{0}}}\n"
-                       "@media screen{{:root[data-theme=dark]{{color-scheme:dark;{1}}}}}\n"
-                       "@media screen and (prefers-color-scheme:dark){{"
-                       ":root:not([data-theme]){{color-scheme:dark;{1}}}}}\n",
-                       light, dark);
+    return fmt::format(
+        ":root{{color-scheme:light;{0}}}\n"
+        "@media screen{{:root[data-theme=dark]:not([data-printing]){{color-scheme:dark;{1}}}}}\n"
+        "@media screen and (prefers-color-scheme:dark){{"
+        ":root:not([data-theme],[data-printing]){{color-scheme:dark;{1}}}}}\n",
+        light, dark);
 }
 
 double text_width(std::string_view words, Style style)

@@ -24,7 +24,7 @@ enum class Color : std::uint8_t {
     dim,
     ink,
     paper,
-    // The states, in the order of `State` and the colours of tlogview.
+    // The states, in the colours of tlogview.
     computing,
     waiting,
     transfer,
@@ -33,7 +33,7 @@ enum class Color : std::uint8_t {
     idle,
     paused,
     tracer,
-    outside,
+    finished_early,
     unfinished,
     first_heat
 };

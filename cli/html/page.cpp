@@ -12,7 +12,8 @@
 #include <filesystem>
 
 // The files of assets/.
-extern const char *const tlog_page_style, *const tlog_page_script, *const tlog_widget_script;
+extern const char *const tlog_page_style, *const tlog_page_script, *const tlog_widget_style,
+                                                                       *const tlog_widget_script;
 
 namespace tlog::cli
 {
@@ -254,20 +255,20 @@ void HtmlPage::listing(std::size_t first_line, const std::vector<std::string> &l
     add("<pre>" + markup + "</pre>");
 }
 
-void HtmlPage::widget(std::string_view name, std::string_view json)
+void HtmlPage::widget(std::string_view name, std::string_view json, bool is_picture)
 {
-    // Only "<" can end a script, and in JSON it can only stand within a string.
-    std::string data;
-    for (const char letter : json)
-        data += letter == '<' ? std::string_view("\\u003c") : std::string_view(&letter, 1);
+    const std::string data = script_safe(json);
     if (widget_bytes_ + data.size() > most_widget_bytes)
         return note("This picture is left out, to keep the page small.");
     widget_bytes_ += data.size();
-    body_ += fmt::format("<div class='widget' data-widget='{}'>"
-                         "<script type='application/json'>{}</script>"
-                         "<noscript><p class='note'>This picture needs JavaScript.</p></noscript>"
-                         "</div>\n",
-                         name, data);
+    body_ += fmt::format(
+        "<div class='widget' data-widget='{}'>"
+        "<script type='application/json'>{}</script>"
+        "{}"
+        "</div>\n",
+        name, data,
+        is_picture ? "<noscript><p class='note'>This picture needs JavaScript.</p></noscript>"
+                   : "");
 }
 
 void HtmlPage::write(Output &output) const
@@ -283,7 +284,7 @@ void HtmlPage::write(Output &output) const
 <link rel='icon' href='data:,'>
 <title>{title} · {command}</title>
 <style>
-{colors}{style}</style>
+{colors}{style}{widget_style}</style>
 </head>
 <body>
 <header><p class='command'>{command}</p>{header}</header>
@@ -295,7 +296,7 @@ void HtmlPage::write(Output &output) const
 {full}</main>
 <footer>Written by tlog {version}. This file holds all that it shows, and needs no network.</footer>
 <script type='module'>
-{widgets}{script}</script>
+{script}{widgets}</script>
 </body>
 </html>
 )",
@@ -306,6 +307,7 @@ void HtmlPage::write(Output &output) const
                                           "--json has all figures.")
                                   : ""),
         fmt::arg("version", PACKAGE_VERSION),
+        fmt::arg("widget_style", widget_bytes_ > 0 ? tlog_widget_style : ""),
         fmt::arg("widgets", widget_bytes_ > 0 ? tlog_widget_script : ""),
         fmt::arg("script", tlog_page_script)));
 }

@@ -63,8 +63,8 @@ public:
     void end_card();
     // Lines of a file, of which one is marked.
     void listing(std::size_t first_line, const std::vector<std::string> &lines, std::size_t marked);
-    // What the script assets/NAME.js draws from `json`. The caller bounds that.
-    void widget(std::string_view name, std::string_view json);
+    // What assets/widgets.js makes from `json`. The caller bounds that.
+    void widget(std::string_view name, std::string_view json, bool is_picture = true);
 
     void write(Output &output) const;
 

@@ -265,7 +265,10 @@ void write_ranks(const Report &report, Page &page)
     if (report.whole_run)
         legend =
             "# computing, = in MPI" + legend.substr(std::min(legend.find(", _"), legend.size()));
-    if (has_several_threads(report))
+    if (page.has_charts())
+        page.heading(is_cut ? "Ranks that stand out" : "Ranks",
+                     has_several_threads(report) ? "times are means over threads" : "");
+    else if (has_several_threads(report))
         page.heading(is_cut ? "Ranks that stand out" : "Ranks",
                      "times are means over threads; " + legend);
     else
@@ -273,7 +276,7 @@ void write_ranks(const Report &report, Page &page)
                      : report.whole_run ? "Ranks that are longest in or outside MPI"
                                         : "Ranks that compute, wait or make others wait most",
                      legend);
-    std::string layout = "rrrrrrrL";
+    std::string layout = page.has_charts() ? "rrrrrrr" : "rrrrrrrL";
     drop_waiting(report, layout, rows);
     page.table(layout, rows, all.size() - notable.size());
 }
@@ -306,7 +309,7 @@ void write_waiting(const Report &report, Page &page)
                       ? static_cast<char>(
                             '0' + std::min(9.0, 10 * bin.time[State::waiting] / bin.time.total()))
                       : '-';
-    if (digits.find_first_not_of("0-") != digits.npos)
+    if (!page.has_charts() && digits.find_first_not_of("0-") != digits.npos)
         page.paragraph("  Over time      ", digits + " (tenths spent waiting)");
 }
 

@@ -10,7 +10,14 @@
 namespace tlog::cli
 {
 
-// The first screen, in text.cpp, is followed by these.
+// The first screen. The lead is the title, the totals and the warnings.
+void write_lead(const Report &report, Page &page);
+void write_finding(const Report &report, std::size_t index, Page &page);
+void write_smaller_findings(const Report &report, std::size_t in_full, Page &page);
+// What the findings do not explain, or that there are none.
+void write_losses(const Report &report, Page &page);
+
+// It is followed by these.
 void write_positions(const Report &report, Page &page);
 void write_ranks(const Report &report, Page &page);
 void write_waiting(const Report &report, Page &page);

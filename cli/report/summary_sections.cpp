@@ -37,7 +37,7 @@ void write_summary_note(const Report &report, Page &page)
         digits += bin.efficiency
                       ? static_cast<char>('0' + std::min(9.0, 10 * bin.efficiency->parallel))
                       : '-';
-    if (digits.find_first_not_of('-') != std::string::npos)
+    if (!page.has_charts() && digits.find_first_not_of('-') != std::string::npos)
         page.paragraph("  Over time   ", digits + " (parallel efficiency, in tenths)");
 }
 

@@ -99,10 +99,11 @@ void write_totals(const Report &report, Page &page)
     const auto &efficiency = report.figures.summary.efficiency;
     if (!efficiency)
         return;
-    page.paragraph("  Efficiency  ",
-                   fmt::format("{} parallel = {} load balance x {} communication",
-                               percent(efficiency->parallel), percent(efficiency->load_balance),
-                               percent(efficiency->communication)));
+    if (!page.has_charts() || report.predictions)
+        page.paragraph("  Efficiency  ",
+                       fmt::format("{} parallel = {} load balance x {} communication",
+                                   percent(efficiency->parallel), percent(efficiency->load_balance),
+                                   percent(efficiency->communication)));
     const double idle_s = sum_over_ranks(report, [](auto &rank) { return rank.time[State::idle]; });
     const double mpi_s = sum_over_ranks(report, [](auto &rank) { return rank.time.mpi(); });
     if (idle_s > least_shown_share * total_s && efficiency->communication < 0.95)
@@ -132,11 +133,14 @@ void write_warnings(const std::vector<std::string> &warnings, Page &page)
                                                      number(warnings.size() - shown)));
 }
 
-void write_finding(const Report &report, const Finding &finding, std::size_t position, Page &page)
+} // namespace
+
+void write_finding(const Report &report, std::size_t index, Page &page)
 {
+    const Finding &finding = report.figures.findings[index];
     const bool is_recent = report.whole_run && is_of_last_seconds(*report.whole_run, finding);
     page.blank_line();
-    page.title(fmt::format("{}. {}", position, finding.title),
+    page.title(fmt::format("{}. {}", index + 1, finding.title),
                is_hang(finding.kind) ? ""
                                      : fmt::format("{} over all ranks, {} of {}",
                                                    duration(finding.cost_s), percent(finding.share),
@@ -150,41 +154,41 @@ void write_finding(const Report &report, const Finding &finding, std::size_t pos
                                    finding.worst_rank, seconds(finding.worst.begin),
                                    seconds(finding.worst.end)));
     page.paragraph("   Try: ", finding.remedy);
+    if (report.predictions && !is_hang(finding.kind))
+        page.paragraph("   Gain: ", report.predictions->gains[index].text);
 }
 
-void write_findings(const Report &report, Page &page)
+void write_smaller_findings(const Report &report, std::size_t in_full, Page &page)
 {
     const std::vector<Finding> &findings = report.figures.findings;
-    const std::size_t in_full = page.shown(findings.size(), findings_in_full);
-    for (std::size_t i = 0; i < in_full; i++) {
-        write_finding(report, findings[i], i + 1, page);
-        if (report.predictions && !is_hang(findings[i].kind))
-            page.paragraph("   Gain: ", report.predictions->gains[i].text);
-    }
-    if (in_full < findings.size()) {
-        page.heading("Smaller findings", "--all explains them");
-        const std::size_t end = in_full + page.shown(findings.size() - in_full, findings_listed);
-        std::vector<Page::Row> rows = {{"", "cost", "finding", "site"}};
-        for (std::size_t i = in_full; i < end; i++)
-            rows.push_back({fmt::format("{}.", i + 1), duration(findings[i].cost_s),
-                            report.whole_run && is_of_last_seconds(*report.whole_run, findings[i])
-                                ? "Last seconds: " + findings[i].title
-                                : findings[i].title,
-                            findings[i].place == none ? findings[i].site
-                                                      : place(report.trace, findings[i].place)});
-        if (report.predictions) {
-            rows[0].emplace_back("gain");
-            for (std::size_t i = in_full; i < end; i++) {
-                const Gain &gain = report.predictions->gains[i];
-                rows[i - in_full + 1].push_back(!gain.gain_s ? "unknown"
-                                                : *gain.gain_s <= 0
-                                                    ? "-"
-                                                    : (gain.is_upper_bound ? "<= " : "") +
-                                                          duration(*gain.gain_s));
-            }
+    if (in_full == findings.size())
+        return;
+    page.heading("Smaller findings", "--all explains them");
+    const std::size_t end = in_full + page.shown(findings.size() - in_full, findings_listed);
+    std::vector<Page::Row> rows = {{"", "cost", "finding", "site"}};
+    for (std::size_t i = in_full; i < end; i++)
+        rows.push_back({fmt::format("{}.", i + 1), duration(findings[i].cost_s),
+                        report.whole_run && is_of_last_seconds(*report.whole_run, findings[i])
+                            ? "Last seconds: " + findings[i].title
+                            : findings[i].title,
+                        findings[i].place == none ? findings[i].site
+                                                  : place(report.trace, findings[i].place)});
+    if (report.predictions) {
+        rows[0].emplace_back("gain");
+        for (std::size_t i = in_full; i < end; i++) {
+            const Gain &gain = report.predictions->gains[i];
+            rows[i - in_full + 1].push_back(
+                !gain.gain_s        ? "unknown"
+                : *gain.gain_s <= 0 ? "-"
+                                    : (gain.is_upper_bound ? "<= " : "") + duration(*gain.gain_s));
         }
-        page.table(report.predictions ? "rrLLr" : "rrLL", rows, findings.size() - end);
     }
+    page.table(report.predictions ? "rrLLr" : "rrLL", rows, findings.size() - end);
+}
+
+void write_losses(const Report &report, Page &page)
+{
+    const std::vector<Finding> &findings = report.figures.findings;
     if (!report.figures.losses.empty()) {
         page.blank_line();
         page.title(report.whole_run   ? "The totals explain less than half of the loss"
@@ -223,8 +227,6 @@ void write_findings(const Report &report, Page &page)
         page.paragraph("   ", fmt::format("Threads idle for {} of the time; see Threads below.",
                                           percent(idle_s / total_s)));
 }
-
-} // namespace
 
 std::string shares_of_time(const Report &report)
 {
@@ -275,16 +277,25 @@ std::string site_cell(const Trace &trace, PlaceId place)
     return label.empty() ? "unknown" : label;
 }
 
-void write_text(const Report &report, bool every_row, Output &output)
+void write_lead(const Report &report, Page &page)
 {
-    TextPage page(output, every_row);
     write_header(report, page);
     write_totals(report, page);
     if (report.predictions)
         write_predictions(*report.predictions, page);
     write_summary_note(report, page);
     write_warnings(report.trace.warnings, page);
-    write_findings(report, page);
+}
+
+void write_text(const Report &report, bool every_row, Output &output)
+{
+    TextPage page(output, every_row);
+    write_lead(report, page);
+    const std::size_t in_full = page.shown(report.figures.findings.size(), findings_in_full);
+    for (std::size_t index = 0; index < in_full; index++)
+        write_finding(report, index, page);
+    write_smaller_findings(report, in_full, page);
+    write_losses(report, page);
     for (const auto section :
          {write_positions, write_ranks, write_waiting, write_last_seconds, write_code, write_cores,
           write_iterations, write_overlap, write_threads, write_profile, write_regions,

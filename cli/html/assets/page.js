@@ -31,5 +31,19 @@ function followSections() {
   addEventListener("scroll", update, { passive: true });
 }
 
+// Paper is light and has its own width, so what scripts draw is drawn anew for it.
+function prepareForPrinting() {
+  const { dataset } = document.documentElement;
+  addEventListener("beforeprint", () => {
+    dataset.printing = "";
+    dispatchEvent(new Event("themechange"));
+  });
+  addEventListener("afterprint", () => {
+    delete dataset.printing;
+    dispatchEvent(new Event("themechange"));
+  });
+}
+
 addThemeButton();
+prepareForPrinting();
 followSections();
