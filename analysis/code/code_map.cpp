@@ -1,6 +1,6 @@
 #include "analysis/code/code_map.h"
 
-#include "analysis/base/flat_map.h"
+#include "analysis/code/region_stays.h"
 #include "analysis/model/search.h"
 #include "analysis/model/segments.h"
 #include "analysis/model/spread.h"
@@ -28,37 +28,6 @@ Column<Stay> sampled_stays(const Trace &trace, ThreadId id)
              (segments->state == State::idle && !thread.working)))
             stays.push_back({sample.time, sample.weight, sample.frame, segments->next});
     }
-    return stays;
-}
-
-// `frames` has the frame of each of the thread's regions.
-Column<Stay> region_stays(const Trace &trace, ThreadId id, const Column<FrameId> &frames)
-{
-    const auto &regions = trace.threads[id].regions;
-    Column<Stay> stays;
-    stays.reserve(trace.threads[id].calls.size() + 2 * regions.size() + 1);
-    std::vector<std::size_t> open;
-    std::size_t next = 0;
-    for (Segments segments(trace, id); segments.next();) {
-        if (segments->state != State::computing)
-            continue;
-        for (Time now = segments->begin; now < segments->end;) {
-            for (; next < regions.size() && regions[next].begin <= now; ++next) {
-                while (!open.empty() && regions[open.back()].end <= now)
-                    open.pop_back();
-                open.push_back(next);
-            }
-            while (!open.empty() && regions[open.back()].end <= now)
-                open.pop_back();
-            const Time end =
-                std::min({segments->end, next < regions.size() ? regions[next].begin : forever,
-                          open.empty() ? forever : regions[open.back()].end});
-            stays.push_back({now, end - now, open.empty() ? FrameId(none) : frames[open.back()],
-                             segments->next});
-            now = end;
-        }
-    }
-    stays.shrink_to_fit();
     return stays;
 }
 
@@ -93,51 +62,6 @@ Column<Stay> borrowed_stays(const Trace &trace, ThreadId id, const CodeMap &map)
     return borrowed;
 }
 
-// The frames that regions make, numbered in the order in which they are first met.
-class RegionFrames
-{
-public:
-    std::vector<Frame> frames;
-
-    FrameId frame_of(FrameId caller, std::uint32_t function)
-    {
-        const FrameId frame =
-            known_.at(pair_key(caller, function), static_cast<std::uint32_t>(frames.size()));
-        if (frame == frames.size())
-            frames.push_back({caller, function});
-        return frame;
-    }
-
-    // Returns the numbers that those frames have here.
-    std::vector<FrameId> add(const std::vector<Frame> &others)
-    {
-        std::vector<FrameId> ids;
-        ids.reserve(others.size());
-        for (const Frame &frame : others)
-            ids.push_back(
-                frame_of(frame.caller == none ? FrameId(none) : ids[frame.caller], frame.routine));
-        return ids;
-    }
-
-    Column<FrameId> add(const Thread &thread)
-    {
-        Column<FrameId> ids;
-        std::vector<std::pair<const Region *, FrameId>> open;
-        for (const Region &region : thread.regions) {
-            while (!open.empty() && (open.back().first->depth >= region.depth ||
-                                     open.back().first->end <= region.begin))
-                open.pop_back();
-            ids.push_back(
-                frame_of(open.empty() ? FrameId(none) : open.back().second, region.function));
-            open.emplace_back(&region, ids.back());
-        }
-        return ids;
-    }
-
-private:
-    FlatMap<std::uint64_t, std::uint32_t> known_;
-};
-
 // "Pair::compute(int)" ends in "compute" and in "Pair::compute", but not in "pute".
 bool ends_in(std::string_view name, std::string_view tail)
 {
@@ -149,6 +73,36 @@ bool ends_in(std::string_view name, std::string_view tail)
 }
 
 } // namespace
+
+Column<Stay> region_stays(const Trace &trace, ThreadId id, const Column<FrameId> &frames)
+{
+    const auto &regions = trace.threads[id].regions;
+    Column<Stay> stays;
+    stays.reserve(trace.threads[id].calls.size() + 2 * regions.size() + 1);
+    std::vector<std::size_t> open;
+    std::size_t next = 0;
+    for (Segments segments(trace, id); segments.next();) {
+        if (segments->state != State::computing)
+            continue;
+        for (Time now = segments->begin; now < segments->end;) {
+            for (; next < regions.size() && regions[next].begin <= now; ++next) {
+                while (!open.empty() && regions[open.back()].end <= now)
+                    open.pop_back();
+                open.push_back(next);
+            }
+            while (!open.empty() && regions[open.back()].end <= now)
+                open.pop_back();
+            const Time end =
+                std::min({segments->end, next < regions.size() ? regions[next].begin : forever,
+                          open.empty() ? forever : regions[open.back()].end});
+            stays.push_back({now, end - now, open.empty() ? FrameId(none) : frames[open.back()],
+                             segments->next});
+            now = end;
+        }
+    }
+    stays.shrink_to_fit();
+    return stays;
+}
 
 CodeMap::CodeMap(const Trace &trace)
     : trace_(trace), stays_(trace.threads.size()), team_stays_(trace.threads.size())

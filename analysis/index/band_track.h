@@ -1,4 +1,4 @@
-// A thread's exchanges as bands: their exposed, hidden and unused parts.
+// A thread's exchanges as bands: their time in MPI, and what became of their windows.
 #pragma once
 
 #include "analysis/index/track.h"
@@ -8,38 +8,51 @@ namespace tlog::index
 {
 
 enum BandPart : Category {
-    exposed_part = 1,
+    own_calls_part = 1, // in MPI, in its own calls and not waiting: Exchange::exposed
+    other_mpi_part,     // the rest of Exchange::inside
     hidden_part,
     unknown_part, // between the lower and the upper bound of what was hidden
     unused_part,
+    not_under_way_part, // before all its sides had started, or other exchanges' share of its window
     band_categories,
 };
 
-// An Exchange in half the memory. Lengths are nanoseconds.
+// An Exchange in less memory. Lengths are nanoseconds.
 struct Band {
     Time start = 0;
     Time parts_end = 0; // its completion, or earlier if a later exchange's parts are in the way
     float window = 0;
-    float waiting = 0; // in the completing call, as far as it lies before `parts_end`
+    float inside = 0;
     float exposed = 0;
+    float exposed_at_end = 0; // the part of that in the completing call
     float reference = 0;
     float hidden = 0;
     float hidden_max = 0;
+    float slack = 0;    // the room that the other exchanges leave for its remaining two parts
     CallId call = none; // that completes it
     ReferenceSource source = ReferenceSource::none;
     bool has_window = false;
 
+    struct Piece {
+        BandPart part;
+        Time length;
+    };
+    using Pieces = std::array<Piece, 7>;
+
+    // A trace cannot say when in its window a transfer took place, so the pieces lie in this fixed
+    // order. They add up to `length`, from which the time that is not the exchange's own is cut.
+    [[nodiscard]] Pieces pieces(Time length) const;
+    [[nodiscard]] Time own_length() const
+    {
+        return static_cast<Time>(window) + static_cast<Time>(exposed);
+    }
     [[nodiscard]] Time parts_begin() const
     {
-        return parts_end - static_cast<Time>(window) - static_cast<Time>(exposed) -
-               static_cast<Time>(waiting);
+        return parts_end - own_length() - static_cast<Time>(slack);
     }
 };
 
-// The parts have their true lengths. A trace cannot say when in its window a transfer took
-// place, so they lie in a fixed order up to the completion: what the starting calls exposed,
-// the hidden part, the unknown one, the unused one, a gap for the completing call's waiting, and
-// what that call exposed.
+// The parts have their true lengths, but exchanges that overlap share the one lane.
 class BandTrack final : public Track
 {
 public:

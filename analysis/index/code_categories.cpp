@@ -29,9 +29,15 @@ void add_largest(const std::map<RoutineId, double> &values, double least, std::s
 
 } // namespace
 
-CodeCategories::CodeCategories(const Trace &trace, const Assessment &whole, std::size_t most)
+CodeCategories::CodeCategories(const Trace &trace, const Assessment &whole)
 {
     const Code &code = whole.code;
+    std::map<RoutineId, double> region_s; // a region's routine has the number of its function
+    for (const ProfileRow &row : whole.summary.functions)
+        if (!trace.functions[row.function].is_call())
+            region_s[std::uint32_t{row.function}] = row.time_s;
+    const std::size_t most =
+        code.map->is_exact() || region_s.empty() ? colors : colors_beside_regions;
     const std::vector<Frame> &frames = code.map->frames();
     const FunctionTree tree(trace, *code.map);
     for (FrameId frame = 0; frame < frames.size(); ++frame)
@@ -70,6 +76,9 @@ CodeCategories::CodeCategories(const Trace &trace, const Assessment &whole, std:
         if (path.frame != none)
             time_s[frames[shown_as[path.frame]].routine] += path.self_s;
     add_largest(time_s, least_share_of_time * code.profile.all_s, most, named);
+    if (code.map->is_exact())
+        add_largest(region_s, -1, most, named);
+    has_others = !code.map->is_exact() || region_s.size() > named.size();
 }
 
 Category CodeCategories::of(RoutineId routine) const

@@ -12,7 +12,7 @@
 namespace tlog::index
 {
 
-using Category = std::uint8_t;
+using Category = std::uint8_t; // below 32
 
 // Whatever time of a track no other category claims, such as computing.
 constexpr Category background = 0;

@@ -47,11 +47,13 @@ private:
 
 FunctionCategories::FunctionCategories(const Trace &trace,
                                        const std::vector<ProfileRow> &longest_first, bool of_calls,
-                                       std::size_t most)
+                                       std::size_t most, const std::vector<RoutineId> &first)
 {
+    for (const RoutineId routine : first)
+        named.emplace_back(std::uint32_t{routine});
     for (const ProfileRow &row : longest_first) {
         const Function &function = trace.functions[row.function];
-        if (function.is_call() != of_calls)
+        if (function.is_call() != of_calls || std::ranges::count(named, row.function) > 0)
             continue;
         // MPI_Init is often the longest call, and seldom the one of interest.
         if (named.size() < most && function.role != Role::init && function.role != Role::finalize)

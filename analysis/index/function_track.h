@@ -8,9 +8,10 @@ namespace tlog::index
 {
 
 // The costliest calls, or regions, get a category each, from 1 on; the others share the last.
+// Regions that are the routines `first` come before them.
 struct FunctionCategories {
     FunctionCategories(const Trace &trace, const std::vector<ProfileRow> &longest_first,
-                       bool of_calls, std::size_t most);
+                       bool of_calls, std::size_t most, const std::vector<RoutineId> &first = {});
 
     [[nodiscard]] std::size_t count() const { return named.size() + 2; }
     [[nodiscard]] Category others() const { return static_cast<Category>(named.size() + 1); }

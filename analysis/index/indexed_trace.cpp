@@ -2,6 +2,7 @@
 
 #include "analysis/assessment/cached.h"
 #include "analysis/base/parallel.h"
+#include "analysis/index/stretch.h"
 #include "analysis/load.h"
 #include "analysis/model/cached.h"
 
@@ -34,14 +35,22 @@ Progress part_of(const Progress &progress, double from, double to)
         [=](const char *stage, double done) { return progress(stage, from + (to - from) * done); };
 }
 
+FunctionCategories region_categories(const Trace &trace, const Assessment &whole,
+                                     const CodeCategories &code)
+{
+    if (whole.code.map->is_exact())
+        return {trace, whole.summary.functions, false, CodeCategories::colors, code.named};
+    return {trace, whole.summary.functions, false, CodeCategories::colors - code.named.size()};
+}
+
 } // namespace
 
 IndexedTrace::IndexedTrace(Trace loaded, const Progress &progress)
     : trace(std::move(loaded)), whole(cached_assessment(trace, {}, progress)), states(trace),
-      code(trace, whole, named_functions),
-      calls(trace, whole.summary.functions, true, named_functions),
-      regions(trace, whole.summary.functions, false, named_functions),
-      prepared_(prepare(trace, whole)), levels(std::move(prepared_.levels)),
+      code(trace, whole), nodes(*whole.code.map),
+      calls(trace, whole.summary.functions, true, CodeCategories::colors),
+      regions(region_categories(trace, whole, code)), prepared_(prepare(trace, whole)),
+      levels(std::move(prepared_.levels)), code_of_threads(std::move(prepared_.code)),
       arrows(trace, std::move(prepared_.sends)), long_waits(std::move(prepared_.long_waits)),
       main_part(main_part_of(trace)), overview(overview_of(trace, prepared_))
 {
@@ -49,24 +58,65 @@ IndexedTrace::IndexedTrace(Trace loaded, const Progress &progress)
 
 std::size_t IndexedTrace::categories(Content content) const
 {
-    if (content == Content::states)
-        return states.states.size();
-    if (content == Content::exchanges)
+    switch (content) {
+    case Content::states:
+        return states.count();
+    case Content::functions:
+        return calls.count();
+    case Content::regions:
+        return regions.count();
+    case Content::exchanges:
         return band_categories;
-    return content == Content::functions ? calls.count() : regions.count();
+    case Content::stack:
+        return code.count();
+    case Content::code:
+        return states.count() + code.others();
+    case Content::innermost_region:
+        return states.count() + regions.others();
+    case Content::chosen_code:
+        break;
+    }
+    return states.count() + 1;
+}
+
+FrameCategories IndexedTrace::frame_categories(Content content, CodeChoice chosen) const
+{
+    std::vector<Category> found;
+    if (content == Content::innermost_region)
+        found = regions.by_function;
+    else if (content == Content::code)
+        for (const FrameId shown : code.shown_as)
+            found.push_back(code.of(nodes.frames[shown].routine));
+    else if (content == Content::chosen_code)
+        std::ranges::copy(nodes.within(chosen.routine, chosen.frame), std::back_inserter(found));
+    for (Category &category : found)
+        category = category == background ? background : category + states.count() - 1;
+    return std::make_shared<std::vector<Category>>(std::move(found));
 }
 
 Tracks IndexedTrace::tracks(Content content, const std::vector<RankId> &ranks, ThreadId thread,
-                            unsigned depth) const
+                            unsigned depth, CodeChoice chosen) const
 {
     Tracks found;
+    const FrameCategories by_frame = frame_categories(content, chosen);
+    const auto code_in = [&](ThreadId id) -> const ThreadCode & {
+        if (content != Content::innermost_region)
+            return code_of_threads[id];
+        return *remembered(made_.mutex, made_.innermost_regions, id, [&] {
+            return std::make_shared<const ThreadCode>(region_extents(trace, id));
+        });
+    };
     const auto add = [&](ThreadId id) {
         if (content == Content::states)
             found.push_back(state_track(trace, id, states));
+        else if (has_states(content))
+            found.push_back(code_track(state_track(trace, id, states), code_in(id), by_frame));
         else if (content == Content::functions)
             found.push_back(function_track(trace, id, calls));
         else if (content == Content::regions)
             found.push_back(level(id, depth));
+        else if (content == Content::stack)
+            found.push_back(stack(id, depth));
         else if (trace.threads[id].calls.size() > 0)
             found.push_back(bands(id));
     };
@@ -89,7 +139,7 @@ IndexedTrace::index_rows(const std::vector<Row> &rows) const
     std::vector<Tracks> by_row(rows.size());
     parallel_for(rows.size(), [&](std::size_t index, std::size_t) {
         const Row &row = rows[index];
-        by_row[index] = tracks(row.content, row.ranks, row.thread, row.depth);
+        by_row[index] = tracks(row.content, row.ranks, row.thread, row.depth, row.chosen);
     });
     std::size_t items = 0;
     for (const Tracks &own : by_row)
@@ -103,7 +153,10 @@ IndexedTrace::index_rows(const std::vector<Row> &rows) const
         });
         return tiles;
     };
-    auto tiles = items < least_cached_items ? cut() : cached(trace, "rows" + pack(rows), cut);
+    // Each click may choose other code, and those rows would crowd the cache.
+    const bool is_passing = std::ranges::count(rows, Content::chosen_code, &Row::content) > 0;
+    auto tiles =
+        items < least_cached_items || is_passing ? cut() : cached(trace, "rows" + pack(rows), cut);
     std::vector<std::shared_ptr<const RowIndex>> indexes;
     indexes.reserve(rows.size());
     for (std::size_t index = 0; index < rows.size(); ++index)
@@ -125,30 +178,55 @@ std::shared_ptr<const RegionTrack> IndexedTrace::level(ThreadId thread, unsigned
     });
 }
 
+std::shared_ptr<const StackLevel> IndexedTrace::stack(ThreadId thread, unsigned depth) const
+{
+    return remembered(made_.mutex, made_.stacks, {thread, depth}, [&] {
+        std::vector<Category> by_routine;
+        for (RoutineId routine = 0; routine < trace.routines.size(); ++routine)
+            by_routine.push_back(code.of(routine));
+        return std::make_shared<StackLevel>(trace, thread, code_of_threads[thread], nodes, depth,
+                                            by_routine);
+    });
+}
+
 Interval IndexedTrace::time_of(Item item) const
 {
+    if (item.kind == Item::Kind::function) {
+        const Extent box = stack(item.thread, item.depth)->at(item.id);
+        return {box.begin, box.end};
+    }
     return item.kind == Item::Kind::exchange ? bands(item.thread)->time_of(item.id)
                                              : index::time_of(trace, item);
 }
 
 Item IndexedTrace::step_from(Item item, bool forward) const
 {
-    if (item.kind != Item::Kind::exchange)
+    if (item.kind != Item::Kind::exchange && item.kind != Item::Kind::function)
         return index::step_from(trace, item, forward);
     item.id = forward ? item.id + 1 : item.id - 1;
-    return item.id < bands(item.thread)->size() ? item : Item{};
+    const std::size_t size = item.kind == Item::Kind::exchange
+                                 ? bands(item.thread)->size()
+                                 : stack(item.thread, item.depth)->size();
+    return item.id < size ? item : Item{};
 }
 
 Item IndexedTrace::item_at(Content content, ThreadId thread, unsigned depth, Time time,
                            Time reach) const
 {
-    if (content == Content::states || content == Content::functions)
+    if (has_states(content) || content == Content::functions)
         return call_near(trace, thread, time, reach);
     for (const Time from : {time, time - reach}) {
         Item item{Item::Kind::exchange, thread};
         if (content == Content::exchanges) {
             const auto track = bands(thread);
             item.id = static_cast<std::uint32_t>(track->seek(from).item);
+            if (item.id == track->size())
+                continue;
+        } else if (content == Content::stack) {
+            const auto track = stack(thread, depth);
+            item = {Item::Kind::function, thread,
+                    static_cast<std::uint32_t>(track->seek(from).item),
+                    static_cast<std::uint16_t>(depth)};
             if (item.id == track->size())
                 continue;
         } else {
@@ -192,20 +270,17 @@ Item IndexedTrace::item_for(ThreadId id, Interval stretch) const
 
 CodeChoice IndexedTrace::code_of(Item item) const
 {
-    const CodeMap &map = *whole.code.map;
-    if (item.kind == Item::Kind::region && map.is_exact())
+    if (item.kind == Item::Kind::region && code_source() == CodeSource::regions)
         return {std::uint32_t{trace.threads[item.thread].regions[item.id].function}};
-    if (item.kind != Item::Kind::computing || map.source() != CodeSource::samples)
+    if (item.kind == Item::Kind::function) {
+        const FrameId node = stack(item.thread, item.depth)->leader_of(item.id).node;
+        return {nodes.frames[node].routine, node};
+    }
+    if (item.kind != Item::Kind::computing)
         return {};
-    const Interval time = time_of(item);
-    const Column<Sample> &samples = trace.threads[item.thread].samples;
-    std::map<RoutineId, Time> weights;
-    for (auto at = std::ranges::lower_bound(samples, time.begin, {}, &Sample::time);
-         at != samples.end() && at->time < time.end; ++at)
-        if (at->frame != none)
-            weights[trace.frames[code.shown_as[at->frame]].routine] += at->weight;
-    const auto most = std::ranges::max_element(weights, {}, [](auto &one) { return one.second; });
-    return most == weights.end() ? CodeChoice{} : CodeChoice{most->first};
+    const StretchParts parts = parts_of(*this, item.thread, time_of(item));
+    return parts.functions.empty() ? CodeChoice{}
+                                   : CodeChoice{nodes.frames[parts.functions[0].frame].routine};
 }
 
 std::shared_ptr<const IndexedTrace> load_indexed(const std::string &path, const Progress &progress,

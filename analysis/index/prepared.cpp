@@ -39,9 +39,8 @@ void add(std::vector<float> &sum, const float *part)
 Values measure_overview(const Trace &trace, const Assessment &whole)
 {
     const StateCategories states(trace);
-    const FunctionCategories regions(trace, whole.summary.functions, false,
-                                     IndexedTrace::named_functions);
-    const std::size_t categories = trace.has_calls ? states.states.size() : regions.count();
+    const FunctionCategories regions(trace, whole.summary.functions, false, CodeCategories::colors);
+    const std::size_t categories = trace.has_calls ? states.count() : regions.count();
     const Columns columns = columns_of(trace);
     std::vector<Shares> parts(worker_count(), Shares(categories, columns));
     for_own_threads(trace, [&](ThreadId id, std::size_t worker) {
@@ -71,7 +70,8 @@ Prepared prepare(const Trace &trace, const Assessment &whole)
 {
     return cached(trace, "index", [&] {
         return Prepared{levels_of(trace), ArrowIndex::find_sends(trace),
-                        find_long_waits(trace, most_long_waits), measure_overview(trace, whole)};
+                        find_long_waits(trace, most_long_waits), measure_overview(trace, whole),
+                        find_extents(trace, *whole.code.map)};
     });
 }
 

@@ -3,6 +3,7 @@
 
 #include "analysis/assessment/assessment.h"
 #include "analysis/index/arrows.h"
+#include "analysis/index/extents.h"
 #include "analysis/index/long_waits.h"
 #include "analysis/index/shares.h"
 
@@ -14,6 +15,7 @@ struct Prepared {
     ArrowIndex::Sends sends;
     std::vector<LongWait> long_waits;
     std::vector<std::vector<float>> overview; // by category, then by column
+    std::vector<ThreadCode> code;             // by thread
 };
 
 // Collective. `whole` is the assessment of the whole trace.

@@ -1,5 +1,6 @@
 #include "analysis/index/state_track.h"
 
+#include "analysis/measure/selection.h"
 #include "analysis/model/lookup.h"
 #include "analysis/model/segments.h"
 
@@ -15,14 +16,23 @@ class StateTrack final : public Track
 public:
     StateTrack(const Trace &trace, ThreadId id, const StateCategories &categories)
         : trace_(trace), id_(id), thread_(trace.threads[id]), categories_(categories),
-          regular_(trace.ranks[thread_.rank].active)
+          regular_(trace.ranks[thread_.rank].active),
+          early_(finished_early(trace, {}, thread_.rank))
     {
     }
 
-    [[nodiscard]] std::size_t size() const override { return thread_.calls.size(); }
+    [[nodiscard]] std::size_t size() const override
+    {
+        return thread_.calls.size() + (thread_.interludes.size() + thread_.outages.size()) / 2;
+    }
     [[nodiscard]] Time begin_of(std::size_t item) const override
     {
-        return thread_.calls.enter[item];
+        if (item < thread_.calls.size())
+            return thread_.calls.enter[item];
+        item = 2 * (item - thread_.calls.size());
+        return item < thread_.interludes.size()
+                   ? thread_.interludes[item].begin
+                   : thread_.outages[item - thread_.interludes.size()].begin;
     }
     [[nodiscard]] Interval life() const override { return trace_.span; }
 
@@ -33,7 +43,8 @@ public:
                                                 [call](const Polls &p) { return p.call < call; });
         return {call, first_ending_after(thread_.waits, time),
                 first_ending_after(thread_.interludes, time),
-                static_cast<std::size_t>(polls - thread_.polls.begin())};
+                static_cast<std::size_t>(polls - thread_.polls.begin()),
+                first_ending_after(thread_.outages, time)};
     }
 
     void cover(Coverage &coverage, Cursor &cursor) const override
@@ -49,6 +60,13 @@ public:
             if (irregular.length() > 0)
                 cover_segments(coverage, irregular);
             now = irregular.end;
+        }
+        cover_outages(coverage, cursor);
+        if (early_.length() > 0 && early_.begin < to && early_.end > coverage.from()) {
+            const Category outside = categories_.of(State::outside);
+            coverage.pen({coverage.from(), to})
+                .move(outside, categories_.finished_early, early_.begin, early_.end);
+            coverage.use(1U << outside | 1U << categories_.finished_early);
         }
     }
 
@@ -119,6 +137,25 @@ private:
         coverage.use(used);
     }
 
+    // A call that lost its core keeps its colour, as it keeps its state in the report.
+    void cover_outages(Coverage &coverage, Cursor &cursor) const
+    {
+        const Column<Outage> &outages = thread_.outages;
+        std::size_t at = cursor.outage;
+        for (; at < outages.size() && outages[at].begin < coverage.to(); ++at) {
+            const Outage &outage = outages[at];
+            if (outage.in_mpi || outage.of_team)
+                continue;
+            for (const auto &[category, lost] : {std::pair{categories_.preempted, outage.preempted},
+                                                 {categories_.blocked, outage.blocked}})
+                if (lost > 0)
+                    coverage.add_share(category, outage.begin, outage.end,
+                                       static_cast<double>(lost) /
+                                           static_cast<double>(outage.end - outage.begin));
+        }
+        cursor.outage = std::max(cursor.outage + 1, at) - 1;
+    }
+
     void cover_segments(Coverage &coverage, Interval range) const
     {
         for (Segments segment(trace_, id_, range); segment.next();) {
@@ -143,6 +180,7 @@ private:
     const Thread &thread_;
     const StateCategories &categories_;
     Interval regular_;
+    Interval early_;
 };
 
 } // namespace
@@ -168,6 +206,20 @@ StateCategories::StateCategories(const Trace &trace)
         if (occurs[state])
             states.push_back(static_cast<State>(state));
     }
+    end = static_cast<Category>(states.size());
+    const auto any_outage = [&](Time Outage::*kind) {
+        return std::ranges::any_of(trace.threads, [&](const Thread &thread) {
+            return std::ranges::any_of(thread.outages, [&](const Outage &outage) {
+                return outage.*kind > 0 && !outage.in_mpi && !outage.of_team;
+            });
+        });
+    };
+    preempted = any_outage(&Outage::preempted) ? end++ : background;
+    blocked = any_outage(&Outage::blocked) ? end++ : background;
+    for (RankId rank = 0; rank < std::ssize(trace.ranks) && finished_early == background; ++rank)
+        if (tlog::finished_early(trace, {}, rank).length() > 0)
+            finished_early = end++;
+
     for (std::size_t flags = 0; flags < by_flags.size(); ++flags) {
         const State inside = (flags & call_io) != 0 ? State::io : State::transfer;
         by_flags[flags] = of((flags & call_outside) != 0 ? State::outside : inside);

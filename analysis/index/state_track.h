@@ -18,7 +18,15 @@ struct StateCategories {
         return by_state[static_cast<std::size_t>(state)];
     }
 
+    [[nodiscard]] std::size_t count() const { return end; }
+
     std::vector<State> states; // by category
+    // These follow, and are the background if the trace has none of them. The first two are taken
+    // out of the computing, and the last out of the time in MPI_Finalize.
+    Category preempted = background;
+    Category blocked = background;
+    Category finished_early = background;
+    Category end = 0;
     std::array<Category, state_count> by_state{};
     std::array<Category, 256> by_flags{}; // of a call's time that is not waiting
 };

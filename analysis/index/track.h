@@ -14,9 +14,11 @@ struct Cursor {
     std::size_t wait = 0;
     std::size_t interlude = 0;
     std::size_t polls = 0;
+    std::size_t outage = 0;
+    std::size_t extent = 0;
 };
 
-// Its items are in order of time and do not overlap.
+// Its items are whatever takes time to draw, and tell a RowIndex where the track is busy.
 class Track
 {
 public:

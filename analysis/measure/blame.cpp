@@ -217,6 +217,8 @@ void CostSplitter::settle(const Comparison &comparison, double cost_s)
                        comparison.finished_early},
                       worker_);
     }
+    if (stretch_observer && !comparison.finished_early)
+        tell_stretches(comparison, cost_of(more.computing), cost_of(more.preempted));
     if (more.transfer > 0)
         share_out(comparison, CauseKind::transfer, cost_of(more.transfer));
     if (more.preempted > 0)
@@ -234,6 +236,38 @@ void CostSplitter::settle(const Comparison &comparison, double cost_s)
     touched_.clear();
 }
 
+// As share_out() does, but for each run of a stretch. Its longest pays for how far it stands above
+// the others, and all share the rest by their lengths.
+void CostSplitter::tell_stretches(const Comparison &comparison, double computing_s,
+                                  double preempted_s)
+{
+    const ThreadId late = comparison.wait.cause;
+    const Thread &thread = trace_.threads[late];
+    const Interval period{comparison.since, comparison.wait.end};
+    const auto ratio = [](Time part, Time whole) {
+        return static_cast<double>(part) / static_cast<double>(std::max<Time>(whole, 1));
+    };
+    Time total = 0;
+    for (const std::uint32_t id : touched_)
+        if (stretches_[id].kind == CauseKind::computing)
+            total += std::max<Time>(stretches_[id].excess(), 0);
+    scan<true>(comparison, true, [&](const Stretch &stretch, Time time, Interval span) {
+        if (stretch.kind != CauseKind::computing || stretch.excess() <= 0)
+            return;
+        const Time peak = std::min(stretch.peak(), stretch.excess());
+        const double own = (span == stretch.longest ? ratio(peak, total) : 0) +
+                           ratio(stretch.excess() - peak, total) * ratio(time, stretch.late);
+        (*stretch_observer)(late, span.begin, computing_s * own);
+    });
+    if (preempted_s == 0)
+        return;
+    const Time preempted = preempted_in(thread, period);
+    for (Segments segment(trace_, late, period); segment.next();)
+        if (const Interval span{segment->begin, segment->end}; is_computing(thread, *segment))
+            (*stretch_observer)(late, span.begin,
+                                preempted_s * ratio(preempted_in(thread, span), preempted));
+}
+
 // Each stretch pays in proportion to how much longer the late thread spent in it.
 void CostSplitter::share_out(const Comparison &comparison, CauseKind kind, double cost_s)
 {
@@ -249,10 +283,8 @@ void CostSplitter::share_out(const Comparison &comparison, CauseKind kind, doubl
         const Time excess = excess_of(id);
         if (excess == 0)
             continue;
-        // How far its longest run stands above the others.
         const Stretch &stretch = stretches_[id];
-        const Time peak = stretch.longest_time - (stretch.late - stretch.longest_time) /
-                                                     std::max<Time>(stretch.runs - 1, 1);
+        const Time peak = stretch.peak();
         charge(comparison, id, stretch.longest, cost_per_ns * static_cast<double>(excess),
                static_cast<double>(std::min(peak, excess)) / static_cast<double>(excess));
     }

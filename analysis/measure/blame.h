@@ -21,6 +21,13 @@ struct Comparison {
     bool finished_early = false; // the wait is none: the waiter was done
 };
 
+// Is told a part of what the thread's computing at that time costs. Workers call it at once.
+using StretchObserver = std::function<void(ThreadId, Time, double cost_s)>;
+
+// find_causes() of the whole trace, for single stretches of computing. Throws Cancelled.
+void charge_stretches(const Trace &trace, const Progress &progress,
+                      const StretchObserver &observer);
+
 // One worker's.
 class CostSplitter
 {
@@ -50,6 +57,8 @@ public:
     void settle(const Comparison &comparison, double cost_s);
     Charges take(); // all since the last time
 
+    const StretchObserver *stretch_observer = nullptr;
+
 private:
     // A kind of time at one place in the code, and how much of it the two threads had.
     struct Stretch {
@@ -63,6 +72,11 @@ private:
         std::uint32_t runs = 0; // of the late thread
 
         Time excess() const { return late - waiter; }
+        // How far its longest run stands above the others.
+        Time peak() const
+        {
+            return longest_time - (late - longest_time) / std::max<Time>(runs - 1, 1);
+        }
     };
     struct Totals {
         Time computing = 0;
@@ -89,6 +103,7 @@ private:
     template <bool by_stretch, class Add>
     Totals scan(const Comparison &comparison, bool is_late, Add add);
     void pair_counterparts(const Comparison &comparison);
+    void tell_stretches(const Comparison &comparison, double computing_s, double preempted_s);
     void share_out(const Comparison &comparison, CauseKind kind, double cost_s);
     void charge(const Comparison &comparison, std::uint32_t stretch, Interval instance,
                 double cost_s, double peak_share = 1);

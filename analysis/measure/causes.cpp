@@ -74,7 +74,7 @@ class CauseFinder
 {
 public:
     CauseFinder(const Trace &trace, const Selection &selection, const Progress &progress,
-                const ExcessObserver &observer)
+                const ExcessObserver &observer, const StretchObserver *stretch_observer = nullptr)
         : trace_(trace), selection_(selection), progress_(progress), own_(own_threads(trace)),
           first_nodes_(number_waits()), flow_(trace, first_nodes_by_process()),
           periods_(first_nodes_[own_.end] - first_nodes_[own_.begin])
@@ -98,7 +98,8 @@ public:
         for (ThreadId id = own_.begin; id < own_.end; ++id)
             credits_.push_back(shared + credit_for_a_call / 2 * trace.threads[id].calls.size());
         for (std::size_t worker = 0; worker < worker_count(); ++worker)
-            workers_.emplace_back(trace, observer, worker);
+            workers_.emplace_back(trace, observer, worker).splitter.stretch_observer =
+                stretch_observer;
     }
 
     Causes run()
@@ -353,6 +354,11 @@ Causes find_causes(const Trace &trace, const Selection &selection, const Progres
                    const ExcessObserver &observer)
 {
     return CauseFinder(trace, selection, progress, observer).run();
+}
+
+void charge_stretches(const Trace &trace, const Progress &progress, const StretchObserver &observer)
+{
+    CauseFinder(trace, {}, progress, {}, &observer).run();
 }
 
 } // namespace tlog

@@ -12,12 +12,22 @@ struct Description {
         std::string label;
         std::string value;
         Item leads_to{};
+        bool is_part = false; // the parts of the duration add up to it
+        CodeChoice code{};
     };
 
     std::string title;
     std::vector<Fact> facts;
     PlaceId place = none;
+    FrameId frame = none; // of the code that takes most of it, in the run's CodeMap
 };
+
+// In the words of the report, which has "window", "in MPI", "alone" and "hidden".
+struct PartWords {
+    const char *name;
+    const char *meaning;
+};
+PartWords words_for(index::BandPart part);
 
 Description describe(const Run &run, Item item);
 

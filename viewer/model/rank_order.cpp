@@ -5,6 +5,14 @@
 namespace tlog::view
 {
 
+void RankOrder::open(const std::set<RankId> &ranks)
+{
+    for (const RankId rank : ranks) {
+        expanded.insert(rank);
+        half_open.erase(rank);
+    }
+}
+
 bool RankOrder::shows(RankId rank) const
 {
     return filter.empty() || pinned.contains(rank) ||

@@ -15,7 +15,14 @@ struct RankOrder {
     SortKey key = SortKey::rank;
     std::vector<RankId> filter; // sorted; empty means all
     std::set<RankId> pinned;    // stay at the top, whatever the filter
-    std::set<RankId> expanded;  // show their threads and regions
+    std::set<RankId> expanded;  // show their threads, regions and flame charts
+    std::set<RankId> half_open; // of those, the ones without flame charts, as at the start
+
+    [[nodiscard]] bool is_open(RankId rank) const
+    {
+        return expanded.contains(rank) && !half_open.contains(rank);
+    }
+    void open(const std::set<RankId> &ranks);
 
     [[nodiscard]] bool shows(RankId rank) const;
     // The filtered ranks, largest figure first. `whole` is that of the whole run.

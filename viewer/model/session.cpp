@@ -41,7 +41,11 @@ Session::Session(std::shared_ptr<const Run> run, const Session *earlier)
         lanes += levels + 1;
     for (RankId rank = 0; lanes <= few_lanes && rank < static_cast<RankId>(trace().ranks.size());
          ++rank)
-        order_.expanded.insert(rank);
+        if (const Rank &one = trace().ranks[rank];
+            one.thread_count > 1 || run_->levels[one.first_thread] > 0)
+            order_.expanded.insert(rank);
+    if (run_->code_source() == CodeSource::samples)
+        order_.half_open = order_.expanded;
     if (earlier)
         resume(*earlier);
     // A second view of the very same run uses the first one's lookups, and must not outlive it.
@@ -153,12 +157,14 @@ void Session::select(Item item)
     item_ = item;
     range_is_newer_ = false;
     const CodeChoice before = std::exchange(code_, run_->code_of(item));
-    announce(item_changed | (code_ != before ? code_changed : 0U));
+    const bool was_lit = std::exchange(code_is_lit_, code_ && item.kind != Item::Kind::computing);
+    announce(item_changed | (code_ != before || code_is_lit_ != was_lit ? code_changed : 0U));
 }
 
 void Session::select_code(CodeChoice code)
 {
-    if (std::exchange(code_, code) != code)
+    const bool was_lit = std::exchange(code_is_lit_, static_cast<bool>(code));
+    if (std::exchange(code_, code) != code || code_is_lit_ != was_lit)
         announce(code_changed);
 }
 
@@ -190,6 +196,8 @@ void Session::point_out(Item item)
         order.pinned.insert(rank);
     if (item.kind == Item::Kind::region || trace().threads[item.thread].number > 0)
         order.expanded.insert(rank);
+    if (item.kind == Item::Kind::function)
+        order.open({rank});
     if (order != order_)
         set_order(order);
     select(item);

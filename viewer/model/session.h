@@ -32,7 +32,7 @@ class Worker;
 enum class Coloring : std::uint8_t { state, function, overlap, code, region };
 
 struct Look {
-    Coloring coloring = Coloring::state;
+    Coloring coloring = Coloring::code;
     bool messages = true;
     bool overlap = true;
     bool critical_path = false;
@@ -107,6 +107,8 @@ public:
     void show_code(CodeChoice code);
     // The user has said where the source files are now.
     void reread_sources();
+    // The same, unless it only came with a stretch of computing. The timeline shows it alone.
+    [[nodiscard]] CodeChoice lit_code() const { return code_is_lit_ ? code_ : CodeChoice{}; }
     // Selects it and brings its row into sight.
     void point_out(Item item);
     // Likewise, for the rank's call nearest to the middle of the view.
@@ -166,6 +168,7 @@ private:
     std::optional<Interval> range_;
     Item item_;
     CodeChoice code_;
+    bool code_is_lit_ = false;
     bool range_is_newer_ = false;
     const Finding *finding_ = nullptr;
     RankOrder order_;

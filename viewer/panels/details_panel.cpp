@@ -1,7 +1,13 @@
-// The selected item, with the source lines around its call.
+// The selected item, with the source lines around its call or its code.
+#include "analysis/code/words.h"
+#include "analysis/index/stretch.h"
 #include "analysis/wording/places.h"
+#include "analysis/wording/wording.h"
 #include "viewer/model/description.h"
+#include "viewer/model/worker.h"
+#include "viewer/panels/band_picture.h"
 #include "viewer/panels/page.h"
+#include "viewer/style/key.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
 
@@ -9,6 +15,7 @@
 #include <QFile>
 #include <QFileInfo>
 #include <QFontDatabase>
+#include <QTextBrowser>
 
 namespace tlog::view
 {
@@ -24,28 +31,127 @@ class DetailsPanel : public Page
 public:
     explicit DetailsPanel(Session &session) : Page(session, item_changed) {}
 
+    [[nodiscard]] bool busy() const override { return worker_.busy(); }
+
 private:
+    // Of the panel's width.
+    static constexpr int percent_for_facts = 42;
+
+    void resizeEvent(QResizeEvent *) override
+    {
+        if (session_.item().kind == Item::Kind::exchange)
+            refresh();
+    }
+
     QString write() override
     {
         const Item item = session_.item();
         if (!item)
-            return muted("Click an event in the timeline to see it here.");
-        const Description description = describe(session_.run(), item);
+            return muted("Click a call, some computing or a band in the timeline to see it here.");
+        Description description = describe(session_.run(), item);
+        if (item.kind == Item::Kind::computing)
+            description.facts.insert(description.facts.begin(), {"Caused waiting", cost_of(item)});
         const Interval time = session_.run().time_of(item);
         QString facts = "<b>" + html(description.title) + "</b> &nbsp; " +
                         muted("at " + moment_text(time.begin, time.length() / 10, time.begin)) +
                         "<table cellspacing='0' cellpadding='1'>";
-        for (const Description::Fact &fact : description.facts) {
-            facts += "<tr><td style='white-space:pre'>" + muted(plain(fact.label) + "   ") +
-                     "</td><td>" + html(fact.value);
-            if (fact.leads_to && fact.leads_to != item)
-                facts += " &nbsp;" +
-                         link("Jump there", [this, to = fact.leads_to] { session_.reveal(to); });
-            facts += "</td></tr>";
-        }
-        return "<table width='100%' cellspacing='0'><tr><td width='42%'>" + facts +
-               "</table></td><td width='58%'>" + write_place(description.place) +
+        for (const Description::Fact &fact : description.facts)
+            // A band's picture has its parts.
+            if (item.kind != Item::Kind::exchange || !fact.is_part)
+                facts += write_fact(fact);
+        const QString beside = item.kind == Item::Kind::exchange ? write_picture(item)
+                               : description.frame != none ? write_frame(description.frame, item)
+                                                           : QString();
+        return QString("<table width='100%' cellspacing='0'><tr><td width='%1%'>")
+                   .arg(percent_for_facts) +
+               facts + "</table></td><td>" + beside + write_place(description.place) +
                "</td></tr></table>";
+    }
+
+    QString write_fact(const Description::Fact &fact)
+    {
+        const auto choose = [this, code = fact.code] { session_.select_code(code); };
+        QString label = muted(plain(fact.label));
+        QString value = html(fact.value);
+        if (fact.code && fact.is_part)
+            label =
+                "<span style='color:" + function_color(session_.run(), fact.code.routine).name() +
+                "'>■</span> " +
+                link(fontMetrics().elidedText(plain(fact.label), Qt::ElideMiddle, width() / 5),
+                     choose);
+        else if (fact.code)
+            value = link(plain(fact.value), choose);
+        if (fact.leads_to && fact.leads_to != session_.item())
+            value +=
+                " &nbsp;" + link("Jump there", [this, to = fact.leads_to] { session_.reveal(to); });
+        if (fact.label.empty())
+            return "<tr><td colspan='2'>" + value + "</td></tr>";
+        return QString("<tr><td style='white-space:pre'>") + (fact.is_part ? "   " : "") + label +
+               "   </td><td>" + value + "</td></tr>";
+    }
+
+    // The first stretch that is selected has the costs of all worked out.
+    std::string cost_of(Item stretch)
+    {
+        if (costs_)
+            return wording::duration((*costs_)[stretch.thread][stretch.id]);
+        if (!trouble_.empty())
+            return "unknown: " + trouble_;
+        if (!worker_.busy())
+            worker_.start([this](const Worker::Stale &stale) -> Worker::Delivery {
+                std::shared_ptr<const index::StretchCosts> costs;
+                std::string trouble;
+                try {
+                    costs = std::make_shared<index::StretchCosts>(index::find_stretch_costs(
+                        session_.trace(), [&stale](const char *, double) { return !stale; }));
+                } catch (const std::exception &error) {
+                    trouble = error.what();
+                }
+                return [this, costs, trouble] {
+                    costs_ = costs;
+                    trouble_ = trouble;
+                    refresh();
+                };
+            });
+        return "being measured…";
+    }
+
+    QString write_picture(Item exchange)
+    {
+        const int room = std::clamp(width() * (100 - percent_for_facts) / 100 - 40, 300, 760);
+        const QImage picture = band_picture(session_.run(), exchange, room, devicePixelRatioF());
+        browser_->document()->addResource(QTextDocument::ImageResource, QUrl("band"), picture);
+        return QString("<p><img src='band' width='%1' height='%2'></p>")
+            .arg(room)
+            .arg(qRound(picture.deviceIndependentSize().height()));
+    }
+
+    // The source around a stretch's costliest line. A flame chart's box has no one line.
+    [[nodiscard]] QString write_frame(FrameId id, Item item) const
+    {
+        const Trace &trace = session_.trace();
+        if (session_.run().code_source() != CodeSource::samples)
+            return {};
+        const SiteId site = trace.frames[id].site;
+        const Routine &routine = trace.routines[trace.frames[id].routine];
+        QString text = "<b>" + html(routine.label) + "</b> &nbsp; ";
+        if (item.kind == Item::Kind::computing && !wording::line(trace, site).empty())
+            text += muted(plain(wording::line(trace, site))) + " &nbsp; " +
+                    write_source(trace.sites[site]);
+        return text + write_callers(trace.frames[id].caller);
+    }
+
+    [[nodiscard]] QString write_callers(FrameId first) const
+    {
+        const Trace &trace = session_.trace();
+        QString text = first == none ? "" : "<p>" + muted("Call path");
+        for (FrameId at = first; at != none; at = trace.frames[at].caller) {
+            const Frame &frame = trace.frames[at];
+            const QString words =
+                plain(wording::frame(trace, at) + (frame.inlined ? ", inlined" : ""));
+            text += "<br>" + (trace.routines[frame.routine].is_own ? escaped(words) : muted(words));
+        }
+        return text;
     }
 
     [[nodiscard]] QString write_place(PlaceId id) const
@@ -64,15 +170,8 @@ private:
             text += muted(html(no_line));
         else if (site != none)
             text += write_source(trace.sites[site]);
-        if (place.frame != none && trace.frames[place.frame].caller != none) {
-            text += "<p>" + muted("Call path");
-            for (FrameId at = place.frame; at != none; at = trace.frames[at].caller) {
-                const Frame &frame = trace.frames[at];
-                const QString words =
-                    html(wording::frame(trace, at) + (frame.inlined ? ", inlined" : ""));
-                text += "<br>" + (trace.routines[frame.routine].is_own ? words : muted(words));
-            }
-        }
+        if (place.frame != none && trace.frames[place.frame].caller != none)
+            text += write_callers(place.frame);
         return text;
     }
 
@@ -107,6 +206,10 @@ private:
         }
         return text + "</table>";
     }
+
+    std::shared_ptr<const index::StretchCosts> costs_;
+    std::string trouble_;
+    Worker worker_;
 };
 
 } // namespace

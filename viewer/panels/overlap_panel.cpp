@@ -16,18 +16,17 @@ class OverlapPanel : public Table
 public:
     explicit OverlapPanel(Session &session)
         : Table(session,
-                {{"Ended by", "The call that completes the exchanges", false},
+                {{"Ends in", "The call that completes the exchanges", false},
                  {"Count", "Exchanges, over all ranks", true},
-                 {"Window", "Time outside MPI while the exchange could move", true},
-                 {"Inside", "Its starting calls, and all time inside MPI until it was complete",
-                  true},
-                 {"Exposed", "The part of that in its own calls, less waiting", true},
-                 {"Reference", "What it costs with nothing between start and wait", true},
-                 {"Hidden", "A lower bound", true},
-                 {"At most", "An upper bound of what was hidden", true},
-                 {"Share", "Hidden, as a share of the reference", true},
-                 {"Verdict", "With the source of the reference", false},
-                 {"Started by", "The call that starts most of them", false}},
+                 {"Window", "The work between start and wait", true},
+                 {"In MPI", "Its starting calls, and all time in MPI until it was complete", true},
+                 {"Own calls", "The part of that in its own calls, without waiting", true},
+                 {"Alone", "What it costs with no work between start and wait", true},
+                 {"Hidden", "The cost alone, less the time in MPI: a lower bound", true},
+                 {"Perhaps hidden", "From there to the upper bound", true},
+                 {"Share", "Hidden, as a share of the cost alone", true},
+                 {"Verdict", "With the source of the cost alone", false},
+                 {"Starts in", "The call that starts most of them", false}},
                 3)
     {
     }
@@ -44,7 +43,7 @@ private:
             const auto fraction = sums.hidden_fraction();
             QString verdict = meaning_of(verdict_of(sums));
             if (sums.source() != ReferenceSource::none)
-                verdict += QString(" (reference: %1)").arg(name_of(sums.source()));
+                verdict += QString(" (alone: %1)").arg(name_of(sums.source()));
             add_row({{plain(function_of(trace, row.place).name) + "  " +
                       plain(trace.places[row.place].label)},
                      count_cell(sums.count),
@@ -53,7 +52,7 @@ private:
                      time_cell(seconds(sums.exposed)),
                      time_cell(sums.reference_s()),
                      time_cell(sums.hidden_s()),
-                     time_cell(seconds(sums.hidden_max)),
+                     time_cell(seconds(sums.hidden_max - sums.hidden)),
                      {fraction ? percent_text(*fraction) : unknown_text(), fraction.value_or(-1)},
                      {verdict},
                      {plain(wording::call(trace, row.start_place))}},

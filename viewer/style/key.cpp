@@ -1,5 +1,6 @@
 #include "viewer/style/key.h"
 
+#include "viewer/model/description.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
 
@@ -8,46 +9,124 @@ namespace tlog::view
 namespace
 {
 
-Key state_key(const Run &run)
+using index::Category;
+using index::Content;
+
+const char *meaning_of(State state)
 {
+    constexpr const char *meanings[state_count] = {
+        "Time outside MPI",
+        "The part of a call in which it waits for another rank",
+        "The part of a call in which it waits for nobody",
+        "MPI-IO",
+        "The gaps between failed polls",
+        "The thread has no work, or waits for its team",
+        "The recording was paused",
+        "The tracer's own work",
+        "MPI_Init and MPI_Finalize, which are in no sum"};
+    return meanings[static_cast<std::size_t>(state)];
+}
+
+// `code` is what the computing is split into. Its categories count from 1.
+Key state_key(const Run &run, const Key &code = {})
+{
+    const Theme &t = theme();
+    const index::StateCategories &states = run.states;
+    const auto entry_of = [&](State state) {
+        return KeyEntry{states.of(state), state_text(state), state_color(state), meaning_of(state),
+                        state == State::computing};
+    };
     Key key;
-    const auto &states = run.states.states;
-    for (std::size_t place = 1; place <= states.size(); ++place) {
-        const auto category = static_cast<index::Category>(place % states.size());
-        key.push_back({category, state_text(states[category]), state_color(states[category])});
-    }
+    for (const State state : states.states)
+        if (state != State::computing)
+            key.push_back(entry_of(state));
+    for (const KeyEntry &entry :
+         Key{{states.finished_early, "Finished early", t.finished_early,
+              "The rank is in MPI_Finalize while others still work"},
+             {states.preempted, "Preempted", t.preempted,
+              "Computing that could have run, but had no core. Its height is its share of the "
+              "time, since the moment is not known."},
+             {states.blocked, "Blocked", t.blocked,
+              "Outside MPI, the thread slept or waited for a file. Its height is its share of "
+              "the time, since the moment is not known."}})
+        if (entry.category != index::background)
+            key.push_back(entry);
+    for (const KeyEntry &entry : code)
+        key.emplace_back(entry).category += states.count() - 1;
+    key.push_back(entry_of(State::computing));
+    if (!code.empty())
+        key.back().meaning += ", in code that has no colour here or of which nothing is known";
     return key;
 }
 
-Key function_key(const Run &run, bool of_calls)
+Key call_key(const Run &run)
 {
     const Theme &t = theme();
-    const index::FunctionCategories &categories = of_calls ? run.calls : run.regions;
-    // Beside calls, regions are paler and start from the other end of the series.
-    const bool beside_calls = !of_calls && run.trace.has_calls;
     Key key;
-    for (std::size_t place = 0; place < categories.named.size(); ++place)
-        key.push_back({static_cast<index::Category>(place + 1),
-                       plain(run.trace.functions[categories.named[place]].name),
-                       beside_calls
-                           ? mixed(t.series[(place + 7) % t.series.size()], t.surface, 0.55)
-                           : t.series[place]});
-    const QString others = of_calls ? "Other calls" : "Other regions";
-    key.push_back({categories.others(), categories.has_others ? others : QString(),
-                   beside_calls ? mixed(t.other, t.surface, 0.55) : t.other});
-    key.push_back({index::background, of_calls ? "Outside MPI" : "",
-                   of_calls ? t.computing : mixed(t.surface, t.computing, 0.25)});
+    for (const FunctionId function : run.calls.named)
+        key.push_back({run.calls.by_function[function], plain(run.trace.functions[function].name),
+                       t.series[key.size()]});
+    key.push_back({run.calls.others(), run.calls.has_others ? "Other calls" : "", t.other});
+    key.push_back({index::background, "Outside MPI", t.computing, {}, true});
+    return key;
+}
+
+KeyEntry routine_entry(const Run &run, Category category, CodeChoice code, const QColor &color)
+{
+    const Routine &routine = run.whole.code.map->routines()[code.routine];
+    return {category, plain(routine.label), color, plain(routine.name), true, code};
+}
+
+Key routine_entries(const Run &run)
+{
+    Key key;
+    for (const RoutineId routine : run.code.named)
+        key.push_back(
+            routine_entry(run, run.code.of(routine), {routine}, function_color(run, routine)));
+    const char *others =
+        run.code_source() == CodeSource::regions ? "Other regions" : "Other functions";
+    key.push_back(
+        {run.code.others(), run.code.has_others ? others : "", theme().other_code, {}, true});
+    return key;
+}
+
+Key region_entries(const Run &run)
+{
+    if (run.code_source() == CodeSource::regions)
+        return routine_entries(run);
+    Key key;
+    for (const FunctionId region : run.regions.named)
+        key.push_back({run.regions.by_function[region], plain(run.trace.functions[region].name),
+                       theme().code[run.code.named.size() + key.size()], "A region", true});
+    key.push_back({run.regions.others(),
+                   run.regions.has_others ? "Other regions" : "",
+                   theme().other_code,
+                   {},
+                   true});
+    return key;
+}
+
+Key on_blank(Key key)
+{
+    key.push_back(
+        {index::background, "", mixed(theme().surface, theme().computing, 0.25), {}, true});
     return key;
 }
 
 Key exchange_key()
 {
+    using namespace index;
     const Theme &t = theme();
-    return {{index::exposed_part, "Exposed", t.transfer},
-            {index::hidden_part, "Hidden", t.hidden},
-            {index::unknown_part, "Perhaps hidden", t.unknown},
-            {index::unused_part, "Unused window", t.unused},
-            {index::background, "", t.surface}};
+    Key key;
+    for (const auto &[part, color] : {std::pair{own_calls_part, t.transfer},
+                                      {other_mpi_part, mixed(t.transfer, t.surface, 0.55)},
+                                      {hidden_part, t.hidden},
+                                      {unknown_part, t.unknown},
+                                      {unused_part, t.unused},
+                                      {not_under_way_part, mixed(t.surface, t.muted, 0.16)}})
+        key.push_back({part, words_for(part).name, color, words_for(part).meaning});
+    key.push_back({background, "", t.surface, {}, true});
+    return key;
 }
 
 } // namespace
@@ -62,20 +141,42 @@ QColor state_color(State state)
 
 QColor function_color(const Run &run, RoutineId routine)
 {
-    const index::Category category = run.code.of(routine);
+    const Category category = run.code.of(routine);
     return category == run.code.others() ? theme().other_code : theme().code[category - 1];
 }
 
-Key key_of(const Run &run, index::Content content)
+Key key_of(const Run &run, Content content, CodeChoice chosen)
 {
-    if (content == index::Content::states)
+    switch (content) {
+    case Content::states:
         return state_key(run);
-    if (content == index::Content::exchanges)
+    case Content::functions:
+        return call_key(run);
+    case Content::regions:
+        return on_blank(region_entries(run));
+    case Content::exchanges:
         return exchange_key();
-    return function_key(run, content == index::Content::functions);
+    case Content::stack:
+        return on_blank(routine_entries(run));
+    case Content::code:
+        return state_key(run, routine_entries(run));
+    case Content::innermost_region:
+        return state_key(run, region_entries(run));
+    case Content::chosen_code:
+        break;
+    }
+    if (!chosen)
+        return state_key(run);
+    // The colour of the other functions would hardly stand out from the computing.
+    const QColor color = run.code.of(chosen.routine) == run.code.others()
+                             ? mixed(theme().code[3], theme().code[7], 0.5)
+                             : function_color(run, chosen.routine);
+    KeyEntry entry = routine_entry(run, 1, chosen, color);
+    entry.meaning += ", with all that it calls outside MPI";
+    return state_key(run, {entry});
 }
 
-QColor color_in(const Key &key, index::Category category)
+QColor color_in(const Key &key, Category category)
 {
     for (const KeyEntry &entry : key)
         if (entry.category == category)

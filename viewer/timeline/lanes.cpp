@@ -24,19 +24,62 @@ int gap_below(int height, bool alone)
 
 } // namespace
 
+std::vector<Coloring> colorings_of(const Run &run)
+{
+    if (!run.trace.has_calls)
+        return {Coloring::region};
+    std::vector<Coloring> all;
+    if (run.code_source() == CodeSource::samples)
+        all.push_back(Coloring::code);
+    if (run.code_source() != CodeSource::nothing && !run.regions.named.empty())
+        all.push_back(Coloring::region);
+    all.push_back(Coloring::function);
+    if (run.has_exchanges())
+        all.push_back(Coloring::overlap);
+    all.push_back(Coloring::state);
+    return all;
+}
+
+Coloring shown_coloring(const Session &session)
+{
+    const std::vector<Coloring> all = colorings_of(session.run());
+    const Coloring wanted = session.look().coloring;
+    if (std::ranges::count(all, wanted) > 0)
+        return wanted;
+    const bool of_code = wanted == Coloring::code || wanted == Coloring::region;
+    return of_code && all.front() != Coloring::function ? all.front() : all.back();
+}
+
+Content content_of(const Run &run, Coloring coloring)
+{
+    if (!run.trace.has_calls)
+        return Content::regions;
+    switch (coloring) {
+    case Coloring::state:
+        return Content::states;
+    case Coloring::function:
+        return Content::functions;
+    case Coloring::overlap:
+        return Content::exchanges;
+    default:
+        // Without samples, the regions are the code.
+        return coloring == Coloring::code || run.code_source() == CodeSource::regions
+                   ? Content::code
+                   : Content::innermost_region;
+    }
+}
+
 Content main_content(const Session &session)
 {
-    if (!session.trace().has_calls)
-        return Content::regions;
-    if (session.look().coloring == Coloring::state)
-        return Content::states;
-    return session.look().coloring == Coloring::function ? Content::functions : Content::exchanges;
+    const Content content = content_of(session.run(), shown_coloring(session));
+    return index::has_states(content) && session.lit_code() ? Content::chosen_code : content;
 }
 
 bool can_expand(const Run &run, RankId id)
 {
     const Rank &rank = run.trace.ranks[id];
-    return rank.thread_count > 1 || run.levels[rank.first_thread] > (run.trace.has_calls ? 0 : 1);
+    return rank.thread_count > 1 || run.code_of_threads[rank.first_thread].depth > 0 ||
+           run.levels[rank.first_thread] > (run.trace.has_calls ? 0 : 1);
 }
 
 std::set<RankId> expandable_ranks(const Run &run)
@@ -68,6 +111,9 @@ void Lanes::add_inner_lanes(const Session &session, RankId id)
         for (unsigned depth = trace.has_calls ? 0 : 1; depth < session.run().levels[thread];
              ++depth)
             add({Lane::Kind::regions, Content::regions, {id}, thread, depth}, readable);
+        const unsigned stack = session.run().code_of_threads[thread].depth;
+        for (unsigned depth = 0; session.order().is_open(id) && depth < stack; ++depth)
+            add({Lane::Kind::stack, Content::stack, {id}, thread, depth}, readable);
     }
 }
 
@@ -144,6 +190,9 @@ void Lanes::lay_out(const Session &session, int room, std::optional<double> pitc
                   static_cast<int>(even ? lane_pitch : filling));
         first = last;
     }
+    for (Lane &one : lanes_)
+        if (one.content == Content::chosen_code)
+            one.chosen = session.lit_code();
     adopt_indexes(old, old_first);
 }
 
@@ -155,7 +204,7 @@ void Lanes::adopt_indexes(const std::vector<Lane> &old, const std::vector<std::u
         for (std::size_t at = old_first[lane.ranks.front()];
              at < old.size() && old[at].ranks == lane.ranks; ++at)
             if (old[at].content == lane.content && old[at].thread == lane.thread &&
-                old[at].depth == lane.depth)
+                old[at].depth == lane.depth && old[at].chosen == lane.chosen)
                 lane.row = old[at].row;
     }
 }
@@ -167,7 +216,7 @@ void Lanes::prepare(const Run &run, const std::vector<const Lane *> &lanes)
     for (const Lane *lane : lanes) {
         if (!lane->row) {
             lacking.push_back(lane);
-            rows.push_back({lane->content, lane->ranks, lane->thread, lane->depth});
+            rows.push_back({lane->content, lane->ranks, lane->thread, lane->depth, lane->chosen});
         }
     }
     if (lacking.empty())
@@ -196,8 +245,11 @@ const Lane *Lanes::of_item(const Trace &trace, Item item) const
         } else if (lane->thread == item.thread) {
             if (lane->kind == Lane::Kind::thread)
                 best = lane;
-            else if (item.kind == Item::Kind::region && lane->kind == Lane::Kind::regions &&
-                     lane->depth == thread.regions[item.id].depth)
+            else if (lane->kind == Lane::Kind::regions
+                         ? item.kind == Item::Kind::region &&
+                               lane->depth == thread.regions[item.id].depth
+                         : item.kind == Item::Kind::function && lane->kind == Lane::Kind::stack &&
+                               lane->depth == item.depth)
                 return lane;
         }
     }

@@ -10,16 +10,17 @@ namespace tlog::view
 {
 
 struct Lane {
-    enum class Kind : std::uint8_t { ranks, thread, regions, exchanges };
+    enum class Kind : std::uint8_t { ranks, thread, regions, exchanges, stack };
 
     Kind kind = Kind::ranks;
     index::Content content = index::Content::states;
     std::vector<RankId> ranks; // several in a heat map
     ThreadId thread = none;    // unless it shows the mean of several
-    unsigned depth = 0;        // of its regions
+    unsigned depth = 0;        // of its regions, or in the flame chart
     int top = 0;
     int height = 0;
     bool pinned = false; // pinned lanes come first, and do not scroll
+    CodeChoice chosen{}; // for Content::chosen_code
     // Made when the lane first comes into sight.
     mutable std::shared_ptr<const index::RowIndex> row{};
 
@@ -72,6 +73,11 @@ private:
     std::size_t group_ = 1;
 };
 
+// Those that the run has something for, in the order of the key that steps through them.
+std::vector<Coloring> colorings_of(const Run &run);
+// The look's, or the nearest one that the run has.
+Coloring shown_coloring(const Session &session);
+index::Content content_of(const Run &run, Coloring coloring);
 // What the ranks' own lanes show.
 index::Content main_content(const Session &session);
 // Whether opening the rank shows anything more.

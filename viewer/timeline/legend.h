@@ -1,4 +1,4 @@
-// What the timeline's colours and signs mean.
+// What the timeline's colours and signs mean. A click on a function selects it.
 #pragma once
 
 #include "viewer/style/key.h"
@@ -18,27 +18,44 @@ public:
     void set_bands_in_sight(bool in_sight);
     [[nodiscard]] QString note() const { return note_; }
     [[nodiscard]] QStringList names() const;
+    // Empty if there is no such entry.
+    [[nodiscard]] QRect box_of(const QString &name) const;
 
 protected:
+    bool event(QEvent *event) override;
     void paintEvent(QPaintEvent *event) override;
     void resizeEvent(QResizeEvent *event) override;
+    void mousePressEvent(QMouseEvent *event) override;
 
 private:
     struct Entry {
-        enum class Sign : std::uint8_t { swatch, long_wait, line, tick, arrow, dashed_arrow };
+        enum class Sign : std::uint8_t {
+            swatch,
+            heading,
+            long_wait,
+            line,
+            tick,
+            dots,
+            arrow,
+            dashed_arrow,
+        };
         Sign sign;
         QString name;
         QColor color;
-        bool starts_group = false;
+        QString meaning{};
+        CodeChoice code{};
         bool of_bands = false;
-        QPoint at{};
+        QRect box{};
     };
 
-    [[nodiscard]] std::vector<Entry> entries() const;
-    [[nodiscard]] std::vector<Entry> placed_entries() const;
+    void add_states(std::vector<Entry> &found) const;
+    void add_code(std::vector<Entry> &found) const;
+    void add_bands(std::vector<Entry> &found) const;
+    [[nodiscard]] std::optional<Entry> entry_at(QPoint point) const;
     void fit();
 
     Session &session_;
+    std::vector<Entry> entries_;
     QString note_;
     bool bands_in_sight_ = true;
 };

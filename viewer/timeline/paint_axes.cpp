@@ -31,6 +31,8 @@ QString inner_name(const Trace &trace, const Lane &lane)
 {
     if (lane.kind == Lane::Kind::exchanges)
         return "overlap";
+    if (lane.kind == Lane::Kind::stack)
+        return lane.depth == 0 ? "samples" : "";
     if (lane.kind == Lane::Kind::regions)
         return lane.depth == 0 ? "regions" : "level " + QString::number(lane.depth + 1);
     const Thread &thread = trace.threads[lane.thread];
@@ -53,7 +55,7 @@ void paint_rank_name(QPainter &painter, const Frame &frame, const Lane &lane, co
     if (order.pinned.contains(rank))
         painter.fillRect(0, frame.top(lane), 3, lane.height, theme().accent);
     if (lane.ranks.size() == 1 && lane.height >= 10 && can_expand(frame.run(), rank))
-        paint_chevron(painter, {12, frame.middle(lane)}, order.expanded.contains(rank));
+        paint_chevron(painter, {12, frame.middle(lane)}, order.is_open(rank));
 }
 
 // A dash for each at the foot of the ruler, if there is room to tell them apart.

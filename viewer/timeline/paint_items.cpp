@@ -3,7 +3,7 @@
 #include "viewer/style/key.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
-#include "viewer/timeline/frame.h"
+#include "viewer/timeline/wide_items.h"
 
 #include <QPainter>
 
@@ -13,61 +13,14 @@ namespace
 {
 
 constexpr int least_detailed_height = 12;
-constexpr double least_edged_width = 6;
-constexpr double least_named_width = 36;
-
-// Calls visit(item) for each item that is at least `least_edged_width` wide. `first_after` finds
-// the first item that ends after a time, so crowded stretches are passed over in large steps.
-template <typename FirstAfter, typename TimeOf, typename Visit>
-void for_each_wide(const Frame &frame, std::size_t count, FirstAfter first_after, TimeOf time_of,
-                   Visit visit)
-{
-    const Interval view = frame.scale.view();
-    std::size_t item = first_after(view.begin);
-    const bool crowded = first_after(view.end) - item > 2 * frame.scale.width();
-    while (item < count) {
-        const Interval time = time_of(item);
-        if (time.begin > view.end)
-            break;
-        const bool wide = time.length() >= frame.nanos(least_edged_width);
-        if (wide)
-            visit(item, time);
-        item = crowded && !wide
-                   ? std::max(item + 1, first_after(time.end + frame.nanos(least_named_width)))
-                   : item + 1;
-    }
-}
-
-void paint_name(QPainter &painter, const Frame &frame, QRectF box, std::string_view name,
-                const QColor &under)
-{
-    box = box.intersected(frame.plot).adjusted(4, 0, -2, 0);
-    const QFontMetrics metrics = painter.fontMetrics();
-    if (box.width() < least_named_width || box.height() < metrics.height() - 1)
-        return;
-    QString text = plain(name);
-    if (text.startsWith("MPI_") && metrics.horizontalAdvance(text) > box.width())
-        text.remove(0, 4);
-    const QString fitting = metrics.elidedText(text, Qt::ElideRight, static_cast<int>(box.width()));
-    constexpr qsizetype shortest_stump = 8;
-    if (fitting != text && fitting.size() < shortest_stump)
-        return;
-    painter.setPen(ink_on(under));
-    painter.drawText(box, Qt::AlignVCenter | Qt::TextSingleLine, fitting);
-}
-
-QRect snapped(const QRectF &box)
-{
-    return QRect(QPoint(qRound(box.left()), qRound(box.top())),
-                 QPoint(qRound(box.right()) - 1, qRound(box.bottom()) - 1));
-}
+constexpr int least_named_height = 16;
 
 void paint_calls(QPainter &painter, const Frame &frame, const Lane &lane, const Key &key)
 {
     const Run &run = frame.run();
     const Thread &thread = run.trace.threads[lane.thread];
     const Calls &calls = thread.calls;
-    const bool by_state = lane.content == index::Content::states;
+    const bool by_state = index::has_states(lane.content);
     const auto paint = [&](std::size_t call, Interval time) {
         const QRect box = snapped(frame.box(lane, time));
         const PlaceId place = calls.place[call];
@@ -85,7 +38,7 @@ void paint_calls(QPainter &painter, const Frame &frame, const Lane &lane, const 
             color = theme().waiting;
         else if (by_state && (calls.flags[call] & call_failed_poll) != 0)
             color = theme().polling;
-        paint_name(painter, frame, box, function.name, color);
+        paint_name(painter, frame, box, plain(function.name), color);
     };
     for_each_wide(
         frame, calls.size(),
@@ -103,7 +56,7 @@ void paint_regions(QPainter &painter, const Frame &frame, const Lane &lane, cons
         const QRect box = snapped(frame.box(lane, time));
         const FunctionId function = level->at(item).function;
         painter.fillRect(QRect(box.left(), box.top(), 1, box.height()), theme().surface);
-        paint_name(painter, frame, box, frame.trace().functions[function].name,
+        paint_name(painter, frame, box, plain(frame.trace().functions[function].name),
                    color_in(key, frame.run().regions.by_function[function]));
     };
     for_each_wide(
@@ -166,7 +119,7 @@ void paint_open_calls(QPainter &painter, const Frame &frame)
         painter.setClipRect(frame.room(*lane));
         painter.fillRect(box, theme().unfinished);
         paint_name(painter, frame, box,
-                   function_of(trace, place_of(trace, open.call)).name +
+                   plain(function_of(trace, place_of(trace, open.call)).name) +
                        (trace.state == RunState::running ? ", in progress" : ", never returned"),
                    theme().unfinished);
     }
@@ -174,13 +127,38 @@ void paint_open_calls(QPainter &painter, const Frame &frame)
 
 } // namespace
 
+void paint_name(QPainter &painter, const Frame &frame, QRectF box, QString text,
+                const QColor &under)
+{
+    box = box.intersected(frame.plot).adjusted(4, 0, -2, 0);
+    if (box.width() < least_named_width)
+        return;
+    const QFontMetrics metrics = painter.fontMetrics();
+    if (box.height() < metrics.height() - 1)
+        return;
+    if (text.startsWith("MPI_") && metrics.horizontalAdvance(text) > box.width())
+        text.remove(0, 4);
+    const QString fitting = metrics.elidedText(text, Qt::ElideRight, static_cast<int>(box.width()));
+    constexpr qsizetype shortest_stump = 8;
+    if (fitting != text && fitting.size() < shortest_stump)
+        return;
+    painter.setPen(ink_on(under));
+    painter.drawText(box, Qt::AlignVCenter | Qt::TextSingleLine, fitting);
+}
+
+QRect snapped(const QRectF &box)
+{
+    return QRect(QPoint(qRound(box.left()), qRound(box.top())),
+                 QPoint(qRound(box.right()) - 1, qRound(box.bottom()) - 1));
+}
+
 void paint_items(QPainter &painter, const Frame &frame)
 {
     using index::Content;
     painter.save();
     painter.setFont(font_of(0.92));
     painter.setBrush(Qt::NoBrush);
-    const Key main_key = key_of(frame.run(), main_content(frame.session));
+    const Key main_key = key_of(frame.run(), main_content(frame.session), frame.session.lit_code());
     const Key region_key = key_of(frame.run(), Content::regions);
     QRect room;
     for (const Lane *lane : frame.in_sight) {
@@ -189,10 +167,18 @@ void paint_items(QPainter &painter, const Frame &frame)
         if (lane->thread != none && lane->height >= least_detailed_height) {
             if (lane->content == Content::regions)
                 paint_regions(painter, frame, *lane, region_key);
+            else if (lane->content == Content::stack)
+                paint_stack_level(painter, frame, *lane);
             else if (lane->content == Content::exchanges)
                 paint_bands(painter, frame, *lane);
             else
                 paint_calls(painter, frame, *lane, main_key);
+        }
+        if (lane->content >= Content::code && lane->height >= least_named_height) {
+            paint_code_names(painter, frame, *lane, main_key);
+            if (lane->thread != none && lane->content != Content::innermost_region &&
+                frame.run().code_source() == CodeSource::samples)
+                paint_samples(painter, frame, *lane);
         }
         if (lane->kind == Lane::Kind::ranks || lane->kind == Lane::Kind::thread)
             for (auto [thread, end] = threads_of(frame.trace(), *lane); thread < end; ++thread)

@@ -70,7 +70,8 @@ private:
             auto columns = index::Columns::over(view.begin, view.end, image_.width());
             if (coarse)
                 columns = {columns.origin, 2 * columns.nanos_each, (columns.count + 1) / 2};
-            Tools made{{lane.row->categories(), columns}, key_of(frame_.run(), lane.content)};
+            Tools made{{lane.row->categories(), columns},
+                       key_of(frame_.run(), lane.content, lane.chosen)};
             tools = tools_.emplace(std::pair{lane.content, coarse}, std::move(made)).first;
         }
         auto &[shares, key] = tools->second;
@@ -95,7 +96,7 @@ bool is_diluted(const Frame &frame, const Lane &lane, Interval wait)
 template <typename Visit>
 void for_each_sign(const Frame &frame, Visit visit)
 {
-    if (main_content(frame.session) != index::Content::states)
+    if (!index::has_states(main_content(frame.session)))
         return;
     std::set<std::pair<int, int>> taken;
     for (const index::LongWait &wait : frame.run().long_waits) {

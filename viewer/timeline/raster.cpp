@@ -3,7 +3,9 @@
 #include <QImage>
 
 #include <array>
+#include <cmath>
 #include <cstring>
+#include <functional>
 #include <span>
 #include <utility>
 
@@ -129,6 +131,82 @@ void blend(QRgb *colors, std::size_t x, const Channels &empty, std::span<const T
     }
 }
 
+void blend(std::span<QRgb> colors, const Channels &empty, std::span<const Tint> tints)
+{
+    constexpr std::size_t block = 4;
+    std::size_t x = 0;
+    for (; x + block <= colors.size(); x += block)
+        blend<block>(colors.data(), x, empty, tints);
+    for (; x < colors.size(); ++x)
+        blend<1>(colors.data(), x, empty, tints);
+}
+
+// The lines of a thin row, of which each pixel has the colour of one of several kinds of time.
+// Over a few columns, each kind gets its exact share of the pixels.
+class Dither
+{
+public:
+    // `ground` has the blend of all else.
+    void aim(std::span<const QRgb> ground, std::span<const Tint> kinds)
+    {
+        width_ = ground.size();
+        kinds_ = kinds.size();
+        sums_.assign((kinds_ + 1) * width_, 0);
+        for (std::size_t kind = 0; kind < kinds_; ++kind)
+            std::transform(kinds[kind].shares, kinds[kind].shares + width_, sums(kind),
+                           sums(kind + 1), std::plus());
+        colors_.resize(kinds_ * width_);
+        for (std::size_t kind = 0; kind < kinds_; ++kind)
+            tint(ground, sums(kinds_), kinds[kind].step, &colors_[kind * width_]);
+        // Steps of the golden ratio fill the range from 0 to 1 most evenly.
+        while (offsets_.size() < width_ + phases)
+            offsets_.push_back(static_cast<float>(
+                std::fmod(static_cast<double>(offsets_.size() + 1) * 0.6180339887, 1)));
+    }
+
+    // Lines count from the bottom. Rows with other phases do not line their patterns up.
+    void draw(QRgb *out, int line, int lines, int phase)
+    {
+        const std::size_t width = width_;
+        const float *offsets = &offsets_[static_cast<std::size_t>(phase) % phases];
+        const float *all = sums(kinds_);
+        const auto first = static_cast<float>(line);
+        const auto count = static_cast<float>(lines);
+        std::copy_n(colors_.begin(), width, out);
+        for (std::size_t kind = 1; kind < kinds_; ++kind) {
+            const float *below = sums(kind);
+            const QRgb *colors = &colors_[kind * width];
+            for (std::size_t x = 0; x < width; ++x) {
+                const QRgb takes = below[x] * count < (first + offsets[x]) * all[x] ? ~0U : 0U;
+                out[x] = (colors[x] & takes) | (out[x] & ~takes);
+            }
+        }
+    }
+
+private:
+    static constexpr std::size_t phases = 89;
+
+    static void tint(std::span<const QRgb> ground, const float *shares, Channels step, QRgb *out)
+    {
+        for (std::size_t x = 0; x < ground.size(); ++x) {
+            const auto level = [&](int shift, float change) {
+                const auto from = static_cast<float>(static_cast<int>(ground[x] >> shift & 255));
+                const auto rounded = static_cast<int>(from + shares[x] * change + nearly_half);
+                return static_cast<QRgb>(std::min(std::max(rounded, 0), 255)) << shift;
+            };
+            out[x] = 0xff000000U | level(16, step[0]) | level(8, step[1]) | level(0, step[2]);
+        }
+    }
+    // The shares of the kinds before this one.
+    float *sums(std::size_t kind) { return &sums_[kind * width_]; }
+
+    std::size_t width_ = 0;
+    std::size_t kinds_ = 0;
+    std::vector<float> sums_;
+    std::vector<QRgb> colors_; // by kind
+    std::vector<float> offsets_;
+};
+
 } // namespace
 
 void paint_stacked(QImage &image, int top, int bottom, const index::Shares &shares, const Key &key,
@@ -187,37 +265,44 @@ void paint_stacked(QImage &image, int top, int bottom, const index::Shares &shar
 void paint_blended(QImage &image, int top, int bottom, const index::Shares &shares, const Key &key,
                    QRgb empty)
 {
-    top = std::max(top, 0);
-    bottom = std::min(bottom, image.height());
-    if (top >= bottom)
+    const int first = std::max(top, 0);
+    const int end = std::min(bottom, image.height());
+    if (first >= end)
         return;
-    const std::size_t width = shares.columns().count;
     const Channels base = channels_of(empty);
-    std::vector<Tint> tints;
+    std::vector<Tint> blended;
+    std::vector<Tint> apart;
     for (const KeyEntry &entry : key) {
         const Channels color = channels_of(entry.color.rgb());
         if (shares.has(entry.category))
-            tints.push_back({shares.of(entry.category),
-                             {color[0] - base[0], color[1] - base[1], color[2] - base[2]}});
+            (entry.is_computing ? blended : apart)
+                .push_back({shares.of(entry.category),
+                            {color[0] - base[0], color[1] - base[1], color[2] - base[2]}});
     }
-    thread_local std::vector<QRgb> buffer;
-    buffer.resize(width);
-    QRgb *const first = line_of(image, top);
+    if (apart.size() == 1)
+        blended.push_back(std::exchange(apart, {}).front());
+
+    const std::size_t width = shares.columns().count;
     const auto pixels = static_cast<std::size_t>(image.width());
-    QRgb *const colors = width < pixels ? buffer.data() : first;
-    constexpr std::size_t block = 4;
-    std::size_t x = 0;
-    for (; x + block <= width; x += block)
-        blend<block>(colors, x, base, tints);
-    for (; x < width; ++x)
-        blend<1>(colors, x, base, tints);
-    if (width < pixels) {
-        for (x = 0; x < pixels / 2; ++x)
-            first[2 * x] = first[2 * x + 1] = colors[x];
-        first[pixels - 1] = colors[width - 1];
+    thread_local std::vector<QRgb> buffer;
+    thread_local Dither dither;
+    buffer.resize(width);
+    QRgb *const colors = buffer.data();
+    blend(buffer, base, blended);
+    if (!apart.empty())
+        dither.aim(buffer, apart);
+    for (int y = first; y < end; ++y) {
+        if (!apart.empty())
+            dither.draw(colors, bottom - 1 - y, bottom - top, first);
+        QRgb *const line = line_of(image, y);
+        if (width == pixels) {
+            std::copy_n(colors, width, line);
+            continue;
+        }
+        for (std::size_t x = 0; x < pixels / 2; ++x)
+            line[2 * x] = line[2 * x + 1] = colors[x];
+        line[pixels - 1] = colors[width - 1];
     }
-    for (int y = top + 1; y < bottom; ++y)
-        std::memcpy(line_of(image, y), first, image.width() * sizeof(QRgb));
 }
 
 } // namespace tlog::view

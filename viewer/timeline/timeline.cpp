@@ -18,7 +18,7 @@ Timeline::Timeline(Session &session, QWidget *parent)
     setContextMenuPolicy(Qt::PreventContextMenu);
     setMinimumSize(400, 100);
     connect(scroll_bar_, &QScrollBar::valueChanged, this, [this] { update(); });
-    session.listen(order_changed | look_changed, [this] { lay_out(); });
+    session.listen(order_changed | look_changed | code_changed, [this] { lay_out(); });
     session.listen(view_changed | range_changed | item_changed, [this] { update(); });
     session.listen(item_revealed, [this] { bring_into_sight(session_.item()); });
     session.listen(lookups_changed, [this] { update(); });
@@ -219,7 +219,9 @@ void Timeline::toggle(std::set<RankId> RankOrder::*set, std::optional<RankId> ra
     if (!rank)
         return;
     RankOrder order = session_.order();
-    if ((order.*set).erase(*rank) == 0)
+    if (set == &RankOrder::expanded && !order.is_open(*rank))
+        order.open({*rank});
+    else if ((order.*set).erase(*rank) == 0)
         (order.*set).insert(*rank);
     session_.set_order(order);
 }

@@ -193,7 +193,7 @@ void Timeline::show_menu(QPoint point)
     add((order.pinned.contains(rank) ? "Unpin " : "Pin ") + name,
         [this, rank] { toggle(&RankOrder::pinned, rank); });
     if (can_expand(session_.run(), rank))
-        add((order.expanded.contains(rank) ? "Close " : "Open ") + name,
+        add((order.is_open(rank) ? "Close " : "Open ") + name,
             [this, rank] { toggle(&RankOrder::expanded, rank); });
     menu->popup(mapToGlobal(point));
 }

@@ -51,8 +51,7 @@ Item Timeline::item_at(QPoint point) const
         first = run.trace.ranks[lane->ranks[std::min(place, lane->ranks.size() - 1)]].first_thread;
         end = first + 1;
     }
-    const bool at_ticks = lane->kind != Lane::Kind::regions &&
-                          lane->kind != Lane::Kind::exchanges &&
+    const bool at_ticks = (lane->kind == Lane::Kind::ranks || lane->kind == Lane::Kind::thread) &&
                           point.y() < now.top(*lane) + std::min(lane->height / 2, 16);
     for (ThreadId thread = first; at_ticks && thread < end; ++thread)
         if (const Item mark = index::mark_near(run.trace, thread, time, now.nanos(reach_pixels)))
@@ -61,7 +60,14 @@ Item Timeline::item_at(QPoint point) const
         for (ThreadId thread = first; thread < end; ++thread)
             if (const Item item = run.item_at(lane->content, thread, lane->depth, time, reach))
                 return item;
-    return {};
+    if (!index::has_states(lane->content) && lane->content != index::Content::functions)
+        return {};
+    // A worker makes no calls, so its work comes in regions.
+    if (run.trace.threads[first].calls.size() == 0 && run.levels[first] > 0)
+        return run.item_at(index::Content::regions, first, 0, time, 0);
+    const Item computing = index::computing_at(run.trace, first, time);
+    const Interval stretch = run.time_of(computing);
+    return time >= stretch.begin && time < stretch.end ? computing : Item{};
 }
 
 QString Timeline::shares_tooltip(const Lane &lane, int x) const
@@ -73,7 +79,7 @@ QString Timeline::shares_tooltip(const Lane &lane, int x) const
     lane.row->measure(shares);
     QStringList lines{length_text(pixel.length()) + " at " +
                       moment_text(pixel.begin, pixel.length(), pixel.end)};
-    for (const KeyEntry &entry : key_of(session_.run(), lane.content))
+    for (const KeyEntry &entry : key_of(session_.run(), lane.content, lane.chosen))
         if (const float share = *shares.of(entry.category); share > 5e-4F && !entry.name.isEmpty())
             lines << entry.name + ": " + percent_text(share);
     return tooltip(lane_title(lane), lines);
@@ -93,6 +99,14 @@ QString Timeline::rank_tooltip(const Lane &lane) const
             if (const double time = run.whole.summary.ranks[rank].time[state];
                 time > 0 && state != State::outside)
                 lines << state_text(state) + ": " + duration_text(time);
+        const RankSummary &summary = run.whole.summary.ranks[rank];
+        const CoreUse use = summary.core_use.value_or(CoreUse{});
+        for (const auto &[name, time] :
+             {std::pair{"Of the computing, preempted: ", use.preempted_s},
+              {"Of the computing, blocked: ", use.blocked_s},
+              {"Finished early: ", summary.finished_early_s}})
+            if (time > 0)
+                lines << name + duration_text(time);
         lines << "Caused waiting: " + duration_text(run.whole.causes.caused_wait_s[rank]);
     }
     return tooltip(lane_title(lane), lines);
@@ -120,7 +134,8 @@ QString Timeline::tooltip_at(QPoint point) const
     if (description.place != none && !session_.trace().places[description.place].label.empty())
         lines << plain(session_.trace().places[description.place].label);
     for (const Description::Fact &fact : description.facts)
-        lines << plain(fact.label.empty() ? fact.value : fact.label + ": " + fact.value);
+        lines << (fact.is_part ? "– " : "") +
+                     plain(fact.label.empty() ? fact.value : fact.label + ": " + fact.value);
     return tooltip(plain(description.title), lines);
 }
 

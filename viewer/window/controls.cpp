@@ -201,7 +201,7 @@ void Controls::escape()
         view_->setFocus();
     else if (view_ && !view_->session().look().search.empty())
         search_->clear();
-    else if (view_ && view_->session().item())
+    else if (view_ && (view_->session().item() || view_->session().code()))
         view_->session().select({});
     else if (view_)
         view_->session().set_range({});

@@ -152,22 +152,24 @@ void Controls::add_view_menu()
 {
     QMenu *menu = window_.menuBar()->addMenu("&View");
     QMenu *colors = choices_.emplace_back(menu->addMenu("Colour by"));
-    for (const auto &[text, coloring] : {std::pair{"State", Coloring::state},
-                                         {"Function", Coloring::function},
-                                         {"Overlap", Coloring::overlap}})
+    for (const auto &[text, coloring] : {std::pair{"Function", Coloring::code},
+                                         {"Region", Coloring::region},
+                                         {"MPI call", Coloring::function},
+                                         {"Overlap", Coloring::overlap},
+                                         {"State", Coloring::state}})
         add(
             colors, text, {}, [chosen = coloring](TraceView &v) { set_coloring(v, chosen); },
-            coloring == Coloring::overlap ? has_exchanges : has_calls,
             [chosen = coloring](const Session &s) {
-                return (has_calls(s) ? s.look().coloring : Coloring::function) == chosen;
-            });
+                return std::ranges::count(colorings_of(s.run()), chosen) > 0;
+            },
+            [chosen = coloring](const Session &s) { return shown_coloring(s) == chosen; });
     add_to_toolbar(colors->menuAction(), {});
     add(
         menu, "Next colouring", {"C"},
         [](TraceView &v) {
-            const int count = has_exchanges(v.session()) ? 3 : 2;
-            set_coloring(v, static_cast<Coloring>(
-                                (static_cast<int>(v.session().look().coloring) + 1) % count));
+            const std::vector<Coloring> all = colorings_of(v.session().run());
+            const auto next = std::ranges::find(all, shown_coloring(v.session())) + 1;
+            set_coloring(v, next == all.end() ? all.front() : *next);
         },
         has_calls);
     add_to_toolbar(add_switch(menu, "Messages", "M", &Look::messages, has_messages), "Messages");
@@ -239,8 +241,10 @@ void Controls::add_rank_menu()
         [](TraceView &v) { v.timeline().toggle_expanded(); });
     add(menu, "Open or close all", {"Shift+E"}, [](TraceView &v) {
         change_order(v, [&v](RankOrder &order) {
-            order.expanded =
-                order.expanded.empty() ? expandable_ranks(v.session().run()) : std::set<RankId>();
+            if (order.expanded.empty() || !order.half_open.empty())
+                order.open(expandable_ranks(v.session().run()));
+            else
+                order.expanded.clear();
         });
     });
 }

@@ -137,7 +137,9 @@ void declare_look(CLI::App &app, Options &options)
     add_choice(app, "--color-by", options.look.coloring,
                {{"state", Coloring::state},
                 {"function", Coloring::function},
-                {"overlap", Coloring::overlap}});
+                {"overlap", Coloring::overlap},
+                {"code", Coloring::code},
+                {"region", Coloring::region}});
     add_choice(app, "--sort-by", options.sort,
                {{"rank", SortKey::rank},
                 {"waiting", SortKey::waiting},
@@ -254,7 +256,7 @@ void apply_order(const Options &options, MainWindow &window)
         throw std::invalid_argument("--ranks " + options.ranks + ": " + error.what());
     }
     if (options.expand)
-        order.expanded = expandable_ranks(session.run());
+        order.open(expandable_ranks(session.run()));
     session.set_order(order);
     window.controls().rank_filter().setText(QString::fromStdString(options.ranks));
 }
