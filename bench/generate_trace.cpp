@@ -21,7 +21,7 @@ constexpr Time latency = 1'500;
 enum class Phase : std::uint8_t { halo, allreduce, iallreduce, ping, pong };
 
 // What the computing before each phase holds.
-enum class Extra : std::uint8_t { none, marks, threads, samples };
+enum class Extra : std::uint8_t { none, marks, threads, samples, stacks };
 
 struct Pattern {
     std::string_view name;
@@ -124,6 +124,18 @@ private:
         const Time next_sample = (from / sample_period + 1) * sample_period;
         if (pattern_.extra == Extra::samples && next_sample < to) {
             thread.at(next_sample).sample(functions[step % functions.size()]);
+        } else if (pattern_.extra == Extra::stacks && next_sample < to) {
+            constexpr std::array paths{"step/solve/multiply",
+                                       "step/solve/smooth/sweep/relax",
+                                       "step/assemble/flux",
+                                       "step/solve/multiply",
+                                       "step/assemble",
+                                       "step/solve/smooth/sweep",
+                                       "step/pack"};
+            const Time number = next_sample / sample_period + rank;
+            thread.at(next_sample).sample(paths[number % paths.size()]);
+            thread.without_core(next_sample - from, number % 5 == 0 ? (next_sample - from) / 2 : 0,
+                                0);
         } else if (pattern_.extra == Extra::marks && phase(step) != Phase::halo) {
             thread.at(from).mark("reduce");
         } else if (pattern_.extra == Extra::threads && phase(step) != Phase::halo) {
@@ -214,14 +226,15 @@ int generate(const std::vector<std::string> &words)
         {"marks", {Phase::halo, Phase::allreduce}, 41, Extra::marks},
         {"threads", {Phase::halo, Phase::allreduce}, 54, Extra::threads},
         {"samples", {Phase::halo, Phase::allreduce}, 40, Extra::samples},
+        {"stacks", {Phase::halo, Phase::allreduce}, 40, Extra::stacks},
     };
     const auto pattern =
         words.size() == 4 ? std::ranges::find(patterns, words[0], &Pattern::name) : patterns.end();
     const int ranks = pattern != patterns.end() ? std::stoi(words[1]) : 0;
     if (ranks < 1 || std::filesystem::exists(words[3] + "/traces")) {
         std::fputs("usage: generate_trace "
-                   "halo|ring|allreduce|iallreduce|pingpong|marks|threads|samples RANKS EVENTS "
-                   "NEW_FOLDER\n",
+                   "halo|ring|allreduce|iallreduce|pingpong|marks|threads|samples|stacks RANKS "
+                   "EVENTS NEW_FOLDER\n",
                    stderr);
         return 2;
     }

@@ -1,5 +1,6 @@
 #include "bench/trace_writer.h"
 
+#include <array>
 #include <stdexcept>
 
 namespace tlog::bench
@@ -128,11 +129,26 @@ ThreadWriter &ThreadWriter::mark(std::string_view name)
                  TraceWriter::intern(trace_.strings_, name));
 }
 
-ThreadWriter &ThreadWriter::sample(std::string_view function)
+ThreadWriter &ThreadWriter::sample(std::string_view path)
 {
-    TraceWriter::intern(trace_.sampled_, "main");
-    return write(OTF2_EvtWriter_CallingContextSample,
-                 TraceWriter::intern(trace_.sampled_, function), 3, 0);
+    return write(OTF2_EvtWriter_CallingContextSample, trace_.context_of(path),
+                 std::ranges::count(path, '/') + 3, 0);
+}
+
+ThreadWriter &ThreadWriter::without_core(std::int64_t window, std::int64_t preempted,
+                                         std::int64_t blocked)
+{
+    trace_.has_core_readings_ = true;
+    std::array<OTF2_Type, 5> types{};
+    types.fill(OTF2_TYPE_UINT64);
+    const std::array<OTF2_MetricValue, 5> values{{{window}, {preempted}, {blocked}, {0}, {0}}};
+    return write(OTF2_EvtWriter_Metric, 0, values.size(), types.data(), values.data());
+}
+
+ThreadWriter &ThreadWriter::with_call_path(std::string_view path)
+{
+    trace_.call_paths_.emplace(path, trace_.context_of(path));
+    return with_text("tlog:call_path", path);
 }
 
 ThreadWriter &ThreadWriter::skipped(std::string_view parameter, std::int64_t count)

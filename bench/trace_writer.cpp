@@ -1,5 +1,6 @@
 #include "bench/trace_writer.h"
 
+#include <array>
 #include <numeric>
 #include <stdexcept>
 
@@ -14,6 +15,19 @@ constexpr std::uint64_t definition_chunk = 256 << 10;
 OTF2_LocationRef location_of(int rank, int number)
 {
     return static_cast<OTF2_LocationRef>(number) << 32 | static_cast<OTF2_LocationRef>(rank);
+}
+
+constexpr std::array core_members{"tlog:window", "tlog:preempted", "tlog:blocked",
+                                  "tlog:preempted_in_mpi", "tlog:blocked_in_mpi"};
+
+std::string_view callers_in(std::string_view path)
+{
+    return path.substr(0, path.find('/') == std::string_view::npos ? 0 : path.rfind('/'));
+}
+
+std::string function_in(std::string_view path)
+{
+    return std::string(path.empty() ? "main" : path.substr(path.rfind('/') + 1));
 }
 
 // OTF2 wants definitions in the order of their references.
@@ -59,6 +73,13 @@ std::uint32_t TraceWriter::intern(Names &names, std::string_view name)
     return (found != names.end() ? found : names.emplace(name, names.size()).first)->second;
 }
 
+OTF2_CallingContextRef TraceWriter::context_of(std::string_view path)
+{
+    if (!path.empty() && !sampled_.contains(path))
+        context_of(callers_in(path));
+    return intern(sampled_, path);
+}
+
 ThreadWriter &TraceWriter::thread(int rank, int number)
 {
     const OTF2_LocationRef location = location_of(rank, number);
@@ -99,9 +120,13 @@ void TraceWriter::define_names(OTF2_GlobalDefWriter *writer)
     const auto string = [&](std::string_view text) { return intern(strings_, text); };
     for (const char *text : {"", "node", "src/app.c", "MPI_COMM_WORLD"})
         string(text);
-    for (const Names *names : {&regions_, &sampled_, &parameters_, &attributes_})
+    for (const Names *names : {&regions_, &parameters_, &attributes_})
         for (const auto &entry : *names)
             string(entry.first);
+    for (const auto &entry : sampled_)
+        string(function_in(entry.first));
+    if (has_core_readings_)
+        std::ranges::for_each(core_members, string);
     for (const Property &property : properties_)
         string(property.name);
     constexpr std::string_view kernel = "cuda ";
@@ -142,16 +167,38 @@ void TraceWriter::define_samples(OTF2_GlobalDefWriter *writer)
     if (!sampled_.empty())
         OTF2_GlobalDefWriter_WriteInterruptGenerator(
             writer, 0, blank, OTF2_INTERRUPT_GENERATOR_MODE_TIME, OTF2_BASE_DECIMAL, -3, 4);
-    for (const std::string &name : in_order(sampled_)) {
-        const OTF2_CallingContextRef context = sampled_.at(name);
+    for (const std::string &path : in_order(sampled_)) {
+        const OTF2_CallingContextRef context = sampled_.at(path);
         const OTF2_RegionRef region = regions_.size() + context;
-        OTF2_GlobalDefWriter_WriteRegion(writer, region, strings_.at(name), strings_.at(name),
-                                         blank, OTF2_REGION_ROLE_FUNCTION, OTF2_PARADIGM_SAMPLING,
+        const OTF2_StringRef name = strings_.at(function_in(path));
+        OTF2_GlobalDefWriter_WriteRegion(writer, region, name, name, blank,
+                                         OTF2_REGION_ROLE_FUNCTION, OTF2_PARADIGM_SAMPLING,
                                          OTF2_REGION_FLAG_NONE, strings_.at("src/app.c"), 0, 0);
-        OTF2_GlobalDefWriter_WriteCallingContext(writer, context, region,
-                                                 OTF2_UNDEFINED_SOURCE_CODE_LOCATION,
-                                                 context == 0 ? OTF2_UNDEFINED_CALLING_CONTEXT : 0);
+        OTF2_GlobalDefWriter_WriteCallingContext(
+            writer, context, region, OTF2_UNDEFINED_SOURCE_CODE_LOCATION,
+            path.empty() ? OTF2_UNDEFINED_CALLING_CONTEXT : context_of(callers_in(path)));
     }
+    for (const auto &[path, context] : call_paths_) {
+        OTF2_AttributeValue value{};
+        value.stringRef = strings_.at(path);
+        OTF2_GlobalDefWriter_WriteCallingContextProperty(
+            writer, context, strings_.at("tlog:call_path"), OTF2_TYPE_STRING, value);
+    }
+}
+
+void TraceWriter::define_core_metric(OTF2_GlobalDefWriter *writer)
+{
+    if (!has_core_readings_)
+        return;
+    const OTF2_StringRef blank = strings_.at("");
+    std::vector<OTF2_MetricMemberRef> members;
+    for (const char *name : core_members)
+        OTF2_GlobalDefWriter_WriteMetricMember(writer, members.emplace_back(members.size()),
+                                               strings_.at(name), blank, OTF2_METRIC_TYPE_OTHER,
+                                               OTF2_METRIC_ABSOLUTE_LAST, OTF2_TYPE_UINT64,
+                                               OTF2_BASE_DECIMAL, -9, blank);
+    OTF2_GlobalDefWriter_WriteMetricClass(writer, 0, members.size(), members.data(),
+                                          OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
 }
 
 void TraceWriter::define_ranks(OTF2_GlobalDefWriter *writer)
@@ -218,6 +265,7 @@ std::uint64_t TraceWriter::finish()
                                               OTF2_UNDEFINED_TIMESTAMP);
     define_names(writer);
     define_samples(writer);
+    define_core_metric(writer);
     define_ranks(writer);
     define_communicators(writer);
     ThreadWriter::check(OTF2_Archive_Close(archive_.release()));

@@ -49,11 +49,15 @@ public:
     ThreadWriter &complete_collective(std::uint64_t request, OTF2_CollectiveOp operation,
                                       int root = -1, std::uint64_t bytes = 8);
     ThreadWriter &mark(std::string_view name);
-    ThreadWriter &sample(std::string_view function); // which main has called; it weighs 4 ms
+    // A path, such as "solve/kernel", has the functions below main. A sample weighs 4 ms.
+    ThreadWriter &sample(std::string_view path);
+    // Outside MPI, within the last `window`. One of zeros begins the measurement.
+    ThreadWriter &without_core(std::int64_t window, std::int64_t preempted, std::int64_t blocked);
     ThreadWriter &skipped(std::string_view parameter, std::int64_t count);
 
     // Attributes of the next record.
     ThreadWriter &with_envelope(int peer, int tag);
+    ThreadWriter &with_call_path(std::string_view path);
     ThreadWriter &with_polls(std::uint64_t count, std::int64_t inside);
     ThreadWriter &with_number(std::string_view name, OTF2_Type type, std::int64_t value);
     ThreadWriter &with_text(std::string_view name, std::string_view text);
@@ -109,9 +113,11 @@ private:
     };
 
     static std::uint32_t intern(Names &names, std::string_view name);
+    OTF2_CallingContextRef context_of(std::string_view path);
     void define_ranks(OTF2_GlobalDefWriter *writer);
     void define_names(OTF2_GlobalDefWriter *writer);
     void define_samples(OTF2_GlobalDefWriter *writer);
+    void define_core_metric(OTF2_GlobalDefWriter *writer);
     void define_communicators(OTF2_GlobalDefWriter *writer);
 
     std::unique_ptr<OTF2_Archive, OTF2_ErrorCode (*)(OTF2_Archive *)> archive_;
@@ -123,7 +129,9 @@ private:
     std::uint32_t last_line_ = 0;
     Names strings_;
     Names regions_;
-    Names sampled_;
+    Names sampled_;    // by path, and main as the empty one
+    Names call_paths_; // likewise
+    bool has_core_readings_ = false;
     Names parameters_;
     Names attributes_;
     std::map<std::uint32_t, OTF2_Type> attribute_types_;

@@ -38,8 +38,8 @@ def first_frame(build: Path, trace: Path, repeats: int) -> None:
     print(f"| {trace.name} | {' | '.join(cells)} |", flush=True)
 
 
-def frames(build: Path, traces: list[Path]) -> None:
-    command = [str(build / "bench/viewer_frames"), "frames", *map(str, traces)]
+def frames(build: Path, traces: list[Path], mode: str) -> None:
+    command = [str(build / "bench/viewer_frames"), mode, *map(str, traces)]
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     rows = [[float(word) for word in line.split()] for line in output.splitlines()]
     print("| Trace | Median frame | Slowest zoom | Worst ratio at one zoom |\n|---|---|---|---|")
@@ -55,6 +55,13 @@ def main() -> None:
     parser.add_argument("build", type=Path, help="a build folder, after `make programs`")
     parser.add_argument("--traces", type=Path, help="keep the generated traces (2 GB) here")
     parser.add_argument("--pattern", default="halo", help="of bench/generate_trace")
+    parser.add_argument(
+        "--layers",
+        nargs="+",
+        choices=["frames", "flames", "alone"],
+        default=["frames"],
+        help="see viewer_frames.cpp; the pattern `stacks` has samples for the last two",
+    )
     parser.add_argument("--repeats", type=int, default=7)
     parser.add_argument("--only", choices=["first", "frames"])
     options = parser.parse_args()
@@ -73,7 +80,9 @@ def main() -> None:
             first_frame(options.build, trace(64, 100), min(options.repeats, 3))
             print()
         if options.only != "first":
-            frames(options.build, [trace(*size) for size in FRAME_TRACES])
+            for mode in options.layers:
+                print(mode)
+                frames(options.build, [trace(*size) for size in FRAME_TRACES], mode)
 
 
 if __name__ == "__main__":

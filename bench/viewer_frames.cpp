@@ -2,6 +2,8 @@
 //
 //   viewer_frames first TRACE       exits once the first full frame is drawn
 //   viewer_frames frames TRACE...   prints: zoom, then each trace's median milliseconds a frame
+//   viewer_frames flames TRACE...   likewise, with the first four ranks open into flame charts
+//   viewer_frames alone TRACE...    likewise, and with one function shown alone
 #include "analysis/choose_cache.h"
 #include "viewer/style/theme.h"
 #include "viewer/window/main_window.h"
@@ -38,6 +40,16 @@ std::unique_ptr<MainWindow> open(const char *path)
     return window;
 }
 
+void show_code(Session &session, bool one_function)
+{
+    RankOrder order = session.order();
+    order.open({0, 1, 2, 3});
+    session.set_order(order);
+    if (one_function)
+        session.select_code({session.run().code.named.at(0)});
+    QApplication::processEvents();
+}
+
 // Each frame shows another part of the run, so that no cache of ours or the processor's helps.
 double time_frame(MainWindow &window, double zoom, int frame)
 {
@@ -59,8 +71,8 @@ double time_frame(MainWindow &window, double zoom, int frame)
 int main(int count, char **words)
 {
     const std::string_view mode = count > 2 ? words[1] : "";
-    if (mode != "first" && mode != "frames") {
-        std::fputs("usage: viewer_frames first|frames TRACE...\n", stderr);
+    if (mode != "first" && mode != "frames" && mode != "flames" && mode != "alone") {
+        std::fputs("usage: viewer_frames first|frames|flames|alone TRACE...\n", stderr);
         return 2;
     }
     choose_cache({}, false, {});
@@ -72,8 +84,11 @@ int main(int count, char **words)
     std::vector<std::unique_ptr<MainWindow>> windows;
     for (int word = 2; word < count; ++word)
         windows.push_back(open(words[word]));
+    for (const auto &window : windows)
+        if (mode == "flames" || mode == "alone")
+            show_code(window->view()->session(), mode == "alone");
 
-    for (int power = 0; mode == "frames" && power <= 20; ++power) {
+    for (int power = 0; mode != "first" && power <= 20; ++power) {
         std::vector<std::vector<double>> times(windows.size());
         for (int frame = 0; frame < frames_per_zoom; ++frame)
             for (std::size_t trace = 0; trace < windows.size(); ++trace)

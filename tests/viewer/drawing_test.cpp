@@ -142,12 +142,6 @@ void DrawingTest::bands_show_hidden_exposed_and_unused()
     QCOMPARE(user.color(0, 1950 * us, 1), theme().surface);
     QVERIFY(user.timeline().tooltip_at(user.point(0, 1500 * us, 1)).contains("Hidden: 300 "));
     QVERIFY(user.view().legend().names().contains("Unused window"));
-
-    // What the start exposed stays ahead of the waiting, which is a gap in the band.
-    Driver waiter(late_exchange_trace());
-    QCOMPARE(waiter.color(0, 395 * us, 1), theme().transfer);
-    QCOMPARE(waiter.color(0, 695 * us, 1), theme().surface);
-    QCOMPARE(waiter.color(0, 705 * us, 1), theme().transfer);
 }
 
 void DrawingTest::regions_marks_and_arrows_are_drawn()

@@ -25,12 +25,18 @@ Shares measure(const Run &run, Content content, const std::vector<RankId> &ranks
 // The plain way: every segment of every thread in one column.
 std::vector<double> true_shares(const Run &run, const std::vector<RankId> &ranks, Interval column)
 {
-    std::vector<double> shares(run.states.states.size());
+    std::vector<double> shares(run.states.count());
     const double whole = static_cast<double>(column.length() * ranks.size() * 2);
     for (const RankId rank : ranks)
         for (ThreadId thread = 2 * rank; thread < 2U * rank + 2; ++thread)
             for (Segments segment(run.trace, thread, column); segment.next();) {
                 const Time length = segment->end - segment->begin - segment->inside;
+                const Time early = std::min(segment->end, run.trace.active.end) -
+                                   std::max(segment->begin, run.trace.ranks[rank].active.end);
+                if (early > 0) {
+                    shares[run.states.finished_early] += static_cast<double>(early) / whole;
+                    shares[run.states.of(State::outside)] -= static_cast<double>(early) / whole;
+                }
                 shares[run.states.of(segment->state)] += static_cast<double>(length) / whole;
                 shares[run.states.of(State::transfer)] +=
                     static_cast<double>(segment->inside) / whole;
@@ -44,8 +50,8 @@ void IndexTest::shares_equal_the_segments_at_every_zoom()
 {
     for (const unsigned seed : {1, 2, 3}) {
         const auto run = load_indexed(random_trace(seed));
-        const std::size_t states = run->states.states.size();
-        QCOMPARE(states, state_count - 1); // all but paused
+        const std::size_t states = run->states.count();
+        QCOMPARE(states, state_count); // all but paused, and finishing early
         std::mt19937 random(seed);
         for (const auto &ranks : {std::vector<RankId>{1}, {0, 1, 2}}) {
             const RowIndex row(run->tracks(Content::states, ranks, none), states);
@@ -97,12 +103,16 @@ void IndexTest::shares_add_up_to_the_report()
     const Interval span = run->trace.span;
     for (const std::size_t columns : {7, 1900}) {
         const Shares shares = measure(*run, Content::states, {2}, span, columns);
-        for (const State state : run->states.states) {
-            const float *of_state = shares.of(run->states.of(state));
-            const double mean = std::accumulate(of_state, of_state + columns, 0.0) / columns;
-            VERIFY_NEAR(mean * seconds(span.length()), run->whole.summary.ranks[2].time[state],
+        const auto time_s = [&](Category category) {
+            const float *own = shares.of(category);
+            return std::accumulate(own, own + columns, 0.0) / columns * seconds(span.length());
+        };
+        const RankSummary &rank = run->whole.summary.ranks[2];
+        VERIFY_NEAR(time_s(run->states.finished_early), rank.finished_early_s, 2e-6);
+        for (const State state : run->states.states)
+            VERIFY_NEAR(time_s(run->states.of(state)),
+                        rank.time[state] - (state == State::outside ? rank.finished_early_s : 0),
                         2e-6);
-        }
     }
 }
 

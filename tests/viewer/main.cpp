@@ -28,11 +28,12 @@ int main(int count, char **words)
     ModelTest model;
     IndexTest index;
     DrawingTest drawing;
+    CodeTimelineTest code_timeline;
     InteractionTest interaction;
     WindowTest window;
     int failures = 0;
-    for (QObject *suite :
-         std::initializer_list<QObject *>{&model, &index, &drawing, &interaction, &window})
+    for (QObject *suite : std::initializer_list<QObject *>{&model, &index, &drawing, &code_timeline,
+                                                           &interaction, &window})
         failures += QTest::qExec(suite, static_cast<int>(arguments.size()), arguments.data());
     return failures == 0 ? 0 : 1;
 }

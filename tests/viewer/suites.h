@@ -50,6 +50,22 @@ private Q_SLOTS:
     void a_dense_screen_gets_its_own_pixels();
 };
 
+class CodeTimelineTest : public QObject
+{
+    Q_OBJECT
+private Q_SLOTS:
+    void computing_has_the_colors_of_its_functions();
+    void short_stretches_show_the_shares_of_their_like();
+    void a_rank_opens_into_a_flame_chart();
+    void a_selected_function_is_shown_alone();
+    void a_stretch_gives_its_functions_and_the_waiting_it_caused();
+    void time_without_a_core_and_an_early_end_show();
+    void instrumented_functions_are_on_the_first_screen();
+    void a_band_adds_up_and_has_a_legend_for_each_part();
+    void thin_rows_never_blend_waiting_and_transfer();
+    void functions_resemble_no_state();
+};
+
 class InteractionTest : public QObject
 {
     Q_OBJECT
