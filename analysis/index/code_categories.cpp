@@ -11,6 +11,7 @@ namespace
 
 constexpr double least_share_of_time = 0.005;
 constexpr double least_share_of_waiting = 0.1;
+constexpr double least_samples = 2.5;
 constexpr std::size_t most_culprits = 3;
 
 // Appends the routines with the largest values, down to `least`.
@@ -75,7 +76,10 @@ CodeCategories::CodeCategories(const Trace &trace, const Assessment &whole)
     for (const PathTime &path : code.profile.paths)
         if (path.frame != none)
             time_s[frames[shown_as[path.frame]].routine] += path.self_s;
-    add_largest(time_s, least_share_of_time * code.profile.all_s, most, named);
+    const double least_share = std::max(
+        least_share_of_time,
+        code.profile.samples == 0 ? 0 : least_samples / static_cast<double>(code.profile.samples));
+    add_largest(time_s, least_share * code.profile.all_s, most, named);
     if (code.map->is_exact())
         add_largest(region_s, -1, most, named);
     has_others = !code.map->is_exact() || region_s.size() > named.size();

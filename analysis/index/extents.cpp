@@ -310,7 +310,9 @@ std::vector<int> frame_levels(const CodeMap &map)
     for (const Frame &frame : map.frames()) {
         const int above = frame.caller == none ? -1 : levels[frame.caller];
         const Routine &routine = map.routines()[frame.routine];
-        const bool starts_up = above < 0 && (is_runtime(routine) || routine.name == "_start");
+        const bool starts_up = routine.name == "_start" ||
+                               routine.name.starts_with("__libc_start") ||
+                               (above < 0 && is_runtime(routine));
         levels.push_back(starts_up ? -1 : above + 1);
     }
     return levels;

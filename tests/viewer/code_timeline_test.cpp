@@ -137,7 +137,8 @@ double share_of(const Run &run, const char *name, Interval range, std::size_t co
 QStringList boxes(const Run &run, unsigned depth, Interval range)
 {
     QStringList found;
-    for (Item box = run.item_at(Content::stack, 0, depth, range.begin, range.length());
+    const auto first = static_cast<std::uint32_t>(run.stack(0, depth)->seek(range.begin).item);
+    for (Item box{Item::Kind::function, 0, first, static_cast<std::uint16_t>(depth)};
          box && run.time_of(box).begin < range.end; box = run.step_from(box, true))
         found << QString("%1 %2-%3")
                      .arg(run.trace.routines[run.code_of(box).routine].name.c_str())
@@ -286,7 +287,7 @@ void CodeTimelineTest::a_stretch_gives_its_functions_and_the_waiting_it_caused()
     VERIFY_HAS(details(user), "Caused waiting 0 s");
 
     // All stretches together cause what the report charges to computing.
-    for (const std::string &path : {sampled_trace(), slow_rank_trace(), dense_trace(4, 400)}) {
+    for (const std::string &path : {sampled_trace(), slow_rank_trace(), dense_trace(8, 100)}) {
         const auto other = index::load_indexed(path);
         double sum = 0;
         for (const Column<float> &costs : index::find_stretch_costs(other->trace))
@@ -371,9 +372,9 @@ void CodeTimelineTest::a_band_adds_up_and_has_a_legend_for_each_part()
 void CodeTimelineTest::thin_rows_never_blend_waiting_and_transfer()
 {
     // Each pixel of rank 3 holds 30 % of waiting and 30 % of transfer, whose blend would be grey.
-    Driver user(dense_trace(4, 20'000));
-    const Run &run = user.session().run();
-    index::Shares shares(run.states.count(), index::Columns::over(0, 90 * ms, 500));
+    const auto loaded = index::load_indexed(dense_trace(4, 10'000));
+    const Run &run = *loaded;
+    index::Shares shares(run.states.count(), index::Columns::over(0, 45 * ms, 500));
     run.index_rows({{Content::states, {3}, none, 0}}).front()->measure(shares);
     QImage row(500, 3, QImage::Format_RGB32);
     paint_blended(row, 0, 3, shares, key_of(run, Content::states), theme().surface.rgb());

@@ -38,7 +38,7 @@ struct Look {
     bool critical_path = false;
     bool predictions = false;
     bool panels_follow_view = false; // unless a range is measured
-    double arrow_density = 1; // a factor on the number of arrows
+    double arrow_density = 1;        // a factor on the number of arrows
     index::ArrowFilter::Conditions message_filter{};
     std::string search{};
     std::optional<std::size_t> second_iteration{}; // shown below the current one

@@ -70,7 +70,7 @@ private:
 
     QString write_fact(const Description::Fact &fact)
     {
-        const auto choose = [this, code = fact.code] { session_.select_code(code); };
+        const auto choose = [this, code = fact.code] { session_.show_code(code); };
         QString label = muted(plain(fact.label));
         QString value = html(fact.value);
         if (fact.code && fact.is_part)
