@@ -54,6 +54,7 @@ include analysis/iterations/fragment.am
 include analysis/findings/fragment.am
 include analysis/whole_run/fragment.am
 include analysis/compare/fragment.am
+include analysis/scaling/fragment.am
 include analysis/mesh/fragment.am
 include analysis/replay/fragment.am
 include analysis/network/fragment.am
@@ -85,6 +86,7 @@ include tests/hosts/fragment.am
 include tests/mpis/fragment.am
 include tests/names/fragment.am
 include tests/scale/fragment.am
+include tests/scaling/fragment.am
 include tests/iterations/fragment.am
 include tests/openmp/fragment.am
 include tests/probes/fragment.am

@@ -1,12 +1,11 @@
 // tlog compare: what changed from one run to another.
 #include "analysis/compare/compare.h"
-#include "analysis/load.h"
 #include "analysis/wording/wording.h"
+#include "cli/html/page.h"
 #include "cli/inputs.h"
 #include "cli/naming.h"
 #include "cli/quantity.h"
-#include "cli/report/page.h"
-#include "cli/report/record.h"
+#include "cli/runs.h"
 #include "cli/terminal.h"
 
 #include <fmt/core.h>
@@ -24,7 +23,6 @@ namespace
 using namespace wording;
 
 constexpr int schema = 1;
-constexpr double loading_share = 0.4;
 constexpr std::size_t rows_shown = 10;
 
 struct Figure {
@@ -65,9 +63,20 @@ Record with_figures(Record record, const Spending &a, const Spending &b)
 
 Record run_record(const Profile &run)
 {
-    return {{"path", run.path},          {"program", text_or_unknown(run.program)},
-            {"complete", run.complete},  {"summary", run.is_summary},
-            {"ranks", run.ranks.size()}, {"runtime_s", run.runtime_s}};
+    std::vector<std::string> paths;
+    for (const Profile &repeat : run.runs())
+        paths.push_back(repeat.path);
+    return {{"path", run.path},
+            {"program", text_or_unknown(run.run.program)},
+            {"complete", run.complete},
+            {"summary", run.is_summary},
+            {"ranks", run.ranks.size()},
+            {"runtime_s", run.runtime_s},
+            {"label", text_or_unknown(run.run.label)},
+            {"command", text_or_unknown(command_line(run.run))},
+            {"paths", paths},
+            {"runtimes_s", Value::list(run.runtimes_s())},
+            {"runtime_spread_s", deviation_of(run.runtimes_s())}};
 }
 
 Record site_record(const SitePair &site)
@@ -79,7 +88,8 @@ Record site_record(const SitePair &site)
                          {"a_site", label(site.a)},
                          {"b_site", label(site.b)},
                          {"a_calls", site.a ? site.a->calls : 0},
-                         {"b_calls", site.b ? site.b->calls : 0}},
+                         {"b_calls", site.b ? site.b->calls : 0},
+                         {"clear", size_of(site.clear_change) > 0}},
                         spending_at(site.a), spending_at(site.b));
 }
 
@@ -133,6 +143,9 @@ void write_as_json(const Profile &a, const Profile &b, const RunComparison &comp
         {{"schema", schema},
          {"runtime_change_s", b.runtime_s - a.runtime_s},
          {"runtime_change", comparison.runtime_change},
+         {"runtime_margin_s", comparison.runtime.margin},
+         {"clear", comparison.runtime.is_clear},
+         {"headline", comparison.headline},
          {"failed", fails},
          {"warnings", comparison.warnings}},
         {{"a", run_record(a)}, {"b", run_record(b)}, {"mean", with_figures({}, a.mean, b.mean)}},
@@ -140,16 +153,9 @@ void write_as_json(const Profile &a, const Profile &b, const RunComparison &comp
          {"ranks", std::max(a.ranks.size(), b.ranks.size()), rank},
          {"sites", comparison.sites.size(), site},
          {"call_paths", comparison.paths.size(), path},
-         {"code", comparison.functions.size(), function}},
+         {"code", comparison.functions.size(), function},
+         difference_table(comparison.differences)},
         output);
-}
-
-std::string time_cell(std::optional<double> time_s, const char *plus = "")
-{
-    if (!time_s)
-        return "unknown";
-    return std::abs(*time_s) < 0.5e-9 ? "-"
-                                      : (*time_s < 0 ? "-" : plus) + duration(std::abs(*time_s));
 }
 
 Page::Row with_changes(Page::Row row, const std::vector<Figure> &columns, const Spending &change)
@@ -166,31 +172,85 @@ Page::Row with_titles(Page::Row row, const std::vector<Figure> &columns)
     return row;
 }
 
-void write_totals(const Profile &a, const Profile &b, const RunComparison &comparison, Page &page)
+void write_head(const Profile &a, const Profile &b, const RunComparison &comparison, Page &page)
 {
     page.title(comparison.headline);
-    for (const auto &[label, run] : {std::pair("  A           ", &a), {"  B           ", &b}})
-        page.paragraph(label, fmt::format("{}: {}{}{}", run->path, run->program,
-                                          run->program.empty() ? "" : ", ",
-                                          counted(run->ranks.size(), "rank")));
+    for (const auto &[label, run] : {std::pair("  A           ", &a), {"  B           ", &b}}) {
+        const std::string name = short_name(run->run, "");
+        const std::size_t more = run->runs().size() - 1;
+        page.paragraph(label,
+                       fmt::format("{}{}: {}{}{}", run->path,
+                                   more > 0 ? fmt::format(" and {} more", more) : "", name,
+                                   name.empty() ? "" : ", ", counted(run->ranks.size(), "rank")));
+    }
+    page.paragraph("  Noise       ", comparison.noise);
     for (const RunVerdict &verdict : comparison.verdicts)
         page.paragraph("  Overlap     ", verdict.text);
     for (const std::string &warning : comparison.warnings)
         page.paragraph("  Warning     ", warning);
+    write_differences(comparison.differences, {"A", "B"}, page);
+}
 
-    page.heading("Time", "the mean over the ranks");
-    std::vector<Page::Row> rows = {{"", "A", "B", "change"},
-                                   {"run time", time_cell(a.runtime_s), time_cell(b.runtime_s),
-                                    time_cell(b.runtime_s - a.runtime_s, "+")}};
-    for (const Figure &figure : shown_figures(a, b))
-        rows.push_back({figure.title, time_cell(a.mean.*figure.value),
-                        time_cell(b.mean.*figure.value),
-                        time_cell(change_of(a.mean, b.mean).*figure.value, "+")});
-    page.table("lrrr", rows);
+// A bar for each repeat, so that the spread shows beside the change.
+chart::BarChart time_chart(const Profile &a, const Profile &b)
+{
+    using chart::Color;
+    constexpr std::size_t most_repeats = 10;
+    const bool splits_mpi = !a.is_summary && !b.is_summary;
+    chart::BarChart bars{"Each run",
+                         chart::Unit::seconds,
+                         {{"computing", Color::computing},
+                          {"waiting", Color::waiting},
+                          {splits_mpi ? "transfer" : "in MPI", Color::transfer},
+                          {"other, or finished early", Color::grey}}};
+    for (const auto &[name, run] : {std::pair("A", &a), {"B", &b}})
+        for (const Profile &repeat :
+             run->runs().first(std::min(most_repeats, run->runs().size()))) {
+            const Spending &spent = repeat.mean;
+            std::vector<double> parts = {spent.compute_s.value_or(0),
+                                         splits_mpi ? spent.wait_s.value_or(0) : 0,
+                                         (splits_mpi ? spent.transfer_s : spent.mpi_s).value_or(0)};
+            parts.push_back(std::max(0.0, repeat.runtime_s - parts[0] - parts[1] - parts[2]));
+            bars.bars.push_back(
+                {&repeat == run->runs().data() ? name : "", parts, duration(repeat.runtime_s)});
+        }
+    return bars;
+}
+
+void write_totals(const Profile &a, const Profile &b, const RunComparison &comparison, Page &page,
+                  HtmlPage *html)
+{
+    const bool has_repeats = comparison.runtime.margin.has_value();
+    page.heading("Time", has_repeats
+                             ? "means over the ranks; +/- is the repeats' standard deviation"
+                             : "the mean over the ranks");
+    if (html)
+        html->charts({time_chart(a, b)});
+    std::vector<Page::Row> rows;
+    const auto add_row = [&](const Page::Row &row) {
+        rows.push_back(has_repeats ? row : Page::Row{row[0], row[1], row[3], row[5]});
+    };
+    const auto spread_cell = [](std::optional<double> spread_s) {
+        return spread_s ? time_cell(spread_s) : "";
+    };
+    const char *noise = "within the spread";
+    add_row({"", "A", "+/-", "B", "+/-", "change", ""});
+    add_row({"run time", time_cell(a.runtime_s), spread_cell(deviation_of(a.runtimes_s())),
+             time_cell(b.runtime_s), spread_cell(deviation_of(b.runtimes_s())),
+             time_cell(comparison.runtime.change, "+"), comparison.runtime.is_clear ? "" : noise});
+    const Spending change = change_of(a.mean, b.mean), of_a = spread_of(a), of_b = spread_of(b);
+    for (const Figure &figure : shown_figures(a, b)) {
+        const bool is_noise =
+            comparison.clear_change.*figure.value == 0.0 && change.*figure.value != 0.0;
+        add_row({figure.title, time_cell(a.mean.*figure.value), spread_cell(of_a.*figure.value),
+                 time_cell(b.mean.*figure.value), spread_cell(of_b.*figure.value),
+                 time_cell(change.*figure.value, "+"), is_noise ? noise : ""});
+    }
+    page.table(has_repeats ? "lrrrrrl" : "lrrr", rows);
 }
 
 void write_functions(const Profile &a, const Profile &b, const RunComparison &comparison,
-                     Page &page)
+                     Page &page, HtmlPage *html)
 {
     const std::vector<FunctionChange> &functions = comparison.functions;
     if (functions.empty())
@@ -202,10 +262,19 @@ void write_functions(const Profile &a, const Profile &b, const RunComparison &co
         static_cast<std::size_t>(std::ranges::count_if(functions, &FunctionChange::is_clear));
     const std::size_t shown = page.shown(functions.size(), std::min(clear, rows_shown));
     if (shown == 0) {
-        page.paragraph("  ", is_sampled ? "None stands clear of the sampling error."
-                                        : "None is notable.");
+        page.paragraph("  ", comparison.runtime.margin ? "None stands clear of the spread."
+                             : is_sampled              ? "None stands clear of the sampling error."
+                                                       : "None is notable.");
         return;
     }
+    chart::BarChart bars{
+        "Self time", chart::Unit::seconds, {{"A", chart::Color::grey}, {"B", chart::Color::blue}}};
+    for (const FunctionChange &change : std::span(functions).first(std::min(shown, rows_shown))) {
+        bars.bars.push_back({change.a.label, {change.a.self_s, 0}, time_cell(change.a.self_s)});
+        bars.bars.push_back({"", {0, change.b.self_s}, time_cell(change.b.self_s)});
+    }
+    if (html)
+        html->charts({bars});
     std::vector<Page::Row> rows = {{is_sampled ? "function" : "region", "self in A", "self in B",
                                     "change", "+/-", "total change", "caused wait change"}};
     for (const FunctionChange &change : std::span(functions).first(shown))
@@ -218,80 +287,129 @@ void write_functions(const Profile &a, const Profile &b, const RunComparison &co
                clear - std::min(clear, shown));
 }
 
-void write_details(const Profile &a, const Profile &b, const RunComparison &comparison, Page &page)
+void write_sites(const Profile &a, const Profile &b, const RunComparison &comparison, Page &page)
 {
     const std::vector<SitePair> &sites =
         comparison.paths.empty() ? comparison.sites : comparison.paths;
-    if (sites.empty())
-        return;
-    page.heading("Changes by site",
-                 "computing is that before the call; A: or B: is in one run only");
+    const bool has_repeats = comparison.runtime.margin.has_value();
+    page.heading(
+        "Changes by site",
+        has_repeats
+            ? "beyond the spread; computing is that before the call; A: or B: is in one only"
+            : "computing is that before the call; A: or B: is in one run only");
+    const std::size_t count =
+        has_repeats && !page.shows_all()
+            ? std::ranges::count_if(
+                  sites, [](const SitePair &site) { return size_of(site.clear_change) > 0; })
+            : sites.size();
+    if (count == 0)
+        return page.paragraph("  ", "None stands clear of the spread.");
     const std::vector<Figure> columns = shown_figures(a, b);
     std::vector<Page::Row> rows = {with_titles({"call", "site"}, columns)};
-    for (std::size_t i = 0; i < page.shown(sites.size(), rows_shown); ++i)
-        rows.push_back(
-            with_changes({(sites[i].a ? sites[i].a : sites[i].b)->function, place_label(sites[i])},
-                         columns, change_of(sites[i])));
-    page.table("LL" + std::string(columns.size(), 'r'), rows, sites.size() + 1 - rows.size());
+    for (const SitePair &site : std::span(sites).first(page.shown(count, rows_shown)))
+        rows.push_back(with_changes({(site.a ? site.a : site.b)->function, place_label(site)},
+                                    columns, site.clear_change));
+    page.table("LL" + std::string(columns.size(), 'r'), rows, count + 1 - rows.size());
+}
 
-    std::vector<std::size_t> ranks(std::min(a.ranks.size(), b.ranks.size()));
+void write_ranks(const Profile &a, const Profile &b, const RunComparison &comparison, Page &page)
+{
+    const std::vector<Spending> &changes = comparison.clear_rank_changes;
+    std::vector<std::size_t> ranks(changes.size());
     std::iota(ranks.begin(), ranks.end(), 0);
-    const auto change = [&](std::size_t rank) { return change_of(a.ranks[rank], b.ranks[rank]); };
     const std::size_t shown = page.shown(ranks.size(), rows_shown);
     if (shown < ranks.size())
         std::ranges::stable_sort(ranks, std::greater(),
-                                 [&](std::size_t rank) { return size_of(change(rank)); });
-    page.heading("Changes by rank", shown < ranks.size() ? "the largest first" : "");
-    rows = {with_titles({"rank"}, columns)};
-    for (std::size_t i = 0; i < shown; ++i)
-        rows.push_back(with_changes({std::to_string(ranks[i])}, columns, change(ranks[i])));
+                                 [&](std::size_t rank) { return size_of(changes[rank]); });
+    std::string note = comparison.runtime.margin ? "beyond the spread" : "";
+    if (shown < ranks.size())
+        note += note.empty() ? "the largest first" : ", the largest first";
+    page.heading("Changes by rank", note);
+    const std::vector<Figure> columns = shown_figures(a, b);
+    std::vector<Page::Row> rows = {with_titles({"rank"}, columns)};
+    for (const std::size_t rank : std::span(ranks).first(shown))
+        rows.push_back(with_changes({std::to_string(rank)}, columns, changes[rank]));
     page.table(std::string(1 + columns.size(), 'r'), rows, ranks.size() - shown);
 }
 
-Profile read_profile(const std::string &path, const Naming &naming, ProgressLine &line,
-                     double begin)
+// `html` is the same page if it is for a browser, and else null.
+void write_page(const Profile &a, const Profile &b, const RunComparison &comparison, Page &page,
+                HtmlPage *html)
 {
-    const Trace trace = load_trace(path, line.between(begin, begin + loading_share), naming);
-    return profile_of(trace, line.between(begin + loading_share, begin + 0.5));
+    write_head(a, b, comparison, page);
+    write_totals(a, b, comparison, page, html);
+    write_functions(a, b, comparison, page, html);
+    if (comparison.sites.empty())
+        return;
+    write_sites(a, b, comparison, page);
+    write_ranks(a, b, comparison, page);
+}
+
+// A's runs and B's, each as the mean of its repeats.
+std::pair<Profile, Profile> read_sides(const Arguments &arguments)
+{
+    std::vector<std::string> paths = arguments.operands;
+    const std::vector<std::string> &of_b = arguments.lists.at("--vs");
+    if (of_b.empty() && paths.size() != 2)
+        throw UsageError("compare takes two runs, or repeats as in 'A1 A2 A3 --vs B1 B2 B3'; "
+                         "'tlog scaling' takes runs of several sizes");
+    const std::size_t count_of_a = of_b.empty() ? 1 : paths.size();
+    paths.insert(paths.end(), of_b.begin(), of_b.end());
+    if (paths.size() > 2)
+        require_distinct(paths);
+    std::vector<Profile> a, b;
+    for_each_trace(paths, arguments, [&](const Trace &trace, const Progress &progress) {
+        (a.size() < count_of_a ? a : b).push_back(profile_of(trace, progress));
+    });
+    return {mean_of(std::move(a)), mean_of(std::move(b))};
+}
+
+// Says why the limit was missed, or why it holds only for want of evidence.
+void tell_of_limit(const Profile &a, const RunComparison &comparison, double limit, bool fails)
+{
+    const Difference &runtime = comparison.runtime;
+    const double percentage = 100 * comparison.runtime_change.value_or(0);
+    const std::string change = fmt::format("the run time changed by {:+.2f} %", percentage);
+    if (runtime.margin && !runtime.is_clear) {
+        if (fails || percentage > limit)
+            tell(fmt::format(
+                "{}, which counts as no change, since noise can make {}; the limit is {:g} %",
+                change, percent(*runtime.margin / a.runtime_s), limit));
+    } else if (fails) {
+        tell(fmt::format("{}, which is above the limit of {:g} %{}", change, limit,
+                         runtime.is_clear ? "" : "; without repeats, that may be noise"));
+    }
 }
 
 int compare_runs(const Arguments &arguments)
 {
     protect_inputs(arguments);
-    if (arguments.operands.size() != 2)
-        throw UsageError("compare takes two runs");
     const std::optional<double> limit = get_quantity(
         arguments, "--fail-above", {"a percentage such as 5", -100, 1e9, {{"", 1}, {"%", 1}}});
-    const Naming naming = parse_naming(arguments);
+    const bool is_html = wants_html(arguments);
     Output output(arguments.get("--output"));
-    std::optional<ProgressLine> line(std::in_place);
-    const Profile a = read_profile(arguments.operands[0], naming, *line, 0);
-    const Profile b = read_profile(arguments.operands[1], naming, *line, 0.5);
-    line.reset();
+    const auto [a, b] = read_sides(arguments);
     const RunComparison comparison = compare(a, b);
-
-    // A run that was killed early must not pass as a fast one.
-    const bool can_judge = a.complete && b.complete && comparison.runtime_change;
-    const double percentage = 100 * comparison.runtime_change.value_or(0);
-    constexpr double rounding = 1e-9;
     const std::optional<bool> fails =
-        limit && can_judge ? std::optional(percentage > *limit + rounding) : std::nullopt;
-    if (arguments.has("--json")) {
+        limit ? exceeds(a, b, comparison, *limit / 100) : std::nullopt;
+
+    if (is_html) {
+        HtmlPage page("tlog compare", arguments.has("--all"));
+        write_page(a, b, comparison, page, &page);
+        page.write(output);
+    } else if (arguments.has("--json")) {
         write_as_json(a, b, comparison, fails, output);
     } else {
         TextPage page(output, arguments.has("--all"));
-        write_totals(a, b, comparison, page);
-        write_functions(a, b, comparison, page);
-        write_details(a, b, comparison, page);
+        write_page(a, b, comparison, page, nullptr);
     }
     output.finish();
-    if (limit && !can_judge)
-        throw std::runtime_error("--fail-above needs two complete runs that took some time");
-    if (!fails.value_or(false))
+    if (!limit)
         return has_result;
-    tell(fmt::format("the run time changed by {:+.2f} %, which is above the limit of {:g} %",
-                     percentage, limit.value_or(0)));
-    return above_limit;
+    if (!fails)
+        throw std::runtime_error("--fail-above needs complete runs that took some time");
+    tell_of_limit(a, comparison, *limit, *fails);
+    return *fails ? above_limit : has_result;
 }
 
 } // namespace
@@ -302,13 +420,16 @@ Command compare_command()
         "compare",
         "Say what changed from one run to another, by function, site and rank",
         "RUN...",
-        "A and B: the traces from before and after the change",
-        {{"--fail-above", "PERCENT", "Exit with status 3 if B takes more than this much longer"},
+        "A and B: the traces from before and after the change; with --vs, the repeats of A",
+        {{"--vs", "RUN...", "The repeats of B; nothing within their spread counts as a change"},
+         {"--fail-above", "PERCENT", "Exit with status 3 if B takes more than this much longer"},
          {"--all", "", "Show every function, site and rank", "-a"},
          {"--json", "", "Print all figures as one JSON object"},
+         html_option(),
          {"--output", "FILE", "Write to this file", "-o"}},
         "  tlog compare before after\n"
-        "  tlog compare --fail-above 5 --json main-trace branch-trace",
+        "  tlog compare -o change.html before-* --vs after-*\n"
+        "  tlog compare --fail-above 5 --json main-* --vs branch-*",
         compare_runs};
     command.options = with_naming_options(command.options);
     return command;

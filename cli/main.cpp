@@ -74,6 +74,7 @@ int dispatch(int argc, char **argv, std::string &help_command)
                                            with_cache(report_command()),
                                            with_cache(replay_command()),
                                            with_cache(compare_command()),
+                                           with_cache(scaling_command()),
                                            recover_command(),
                                            with_cache(dump_command()),
                                            with_cache(export_command()),

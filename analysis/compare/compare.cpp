@@ -22,10 +22,54 @@ std::optional<double> difference(std::optional<double> a, std::optional<double> 
     return a && b ? std::optional(*b - *a) : std::nullopt;
 }
 
-// Hidden time is not time saved: packing, a split loop or a progress thread cost computing.
-std::optional<RunVerdict> judge_overlap(const Profile &a, const Profile &b)
+// Empty unless all know it.
+Repeats figure_of(const std::vector<Spending> &repeats, std::optional<double> Spending::*figure)
 {
-    const Spending change = change_of(a.mean, b.mean);
+    Repeats values;
+    for (const Spending &spent : repeats) {
+        if (!(spent.*figure))
+            return {};
+        values.push_back(*(spent.*figure));
+    }
+    return values;
+}
+
+Spending clear_change_of(const std::vector<Spending> &a, const std::vector<Spending> &b,
+                         double confidence)
+{
+    Spending change;
+    for (const auto figure : spending_figures)
+        if (const Repeats a_s = figure_of(a, figure), b_s = figure_of(b, figure);
+            !a_s.empty() && !b_s.empty()) {
+            const Difference found = difference_of(a_s, b_s, confidence);
+            change.*figure = found.is_clear ? found.change : 0;
+        }
+    return change;
+}
+
+// Of one rank, or else the mean over the ranks.
+std::vector<Spending> each_spending(const Profile &run, std::optional<std::size_t> rank = {})
+{
+    std::vector<Spending> spent;
+    for (const Profile &repeat : run.runs())
+        spent.push_back(rank ? repeat.ranks[*rank] : repeat.mean);
+    return spent;
+}
+
+std::vector<Spending> each_spending(const Profile &run, const SiteProfile *site)
+{
+    return site && !site->repeats.empty() ? site->repeats
+                                          : std::vector(run.runs().size(), spending_at(site));
+}
+
+// Hidden time is not time saved: packing, a split loop or a progress thread cost computing.
+std::optional<RunVerdict> judge_overlap(const Profile &a, const Profile &b,
+                                        const RunComparison &comparison)
+{
+    const Spending &change = comparison.clear_change;
+    const Difference &runtime = comparison.runtime;
+    const char *doubt =
+        runtime.margin || runtime.is_clear ? "" : " Repeat both runs to rule out noise.";
     if (!change.compute_s || !change.wait_s || !change.transfer_s)
         return std::nullopt;
     const double notable_s = notable_share * a.runtime_s;
@@ -37,35 +81,61 @@ std::optional<RunVerdict> judge_overlap(const Profile &a, const Profile &b)
     const double added_s = *change.compute_s, saved_s = -*change.wait_s - *change.transfer_s;
     const std::string overlap =
         hides_more ? fmt::format("B hides {} more communication a rank", duration(*change.hidden_s))
-                   : "B computes while its messages are under way";
+        : change_of(a.mean, b.mean).hidden_s ? "B hides no more communication than A"
+                                             : "Whether B hides more communication is unknown";
+    const char *joint = hides_more ? " and" : "; it";
     const std::string saving =
         saved_s > 0 ? fmt::format("saves {} of waiting and transfer", duration(saved_s))
                     : "saves no waiting or transfer";
     if (added_s > notable_s && added_s > saved_s)
         return RunVerdict{
             "overlap_cost_more",
-            fmt::format("The overlap cost more than it saved: {} and {}, but computes "
+            fmt::format("The overlap {}cost more than it saved. {}{} {}, but computes "
                         "{} longer. Look for a split loop, extra copies, or a progress "
-                        "thread without a core.",
-                        overlap, saving, duration(added_s))};
-    if (saved_s - std::max(0.0, added_s) > notable_s && b.runtime_s < a.runtime_s)
+                        "thread without a core.{}",
+                        *doubt ? "may have " : "", overlap, joint, saving, duration(added_s),
+                        doubt)};
+    if (saved_s - std::max(0.0, added_s) > notable_s && runtime.change < 0 &&
+        (runtime.is_clear || !runtime.margin))
         return RunVerdict{hides_more ? "overlap_paid_off" : "overlap_waits_less",
-                          fmt::format("{} and {}.", overlap, saving)};
-    return RunVerdict{"overlap_gained_nothing",
-                      fmt::format("{}, but that gains no notable time.", overlap)};
+                          fmt::format("{}{} {}.{}", overlap, joint, saving, doubt)};
+    return RunVerdict{
+        "overlap_gained_nothing",
+        hides_more
+            ? overlap + ", but that gains no notable time."
+            : "B leaves its messages under way while it computes, but gains no notable time."};
 }
 
 // A run that was cut short must not read as a fast one.
-std::string headline_of(const Profile &a, const Profile &b, double change)
+std::string headline_of(const Profile &a, const Profile &b, const RunComparison &comparison)
 {
+    const double change = comparison.runtime_change.value_or(0);
     const auto time = [](const Profile &run) {
         return (run.complete ? "" : "at least ") + duration(run.runtime_s);
     };
     if (change == 0 || !a.complete || !b.complete)
         return fmt::format("B takes {}, and A {}", time(b), time(a));
+    if (!comparison.runtime.is_clear)
+        return fmt::format("B takes {}, and A {}: {}", time(b), time(a),
+                           comparison.runtime.margin
+                               ? "no change beyond the spread of the repeats"
+                               : "one run a side cannot tell that from noise");
     return fmt::format("B takes {} {} time than A: {} against {}",
                        wording::percent(std::abs(change)), change > 0 ? "more" : "less", time(b),
                        time(a));
+}
+
+std::string noise_of(const Profile &a, const Profile &b, const Difference &runtime)
+{
+    if (!runtime.margin)
+        return "Unknown from one run a side. For repeats: tlog compare A1 A2 A3 --vs B1 B2 B3";
+    const std::string size = fmt::format(
+        "{} of A and {} of B put the noise in the change of run time at {}{}.",
+        wording::counted(a.runs().size(), "run"), b.runs().size(), duration(*runtime.margin),
+        a.runtime_s > 0 ? ", or " + wording::percent(*runtime.margin / a.runtime_s) : "");
+    return runtime.is_clear && std::abs(runtime.change) <= *runtime.margin
+               ? size + " But each run of one side is slower than all of the other."
+               : size;
 }
 
 std::vector<std::string> warnings_of(const Profile &a, const Profile &b)
@@ -78,6 +148,11 @@ std::vector<std::string> warnings_of(const Profile &a, const Profile &b)
         if (!run->complete)
             warnings.push_back(
                 fmt::format("{} is incomplete, so its times cover only a part of its run.", name));
+        std::vector<const RunInfo *> repeats;
+        for (const Profile &repeat : run->repeats)
+            repeats.push_back(&repeat.run);
+        if (const std::string facts = unlike_facts(repeats); !facts.empty())
+            warnings.push_back(fmt::format("The repeats of {} differ in: {}.", name, facts));
         if (run->is_summary)
             warnings.push_back(fmt::format(
                 "{} is a summary, so waiting cannot be told from other time in MPI.", name));
@@ -128,6 +203,34 @@ std::string place_label(const SitePair &site)
     return label;
 }
 
+Spending spread_of(const Profile &run)
+{
+    Spending spread;
+    for (const auto figure : spending_figures)
+        spread.*figure = deviation_of(figure_of(each_spending(run), figure));
+    return spread;
+}
+
+std::string unlike_facts(std::span<const RunInfo *const> repeats)
+{
+    std::string titles;
+    for (const wording::RunDifference &row : wording::run_differences(repeats))
+        if (row.key != "label" && row.key != "directory" && row.key != "hosts")
+            titles += (titles.empty() ? "" : ", ") + row.title;
+    return titles;
+}
+
+std::optional<bool> exceeds(const Profile &a, const Profile &b, const RunComparison &comparison,
+                            double limit)
+{
+    constexpr double rounding = 1e-11;
+    // A run that was killed early must not pass as a fast one.
+    if (!a.complete || !b.complete || !comparison.runtime_change)
+        return std::nullopt;
+    const bool is_noise = comparison.runtime.margin && !comparison.runtime.is_clear;
+    return (is_noise ? 0 : *comparison.runtime_change) > limit + rounding;
+}
+
 double size_of(const Spending &change)
 {
     double sum = change.wait_s ? 0 : std::abs(change.mpi_s.value_or(0));
@@ -142,16 +245,28 @@ RunComparison compare(const Profile &a, const Profile &b)
     RunComparison comparison;
     if (a.runtime_s > 0)
         comparison.runtime_change = (b.runtime_s - a.runtime_s) / a.runtime_s;
-    comparison.headline = headline_of(a, b, comparison.runtime_change.value_or(0));
+    comparison.runtime = runtime_difference(a.runtimes_s(), b.runtimes_s());
+    comparison.headline = headline_of(a, b, comparison);
+    comparison.noise = noise_of(a, b, comparison.runtime);
+    comparison.differences = wording::run_differences(std::array{&a.run, &b.run});
+    comparison.clear_change = clear_change_of(each_spending(a), each_spending(b), usual_confidence);
+    for (std::size_t rank = 0; rank < std::min(a.ranks.size(), b.ranks.size()); ++rank)
+        comparison.clear_rank_changes.push_back(
+            clear_change_of(each_spending(a, rank), each_spending(b, rank), row_confidence));
     if (a.mean.compute_s && b.mean.compute_s)
         comparison.sites = pair_sites(a.sites, b.sites);
     if (!a.paths.empty() && !b.paths.empty())
         comparison.paths = pair_sites(a.paths, b.paths);
-    for (std::vector<SitePair> *pairs : {&comparison.sites, &comparison.paths})
-        std::ranges::stable_sort(*pairs, std::greater(),
-                                 [](const SitePair &site) { return size_of(change_of(site)); });
+    for (std::vector<SitePair> *pairs : {&comparison.sites, &comparison.paths}) {
+        for (SitePair &site : *pairs)
+            site.clear_change =
+                clear_change_of(each_spending(a, site.a), each_spending(b, site.b), row_confidence);
+        std::ranges::stable_sort(*pairs, std::greater(), [](const SitePair &site) {
+            return std::pair(size_of(site.clear_change), size_of(change_of(site)));
+        });
+    }
     comparison.functions = compare_functions(a, b);
-    if (const std::optional<RunVerdict> verdict = judge_overlap(a, b);
+    if (const std::optional<RunVerdict> verdict = judge_overlap(a, b, comparison);
         verdict && a.complete && b.complete)
         comparison.verdicts.push_back(*verdict);
     comparison.warnings = warnings_of(a, b);

@@ -18,6 +18,14 @@ void add(FunctionProfile &sum, const FunctionProfile &function)
     sum.self_s += function.self_s;
     sum.total_s += function.total_s;
     sum.caused_wait_s += function.caused_wait_s;
+    sum.self_repeats_s = function.self_repeats_s;
+    sum.caused_repeats_s = function.caused_repeats_s;
+}
+
+// A single run lists none, and neither do repeats that lack the function.
+Repeats each_of(const Profile &run, const Repeats &listed, double mean_s)
+{
+    return listed.empty() ? Repeats(run.runs().size(), mean_s) : listed;
 }
 
 } // namespace
@@ -43,12 +51,17 @@ std::vector<FunctionChange> compare_functions(const Profile &a, const Profile &b
         return std::sqrt(a_s * a.sample_s + b_s * b.sample_s);
     };
     for (auto &[name, change] : by_name) {
-        const auto differs = [&](double a_s, double b_s) {
-            return std::abs(b_s - a_s) > std::max(least_s, clear_errors * error_of(a_s, b_s));
+        const auto differs = [&, &in_a = change.a, &in_b = change.b](auto mean, auto repeats) {
+            const double a_s = in_a.*mean, b_s = in_b.*mean;
+            return std::abs(b_s - a_s) > std::max(least_s, clear_errors * error_of(a_s, b_s)) &&
+                   difference_of(each_of(a, in_a.*repeats, a_s), each_of(b, in_b.*repeats, b_s),
+                                 row_confidence)
+                       .is_clear;
         };
         change.error_s = error_of(change.a.self_s, change.b.self_s);
-        change.is_clear = differs(change.a.self_s, change.b.self_s) ||
-                          differs(change.a.caused_wait_s, change.b.caused_wait_s);
+        change.is_clear =
+            differs(&FunctionProfile::self_s, &FunctionProfile::self_repeats_s) ||
+            differs(&FunctionProfile::caused_wait_s, &FunctionProfile::caused_repeats_s);
         changes.push_back(std::move(change));
     }
     std::ranges::stable_sort(changes, std::greater(), [](const FunctionChange &change) {

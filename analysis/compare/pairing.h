@@ -10,6 +10,7 @@ namespace tlog
 struct SitePair {
     const SiteProfile *a = nullptr;
     const SiteProfile *b = nullptr;
+    Spending clear_change{}; // see RunComparison
 };
 
 // Every site is in exactly one pair.

@@ -7,10 +7,15 @@
 #include "analysis/model/segments.h"
 #include "analysis/names/labels.h"
 #include "analysis/whole_run/whole_run.h"
+#include "analysis/wording/wording.h"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <stdexcept>
+#include <utility>
 
 namespace tlog
 {
@@ -107,31 +112,6 @@ std::string route_of(const Trace &trace, PlaceId place)
     return route;
 }
 
-SiteProfile site_at(const Trace &trace, PlaceId place, bool by_path)
-{
-    SiteProfile site;
-    site.function = function_of(trace, place).name;
-    site.label = site_label(trace, place);
-    site.place = by_path ? trace.places[place].label : site.label;
-    SiteId id = trace.places[place].site;
-    if (const FrameId leading = leading_frame(trace, place); by_path && leading != none) {
-        id = trace.frames[leading].site;
-        site.own_site = own_site_label(trace, place);
-        site.route = route_of(trace, place);
-    }
-    if (id == none)
-        return site;
-    const std::string &label = site.file = trace.sites[id].label;
-    if (trace.sites[id].line != 0) {
-        site.position = trace.sites[id].line;
-        site.file.erase(label.rfind(':'));
-    } else if (const std::size_t plus = label.rfind("+0x"); plus != std::string::npos) {
-        std::from_chars(label.data() + plus + 3, label.data() + label.size(), site.position, 16);
-        site.file.erase(plus);
-    }
-    return site;
-}
-
 std::vector<SiteProfile> sites_of(const Trace &trace, const Summary &summary,
                                   const Overlap &overlap, const std::vector<TimeSplit> &times,
                                   bool by_path)
@@ -197,13 +177,125 @@ void add_functions(const Trace &trace, const Code &code, Profile &profile)
         profile.sample_s = code.profile.all_s / static_cast<double>(code.profile.samples) / threads;
 }
 
+// Unknown where one of them is.
+Spending mean_spending(const std::vector<Spending> &repeats)
+{
+    Spending mean = {0, 0, 0, 0, 0, 0};
+    for (const Spending &spent : repeats)
+        for (const auto figure : spending_figures)
+            if (mean.*figure && spent.*figure)
+                *(mean.*figure) += *(spent.*figure) / static_cast<double>(repeats.size());
+            else
+                (mean.*figure).reset();
+    return mean;
+}
+
+std::vector<SiteProfile> take_mean_sites(std::vector<Profile> &repeats,
+                                         std::vector<SiteProfile> Profile::*list)
+{
+    std::map<std::tuple<std::string, std::uint64_t, std::string, std::string>, SiteProfile> all;
+    const bool all_know = std::ranges::none_of(
+        repeats, [&](const Profile &repeat) { return (repeat.*list).empty(); });
+    for (std::size_t index = 0; index < repeats.size(); ++index)
+        for (const SiteProfile &site : std::exchange(repeats[index].*list, {})) {
+            const auto [entry, is_new] =
+                all.try_emplace({site.file, site.position, site.function, site.place}, site);
+            SiteProfile &sum = entry->second;
+            sum.calls += is_new ? 0 : site.calls;
+            sum.bytes += is_new ? 0 : site.bytes;
+            sum.repeats.resize(repeats.size(), {0, 0, 0, 0, 0, 0});
+            sum.repeats[index] = site.spent;
+        }
+    std::vector<SiteProfile> sites;
+    if (!all_know)
+        return sites;
+    for (auto &[key, site] : all) {
+        site.calls = (site.calls + repeats.size() / 2) / repeats.size();
+        site.bytes /= repeats.size();
+        site.spent = mean_spending(site.repeats);
+        sites.push_back(std::move(site));
+    }
+    return sites;
+}
+
+std::vector<FunctionProfile> take_mean_functions(std::vector<Profile> &repeats)
+{
+    const auto count = static_cast<double>(repeats.size());
+    std::map<std::string, FunctionProfile> all;
+    for (std::size_t index = 0; index < repeats.size(); ++index)
+        for (const FunctionProfile &function : std::exchange(repeats[index].functions, {})) {
+            FunctionProfile &mean =
+                all.try_emplace(function.name,
+                                FunctionProfile{function.name, function.label, function.module, 0,
+                                                0, 0, Repeats(repeats.size()),
+                                                Repeats(repeats.size())})
+                    .first->second;
+            mean.self_s += function.self_s / count;
+            mean.total_s += function.total_s / count;
+            mean.caused_wait_s += function.caused_wait_s / count;
+            mean.self_repeats_s[index] += function.self_s;
+            mean.caused_repeats_s[index] += function.caused_wait_s;
+        }
+    std::vector<FunctionProfile> functions;
+    functions.reserve(all.size());
+    for (auto &[name, function] : all)
+        functions.push_back(std::move(function));
+    return functions;
+}
+
+void require_alike(const Profile &one, const Profile &other)
+{
+    if (one.ranks.size() != other.ranks.size())
+        throw std::runtime_error(fmt::format(
+            "{} has {} and {} has {}, so they are no repeats; 'tlog scaling' compares sizes",
+            one.path, wording::counted(one.ranks.size(), "rank"), other.path, other.ranks.size()));
+    if (one.run.program != other.run.program && !one.run.program.empty() &&
+        !other.run.program.empty())
+        throw std::runtime_error(
+            fmt::format("{} is a run of {} and {} is one of {}, so they are no repeats", one.path,
+                        one.run.program, other.path, other.run.program));
+}
+
 } // namespace
+
+Repeats Profile::runtimes_s() const
+{
+    Repeats times_s;
+    for (const Profile &repeat : runs())
+        times_s.push_back(repeat.runtime_s);
+    return times_s;
+}
+
+SiteProfile site_at(const Trace &trace, PlaceId place, bool by_path)
+{
+    SiteProfile site;
+    site.function = function_of(trace, place).name;
+    site.label = site_label(trace, place);
+    site.place = by_path ? trace.places[place].label : site.label;
+    SiteId id = trace.places[place].site;
+    if (const FrameId leading = leading_frame(trace, place); by_path && leading != none) {
+        id = trace.frames[leading].site;
+        site.own_site = own_site_label(trace, place);
+        site.route = route_of(trace, place);
+    }
+    if (id == none)
+        return site;
+    const std::string &label = site.file = trace.sites[id].label;
+    if (trace.sites[id].line != 0) {
+        site.position = trace.sites[id].line;
+        site.file.erase(label.rfind(':'));
+    } else if (const std::size_t plus = label.rfind("+0x"); plus != std::string::npos) {
+        std::from_chars(label.data() + plus + 3, label.data() + label.size(), site.position, 16);
+        site.file.erase(plus);
+    }
+    return site;
+}
 
 Profile totals_of(const Trace &trace, const Summary &summary, const Overlap &overlap)
 {
     Profile profile;
     profile.path = trace.path;
-    profile.program = trace.run.program;
+    profile.run = trace.run;
     profile.complete = trace.complete;
     profile.runtime_s = summary.runtime_s;
     profile.warnings = trace.warnings;
@@ -247,6 +339,45 @@ Profile profile_of(const Trace &trace, const Progress &progress)
     if (trace.totals)
         forget_events(profile);
     return profile;
+}
+
+Profile mean_of(std::vector<Profile> repeats)
+{
+    if (repeats.size() == 1)
+        return std::move(repeats.front());
+    const auto count = static_cast<double>(repeats.size());
+    Profile mean;
+    mean.path = repeats.front().path;
+    mean.run = repeats.front().run;
+    mean.code_source = repeats.front().code_source;
+    std::vector<Spending> spent;
+    for (const Profile &repeat : repeats) {
+        require_alike(repeats.front(), repeat);
+        mean.complete &= repeat.complete;
+        mean.is_summary |= repeat.is_summary;
+        mean.runtime_s += repeat.runtime_s / count;
+        mean.window_s += repeat.window_s / count;
+        mean.sample_s += repeat.sample_s / count / count;
+        if (repeat.code_source != mean.code_source)
+            mean.code_source = CodeSource::nothing;
+        for (const std::string &warning : repeat.warnings)
+            if (std::ranges::find(mean.warnings, warning) == mean.warnings.end())
+                mean.warnings.push_back(warning);
+        spent.push_back(repeat.mean);
+    }
+    mean.mean = mean_spending(spent);
+    for (std::size_t rank = 0; rank < repeats.front().ranks.size(); ++rank) {
+        std::ranges::transform(repeats, spent.begin(),
+                               [&](const Profile &repeat) { return repeat.ranks[rank]; });
+        mean.ranks.push_back(mean_spending(spent));
+    }
+    mean.sites = take_mean_sites(repeats, &Profile::sites);
+    mean.paths = take_mean_sites(repeats, &Profile::paths);
+    mean.functions = take_mean_functions(repeats);
+    if (mean.code_source == CodeSource::nothing)
+        mean.functions.clear();
+    mean.repeats = std::move(repeats);
+    return mean;
 }
 
 } // namespace tlog

@@ -3,6 +3,7 @@
 
 #include "analysis/base/progress.h"
 #include "analysis/code/code_map.h"
+#include "analysis/compare/noise.h"
 #include "analysis/measure/summary.h"
 #include "analysis/overlap/overlap.h"
 
@@ -19,6 +20,10 @@ struct Spending {
     std::optional<double> mpi_s;    // all time in MPI but I/O, which a summary knows too
 };
 
+constexpr std::array spending_figures = {&Spending::compute_s,  &Spending::wait_s,
+                                         &Spending::transfer_s, &Spending::other_s,
+                                         &Spending::hidden_s,   &Spending::mpi_s};
+
 // One function at one site, or at the end of one call path.
 struct SiteProfile {
     std::string function;
@@ -31,6 +36,7 @@ struct SiteProfile {
     std::uint64_t calls = 0;    // without failed polls, whose number is chance
     std::uint64_t bytes = 0;
     Spending spent; // the mean over the ranks; the computing is that which leads up to the call
+    std::vector<Spending> repeats; // of which that is the mean; empty for a single run
 };
 
 // A function of the program, or a region. Times are means over the ranks, outside MPI.
@@ -41,11 +47,14 @@ struct FunctionProfile {
     double self_s = 0;
     double total_s = 0;
     double caused_wait_s = 0;
+    Repeats self_repeats_s{}; // these two are empty for a single run
+    Repeats caused_repeats_s{};
 };
 
+// One run, or the mean of its repeats.
 struct Profile {
     std::string path;
-    std::string program;
+    RunInfo run;
     bool complete = true;
     bool is_summary = false; // so waiting, its causes and what is hidden are unknown
     double runtime_s = 0;
@@ -58,12 +67,26 @@ struct Profile {
     std::vector<FunctionProfile> functions;
     double sample_s = 0; // what one sample adds to a function's time; 0 for regions
     std::vector<std::string> warnings;
+    std::vector<Profile> repeats; // without sites and functions; empty for a single run
+
+    // The repeats, or else this run alone.
+    std::span<const Profile> runs() const
+    {
+        return repeats.empty() ? std::span(this, 1) : std::span(repeats);
+    }
+    Repeats runtimes_s() const;
 };
+
+// A place's function and names, with no figures.
+SiteProfile site_at(const Trace &trace, PlaceId place, bool by_path);
 
 // All but the sites and functions, from the figures of the whole run.
 Profile totals_of(const Trace &trace, const Summary &summary, const Overlap &overlap);
 
 // Throws Cancelled.
 Profile profile_of(const Trace &trace, const Progress &progress = {});
+
+// Throws std::runtime_error if they are no repeats of one run.
+Profile mean_of(std::vector<Profile> repeats);
 
 } // namespace tlog

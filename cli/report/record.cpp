@@ -31,25 +31,6 @@ Value::Value(double number)
 
 Value::Value(std::string_view text) : json_(json_string(text)), text_(text) {}
 
-Value::Value(const std::vector<std::string> &sentences) : json_("["), text_("")
-{
-    for (const std::string &sentence : sentences) {
-        const bool first = &sentence == &sentences.front();
-        json_ += (first ? "" : ", ") + json_string(sentence);
-        *text_ += (first ? "" : " ") + sentence;
-    }
-    json_ += ']';
-}
-
-Value::Value(const std::vector<RankId> &ranks) : json_("["), text_("")
-{
-    for (const RankId rank : ranks) {
-        json_ += (text_->empty() ? "" : ", ") + std::to_string(rank);
-        *text_ += (text_->empty() ? "" : " ") + std::to_string(rank);
-    }
-    json_ += ']';
-}
-
 Value::Value(const std::map<std::string, std::string> &texts) : json_("{"), text_("")
 {
     for (const auto &[name, text] : texts) {
@@ -86,7 +67,7 @@ void write_json(const Report &report, Output &output)
     write_json(run_record(report), objects_of(report), tables_of(report), output);
 }
 
-void write_csv(const Report &report, const std::string &name, Output &output)
+void write_csv(const Table &table, Output &output)
 {
     const auto write_line = [&](const Record &record, auto cell) {
         std::string line;
@@ -95,14 +76,16 @@ void write_csv(const Report &report, const std::string &name, Output &output)
         line.back() = '\n';
         output.write(line);
     };
-    for (const Table &table : tables_of(report)) {
-        if (table.name != name)
-            continue;
-        write_line(table.row(table.size),
-                   [](const Field &field) { return std::string(field.name); });
-        for (std::size_t row = 0; row < table.size; row++)
-            write_line(table.row(row), [](const Field &field) { return field.value.csv(); });
-    }
+    write_line(table.row(table.size), [](const Field &field) { return std::string(field.name); });
+    for (std::size_t row = 0; row < table.size; row++)
+        write_line(table.row(row), [](const Field &field) { return field.value.csv(); });
+}
+
+void write_csv(const Report &report, const std::string &name, Output &output)
+{
+    for (const Table &table : tables_of(report))
+        if (table.name == name)
+            write_csv(table, output);
 }
 
 std::vector<std::string> table_names()

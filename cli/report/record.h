@@ -23,13 +23,30 @@ public:
     Value(std::string_view text);
     Value(const std::string &text) : Value(std::string_view(text)) {}
     Value(const char *text) : Value(std::string_view(text)) {}
-    Value(const std::vector<std::string> &sentences);
-    Value(const std::vector<RankId> &ranks);
+    Value(const std::vector<std::string> &sentences) : Value(list(sentences)) {}
+    Value(const std::vector<RankId> &ranks) : Value(list(ranks)) {}
     Value(const std::map<std::string, std::string> &texts);
 
     template <class Known>
     Value(const std::optional<Known> &value) : Value(value ? Value(*value) : Value())
     {
+    }
+
+    // An array in JSON, and words with spaces between them in CSV.
+    template <class Item>
+    static Value list(const std::vector<Item> &items)
+    {
+        Value list;
+        list.json_ = "[";
+        list.text_.emplace();
+        for (const Item &item : items) {
+            const Value value(item);
+            const bool is_first = &item == items.data();
+            list.json_ += (is_first ? "" : ", ") + value.json_;
+            *list.text_ += (is_first ? "" : " ") + value.text_.value_or(value.json_);
+        }
+        list.json_ += ']';
+        return list;
     }
 
     const std::string &json() const { return json_; }
@@ -69,6 +86,8 @@ using NamedRecords = std::vector<std::pair<const char *, Record>>;
 // One object, with these members in this order.
 void write_json(const Record &head, const NamedRecords &objects, const std::vector<Table> &tables,
                 Output &output);
+
+void write_csv(const Table &table, Output &output);
 
 std::vector<Table> tables_of(const Report &report);
 

@@ -122,7 +122,7 @@ def test_a_wrong_call_says_why_and_leaves_nothing(tlog, tmp_path, arguments, sta
 
 
 @pytest.mark.parametrize(
-    "command", ["run", "report", "recover", "dump", "export", "replay", "compare"]
+    "command", ["run", "report", "recover", "dump", "export", "replay", "compare", "scaling"]
 )
 def test_the_man_page_has_every_option(tlog, product, command):
     page = (product.prefix / f"share/man/man1/tlog-{command}.1").read_text().replace("\\-", "-")

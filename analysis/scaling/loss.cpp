@@ -1,0 +1,490 @@
+// Each run's time is first entered in accounts that add up to it. An account's loss is then its
+// time less the base's ideal share, so the losses add up too.
+#include "analysis/scaling/loss.h"
+
+#include "analysis/wording/wording.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace tlog
+{
+namespace
+{
+
+constexpr double least_share = 0.005; // of the run time, for a part to be named
+constexpr double clear_errors = 3;    // of sampling
+constexpr double least_samples = 10;  // to tell that just one rank or thread runs a function
+constexpr double alone_share = 0.1;   // the others do at most this much of what runs alone
+
+// What all runs of a study can tell, so that all are accounted alike.
+struct Method {
+    bool knows_waiting = true;
+    std::map<std::string, Work> ScalingRun::*work = &ScalingRun::functions;
+
+    double sample_s(const ScalingRun &run) const
+    {
+        return work == &ScalingRun::functions ? run.sample_s : 0;
+    }
+};
+
+Method method_for(const std::vector<SizeRuns> &sizes)
+{
+    Method method;
+    double named_s = 0, compute_s = 0;
+    bool has_threads = false, is_one_source = true;
+    for (const SizeRuns &size : sizes)
+        for (const ScalingRun &run : size.repeats) {
+            method.knows_waiting &= run.delays.has_value();
+            is_one_source &= run.code_source == sizes.front().first().code_source &&
+                             run.code_source != CodeSource::nothing;
+            has_threads |= run.info.threads > 1;
+            named_s += run.named_s;
+            compute_s += run.time[State::computing] - run.core_use.value_or(CoreUse()).preempted_s;
+        }
+    if (!is_one_source || (named_s < compute_s / 2 && !has_threads))
+        method.work = &ScalingRun::stretches;
+    return method;
+}
+
+// The time that is neither computing nor overhead, by what it is spent on.
+struct Budgets {
+    double ranks_uneven_s = 0;
+    double threads_uneven_s = 0;
+    double communication_s = 0;
+    double io_s = 0;
+    double preempted_s = 0;
+};
+
+Budgets budgets_of(const ScalingRun &run, const Method &method)
+{
+    const Delays delays = method.knows_waiting ? *run.delays : Delays{0, 0, run.idle_beside_mpi_s};
+    const CoreUse use = run.core_use.value_or(CoreUse());
+    // Threads that idle while another is in MPI share its fate.
+    const double mpi_s = run.time.mpi();
+    const double with_idle = mpi_s > 0 ? 1 + delays.idle_in_mpi_s / mpi_s : 1;
+    Budgets budgets;
+    budgets.io_s = with_idle * run.time[State::io];
+    budgets.threads_uneven_s = run.time[State::idle] - delays.idle_in_mpi_s - delays.all_idle_s;
+    const double in_calls_s = with_idle * (mpi_s - run.time[State::io]);
+
+    // Where no wait tells its cause, the ranks' totals do: none can end before the busiest.
+    const double untold_s = run.finished_early_s + (method.knows_waiting ? 0 : in_calls_s);
+    const double uneven_s = std::min(untold_s, run.uneven_running_s);
+    budgets.ranks_uneven_s = with_idle * delays.for_computing_s + uneven_s;
+    const double for_core_s = with_idle * delays.for_core_s +
+                              std::clamp(run.uneven_s - uneven_s, 0.0, untold_s - uneven_s);
+    const double rest_s = in_calls_s + run.finished_early_s - budgets.ranks_uneven_s - for_core_s;
+    const double lost_share = mpi_s > 0 ? std::min(1.0, use.preempted_in_mpi_s / mpi_s) : 0;
+    budgets.communication_s = rest_s * (1 - lost_share);
+    budgets.preempted_s = use.preempted_s + for_core_s + rest_s * lost_share;
+    return budgets;
+}
+
+enum class Book : std::uint8_t { computing, uneven, communication, io, preempted, other };
+// By book, and by the key of the work or the path. An empty key stands for no code.
+using Accounts = std::map<std::pair<Book, std::string>, double>;
+
+// Meets the claims as far as the budget reaches, and returns what is left of it.
+template <class Item, class Claim>
+double share_out(double budget_s, const std::map<std::string, Item> &items, Book book,
+                 Accounts &accounts, Claim claim_of)
+{
+    std::vector<double> claims_s;
+    claims_s.reserve(items.size());
+    for (const auto &[key, item] : items)
+        claims_s.push_back(std::max(0.0, claim_of(item, accounts[{book, key}])));
+    const double claimed_s = std::accumulate(claims_s.begin(), claims_s.end(), 0.0);
+    const double given_s = std::clamp(budget_s, 0.0, claimed_s);
+    for (auto claim = claims_s.begin(); const auto &[key, item] : items)
+        accounts[{book, key}] += given_s > 0 ? *claim++ * given_s / claimed_s : 0;
+    return budget_s - given_s;
+}
+
+// The excess of the largest of `count` sampled times over their mean, or 0 if chance can give it.
+double clear_excess(double most_s, double mean_s, double count, double sample_s)
+{
+    const double errors = 1.5 + std::sqrt(2 * std::log(std::max(1.0, count)));
+    return most_s - mean_s > errors * std::sqrt(std::abs(mean_s) * sample_s) ? most_s - mean_s : 0;
+}
+
+Accounts accounts_of(const ScalingRun &run, const Method &method)
+{
+    const std::map<std::string, Work> &works = run.*method.work;
+    const double sample_s = method.sample_s(run);
+    const Budgets budgets = budgets_of(run, method);
+    Accounts accounts;
+    for (const auto &[key, work] : works)
+        accounts[{Book::computing, key}] = work.load.mean_s;
+
+    double left_s = budgets.ranks_uneven_s;
+    if (method.knows_waiting)
+        left_s = share_out(left_s, works, Book::uneven, accounts,
+                           [](const Work &work, double) { return work.load.caused_s; });
+    left_s = share_out(left_s, works, Book::uneven, accounts, [&](const Work &work, double has_s) {
+        return clear_excess(work.load.most_s, work.load.rank_s, run.info.ranks, sample_s) - has_s;
+    });
+    left_s += share_out(
+        budgets.threads_uneven_s, works, Book::uneven, accounts, [&](const Work &work, double) {
+            return clear_excess(work.load.rank_s, work.load.mean_s, run.info.threads, sample_s);
+        });
+    accounts[{Book::uneven, ""}] = left_s;
+
+    // Transfer comes first. The rest is waiting for another rank's transfer.
+    left_s = share_out(budgets.communication_s, run.paths, Book::communication, accounts,
+                       [&](const PathCost &path, double) {
+                           return method.knows_waiting ? path.mpi_s - path.wait_s : path.least_s;
+                       });
+    left_s = share_out(left_s, run.paths, Book::communication, accounts,
+                       [](const PathCost &path, double has_s) { return path.mpi_s - has_s; });
+    accounts[{Book::communication, ""}] = left_s;
+    left_s = share_out(budgets.io_s, run.paths, Book::io, accounts,
+                       [](const PathCost &path, double) { return path.io_s; });
+    accounts[{Book::io, ""}] = left_s;
+    accounts[{Book::preempted, ""}] = budgets.preempted_s;
+
+    left_s = run.runtime_s;
+    for (const auto &[account, time_s] : accounts)
+        left_s -= time_s;
+    accounts[{Book::other, ""}] = left_s;
+    return accounts;
+}
+
+// The mean over the repeats of a figure of one item, which a run may lack.
+template <class Item, class Figure>
+Repeats each_of(const SizeRuns &size, std::map<std::string, Item> ScalingRun::*items,
+                const std::string &key, Figure figure)
+{
+    return size.each([&](const ScalingRun &run) {
+        const auto found = (run.*items).find(key);
+        return found == (run.*items).end() ? 0 : std::invoke(figure, found->second);
+    });
+}
+
+Repeats scaled(Repeats values, double factor)
+{
+    for (double &value : values)
+        value *= factor;
+    return values;
+}
+
+// Whether both sizes cut their computing into the same stretches. One rank often skips calls.
+bool have_like_stretches(const ScalingRun &one, const ScalingRun &other)
+{
+    const auto lies_within = [](const ScalingRun &run, const ScalingRun &others) {
+        constexpr double negligible_share = 0.03;
+        double unlike_s = 0;
+        for (const auto &[key, path] : run.paths)
+            unlike_s += others.paths.contains(key) ? 0 : path.before_s;
+        return unlike_s <= negligible_share * run.runtime_s;
+    };
+    return lies_within(one, other) && lies_within(other, one);
+}
+
+class Explainer
+{
+public:
+    Explainer(const std::vector<SizeRuns> &sizes, bool is_weak);
+    Loss explain(std::size_t index) const;
+
+private:
+    using Totals = std::map<std::pair<Book, std::string>, Repeats>;
+
+    // Whether a piece of work is serial, in its computing and in the waiting for it.
+    struct Seriality {
+        bool of_computing = false;
+        bool of_waiting = false;
+        std::string why{};
+    };
+
+    Load load_at(const SizeRuns &size, const std::string &key) const;
+    const SizeRuns *other_size(const SizeRuns &size, std::uint32_t above_ranks) const;
+    Seriality seriality_of(const SizeRuns &size, const std::string &key) const;
+    bool is_sampled_well(const SizeRuns &size, const std::string &key, double loss_s) const;
+    std::string why_of(const SizeRuns &size, LossKind kind, const std::string &key,
+                       double loss_s) const;
+    std::vector<PathLoss> paths_of(const SizeRuns &size) const;
+
+    // As the runs of this size name it, or else the base's.
+    template <class Item>
+    CodeName name_of(const SizeRuns &size, std::map<std::string, Item> ScalingRun::*items,
+                     const std::string &key) const
+    {
+        for (const SizeRuns *runs : {&size, &base_})
+            for (const ScalingRun &run : runs->repeats)
+                if (const auto found = (run.*items).find(key); found != (run.*items).end())
+                    return found->second.name;
+        return {};
+    }
+
+    const std::vector<SizeRuns> &sizes_;
+    const SizeRuns &base_;
+    bool is_weak_;
+    Method method_;
+    std::vector<Totals> totals_; // by size
+};
+
+Explainer::Explainer(const std::vector<SizeRuns> &sizes, bool is_weak)
+    : sizes_(sizes), base_(sizes.front()), is_weak_(is_weak), method_(method_for(sizes))
+{
+    for (const SizeRuns &size : sizes) {
+        Totals &totals = totals_.emplace_back();
+        for (std::size_t repeat = 0; repeat < size.repeats.size(); ++repeat)
+            for (const auto &[account, time_s] : accounts_of(size.repeats[repeat], method_))
+                if (time_s != 0)
+                    totals.try_emplace(account, size.repeats.size()).first->second[repeat] = time_s;
+    }
+}
+
+Load Explainer::load_at(const SizeRuns &size, const std::string &key) const
+{
+    const auto count = static_cast<double>(size.repeats.size());
+    Load mean;
+    bool is_first = true;
+    for (const ScalingRun &run : size.repeats) {
+        const auto found = (run.*method_.work).find(key);
+        if (found == (run.*method_.work).end())
+            continue;
+        const Load &load = found->second.load;
+        for (const auto figure :
+             {&Load::mean_s, &Load::rank_s, &Load::most_s, &Load::second_most_s})
+            mean.*figure += load.*figure / count;
+        mean.busiest = is_first || mean.busiest == load.busiest ? load.busiest : no_rank;
+        is_first = false;
+    }
+    return mean;
+}
+
+// The size nearest to this one that has another number of ranks, and more than `above_ranks`.
+const SizeRuns *Explainer::other_size(const SizeRuns &size, std::uint32_t above_ranks) const
+{
+    const SizeRuns *nearest = nullptr;
+    for (const SizeRuns &other : sizes_)
+        if (other.first().info.ranks > above_ranks &&
+            other.first().info.ranks != size.first().info.ranks &&
+            other.first().all_threads != size.first().all_threads && (!nearest || &other < &size))
+            nearest = &other;
+    return nearest;
+}
+
+Explainer::Seriality Explainer::seriality_of(const SizeRuns &size, const std::string &key) const
+{
+    const ScalingRun &run = size.first(), &base = base_.first();
+    const Load load = load_at(size, key), base_load = load_at(base_, key);
+    const double sample_s = method_.sample_s(run);
+    if (load.most_s <= least_samples * sample_s / static_cast<double>(size.repeats.size()))
+        return {};
+    const std::string rank =
+        load.busiest == no_rank ? "one rank" : fmt::format("rank {}", std::int32_t{load.busiest});
+    if (run.info.ranks > 1 && load.second_most_s <= alone_share * load.most_s)
+        return {true, true, fmt::format("only {} runs it", rank)};
+    if (run.info.threads > base.info.threads &&
+        load.mean_s * run.info.threads <= (1 + alone_share) * load.rank_s)
+        return {true, true, "only one thread of a rank runs it"};
+
+    // Amdahl's law: the time is a constant plus a part that is shared out.
+    const auto constant_s = [&](const SizeRuns &at) {
+        return (load_at(at, key).rank_s - at.ideal_factor * base_load.rank_s) /
+               (1 - at.ideal_factor);
+    };
+    const auto is_near = [](double value, double to) { return std::abs(value - to) < 0.15 * to; };
+    if (!is_weak_ && size.ideal_factor < 1 && load.rank_s > 0.75 * load.most_s) {
+        if (is_near(constant_s(size), base_load.rank_s))
+            return {true, true, "it does not get shorter, as if each rank repeats it"};
+        if (const SizeRuns *other = other_size(size, base.info.ranks);
+            other && other->ideal_factor < 1 && is_near(constant_s(size), constant_s(*other)))
+            return {true, false,
+                    fmt::format("{} of it do not get shorter, as if each rank repeats them",
+                                wording::duration(constant_s(size)))};
+    }
+
+    // One rank's extra work is serial if it stays as the ranks grow. Imbalance would shrink.
+    const auto alone_s = [&](const SizeRuns &at) {
+        const Load there = load_at(at, key);
+        return clear_excess(there.most_s, there.second_most_s, 2, sample_s);
+    };
+    const SizeRuns *other = other_size(size, 1);
+    if (!other || alone_s(*other) <= 0 || alone_s(size) <= 0.7 * (load.most_s - load.rank_s))
+        return {};
+    const double growth =
+        std::log(alone_s(size) / size.ideal_factor / (alone_s(*other) / other->ideal_factor)) /
+        std::log(static_cast<double>(run.all_threads) / other->first().all_threads);
+    if (growth < 0.75)
+        return {};
+    return {false, true,
+            fmt::format("{} works alone for {} of it, and more ranks do not shorten that", rank,
+                        wording::duration(alone_s(size)))};
+}
+
+// A count of n samples has a variance of about n.
+bool Explainer::is_sampled_well(const SizeRuns &size, const std::string &key, double loss_s) const
+{
+    const auto variance_at = [&](const SizeRuns &at) {
+        return std::abs(load_at(at, key).mean_s) * method_.sample_s(at.first()) /
+               at.first().all_threads / static_cast<double>(at.repeats.size());
+    };
+    return std::abs(loss_s) >
+           clear_errors * std::sqrt(variance_at(size) +
+                                    size.ideal_factor * size.ideal_factor * variance_at(base_));
+}
+
+std::string Explainer::why_of(const SizeRuns &size, LossKind kind, const std::string &key,
+                              double loss_s) const
+{
+    using namespace wording;
+    if (kind == LossKind::serial)
+        return seriality_of(size, key).why;
+    if (kind == LossKind::imbalance) {
+        const Load load = load_at(size, key);
+        if (load.rank_s - load.mean_s > load.most_s - load.rank_s)
+            return fmt::format("a rank's busiest thread spends {} there, and the mean one {}",
+                               duration(load.rank_s), duration(load.mean_s));
+        if (load.most_s - load.rank_s < loss_s / 3)
+            return "the ranks' totals there are near even, but the slowest rank changes, or they "
+                   "work in turn";
+        return fmt::format("{} spends {} there, and the mean one {}",
+                           load.busiest == no_rank
+                               ? "the busiest rank"
+                               : fmt::format("rank {}", std::int32_t{load.busiest}),
+                           duration(load.most_s), duration(load.rank_s));
+    }
+    if (kind == LossKind::computing)
+        return fmt::format("it takes {}, where {} would be ideal",
+                           duration(load_at(size, key).mean_s),
+                           duration(size.ideal_factor * load_at(base_, key).mean_s));
+    const auto traffic_at = [&](const SizeRuns &at) {
+        const double calls = mean_of(each_of(at, &ScalingRun::paths, key, &PathCost::calls));
+        const double bytes = mean_of(each_of(at, &ScalingRun::paths, key, &PathCost::bytes));
+        if (calls <= 0)
+            return std::string("none");
+        return counted(static_cast<std::uint64_t>(std::max(1.0, std::round(calls))), "call") +
+               (bytes > 0 ? " of " + wording::size(bytes / calls) : "");
+    };
+    const std::string now = traffic_at(size), before = traffic_at(base_);
+    return now == before ? now + " a rank, as in the base"
+                         : fmt::format("{} a rank, against {} in the base", now, before);
+}
+
+std::vector<PathLoss> Explainer::paths_of(const SizeRuns &size) const
+{
+    const bool knows_before = have_like_stretches(base_.first(), size.first());
+    std::map<std::string_view, PathLoss> by_key;
+    for (const SizeRuns *runs : {&size, &base_})
+        for (const ScalingRun &run : runs->repeats)
+            for (const auto &[key, path] : run.paths) {
+                const auto [entry, is_new] = by_key.try_emplace(key);
+                if (!is_new)
+                    continue;
+                const auto loss_in = [&, &at = key](auto figure) {
+                    return difference_of(
+                        scaled(each_of(base_, &ScalingRun::paths, at, figure), size.ideal_factor),
+                        each_of(size, &ScalingRun::paths, at, figure), row_confidence);
+                };
+                const auto inside_s = [](const PathCost &cost) { return cost.mpi_s + cost.io_s; };
+                const Difference inside = loss_in(inside_s), before = loss_in(&PathCost::before_s);
+                PathLoss &loss = entry->second;
+                loss.name = path.name;
+                loss.base_s = mean_of(each_of(base_, &ScalingRun::paths, key, inside_s));
+                loss.time_s = mean_of(each_of(size, &ScalingRun::paths, key, inside_s));
+                if (knows_before)
+                    loss.before_loss_s = before.change;
+                loss.mpi_loss_s = inside.change;
+                if (method_.knows_waiting)
+                    loss.wait_loss_s = loss_in(&PathCost::wait_s).change;
+                loss.is_clear = inside.is_clear || (knows_before && before.is_clear);
+            }
+    std::vector<PathLoss> paths;
+    for (auto &[key, loss] : by_key)
+        if (loss.base_s > 0 || loss.time_s > 0 || loss.loss_s() != 0)
+            paths.push_back(std::move(loss));
+    std::ranges::stable_sort(paths, std::greater(), &PathLoss::loss_s);
+    return paths;
+}
+
+Loss Explainer::explain(std::size_t index) const
+{
+    const SizeRuns &size = sizes_[index];
+    struct Sides {
+        Repeats ideal_s;
+        Repeats actual_s;
+        bool is_computing = true; // so it rests on samples alone
+    };
+    const Sides blank = {Repeats(base_.repeats.size()), Repeats(size.repeats.size())};
+    std::vector<Sides> kinds(loss_names.size(), blank);
+    std::map<std::pair<LossKind, std::string>, Sides> parts;
+    const bool knows_computing =
+        method_.work == &ScalingRun::functions || have_like_stretches(base_.first(), size.first());
+    for (const bool is_base : {true, false})
+        for (const auto &[account, times_s] : totals_[is_base ? 0 : index]) {
+            const Book book = account.first;
+            const std::string key =
+                book == Book::computing && !knows_computing ? "" : account.second;
+            constexpr std::array kind_of_book = {LossKind::computing,     LossKind::imbalance,
+                                                 LossKind::communication, LossKind::io,
+                                                 LossKind::preempted,     LossKind::other};
+            LossKind kind = kind_of_book.at(static_cast<std::size_t>(book));
+            if ((book == Book::computing && seriality_of(size, key).of_computing) ||
+                (book == Book::uneven && seriality_of(size, key).of_waiting))
+                kind = LossKind::serial;
+            for (Sides *sides : {&kinds[static_cast<std::size_t>(kind)],
+                                 &parts.try_emplace({kind, key}, blank).first->second}) {
+                sides->is_computing &= book == Book::computing;
+                for (std::size_t repeat = 0; repeat < times_s.size(); ++repeat)
+                    (is_base ? sides->ideal_s : sides->actual_s)[repeat] +=
+                        (is_base ? size.ideal_factor : 1) * times_s[repeat];
+            }
+        }
+
+    Loss loss;
+    const double least_s = least_share * mean_of(size.each(&ScalingRun::runtime_s));
+    for (std::size_t number = 0; number < kinds.size(); ++number) {
+        const auto kind = static_cast<LossKind>(number);
+        loss.by_kind.at(number) = difference_of(kinds[number].ideal_s, kinds[number].actual_s);
+        const auto first = static_cast<std::ptrdiff_t>(loss.parts.size());
+        double rest_s = loss.by_kind.at(number).change;
+        for (const auto &[part, sides] : parts) {
+            const std::string &key = part.second;
+            if (part.first != kind || key.empty())
+                continue;
+            const Difference found = difference_of(sides.ideal_s, sides.actual_s);
+            if (!found.is_clear || std::abs(found.change) < least_s ||
+                (sides.is_computing && !is_sampled_well(size, key, found.change)))
+                continue;
+            const bool is_call = kind == LossKind::communication || kind == LossKind::io;
+            loss.parts.push_back({kind,
+                                  is_call ? name_of(size, &ScalingRun::paths, key)
+                                          : name_of(size, method_.work, key),
+                                  found.change, why_of(size, kind, key, found.change)});
+            rest_s -= found.change;
+        }
+        std::ranges::stable_sort(loss.parts.begin() + first, loss.parts.end(), std::greater(),
+                                 &LossPart::loss_s);
+        if (std::abs(rest_s) > 1e-12)
+            loss.parts.push_back({kind, {}, rest_s, ""});
+    }
+    loss.paths = paths_of(size);
+    return loss;
+}
+
+} // namespace
+
+Repeats SizeRuns::each(const std::function<double(const ScalingRun &)> &figure) const
+{
+    Repeats values(repeats.size());
+    std::ranges::transform(repeats, values.begin(), figure);
+    return values;
+}
+
+std::vector<Loss> explain_losses(const std::vector<SizeRuns> &sizes, bool is_weak)
+{
+    const Explainer explainer(sizes, is_weak);
+    std::vector<Loss> losses(1);
+    for (std::size_t index = 1; index < sizes.size(); ++index)
+        losses.push_back(explainer.explain(index));
+    return losses;
+}
+
+} // namespace tlog

@@ -1,0 +1,108 @@
+#include "analysis/compare/noise.h"
+#include "analysis/scaling/forecast.h"
+#include "tests/analysis/support.h"
+
+#include <cmath>
+#include <random>
+
+namespace tlog::test
+{
+namespace
+{
+
+// Run times with a deviation of 3 %. On a stalling machine, one run in ten takes up to twice as
+// long.
+class Machine
+{
+public:
+    explicit Machine(bool stalls) : stalls_(stalls) {}
+
+    Repeats run(std::size_t count, double time_s)
+    {
+        Repeats times_s(count);
+        for (double &one_s : times_s)
+            one_s =
+                time_s * (noise_(engine_) + (stalls_ && even_(engine_) < 0.1 ? even_(engine_) : 0));
+        return times_s;
+    }
+
+    // The share of comparisons that find a change.
+    double alarms(std::size_t runs_of_a, std::size_t runs_of_b, double factor)
+    {
+        constexpr int trials = 4000;
+        double found = 0;
+        for (int trial = 0; trial < trials; ++trial) {
+            const Repeats a = run(runs_of_a, 1), b = run(runs_of_b, factor);
+            found += runtime_difference(a, b).is_clear;
+        }
+        return found / trials;
+    }
+
+private:
+    bool stalls_;
+    std::mt19937 engine_{1};
+    std::normal_distribution<double> noise_{1, 0.03};
+    std::uniform_real_distribution<double> even_;
+};
+
+} // namespace
+
+TEST_CASE("Student's limits are those of the tables")
+{
+    CHECK(student_limit(0.95, 1) == doctest::Approx(12.706).epsilon(1e-4));
+    CHECK(student_limit(0.95, 2) == doctest::Approx(4.303).epsilon(1e-4));
+    CHECK(student_limit(0.99, 5) == doctest::Approx(4.032).epsilon(1e-4));
+    CHECK(student_limit(0.95, 120) == doctest::Approx(1.980).epsilon(1e-4));
+}
+
+TEST_CASE("equal programs differ in about one comparison of twenty at most")
+{
+    for (const auto &runs : {std::pair(2, 2), {3, 3}, {4, 4}, {5, 5}, {3, 6}, {20, 20}, {5, 1}}) {
+        const double steady = Machine(false).alarms(runs.first, runs.second, 1);
+        const double stalling = Machine(true).alarms(runs.first, runs.second, 1);
+        INFO(runs.first, " and ", runs.second, " runs: ", steady, ", ", stalling);
+        CHECK(steady < 0.06);
+        // If a side's only run stalls, nothing can tell that from a change.
+        CHECK(stalling < (runs.second > 1 ? 0.06 : 0.11));
+    }
+    CHECK(Machine(false).alarms(1, 1, 1) < 0.03);
+}
+
+TEST_CASE("a real change is found")
+{
+    CHECK(Machine(false).alarms(3, 3, 1.12) > 0.9);
+    CHECK(Machine(false).alarms(10, 10, 1.06) > 0.95);
+    CHECK(runtime_difference({1, 1.01, 1.02, 1}, {1.1, 1.11, 1.1, 9}).is_clear);
+}
+
+TEST_CASE("a forecast's range holds the truth")
+{
+    const std::vector<double (*)(double)> laws = {
+        [](double) { return 1.0; },
+        [](double n) { return 0.9 + 0.1 * n; },
+        [](double n) { return 1 + 0.05 * n * std::log2(n); },
+        [](double n) { return 0.8 + 0.2 * std::cbrt(n); },
+        [](double n) { return 0.94 + 0.05 * n + 0.01 * n * n; },
+    };
+    Machine machine(false);
+    for (const std::size_t repeats : {1, 3}) {
+        double given = 0, right = 0;
+        for (std::size_t trial = 0; trial < 200; ++trial) {
+            const auto law = laws[trial % laws.size()];
+            std::vector<Slowdown> runs;
+            for (const double size : {1, 2, 4, 8})
+                for (const double factor : machine.run(repeats, law(size)))
+                    runs.push_back({size, factor});
+            if (const auto range = extrapolate(runs, 16)) {
+                ++given;
+                right += range->low < law(16) && law(16) < range->high;
+            }
+        }
+        INFO(repeats, " repeats: ", right, " of ", given);
+        CHECK(given > 150);
+        CHECK(right > 0.95 * given);
+    }
+    CHECK(!extrapolate(std::vector<Slowdown>{{1, 1}, {2, 3}, {4, 1}, {8, 3}}, 16));
+}
+
+} // namespace tlog::test
