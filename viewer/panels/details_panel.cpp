@@ -64,8 +64,8 @@ private:
                                                            : QString();
         return QString("<table width='100%' cellspacing='0'><tr><td width='%1%'>")
                    .arg(percent_for_facts) +
-               facts + "</table></td><td>" + beside + write_place(description.place) +
-               "</td></tr></table>";
+               facts + QString("</table></td><td width='%1%'>").arg(100 - percent_for_facts) +
+               beside + write_place(description.place) + "</td></tr></table>";
     }
 
     QString write_fact(const Description::Fact &fact)

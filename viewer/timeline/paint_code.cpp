@@ -61,11 +61,14 @@ void paint_samples(QPainter &painter, const Frame &frame, const Lane &lane)
     const Interval view = frame.scale.view();
     const Time spacing = std::max<Time>(frame.nanos(least_sample_spacing), 1);
     const QColor color = faded(theme().text, 0.55);
-    for (std::size_t at = first_from(view.begin, 0);
-         at < samples.size() && samples[at].time < view.end;
-         at = first_from(samples[at].time + spacing, at))
-        painter.fillRect(qRound(frame.scale.x(samples[at].time)) - 1, frame.top(lane) + 1, 2, 2,
-                         color);
+    const std::size_t first = first_from(view.begin, 0);
+    const std::size_t end = first_from(view.end, first);
+    // A few samples carry all that is drawn, so they must be seen.
+    const int size =
+        static_cast<double>(end - first) * 4 * least_sample_spacing < frame.scale.width() ? 4 : 2;
+    for (std::size_t at = first; at < end; at = first_from(samples[at].time + spacing, at))
+        painter.fillRect(qRound(frame.scale.x(samples[at].time)) - size / 2, frame.top(lane) + 1,
+                         size, size, color);
 }
 
 void paint_stack_level(QPainter &painter, const Frame &frame, const Lane &lane)
@@ -79,9 +82,10 @@ void paint_stack_level(QPainter &painter, const Frame &frame, const Lane &lane)
         const auto [node, share] = level->leader_of(item);
         const RoutineId routine = run.nodes.frames[node].routine;
         // The samples only bound where a function begins and ends.
+        const int fringe = box.width() < least_named_width ? 1 : 3;
         for (int y = box.top(); y < box.bottom(); y += 4)
-            for (const int x : {box.left(), box.right()})
-                painter.fillRect(x, y, 1, 2, theme().surface);
+            for (const int x : {box.left(), box.right() + 1 - fringe})
+                painter.fillRect(x, y, fringe, 2, theme().surface);
         if (lit.routine == routine && (lit.frame == none || run.nodes.first[lit.frame] == node)) {
             painter.setPen(theme().text);
             painter.drawRect(box.adjusted(0, 0, -1, -1));
