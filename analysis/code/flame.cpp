@@ -163,6 +163,12 @@ private:
         for (; id != none; id = frames[id].caller)
             if (stack.empty() || frames[stack.back()].routine != frames[id].routine)
                 stack.push_back(id);
+        // A stripped program's `_start` has no name to be known by.
+        const auto start = std::ranges::find_if(stack, [&](FrameId frame) {
+            return map_.routines()[frames[frame].routine].name.starts_with("__libc_start");
+        });
+        if (start != stack.begin())
+            stack.erase(start, stack.end());
         const auto outermost = std::find_if(stack.rbegin(), stack.rend(), [&](FrameId frame) {
             return !is_runtime_[frames[frame].routine];
         });
@@ -289,7 +295,7 @@ std::string label_of(const CodeMap &map, const FlameNode &node)
     case Kind::blocked:
         return "Blocked";
     case Kind::unclear:
-        return "No function stands out";
+        return "Unclear";
     default:
         return "Slow calls, late starts";
     }

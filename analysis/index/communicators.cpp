@@ -61,10 +61,9 @@ void add_thread(const Trace &trace, ThreadId id, Interval range, Rows &rows)
     const Calls &calls = thread.calls;
     Segments segments(trace, id, range);
     bool has_segment = thread.working && segments.next();
-    for (CallId call = calls.last_entered_by(range.begin - 1) == none
-                           ? CallId(0)
-                           : calls.last_entered_by(range.begin - 1);
-         call < calls.size() && (has_segment || calls.enter[call] < range.end); ++call) {
+    const CallId first = std::min<CallId>(calls.first_ending_after(range.begin),
+                                          calls.last_entered_by(range.begin - 1) + 1);
+    for (CallId call = first; call < calls.size() && (has_segment || calls.enter[call] < range.end); ++call) {
         ProfileRow one;
         // A wait that spans several polls has gaps between them, which go to the next call.
         for (; has_segment && segments->next <= call; has_segment = segments.next()) {
@@ -83,7 +82,10 @@ void add_thread(const Trace &trace, ThreadId id, Interval range, Rows &rows)
         if (calls.enter[call] >= range.begin && calls.enter[call] < range.end) {
             const Polls *polls = polls_of(thread, call);
             one.calls = polls ? polls->count : 1;
-            one.bytes = bytes_of(trace, {id, call});
+            for (auto [index, end] = started_by(trace, {id, call}); index < end; ++index)
+                if (const Operation &operation = trace.ranks[thread.rank].operations[index];
+                    !operation.has(operation_cancelled | operation_start_unknown))
+                    one.bytes += operation.bytes;
             one.longest = {calls.enter[call], calls.leave[call]};
             one.longest_thread = id;
             one.longest_s = std::min(one.time_s, polls ? seconds(polls->inside) /

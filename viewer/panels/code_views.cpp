@@ -60,6 +60,11 @@ QString tooltip_of(const Run &run, const Flame &flame, const FlameNode &node)
     QStringList lines;
     if (const QString where = whereabouts_of(run, node); !where.isEmpty())
         lines << where;
+    if (node.kind > Kind::unknown)
+        lines << (node.kind == Kind::preempted ? "The late rank could run, but had no core"
+                  : node.kind == Kind::blocked ? "The late rank slept, or waited for a file"
+                  : node.kind == Kind::unclear ? "It computed for longer, but no function stands clear of the sampling error"
+                  : "It was slow in an MPI call, started later, or was held up by the tracer");
     if (node.depth > 0 && node.width_s > 0)
         lines << percent_text(node.width_s / flame.nodes[0].width_s) +
                      (flame.options.weight == Weight::time ? " of the time" : " of the waiting");
@@ -93,7 +98,7 @@ bool is_arrow_or_enter(int key)
 
 FlameGraph::FlameGraph(const Run &run, OnNode on_chosen)
     : run_(run), on_chosen_(std::move(on_chosen)),
-      row_height_(QFontMetrics(font_of(0.92)).height() + 4)
+      row_height_(QFontMetrics(font_of(0.92)).height() + 5)
 {
     setAccessibleName("Flame graph");
     setFrameShape(QFrame::NoFrame);
@@ -258,7 +263,7 @@ void FlameGraph::paintEvent(QPaintEvent *)
         if (box.width() < 3 * painter.fontMetrics().height())
             continue;
         painter.setPen(id == 0 ? theme().muted : ink_on(color));
-        painter.drawText(box.adjusted(5, 0, 0, 0), Qt::AlignVCenter,
+        painter.drawText(box.adjusted(5, 0, 0, -2), Qt::AlignVCenter,
                          text_of(node, box.width() - 9));
     }
 }

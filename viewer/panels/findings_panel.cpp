@@ -6,6 +6,7 @@
 #include "viewer/style/theme.h"
 
 #include <QBoxLayout>
+#include <QPainter>
 #include <QTextBrowser>
 #include <QToolButton>
 
@@ -65,9 +66,7 @@ public:
         : FindingPage(session, finding_chosen | forecast_changed), chosen_(session.kept<Chosen>())
     {
         setObjectName("note");
-        setFixedWidth(QFontMetrics(font()).averageCharWidth() * 46);
-        setBackgroundRole(QPalette::Base);
-        setAutoFillBackground(true);
+        setFixedWidth(QFontMetrics(font()).averageCharWidth() * 48);
         browser_->setFont(font_of(0.92));
         browser_->setFocusPolicy(Qt::TabFocus);
         auto *close = new QToolButton;
@@ -79,7 +78,7 @@ public:
         });
         auto *box = static_cast<QBoxLayout *>(layout());
         box->setDirection(QBoxLayout::LeftToRight);
-        box->setContentsMargins(0, 0, 0, 0);
+        box->setContentsMargins(1, 1, 0, 0);
         box->setSpacing(0);
         box->addWidget(close, 0, Qt::AlignTop);
 
@@ -89,6 +88,14 @@ public:
         });
         if (chosen() == nullptr)
             hide();
+    }
+
+protected:
+    void paintEvent(QPaintEvent *) override
+    {
+        QPainter painter(this);
+        painter.fillRect(rect(), theme().line);
+        painter.fillRect(rect().adjusted(1, 1, 0, 0), theme().surface);
     }
 
 private:
@@ -118,7 +125,7 @@ private:
         const auto place = static_cast<std::size_t>(finding - whole.findings.data());
         QString page;
         for (const QString &part :
-             {"<b>" + QString::number(place + 1) + ". " + html(finding->title) + "</b>",
+             {"<b>" + html(finding->title) + "</b>",
               html(finding->text), write_remedy(whole, place), write_links(*finding),
               write_evidence(*finding)})
             if (!part.isEmpty())

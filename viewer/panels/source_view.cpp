@@ -118,7 +118,7 @@ public:
         const double time_s = cost && column < number ? figure(*cost, column) : 0;
         switch (role) {
         case Qt::DisplayRole:
-            return column == code     ? text_[index.row()]
+            return column == code     ? ' ' + text_[index.row()]
                    : column == number ? QString::number(index.row() + 1)
                    : time_s > 0       ? duration_text(time_s)
                                       : QString();
@@ -210,6 +210,7 @@ SourceView::SourceView(Session &session)
     table_->verticalHeader()->hide();
     table_->verticalHeader()->setMinimumSectionSize(1);
     table_->verticalHeader()->setDefaultSectionSize(QFontMetrics(fixed_font()).height() + 2);
+    table_->setCornerWidget(new QWidget);
     QHeaderView &titles = *table_->horizontalHeader();
     titles.setStyleSheet("QHeaderView::section { padding: 1px 3px; }");
     titles.setHighlightSections(false);
@@ -307,7 +308,7 @@ void SourceView::show_code(const Assessment &figures, const Subject &subject)
                       static_cast<double>(count + 2));
     };
     table_->setColumnWidth(Lines::number, letters(QString::number(file.lines.size()).size()));
-    table_->setColumnWidth(Lines::code, letters(lines_->longest_line()));
+    table_->setColumnWidth(Lines::code, letters(lines_->longest_line() + 1));
     const QPersistentModelIndex line = lines_->index(static_cast<int>(site.line) - 1, Lines::time);
     table_->setCurrentIndex(line);
     // Once the table has its size.

@@ -219,6 +219,8 @@ QString subject_of(const Run &run, const Finding &finding)
 {
     const QString call =
         plain(finding.place == none ? finding.site : wording::call(run.trace, finding.place));
+    if (finding.kind == FindingKind::preempted || finding.kind == FindingKind::shared_cores)
+        return {};
     if (finding.routine == none)
         return call;
     const QString code = plain(run.whole.code.map->routines()[finding.routine].label);
@@ -226,7 +228,11 @@ QString subject_of(const Run &run, const Finding &finding)
         return &other != &finding && other.title == finding.title &&
                other.routine == finding.routine;
     });
-    return has_twin && !call.isEmpty() ? code + ", before " + call : code;
+    if (has_twin && !call.isEmpty())
+        return code + ", before " + call;
+    // Without a line, the site is only an offset.
+    const QString site = plain(finding.code_site);
+    return site.isEmpty() || site.contains("+0x") ? code : code + " (" + site + ")";
 }
 
 } // namespace
