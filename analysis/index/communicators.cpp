@@ -63,7 +63,8 @@ void add_thread(const Trace &trace, ThreadId id, Interval range, Rows &rows)
     bool has_segment = thread.working && segments.next();
     const CallId first = std::min<CallId>(calls.first_ending_after(range.begin),
                                           calls.last_entered_by(range.begin - 1) + 1);
-    for (CallId call = first; call < calls.size() && (has_segment || calls.enter[call] < range.end); ++call) {
+    for (CallId call = first; call < calls.size() && (has_segment || calls.enter[call] < range.end);
+         ++call) {
         ProfileRow one;
         // A wait that spans several polls has gaps between them, which go to the next call.
         for (; has_segment && segments->next <= call; has_segment = segments.next()) {

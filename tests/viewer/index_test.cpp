@@ -157,12 +157,13 @@ void IndexTest::durations_fall_into_their_bins()
 {
     const auto run = load_indexed(slow_rank_trace());
     const Durations all = measure_durations(run->trace, {{0, 5 * ms}, {}, none}, none);
+    // From 200 to 800 us, 32 bins for each doubling are the most that stay under 100.
     QCOMPARE(all.count, 20U);
     QCOMPARE(all.bins.front().count, 5U);
-    QCOMPARE(all.bins.front().lengths, (Interval{196'608, 229'376}));
+    QCOMPARE(all.bins.front().lengths, (Interval{196'608, 200'704}));
     QCOMPARE(all.bins.front().longest_thread, 2U);
     QCOMPARE(all.bins.back().count, 15U);
-    QCOMPARE(all.bins.back().lengths, (Interval{786'432, 917'504}));
+    QCOMPARE(all.bins.back().lengths, (Interval{786'432, 802'816}));
 }
 
 void IndexTest::search_goes_round_in_time_order()

@@ -30,10 +30,11 @@ int main(int count, char **words)
     DrawingTest drawing;
     CodeTimelineTest code_timeline;
     InteractionTest interaction;
+    PanelsTest panels;
     WindowTest window;
     int failures = 0;
     for (QObject *suite : std::initializer_list<QObject *>{&model, &index, &drawing, &code_timeline,
-                                                           &interaction, &window})
+                                                           &interaction, &panels, &window})
         failures += QTest::qExec(suite, static_cast<int>(arguments.size()), arguments.data());
     return failures == 0 ? 0 : 1;
 }

@@ -84,6 +84,24 @@ private Q_SLOTS:
     void the_key_list_opens();
 };
 
+class PanelsTest : public QObject
+{
+    Q_OBJECT
+private Q_SLOTS:
+    void boxes_are_as_wide_as_their_time_or_caused_waiting();
+    void bottom_up_has_each_function_s_figures();
+    void one_rank_stands_against_the_others();
+    void code_follows_the_range_the_filter_and_the_zoom();
+    void one_click_leads_to_the_guilty_line();
+    void graph_tree_source_and_timeline_share_a_selection();
+    void moved_sources_are_found_and_remembered();
+    void the_profile_has_a_table_by_communicator();
+    void cards_differ_keep_their_advice_and_take_keys();
+    void idle_threads_are_not_called_communication();
+    void load_balance_shows_all_time_and_what_ranks_cause();
+    void close_durations_spread_over_many_bars();
+};
+
 class WindowTest : public QObject
 {
     Q_OBJECT

@@ -63,8 +63,9 @@ QString tooltip_of(const Run &run, const Flame &flame, const FlameNode &node)
     if (node.kind > Kind::unknown)
         lines << (node.kind == Kind::preempted ? "The late rank could run, but had no core"
                   : node.kind == Kind::blocked ? "The late rank slept, or waited for a file"
-                  : node.kind == Kind::unclear ? "It computed for longer, but no function stands clear of the sampling error"
-                  : "It was slow in an MPI call, started later, or was held up by the tracer");
+                  : node.kind == Kind::unclear
+                      ? "It computed for longer, but no function stands clear of the sampling error"
+                      : "It was slow in an MPI call, started later, or was held up by the tracer");
     if (node.depth > 0 && node.width_s > 0)
         lines << percent_text(node.width_s / flame.nodes[0].width_s) +
                      (flame.options.weight == Weight::time ? " of the time" : " of the waiting");

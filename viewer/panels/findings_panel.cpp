@@ -125,9 +125,8 @@ private:
         const auto place = static_cast<std::size_t>(finding - whole.findings.data());
         QString page;
         for (const QString &part :
-             {"<b>" + html(finding->title) + "</b>",
-              html(finding->text), write_remedy(whole, place), write_links(*finding),
-              write_evidence(*finding)})
+             {"<b>" + html(finding->title) + "</b>", html(finding->text),
+              write_remedy(whole, place), write_links(*finding), write_evidence(*finding)})
             if (!part.isEmpty())
                 page += "<p style='margin: 0 0 6px 0'>" + part + "</p>";
         return page;

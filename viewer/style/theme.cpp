@@ -40,7 +40,7 @@ QMenuBar::item:selected { background: %5; }
 QToolButton { border: 0; border-radius: 5px; padding: 4px 6px; }
 QToolButton:hover { background: %1; }
 QToolButton:checked { background: %5; }
-QTabWidget > QToolButton:disabled { color: %3; }
+QTabWidget > QToolButton { color: %3; }
 QToolButton::menu-indicator { image: none; }
 QLineEdit, QPushButton { border: 1px solid %1; border-radius: 5px; padding: 3px 6px; background: %2; }
 QPushButton { padding: 5px 14px; }

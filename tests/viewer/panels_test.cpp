@@ -1,0 +1,598 @@
+#include "analysis/index/durations.h"
+#include "analysis/load.h"
+#include "bench/trace_writer.h"
+#include "tests/viewer/driver.h"
+#include "viewer/panels/code_views.h"
+#include "viewer/panels/panel.h"
+#include "viewer/panels/sources.h"
+#include "viewer/style/key.h"
+#include "viewer/window/summary_strip.h"
+
+#include <QBuffer>
+#include <QComboBox>
+#include <QDir>
+#include <QFileDialog>
+#include <QLabel>
+#include <QMessageBox>
+#include <QPainter>
+#include <QSettings>
+#include <QSvgGenerator>
+#include <QTableView>
+#include <QTextBrowser>
+#include <QToolButton>
+#include <QTreeWidget>
+
+using namespace tlog;
+using namespace tlog::test;
+
+namespace
+{
+
+using bench::ThreadWriter;
+using bench::TraceWriter;
+
+std::string write(const std::string &name, int ranks,
+                  const std::function<Time(TraceWriter &, ThreadWriter &, int)> &body)
+{
+    TraceWriter trace(scratch(name), ranks);
+    for (int rank = 0; rank < ranks; ++rank) {
+        ThreadWriter &thread = trace.thread(rank);
+        thread.enter("MPI_Init", 0).leave(0);
+        const Time end = body(trace, thread, rank);
+        thread.enter("MPI_Finalize", end).leave(end);
+    }
+    trace.finish();
+    return scratch(name);
+}
+
+void meet(ThreadWriter &thread, Time begin, Time end, std::uint32_t line, OTF2_CommRef comm = 0)
+{
+    thread.enter("MPI_Allreduce", begin, line).on(comm).begin_collective();
+    thread.at(end).end_collective(OTF2_COLLECTIVE_OP_ALLREDUCE).leave(end);
+}
+
+// 4 ranks, 20 steps of 100 ms that end in an MPI_Allreduce at line 12. In a step, every rank spends
+// 20 ms in `diffuse`, 4 of them in `exp`; 4 ms in `exp` under `output`; and 8 ms in `react`, 4 of
+// them in a recursion through `refine`. Rank 2 spends 60 ms more in `react`, at line 41.
+//
+// So all compute for 3.76 s, and three ranks wait for 3.6 s.
+const std::string &sampled_trace()
+{
+    static const std::string path =
+        write("code", 4, [](TraceWriter &, ThreadWriter &thread, int rank) {
+            const std::pair<const char *, int> stacks[] = {
+                {"main:10/step:20/diffuse:31", 4},
+                {"main:10/step:20/diffuse:32/exp", 1},
+                {"main:11/output:50/exp", 1},
+                {"main:10/step:21/react:42/refine:60/react:43", 1},
+                {"main:10/step:21/react:41", rank == 2 ? 16 : 1}};
+            for (Time step = 0; step < 2000 * ms; step += 100 * ms) {
+                Time now = step;
+                for (const auto &[stack, samples] : stacks)
+                    for (int sample = 0; sample < samples; ++sample, now += 4 * ms)
+                        thread.at(now + 2 * ms).sample_stack(std::string("_start/") + stack);
+                meet(thread, now, step + 100 * ms, 12);
+            }
+            return 2000 * ms;
+        });
+    return path;
+}
+
+// Writes `file` under a new folder, with lines that name the folder and their number.
+QString sources_in(const std::string &name, const QString &file = "src/app.c", int lines = 70)
+{
+    const QString folder = QString::fromStdString(scratch(name));
+    QDir().mkpath(QFileInfo(folder + '/' + file).path());
+    QFile source(folder + '/' + file);
+    source.open(QIODevice::WriteOnly);
+    for (int line = 1; line <= lines; ++line)
+        source.write(QByteArray::fromStdString(name + "\t<b>" + std::to_string(line) + '\n'));
+    return folder;
+}
+
+template <class Widget>
+Widget &part_of(const QWidget &whole)
+{
+    for (QWidget *child : whole.findChildren<QWidget *>())
+        if (auto *found = dynamic_cast<Widget *>(child))
+            return *found;
+    qFatal("there is no such widget");
+}
+
+void push(Driver &user, const QString &text)
+{
+    for (QToolButton *button : user.view().panel().findChildren<QToolButton *>())
+        if (button->text() == text)
+            return user.click(*button, button->rect().center());
+    qFatal("there is no such button");
+}
+
+QString without_markup(const QString &html)
+{
+    QTextDocument document;
+    document.setHtml(html);
+    return document.toPlainText();
+}
+
+// A run of pixels in one row of the flame graph, as the pointer finds it.
+struct Box {
+    QString name;
+    int left;
+    int width;
+    QPoint centre;
+};
+
+std::vector<Box> boxes_in_row(Driver &user, int row)
+{
+    const auto &graph = part_of<FlameGraph>(user.view().panel());
+    const int y = qRound(graph.box_of(0).height() * (row + 0.5));
+    std::vector<Box> boxes;
+    Node last = none;
+    for (int x = 0; x < graph.viewport()->width(); ++x) {
+        const Node node = graph.node_at({x, y});
+        if (node != none && node != last)
+            boxes.push_back(
+                {without_markup(graph.tooltip_at({x, y})).section('\n', 0, 0), x, 0, {}});
+        if (node != none)
+            boxes.back().centre = {boxes.back().left + ++boxes.back().width / 2, y};
+        last = node;
+    }
+    return boxes;
+}
+
+// Empty if the row has these boxes, each within a pixel of its share of the whole width.
+QString differences(Driver &user, int row, double whole,
+                    const std::vector<std::pair<QString, double>> &expected)
+{
+    const double pixels = boxes_in_row(user, 0).at(0).width;
+    const std::vector<Box> boxes = boxes_in_row(user, row);
+    bool same = pixels > 400 && boxes.size() == expected.size();
+    QString seen = QString("row %1 of %2 pixels:").arg(row).arg(pixels);
+    for (std::size_t place = 0; place < boxes.size(); ++place) {
+        same = same && boxes[place].name == expected[place].first &&
+               std::abs(boxes[place].width - pixels * expected[place].second / whole) <= 1;
+        seen += QString(" %1 %2").arg(boxes[place].name).arg(boxes[place].width);
+    }
+    return same ? "" : seen;
+}
+
+QString cells_of(const QModelIndex &index, std::initializer_list<int> columns)
+{
+    QStringList cells;
+    for (const int column : columns)
+        cells << index.siblingAtColumn(column).data().toString().simplified();
+    return cells.join('|');
+}
+
+QString function_heading(Driver &user)
+{
+    return without_markup(user.view().panel().findChild<QLabel *>("function")->text());
+}
+
+QTableView &source_of(Driver &user)
+{
+    return *user.view().panel().findChild<QTableView *>();
+}
+
+// Time, caused waiting, line number and text; empty unless the marked line can be seen.
+QString marked_line(Driver &user)
+{
+    const QTableView &source = source_of(user);
+    const QModelIndex line = source.currentIndex();
+    return source.isVisible() && source.viewport()->rect().contains(source.visualRect(line))
+               ? cells_of(line, {0, 2, 4, 5})
+               : "";
+}
+
+QString drawn_text(QWidget &widget)
+{
+    QBuffer buffer;
+    QSvgGenerator picture;
+    picture.setOutputDevice(&buffer);
+    picture.setSize(widget.size());
+    QPainter painter(&picture);
+    widget.render(&painter);
+    painter.end();
+    return QString::fromUtf8(buffer.data());
+}
+
+} // namespace
+
+void PanelsTest::boxes_are_as_wide_as_their_time_or_caused_waiting()
+{
+    Driver user(sampled_trace());
+    user.press(Qt::Key_F, Qt::ShiftModifier);
+    QCOMPARE(differences(user, 1, 3.76, {{"main", 3.76}}), "");
+    QCOMPARE(differences(user, 2, 3.76, {{"step", 3.44}, {"output", 0.32}}), "");
+    QCOMPARE(differences(user, 3, 3.76, {{"react", 1.84}, {"diffuse", 1.6}, {"exp", 0.32}}), "");
+    QCOMPARE(differences(user, 4, 3.76, {{"refine", 0.32}, {"exp", 0.32}}), "");
+    QCOMPARE(differences(user, 5, 3.76, {{"react", 0.32}}), "");
+
+    // What is painted is what the pointer finds, less the gap between two boxes.
+    auto &graph = part_of<FlameGraph>(user.view().panel());
+    const Box diffuse = boxes_in_row(user, 3).at(1);
+    QCOMPARE(boxes_in_row(user, 4).at(1).left, diffuse.left);
+    const QImage picture = graph.viewport()->grab().toImage();
+    const int top = qRound(graph.box_of(0).height() * 3);
+    const QColor color = function_color(
+        user.session().run(), user.session().figures().code.map->find_routines("diffuse").at(0));
+    int painted = 0;
+    for (int x = 0; x < picture.width(); ++x)
+        painted += picture.pixelColor(x, top) == color ? 1 : 0;
+    QCOMPARE(painted, diffuse.width - 1);
+
+    QTest::mouseDClick(graph.viewport(), Qt::LeftButton, {}, diffuse.centre);
+    QCOMPARE(differences(user, 3, 1.6, {{"diffuse", 1.6}}), "");
+    QCOMPARE(differences(user, 4, 1.6, {{"exp", 0.32}}), "");
+
+    push(user, "Caused waiting");
+    QCOMPARE(differences(user, 3, 3.6, {{"react", 3.6}}), "");
+    QVERIFY(drawn_text(graph).contains("all 3.60 s of waiting"));
+}
+
+void PanelsTest::bottom_up_has_each_function_s_figures()
+{
+    Driver user(sampled_trace());
+    user.view().show_panel("code");
+    push(user, "Bottom-up");
+    QCOMPARE(differences(user, 1, 3.76, {{"react", 1.84}, {"diffuse", 1.28}, {"exp", 0.64}}), "");
+    QCOMPARE(differences(user, 2, 3.76,
+                         {{"step", 1.52},
+                          {"refine", 0.32},
+                          {"step", 1.28},
+                          {"diffuse", 0.32},
+                          {"output", 0.32}}),
+             "");
+
+    push(user, "Tree");
+    const QAbstractItemModel &rows = *part_of<CallTree>(user.view().panel()).model();
+    QStringList shown;
+    for (int row = 0; row < rows.rowCount(); ++row)
+        shown << cells_of(rows.index(row, 0), {0, 1, 2, 4});
+    shown.sort();
+    // Total, self and caused waiting. The recursion of `react` counts once.
+    QCOMPARE(shown, QStringList({"diffuse|1.60 s|1.28 s|", "exp|640 ms|640 ms|", "main|3.76 s||",
+                                 "output|320 ms||", "react|1.84 s|1.84 s|3.60 s", "refine|320 ms||",
+                                 "step|3.44 s||"}));
+    QCOMPARE(cells_of(rows.index(0, 0), {0, 5}), "react|app.c:41");
+}
+
+void PanelsTest::one_rank_stands_against_the_others()
+{
+    Driver user(sampled_trace());
+    add_source_folder(user.session().trace(), sources_in("ranks"));
+    user.view().show_panel("code");
+    QComboBox &rank = *user.view().panel().findChild<QComboBox *>();
+    for (int step = 0; step < 3; ++step)
+        QTest::keyClick(&rank, Qt::Key_Down);
+    QCOMPARE(rank.currentText(), "Rank 2");
+    QCOMPARE(differences(user, 3, 1.84, {{"react", 1.36}, {"diffuse", 0.4}, {"exp", 0.08}}), "");
+
+    auto &graph = part_of<FlameGraph>(user.view().panel());
+    const auto color_of = [&](std::size_t place) {
+        const Box box = boxes_in_row(user, 3).at(place);
+        return graph.viewport()->grab().toImage().pixelColor(box.left + box.width - 5,
+                                                             box.centre.y());
+    };
+    QVERIFY(graph.tooltip_at(boxes_in_row(user, 3).at(0).centre).contains("other rank: 160 ms"));
+    QCOMPARE(color_of(0), mixed(theme().computing, theme().waiting, (1.36 - 0.16) / 1.36));
+    QCOMPARE(color_of(1), theme().computing);
+    QCOMPARE(cells_of(source_of(user).currentIndex(), {0, 1, 4}), "1.28 s|80.0 ms|41");
+
+    // The comparison goes with the selection in the timeline.
+    user.session().select(index::computing_at(user.session().trace(), 0, 10 * ms));
+    QCOMPARE(rank.currentText(), "Rank 0");
+    QCOMPARE(color_of(1), mixed(theme().computing, theme().transfer, (0.56 - 0.16) / 0.56));
+}
+
+void PanelsTest::code_follows_the_range_the_filter_and_the_zoom()
+{
+    Driver user(sampled_trace());
+    Session &session = user.session();
+    user.view().show_panel("code");
+    // Of the second step's first 24 ms.
+    session.set_range(Interval{100 * ms, 124 * ms});
+    user.settle();
+    QCOMPARE(differences(user, 3, 96, {{"diffuse", 80}, {"exp", 16}}), "");
+    session.set_range({});
+
+    RankOrder order = session.order();
+    order.filter = {0, 2};
+    session.set_order(order);
+    user.settle();
+    QCOMPARE(differences(user, 3, 2.48, {{"react", 1.52}, {"diffuse", 0.8}, {"exp", 0.16}}), "");
+    QVERIFY2(function_heading(user).contains("causes 1.20 s"), qPrintable(function_heading(user)));
+    order.filter.clear();
+    session.set_order(order);
+
+    session.jump({0, 500 * ms});
+    user.settle();
+    QVERIFY(function_heading(user).contains("total 1.84 s"));
+    user.press(Qt::Key_Z);
+    QVERIFY(function_heading(user).contains("total 460 ms"));
+    session.jump({200 * ms, 300 * ms});
+    user.settle();
+    QVERIFY(function_heading(user).contains("total 92.0 ms"));
+    // A measured range comes before the view.
+    session.set_range(Interval{0, 200 * ms});
+    session.jump({0, 1000 * ms});
+    user.settle();
+    QVERIFY(function_heading(user).contains("total 184 ms"));
+    user.press(Qt::Key_Escape);
+    QVERIFY(function_heading(user).contains("total 920 ms"));
+    user.press(Qt::Key_Z);
+    QVERIFY(function_heading(user).contains("total 1.84 s"));
+}
+
+void PanelsTest::one_click_leads_to_the_guilty_line()
+{
+    const QString guilty = "1.52 s|3.60 s|41|clicks <b>41";
+    {
+        Driver user(sampled_trace());
+        add_source_folder(user.session().trace(), sources_in("clicks"));
+        auto &tabs = part_of<QTabBar>(user.view());
+        QCOMPARE(tabs.tabText(2), "Code");
+        user.click(tabs, tabs.tabRect(2).center());
+        QCOMPARE(marked_line(user), guilty);
+    }
+    Driver user(sampled_trace());
+    add_source_folder(user.session().trace(), sources_in("clicks"));
+    user.click(*user.view().summary().cards().at(0), {40, 20});
+    QVERIFY(function_heading(user).startsWith("react"));
+    QCOMPARE(marked_line(user), guilty);
+    QCOMPARE(cells_of(source_of(user).model()->index(11, 0), {3, 4}), "4.24 s|12");
+    QCOMPARE(user.selected_rank(), 2);
+    QVERIFY(user.session().item().kind == Item::Kind::computing);
+    QCOMPARE(user.selected_time().length(), 92 * ms);
+
+    // The finding stays beside the timeline, whatever the user looks at next.
+    auto *note = user.view().findChild<QWidget *>("note");
+    user.click(user.timeline(), user.point(0, user.selected_time().end - 10 * ms));
+    QCOMPARE(user.selected_rank(), 0);
+    QVERIFY(note->isVisible());
+    const QString words = note->findChild<QTextBrowser *>()->toPlainText();
+    QVERIFY2(words.contains("more in `react` (app.c:41)") && words.contains("Try: Move work"),
+             qPrintable(words));
+    user.click(*note->findChild<QToolButton *>(), {5, 5});
+    QVERIFY(!note->isVisible());
+}
+
+void PanelsTest::graph_tree_source_and_timeline_share_a_selection()
+{
+    Driver user(sampled_trace());
+    add_source_folder(user.session().trace(), sources_in("shared"));
+    user.view().show_panel("code");
+    auto &graph = part_of<FlameGraph>(user.view().panel());
+    auto &tree = part_of<CallTree>(user.view().panel());
+    const auto selected = [&] {
+        return user.session().trace().routines[user.session().code().routine].name;
+    };
+
+    // A function without lines shows the line that calls it there.
+    user.click(*graph.viewport(), boxes_in_row(user, 3).at(2).centre);
+    QCOMPARE(selected(), "exp");
+    QCOMPARE(tree.currentIndex().parent().data(), "output");
+    QCOMPARE(marked_line(user), "320 ms||50|shared <b>50");
+    QVERIFY(function_heading(user).contains("called from app.c:50"));
+
+    graph.setFocus();
+    user.press(Qt::Key_Left);
+    QCOMPARE(selected(), "diffuse");
+    QCOMPARE(marked_line(user), "1.28 s||31|shared <b>31");
+    user.press(Qt::Key_Up);
+    QCOMPARE(selected(), "step");
+
+    QTableView &source = source_of(user);
+    const QModelIndex line = source.model()->index(59, 0);
+    source.scrollTo(line);
+    user.click(*source.viewport(), source.visualRect(line).center());
+    QCOMPARE(selected(), "refine");
+    QCOMPARE(tree.currentIndex().data(), "refine");
+
+    push(user, "Tree");
+    tree.setCurrentIndex(tree.model()->index(0, 0));
+    QCOMPARE(selected(), "main");
+    user.session().click(index::computing_at(user.session().trace(), 2, 50 * ms));
+    user.settle();
+    QCOMPARE(marked_line(user), "1.52 s|3.60 s|41|shared <b>41");
+}
+
+void PanelsTest::moved_sources_are_found_and_remembered()
+{
+    const auto choose_folder = [](Driver &user, const QString &folder) {
+        Q_EMIT user.view().panel().findChild<QLabel *>("notice")->linkActivated("#");
+        auto *dialog = user.window.findChildren<QFileDialog *>().back();
+        dialog->selectFile(folder);
+        static_cast<QDialog *>(dialog)->accept();
+        user.settle();
+    };
+    const auto notice = [](Driver &user) {
+        return without_markup(user.view().panel().findChild<QLabel *>("notice")->text());
+    };
+    {
+        Driver user(sampled_trace(), true);
+        user.view().show_panel("code");
+        QCOMPARE(notice(user), "There is no file src/app.c here. Say where the sources are…");
+        choose_folder(user, sources_in("wrong", "other.c"));
+        QVERIFY(user.window.findChild<QMessageBox *>()->text().startsWith("None of the"));
+        user.window.findChild<QMessageBox *>()->close();
+        choose_folder(user, sources_in("short", "app.c", 30));
+        QVERIFY(notice(user).contains("has no line 41"));
+        choose_folder(user, sources_in("moved"));
+        QVERIFY(marked_line(user).endsWith("moved <b>41"));
+    }
+    for (const bool remembers : {true, false}) {
+        Driver user(sampled_trace(), remembers);
+        user.view().show_panel("code");
+        user.settle();
+        QCOMPARE(marked_line(user).endsWith("moved <b>41"), remembers);
+    }
+
+    // What is remembered never hides a file that is still there, and a name alone is not enough
+    // where two files have it.
+    Trace trace;
+    const std::string there = sources_in("there").toStdString() + "/src/app.c";
+    trace.sites = {{"", there, 1}, {"", "/gone/a/util.c", 1}, {"", "/gone/b/util.c", 1}};
+    reset_source_folders(true);
+    QCOMPARE(add_source_folder(trace, sources_in("flat", "util.c")), 0U);
+    QCOMPARE(add_source_folder(trace, sources_in("copy")), 1U);
+    QCOMPARE(read_source(trace, there).lines.at(0), "copy    <b>1");
+    reset_source_folders(true);
+    QCOMPARE(read_source(trace, there).lines.at(0), "there   <b>1");
+    sources_in("tree", "b/util.c");
+    QCOMPARE(add_source_folder(trace, sources_in("tree", "a/util.c") + "/a"), 1U);
+    QVERIFY(read_source(trace, "/gone/b/util.c").path.endsWith("tree/b/util.c"));
+    QSettings("tlog", "tlogview").clear();
+}
+
+void PanelsTest::the_profile_has_a_table_by_communicator()
+{
+    // In each of 10 steps, ranks 0 and 1 meet from 100 and 300 us until 400 us, and then all three
+    // from 500 us until 600 us. Rank 0 ends a receive on each communicator in one call of 50 us.
+    Driver user(write("comms", 3, [](TraceWriter &trace, ThreadWriter &thread, int rank) {
+        const OTF2_CommRef pair = rank == 0 ? trace.add_communicator({0, 1}) : 1;
+        for (Time step = 0; step < 10 * ms; step += ms) {
+            if (rank < 2)
+                meet(thread, step + (100 + 200 * rank) * us, step + 400 * us, 1, pair);
+            meet(thread, step + 500 * us, step + 600 * us, 2);
+            for (const OTF2_CommRef comm : {OTF2_CommRef{0}, pair}) {
+                const Time time = step + (700 + 10 * comm) * us;
+                if (rank == 0)
+                    thread.enter("MPI_Irecv", time).on(comm).start_receive(comm + 1).leave(time);
+                else if (rank == 1)
+                    thread.enter("MPI_Send", time).on(comm).send(0, 0, 64).leave(time);
+            }
+            if (rank == 0)
+                thread.enter("MPI_Waitall", step + 800 * us)
+                    .end_receive(1, 1, 0, 64)
+                    .on(pair)
+                    .end_receive(2, 1, 0, 64)
+                    .leave(step + 850 * us);
+        }
+        return 10 * ms;
+    }));
+    user.press(Qt::Key_5);
+    push(user, "By communicator");
+    const auto rows = [&] {
+        QStringList shown;
+        for (const QTreeWidget *one : user.view().panel().findChildren<QTreeWidget *>())
+            for (int row = 0; one->isVisible() && row < one->topLevelItemCount(); ++row)
+                shown << cells_of(one->model()->index(row, 0), {1, 2, 3, 6});
+        return shown;
+    };
+    QCOMPARE(rows(), QStringList({"4.00 ms|2.00 ms|40|ranks 0-1", "3.00 ms|0 s|50|ranks 0-2",
+                                  "500 us|0 s|10|calls that work on more than one at once"}));
+    // It cuts rank 0's wait in two, and holds the entry of rank 1's call alone.
+    user.session().set_range(Interval{200 * us, 450 * us});
+    user.settle();
+    QCOMPARE(rows(), QStringList("300 us|100 us|1|ranks 0-1"));
+}
+
+void PanelsTest::cards_differ_keep_their_advice_and_take_keys()
+{
+    // Two runs of needless collectives, at different lines.
+    Driver user(write("twins", 2, [](TraceWriter &, ThreadWriter &thread, int) {
+        for (Time step = 0; step < 200 * ms; step += ms)
+            for (int call = 0; call < 8; ++call) {
+                const Time begin = step + (call < 4 ? 0 : 100 * us) + 100 * us * call;
+                meet(thread, begin + us, begin + 100 * us, call < 4 ? 20 : 30);
+            }
+        return 200 * ms;
+    }));
+    const std::vector<Finding> &findings = user.session().run().whole.findings;
+    const std::vector<QWidget *> cards = user.view().summary().cards();
+    QCOMPARE(cards.size(), 2U);
+    QCOMPARE(findings[0].title, findings[1].title);
+    for (const char *site : {"app.c:20", "app.c:30"})
+        QVERIFY2(drawn_text(*cards[0]).contains(site) != drawn_text(*cards[1]).contains(site),
+                 site);
+
+    user.timeline().setFocus();
+    for (int presses = 0; presses < 40 && !cards[1]->hasFocus(); ++presses)
+        user.press(Qt::Key_Tab);
+    QVERIFY(cards[1]->hasFocus());
+    user.press(Qt::Key_Return);
+    QCOMPARE(user.session().finding(), &findings[1]);
+
+    for (const int width : {1280, 1000, 800}) {
+        user.window.resize(width, 720);
+        user.settle();
+        QVERIFY(!user.view().summary().cards().empty());
+        for (QWidget *card : user.view().summary().cards()) {
+            const QString words =
+                without_markup(drawn_text(*card).replace("</text>", " </text>")).simplified();
+            QVERIFY2(words.contains(QString::fromStdString(findings[0].remedy)), qPrintable(words));
+        }
+    }
+}
+
+void PanelsTest::idle_threads_are_not_called_communication()
+{
+    // One of two threads waits for its team for 8 of 10 ms, and MPI takes no time.
+    Driver user(write("idle", 1, [](TraceWriter &trace, ThreadWriter &, int) {
+        trace.thread(0, 1)
+            .enter("work", 0)
+            .leave(2 * ms)
+            .enter("!$omp barrier", 2 * ms)
+            .leave(10 * ms);
+        return 10 * ms;
+    }));
+    const SummaryStrip::Tile tile = user.view().summary().tiles().at(3);
+    QCOMPARE(QStringList({tile.title, tile.value, tile.footnote}),
+             QStringList({"Threads, MPI", "60 %", "idle 40 %"}));
+    QVERIFY(!drawn_text(user.view().panel()).contains("Communication"));
+
+    user.window.open(slow_rank_trace());
+    user.settle();
+    QCOMPARE(user.view().summary().tiles().at(3).title, "Comm. eff.");
+}
+
+void PanelsTest::load_balance_shows_all_time_and_what_ranks_cause()
+{
+    // 16 ranks meet at 5 ms, for which all but rank 5 wait 1 ms. Rank 0 then goes on until 10 ms.
+    const std::string path =
+        write("sixteen", 16, [](TraceWriter &, ThreadWriter &thread, int rank) {
+            meet(thread, (rank == 5 ? 5 : 4) * ms, 5 * ms, 1);
+            return (rank == 0 ? 10 : 6) * ms;
+        });
+    Trace trace = load_trace(path);
+    trace.threads[0].core_readings.push_back({0, 0, 0});
+    trace.threads[0].outages.push_back({6 * ms, 9 * ms, 2 * ms, 1 * ms, false});
+    Session session(std::make_shared<const Run>(std::move(trace)));
+    const std::unique_ptr<Panel> panel(make_balance_panel(session));
+    for (const int height : {160, 600}) {
+        panel->resize(1280, height);
+        QVERIFY2(drawn_text(*panel).contains("15.0 ms"), "the waiting that rank 5 causes");
+        const QImage picture = panel->grab().toImage();
+        const auto area = [&](const QColor &color) {
+            double pixels = 0;
+            for (int y = 0; y < picture.height(); ++y)
+                for (int x = 300; x < picture.width(); x += 3)
+                    pixels += picture.pixelColor(x, y) == color ? 1 : 0;
+            return pixels;
+        };
+        // 2 ms, 1 ms, and 15 times 4 ms. Labels cover a little of each.
+        VERIFY_NEAR(area(theme().preempted) / area(theme().finished_early), 2.0 / 60, 0.006);
+        VERIFY_NEAR(area(theme().blocked) / area(theme().finished_early), 1.0 / 60, 0.004);
+    }
+}
+
+void PanelsTest::close_durations_spread_over_many_bars()
+{
+    // 1,000 calls of 1,000 to 1,009.99 us, in even steps.
+    const auto run =
+        index::load_indexed(write("close", 1, [](TraceWriter &, ThreadWriter &thread, int) {
+            for (Time call = 0; call < 1000; ++call)
+                thread.enter("MPI_Comm_free", 2 * ms * call).leave(2 * ms * call + ms + 10 * call);
+            return 2000 * ms;
+        }));
+    const index::Durations durations = index::measure_durations(run->trace, {}, none);
+    QVERIFY(durations.bins.size() >= 50 && durations.bins.size() <= 100);
+    for (const index::DurationBin &bin : durations.bins) {
+        std::uint64_t expected = 0;
+        for (Time length = ms; length < ms + 10'000; length += 10)
+            expected += length >= bin.lengths.begin && length < bin.lengths.end ? 1 : 0;
+        QVERIFY(expected > 0);
+        QCOMPARE(bin.count, expected);
+    }
+}
