@@ -20,6 +20,11 @@ int main(int count, char **words)
     std::vector<char *> arguments(words, words + count);
     std::string no_handler = "-nocrashhandler";
     arguments.push_back(no_handler.data());
+    // A first argument such as PanelsTest chooses that suite, and further ones its tests.
+    const std::string chosen =
+        count > 1 && std::string_view(words[1]).ends_with("Test") ? words[1] : "";
+    if (!chosen.empty())
+        arguments.erase(arguments.begin() + 1);
     for (const char *name : {"QT_SCALE_FACTOR", "QT_SCREEN_SCALE_FACTORS", "QT_FONT_DPI"})
         qunsetenv(name);
     const QApplication application(count, words);
@@ -35,6 +40,7 @@ int main(int count, char **words)
     int failures = 0;
     for (QObject *suite : std::initializer_list<QObject *>{&model, &index, &drawing, &code_timeline,
                                                            &interaction, &panels, &window})
-        failures += QTest::qExec(suite, static_cast<int>(arguments.size()), arguments.data());
+        if (chosen.empty() || chosen == suite->metaObject()->className())
+            failures += QTest::qExec(suite, static_cast<int>(arguments.size()), arguments.data());
     return failures == 0 ? 0 : 1;
 }

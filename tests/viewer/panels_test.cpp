@@ -344,6 +344,7 @@ void PanelsTest::one_click_leads_to_the_guilty_line()
     QCOMPARE(user.selected_rank(), 2);
     QVERIFY(user.session().item().kind == Item::Kind::computing);
     QCOMPARE(user.selected_time().length(), 92 * ms);
+    QVERIFY(user.session().chain());
 
     // The finding stays beside the timeline, whatever the user looks at next.
     auto *note = user.view().findChild<QWidget *>("note");

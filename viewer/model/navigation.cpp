@@ -87,6 +87,18 @@ bool follow_wait(Session &session)
     return thread != none && show_chain(session, thread, time);
 }
 
+void show_worst_instance(Session &session, const Finding &finding)
+{
+    const bool has_instance = finding.worst_thread != none;
+    if (has_instance && has_trait(finding.kind, finding_blames_rank) &&
+        show_chain(session, finding.worst_thread, finding.worst))
+        session.point_out(session.run().item_for(finding.worst_thread, finding.worst));
+    else if (has_instance)
+        session.show(finding.worst_thread, finding.worst);
+    if (finding.routine != none)
+        session.select_code({finding.routine});
+}
+
 std::vector<Item> stops_of(const Run &run, const index::Chain &chain)
 {
     std::vector<Item> stops;

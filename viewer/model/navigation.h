@@ -13,6 +13,8 @@ bool show_chain(Session &session, ThreadId thread, Interval time);
 // The same for the selected item. With none in view, for the costliest cause of the whole run, or
 // for the longest wait of a closer view.
 bool follow_wait(Session &session);
+// Selects the stretch that a finding is about. Where it blames a rank, with the waits that follow.
+void show_worst_instance(Session &session, const Finding &finding);
 // The calls that wait, from the chain's first one, and then its root.
 std::vector<Item> stops_of(const Run &run, const index::Chain &chain);
 // Selects the next of those, going round.

@@ -238,10 +238,7 @@ void Session::show_finding(std::size_t place)
     if (range_)
         set_range({});
     const Finding &finding = run_->whole.findings[place];
-    if (finding.worst_thread != none)
-        show(finding.worst_thread, finding.worst);
-    if (finding.routine != none)
-        select_code({finding.routine});
+    show_worst_instance(*this, finding);
     finding_ = &finding;
     announce(finding_chosen);
 }

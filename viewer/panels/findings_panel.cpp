@@ -1,6 +1,7 @@
 // Every finding with its evidence and remedy, where the ranks of an unfinished run are, and
 // warnings; and the one finding that stands beside the timeline.
 #include "viewer/model/forecast.h"
+#include "viewer/model/navigation.h"
 #include "viewer/panels/page.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
@@ -27,9 +28,7 @@ protected:
         QStringList links;
         if (finding.worst_thread != none)
             links << link("Go to its worst instance",
-                          [this, thread = finding.worst_thread, worst = finding.worst] {
-                              session_.show(thread, worst);
-                          });
+                          [this, finding] { show_worst_instance(session_, finding); });
         if (finding.routine != none)
             links << link("Show the code",
                           [this, routine = finding.routine] { session_.show_code({routine}); });

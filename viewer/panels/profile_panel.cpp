@@ -152,14 +152,12 @@ public:
         auto *layout = new QHBoxLayout(this);
         layout->addWidget(tables_, 1);
         tables_->addWidget(new FunctionTable(session));
-        tables_->addWidget(new CommunicatorTable(session));
         int &chosen = session.kept<Kept>().table;
         auto *choice = new Choice(
             {{"By function", "MPI functions and regions"}, {"By communicator", "MPI calls alone"}},
-            [this, &chosen](int place) { tables_->setCurrentIndex(chosen = place); },
-            QBoxLayout::TopToBottom);
+            [this, &chosen](int place) { show_table(chosen = place); }, QBoxLayout::TopToBottom);
         choice->set(chosen);
-        tables_->setCurrentIndex(chosen);
+        show_table(chosen);
         choice->setContentsMargins(10, 6, 6, 0);
         layout->insertWidget(0, choice, 0, Qt::AlignTop);
         layout->setContentsMargins(0, 0, 0, 0);
@@ -173,6 +171,13 @@ public:
 
 private:
     void refresh() override {}
+
+    void show_table(int place)
+    {
+        if (place == tables_->count())
+            tables_->addWidget(new CommunicatorTable(session_));
+        tables_->setCurrentIndex(place);
+    }
 
     QStackedWidget *tables_;
 };
