@@ -509,9 +509,10 @@ void PanelsTest::cards_differ_keep_their_advice_and_take_keys()
                  site);
 
     user.timeline().setFocus();
-    for (int presses = 0; presses < 40 && !cards[1]->hasFocus(); ++presses)
+    for (const QWidget *card : cards) {
         user.press(Qt::Key_Tab);
-    QVERIFY(cards[1]->hasFocus());
+        QVERIFY(card->hasFocus());
+    }
     user.press(Qt::Key_Return);
     QCOMPARE(user.session().finding(), &findings[1]);
 

@@ -1,6 +1,7 @@
 """The installed tlogview, on real runs and on other tools' traces."""
 
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -12,7 +13,7 @@ import pytest
 from support import TESTS, run
 
 PANELS = ["balance", "findings", "details", "overlap", "profile", "durations", "matrix", "latency"]
-PANELS += ["io"]
+PANELS += ["io", "code"]
 NO_DISPLAY = {"DISPLAY": "", "WAYLAND_DISPLAY": "", "QT_QPA_PLATFORM": ""}
 
 
@@ -86,6 +87,30 @@ def test_details_show_the_source_line(texts, jacobi):
     assert "MPI_Sendrecv(row(s, s->now, 0)" in shown
 
 
+def test_the_code_panel_has_the_report_s_figures_and_finds_moved_sources(product, texts, tmp_path):
+    source = tmp_path / "old/src/jacobi.c"
+    source.parent.mkdir(parents=True)
+    shutil.copy(TESTS.parent / "examples/jacobi.c", source)
+    command = [product.build(source), "--variant", "unbalanced", "--steps", "200"]
+    product.trace(tmp_path / "run", 2, command)
+    (tmp_path / "old").rename(tmp_path / "new")
+    code = product.report(tmp_path / "run")["code"]
+    row = max(code, key=lambda row: (row["caused_wait_s"], row["own"], row["self_s"]))
+
+    def words(*options):
+        shown = texts("--panel", "code", *options, tmp_path / "run")
+        return " ".join(" ".join(filter(None, shown)).split())
+
+    assert "Say where the sources are" in words()
+    shown = words("--source-dir", tmp_path / "new")
+    heading = re.search(rf"{row['function']} {row['site']} · total (.+?) · self (\S+ \S+)", shown)
+    for text, field in zip(heading.groups(), ["total_s", "self_s"], strict=True):
+        number, unit = text.split()
+        assert float(number) * {"s": 1, "ms": 1e-3}[unit] == pytest.approx(row[field], rel=0.006)
+    line = (tmp_path / "new/src/jacobi.c").read_text().splitlines()[int(row["site"][9:]) - 1]
+    assert " ".join(line.split()) in shown
+
+
 @pytest.mark.parametrize("panel", PANELS)
 def test_each_panel_takes_each_sample(texts, samples, panel):
     traces = [*sorted(samples.glob("*/traces.otf2")), samples / "classic/trace.log"]
@@ -108,6 +133,7 @@ def test_a_classic_log_gets_no_invented_figure(texts, samples):
         ["--from", "1000"],
         ["--ranks", "2"],
         ["--finding", "99"],
+        ["--source-dir", "/no/such/folder"],
         ["--find", "no such call"],
         ["--nope"],
     ],
@@ -180,3 +206,4 @@ def test_a_summary_shows_its_totals_and_marks_the_rest(texts, tmp_path):
     shown = " ".join(filter(None, texts("--size", "1400x1400", tmp_path / "run")))
     for words in ("This is a summary", "Last seconds", "The whole run", "6,000"):
         assert words in shown
+    assert shown.count("Preempted") >= 2 and "while computing" in shown and "in MPI" in shown

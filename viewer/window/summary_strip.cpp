@@ -1,6 +1,7 @@
 #include "viewer/window/summary_strip.h"
 
 #include "analysis/index/grouping.h"
+#include "analysis/wording/run.h"
 #include "analysis/wording/wording.h"
 #include "viewer/model/forecast.h"
 #include "viewer/style/text.h"
@@ -93,31 +94,40 @@ Tile communication_tile(const Summary &summary)
     return tile;
 }
 
-std::vector<Tile> tiles_of(const Run &run)
+Tile run_tile(const Run &run)
 {
     const Trace &trace = run.trace;
+    const QString name = plain(trace.run.label.empty() ? trace.run.program : trace.run.label);
+    const QString ranks = plain(wording::counted(trace.ranks.size(), "rank"));
+    Tile tile{trace.totals     ? "Last seconds"
+              : name.isEmpty() ? "Run time"
+                               : name,
+              duration_text(run.whole.summary.runtime_s),
+              (trace.totals ? "Of a summary; " : "From MPI_Init to MPI_Finalize; ") + ranks + ", " +
+                  plain(wording::counted(trace.events, "event")),
+              {},
+              ranks};
+    for (const wording::RunFact &fact : wording::run_facts(trace.run))
+        if (!fact.is_setting)
+            tile.facts << plain(fact.title + ": " + fact.value);
+    return tile;
+}
+
+std::vector<Tile> tiles_of(const Run &run)
+{
     const auto &efficiency = run.whole.summary.efficiency;
     const auto part = [&](double Efficiency::*field) {
         return efficiency ? std::optional((*efficiency).*field) : std::nullopt;
     };
-    const QString ranks = plain(wording::counted(trace.ranks.size(), "rank"));
     return {
-        {trace.totals                ? "Last seconds"
-         : trace.run.program.empty() ? "Run time"
-                                     : plain(trace.run.program),
-         duration_text(run.whole.summary.runtime_s),
-         (trace.totals ? "Of a summary; " : "From MPI_Init to MPI_Finalize; ") + ranks + ", " +
-             plain(wording::counted(trace.events, "event")),
-         {},
-         ranks},
+        run_tile(run),
         efficiency_tile("Parallel eff.",
                         "Parallel efficiency: the share of all ranks' time spent computing. It is "
                         "the product of the next two.",
                         part(&Efficiency::parallel)),
         efficiency_tile("Load balance", "The mean rank's computing over the busiest rank's",
                         part(&Efficiency::load_balance)),
-        communication_tile(run.whole.summary),
-        hidden_tile(run)};
+        communication_tile(run.whole.summary), hidden_tile(run)};
 }
 
 // They follow the communication efficiency, which is their product.
@@ -443,7 +453,8 @@ QString SummaryStrip::tooltip_at(QPoint point) const
 {
     for (std::size_t place = 0; place < tiles_.size(); ++place)
         if (tile_box(place).contains(point))
-            return tooltip(tiles_[place].title, {tiles_[place].meaning});
+            return tooltip(tiles_[place].title,
+                           QStringList(tiles_[place].meaning) + tiles_[place].facts);
     return {};
 }
 

@@ -19,6 +19,7 @@ public:
         QString remark{};              // in place of a meter
         bool is_efficiency = false;
         QString footnote{};
+        QStringList facts{}; // for its tooltip
     };
 
     explicit SummaryStrip(Session &session, QWidget *parent = nullptr);

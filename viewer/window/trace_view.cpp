@@ -74,6 +74,11 @@ TraceView::TraceView(std::shared_ptr<const Run> run, QWidget *parent)
     connect(splitter_, &QSplitter::splitterMoved, this, [this] { split_by_user_ = true; });
     stack(this, {warnings_, summary_, splitter_}, splitter_);
     setFocusProxy(timeline_);
+    // Tab enters the view at its proxy, and would never reach what stands before that.
+    QWidget *previous = timeline_;
+    for (QAbstractButton *button :
+         summary_->findChildren<QAbstractButton *>() + warnings_->findChildren<QAbstractButton *>())
+        setTabOrder(std::exchange(previous, button), button);
 
     session_.listen(item_clicked, [this] {
         // A panel that follows the new selection stays in front.
