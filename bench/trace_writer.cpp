@@ -25,8 +25,19 @@ std::string_view callers_in(std::string_view path)
     return path.substr(0, path.find('/') == std::string_view::npos ? 0 : path.rfind('/'));
 }
 
+// Of the innermost function; 0 if the path gives none.
+std::uint32_t line_in(std::string_view path)
+{
+    const std::size_t last = path.find_last_not_of("0123456789");
+    return last + 1 < path.size() && last != std::string_view::npos && path[last] == ':'
+               ? std::stoul(std::string(path.substr(last + 1)))
+               : 0;
+}
+
 std::string function_in(std::string_view path)
 {
+    if (line_in(path) != 0)
+        path = path.substr(0, path.rfind(':'));
     return std::string(path.empty() ? "main" : path.substr(path.rfind('/') + 1));
 }
 
@@ -77,6 +88,7 @@ OTF2_CallingContextRef TraceWriter::context_of(std::string_view path)
 {
     if (!path.empty() && !sampled_.contains(path))
         context_of(callers_in(path));
+    last_line_ = std::max(last_line_, line_in(path));
     return intern(sampled_, path);
 }
 
@@ -175,7 +187,8 @@ void TraceWriter::define_samples(OTF2_GlobalDefWriter *writer)
                                          OTF2_REGION_ROLE_FUNCTION, OTF2_PARADIGM_SAMPLING,
                                          OTF2_REGION_FLAG_NONE, strings_.at("src/app.c"), 0, 0);
         OTF2_GlobalDefWriter_WriteCallingContext(
-            writer, context, region, OTF2_UNDEFINED_SOURCE_CODE_LOCATION,
+            writer, context, region,
+            line_in(path) == 0 ? OTF2_UNDEFINED_SOURCE_CODE_LOCATION : line_in(path) - 1,
             path.empty() ? OTF2_UNDEFINED_CALLING_CONTEXT : context_of(callers_in(path)));
     }
     for (const auto &[path, context] : call_paths_) {

@@ -49,7 +49,8 @@ public:
     ThreadWriter &complete_collective(std::uint64_t request, OTF2_CollectiveOp operation,
                                       int root = -1, std::uint64_t bytes = 8);
     ThreadWriter &mark(std::string_view name);
-    // A path, such as "solve/kernel", has the functions below main. A sample weighs 4 ms.
+    // A path, such as "solve:12/kernel", has the functions below main, with or without lines.
+    // A sample weighs 4 ms.
     ThreadWriter &sample(std::string_view path);
     // Outside MPI, within the last `window`. One of zeros begins the measurement.
     ThreadWriter &without_core(std::int64_t window, std::int64_t preempted, std::int64_t blocked);

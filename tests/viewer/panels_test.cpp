@@ -1,5 +1,4 @@
 #include "analysis/index/durations.h"
-#include "analysis/load.h"
 #include "bench/trace_writer.h"
 #include "tests/viewer/driver.h"
 #include "viewer/panels/code_views.h"
@@ -61,16 +60,16 @@ const std::string &sampled_trace()
     static const std::string path =
         write("code", 4, [](TraceWriter &, ThreadWriter &thread, int rank) {
             const std::pair<const char *, int> stacks[] = {
-                {"main:10/step:20/diffuse:31", 4},
-                {"main:10/step:20/diffuse:32/exp", 1},
-                {"main:11/output:50/exp", 1},
-                {"main:10/step:21/react:42/refine:60/react:43", 1},
-                {"main:10/step:21/react:41", rank == 2 ? 16 : 1}};
+                {"step:20/diffuse:31", 4},
+                {"step:20/diffuse:32/exp", 1},
+                {"output:50/exp", 1},
+                {"step:21/react:42/refine:60/react:43", 1},
+                {"step:21/react:41", rank == 2 ? 16 : 1}};
             for (Time step = 0; step < 2000 * ms; step += 100 * ms) {
                 Time now = step;
                 for (const auto &[stack, samples] : stacks)
                     for (int sample = 0; sample < samples; ++sample, now += 4 * ms)
-                        thread.at(now + 2 * ms).sample_stack(std::string("_start/") + stack);
+                        thread.at(now + 2 * ms).sample(stack);
                 meet(thread, now, step + 100 * ms, 12);
             }
             return 2000 * ms;
@@ -551,16 +550,16 @@ void PanelsTest::idle_threads_are_not_called_communication()
 
 void PanelsTest::load_balance_shows_all_time_and_what_ranks_cause()
 {
-    // 16 ranks meet at 5 ms, for which all but rank 5 wait 1 ms. Rank 0 then goes on until 10 ms.
-    const std::string path =
-        write("sixteen", 16, [](TraceWriter &, ThreadWriter &thread, int rank) {
+    // 16 ranks meet at 5 ms, for which all but rank 5 wait 1 ms. The others end at 6 ms, while rank
+    // 0 goes on until 10 ms, preempted for 2 ms and blocked for 1 ms.
+    Session session(
+        index::load_indexed(write("sixteen", 16, [](TraceWriter &, ThreadWriter &thread, int rank) {
+            thread.without_core(0, 0, 0);
             meet(thread, (rank == 5 ? 5 : 4) * ms, 5 * ms, 1);
+            if (rank == 0)
+                thread.at(10 * ms).without_core(4 * ms, 2 * ms, 1 * ms);
             return (rank == 0 ? 10 : 6) * ms;
-        });
-    Trace trace = load_trace(path);
-    trace.threads[0].core_readings.push_back({0, 0, 0});
-    trace.threads[0].outages.push_back({6 * ms, 9 * ms, 2 * ms, 1 * ms, false});
-    Session session(std::make_shared<const Run>(std::move(trace)));
+        })));
     const std::unique_ptr<Panel> panel(make_balance_panel(session));
     for (const int height : {160, 600}) {
         panel->resize(1280, height);

@@ -212,10 +212,11 @@ private:
     {
         clicked_ = node;
         const CodeChoice code{flame_->nodes[node].routine, flame_->nodes[node].frame};
-        if (code == session_.code())
+        // Bottom-up, two nodes may stand for the same choice.
+        const bool is_same = code == session_.code();
+        session_.select_code(code);
+        if (is_same)
             show_selection();
-        else
-            session_.select_code(code);
     }
 
     // While nothing is selected, the panel shows the function that matters most.

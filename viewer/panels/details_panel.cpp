@@ -7,13 +7,11 @@
 #include "viewer/model/worker.h"
 #include "viewer/panels/band_picture.h"
 #include "viewer/panels/page.h"
+#include "viewer/panels/sources.h"
 #include "viewer/style/key.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
 
-#include <QDateTime>
-#include <QFile>
-#include <QFileInfo>
 #include <QFontDatabase>
 #include <QTextBrowser>
 
@@ -23,7 +21,6 @@ namespace
 {
 
 constexpr std::uint32_t lines_around = 3;
-constexpr qint64 largest_source = 32 << 20;
 constexpr qsizetype longest_line = 88;
 
 class DetailsPanel : public Page
@@ -179,30 +176,20 @@ private:
     {
         if (site.path.empty() || site.line == 0)
             return muted("Compile with -g to see the source.");
-        QFile file(QFile::decodeName(site.path.c_str()));
-        const QFileInfo info(file);
-        if (!info.isFile() || info.size() > largest_source || !file.open(QIODevice::ReadOnly))
-            return muted("Cannot read " + plain(site.path));
-
-        const QFileInfo recorded(QFile::decodeName(session_.trace().path.c_str()));
-        QString text = info.lastModified() > recorded.lastModified()
-                           ? muted("The file is newer than the trace; its lines may have moved.")
-                           : "";
+        const SourceFile file = read_source(session_.trace(), site.path);
+        QString text = muted(file.notice);
         text += "<table cellspacing='0' cellpadding='0' style=\"white-space:pre; font-family:'" +
                 QFontDatabase::systemFont(QFontDatabase::FixedFont).family() + "'\">";
-        for (std::uint32_t number = 1; number <= site.line + lines_around && !file.atEnd();
-             ++number) {
-            const QByteArray line = file.readLine();
-            if (number + lines_around < site.line)
-                continue;
-            QString code = QString::fromUtf8(line).remove('\n').remove('\r').replace('\t', "    ");
+        for (qsizetype number = std::max(site.line, lines_around + 1) - lines_around;
+             number <= std::min<qsizetype>(site.line + lines_around, file.lines.size()); ++number) {
+            QString code = file.lines[number - 1];
             if (code.size() > longest_line)
                 code = code.left(longest_line) + "…";
             const QColor behind =
                 mixed(theme().surface, theme().accent, number == site.line ? 0.18 : 0);
             text += "<tr><td style='white-space:pre' bgcolor='" + behind.name() + "'>" +
-                    muted(QString::number(number).rightJustified(4) + "  ") +
-                    html(code.toStdString()) + "</td></tr>";
+                    muted(QString::number(number).rightJustified(4) + "  ") + escaped(code) +
+                    "</td></tr>";
         }
         return text + "</table>";
     }

@@ -47,11 +47,16 @@ QString moved(const QString &path, const QVariantList &moves)
     return {};
 }
 
-QString locate(const QString &path)
+QString locate(const std::string &recorded)
 {
+    const QString path = recorded_path(recorded);
     if (QString now = moved(path, added_moves); !now.isEmpty())
         return now;
-    return QFileInfo(path).isFile() ? path : moved(path, remembered_moves());
+    // A ".." after a link leads elsewhere than in the cleaned path.
+    for (const QString &there : {QFile::decodeName(recorded.c_str()), path})
+        if (QFileInfo(there).isFile())
+            return there;
+    return moved(path, remembered_moves());
 }
 
 // Without the end that the two paths share.
@@ -80,7 +85,7 @@ QString readable(const QByteArray &bytes)
 
 SourceFile read_source(const Trace &trace, const std::string &path)
 {
-    const QFileInfo info(locate(recorded_path(path)));
+    const QFileInfo info(locate(path));
     if (info.filePath().isEmpty())
         return {{}, {}, "There is no file " + plain(path) + " here."};
     const QString name = plain(info.filePath().toStdString());

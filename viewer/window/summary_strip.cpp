@@ -65,7 +65,7 @@ Tile hidden_share_tile(const Run &run)
                 unknown_text(),
                 meaning,
                 {},
-                run.trace.has_calls ? "no reference" : "unknown"};
+                run.trace.has_calls ? "not timed alone" : "unknown"};
     return {"Hidden comm.", "none", meaning, {}, sums.count == 0 ? "all blocking" : "no window"};
 }
 
