@@ -30,7 +30,7 @@ double draw_head(Svg &svg, Point corner, double width, std::string_view title,
             at = {corner.x, at.y + line_height};
         svg.box({at.x, at.y + 4}, {10, 10}, key.color);
         svg.text({at.x + 15, at.y + 13}, name, Style::dim);
-        at.x += 27 + text_width(name);
+        at.x += 30 + text_width(name);
     }
     return at.y + (at.x > corner.x ? line_height : 0) + 10;
 }
@@ -135,12 +135,12 @@ std::vector<Range> stacked(const Bar &bar)
     return parts;
 }
 
-std::vector<Key> keys_in_use(const BarChart &chart)
+std::vector<Key> visible_keys(const BarChart &chart, const Scale &x)
 {
     std::vector<Key> keys;
     for (std::size_t key = 0; key < chart.keys.size(); key++)
         if (std::ranges::any_of(chart.bars, [&](const Bar &bar) {
-                return key < bar.parts.size() && bar.parts[key] != 0;
+                return key < bar.parts.size() && std::abs(x(bar.parts[key]) - x(0)) >= 0.3;
             }))
             keys.push_back(chart.keys[key]);
     return keys;
@@ -218,7 +218,7 @@ double BarChart::operator()(Svg &svg, Point corner, double width) const
     along.place(left, right);
 
     const double top =
-        draw_head(svg, corner, width, title, keys_in_use(*this)) + (marks.empty() ? 0 : 10);
+        draw_head(svg, corner, width, title, visible_keys(*this, along)) + (marks.empty() ? 0 : 10);
     std::vector<double> tops;
     double bottom = top;
     for (const Bar &bar : bars) {

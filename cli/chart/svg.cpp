@@ -45,7 +45,7 @@ const Shade &shade_of(Color color)
 
 double letter_width(Style style)
 {
-    return style == Style::heading ? 9 : style == Style::title ? 7.7 : 6.7;
+    return style == Style::heading ? 9 : style == Style::title ? 7.7 : 6.9;
 }
 
 std::string commands_of(const std::vector<Point> &points)

@@ -10,6 +10,7 @@
 #include <cctype>
 #include <cmath>
 #include <filesystem>
+#include <utility>
 
 // The files of assets/.
 extern const char *const tlog_page_style, *const tlog_page_script, *const tlog_widget_style,
@@ -22,7 +23,7 @@ namespace
 
 // In bytes.
 constexpr std::size_t longest_name = 300, longest_paragraph = 2000;
-constexpr std::size_t largest_table = 60'000, largest_body = 850'000;
+constexpr std::size_t largest_table = 60'000, largest_section = 250'000, largest_body = 850'000;
 constexpr std::size_t most_rows = 200;
 // Charts are drawn at the size that they are shown in, so that their text is never small.
 constexpr double full_width = 920, half_width = 444, phone_width = 358;
@@ -41,6 +42,19 @@ std::string_view trimmed(std::string_view text)
 std::string small(std::string_view note)
 {
     return note.empty() ? "" : "<p class='note'>" + escaped(note, longest_paragraph) + "</p>";
+}
+
+// The reports' sentences put a function's name in backquotes.
+std::string with_code(std::string markup)
+{
+    for (std::size_t open = markup.find(" `"); open != std::string::npos;
+         open = markup.find(" `", open + 1)) {
+        const std::size_t close = markup.find('`', open + 2);
+        if (close == std::string::npos)
+            break;
+        markup.replace(close, 1, "</code>").replace(open + 1, 1, "<code>");
+    }
+    return markup;
 }
 
 std::string id_of(std::string_view heading)
@@ -131,13 +145,14 @@ std::size_t HtmlPage::shown(std::size_t count, std::size_t limit) const
     return count <= most + 1 ? count : most;
 }
 
-bool HtmlPage::add(const std::string &markup)
+void HtmlPage::add(const std::string &markup)
 {
-    const bool fits = body_.size() - widget_bytes_ + markup.size() <= largest_body;
-    if (fits)
+    const std::size_t size = body_.size() - widget_bytes_ + markup.size();
+    if (size <= std::min(largest_body, section_begin_ + largest_section))
         body_ += markup + '\n';
-    is_full_ = is_full_ || !fits;
-    return fits;
+    else if (!std::exchange(is_cut_, true))
+        body_ += small("Parts of this section are left out, to keep the page small; --json has "
+                       "all figures.");
 }
 
 void HtmlPage::title(std::string_view text, std::string_view note)
@@ -156,9 +171,11 @@ void HtmlPage::heading(std::string_view text, std::string_view note)
     if (ids_.contains(id))
         id += std::to_string(ids_.size());
     ids_.insert(id);
-    if (add(fmt::format("</section>\n<section id='{}'><div class='heading'><h2>{}</h2>{}</div>", id,
-                        escaped(text), small(note))))
-        contents_ += fmt::format("<a href='#{}'>{}</a>\n", id, escaped(text, 60));
+    body_ += fmt::format("</section>\n<section id='{}'><div class='heading'><h2>{}</h2>{}</div>\n",
+                         id, escaped(text), small(abridged(note, longest_name)));
+    contents_ += fmt::format("<a href='#{}'>{}</a>\n", id, escaped(text, 60));
+    section_begin_ = body_.size() - widget_bytes_;
+    is_cut_ = false;
 }
 
 void HtmlPage::paragraph(std::string_view label, std::string_view text)
@@ -168,7 +185,7 @@ void HtmlPage::paragraph(std::string_view label, std::string_view text)
     if (text.empty())
         return;
     const std::string_view name = trimmed(label);
-    const std::string words = escaped(text, longest_paragraph);
+    const std::string words = with_code(" " + escaped(text, longest_paragraph)).substr(1);
     if (name == "-")
         add("<p class='item'>" + words + "</p>");
     else if (!name.empty() || label.size() >= narrowest_name)
@@ -190,10 +207,22 @@ void HtmlPage::table(std::string_view layout, std::vector<Row> rows, std::size_t
     shaded_table(layout, cells, left_out);
 }
 
-void HtmlPage::shaded_table(std::string_view layout, const std::vector<Cells> &rows,
+void HtmlPage::shaded_table(std::string_view given_layout, const std::vector<Cells> &rows,
                             std::size_t left_out)
 {
-    std::string body;
+    // Only long names may be broken, and need room kept for them.
+    constexpr std::size_t longest_unbroken = 24;
+    std::string layout(given_layout), body;
+    for (std::size_t column = 0; column < layout.size(); column++)
+        if (layout[column] != 'r')
+            layout[column] =
+                std::ranges::any_of(rows,
+                                    [&](const Cells &row) {
+                                        return column < row.size() &&
+                                               row[column].text.size() > longest_unbroken;
+                                    })
+                    ? 'L'
+                    : 'l';
     std::size_t next = 1;
     for (; next < rows.size() && body.size() < largest_table; next++)
         body += row_of(layout, rows[next], "td");
@@ -231,8 +260,7 @@ void HtmlPage::charts(const std::vector<chart::Chart> &charts)
         markup +=
             fmt::format("<figure><div class='wide'>{}</div><div class='narrow'>{}</div></figure>",
                         drawn(draw, is_alone ? full_width : half_width), drawn(draw, phone_width));
-    if (!add(fmt::format("<div class='charts{}'>{}</div>", is_alone ? "" : " pairs", markup)))
-        note("A chart is left out, to keep the page small.");
+    add(fmt::format("<div class='charts{}'>{}</div>", is_alone ? "" : " pairs", markup));
 }
 
 void HtmlPage::begin_card()
@@ -257,6 +285,8 @@ void HtmlPage::listing(std::size_t first_line, const std::vector<std::string> &l
 
 void HtmlPage::widget(std::string_view name, std::string_view json, bool is_picture)
 {
+    if (is_cut_ && !is_picture)
+        return;
     const std::string data = script_safe(json);
     if (widget_bytes_ + data.size() > most_widget_bytes)
         return note("This picture is left out, to keep the page small.");
@@ -293,7 +323,7 @@ void HtmlPage::write(Output &output) const
 <main>
 <section id='top'>
 {body}</section>
-{full}</main>
+</main>
 <footer>Written by tlog {version}. This file holds all that it shows, and needs no network.</footer>
 <script type='module'>
 {script}{widgets}</script>
@@ -303,9 +333,6 @@ void HtmlPage::write(Output &output) const
         fmt::arg("title", title_), fmt::arg("command", command_),
         fmt::arg("colors", chart::color_variables()), fmt::arg("style", tlog_page_style),
         fmt::arg("header", header_), fmt::arg("contents", contents_), fmt::arg("body", body_),
-        fmt::arg("full", is_full_ ? small("Some parts are left out, to keep the page small; "
-                                          "--json has all figures.")
-                                  : ""),
         fmt::arg("version", PACKAGE_VERSION),
         fmt::arg("widget_style", widget_bytes_ > 0 ? tlog_widget_style : ""),
         fmt::arg("widgets", widget_bytes_ > 0 ? tlog_widget_script : ""),

@@ -51,7 +51,7 @@ public:
     void paragraph(std::string_view label, std::string_view text) override;
     void table(std::string_view layout, std::vector<Row> rows, std::size_t left_out = 0) override;
 
-    void shaded_table(std::string_view layout, const std::vector<Cells> &rows,
+    void shaded_table(std::string_view given_layout, const std::vector<Cells> &rows,
                       std::size_t left_out = 0);
     void note(std::string_view text);           // small print
     void tiles(const std::vector<Tile> &tiles); // the main figures, in large type
@@ -69,14 +69,15 @@ public:
     void write(Output &output) const;
 
 private:
-    bool add(const std::string &markup);
+    void add(const std::string &markup);
 
     std::string command_;
     bool every_row_;
     std::string title_, header_, contents_, body_;
     std::size_t widget_bytes_ = 0; // of body_
     std::set<std::string> ids_;
-    bool is_full_ = false;
+    std::size_t section_begin_ = 0; // in body_, without the widgets
+    bool is_cut_ = false;           // something did not fit into this section
 };
 
 // Of all the widgets' JSON together. The rest of a page takes less than 1 MB.

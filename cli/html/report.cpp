@@ -19,6 +19,7 @@ namespace tlog::cli
 namespace
 {
 
+namespace fs = std::filesystem;
 using namespace wording;
 using chart::Color;
 using chart::Unit;
@@ -39,54 +40,68 @@ void write_tiles(const Report &report, HtmlPage &page)
           "the busiest rank's computing, against the run time"}});
 }
 
-// The line of a source file with this label, and those around it.
+// Fewer if the file ends or cannot be read.
+std::vector<std::string> read_lines(const fs::path &path, std::size_t first, std::size_t last)
+{
+    constexpr std::uintmax_t largest_file = 32 << 20;
+    constexpr std::size_t tab_width = 8;
+    std::vector<std::string> lines;
+    std::error_code error; // also for a device or a pipe
+    if (fs::file_size(path, error) > largest_file || error)
+        return lines;
+    std::ifstream file(path);
+    std::string line;
+    for (std::size_t at = 1; at <= last && std::getline(file, line); at++) {
+        if (at < first)
+            continue;
+        std::string &plain = lines.emplace_back();
+        for (const char letter : line)
+            if (letter == '\t')
+                plain.append(tab_width - plain.size() % tab_width, ' ');
+            else if (letter != '\r')
+                plain += letter;
+    }
+    return lines;
+}
+
+// The line with this label, and those around it.
 void write_source(const Trace &trace, std::string_view label, std::string_view role, HtmlPage &page)
 {
-    namespace fs = std::filesystem;
     constexpr std::size_t context = 3;
-    constexpr std::uintmax_t largest_file = 32 << 20;
-    const Site *site = nullptr;
-    for (const Site &other : trace.sites) {
-        if (other.label != label || other.line == 0 || other.path.empty())
-            continue;
-        if (site &&
-            fs::path(site->path).lexically_normal() != fs::path(other.path).lexically_normal())
-            return page.note(
-                fmt::format("{} is not shown, since several files have that name.", label));
-        site = &other;
-    }
-    if (!site)
-        return;
-
-    const std::size_t first = site->line - std::min<std::size_t>(site->line - 1, context);
-    std::vector<std::string> lines;
+    std::set<fs::path> paths;
+    std::size_t marked = 0;
     std::error_code error;
-    if (fs::is_regular_file(site->path, error) &&
-        fs::file_size(site->path, error) <= largest_file) {
-        std::ifstream file(site->path);
-        std::string line;
-        for (std::size_t at = 1; at <= site->line + context && std::getline(file, line); at++)
-            if (at >= first)
-                lines.push_back(line);
-    }
-    if (first + lines.size() <= site->line)
-        return page.note(fmt::format("Line {} of {} cannot be read.", site->line, site->path));
-    const bool is_newer =
-        fs::last_write_time(site->path, error) > fs::last_write_time(trace.path, error);
+    for (const Site &site : trace.sites)
+        if (site.label == label && site.line > 0 && !site.path.empty()) {
+            paths.insert(fs::weakly_canonical(site.path, error));
+            marked = site.line;
+        }
+    if (paths.empty())
+        return;
+    if (paths.size() > 1)
+        return page.note(
+            fmt::format("{} is not shown, since several files have that name.", label));
+
+    const fs::path &path = *paths.begin();
+    const std::size_t first = marked - std::min(marked - 1, context);
+    const std::vector<std::string> lines = read_lines(path, first, marked + context);
+    if (first + lines.size() <= marked)
+        return page.note(fmt::format("Line {} of {} cannot be read.", marked, path.string()));
+    const bool is_newer = fs::last_write_time(path, error) > fs::last_write_time(trace.path, error);
     page.note(fmt::format(
         "{}, {}{}", label, role,
         is_newer ? ". The file is newer than the trace, so its lines may have moved." : ""));
-    page.listing(first, lines, site->line);
+    page.listing(first, lines, marked);
 }
 
 void write_finding_cards(const Report &report, bool with_source, HtmlPage &page)
 {
-    constexpr std::size_t findings_in_full = 3;
+    constexpr std::size_t findings_in_full = 3, most_cards = 20;
     const std::vector<Finding> &findings = report.figures.findings;
     if (!report.trace.has_calls && findings.empty())
         return;
     page.heading("Findings", findings.size() > 1 ? "the costliest first" : "");
-    const std::size_t in_full = page.shown(findings.size(), findings_in_full);
+    const std::size_t in_full = std::min(most_cards, page.shown(findings.size(), findings_in_full));
     for (std::size_t index = 0; index < in_full; index++) {
         const Finding &finding = findings[index];
         page.begin_card();
@@ -216,14 +231,14 @@ void write_hottest_source(const Report &report, HtmlPage &page)
     constexpr std::size_t most_listings = 3;
     constexpr double least_share = 0.02;
     const Code &code = report.figures.code;
-    std::vector<std::string_view> shown;
+    std::set<RoutineId> shown;
     for (const CodeRow &row : code.profile.lines) {
         if (shown.size() == most_listings || row.self_s < least_share * code.profile.all_s)
             return;
         const Routine &routine = code.map->routines()[row.routine];
         const std::string_view label = line(report.trace, row.site);
-        if (routine.is_own && !label.empty() && std::ranges::count(shown, label) == 0)
-            write_source(report.trace, shown.emplace_back(label),
+        if (routine.is_own && !label.empty() && shown.insert(row.routine).second)
+            write_source(report.trace, label,
                          fmt::format("{} in {}", duration(row.self_s), routine.label), page);
     }
 }

@@ -124,7 +124,8 @@ void write_flame(const Report &report, Weight weight, HtmlPage &page)
     const bool by_time = weight == Weight::time;
     page.title(by_time ? "By time" : "By caused waiting",
                duration(nodes.front().width_s) +
-                   (by_time ? " of computing, " + summed_over(report)
+                   (by_time ? (map.is_exact() ? " outside MPI, " : " on a core outside MPI, ") +
+                                  summed_over(report)
                             : " that ranks wait, at the code that makes them wait"));
     page.widget("flame", fmt::format(R"({{"byTime":{},"knowsWaiting":{},"nodes":{}}})", by_time,
                                      report.knows_events(), json_list(kept)));
@@ -238,7 +239,9 @@ void write_overview(const Report &report, const RankOverview &overview, HtmlPage
                                    json_label(ranks(row.ranks)), row.ranks.front(),
                                    row.ranks.back(), row.ranks.size(), json_list(shares)));
     }
-    page.heading("Ranks over time", report.trace.has_calls ? "" : "by outermost region");
+    page.heading("Ranks over time", !report.trace.has_calls           ? "by outermost region"
+                                    : report.selection.region != none ? "blank outside the region"
+                                                                      : "");
     page.widget("overview", fmt::format(R"({{"from":{},"to":{},"columns":{},"keys":{},"rows":{}}})",
                                         seconds(overview.range.begin), seconds(overview.range.end),
                                         overview.columns, json_list(keys), json_list(rows)));

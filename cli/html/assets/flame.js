@@ -36,6 +36,7 @@ import {
 const BOX_HEIGHT = 21;
 const CALLERS_SHOWN = 3;
 const LEVELS_SHOWN = 32;
+const NARROWEST_LEVEL = 14; // pixels
 
 /** @param {FlameData} data */
 function treeOf(data) {
@@ -78,6 +79,7 @@ export class Flame {
     this.widened = this.chosen = this.nodes[0];
     /** @type {Map<FlameNode, HTMLElement>} */
     this.boxes = new Map();
+    this.width = 0; // in pixels
 
     const tools = add(root, "div", "tools");
     this.search = add(tools, "input");
@@ -89,7 +91,7 @@ export class Flame {
     this.area = add(root, "div", "boxes");
     this.readout = add(root, "p", "readout");
     this.readout.ariaLive = "polite";
-    this.deeper = add(root, "p", "note", "There are deeper calls; widen a box to see them.");
+    this.deeper = add(root, "p", "note hint", "There are deeper calls; widen a box to see them.");
     const legend = add(root, "p", "legend");
     const names = {
       guilty: "makes other ranks wait",
@@ -184,7 +186,7 @@ export class Flame {
    * @param {number} width
    */
   addBox(node, level, left, width) {
-    const box = add(this.area, "div", "box", width * widthOf(this.root) > 24 ? node.name : "");
+    const box = add(this.area, "div", "box", width * this.width > 24 ? node.name : "");
     box.classList.toggle("chosen", node === this.chosen);
     box.classList.toggle("found", this.isFound(node));
     box.classList.toggle("caller", node.depth < this.widened.depth);
@@ -198,26 +200,28 @@ export class Flame {
   draw() {
     const { widened } = this;
     const top = Math.max(0, widened.depth - CALLERS_SHOWN);
-    const least = widened.width / widthOf(this.root);
+    this.width = Math.max(widthOf(this.root), NARROWEST_LEVEL + 1);
+    const pixel = widened.width / this.width;
     this.boxes.clear();
     this.area.replaceChildren();
     for (let node = widened.parent; node && node.depth >= top; node = node.parent)
       this.addBox(node, node.depth - top, 0, 1);
-    let levels = 0;
-    const queue = [widened];
-    for (const node of queue) {
-      levels = node.depth - top + 1;
-      if (levels > LEVELS_SHOWN) break;
-      this.addBox(
-        node,
-        levels - 1,
-        (node.left - widened.left) / widened.width,
-        node.width / widened.width,
-      );
-      queue.push(...node.children.filter((child) => child.width >= least));
+    // The graph ends with the last level that has room for a word.
+    let level = widened.depth - top;
+    let nodes = [widened];
+    const isWide = (/** @type {FlameNode} */ node) => node.width >= NARROWEST_LEVEL * pixel;
+    for (; nodes.some(isWide) && level < LEVELS_SHOWN; level++) {
+      for (const node of nodes)
+        this.addBox(
+          node,
+          level,
+          (node.left - widened.left) / widened.width,
+          node.width / widened.width,
+        );
+      nodes = nodes.flatMap((node) => node.children).filter((child) => child.width >= pixel);
     }
-    this.area.style.height = `${Math.min(levels, LEVELS_SHOWN) * BOX_HEIGHT}px`;
-    this.deeper.hidden = levels <= LEVELS_SHOWN;
+    this.area.style.height = `${level * BOX_HEIGHT}px`;
+    this.deeper.hidden = nodes.length === 0;
     this.hint.textContent = this.search.value
       ? this.describeFound()
       : "Click a box to widen it, or use the arrows and Enter.";

@@ -22,7 +22,7 @@ import {
  * @property {[number, number, number][]} cells side * sender + receiver, count and bytes
  */
 
-const HEAT_STEPS = 10;
+const HEAT_STEPS = 8;
 const MOST_LABELLED_SIDE = 4;
 
 export class Matrix {

@@ -27,6 +27,7 @@ import {
  */
 
 const FEWEST_COLUMNS = 12;
+const LEAST_SHARE = 0.0005; // that the legend names
 
 /**
  * For any range of columns, whole or not, the mean of the shares.
@@ -242,18 +243,31 @@ export class Overview {
     const { keys, rows } = this.data;
     const [from, to] = [this.timeAt(begin), this.timeAt(end)];
     const step = Math.max((to - from) / 100, this.timeAt(1) - this.data.from);
-    const who = chosen >= 0 ? rows[chosen].name : rows.length > 1 ? "all rows" : rows[0].name;
+    const who =
+      chosen >= 0 ? rows[chosen].name : rows.length > 1 ? "all these ranks" : rows[0].name;
     this.readout.replaceChildren();
     add(this.readout, "b", "", `${who}, ${moment(from, step, to)} to ${moment(to, step, to)}`);
-    const weights = rows.map((row, index) => (chosen < 0 || chosen === index ? row.ranks : 0));
-    const ranks = weights.reduce((sum, weight) => sum + weight);
     keys.forEach((key, index) => {
-      const sum = weights.reduce(
-        (total, weight, row) => total + weight * this.means[row][index](begin, end),
-        0,
-      );
-      addKey(this.readout, `var(${key.color})`, `${key.name} ${percent(sum / ranks)}`);
+      const share = this.shareOf(index, chosen, begin, end);
+      if (Math.max(share, this.shareOf(index, -1, 0, this.data.columns)) >= LEAST_SHARE)
+        addKey(this.readout, `var(${key.color})`, `${key.name} ${percent(share)}`);
     });
+  }
+
+  /**
+   * @param {number} key
+   * @param {number} chosen a row, or -1 for all
+   * @param {number} begin
+   * @param {number} end
+   */
+  shareOf(key, chosen, begin, end) {
+    if (chosen >= 0) return this.means[chosen][key](begin, end);
+    let [sum, ranks] = [0, 0];
+    this.data.rows.forEach((row, index) => {
+      sum += row.ranks * this.means[index][key](begin, end);
+      ranks += row.ranks;
+    });
+    return sum / ranks;
   }
 
   labelRows() {
