@@ -12,6 +12,7 @@
 
 #include <QApplication>
 #include <QFile>
+#include <QFontInfo>
 
 #include <csignal>
 #include <cstdio>
@@ -59,7 +60,23 @@ void explain_start(QtMsgType type, const QMessageLogContext &, const QString &me
     std::abort();
 }
 
-Status take_screenshot(const Options &options, MainWindow &window)
+Status write_figure(const Options &options, const MainWindow &window)
+{
+    const QString &wanted = options.figure_style.font;
+    const QString found = QFontInfo(QFont(wanted)).family();
+    const QStringList generic = {"", "serif", "sans-serif", "monospace", found};
+    if (!generic.contains(wanted, Qt::CaseInsensitive))
+        fail(success, "warning: there is no font " + wanted + ", so the figure has " + found);
+    try {
+        const QString error = save_figure(window.figure_runs(), options.figure_style,
+                                          QFile::decodeName(options.figure.c_str()));
+        return error.isEmpty() ? success : fail(no_result, error);
+    } catch (const std::invalid_argument &wrong) {
+        return fail(wrong_call, QString("--size: ") + wrong.what());
+    }
+}
+
+Status write_picture(const Options &options, MainWindow &window)
 {
     QString error;
     window.on_loaded = [&error](const QString &failure) { error = failure; };
@@ -90,6 +107,8 @@ Status take_screenshot(const Options &options, MainWindow &window)
             fail(success,
                  "warning: " + plain(window.pair() ? run.trace.path + ": " + warning : warning));
     }
+    if (!options.figure.empty())
+        return write_figure(options, window);
     error = save_picture(window, QFile::decodeName(options.screenshot.c_str()));
     return error.isEmpty() ? success : fail(no_result, error);
 }
@@ -131,12 +150,13 @@ int main(int count, char **words)
         return success;
     }
 
+    const std::string &output = options.figure.empty() ? options.screenshot : options.figure;
     for (const std::string &trace : {options.trace, options.other_trace})
-        if (tlog::is_file_of_trace(options.screenshot, trace))
-            return fail(wrong_call, plain("will not overwrite " + options.screenshot +
+        if (tlog::is_file_of_trace(output, trace))
+            return fail(wrong_call, plain("will not overwrite " + output +
                                           ", which is a file of the trace " + trace));
 
-    const bool interactive = options.screenshot.empty();
+    const bool interactive = output.empty();
     if (!interactive) {
         qputenv("QT_QPA_PLATFORM", "offscreen");
         qputenv("QT_QPA_PLATFORMTHEME", "");
@@ -153,9 +173,11 @@ int main(int count, char **words)
 
     MainWindow window(interactive);
     window.naming = options.naming;
+    window.is_for_picture = !interactive;
+    window.set_following(interactive && options.follows);
     if (!options.trace.empty())
         window.open(options.trace, options.other_trace);
     if (options.size.isValid() || !interactive)
         window.resize(options.size.isValid() ? options.size : QSize(1600, 900));
-    return interactive ? show_window(options, window) : take_screenshot(options, window);
+    return interactive ? show_window(options, window) : write_picture(options, window);
 }

@@ -1,4 +1,4 @@
-// The viewer's predictions, and its two runs on one scale.
+// The viewer's predictions, its two runs on one scale, running jobs and figures.
 #pragma once
 
 #include <QObject>
@@ -16,4 +16,10 @@ private Q_SLOTS:
     void keys_go_to_the_active_run();
     void look_and_ranks_are_shared();
     void a_pair_is_reloaded_replaced_and_survives_a_bad_path();
+    void the_table_gives_the_changes_and_leads_to_the_call();
+    void a_running_job_is_followed_and_the_choices_stay();
+    void a_view_of_the_end_moves_along_until_it_is_paused();
+    void one_of_two_runs_can_be_running();
+    void a_figure_has_true_shares_in_every_format();
+    void a_figure_of_any_trace_stays_small();
 };

@@ -5,11 +5,20 @@
 #include "viewer/panels/panel.h"
 #include "viewer/timeline/overview.h"
 #include "viewer/window/banner.h"
+#include "viewer/window/controls.h"
 #include "viewer/window/pair_view.h"
 #include "viewer/window/summary_strip.h"
 
 #include <QApplication>
+#include <QHeaderView>
+#include <QLineEdit>
+#include <QPainter>
+#include <QSvgRenderer>
+#include <QTabWidget>
 #include <QTextBrowser>
+#include <QTreeWidget>
+
+#include <filesystem>
 
 using namespace tlog;
 using namespace tlog::test;
@@ -40,6 +49,66 @@ std::string balanced_trace(int ranks = 4)
     }
     trace.finish();
     return path;
+}
+
+// Steps of 1 ms, each with an MPI_Allreduce from 800 us on. The folder's content is replaced.
+std::string job_after(const std::string &name, int steps, const std::string &state = "running")
+{
+    std::string path = scratch(name);
+    std::filesystem::remove_all(path);
+    bench::TraceWriter trace(path, 4, state);
+    for (int rank = 0; rank < 4; ++rank) {
+        bench::ThreadWriter &thread = trace.thread(rank);
+        thread.enter("MPI_Init", 0).leave(0);
+        for (Time end = ms; end <= steps * ms; end += ms) {
+            thread.enter("MPI_Allreduce", end - 200 * us, 20).begin_collective();
+            thread.at(end).end_collective(OTF2_COLLECTIVE_OP_ALLREDUCE).leave(end);
+        }
+        if (state == "finished")
+            thread.enter("MPI_Finalize", steps * ms).leave(steps * ms);
+        trace.close_thread(rank);
+    }
+    trace.finish();
+    return path;
+}
+
+// The job goes on while the window does not look, so that it never reads half an archive.
+bool goes_on(Driver &user, const std::string &name, int steps, const std::string &state = "running")
+{
+    user.window.set_following(false);
+    job_after(name, steps, state);
+    user.window.set_following(true);
+    const bool has_read = QTest::qWaitFor(
+        [&] { return user.window.views().back()->session().trace().span.end == steps * ms; },
+        120'000);
+    user.settle();
+    return has_read;
+}
+
+// Among the pixels that have one of the colours, the share of each.
+std::vector<double> shares_in(const QImage &image, const std::vector<QColor> &colors)
+{
+    std::vector<double> shares(colors.size());
+    double all = 0;
+    for (int y = 0; y < image.height(); ++y)
+        for (int x = 0; x < image.width(); ++x)
+            if (const auto found = std::ranges::find(colors, image.pixelColor(x, y));
+                found != colors.end()) {
+                ++shares[found - colors.begin()];
+                ++all;
+            }
+    for (double &share : shares)
+        share /= all;
+    return shares;
+}
+
+QImage picture_of_svg(const QString &path, QSize size)
+{
+    QImage image(size, QImage::Format_RGB32);
+    QPainter painter(&image);
+    QSvgRenderer(path).render(&painter);
+    painter.end();
+    return image;
 }
 
 QString tile(TraceView &view, const QString &title)
@@ -145,7 +214,7 @@ void ReplayViewTest::what_cannot_be_replayed_is_unknown()
 void ReplayViewTest::two_runs_begin_together_on_one_scale()
 {
     const Pair pair;
-    QCOMPARE(pair.window.pair()->lines(),
+    QCOMPARE(pair.window.pair()->lines().first(2),
              (QStringList{"B takes 45 % less time than A: 5.50 ms against 10.0 ms",
                           "The mean rank: waiting −4.50 ms"}));
     const auto color = [](TraceView &side, Time since_init) {
@@ -247,6 +316,147 @@ void ReplayViewTest::a_pair_is_reloaded_replaced_and_survives_a_bad_path()
     QCOMPARE(pair.window.views().size(), 1U);
     pair.press(Qt::Key_X);
     QCOMPARE(pair.session().view(), (Interval{0, 10 * ms}));
+}
+
+void ReplayViewTest::the_table_gives_the_changes_and_leads_to_the_call()
+{
+    Pair pair;
+    QTabWidget &changes = pair.window.pair()->changes();
+    const auto row = [&changes](int place) {
+        const auto *tree = changes.currentWidget()->findChild<QTreeWidget *>();
+        QStringList cells;
+        for (int column = 0; column < tree->columnCount(); ++column)
+            cells << tree->topLevelItem(place)->text(column);
+        return cells;
+    };
+    // In A three ranks compute for 2 ms and wait for 6, and one computes for 8. In B all compute
+    // for 3.5.
+    QCOMPARE(changes.tabText(changes.currentIndex()), "Changes by site");
+    QCOMPARE(row(0)[0], "MPI_Allreduce");
+    QCOMPARE(row(0).mid(2, 3), (QStringList{"0", "−4.50 ms", "0"}));
+    auto *sites = changes.currentWidget()->findChild<QTreeWidget *>();
+    pair.click(*sites->viewport(), sites->visualItemRect(sites->topLevelItem(0)).center());
+    for (const auto &[side, length] : {std::pair(&pair.a(), 800 * us), {&pair.b(), 200 * us}}) {
+        QVERIFY(side->session().item().call());
+        QCOMPARE(side->session().run().time_of(side->session().item()).length(), length);
+    }
+    changes.setCurrentIndex(changes.currentIndex() + 1);
+    QCOMPARE(row(0).first(3), (QStringList{"0", "+1.50 ms", "−6.00 ms"}));
+    QCOMPARE(row(2).first(3), (QStringList{"2", "−4.50 ms", "0"}));
+
+    pair.a().show_panel("profile");
+    QVERIFY(!changes.isVisible());
+    pair.press(Qt::Key_Q);
+    QVERIFY(changes.isVisible() && !pair.a().shows_panels());
+}
+
+void ReplayViewTest::a_running_job_is_followed_and_the_choices_stay()
+{
+    struct Own {
+        int value = 0;
+    };
+    Driver user(job_after("job", 10));
+    QVERIFY(user.view().warnings().text().contains("up to 10.0 ms"));
+    user.press(Qt::Key_R);
+    user.type("1-3");
+    user.press(Qt::Key_K);
+    user.session().kept<Own>().value = 7;
+    user.session().jump({2 * ms, 4 * ms});
+    user.session().set_range(Interval{ms, 3 * ms});
+    user.session().select(index::call_near(user.session().trace(), 2, 2900 * us, 0));
+    user.view().show_panel("profile");
+    user.settle();
+    user.view().panel().findChild<QTreeWidget *>()->sortByColumn(0, Qt::AscendingOrder);
+    user.window.controls().rank_filter().setFocus();
+
+    QVERIFY(goes_on(user, "job", 20, "finished"));
+    QCOMPARE(user.session().view(), (Interval{2 * ms, 4 * ms}));
+    QCOMPARE(user.session().figures().summary.range, (Interval{ms, 3 * ms}));
+    QCOMPARE(user.session().order().filter, (std::vector<RankId>{1, 2, 3}));
+    QCOMPARE(user.window.controls().rank_filter().text(), "1-3");
+    QVERIFY(user.window.controls().rank_filter().hasFocus());
+    QCOMPARE(user.selected_rank(), 2);
+    QCOMPARE(user.selected_time(), (Interval{2800 * us, 3 * ms}));
+    QVERIFY(user.session().look().critical_path);
+    QCOMPARE(user.session().kept<Own>().value, 7);
+    QCOMPARE(user.view().panel().objectName(), "profile");
+    QCOMPARE(user.view().panel().findChild<QTreeWidget *>()->sortColumn(), 0);
+    QVERIFY(!user.window.has_running_job());
+    QCOMPARE(user.view().warnings().text(), "");
+
+    // Reading takes a twentieth of a core at most.
+    QCOMPARE(Follower::pause_after(0.01).count(), 1000);
+    QCOMPARE(Follower::pause_after(3).count(), 60'000);
+}
+
+void ReplayViewTest::a_view_of_the_end_moves_along_until_it_is_paused()
+{
+    Driver user(job_after("end", 10));
+    QVERIFY(goes_on(user, "end", 12));
+    QCOMPARE(user.session().view(), (Interval{0, 12 * ms}));
+    user.session().jump({9 * ms, 12 * ms});
+    QVERIFY(goes_on(user, "end", 20));
+    QCOMPARE(user.session().view(), (Interval{17 * ms, 20 * ms}));
+
+    user.press(Qt::Key_L, Qt::ShiftModifier);
+    QVERIFY(user.view().warnings().text().contains("paused"));
+    job_after("end", 30);
+    QTest::qWait(1500);
+    QCOMPARE(user.session().trace().span.end, 20 * ms);
+    user.press(Qt::Key_F5);
+    QCOMPARE(user.session().view(), (Interval{27 * ms, 30 * ms}));
+}
+
+void ReplayViewTest::one_of_two_runs_can_be_running()
+{
+    Pair pair(slow_rank_trace(), job_after("second", 10));
+    const Run *finished = &pair.a().session().run();
+    pair.a().session().jump({8 * ms, 10 * ms});
+    QVERIFY(goes_on(pair, "second", 15));
+    QCOMPARE(&pair.a().session().run(), finished);
+    QCOMPARE(pair.a().session().view(), (Interval{13 * ms, 15 * ms}));
+    QCOMPARE(pair.b().session().view(), (Interval{13 * ms, 15 * ms}));
+    QVERIFY(pair.window.pair()->lines().front().contains("at least 15.0 ms"));
+}
+
+void ReplayViewTest::a_figure_has_true_shares_in_every_format()
+{
+    // Single calls, and then 20 in each column.
+    const struct {
+        std::string trace;
+        double computing, waiting, transfer;
+    } cases[] = {{slow_rank_trace(), 0.35, 0.45, 0.2}, {dense_trace(4, 10'000), 0.625, 0.075, 0.3}};
+    for (const auto &[trace, computing, waiting, transfer] : cases) {
+        const Driver user(trace);
+        user.session().set_look({.coloring = Coloring::state, .messages = false});
+        const QFont font = QApplication::font();
+        const FigureStyle style{.height = 90};
+        const QString svg = QString::fromStdString(scratch("figure.svg"));
+        QCOMPARE(save_figure(user.window.figure_runs(), style, svg), "");
+        const QImage png = draw_figure(user.window.figure_runs(), style);
+        QCOMPARE(png.size(), QSize(2008, 1063));
+        for (const QImage &image : {png, picture_of_svg(svg, png.size())}) {
+            const auto shares =
+                shares_in(image, {theme().computing, theme().waiting, theme().transfer});
+            VERIFY_NEAR(shares[0], computing, 0.015);
+            VERIFY_NEAR(shares[1], waiting, 0.015);
+            VERIFY_NEAR(shares[2], transfer, 0.015);
+        }
+        QCOMPARE(QApplication::font(), font);
+        QVERIFY(save_figure(user.window.figure_runs(), style, svg + ".eps")
+                    .contains("ends in .pdf, .svg or .png"));
+        QVERIFY(!QFile::exists(svg + ".eps"));
+    }
+}
+
+void ReplayViewTest::a_figure_of_any_trace_stays_small()
+{
+    const Driver user(dense_trace(256, 300));
+    const QString svg = QString::fromStdString(scratch("crowd.svg"));
+    QCOMPARE(save_figure(user.window.figure_runs(), {.width = 400, .height = 300}, svg), "");
+    QVERIFY(QFile(svg).size() < 1'500'000);
+    const QImage image = picture_of_svg(svg, {40, 30});
+    QVERIFY(image.pixelColor(10, 15) != theme().surface);
 }
 
 // The platform's fonts keep caches to the end, which are not ours to free.

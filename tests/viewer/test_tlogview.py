@@ -7,6 +7,7 @@ import struct
 import subprocess
 import tarfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
 import pytest
@@ -136,6 +137,8 @@ def test_a_classic_log_gets_no_invented_figure(texts, samples):
         ["--source-dir", "/no/such/folder"],
         ["--find", "no such call"],
         ["--nope"],
+        ["--dpi", "300"],
+        ["--figure", "a.pdf"],
     ],
 )
 def test_a_wrong_call_names_its_option(tlogview, jacobi, tmp_path, words):
@@ -143,6 +146,62 @@ def test_a_wrong_call_names_its_option(tlogview, jacobi, tmp_path, words):
     assert done.returncode == 2
     assert words[0] in done.stderr
     assert not (tmp_path / "a.png").exists()
+
+
+def test_released_spellings_of_options_work(tlogview, jacobi, tmp_path):
+    tlogview(jacobi, f"--scr={tmp_path}/a.png", "--si", "900x600", "--co=state", "--ranks=", "--cr")
+    assert struct.unpack(">II", (tmp_path / "a.png").read_bytes()[16:24]) == (900, 600)
+    assert tlogview("--vers").stdout.startswith("tlogview ")
+    assert "--screenshot" in tlogview("-h").stdout
+    assert "cannot open --odd" in tlogview("--scr", "a.png", "--", "--odd", check=False).stderr
+
+
+@pytest.mark.skipif(not shutil.which("pdfinfo"), reason="needs poppler-utils")
+def test_a_pdf_figure_is_all_vectors_at_its_size_and_font(tlogview, jacobi, tmp_path):
+    pdf = tmp_path / "a.pdf"
+    style = ["--size", "7x2in", "--font", "DejaVu Serif", "--font-size", "10"]
+    assert tlogview("--figure", pdf, *style, jacobi).stderr.count("font") == 0
+    assert re.search(r"Pages: +1\n.*Page size: +504 x 144 pts", run(["pdfinfo", pdf]).stdout, re.S)
+    fonts = run(["pdffonts", pdf]).stdout.splitlines()[2:]
+    assert fonts
+    assert all("DejaVuSerif" in font and " yes " in font for font in fonts)
+    assert run(["pdfimages", "-list", pdf]).stdout.splitlines()[2:] == []
+    page = ElementTree.fromstring(run(["pdftotext", "-bbox", pdf, "-"]).stdout)
+    words = {word.text: word.attrib for word in page.findall(".//{*}word")}
+    assert {"Rank", "Waiting"} <= set(words)
+    assert not {"efficiency", "Search", "Findings"} & set(words)
+    # In DejaVu Serif these four letters are 2.599 em wide.
+    width = float(words["Rank"]["xMax"]) - float(words["Rank"]["xMin"])
+    assert width == pytest.approx(25.99, rel=0.03)
+
+
+def test_svg_and_png_figures_have_their_size(tlogview, jacobi, tmp_path):
+    tlogview("--figure", tmp_path / "a.svg", "--size", "127x76.2mm", jacobi, jacobi)
+    svg = ElementTree.parse(tmp_path / "a.svg").getroot()
+    assert (svg.get("width"), svg.get("height")) == ("127mm", "76.2mm")
+    assert svg.findall(".//{*}image") == []
+    assert [text.text for text in svg.findall(".//{*}text")].count("Rank 1") == 2
+    for size, pixels in [(["900x300"], (900, 300)), (["4x1.5in", "--dpi", "200"], (800, 300))]:
+        tlogview("--figure", tmp_path / "a.png", "--size", *size, jacobi)
+        assert struct.unpack(">II", (tmp_path / "a.png").read_bytes()[16:24]) == pixels
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "cause"),
+    [
+        ("a.eps", "85mm", ".pdf, .svg or .png"),
+        ("a.pdf", "85mmx2in", "a size such as"),
+        ("a.pdf", "20mm", "must be wider"),
+        ("a.pdf", "85x5mm", "must be higher"),
+    ],
+)
+def test_a_figure_that_cannot_be_leaves_the_file_alone(
+    tlogview, jacobi, tmp_path, name, size, cause
+):
+    (tmp_path / name).write_text("mine")
+    done = tlogview("--figure", tmp_path / name, "--size", size, jacobi, check=False)
+    assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
 
 
 def test_a_screenshot_does_not_overwrite_the_trace(tlogview, jacobi, samples, tmp_path):
@@ -179,25 +238,67 @@ def test_failures_name_their_cause(tlogview, jacobi, tmp_path):
         assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
 
 
-@pytest.mark.skipif(not all(map(shutil.which, ["Xvfb", "xdotool"])), reason="needs Xvfb, xdotool")
-def test_the_real_window_opens_and_quits(program, jacobi, tmp_path):
-    server = subprocess.Popen(["Xvfb", "-displayfd", "1"], stdout=subprocess.PIPE, text=True)
-    display = {"DISPLAY": ":" + server.stdout.readline().strip()}
+def wait_for(find):
+    deadline = time.monotonic() + 120
+    while not (found := find()):
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+    return found
+
+
+@pytest.fixture
+def start_viewer(program, tmp_path):
+    """Gives a real window's process and id, and xdotool for its display."""
+    if not all(map(shutil.which, ["Xvfb", "xdotool"])):
+        pytest.skip("needs Xvfb, xdotool")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x720x24"]
+    started = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True)]
+    display = {"DISPLAY": ":" + started[0].stdout.readline().strip()}
     settings = {**display, "QT_QPA_PLATFORM": "xcb", "XDG_CONFIG_HOME": str(tmp_path)}
-    viewer = subprocess.Popen([program, jacobi], env={**os.environ, **settings})
-    try:
-        search = ["xdotool", "search", "--sync", "--onlyvisible", "--name", "a run"]
-        window = run(search, env=display).stdout.split()[0]
-        deadline = time.monotonic() + 60
-        while viewer.poll() is None and time.monotonic() < deadline:
-            run(["xdotool", "windowfocus", window, "key", "ctrl+q"], env=display, check=False)
-            time.sleep(0.2)
-        assert viewer.poll() == 0
-        assert "recent=" in (tmp_path / "tlog/tlogview.conf").read_text()
-    finally:
-        for process in (viewer, server):
-            process.terminate()
-            process.wait()
+
+    def xdotool(*words):
+        return run(["xdotool", *words], env=display, check=False).stdout
+
+    def start(trace):
+        started.append(subprocess.Popen([program, trace], env={**os.environ, **settings}))
+        window = wait_for(lambda: xdotool("search", "--onlyvisible", "--name", "a run"))
+        return started[-1], window.split()[0], xdotool
+
+    yield start
+    for process in reversed(started):
+        process.terminate()
+        process.wait()
+
+
+def test_the_real_window_fits_the_screen_and_quits(start_viewer, jacobi, tmp_path):
+    viewer, window, xdotool = start_viewer(jacobi)
+    lines = xdotool("getwindowgeometry", "--shell", window).split()
+    box = {name: int(value) for name, value in (line.split("=") for line in lines)}
+    assert 0 <= box["X"] <= 1280 - box["WIDTH"]
+    assert 24 <= box["Y"] <= 720 - box["HEIGHT"]
+    wait_for(lambda: xdotool("windowfocus", window, "key", "ctrl+q") or viewer.poll() is not None)
+    assert viewer.poll() == 0
+    assert "recent=" in (tmp_path / "tlog/tlogview.conf").read_text()
+
+
+def test_the_real_window_follows_a_job_to_its_end(start_viewer, product, tmp_path):
+    folder, stop = tmp_path / "a run", tmp_path / "stop"
+    command = [product.build("tests/viewer/until_file.c"), stop]
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(product.trace, folder, 2, command)
+        try:
+            report = [product.prefix / "bin/tlog", "report", "--json", folder]
+            wait_for(lambda: '"running"' in run(report, check=False).stdout)
+            viewer, window, xdotool = start_viewer(folder)
+            first = xdotool("getwindowname", window)
+            assert "(running, " in first
+            wait_for(lambda: xdotool("getwindowname", window) != first)
+            assert "(running, " in xdotool("getwindowname", window)
+        finally:
+            stop.touch()
+        job.result()
+    wait_for(lambda: "running" not in xdotool("getwindowname", window))
+    assert viewer.poll() is None
 
 
 def test_a_summary_shows_its_totals_and_marks_the_rest(texts, tmp_path):

@@ -112,4 +112,6 @@ void WindowTest::pictures_are_exported()
     QVERIFY(texts.contains("<b>inner</b> & co"));
 
     QVERIFY(save_picture(user.view(), png + "/below-a-file.png").startsWith("Cannot write"));
+    QVERIFY(save_picture(user.view(), png + ".pdf").contains("ends in .png or .svg"));
+    QVERIFY(!QFile::exists(png + ".pdf"));
 }

@@ -39,4 +39,13 @@ std::vector<RankId> RankOrder::sorted(const Assessment &whole) const
     return ranks;
 }
 
+RankOrder fitted(RankOrder order, const Trace &trace)
+{
+    const auto is_absent = [&trace](RankId rank) { return rank >= std::ssize(trace.ranks); };
+    std::erase_if(order.filter, is_absent);
+    std::erase_if(order.pinned, is_absent);
+    std::erase_if(order.expanded, is_absent);
+    return order;
+}
+
 } // namespace tlog::view

@@ -32,4 +32,7 @@ struct RankOrder {
     bool operator==(const RankOrder &) const = default;
 };
 
+// Without the ranks that the trace lacks. If it has none of the filtered ones, all are shown.
+RankOrder fitted(RankOrder order, const Trace &trace);
+
 } // namespace tlog::view

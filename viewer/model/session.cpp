@@ -25,7 +25,7 @@ Interval limits_of(const Trace &trace)
 
 } // namespace
 
-Session::Session(std::shared_ptr<const Run> run, const Session *earlier)
+Session::Session(std::shared_ptr<const Run> run, const Session *earlier, bool replaces)
     : run_(std::move(run)), limits_(limits_of(trace())), home_(confined(run_->main_part, limits_)),
       history_(home_), zoom_pause_(std::make_unique<QTimer>()), worker_(std::make_unique<Worker>()),
       forecast_(std::make_unique<Forecast>(run_, [this] { announce(forecast_changed); }))
@@ -48,10 +48,9 @@ Session::Session(std::shared_ptr<const Run> run, const Session *earlier)
         order_.half_open = order_.expanded;
     if (earlier)
         resume(*earlier);
-    // A second view of the very same run uses the first one's lookups, and must not outlive it.
-    if (earlier && earlier->run_ == run_) {
+    // A second view of the very same run uses the first one's lookups.
+    if (earlier && earlier->run_ == run_ && !replaces) {
         lookups_ = earlier->lookups_;
-        chain_ = earlier->chain_;
     } else {
         lookups_ = std::make_shared<Lookups>(run_, [this] { announce(lookups_changed); });
         lookups_->follow(look_);
@@ -61,12 +60,6 @@ Session::Session(std::shared_ptr<const Run> run, const Session *earlier)
         if (chain_ && std::ranges::count(stops_of(*run_, *chain_), item_) == 0)
             set_chain(nullptr);
     });
-}
-
-void Session::resume(const Session &earlier)
-{
-    look_ = earlier.look_;
-    kept_ = earlier.kept_;
 }
 
 Session::~Session() = default;
@@ -120,9 +113,10 @@ void Session::forward()
 
 void Session::extend(Interval home, Interval limits)
 {
+    if (view() == home_)
+        history_ = ViewHistory(home);
     home_ = home;
     limits_ = limits;
-    history_ = ViewHistory(home);
     announce(view_changed);
 }
 

@@ -68,7 +68,9 @@ class Session
 {
 public:
     // `earlier` shows the same job as it was some time ago. The user's choices are taken from it.
-    explicit Session(std::shared_ptr<const Run> run, const Session *earlier = nullptr);
+    // Unless this one replaces it, a session on the very same run must not outlive it.
+    explicit Session(std::shared_ptr<const Run> run, const Session *earlier = nullptr,
+                     bool replaces = false);
     ~Session();
 
     [[nodiscard]] const Run &run() const { return *run_; }

@@ -17,16 +17,6 @@ Interval hull(Interval one, Interval other)
     return {std::min(one.begin, other.begin), std::max(one.end, other.end)};
 }
 
-// A run that has none of the filtered ranks shows all of its own.
-RankOrder fitted(RankOrder order, const Trace &trace)
-{
-    const auto is_absent = [&trace](RankId rank) { return rank >= std::ssize(trace.ranks); };
-    std::erase_if(order.filter, is_absent);
-    std::erase_if(order.pinned, is_absent);
-    std::erase_if(order.expanded, is_absent);
-    return order;
-}
-
 void lead(Session &leader, Session &follower, Time distance, const std::shared_ptr<bool> &copying)
 {
     const auto pass_on = [&](unsigned changes, const std::function<void()> &copy) {
@@ -46,25 +36,13 @@ void lead(Session &leader, Session &follower, Time distance, const std::shared_p
 
 } // namespace
 
-RunPair load_pair(const std::string &a, const std::string &b, const Progress &progress,
-                  const Naming &naming)
+std::shared_ptr<const RunPair> compare_runs(std::shared_ptr<const Run> a,
+                                            std::shared_ptr<const Run> b, const Progress &progress)
 {
-    RunPair pair;
-    for (const int side : {0, 1})
-        pair.runs.at(side) = index::load_indexed(
-            side == 0 ? a : b,
-            [&](const char *stage, double fraction) {
-                return !progress || progress(stage, (side + fraction) / 2);
-            },
-            naming);
-    const auto profile = [](const Run &run) {
-        return totals_of(run.trace, run.whole.summary, run.whole.overlap);
-    };
-    const Profile before = profile(*pair.runs[0]), after = profile(*pair.runs[1]);
-    const RunComparison comparison = compare(before, after);
-    pair.headline = comparison.headline;
-    pair.change = change_of(before.mean, after.mean);
-    pair.verdicts = comparison.verdicts;
+    auto pair = std::make_shared<RunPair>();
+    pair->profiles = {profile_of(a->trace, progress), profile_of(b->trace, progress)};
+    pair->comparison = compare(pair->profiles[0], pair->profiles[1]);
+    pair->runs = {std::move(a), std::move(b)};
     return pair;
 }
 
@@ -76,6 +54,13 @@ void link_sessions(Session &a, Session &b)
     const Interval limits = hull(a.limits(), shifted(b.limits(), -distance));
     a.extend(home, limits);
     b.extend(shifted(home, distance), shifted(limits, distance));
+    // When they were read again, the view may have moved along with the end of a running job.
+    if (b.trace().state == RunState::running ||
+        (a.trace().state != RunState::running &&
+         b.run().main_part.length() > a.run().main_part.length()))
+        a.follow_view(b, -distance);
+    else
+        b.follow_view(a, distance);
 
     const auto copying = std::make_shared<bool>(false);
     lead(a, b, distance, copying);

@@ -6,22 +6,26 @@
 
 #include <array>
 
+class QTabWidget;
+
 namespace tlog::view
 {
 
 struct RunPair {
     std::array<std::shared_ptr<const Run>, 2> runs; // A and B
-    std::string headline;
-    Spending change; // of the mean over the ranks
-    std::vector<RunVerdict> verdicts;
+    std::array<Profile, 2> profiles;
+    RunComparison comparison; // points into the profiles
 };
 
-// Throws TraceError or Cancelled.
-RunPair load_pair(const std::string &a, const std::string &b, const Progress &progress,
-                  const Naming &naming = {});
+// Throws Cancelled.
+std::shared_ptr<const RunPair> compare_runs(std::shared_ptr<const Run> a,
+                                            std::shared_ptr<const Run> b, const Progress &progress);
 
 // Gives both sessions one scale, on which the runs begin together. From then on each follows the
 // other's view, look and order of ranks, so they must live equally long.
 void link_sessions(Session &a, Session &b);
+
+// The tables of `tlog compare`, a tab each. A click on a row selects its subject in both runs.
+QTabWidget *make_changes(const RunPair &pair, Session &a, Session &b);
 
 } // namespace tlog::view

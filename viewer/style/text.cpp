@@ -39,6 +39,14 @@ QString duration_text(double seconds)
     return plain(wording::duration(seconds));
 }
 
+QString change_text(double seconds)
+{
+    constexpr double half_a_nanosecond = 0.5e-9;
+    if (std::abs(seconds) < half_a_nanosecond)
+        return "0";
+    return (seconds < 0 ? "−" : "+") + duration_text(std::abs(seconds));
+}
+
 QString length_text(Time nanos)
 {
     return duration_text(seconds(nanos));

@@ -18,6 +18,8 @@ QString escaped(const QString &text);
 QString tooltip(const QString &heading, const QStringList &lines = {});
 
 QString duration_text(double seconds);
+// With its sign; "0" for no change.
+QString change_text(double seconds);
 QString length_text(Time nanos);
 QString percent_text(double fraction);
 QString count_text(std::uint64_t count);

@@ -74,6 +74,7 @@ inline std::pair<ThreadId, ThreadId> threads_of(const Trace &trace, const Lane &
 QString paint_frame(QPainter &painter, const Frame &frame, QImage &buffer);
 // In the order in which they are drawn.
 void paint_rows(QPainter &painter, const Frame &frame, QImage &buffer);
+void paint_row_shapes(QPainter &painter, const Frame &frame); // in its place, in a figure
 void paint_items(QPainter &painter, const Frame &frame);
 void paint_matches(QPainter &painter, const Frame &frame);
 void paint_long_waits(QPainter &painter, const Frame &frame);

@@ -131,7 +131,10 @@ void paint_ruler(QPainter &painter, const Frame &frame)
     painter.setFont(font_of(0.9));
     const QFontMetrics metrics = painter.fontMetrics();
     const Interval view = frame.scale.view();
-    const int label_room = metrics.horizontalAdvance("+000.000 ms") + 12;
+    // In the window, the room must not change with the labels while the view moves.
+    const QString longest =
+        frame.is_figure ? moment_text(view.end, view.length() / 20, view.end) : "+000.000 ms";
+    const int label_room = metrics.horizontalAdvance(longest) + 12;
     const Ticks ticks = round_ticks(view, frame.plot.width() / label_room);
 
     // Far into a run, the digits that all labels share stand once, to the left.

@@ -70,7 +70,10 @@ QString paint_frame(QPainter &painter, const Frame &frame, QImage &buffer)
     painter.fillRect(0, 0, plot.right() + 1, plot.top(), theme().surface);
     painter.fillRect(0, 0, plot.left(), plot.bottom() + 1, theme().surface);
     painter.fillRect(plot.right(), 0, right_margin + 1, plot.bottom() + 1, theme().surface);
-    paint_rows(painter, frame, buffer);
+    if (frame.is_figure)
+        paint_row_shapes(painter, frame);
+    else
+        paint_rows(painter, frame, buffer);
     paint_gutter(painter, frame);
     paint_ruler(painter, frame);
 
@@ -83,7 +86,9 @@ QString paint_frame(QPainter &painter, const Frame &frame, QImage &buffer)
     paint_chain(painter, frame);
     paint_selection(painter, frame);
     painter.setClipping(false);
-    paint_range(painter, frame);
+    // --from and --to choose a figure's view, and it need not be measured too.
+    if (!frame.is_figure || frame.session.range() != frame.scale.view())
+        paint_range(painter, frame);
     return note;
 }
 

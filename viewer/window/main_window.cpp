@@ -1,11 +1,13 @@
 #include "viewer/window/main_window.h"
 
-#include "analysis/load.h"
 #include "analysis/read/trace_files.h"
-#include "viewer/pair/run_pair.h"
+#include "analysis/wording/run.h"
+#include "viewer/model/navigation.h"
 #include "viewer/panels/sources.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
+#include "viewer/timeline/iteration_strip.h"
+#include "viewer/timeline/timeline.h"
 #include "viewer/window/banner.h"
 #include "viewer/window/controls.h"
 #include "viewer/window/picture.h"
@@ -19,6 +21,7 @@
 #include <QScreen>
 #include <QSettings>
 #include <QStackedWidget>
+#include <QStyle>
 
 namespace tlog::view
 {
@@ -60,7 +63,8 @@ bool prefers_dark()
 }
 
 MainWindow::MainWindow(bool remembers)
-    : remembers_(remembers), banner_(new Banner), pages_(new QStackedWidget), start_(new StartPage)
+    : remembers_(remembers), banner_(new Banner), pages_(new QStackedWidget), start_(new StartPage),
+      follower_([this] { return is_at_rest(); })
 {
     auto *centre = new QWidget;
     auto *layout = new QVBoxLayout(centre);
@@ -77,8 +81,15 @@ MainWindow::MainWindow(bool remembers)
     setWindowIcon(application_icon());
     setAcceptDrops(true);
     setContextMenuPolicy(Qt::NoContextMenu);
+    follower_.on_pause = [this](std::chrono::milliseconds pause) {
+        pause_ = pause;
+        say_following();
+    };
+    // The desktop adds a frame and a title bar.
+    const QRect room = screen()->availableGeometry().adjusted(8, 32, -8, -8);
     if (!remembers_ || !restoreGeometry(settings().value("geometry").toByteArray()))
-        resize(QSize(1500, 900).boundedTo(screen()->availableSize()));
+        setGeometry(QStyle::alignedRect(Qt::LeftToRight, Qt::AlignCenter,
+                                        QSize(1500, 900).boundedTo(room.size()), room));
     show_idle();
 }
 
@@ -102,6 +113,8 @@ void MainWindow::show_idle()
 
 void MainWindow::open(const std::string &path, const std::string &other)
 {
+    follower_.stop();
+    follower_.begin_round();
     loader_.start([this, path, other,
                    load = ++loads_](const Worker::Stale &stale) -> Worker::Delivery {
         auto last = std::chrono::steady_clock::now();
@@ -118,24 +131,10 @@ void MainWindow::open(const std::string &path, const std::string &other)
             }
             return !stale;
         };
-        std::string error;
-        try {
-            if (!other.empty())
-                return [this, path, other, pair = load_pair(path, other, report, naming)] {
-                    set_title(short_name(path) + " and " + short_name(other));
-                    show_pair(pair);
-                    if (on_loaded)
-                        on_loaded({});
-                };
-            return [this, run = index::load_indexed(path, report, naming)] {
-                finish_loading(run, {});
-            };
-        } catch (const std::bad_alloc &) {
-            error = path + ": " + no_memory_message();
-        } catch (const std::exception &failure) {
-            error = failure.what();
-        }
-        return [this, error] { finish_loading(nullptr, plain(error)); };
+        std::vector<Input> inputs{{path}};
+        if (!other.empty())
+            inputs.push_back({other});
+        return [this, reading = read(inputs, report)] { finish_loading(reading); };
     });
     banner_->hide();
     start_->begin_loading(short_name(path) + (other.empty() ? "" : " and " + short_name(other)),
@@ -148,49 +147,37 @@ void MainWindow::cancel_loading()
 {
     loader_.cancel();
     show_idle();
+    follow();
 }
 
-void MainWindow::finish_loading(std::shared_ptr<const Run> run, const QString &error)
+void MainWindow::finish_loading(const Reading &reading)
 {
-    if (run) {
-        remember(QFileInfo(QFile::decodeName(run->trace.path.c_str())).absoluteFilePath());
-        show_run(std::move(run));
+    if (reading.error.isEmpty()) {
+        present(reading);
+        if (!pair_)
+            remember(QFileInfo(QFile::decodeName(view_->session().trace().path.c_str()))
+                         .absoluteFilePath());
     } else {
-        banner_->say("Cannot open the trace: " + error);
+        banner_->say("Cannot open the trace: " + reading.error);
         show_idle();
+        follow();
     }
     if (on_loaded)
-        on_loaded(error);
+        on_loaded(reading.error);
 }
 
-void MainWindow::set_title(const QString &name)
+void MainWindow::set_title()
 {
+    const Trace &first = inputs_.front().run->trace;
+    QString name = short_name(first.path);
+    if (pair_)
+        name += " and " + short_name(inputs_.back().run->trace.path);
+    else if (const std::string own = wording::short_name(first.run, ""); !own.empty())
+        name += " · " + plain(own);
+    if (!pair_ && has_running_job())
+        name += " (running, " + length_text(first.span.end) + ')';
     // Qt would take "[*]" for the place of its mark for unsaved changes.
-    setWindowTitle(QString(name).replace("[*]", "[*][*]") + " – tlogview");
-}
-
-void MainWindow::show_run(std::shared_ptr<const Run> run)
-{
-    set_title(short_name(run->trace.path));
-    std::optional<Look> look;
-    std::optional<Interval> zoomed;
-    if (view_ && !pair_ && view_->session().trace().path == run->trace.path) {
-        const Session &old = view_->session();
-        look = old.look();
-        // A view of the whole run grows with a running job.
-        if (old.view().length() < old.home().length())
-            zoomed = old.view();
-    }
-    close_view();
-    view_ = new TraceView(std::move(run));
-    if (look)
-        view_->session().set_look(*look);
-    if (zoomed)
-        view_->session().jump(*zoomed);
-    controls_->adopt(*view_);
-    pages_->addWidget(view_);
-    view_->resize(pages_->size());
-    show_idle();
+    setWindowTitle(name.replace("[*]", "[*][*]") + " – tlogview");
 }
 
 void MainWindow::reload()
@@ -224,24 +211,80 @@ void MainWindow::ask_for_trace(bool folder)
         open(bytes_of(path));
 }
 
-void MainWindow::ask_for_picture()
+void MainWindow::ask_for_other_run()
 {
-    QFileDialog dialog(this, "Export a picture", "timeline", "PNG (*.png);;SVG (*.svg)");
+    const QString path = QFileDialog::getExistingDirectory(this, "Compare with a run's folder");
+    if (!path.isEmpty() && view_)
+        open(std::string(views().front()->session().trace().path), bytes_of(path));
+}
+
+// Empty if there is none to write.
+QString MainWindow::ask_for_file(const QString &title, const QStringList &suffixes)
+{
+    QStringList filters;
+    for (const QString &suffix : suffixes)
+        filters << suffix.toUpper() + " (*." + suffix + ')';
+    QFileDialog dialog(this, title, "timeline", filters.join(";;"));
     dialog.setAcceptMode(QFileDialog::AcceptSave);
-    dialog.setDefaultSuffix("png");
+    dialog.setDefaultSuffix(suffixes.front());
     connect(&dialog, &QFileDialog::filterSelected, this, [&dialog](const QString &filter) {
         dialog.setDefaultSuffix(filter.left(3).toLower());
     });
     if (dialog.exec() != QDialog::Accepted || !view_)
-        return;
-    const QString path = dialog.selectedFiles().front();
+        return {};
+    QString path = dialog.selectedFiles().front();
     for (TraceView *view : views())
         if (is_file_of_trace(bytes_of(path), view->session().trace().path)) {
             banner_->say("Will not overwrite " + path + ", which is a file of the trace.");
-            return;
+            return {};
         }
-    if (const QString error = save_picture(*page(), path); !error.isEmpty())
+    return path;
+}
+
+void MainWindow::ask_for_picture()
+{
+    const QString path = ask_for_file("Save a picture of the window", picture_suffixes);
+    if (const QString error = path.isEmpty() ? "" : save_picture(*page(), path); !error.isEmpty())
         banner_->say(error);
+}
+
+FigureRuns MainWindow::figure_runs() const
+{
+    FigureRuns runs;
+    for (TraceView *view : views()) {
+        const Session &session = view->session();
+        QString name;
+        if (pair_)
+            name = (runs.empty() ? "A: " : "B: ") +
+                   plain(wording::short_name(session.trace().run,
+                                             short_name(session.trace().path).toStdString()));
+        const auto of = [&name](std::optional<std::size_t> iteration) {
+            return !iteration ? name
+                              : (name.isEmpty() ? "Iteration " : name + ", iteration ") +
+                                    count_text(*iteration + 1);
+        };
+        const Timeline *second = view->second_iteration().timeline();
+        runs.emplace_back(&session, second ? of(current_iteration(session)) : name);
+        if (second)
+            runs.emplace_back(&second->frame().session, of(second_iteration(session)));
+    }
+    return runs;
+}
+
+void MainWindow::ask_for_figure()
+{
+    const std::unique_ptr<QDialog> dialog(make_figure_dialog(*this, figure_runs(), figure_style));
+    const QString path = dialog->exec() == QDialog::Accepted
+                             ? ask_for_file("Export a figure", figure_suffixes)
+                             : QString();
+    if (path.isEmpty())
+        return;
+    try {
+        if (const QString error = save_figure(figure_runs(), figure_style, path); !error.isEmpty())
+            banner_->say(error);
+    } catch (const std::invalid_argument &wrong) {
+        banner_->say("Cannot write " + path + ": " + wrong.what() + '.');
+    }
 }
 
 void MainWindow::set_dark(bool dark)

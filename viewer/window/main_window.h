@@ -3,6 +3,8 @@
 
 #include "viewer/model/session.h"
 #include "viewer/model/worker.h"
+#include "viewer/window/figure.h"
+#include "viewer/window/follower.h"
 
 #include <QMainWindow>
 
@@ -31,10 +33,15 @@ public:
     void cancel_loading();
     [[nodiscard]] bool loading() const { return loader_.busy(); }
     void show_run(std::shared_ptr<const Run> run);
-    void show_pair(RunPair pair);
     Naming naming; // for every trace that it opens; set before the first
     // Called after each load, with the error if it failed.
     std::function<void(const QString &error)> on_loaded;
+
+    // A running job is read again by itself, unless that is paused.
+    [[nodiscard]] bool has_running_job() const;
+    [[nodiscard]] bool follows() const { return follows_; }
+    void set_following(bool follows);
+    bool is_for_picture = false; // then it offers nothing of that
 
     // Null until a trace is shown. Of two, it is the active one.
     [[nodiscard]] TraceView *view() const { return view_; }
@@ -48,6 +55,9 @@ public:
     void ask_for_trace(bool folder);
     void ask_for_other_run();
     void ask_for_picture();
+    void ask_for_figure();
+    FigureStyle figure_style;
+    [[nodiscard]] FigureRuns figure_runs() const;
     void reload();
     void set_dark(bool dark);
 
@@ -57,12 +67,34 @@ protected:
     void closeEvent(QCloseEvent *event) override;
 
 private:
+    struct Input {
+        std::string path;
+        std::shared_ptr<const Run> run{};
+        QStringList files{}; // in its folder, just before it was read
+        bool was_running = false;
+
+        [[nodiscard]] bool may_change() const;
+        [[nodiscard]] bool has_changed() const;
+    };
+    struct Reading {
+        std::vector<Input> inputs;
+        std::shared_ptr<const RunPair> pair{};
+        QString error{};
+    };
+
+    // In the background. It keeps the runs that have not changed. Throws only Cancelled.
+    [[nodiscard]] Reading read(std::vector<Input> inputs, const Progress &progress) const;
+    void finish_loading(const Reading &reading);
+    void present(const Reading &reading);
+    void follow();
+    void say_following();
+    [[nodiscard]] bool is_at_rest() const;
+
     [[nodiscard]] QWidget *page() const;
-    void close_view();
     void show_idle();
-    void set_title(const QString &name);
-    void finish_loading(std::shared_ptr<const Run> run, const QString &error);
+    void set_title();
     void remember(const QString &path) const;
+    [[nodiscard]] QString ask_for_file(const QString &title, const QStringList &suffixes);
 
     bool remembers_;
     Banner *banner_;
@@ -72,6 +104,11 @@ private:
     PairView *pair_ = nullptr;
     Controls *controls_ = nullptr;
     unsigned loads_ = 0;
+    std::vector<Input> inputs_;
+    bool follows_ = true;
+    int failures_ = 0;
+    std::chrono::milliseconds pause_ = Follower::pause_after(0);
+    Follower follower_;
     Worker loader_;
 };
 

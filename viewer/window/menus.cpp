@@ -16,6 +16,7 @@
 #include <QFile>
 #include <QLineEdit>
 #include <QMenuBar>
+#include <QTabWidget>
 #include <QToolBar>
 
 namespace tlog::view
@@ -81,8 +82,14 @@ void Controls::add_file_menu()
     add(menu, "Say where the sources are…", {},
         [](TraceView &v) { ask_for_sources(v.session(), &v); });
     add(menu, "Reload", {"Ctrl+R", "F5"}, [this](TraceView &) { window_.reload(); });
+    add(
+        menu, "Follow the running job", {"Shift+L"},
+        [this](TraceView &) { window_.set_following(!window_.follows()); },
+        [this](const Session &) { return window_.has_running_job(); },
+        [this](const Session &) { return window_.has_running_job() && window_.follows(); });
     menu->addSeparator();
-    add(menu, "Export as PNG or SVG…", {"Ctrl+E"},
+    add(menu, "Export a figure…", {"Ctrl+E"}, [this](TraceView &) { window_.ask_for_figure(); });
+    add(menu, "Save a picture of the window…", {"Ctrl+Shift+E"},
         [this](TraceView &) { window_.ask_for_picture(); });
     menu->addSeparator();
     add_general(menu, "Quit", {"Ctrl+Q"}, [this] { window_.close(); });
@@ -203,6 +210,10 @@ void Controls::add_view_menu()
     add_switch(menu, "Panels follow the zoom", "Z", &Look::panels_follow_view,
                [](const Session &) { return true; });
     add(menu, "Show or hide the panels", {"B"}, [](TraceView &v) { v.toggle_panels(); });
+    add(
+        menu, "Table of two runs' changes", {"Q"},
+        [this](TraceView &) { window_.pair()->show_changes(window_.pair()->changes().isHidden()); },
+        [this](const Session &) { return window_.pair() != nullptr; });
     dark_ = add_general(menu, "Dark", {"T"}, [this] { window_.set_dark(!theme().dark); });
     dark_->setCheckable(true);
 }

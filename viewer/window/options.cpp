@@ -11,6 +11,8 @@
 #include "viewer/timeline/lanes.h"
 #include "viewer/window/controls.h"
 #include "viewer/window/main_window.h"
+#include "viewer/window/pair_view.h"
+#include "viewer/window/picture.h"
 #include "viewer/window/trace_view.h"
 
 #include <CLI/CLI.hpp>
@@ -68,27 +70,57 @@ void add_switch(CLI::App &app, const std::string &name, const std::string &help,
         name, [&flag, value] { flag = value; }, help);
 }
 
-QSize size_of(const std::string &given)
+// What it means depends on whether there is a figure.
+void take_size(Options &options, const std::string &given)
 {
-    const QStringList parts = QString::fromStdString(given).split('x');
+    const QString text = QString::fromStdString(given);
+    const auto refuse = [&given](const std::string &wanted) {
+        throw std::invalid_argument("--size takes " + wanted + ", not '" + given + "'");
+    };
+    if (!options.figure.empty()) {
+        if (!options.figure_style.read_size(text))
+            refuse("a size such as 170x60mm, 85mm, 7x2.5in, 480x170pt or 1200x400");
+        return;
+    }
+    const QStringList parts = text.split('x');
     const QSize size = parts.size() == 2 ? QSize(parts[0].toInt(), parts[1].toInt()) : QSize();
     if (size.width() < 800 || size.height() < 500 || size.width() > 16000 || size.height() > 16000)
-        throw Wants{"a size from 800x500 to 16000x16000"};
-    return size;
+        refuse("a size from 800x500 to 16000x16000");
+    options.size = size;
 }
 
-void declare_output(CLI::App &app, Options &options)
+void declare_output(CLI::App &app, Options &options, std::optional<std::string> &size)
 {
-    add_value(app, "--screenshot", "FILE",
-              "write the window to FILE.png or FILE.svg; needs no display",
-              [&options](const std::string &given) {
-                  const QString name = QString::fromStdString(given).toLower();
-                  if (!name.endsWith(".png") && !name.endsWith(".svg"))
-                      throw Wants{"a name that ends in .png or .svg"};
-                  options.screenshot = given;
+    const auto file = [](std::string &name, const QStringList &suffixes) {
+        return [&name, &suffixes](const std::string &given) {
+            if (suffix_among(QString::fromStdString(name = given), suffixes).isEmpty())
+                throw Wants{name_wanted(suffixes).toStdString()};
+        };
+    };
+    const auto number = [](const std::string &given, double least, double most) {
+        const double value = QString::fromStdString(given).toDouble();
+        if (value >= least && value <= most)
+            return value;
+        throw Wants{QString("a number from %1 to %2").arg(least).arg(most).toStdString()};
+    };
+    FigureStyle &style = options.figure_style;
+    add_value(app, "--screenshot", "FILE", "write the window as .png or .svg, with no display",
+              file(options.screenshot, picture_suffixes));
+    add_value(app, "--figure", "FILE", "write the timeline alone as .pdf, .svg or .png, likewise",
+              file(options.figure, figure_suffixes));
+    add_value(app, "--size", "WxH", "in pixels; of a figure also 170x60mm, 7x2in, or 85mm",
+              [&size](const std::string &given) { size = given; });
+    add_value(app, "--font", "FAMILY", "a figure's font",
+              [&style](const std::string &given) { style.font = QString::fromStdString(given); });
+    add_value(app, "--font-size", "PT", "and its size in points; 8 by default",
+              [&style, number](const std::string &given) {
+                  style.font_size =
+                      number(given, FigureStyle::least_font_size, FigureStyle::most_font_size);
               });
-    add_value(app, "--size", "WxH", "in pixels; a screenshot is 1600x900 by default",
-              [&options](const std::string &given) { options.size = size_of(given); });
+    add_value(app, "--dpi", "N", "a figure's resolution; 300, or 96 for a size in pixels",
+              [&style, number](const std::string &given) {
+                  style.dpi = qRound(number(given, FigureStyle::least_dpi, FigureStyle::most_dpi));
+              });
 }
 
 void declare_selection(CLI::App &app, Options &options)
@@ -196,6 +228,7 @@ void declare_reading(CLI::App &app, Options &options)
     add_value(app, "--cache-dir", "FOLDER",
               "work here, and keep the analysis here, whatever its size",
               [&options](const std::string &given) { options.cache_folder = given; });
+    add_switch(app, "--no-follow", "do not read a running job again", options.follows, false);
     add_switch(app, "--no-cache", "neither use nor keep an earlier analysis", options.no_cache);
 }
 
@@ -317,7 +350,8 @@ Options parse_options(int count, char **words)
     const CLI::Option *other =
         app.add_option("OTHER", options.other_trace, "a second trace, shown below it on one scale")
             ->type_name("");
-    declare_output(app, options);
+    std::optional<std::string> size;
+    declare_output(app, options, size);
     declare_selection(app, options);
     declare_look(app, options);
     declare_reading(app, options);
@@ -335,8 +369,16 @@ Options parse_options(int count, char **words)
     }
     if (other->count() > 0 && (options.trace.empty() || options.other_trace.empty()))
         throw std::invalid_argument("the name of a trace cannot be empty");
-    if (options.trace.empty() && !options.screenshot.empty())
-        throw std::invalid_argument("--screenshot needs a trace");
+    if (!options.screenshot.empty() && !options.figure.empty())
+        throw std::invalid_argument("give --screenshot or --figure, not both");
+    for (const char *name : {"--screenshot", "--figure"})
+        if (app.count(name) > 0 && options.trace.empty())
+            throw std::invalid_argument(std::string(name) + " needs a trace");
+    for (const char *name : {"--font", "--font-size", "--dpi"})
+        if (app.count(name) > 0 && options.figure.empty())
+            throw std::invalid_argument(std::string(name) + " needs --figure");
+    if (size)
+        take_size(options, *size);
     if (options.range && options.range->length() <= 0)
         throw std::invalid_argument("--to must be later than --from");
     return options;
@@ -368,6 +410,8 @@ void apply_options(const Options &options, MainWindow &window)
     if (!options.panel.empty())
         for (TraceView *each : window.views())
             each->show_panel(options.panel);
+    if (options.panel == "none" && window.pair())
+        window.pair()->show_changes(false);
 }
 
 } // namespace tlog::view

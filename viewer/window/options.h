@@ -1,7 +1,7 @@
 // tlogview's command line.
 #pragma once
 
-#include "viewer/model/session.h"
+#include "viewer/window/figure.h"
 
 #include <QSize>
 
@@ -15,6 +15,9 @@ struct Options {
     std::string trace;
     std::string other_trace;
     std::string screenshot;
+    std::string figure;
+    FigureStyle figure_style;
+    bool follows = true;
     QSize size; // invalid unless it was given
     std::optional<bool> dark;
     std::optional<Interval> range;

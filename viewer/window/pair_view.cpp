@@ -1,5 +1,6 @@
 #include "viewer/window/pair_view.h"
 
+#include "analysis/wording/run.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
 #include "viewer/timeline/iteration_strip.h"
@@ -9,9 +10,10 @@
 
 #include <QApplication>
 #include <QBoxLayout>
-#include <QHelpEvent>
+#include <QLabel>
 #include <QPainter>
-#include <QToolTip>
+#include <QSplitter>
+#include <QTabWidget>
 
 namespace tlog::view
 {
@@ -19,13 +21,9 @@ namespace
 {
 
 constexpr int margin = 10;
-// In a lower window, the timelines need the room of the summaries and overviews.
-constexpr int least_full_height = 700;
-
-int name_height()
-{
-    return QFontMetrics(font_of(1)).height() + 12;
-}
+// In less room for both runs, the timelines need that of the summaries, and then of the overviews.
+constexpr int least_room_with_summaries = 660;
+constexpr int least_room_with_overviews = 440;
 
 QString changes_text(const Spending &change)
 {
@@ -35,42 +33,116 @@ QString changes_text(const Spending &change)
                                        {"transfer", change.transfer_s},
                                        {"other", change.other_s},
                                        {"hidden", change.hidden_s}}) {
-        constexpr double half_a_nanosecond = 0.5e-9;
         if (!time_s)
             parts << QString(name) + " unknown";
-        else if (std::abs(*time_s) >= half_a_nanosecond)
-            parts << QString(name) + (*time_s < 0 ? " −" : " +") + duration_text(std::abs(*time_s));
+        else if (change_text(*time_s) != change_text(0))
+            parts << QString(name) + ' ' + change_text(*time_s);
     }
     return "The mean rank: " + (parts.isEmpty() ? "no change" : parts.join(", "));
 }
 
-void paint_line(QPainter &painter, const QRect &box, const QString &text, const QFont &font,
-                const QColor &color, Qt::TextElideMode elide = Qt::ElideRight)
+QStringList head_of(const RunPair &pair)
 {
-    painter.setFont(font);
-    painter.setPen(color);
-    const QString fitting = painter.fontMetrics().elidedText(text, elide, box.width());
-    painter.drawText(box, Qt::AlignVCenter | Qt::TextSingleLine, fitting);
+    const RunComparison &comparison = pair.comparison;
+    QStringList lines{plain(comparison.headline),
+                      changes_text(change_of(pair.profiles[0].mean, pair.profiles[1].mean))};
+    if (!comparison.noise.empty())
+        lines << plain(comparison.noise);
+    for (const RunVerdict &verdict : comparison.verdicts)
+        lines << plain(verdict.text);
+    return lines;
 }
+
+// A run's letter, which is lit while keys go to it, and its name.
+class RunName : public QWidget
+{
+public:
+    RunName(const PairView &pair, std::size_t side) : pair_(pair), side_(side)
+    {
+        setFixedHeight(fontMetrics().height() + 12);
+    }
+
+protected:
+    void paintEvent(QPaintEvent *) override
+    {
+        TraceView *view = pair_.sides()[side_];
+        const bool is_active = view == &pair_.active();
+        const Theme &t = theme();
+        QPainter painter(this);
+        painter.setRenderHint(QPainter::Antialiasing);
+        const QRect badge(margin, 5, height() - 4, height() - 8);
+        const QColor plate = is_active ? t.accent : t.line;
+        painter.setPen(Qt::NoPen);
+        painter.setBrush(plate);
+        painter.drawRoundedRect(badge, 5, 5);
+        painter.setFont(font_of(1, true));
+        painter.setPen(ink_on(plate));
+        painter.drawText(badge, Qt::AlignCenter, side_ == 0 ? "A" : "B");
+
+        const Trace &trace = view->session().trace();
+        QString name = plain(trace.path);
+        if (const std::string own = wording::short_name(trace.run, ""); !own.empty())
+            name += "  ·  " + plain(own);
+        const QRect box = rect().adjusted(badge.right() + 9, 2, -margin, 0);
+        painter.setFont(font_of(1));
+        painter.setPen(is_active ? t.text : t.muted);
+        painter.drawText(box, Qt::AlignVCenter | Qt::TextSingleLine,
+                         painter.fontMetrics().elidedText(name, Qt::ElideLeft, box.width()));
+    }
+
+private:
+    const PairView &pair_;
+    std::size_t side_;
+};
 
 } // namespace
 
-PairView::PairView(RunPair pair) : lines_{plain(pair.headline), changes_text(pair.change)}
+PairView::PairView(std::shared_ptr<const RunPair> pair, const PairView *earlier)
+    : pair_(std::move(pair)), lines_(head_of(*pair_)), splitter_(new QSplitter(Qt::Vertical)),
+      runs_(new QWidget)
 {
     setAccessibleName("Two runs");
-    for (const RunVerdict &verdict : pair.verdicts)
-        lines_ << plain(verdict.text);
     auto *layout = new QVBoxLayout(this);
-    layout->setContentsMargins(0, head_height(), 0, 0);
+    layout->setContentsMargins(0, 2, 0, 0);
     layout->setSpacing(0);
-    for (std::size_t side = 0; side < sides_.size(); ++side) {
-        sides_[side] = new TraceView(std::move(pair.runs[side]));
-        sides_[side]->show_panel("none");
-        layout->addSpacing(name_height());
-        layout->addWidget(sides_[side], 1);
+    for (qsizetype line = 0; line < lines_.size(); ++line) {
+        auto *label = new QLabel;
+        label->setTextFormat(Qt::PlainText);
+        label->setText(lines_[line]);
+        label->setWordWrap(true);
+        label->setContentsMargins(margin, 0, margin, 0);
+        label->setFont(line == 0 ? font_of(1.2, true) : font_of(1));
+        label->setForegroundRole(line == 1 ? QPalette::PlaceholderText : QPalette::WindowText);
+        layout->addWidget(label);
     }
-    setMinimumHeight(least_full_height / 2);
+    layout->addWidget(splitter_, 1);
+
+    auto *stack = new QVBoxLayout(runs_);
+    stack->setContentsMargins(0, 0, 0, 0);
+    stack->setSpacing(0);
+    for (std::size_t side = 0; side < sides_.size(); ++side) {
+        sides_[side] = new TraceView(pair_->runs[side], earlier ? earlier->sides_[side] : nullptr);
+        if (!earlier)
+            sides_[side]->show_panel("none");
+        sides_[side]->on_panels_toggled = [this] { share_room(); };
+        stack->addWidget(new RunName(*this, side));
+        stack->addWidget(sides_[side], 1);
+    }
     link_sessions(sides_[0]->session(), sides_[1]->session());
+    changes_ = make_changes(*pair_, sides_[0]->session(), sides_[1]->session());
+    runs_->setMinimumHeight(260);
+    runs_->installEventFilter(this);
+    splitter_->addWidget(runs_);
+    splitter_->addWidget(changes_);
+    splitter_->setCollapsible(0, false);
+    splitter_->setHandleWidth(1);
+    splitter_->setSizes({7000, 3000});
+    if (earlier) {
+        active_ = earlier->active_;
+        wants_changes_ = earlier->wants_changes_;
+        changes_->setCurrentIndex(earlier->changes_->currentIndex());
+    }
+    share_room();
     focus_watch_ =
         connect(qApp, &QApplication::focusChanged, this, [this](QWidget *, QWidget *now) {
             if (const std::size_t other = 1 - active_; sides_[other]->isAncestorOf(now))
@@ -78,16 +150,19 @@ PairView::PairView(RunPair pair) : lines_{plain(pair.headline), changes_text(pai
         });
 }
 
-// The focus moves while the sides are destroyed.
+// The focus moves while the sides are destroyed, and the table holds their sessions.
 PairView::~PairView()
 {
     disconnect(focus_watch_);
+    runs_->removeEventFilter(this);
+    delete changes_;
+    delete splitter_;
 }
 
 void PairView::activate(std::size_t side)
 {
     active_ = side;
-    update();
+    runs_->update();
     if (on_activated)
         on_activated();
 }
@@ -98,64 +173,32 @@ void PairView::switch_side()
     active().setFocus();
 }
 
-int PairView::head_height() const
+void PairView::show_changes(bool shown)
 {
-    return QFontMetrics(font_of(1.2, true)).height() + 6 +
-           QFontMetrics(font_of(1)).height() * static_cast<int>(lines_.size() - 1);
+    wants_changes_ = shown;
+    for (TraceView *side : sides_)
+        side->show_panel("none");
 }
 
-void PairView::paint_name(QPainter &painter, std::size_t side) const
+void PairView::share_room()
 {
-    const Theme &t = theme();
-    const QRect row(0, sides_[side]->y() - name_height(), width() - 2 * margin, name_height());
-    const QRect badge(margin, row.top() + 5, row.height() - 4, row.height() - 8);
-    const QColor plate = side == active_ ? t.accent : t.line;
-    painter.setPen(Qt::NoPen);
-    painter.setBrush(plate);
-    painter.drawRoundedRect(badge, 5, 5);
-    painter.setFont(font_of(1, true));
-    painter.setPen(ink_on(plate));
-    painter.drawText(badge, Qt::AlignCenter, side == 0 ? "A" : "B");
-    paint_line(painter, row.adjusted(badge.right() + 9, 2, 0, 0),
-               plain(sides_[side]->session().trace().path), font_of(1),
-               side == active_ ? t.text : t.muted, Qt::ElideLeft);
-}
-
-void PairView::paintEvent(QPaintEvent *)
-{
-    QPainter painter(this);
-    painter.setRenderHint(QPainter::Antialiasing);
-    QRect box(margin, 2, width() - 2 * margin, 0);
-    for (qsizetype line = 0; line < lines_.size(); ++line) {
-        const QFont font = line == 0 ? font_of(1.2, true) : font_of(1);
-        box.setHeight(QFontMetrics(font).height() + (line == 0 ? 2 : 0));
-        paint_line(painter, box, lines_[line], font, line == 1 ? theme().muted : theme().text);
-        box.translate(0, box.height());
-    }
-    for (std::size_t side = 0; side < sides_.size(); ++side)
-        paint_name(painter, side);
-}
-
-void PairView::resizeEvent(QResizeEvent *)
-{
+    const bool has_panels = std::ranges::any_of(sides_, &TraceView::shows_panels);
+    changes_->setHidden(!wants_changes_ || has_panels);
     for (TraceView *side : sides_) {
-        side->summary().setVisible(height() >= least_full_height);
-        side->iterations().setVisible(height() >= least_full_height);
-        side->overview().setVisible(height() >= least_full_height);
+        side->summary().setHidden(runs_->height() < least_room_with_summaries);
+        side->iterations().setHidden(runs_->height() < least_room_with_summaries);
+        side->overview().setHidden(runs_->height() < least_room_with_overviews);
+        // A run with its panel open needs more than half.
+        static_cast<QBoxLayout *>(runs_->layout())
+            ->setStretchFactor(side, side->shows_panels() ? 2 : 1);
     }
 }
 
-bool PairView::event(QEvent *event)
+bool PairView::eventFilter(QObject *, QEvent *event)
 {
-    if (event->type() == QEvent::LayoutRequest)
-        update(); // the names move with the sides
-    if (event->type() != QEvent::ToolTip)
-        return QWidget::event(event);
-    const auto *help = static_cast<QHelpEvent *>(event);
-    QToolTip::showText(
-        help->globalPos(),
-        help->y() < head_height() ? tooltip(lines_.front(), lines_.mid(1)) : QString(), this);
-    return true;
+    if (event->type() == QEvent::Resize)
+        share_room();
+    return false;
 }
 
 } // namespace tlog::view

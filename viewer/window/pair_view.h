@@ -1,10 +1,12 @@
-// Two runs, one above the other, on one scale.
+// Two runs, one above the other, on one scale, and the table of their changes.
 #pragma once
 
 #include "viewer/pair/run_pair.h"
 
 #include <QStringList>
 #include <QWidget>
+
+class QSplitter;
 
 namespace tlog::view
 {
@@ -14,7 +16,8 @@ class TraceView;
 class PairView : public QWidget
 {
 public:
-    explicit PairView(RunPair pair);
+    // `earlier` shows the same runs as they were some time ago.
+    explicit PairView(std::shared_ptr<const RunPair> pair, const PairView *earlier = nullptr);
     ~PairView() override;
 
     [[nodiscard]] const std::array<TraceView *, 2> &sides() const { return sides_; }
@@ -24,19 +27,25 @@ public:
     void switch_side();
     std::function<void()> on_activated;
 
-    // What the head says: the run times, then the changes, then the verdicts.
+    // The table takes turns with the runs' own panels, as there is no room for both.
+    [[nodiscard]] QTabWidget &changes() const { return *changes_; }
+    void show_changes(bool shown);
+
+    // What the head says: the run times, the changes, the doubts, the verdicts, what differs.
     [[nodiscard]] QStringList lines() const { return lines_; }
 
 protected:
-    void paintEvent(QPaintEvent *event) override;
-    void resizeEvent(QResizeEvent *event) override;
-    bool event(QEvent *event) override;
+    bool eventFilter(QObject *watched, QEvent *event) override;
 
 private:
-    [[nodiscard]] int head_height() const;
-    void paint_name(QPainter &painter, std::size_t side) const;
+    void share_room();
 
+    std::shared_ptr<const RunPair> pair_;
     QStringList lines_;
+    QSplitter *splitter_;
+    QWidget *runs_;
+    QTabWidget *changes_ = nullptr;
+    bool wants_changes_ = true;
     std::array<TraceView *, 2> sides_{};
     std::size_t active_ = 0;
     QMetaObject::Connection focus_watch_;

@@ -2,6 +2,7 @@
 
 #include "viewer/style/theme.h"
 
+#include <QFileInfo>
 #include <QIcon>
 #include <QPainter>
 #include <QSaveFile>
@@ -29,15 +30,34 @@ bool write_svg(QWidget &widget, QIODevice &file)
 
 } // namespace
 
+QString suffix_among(const QString &path, const QStringList &suffixes)
+{
+    const QString suffix = QFileInfo(path).suffix().toLower();
+    return suffixes.contains(suffix) ? suffix : QString();
+}
+
+QString name_wanted(const QStringList &suffixes)
+{
+    return "a name that ends in ." + suffixes.first(suffixes.size() - 1).join(", .") + " or ." +
+           suffixes.back();
+}
+
+QString save_as(const QString &path, const QStringList &suffixes,
+                const std::function<bool(const QString &suffix, QIODevice &)> &write)
+{
+    const QString suffix = suffix_among(path, suffixes);
+    if (suffix.isEmpty())
+        return "Cannot write " + path + ": it needs " + name_wanted(suffixes) + '.';
+    QSaveFile file(path);
+    const bool saved = file.open(QIODevice::WriteOnly) && write(suffix, file) && file.commit();
+    return saved ? QString() : "Cannot write " + path + ": " + file.errorString();
+}
+
 QString save_picture(QWidget &widget, const QString &path)
 {
-    QSaveFile file(path);
-    const bool saved =
-        file.open(QIODevice::WriteOnly) &&
-        (path.endsWith(".svg", Qt::CaseInsensitive) ? write_svg(widget, file)
-                                                    : widget.grab().save(&file, "PNG")) &&
-        file.commit();
-    return saved ? QString() : "Cannot write " + path + ": " + file.errorString();
+    return save_as(path, picture_suffixes, [&widget](const QString &suffix, QIODevice &file) {
+        return suffix == "svg" ? write_svg(widget, file) : widget.grab().save(&file, "PNG");
+    });
 }
 
 // The picture of viewer/tlogview.svg.

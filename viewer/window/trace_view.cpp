@@ -45,9 +45,10 @@ const char *panel_for(const Finding *finding)
 
 } // namespace
 
-TraceView::TraceView(std::shared_ptr<const Run> run, QWidget *parent)
-    : QWidget(parent), session_(std::move(run)), summary_(new SummaryStrip(session_)),
-      warnings_(new Banner), overview_(new Overview(session_)), timeline_(new Timeline(session_)),
+TraceView::TraceView(std::shared_ptr<const Run> run, const TraceView *earlier)
+    : session_(std::move(run), earlier ? &earlier->session_ : nullptr, true),
+      summary_(new SummaryStrip(session_)), warnings_(new Banner),
+      overview_(new Overview(session_)), timeline_(new Timeline(session_)),
       legend_(new Legend(session_)), splitter_(new QSplitter(Qt::Vertical)), tabs_(new QTabWidget),
       scope_(new QToolButton)
 {
@@ -93,7 +94,12 @@ TraceView::TraceView(std::shared_ptr<const Run> run, QWidget *parent)
     add_panels();
     show_scope();
     show_warnings();
-    if (!session_.run().whole.positions.empty())
+    if (earlier) {
+        show_panel(panel_kinds[earlier->tabs_->currentIndex()].name);
+        tabs_->setHidden(!earlier->shows_panels());
+        if (earlier->warnings_->isHidden() && session_.trace().state == RunState::running)
+            warnings_->hide();
+    } else if (!session_.run().whole.positions.empty())
         show_panel("findings");
     else if (session_.trace().totals)
         show_panel("totals");
@@ -110,9 +116,11 @@ TraceView::~TraceView()
 
 void TraceView::add_panels()
 {
-    for (const PanelKind &kind : panel_kinds)
-        tabs_->setTabVisible(tabs_->addTab(kind.make(session_), kind.title),
-                             kind.suits(session_.run()));
+    for (const PanelKind &kind : panel_kinds) {
+        Panel *made = kind.make(session_);
+        made->setObjectName(kind.name);
+        tabs_->setTabVisible(tabs_->addTab(made, kind.title), kind.suits(session_.run()));
+    }
     tabs_->tabBar()->setFocusPolicy(Qt::TabFocus);
     tabs_->setCornerWidget(scope_);
     tabs_->setMinimumHeight(110);
@@ -188,11 +196,27 @@ void TraceView::show_panel(std::string_view name)
             tabs_->setTabVisible(place, true);
             tabs_->setCurrentIndex(place);
         }
+    if (on_panels_toggled)
+        on_panels_toggled();
 }
 
 void TraceView::toggle_panels()
 {
-    tabs_->setVisible(tabs_->isHidden());
+    show_panel(shows_panels() ? "none" : panel_kinds[tabs_->currentIndex()].name);
+}
+
+bool TraceView::shows_panels() const
+{
+    return !tabs_->isHidden();
+}
+
+void TraceView::copy_layout(const TraceView &earlier)
+{
+    split_by_user_ = earlier.split_by_user_;
+    has_shown_code_ = earlier.has_shown_code_;
+    splitter_->setSizes(earlier.splitter_->sizes());
+    if (const Lanes &old = earlier.timeline_->frame().lanes; old.pitch() > old.fitting_pitch())
+        timeline_->zoom_ranks(old.pitch() / timeline_->frame().lanes.pitch());
 }
 
 bool TraceView::busy()

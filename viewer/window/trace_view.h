@@ -24,7 +24,9 @@ class Timeline;
 class TraceView : public QWidget
 {
 public:
-    explicit TraceView(std::shared_ptr<const Run> run, QWidget *parent = nullptr);
+    // `earlier` shows the same run as it was some time ago, and the user's choices are taken from
+    // it.
+    explicit TraceView(std::shared_ptr<const Run> run, const TraceView *earlier = nullptr);
     ~TraceView() override;
 
     Session &session() { return session_; }
@@ -41,6 +43,10 @@ public:
     // By a name of panel_kinds, or "none".
     void show_panel(std::string_view name);
     void toggle_panels();
+    [[nodiscard]] bool shows_panels() const;
+    std::function<void()> on_panels_toggled;
+    // Those of the choices that need the view to have its size.
+    void copy_layout(const TraceView &earlier);
     // Whether figures are still being measured.
     [[nodiscard]] bool busy();
 
