@@ -1,11 +1,13 @@
 // A few points cannot tell one law of growth from another. So the range covers the prediction
-// intervals of all laws a + b n^i log^j n that fit about as well as the best.
+// intervals of all laws that fit about as well as the best: a + b n^i log^j n, alone or with a term
+// in n, which is what serial work adds.
 #include "analysis/scaling/forecast.h"
 
 #include "analysis/compare/noise.h"
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 
 namespace tlog
@@ -17,6 +19,25 @@ constexpr double least_deviation = 0.01; // no machine is steadier, whatever a f
 constexpr double most_deviation = 0.1;
 constexpr double widest_ratio = 3;
 
+using Law = std::function<double(double size)>;
+
+std::vector<Law> laws_up_to(double largest)
+{
+    std::vector<Law> laws;
+    for (int quarters = 0; quarters <= 8; ++quarters)
+        for (int logarithms = quarters == 0 ? 1 : 0; logarithms <= 1; ++logarithms) {
+            const auto term = [=](double n) {
+                return std::pow(n, quarters / 4.0) * std::pow(std::log(n), logarithms);
+            };
+            // The term's share of the growth at the largest size.
+            for (const double share : {0.2, 0.4, 0.6, 0.8, 1.0})
+                laws.emplace_back([=, last = term(largest)](double n) {
+                    return share * term(n) / last + (1 - share) * n / largest;
+                });
+        }
+    return laws;
+}
+
 struct Fit {
     double squares = 0; // of the relative errors
     double prediction = 0;
@@ -24,11 +45,8 @@ struct Fit {
 };
 
 // Least squares, weighted since the noise is in proportion to the time.
-Fit fit(std::span<const Slowdown> runs, double power, bool with_logarithm, double size)
+Fit fit(std::span<const Slowdown> runs, const Law &law, double size)
 {
-    const auto law = [&](double n) {
-        return std::pow(n, power) * (with_logarithm ? std::log(n) : 1);
-    };
     const auto sum = [&](auto term) {
         double total = 0;
         for (const Slowdown &run : runs)
@@ -50,12 +68,10 @@ Fit fit(std::span<const Slowdown> runs, double power, bool with_logarithm, doubl
 
 std::optional<SlowdownRange> extrapolate(std::span<const Slowdown> runs, double size)
 {
-    std::vector<Fit> fits;
-    for (int quarters = 0; quarters <= 10; ++quarters) {
-        fits.push_back(fit(runs, quarters / 4.0, true, size));
-        if (quarters > 0)
-            fits.push_back(fit(runs, quarters / 4.0, false, size));
-    }
+    const std::vector<Law> laws = laws_up_to(std::ranges::max(runs, {}, &Slowdown::size).size);
+    std::vector<Fit> fits(laws.size());
+    std::ranges::transform(laws, fits.begin(),
+                           [&](const Law &law) { return fit(runs, law, size); });
     const double best = std::ranges::min(fits, {}, &Fit::squares).squares;
     const std::size_t freedom = runs.size() - 2;
     const double deviation =

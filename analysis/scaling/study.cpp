@@ -80,7 +80,8 @@ std::vector<SizeRuns> group_by_size(std::vector<ScalingRun> runs, Study &study)
 }
 
 // A name alone does not tell: some programs are built once for each size, and many are "a.out".
-void check_program(const ScalingRun &base, const ScalingRun &run, Study &study)
+// Returns whether they make the same calls, and throws if they have nothing to do with each other.
+bool check_program(const ScalingRun &base, const ScalingRun &run)
 {
     std::set<std::string> files;
     for (const auto &[key, path] : run.paths)
@@ -104,10 +105,7 @@ void check_program(const ScalingRun &base, const ScalingRun &run, Study &study)
             "{} and {} call MPI from different code; a scaling study needs runs of one program",
             base.path, run.path));
     // A run on one rank may skip most calls, but it makes few that the others do not.
-    if (known > 0 && 4 * same < known)
-        study.warnings.push_back(
-            fmt::format("{} and {} share few call paths. Was the program changed in between?",
-                        base.path, run.path));
+    return 4 * same >= known;
 }
 
 double compute_of(const SizeRuns &size)
@@ -203,10 +201,15 @@ std::string cause_of(const StudySize &size)
                            duration(size.runtime_s), duration(size.ideal_s),
                            size.lost.margin ? "That is no loss beyond the spread of the repeats."
                                             : "One run a size cannot tell that from noise.");
-    if (lost_s < 0)
-        return fmt::format("On {} it takes {} less than the ideal {}, as when the data of a rank "
-                           "come to fit its caches.",
-                           size.name, duration(-lost_s), duration(size.ideal_s));
+    if (lost_s < 0) {
+        const bool computes_less = size.computation_scalability > 1 + notable_share;
+        return fmt::format(
+            "On {} it takes {} less than the ideal {}.{}", size.name, duration(-lost_s),
+            duration(size.ideal_s),
+            computes_less
+                ? " It computes less in all, as when a rank's data come to fit its caches."
+                : "");
+    }
     std::string text = fmt::format("On {} it takes {} more than the ideal {}.", size.name,
                                    duration(lost_s), duration(size.ideal_s));
     if (!size.loss)
@@ -240,6 +243,8 @@ void find_limit(Study &study)
     const auto figure = [](const StudySize &size) {
         const double value = size.judged_efficiency();
         const double noise = size.speedup_spread ? *size.speedup_spread / size.speedup : 0.02;
+        if (size.lacks_cores && value < good_efficiency)
+            return percent(value) + ", but it lacked cores";
         return percent(value) + (std::abs(value - good_efficiency) < noise * value
                                      ? ", which noise could put on either side"
                                      : "");
@@ -275,7 +280,7 @@ double share_without_core(const SizeRuns &size)
     }));
 }
 
-// Returns whether the times say more about the machine than about the program.
+// Returns StudySize::lacks_cores.
 bool warn_of_cores(const SizeRuns &runs, const StudySize &size, Study &study)
 {
     const auto crowded = std::ranges::find_if(
@@ -350,7 +355,7 @@ void warn_of_runs(const std::vector<SizeRuns> &sizes, Study &study)
 }
 
 // Returns the forecast in words, or why there is none.
-std::string forecast(Study &study, bool lacks_cores, bool names_threads)
+std::string forecast(Study &study, bool names_threads)
 {
     const StudySize &base = study.sizes.front(), &largest = study.sizes.back();
     const bool grows_threads = base.info.ranks == largest.info.ranks;
@@ -362,7 +367,7 @@ std::string forecast(Study &study, bool lacks_cores, bool names_threads)
                                  : size.info.threads != base.info.threads;
         }))
         return "None: the runs differ in both ranks and threads.";
-    if (lacks_cores)
+    if (std::ranges::any_of(study.sizes, &StudySize::lacks_cores))
         return "None: some runs lacked cores.";
 
     std::vector<Slowdown> runs;
@@ -434,14 +439,20 @@ Study study_scaling(std::vector<ScalingRun> runs, bool is_weak)
     const std::vector<SizeRuns> sizes = group_by_size(std::move(runs), study);
     bool names_threads = false, all_have_calls = true;
     std::vector<const RunInfo *> infos;
+    std::vector<std::string> changed;
     for (const SizeRuns &size : sizes) {
         infos.push_back(&size.first().info);
         names_threads |= size.first().info.threads > 1;
         for (const ScalingRun &run : size.repeats) {
-            check_program(sizes.front().first(), run, study);
+            if (!check_program(sizes.front().first(), run))
+                changed.push_back(run.path);
             all_have_calls &= run.has_calls;
         }
     }
+    if (!changed.empty())
+        study.warnings.push_back(
+            fmt::format("Few call paths of {} occur in {}. Was the program changed in between?",
+                        sizes.front().first().path, listed(changed)));
     study.name = name_of(sizes);
     study.differences = run_differences(infos);
     std::erase_if(study.differences, [](const RunDifference &row) {
@@ -450,7 +461,7 @@ Study study_scaling(std::vector<ScalingRun> runs, bool is_weak)
 
     std::vector<Loss> losses =
         all_have_calls ? explain_losses(sizes, is_weak) : std::vector<Loss>();
-    bool lacks_cores = false;
+
     for (std::size_t index = 0; index < sizes.size(); ++index) {
         StudySize &size =
             study.sizes.emplace_back(measure_size(sizes.front(), sizes[index], names_threads));
@@ -458,7 +469,7 @@ Study study_scaling(std::vector<ScalingRun> runs, bool is_weak)
             size.loss = std::move(losses[index]);
             size.cause = main_cause(size);
         }
-        lacks_cores |= warn_of_cores(sizes[index], size, study);
+        size.lacks_cores = warn_of_cores(sizes[index], size, study);
     }
     warn_of_problem_size(sizes, study);
     warn_of_runs(sizes, study);
@@ -474,7 +485,7 @@ Study study_scaling(std::vector<ScalingRun> runs, bool is_weak)
                               std::round(100 * largest.ideal_speedup) / 100);
     study.cause = cause_of(largest);
     find_limit(study);
-    study.outlook = forecast(study, lacks_cores, names_threads);
+    study.outlook = forecast(study, names_threads);
     study.noise = noise_of(study);
     return study;
 }

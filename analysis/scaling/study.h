@@ -16,6 +16,7 @@ struct StudySize {
     std::uint32_t all_threads = 0;
     std::vector<std::string> paths;
     bool has_summary = false;
+    bool lacks_cores = false; // so its times say more about the machine than about the program
 
     Repeats runtimes_s;
     double runtime_s = 0;

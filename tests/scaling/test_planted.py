@@ -76,8 +76,8 @@ def test_a_serial_function_is_named_from_samples(planted, mode):
 def test_ranks_that_share_a_core(planted):
     core = min(os.sched_getaffinity(0))
     result = planted(["sampled"], [(1, 1), (4, 1)], pin=["taskset", "-c", core])
-    assert result["runs"][1]["speedup"] < 3
-    assert any("On 4 ranks" in warning and "a core" in warning for warning in result["warnings"])
+    (warning,) = (text for text in result["warnings"] if text.startswith("On 4 ranks"))
+    assert "time without a core, and waiting for it, take" in warning
 
 
 def test_runs_are_named_and_their_differences_listed(product, tlog, tmp_path):
