@@ -154,7 +154,11 @@ void tlog_command_line(char line[TLOG_COMMAND_LINE_SIZE], const char *words, siz
     size_t used = 0;
     const char *previous = "";
     for (const char *word = words; word < words + size; word += strlen(word) + 1) {
-        char *masked = tlog_mask_secrets(is_secret_option(previous, word) ? MASK : word);
+        /* The hash in a path from Spack or Nix is no secret, and tells two builds apart. */
+        bool is_program = word == words && !strchr(word, ' ');
+        char *masked = is_program
+                           ? strdup(word)
+                           : tlog_mask_secrets(is_secret_option(previous, word) ? MASK : word);
         char *quoted = masked ? malloc(4 * strlen(masked) + 3) : NULL;
         if (quoted)
             tlog_shell_quote(quoted, masked);

@@ -111,8 +111,9 @@ def test_small_messages_are_counted(planted):
     assert "160,000 small messages" in finding["text"]
 
 
-def test_more_ranks_than_cores_are_named_as_the_likely_cause(product, tmp_path):
-    cores = sorted(os.sched_getaffinity(0))[:2]
+@pytest.mark.parametrize("count", [1, 2])
+def test_more_ranks_than_cores_are_named_as_the_likely_cause(product, tmp_path, count):
+    cores = sorted(os.sched_getaffinity(0))[:count]
     command = ["taskset", "-c", ",".join(map(str, cores)), product.build("tests/cli/planted.c")]
     product.trace(tmp_path / "trace", 4, [*command, "rotating"])
     first = product.report(tmp_path / "trace")["findings"][0]

@@ -165,7 +165,8 @@ def test_older_traces_leave_unknown_what_they_do_not_tell(product, trace):
 
 
 def test_another_tool_tells_its_commands(product, tmp_path):
-    commands = [("/bin/ocean", ["--token", "hunter2"])] * 2 + [("/bin/air", ["a b"])] * 3
+    air = f"/spack/air-{'a1' * 16}/air"
+    commands = [("/bin/ocean", ["--token", "hunter2"])] * 2 + [(air, ["a b"])] * 3
     with otf2.writer.open(str(tmp_path / "run"), timer_resolution=10**9) as trace:
         node = trace.definitions.system_tree_node("n1")
         region = trace.definitions.region("work")
@@ -176,6 +177,6 @@ def test_another_tool_tells_its_commands(product, tmp_path):
             writer.enter(2, region)
             writer.leave(3, region)
     report = product.report(tmp_path / "run/traces.otf2")
-    assert report["run"]["command"] == "-n 2 /bin/ocean --token '***' : -n 3 /bin/air 'a b'"
+    assert report["run"]["command"] == f"-n 2 /bin/ocean --token '***' : -n 3 {air} 'a b'"
     assert (report["program"], report["run"]["hosts"]) == ("ocean", ["n1"])
     assert report["run"]["settings"] is None
