@@ -122,7 +122,7 @@ void analyse(const std::string &path, const Progress &progress, Trace &trace)
     measure_missing_progress(trace, [&](ThreadId thread) { return call_reference(trace, thread); });
     share_shards(trace);
 
-    // Our own converter leaves no loose references, so they mean damage.
+    // Our own converter writes no undefined references, so they mean damage.
     if (trace.format == Format::tlog &&
         trace.counters[Counter::undefined_references] + trace.counters[Counter::unknown_records] >
             0)

@@ -17,7 +17,8 @@ void locate_ranks(const Trace &trace, const Selection &selection, Assessment &fi
     // This reads a little of every rank, so one process does it for all.
     if (trace.processes->index() == 0)
         figures.positions = find_positions(trace);
-    // A hang is at the end of the trace, and has no region.
+    // A hang is at the end of the trace, so a selection that ends earlier, or is a region, has
+    // none.
     if (selection.range.end >= trace.span.end && selection.region == none)
         figures.findings = diagnose_hang(trace, figures.positions);
     name_code_of_hangs(trace, figures.positions, figures.findings);
@@ -29,7 +30,7 @@ void locate_ranks(const Trace &trace, const Selection &selection, Assessment &fi
             figures.open_calls.push_back(open);
 }
 
-// A call or a loop of polls that never ends is not merely slow.
+// Findings of slowness are dropped for a call or a loop of polls that never ends: that is a hang.
 bool is_symptom_of_hang(const std::vector<Position> &positions, const Finding &finding)
 {
     if (!has_trait(finding.kind, finding_hang_symptom))
@@ -58,7 +59,7 @@ void detect(const Trace &trace, const Selection &selection, const NetworkModel *
     });
 }
 
-// What lies after a summary's gap, or else before it.
+// Limits a selection to the events after a summary's gap, or else to those before it.
 Selection outside_gap(const Trace &trace, Selection selection)
 {
     Interval &range = selection.range;
@@ -93,7 +94,7 @@ Assessment assess(const Trace &trace, const Selection &wanted, const Progress &p
     for (const RankSummary &rank : figures.summary.ranks)
         compute_s +=
             rank.time[State::computing] / static_cast<double>(figures.summary.ranks.size());
-    // The path knows no regions, so its computing could not be compared with theirs.
+    // The critical path cannot be limited to a region, so its computing would not be comparable.
     if (selection.region == none)
         figures.critical_path = find_critical_path(trace, selection, compute_s);
     figures.causes = find_causes_in_code(trace, selection, between(0.55, 0.9), figures.code);

@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view entry_prefix = "tlog-entry-";
 constexpr std::string_view unnamed_prefix = "tlog-entry-new-";
-// Each new entry looks at all others, and a home folder may have a quota of files.
+// Limited, since making an entry scans all others, and a home folder may have a quota of files.
 constexpr std::size_t most_entries = 500;
 
 CacheSettings &settings()
@@ -68,7 +68,7 @@ int lock_entry(const std::string &entry, int kind)
     if (lock < 0)
         return -1;
     struct stat status = {};
-    // Without a link, the entry was removed before we had the lock.
+    // A link count of 0 means that the entry was removed before we had the lock.
     if ((flock(lock, kind | LOCK_NB) == 0 || errno != EWOULDBLOCK) && fstat(lock, &status) == 0 &&
         status.st_nlink > 0 && status.st_uid == geteuid())
         return lock;
@@ -76,7 +76,8 @@ int lock_entry(const std::string &entry, int kind)
     return -1;
 }
 
-// The lock goes last, or another process could make a new one and use the remains.
+// The lock file is removed last, or another process could lock a new one and use a half-removed
+// entry.
 bool remove_unless_used(const fs::path &entry)
 {
     const int lock = lock_entry(entry, LOCK_EX);
@@ -144,7 +145,7 @@ std::uint64_t size_of(const fs::path &entry)
 void use_cache(CacheSettings chosen)
 {
     settings() = std::move(chosen);
-    // What killed processes have left.
+    // Removes what killed processes have left.
     for (const fs::path &entry : list_entries())
         if (is_unnamed(entry))
             remove_foreign(entry);

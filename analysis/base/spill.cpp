@@ -25,8 +25,8 @@ namespace
 {
 
 constexpr std::size_t mebibyte = 1 << 20;
-// A small trace needs no disk. Beyond its budget, the heap still takes passing small lists, for
-// which it is quicker.
+// Columns use the heap up to this budget, so a small trace needs no disk. Small short-lived lists
+// always do, as it is quicker.
 constexpr std::size_t heap_budget = 16 * mebibyte;
 constexpr std::size_t heap_budget_for_small = 24 * mebibyte;
 constexpr std::size_t small = 4096;
@@ -90,7 +90,7 @@ public:
             data = before->first;
             bytes += remove_gap(before);
         }
-        // One small file stays, lest a loop make and drop a file in each round.
+        // One small file is kept, so that a loop does not create and delete a file in each round.
         const auto file = files_.find(data);
         if (file != files_.end() && file->second == bytes &&
             (bytes > least_file || by_size_.lower_bound({least_file, nullptr}) != by_size_.end())) {

@@ -54,7 +54,7 @@ std::string host_name()
     return name;
 }
 
-// The processes share the blocks.
+// Collective. Each process hashes some of the blocks.
 Digest digest_together(const char *data, std::uint64_t size, Processes &processes)
 {
     const std::uint64_t blocks = round_up(size, block_size) / block_size;
@@ -196,7 +196,7 @@ void Store::add_segment(Processes &processes, const std::vector<Piece> &pieces, 
         const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
         if (file.number < 0 || ftruncate(file.number, static_cast<off_t>(mapping.size())) != 0)
             fail(mapping.size(), errno);
-        // Writing is quicker then. Not every file system can do it.
+        // Allocating first makes writing quicker. Not every file system can do it.
         if (!spans_hosts_ &&
             fallocate(file.number, 0, 0, static_cast<off_t>(mapping.size())) != 0 &&
             (errno == ENOSPC || errno == EDQUOT))

@@ -45,7 +45,7 @@ Inquiry inquire(const Trace &trace, const Selection &selection, const Figures &f
 
 void run_detectors(const Inquiry &inquiry, Findings &findings)
 {
-    // Some look at what those before them have found.
+    // The order matters: some look at what the earlier ones have found.
     constexpr std::array detectors = {
         detect_imbalance,      detect_other_causes,   detect_shared_cores,
         detect_preemption,     detect_poor_overlap,   detect_mergeable_collectives,

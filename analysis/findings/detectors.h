@@ -18,8 +18,8 @@ struct Inquiry {
     const NetworkModel *network = nullptr; // if the user gave one
     double total_s = 0;                    // of all selected ranks, up to the last MPI_Finalize
     double compute_s = 0;
-    // Working threads for each that calls MPI, where the time in MPI is. A rank's means shrink a
-    // call's cost by this much.
+    // The working threads for each one that calls MPI, weighted by time in MPI. A rank's times are
+    // means over its threads, which divides a call's cost by this much.
     double dilution = 1;
 
     // Whether a cost reaches a share of the total, and a time for each rank.
@@ -56,10 +56,10 @@ void tell_of_rare_instances(const Inquiry &inquiry, Findings &findings); // last
 // A sentence on how this run's MPI can be made to move data while a rank computes.
 std::string advice_on_progress_thread(const Trace &trace, RankId rank);
 
-// The part of a cause that is neither within the clocks' error nor for want of progress.
+// A cause's cost, without the parts that may be clock error or that come from missing progress.
 double evident_cost(const Cause &cause);
 
-// What is true of a finding's repeats: their number and cost, and the worst of them.
+// The sums over a finding's instances: their number and cost, and the worst of them.
 struct Tally {
     std::uint64_t instances = 0;
     double cost_s = 0;

@@ -20,7 +20,7 @@ constexpr double transfer_share = 0.1;
 // Below this, waking the threads takes a notable part of a region.
 constexpr double short_region_s = 200e-6;
 
-// These costs are those of all threads, which the means do not shrink.
+// These costs are summed over all threads, so Inquiry::dilution does not apply.
 bool matters(const Inquiry &inquiry, double cost_s, double share)
 {
     return inquiry.matters(cost_s / inquiry.dilution, share, shortest_wait_s);

@@ -15,28 +15,30 @@ namespace
 using namespace wording;
 
 constexpr double slow_share = 0.05;
-// A smaller share counts if the rank stands out clearly, and for longer than a hiccup.
+// A smaller share counts if the rank stands out clearly, and for longer than system noise lasts.
 constexpr double clear_share = 0.01;
 constexpr double clear_contrast = 1.5;
 constexpr double clear_each_rank_s = 0.02;
-// However short the run, a rank that stands out in this many waits of each rank had no hiccup.
+// However short the run, a rank that is late in this many waits of each other rank is not just
+// noise.
 constexpr std::uint64_t habit_waits = 4;
 constexpr double moving_share = 0.15;
 // Beyond this ratio, the ranks do not run the same code.
 constexpr double widest_contrast = 20;
-// A core that has a busy twin, or a lower clock, is at most this much slower.
+// A core with a busy hyperthread, or a lower clock rate, is at most this much slower.
 constexpr double slowest_core = 2;
 
-// The waiting that a stretch would cause if each rank took its own mean time in each instance.
+// The persistent imbalance of a stretch of code: the waiting that it would cause if each rank
+// always took its own mean time.
 struct Lasting {
     const Stretch *stretch = nullptr;
     const Blame *leader = nullptr;
-    std::vector<RankId> slow_ranks; // the leader and those like it
+    std::vector<RankId> slow_ranks; // the slowest rank, and those close to it
     double leader_s = 0;
     double others_s = 0; // the mean of the other ranks that run the stretch; 0 if none does
-    Tally caused;        // all that the causes lay on the slow ranks
-    double cost_s = 0;   // the part of it that lasts
-    double whole_s = 0;  // also what noise lets other ranks seem to cause
+    Tally caused;        // all waiting that is traced back to the slow ranks
+    double cost_s = 0;   // the persistent part of that
+    double whole_s = 0;  // with the waiting that noise attributes to other ranks
 };
 
 Lasting find_lasting_part(const Stretch &stretch)
@@ -69,7 +71,7 @@ Lasting find_lasting_part(const Stretch &stretch)
         if (is_slow(blame.rank))
             part.caused += blame.tally;
     const double caused_s = part.caused.cost_s;
-    // If most of it lasts, evening out the ranks is the cure for all of it.
+    // If most of it is persistent, balancing the ranks cures all of it.
     part.cost_s = shortfall_s >= 0.75 * caused_s ? caused_s : shortfall_s;
     part.whole_s = std::max(part.cost_s, std::min(shortfall_s, stretch.cost_s));
     return part;
@@ -135,7 +137,7 @@ std::string remedy_for_slow(const Trace &trace, const Lasting &main, const Findi
     return remedy;
 }
 
-// The parts have one leader, and the costliest comes first.
+// The parts have the same slowest rank, and the costliest comes first.
 Finding slow_rank(const Inquiry &inquiry, const std::vector<Lasting> &parts)
 {
     const Trace &trace = inquiry.trace;

@@ -135,7 +135,7 @@ void detect_mergeable_collectives(const Inquiry &inquiry, Findings &findings)
         sum_threads<Runs>(trace, [&](ThreadId id, Runs &runs) { find_runs(inquiry, id, runs); });
     for (const auto &[shape, tally] : all.by_shape) {
         const auto begun = static_cast<double>(all.begun_at.at(shape.first));
-        // One run of a single place may be all the steps of a short loop.
+        // A sequence of calls at one place may just be a short loop, so it must recur.
         const bool recurs = shape.first != shape.last || tally.instances > 2 * trace.ranks.size();
         if (recurs && static_cast<double>(tally.instances) >= regularity * begun &&
             inquiry.matters(tally.steady_s(), least_share))

@@ -231,8 +231,8 @@ private:
         return culprit.excess_s / static_cast<double>(spenders_.size());
     }
 
-    // A selected wait is traced back to all of its cause, but totals are of the selection alone.
-    // Null if the two agree.
+    // A selected wait is traced back to its whole cause, even outside the selected range, but
+    // totals cover only that range. Null if the two agree.
     const char *outside_the_range(const Culprit &culprit, const std::optional<Totals> &totals) const
     {
         const Interval range = inquiry_.selection.range, worst = finding_.worst;
@@ -276,7 +276,7 @@ private:
         return text;
     }
 
-    // A library's function means little without the user's line that leads to it.
+    // A library's function means little without the user's line that calls it.
     void add_own_caller(FrameId innermost)
     {
         const FrameId id = map_.is_exact() ? innermost : own_frame(trace_, innermost);

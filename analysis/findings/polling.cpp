@@ -56,7 +56,7 @@ double tracer_s(const Trace &trace, const ProfileRow &row)
            static_cast<double>(cost.calls->all);
 }
 
-// Polls that had no core kept none busy.
+// Time in which the polling thread was preempted kept no core busy.
 ProfileRow without_preemption(const Inquiry &inquiry, ProfileRow row)
 {
     const Trace &trace = inquiry.trace;
@@ -84,7 +84,8 @@ Finding describe(const Inquiry &inquiry, const ProfileRow &row)
     // A blocking call would have waited as long.
     const double waiting_s = std::min(row.wait_s, row.polling_s);
     tally.cost_s = row.polling_s - waiting_s;
-    tally.peaks = {}; // interrupts cut a spin into runs, so these are no instances
+    // Interrupts split a polling loop at random, so its parts are no real instances.
+    tally.peaks = {};
 
     Finding finding = start_finding(trace, FindingKind::polling, rank, row.place, tally);
     finding.title = fmt::format("{} mostly finds nothing", function_of(trace, row.place).name);

@@ -15,7 +15,7 @@ namespace
 
 using namespace wording;
 
-// The author meant this time to be hidden, so a smaller share is worth a word.
+// The programmer meant this time to be hidden, so a smaller share is worth a finding.
 constexpr double unhidden_share = 0.005;
 constexpr double empty_share = 0.02;
 // Starting and ending a request costs about this much, whatever lies between.
@@ -37,7 +37,8 @@ EmptyWindows empty_windows(const OverlapSums &sums)
         (verdict_of(sums) == OverlapVerdict::no_window && sums.rated() > sums.back_to_back);
     if (!are_short || sums.count == sums.without_window)
         return {sums.back_to_back, sums.back_to_back_exposed, 0};
-    // The rest had a window, which a late peer took.
+    // The other exchanges had computing between start and wait, but their peer came too late to use
+    // it.
     const std::uint64_t count = sums.back_to_back + sums.count - sums.without_window;
     const double share = static_cast<double>(count) / static_cast<double>(sums.count);
     return {count, static_cast<Time>(share * static_cast<double>(sums.exposed)), sums.window};

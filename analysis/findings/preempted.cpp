@@ -18,7 +18,7 @@ namespace
 using namespace wording;
 
 constexpr double least_share = 0.05;
-// Any machine stalls now and then. That is worth a word only where it spoils the run's figures.
+// Any machine stalls now and then. That is worth a finding only if it distorts the run's figures.
 constexpr double least_share_of_stalls = 0.2;
 constexpr double least_each_rank_s = 0.01;
 constexpr double notable_part = 0.25; // of the loss of the rank that loses most

@@ -77,7 +77,7 @@ void tell(const Trace &trace, Interval range, Finding &finding)
                         runs == 2 ? "two" : "one", number(all)));
         return;
     }
-    // Among a few, any two make most.
+    // With only a few instances, any two of them make most of the cost.
     if (rare_s * static_cast<double>(runs) < (is_one ? 2 : 3) * finding.cost_s)
         return;
     finding.evidence.push_back(fmt::format("Just {} of {} instances {} {} of that cost.",

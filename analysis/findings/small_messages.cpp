@@ -88,7 +88,7 @@ void find_bursts(const Inquiry &inquiry, ThreadId id, BurstTable &table)
     if (windows.intervals().empty())
         return;
 
-    Column<const Operation *> sends; // since the thread last learnt something
+    Column<const Operation *> sends; // since the thread last received anything
     const auto close = [&] {
         if (sends.size() >= shortest_burst) {
             erase_if(sends, [&](const Operation *send) {

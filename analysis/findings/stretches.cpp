@@ -12,7 +12,8 @@ namespace
 {
 
 constexpr std::size_t most_stretches = 128;
-// Two calls end the same code if this much of a rank's computing before one meets the other.
+// Two calls count as ending the same code if this share of a rank's computing before one is matched
+// by other ranks' computing before the other.
 constexpr double least_shared = 0.05;
 
 Time idle_in(const Thread &thread, Interval period)
@@ -25,8 +26,8 @@ Time idle_in(const Thread &thread, Interval period)
     return idle;
 }
 
-// Without a team, an idle thread waits for no computing: it sleeps while another polls for it.
-// Other tools may record a team's barriers but not its members.
+// Outside an OpenMP team, an idle thread waits for no computing: it sleeps while another polls for
+// it. Other tools may record a team's barriers but not its members.
 bool may_have_team(const Trace &trace, const Rank &rank)
 {
     const auto first = trace.threads.begin() + rank.first_thread;

@@ -6,8 +6,8 @@
 namespace tlog
 {
 
-// All code that leads up to one call, or to those that other ranks make in its place. Where it
-// starts may vary, as in a loop's first round.
+// A stretch is all code that leads up to one MPI call, or to the calls that other ranks make in its
+// place. Where it starts may vary, as in a loop's first round.
 struct Stretch {
     std::vector<PlaceId> ends;
     std::vector<Blame> blames;  // one for each rank, costliest first

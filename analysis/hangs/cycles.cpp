@@ -17,7 +17,8 @@ struct Node {
     enum { unseen, on_path, done } state = unseen;
 };
 
-// With a choice of needs, only a rank that all of them name is sure to be waited for.
+// If any one of its needs would do, as in MPI_Waitany, a rank surely waits only for a rank that all
+// of them name.
 bool is_binding(const Position &position, const Need &need)
 {
     const auto agrees = [&](const Need &other) {

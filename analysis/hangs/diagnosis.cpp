@@ -1,4 +1,5 @@
-// The most specific explanation takes a position first; what waits behind it gets none of its own.
+// Each stuck rank gets the most specific explanation that fits. Ranks that only wait behind it get
+// no finding of their own.
 #include "analysis/hangs/diagnosis.h"
 
 #include "analysis/findings/detectors.h"
@@ -34,7 +35,8 @@ std::vector<RankId> ranks_of(const Group &group)
     return result;
 }
 
-// A question that takes a pass over one rank's events, and so goes to its owner.
+// A question that takes a pass over one rank's events, and so is answered by the process that owns
+// it.
 struct Search {
     RankId rank;
     // Whether the thread's call at `place` is overdue, if there is a thread.
@@ -270,7 +272,7 @@ void Diagnosis::find_envelope_mismatches()
         for (const Need &need : position.needs) {
             if (need.kind != OperationKind::receive || !need.ranks || !is_stuck(position))
                 continue;
-            // A sender that is going on may yet send the right one.
+            // A sender that is still running may yet send the right message.
             const Position &sender = *by_rank_[need.ranks->front()];
             const bool has_stopped = sender.activity == Activity::finalizing ||
                                      is_blocked(sender) || sender.length >= shortest_stall;

@@ -26,7 +26,7 @@ RankList list_of(std::vector<RankId> ranks)
     return std::make_shared<const std::vector<RankId>>(std::move(ranks));
 }
 
-// Only a pause that never ends outlasts all of the rank's events.
+// Only a pause that was never resumed extends past all of the rank's events.
 bool ends_unrecorded(const Trace &trace, const Rank &rank)
 {
     const auto threads = std::span(trace.threads).subspan(rank.first_thread, rank.thread_count);
@@ -110,7 +110,7 @@ private:
             position.needs.push_back({none, OperationKind::receive, probe.comm, probe.peer,
                                       probe.tag, senders(position.rank, probe.comm, probe.peer)});
         }
-        // It may give up, or do other work.
+        // A polling rank may give up, or do other work, so its needs are not certain.
         for (Need &need : position.needs)
             need.certain = false;
         return position;

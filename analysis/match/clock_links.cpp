@@ -17,7 +17,7 @@ constexpr std::size_t most_hull_points = 64;
 constexpr std::size_t most_ends = 64;
 constexpr std::size_t least_votes = 4;
 constexpr double slowest_ns_per_byte = 10;
-// A shorter call may have found its message there already.
+// A shorter call may not have blocked: its message may have arrived already.
 constexpr Time blocked = 2 * static_cast<Time>(assumed_latency);
 
 double median_of(std::vector<double> values)
@@ -36,13 +36,13 @@ void thin_out(auto &items, auto better)
     items.resize((items.size() + 1) / 2);
 }
 
-// The end of a blocked call, against what ended it.
+// The end of a blocked call, and the partner's event that released it.
 struct End {
     Point point;
     bool is_arrival; // else the point has another member's end of the same collective
     std::uint64_t bytes;
 
-    // Delays only add to a latency, so the least is the truest.
+    // Delays only add to a latency, so the smallest is the most accurate.
     static bool is_better(const End &one, const End &other)
     {
         return one.is_arrival && (!other.is_arrival || one.point.value > other.point.value);
@@ -88,8 +88,8 @@ private:
             thin_out(points_, [](const Point &, const Point &) { return false; });
     }
 
-    // Of the lines through two ends, the one near which most lie, and which none beats by much.
-    // Ends that came late, as when a rank had no core, must not tilt it.
+    // Of the lines through two ends, picks the one with most ends near it and none far on its early
+    // side. Late ends, as after preemption, must not tilt it.
     Alignment align() const
     {
         std::vector<End> best;
@@ -301,7 +301,7 @@ private:
         const bool came_early = 2 * length(other) < length(own);
         add_order(own, other, blocks && came_late);
         add_order(other, own, blocks && came_early);
-        // Both waited for a third member, and it let them go together.
+        // Both waited for a third member, whose arrival released them together.
         if (blocks && !came_late && !came_early && length(own) >= blocked)
             if (LinkBuilder *link = link_of(other, own))
                 link->add_end({point_of(leave(other), leave(own)), false, own.operation.bytes});

@@ -12,8 +12,8 @@ namespace tlog
 // The most that a small message is taken to need when its receiver is waiting for it.
 constexpr double assumed_latency = 100'000;
 
-// A call that blocks ends soon after its partner arrives. If many ends follow their partners'
-// arrivals in step, the line through them tells the clocks' difference, but for that latency.
+// A call that blocks ends soon after its partner arrives. If many such ends lie on one line against
+// their partners' arrivals, that line gives the clocks' difference, to within the latency.
 struct Alignment {
     Point first;
     Point last;

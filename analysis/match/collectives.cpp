@@ -19,7 +19,7 @@ using Positions = IdRange<std::uint64_t>;
 
 // The collectives of one channel.
 struct Series {
-    // The positions that occur, which only a pause leaves gaps in. Sorted and apart.
+    // The ranges of positions that occur, sorted and disjoint. Only a pause leaves gaps.
     std::vector<Positions> runs;
     std::uint64_t operations = 0;
     // Of the ranks that were ever paused: how many collectives they passed, recorded or not.
@@ -172,7 +172,7 @@ private:
             shares_.slots += series.size() * size_of(key);
             operations += series.operations;
         }
-        // A few ranks' events on a huge communicator must not claim all of the disk.
+        // A corrupt trace with a huge communicator and few events must not fill the disk.
         constexpr std::uint64_t most_missing = 100'000'000;
         if (collectives >= none || shares_.slots > 4 * operations + most_missing) {
             trace_.counters[Counter::incomplete_collectives] += collectives;

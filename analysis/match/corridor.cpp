@@ -10,7 +10,7 @@ namespace
 {
 
 constexpr double steepest_drift = 2e-3;
-// Bounds this close say where the truth is, and not just where it is not.
+// Bounds this close together pin the correction down, so their middle is the best guess.
 constexpr double narrow = 200'000;
 
 double highest_point(const std::vector<Point> &points, double drift)

@@ -150,7 +150,7 @@ private:
         return corridors;
     }
 
-    // The operations overrule what the trace says of its clocks.
+    // Where they disagree, the order of the operations overrules the trace's own error bounds.
     static bool narrow(Corridors &corridors, Point first, Point last, double error,
                        double others_error = 0)
     {
@@ -195,7 +195,8 @@ private:
                    : HUGE_VAL;
     }
 
-    // Where one rank always waits for the other, the order leaves room for all of that waiting.
+    // Where one rank always waits for the other, order alone leaves the offset open by all of that
+    // waiting, so the Alignment decides.
     void align(Clock &clock, const Neighbor &neighbor, Corridors corridors) const
     {
         if (!(2 * error_through(neighbor) < clock.error.value_or(HUGE_VAL)))

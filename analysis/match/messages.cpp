@@ -1,5 +1,6 @@
-// MPI keeps the order within a channel, so its n-th send meets its n-th receive. The receiver's
-// owner matches them; for another process's sends it gets their envelopes, and answers each.
+// MPI keeps the order within a channel, so its n-th send matches its n-th receive. The process that
+// owns the receiver does the matching; other processes send it their sends' envelopes, and get an
+// answer for each.
 #include "analysis/match/channels.h"
 
 #include "analysis/model/delivery.h"

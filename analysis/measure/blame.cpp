@@ -19,7 +19,7 @@ bool is_transfer(State state)
     return state == State::transfer || state == State::io || state == State::polling;
 }
 
-// A thread that idles in the midst of its life waits for its team's computing.
+// A thread that idles between two pieces of work waits for its OpenMP team's computing.
 bool is_computing(const Thread &thread, const Segment &segment)
 {
     return segment.state == State::computing ||
@@ -142,8 +142,9 @@ const std::vector<CostSplitter::Share> &CostSplitter::shares(const Comparison &c
     return shares_;
 }
 
-// Sets what mostly the waiter computed against what mostly the late thread did, the longest first.
-// Code that branches by rank, such as into a send and a receive, often starts from the same call.
+// Pairs the code that mainly the waiter ran with the code that mainly the late thread ran, the
+// longest first. Code that branches by rank, such as into a send and a receive, often starts from
+// the same call.
 void CostSplitter::pair_counterparts(const Comparison &comparison)
 {
     constexpr int most_pairs = 8;
@@ -202,7 +203,7 @@ void CostSplitter::settle(const Comparison &comparison, double cost_s)
     const auto cost_of = [&](Time part) { return cost_per_ns * static_cast<double>(part); };
 
     const Calls &calls = trace_.threads[wait.cause].calls;
-    // A rank that never came was not late for its last call.
+    // A rank that never arrived was not late for its last call.
     const bool came = comparison.late_call != none &&
                       (comparison.late_call + 1 < calls.size() || calls.enter.back() >= wait.end);
     const PlaceId place = came ? calls.place[comparison.late_call] : PlaceId(none);

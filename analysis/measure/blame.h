@@ -18,7 +18,7 @@ struct Comparison {
     // many.
     Time sharing_until;
     std::size_t sharing_waits;
-    bool finished_early = false; // the wait is none: the waiter was done
+    bool finished_early = false; // not a real wait: the waiter had already finished
 };
 
 // Is told a part of what the thread's computing at that time costs. Workers call it at once.

@@ -24,8 +24,8 @@ namespace
 // the next, so that what they read of each other stays in memory.
 constexpr std::size_t calls_in_a_slice = 1 << 17;
 
-// The late thread changes from wait to wait, which no hardware foresees. So the data of a wait's
-// threads is asked for this many waits ahead.
+// The late thread changes from wait to wait, which the hardware cannot predict. So the data of a
+// wait's threads is prefetched this many waits ahead.
 constexpr std::size_t prefetch_distance = 4;
 
 using NodeId = CostFlow::NodeId;
@@ -91,7 +91,7 @@ public:
         slices_.back().end = forever;
         std::ranges::reverse(slices_);
 
-        // A thread pays for reading its own calls and those of others.
+        // A thread's budget covers reading its own calls and those of others.
         const auto shared =
             static_cast<std::int64_t>((credit_of_all_threads + credit_for_a_call / 2 * all_calls) /
                                       std::max<std::size_t>(trace.threads.size(), 1));

@@ -93,7 +93,7 @@ public:
         if (operation.match == none)
             return;
         if (operation.kind == OperationKind::receive)
-            offer(partner_of(operation), WaitKind::late_sender);
+            consider(partner_of(operation), WaitKind::late_sender);
         else if (operation.kind == OperationKind::send)
             add_send(operation);
         else
@@ -107,15 +107,15 @@ public:
             const Operation &operation = rank_.operations[id];
             add(operation);
             if (operation.is_message() && operation.has(operation_unmatched | operation_wildcard))
-                offer_absent(operation.peer, operation.kind == OperationKind::send
-                                                 ? kind_of_send(operation)
-                                                 : WaitKind::late_sender);
+                consider_absent(operation.peer, operation.kind == OperationKind::send
+                                                    ? kind_of_send(operation)
+                                                    : WaitKind::late_sender);
             else if (operation.match != none && operation.has(operation_unmatched))
                 add_missing_member(operation, trace_.collectives[operation.match]);
         }
         if (function_of(trace_, thread_.calls.place[wait_.call]).role == Role::probe &&
             open.comm != none)
-            offer_absent(open.peer, WaitKind::late_sender);
+            consider_absent(open.peer, WaitKind::late_sender);
     }
 
     void append_to(Column<Wait> &waits)
@@ -133,7 +133,7 @@ public:
     }
 
 private:
-    void offer(Time time, ThreadId cause, WaitKind kind)
+    void consider(Time time, ThreadId cause, WaitKind kind)
     {
         if (time > leave_ || time < wait_.end || (time == wait_.end && kind >= wait_.kind))
             return;
@@ -142,26 +142,26 @@ private:
         wait_.kind = kind;
     }
 
-    void offer(OperationRef partner, WaitKind kind)
+    void consider(OperationRef partner, WaitKind kind)
     {
         if (!partner)
             return;
         const Rank &rank = trace_.ranks[partner.rank];
         const Operation &operation = rank.operations[partner.operation];
         if (has_known_start(operation))
-            offer(arrival_of(trace_, rank, operation), start_of(rank, operation).thread, kind);
+            consider(arrival_of(trace_, rank, operation), start_of(rank, operation).thread, kind);
     }
 
     // With a wildcard there is nobody to blame but the rank itself.
-    void offer_absent(RankId peer, WaitKind kind)
+    void consider_absent(RankId peer, WaitKind kind)
     {
-        offer(leave_, trace_.ranks[peer == no_rank ? thread_.rank : peer].first_thread, kind);
+        consider(leave_, trace_.ranks[peer == no_rank ? thread_.rank : peer].first_thread, kind);
     }
 
     void offer_member(const Collective &collective, std::uint32_t member, WaitKind kind)
     {
         if (member != none)
-            offer(member_of(trace_, collective, member), kind);
+            consider(member_of(trace_, collective, member), kind);
     }
 
     SendMode mode_of(const Operation &send) const
@@ -178,7 +178,7 @@ private:
     void add_send(const Operation &send)
     {
         if (mode_of(send) != SendMode::buffered)
-            offer(partner_of(send), kind_of_send(send));
+            consider(partner_of(send), kind_of_send(send));
     }
 
     void add_collective(const Operation &operation, const Collective &collective)
@@ -201,7 +201,7 @@ private:
                 needed_[collective.first_member + members_.of(collective.comm, thread_.rank)],
                 *kind);
         } else if (collective.last != none) {
-            offer(collective.last_arrival, collective.last_thread, *kind);
+            consider(collective.last_arrival, collective.last_thread, *kind);
         }
     }
 
@@ -214,8 +214,8 @@ private:
                 operation.peer == no_rank ? none : members_.of(collective.comm, operation.peer);
             root != none && members[root] == none)
             missing = root;
-        offer_absent(member_of(trace_, collective, missing).rank,
-                     pattern_of(collective, operation).value_or(WaitKind::all_members));
+        consider_absent(member_of(trace_, collective, missing).rank,
+                        pattern_of(collective, operation).value_or(WaitKind::all_members));
     }
 
     const Trace &trace_;

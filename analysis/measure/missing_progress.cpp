@@ -13,9 +13,10 @@ namespace tlog
 namespace
 {
 
-// A larger collective is searched only among the members that came back at about the right time.
+// In a larger collective, only the members that re-entered MPI at about the right time are
+// searched.
 constexpr std::uint32_t searched_members = 16;
-// A peer that made more calls than this in the meantime gave the library its chances.
+// A peer that made more calls than this in the meantime let the library make progress.
 constexpr CallId most_peer_calls = 256;
 
 // When a rank entered the call that ended its operation.
@@ -83,7 +84,7 @@ public:
         if (operation.match == none || !has_known_end(operation))
             return;
         if (operation.is_message())
-            return offer(partner_of(operation));
+            return consider(partner_of(operation));
         if (!operation.has(operation_request))
             return;
         const Collective &collective = trace_.collectives[operation.match];
@@ -91,10 +92,10 @@ public:
             for (const RankId neighbor : in_neighbors_of(trace_.ranks[rank_], operation))
                 if (const std::uint32_t member = members_.of(collective.comm, neighbor);
                     member != none)
-                    offer(member_of(trace_, collective, member));
+                    consider(member_of(trace_, collective, member));
         } else if (collective.size <= searched_members) {
             for (std::uint32_t member = 0; member < collective.size; ++member)
-                offer(member_of(trace_, collective, member));
+                consider(member_of(trace_, collective, member));
         } else if (!order_.empty()) {
             add_large(collective, {&order_[collective.first_member], collective.size});
         }
@@ -115,10 +116,10 @@ private:
         const std::size_t first = std::clamp<std::ptrdiff_t>(back - searched_members / 2, 0,
                                                              collective.size - searched_members);
         for (const std::uint32_t member : order.subspan(first, searched_members))
-            offer(member_of(trace_, collective, member));
+            consider(member_of(trace_, collective, member));
     }
 
-    void offer(OperationRef partner)
+    void consider(OperationRef partner)
     {
         if (!partner || partner.rank == rank_)
             return;

@@ -1,5 +1,5 @@
-// A reading only says how much time was lost since the one before. Whichever call or stretch of
-// computing lost it has become that much longer, so the loss goes to the long ones.
+// A core reading only says how much time was spent off the CPU since the one before. The call or
+// the computing that lost it has become that much longer, so the loss is assigned to the long ones.
 #include "analysis/measure/outages.h"
 
 #include "analysis/model/outages.h"

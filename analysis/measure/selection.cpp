@@ -45,7 +45,7 @@ Windows::Windows(const Trace &trace, const Selection &selection, ThreadId thread
         add(distant_past, forever);
         return;
     }
-    // A worker is in whatever the thread is in that it works for.
+    // An OpenMP worker counts as being in the regions that its rank's main thread is in.
     const Thread &own = trace.threads[thread];
     const Thread &first = trace.threads[trace.ranks[own.rank].first_thread];
     Column<Interval> instances;

@@ -9,7 +9,7 @@ namespace tlog
 namespace
 {
 
-// Shares are integers, so that what is added and taken away again leaves nothing.
+// Shares are integers, so that adding and then subtracting one leaves no rounding error.
 constexpr std::int64_t whole_share = 1 << 20;
 
 bool is_in_mpi(State state)

@@ -57,7 +57,7 @@ Way Links::way(Node from, Node to) const
             leg(from / width, to / width, shape_.height, south)};
 }
 
-std::optional<Hop> Links::offer(Node node, Leg leg, bool may_escape) const
+std::optional<Hop> Links::hop_along(Node node, Leg leg, bool may_escape) const
 {
     const LinkId id = node * direction_count + leg.direction;
     const Link &link = links_[id];
@@ -87,10 +87,10 @@ unsigned Links::free_line(LinkId first, Leg leg, Clock now) const
 std::optional<Hop> Links::choose(Node node, const Way &way, Clock now) const
 {
     const auto [row, column] = way;
-    const std::optional<Hop> in_order = offer(node, row.hops ? row : column, true);
+    const std::optional<Hop> in_order = hop_along(node, row.hops ? row : column, true);
     if (shape_.routing == Routing::dimension_order || !row.hops || !column.hops)
         return in_order;
-    const std::optional<Hop> other = offer(node, column, false);
+    const std::optional<Hop> other = hop_along(node, column, false);
     if (!in_order || !other)
         return in_order ? in_order : other;
     return std::pair(free_line(other->link, column, now), column.hops) >

@@ -58,7 +58,7 @@ private:
     };
 
     Leg leg(std::uint32_t from, std::uint32_t to, std::uint32_t size, Direction forward) const;
-    std::optional<Hop> offer(Node node, Leg leg, bool may_escape) const;
+    std::optional<Hop> hop_along(Node node, Leg leg, bool may_escape) const;
     unsigned free_line(LinkId first, Leg leg, Clock now) const;
 
     Shape shape_;

@@ -50,11 +50,11 @@ void Network::enqueue(std::uint32_t message)
     (is_first ? router.first_message : messages_[router.last_message].next) = message;
     router.last_message = message;
     if (is_first)
-        offer_next_packet(node);
+        queue_next_packet(node);
 }
 
 // A node sends one packet at a time, so the others need not exist yet.
-void Network::offer_next_packet(Node node)
+void Network::queue_next_packet(Node node)
 {
     const std::uint32_t message = routers_[node].first_message;
     hold(node, {now_, 0, messages_[message].way, {nothing}, message});
@@ -68,15 +68,15 @@ void Network::leave_node(Node node)
         router.first_message = message.next;
     }
     if (router.first_message != nothing)
-        offer_next_packet(node);
+        queue_next_packet(node);
 }
 
 void Network::hold(Node node, const Packet &packet)
 {
     std::vector<Packet> &waiting = routers_[node].waiting;
     waiting.push_back(packet);
-    for (std::size_t at = waiting.size() - 1; at > 0 && waiting[at - 1].offered > packet.offered;
-         --at)
+    for (std::size_t at = waiting.size() - 1;
+         at > 0 && waiting[at - 1].ready_since > packet.ready_since; --at)
         std::swap(waiting[at - 1], waiting[at]);
     mark_due(node);
 }

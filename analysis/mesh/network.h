@@ -44,7 +44,8 @@ private:
         std::uint32_t next = nothing; // in its node's queue
     };
     struct Packet {
-        Clock offered = 0; // when it came to the head of its node's queue; the oldest goes first
+        Clock ready_since =
+            0; // when it came to the head of its node's queue; the oldest goes first
         Clock left = 0;
         Way way;
         Hop held = {nothing}; // the buffer that it lies in; none at its first node
@@ -70,7 +71,7 @@ private:
     };
 
     void enqueue(std::uint32_t message);
-    void offer_next_packet(Node node);
+    void queue_next_packet(Node node);
     void leave_node(Node node);
     void hold(Node node, const Packet &packet);
     void mark_due(Node node);

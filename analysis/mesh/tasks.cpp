@@ -56,10 +56,10 @@ void Tasks::begin(std::uint32_t id, const Transfer &transfer, Clock at)
     Task &task = tasks_[id];
     if (transfer.kind == Transfer::receive) {
         const Envelope envelope = {task.context, transfer.peer, task.node, transfer.step};
-        if (const Meeting met = meetings_.take(envelope, {}); met.arrival >= 0) {
-            task.time = std::max(task.time, met.arrival);
+        if (const Unmatched other = unmatched_.take(envelope, {}); other.arrival >= 0) {
+            task.time = std::max(task.time, other.arrival);
         } else {
-            meetings_.at(envelope).task = id;
+            unmatched_.at(envelope).task = id;
             ++task.open;
         }
         return;
@@ -77,10 +77,10 @@ void Tasks::begin(std::uint32_t id, const Transfer &transfer, Clock at)
 
 void Tasks::arrive(const Envelope &envelope, Clock at)
 {
-    if (const Meeting met = meetings_.take(envelope, {}); met.task != none)
-        end_transfer(met.task, at);
+    if (const Unmatched other = unmatched_.take(envelope, {}); other.task != none)
+        end_transfer(other.task, at);
     else
-        meetings_.at(envelope).arrival = at;
+        unmatched_.at(envelope).arrival = at;
 }
 
 void Tasks::end_transfer(std::uint32_t id, Clock at)

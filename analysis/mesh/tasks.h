@@ -55,8 +55,8 @@ private:
         std::uint32_t task = 0;
         bool is_awaited = false;
     };
-    // Whichever came first: the message, or the task that awaits it.
-    struct Meeting {
+    // Holds whichever came first: the message, or the task that awaits it.
+    struct Unmatched {
         Clock arrival = -1;
         std::uint32_t task = none;
     };
@@ -70,7 +70,7 @@ private:
     Listener on_end_;
     Pool<Task> tasks_;
     Pool<Flight> flights_;
-    FlatMap<Envelope, Meeting> meetings_;
+    FlatMap<Envelope, Unmatched> unmatched_;
     std::vector<std::uint32_t> ready_;
 };
 

@@ -125,7 +125,8 @@ std::uint64_t remember_bytes(const Trace &trace, const std::string &key,
             return 0;
         }
     }
-    // Most columns are in the shared store already. So it becomes the entry, and a new one follows.
+    // Most columns are in the shared store already, so it becomes the cache entry. A new shared
+    // store is made when one is next needed.
     Shards &shards = *trace.shards;
     Store &store = shared_store(trace);
     const std::uint64_t lacking =

@@ -99,7 +99,7 @@ std::uint64_t failed_tests_of(const Trace &trace, OperationRef request)
 
 Time start_of_polling(const Thread &thread, CallId call)
 {
-    // An interrupt cuts a spin into several runs, so long gaps may take a small share of the whole.
+    // Interrupts split a polling loop into several calls, so a few long gaps are allowed.
     constexpr Time short_gap = 2'000;
     constexpr Time share_of_long_gaps = 20;
     const Calls &calls = thread.calls;

@@ -130,7 +130,8 @@ void mark_by_default(Trace &trace)
         any_has_lines |= routine.is_own && has_lines[id];
         program_has_lines |= routine.is_own && has_lines[id] && is_in_program(routine);
     }
-    // The user compiles with -g or without it, so code that differs from theirs is a library's.
+    // The user's code either all has debug information or all lacks it, so code that differs is a
+    // library's.
     for (std::size_t id = 0; id < trace.routines.size(); ++id) {
         Routine &routine = trace.routines[id];
         const bool lacks_debug_info = !has_lines[id] && routine.source_path.empty();

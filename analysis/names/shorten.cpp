@@ -45,7 +45,7 @@ std::size_t end_of_group(std::string_view text, std::size_t at, char open, char 
     return npos;
 }
 
-// Only groups that cling to a name go, so "<module>" and "solve (phase 1)" stay.
+// Only brackets that directly follow a name are removed, so "<module>" and "solve (phase 1)" stay.
 std::string without_groups(std::string_view text, char open, char close)
 {
     std::string rest;

@@ -89,7 +89,7 @@ Json parse(const std::vector<std::uint8_t> &text)
         throw NetworkFileError("it is empty");
     if (text.size() > 1 && (text[0] >= 0xfe || text[0] == 0 || text[1] == 0))
         throw NetworkFileError("it is UTF-16 or binary; save it as UTF-8");
-    // The parser would keep the last of two equal names without a word.
+    // The parser would silently keep the last of two equal names.
     std::vector<std::set<std::string>> names;
     const auto check = [&](int depth, Json::parse_event_t event, Json &parsed) {
         if (depth > deepest_nesting)

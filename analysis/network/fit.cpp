@@ -12,7 +12,8 @@ namespace
 using Timings = std::span<const Timing>;
 
 constexpr std::size_t fewest_in_range = 3;
-// In squared relative errors: another range must mend as much as three errors of 10 %.
+// In squared relative errors: a further range must remove as much error as three points that are 10
+// % off.
 constexpr double range_penalty = 0.03;
 
 double squared_errors(const SizeRange &range, Timings timings)

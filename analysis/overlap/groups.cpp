@@ -31,7 +31,7 @@ bool is_exchanged(const Trace &trace, const Rank &rank, const Operation &operati
         return operation.collective < CollectiveKind::create_handle;
     if (operation.kind == OperationKind::send)
         return true;
-    // A matched probe starts a receive in name only: no data moves until MPI_Mrecv.
+    // A matched probe is recorded as starting a receive, but no data moves until MPI_Mrecv.
     const Role role = function_of(trace, place_of(trace, start_of(rank, operation))).role;
     return role != Role::probe && role != Role::polling_probe;
 }

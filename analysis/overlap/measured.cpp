@@ -51,7 +51,8 @@ Measurements::Measurements(const Trace &trace, ThreadId id)
             continue;
         if (has_site && !places)
             places = completing_places(trace, thread);
-        // If the two sides count differently, the example could be any call.
+        // If the tracer and the analysis count different numbers of such calls, `example` cannot be
+        // trusted.
         const bool located =
             has_site && places->size() == entry->completions && entry->example < places->size();
         entries_.push_back({entry->signature,

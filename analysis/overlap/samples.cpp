@@ -10,7 +10,7 @@ namespace tlog
 namespace
 {
 
-// These bound time and memory where sizes never repeat, or instances do so for ever.
+// These bound time and memory if sizes never repeat, or repeat without end.
 constexpr std::size_t most_kinds = 4096;
 constexpr std::size_t most_samples = 100;
 constexpr std::uint32_t most_rejections = 10'000;
@@ -98,7 +98,7 @@ void Samples::observe_twin(const Group &twin)
         sample(known->second, twin, spans_.of(twin));
 }
 
-// A twin is one blocking call, or a whole run of them that follow each other at once.
+// An exchange's twin moves the same data by one blocking call, or by several in a row.
 void Samples::observe_twins()
 {
     Group call;

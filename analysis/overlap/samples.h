@@ -1,4 +1,5 @@
-// References from the trace itself: an exchange, or its blocking twin, with no window.
+// References from the trace itself: an instance of an exchange with no computing inside, or
+// blocking calls that move the same data (its twin).
 #pragma once
 
 #include "analysis/overlap/call_times.h"

@@ -48,7 +48,7 @@ public:
         if (file.size() == 0)
             throw TraceError(fmt::format("{} is empty", path));
         constexpr std::uint64_t step = 64 * block_size;
-        // The format has no magic number, so another kind of file shows by its nonsense.
+        // The format has no magic number, so other files are recognised by implausible records.
         const auto is_plausible = [&] { return impossible_ <= count_ / 8; };
         for (std::uint64_t offset = 0; offset < file.size(); offset += step) {
             parse(file.read(offset, step));
@@ -108,7 +108,7 @@ private:
         }
     }
 
-    // One damaged rank number must not call thousands of empty ranks into being.
+    // One corrupt rank number must not create thousands of empty ranks.
     void drop_stray_ranks()
     {
         while (has_start_ && found_.size() > 1 && found_.rbegin()->second.size() < 2) {

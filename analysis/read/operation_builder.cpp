@@ -190,7 +190,7 @@ std::uint32_t OperationBuilder::neighborhood_of(const Record &record)
 
 std::int32_t OperationBuilder::detail_of(const Record &record)
 {
-    // A program may never repeat a size.
+    // Bounded, since a program may never repeat a size.
     constexpr std::size_t most_remembered = 4096;
     if (details_.size() == most_remembered)
         details_.clear();

@@ -363,7 +363,7 @@ constexpr auto ThreadTeamEnd = team<Kind::team_end>;
 inline void MeasurementOnOff(Decoded &record, OTF2_MeasurementMode mode)
 {
     record.other = "MeasurementOnOff";
-    // Such a one is there only for the tools that want them in pairs.
+    // Such a record exists only for the tools that need them in pairs.
     if ((record.flags & record_unfinished) == 0)
         record.kind = mode == OTF2_MEASUREMENT_OFF ? Kind::pause : Kind::resume;
 }

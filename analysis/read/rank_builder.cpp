@@ -226,7 +226,7 @@ void RankBuilder::enter(const Record &record)
 
 void RankBuilder::leave(const Record &record)
 {
-    // A leave that is further from its enter than this has lost it.
+    // If a leave's enter lies deeper than this in the stack, it is taken to be missing.
     constexpr std::size_t reach = 256;
     std::size_t depth = stack_.size();
     const std::size_t lowest = depth - std::min(depth, reach);
@@ -330,7 +330,8 @@ void RankBuilder::take_team_record(RecordKind kind)
     track_idleness();
 }
 
-// A team's first region is its own. It counts from the fork, as a worker may be in it first.
+// The first region in an OpenMP team is the parallel region itself. It counts from the fork, as a
+// worker may enter it before the forking thread.
 void RankBuilder::place_in_team(Region &region)
 {
     Team &team = teams_.back();

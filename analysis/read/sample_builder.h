@@ -1,5 +1,5 @@
-// Builds a thread's samples and core readings. They are none of its own doing, so they leave its
-// span as it is.
+// Builds a thread's samples and core readings. They are not the thread's own events, so they do not
+// extend its span.
 #pragma once
 
 #include "analysis/model/thread.h"

@@ -7,7 +7,7 @@ namespace tlog
 namespace
 {
 
-// With MPI_IN_PLACE the rank itself is not counted, and only the remainder betrays that.
+// With MPI_IN_PLACE the rank itself is not counted, which shows only in the division's remainder.
 std::uint64_t one_of(std::uint64_t bytes, std::uint64_t members)
 {
     for (const std::uint64_t element : {4, 1})

@@ -1,6 +1,7 @@
 // Equal totals are not enough. If a rank got its new work at another point of the step than where
-// the busy rank loses it, the two would take turns in waiting. So work moves sideways in time: it
-// is taken where a rank did more than the mean of all ranks, and given where it did less.
+// the busy rank loses it, the two would take turns in waiting. So work moves between ranks at the
+// same moment: it is taken where a rank did more than the mean of all ranks, and given where it did
+// less.
 #include "analysis/replay/balance.h"
 
 #include "analysis/base/parallel.h"

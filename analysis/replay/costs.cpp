@@ -147,7 +147,7 @@ std::optional<Line> fit_line(const Trace &trace, const Protocol &protocol)
             sum_bt += b * time;
         }
     }
-    // One cold barrier says nothing about thousands of messages.
+    // One first barrier, with its start-up costs, says nothing about thousands of messages.
     constexpr std::size_t enough_samples = 20, most_operations_each = 10;
     if (samples == 0 || (samples < enough_samples && samples * most_operations_each < operations))
         return std::nullopt;

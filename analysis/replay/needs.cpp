@@ -42,7 +42,8 @@ bool Needs::travels_as_packets(const Operation &operation) const
            synchronises(trace_.collectives[operation.match].kind);
 }
 
-// A call that ended before a moment did not need it. So the needs keep the recorded order.
+// A call that ended before a moment in the recorded run cannot depend on it. So the dependencies
+// have no cycles.
 void Needs::add_moment(CallRef call, Time delay)
 {
     if (enter_of(trace_, call) > step_->recorded.end)

@@ -96,7 +96,7 @@ bool Protocol::is_rendezvous(const Rank &rank, const Operation &send,
     // Only a call that completes nothing else shows that it was this send which blocked.
     if (!must_wait && (leave - enter < evident_blocking || completed_by(trace_, end).size() > 1))
         return false;
-    // An order that the run did not keep might close a circle.
+    // Requiring an order that the recorded run did not keep could create a deadlock.
     const Time posted = posting_of(trace_, send);
     return posted <= leave && (must_wait || posted - enter >= evident_blocking);
 }

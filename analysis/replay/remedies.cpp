@@ -57,7 +57,7 @@ CallMarks merged_collectives(const Trace &trace, const Finding &finding)
     return marks;
 }
 
-// Both sides of each small message that follows another to the same peer, with nothing learnt
+// Both sides of each small message that follows another to the same peer, with nothing received
 // between.
 CallMarks merged_messages(const Trace &trace, PlaceId place)
 {

@@ -25,7 +25,7 @@ using namespace wording;
 constexpr double notable_share = 0.05, small_share = 0.01, clear_ratio = 1.5;
 constexpr double least_cost_s = 0.02, poor_efficiency = 0.8;
 
-// As the other ranks see it. A thread that idles for its team is still on its way to MPI.
+// A rank's time as the others see it. A thread that idles for its OpenMP team counts as computing.
 struct Pace {
     RankId rank = 0;
     double outside_s = 0; // without preemption

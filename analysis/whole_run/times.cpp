@@ -181,11 +181,11 @@ void add_times(const Trace &trace, const Selection &selection, WholeRun &run)
             hull = {std::min(hull.begin, active.begin), std::max(hull.end, active.end)};
     summary.range = hull.length() > 0 ? hull : Interval{};
     summary.runtime_s = seconds(summary.range.length());
-    // A rank whose totals are lost must not pass for one that did no work.
+    // A rank whose totals are lost must not look like one that did no work.
     for (const RankId rank : selected_ranks(trace, selection))
         if (active_time(trace, rank).length() > 0)
             add_rank(trace, rank, run);
-    // Nor must the others pass for all.
+    // Nor may the remaining ranks' efficiency be shown as the whole job's.
     if (summary.ranks.empty() || summary.ranks.size() < selected_ranks(trace, selection).size())
         return;
     summary.efficiency = measure(trace, summary.ranks, summary.range).efficiency;
