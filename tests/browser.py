@@ -7,8 +7,9 @@ import re
 import shutil
 from pathlib import Path
 
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
+import pytest
+
+webdriver = pytest.importorskip("selenium.webdriver")
 
 FLAGS = (
     "--headless",
@@ -23,6 +24,7 @@ FLAGS = (
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--hide-scrollbars",
 )
+Keys = webdriver.Keys
 DESKTOP, PHONE = 1280, 390
 UNITS = {"": 1, "%": 0.01, "s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "B": 1}
 UNITS |= {unit: 1024**power for power, unit in enumerate(("KiB", "MiB", "GiB", "TiB"), 1)}
@@ -50,7 +52,7 @@ class Browser:
         options.ignore_local_proxy_environment_variables()
         options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
         self.driver = webdriver.Chrome(
-            service=Service(shutil.which("chromedriver")), options=options
+            service=webdriver.chrome.service.Service(shutil.which("chromedriver")), options=options
         )
         self.address = None
 
@@ -96,6 +98,9 @@ class Browser:
 
     def run(self, script, *arguments):
         return self.driver.execute_script(script, *arguments)
+
+    def actions(self):
+        return webdriver.ActionChains(self.driver, duration=0)
 
     def find(self, selector):
         return self.driver.find_element("css selector", selector)

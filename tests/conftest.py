@@ -44,7 +44,6 @@ def cluster(product, tmp_path_factory):
 def browser(tmp_path_factory):
     if not (shutil.which("chromium") and shutil.which("chromedriver")):
         pytest.skip("pages need chromium and chromedriver")
-    pytest.importorskip("selenium")
     from browser import Browser
 
     chromium = Browser(tmp_path_factory.mktemp("browser"))

@@ -32,7 +32,7 @@ double draw_head(Svg &svg, Point corner, double width, std::string_view title,
         svg.text({at.x + 15, at.y + 13}, name, Style::dim);
         at.x += 30 + text_width(name);
     }
-    return at.y + (at.x > corner.x ? line_height : 0) + 10;
+    return at.y + (at.x > corner.x ? line_height : 0) + 14;
 }
 
 // The ticks and marks of a horizontal axis, between `top` and `bottom`.

@@ -127,7 +127,10 @@ std::vector<double> Scale::round_logarithmic(double most_steps, bool is_binary)
             }
     span_ = {std::min(span_.low, ticks.front()), std::max(span_.high, ticks.back())};
 
-    const auto stride = static_cast<int>(std::ceil((last - first) / most_steps));
+    auto stride = static_cast<int>(std::ceil((last - first) / most_steps));
+    // So that 1 KiB and 1 MiB are among the ticks.
+    while (is_binary && stride > 1 && stride < 10 && 10 % stride != 0)
+        stride++;
     if (!is_fine && stride > 1)
         std::erase_if(ticks,
                       [&](double tick) { return std::lround(power_of(tick)) % stride != 0; });

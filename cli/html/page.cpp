@@ -246,9 +246,10 @@ void HtmlPage::tiles(const std::vector<Tile> &tiles)
 {
     std::string markup;
     for (const Tile &tile : tiles)
-        markup += fmt::format("<div{}><span>{}</span><b>{}</b><small>{}</small></div>\n",
-                              attributes_of(tile.figure, "tile"), escaped(tile.label),
-                              escaped(tile.figure.text), escaped(tile.note));
+        markup += fmt::format(
+            "<div{}><span>{}</span><b style='--letters:{}'>{}</b><small>{}</small></div>\n",
+            attributes_of(tile.figure, "tile"), escaped(tile.label), tile.figure.text.size() + 1,
+            escaped(tile.figure.text), escaped(tile.note));
     add("<div class='tiles'>" + markup + "</div>");
 }
 

@@ -241,7 +241,8 @@ void write_overview(const Report &report, const RankOverview &overview, HtmlPage
     }
     page.heading("Ranks over time", !report.trace.has_calls           ? "by outermost region"
                                     : report.selection.region != none ? "blank outside the region"
-                                                                      : "");
+                                    : !report.trace.complete ? "blank where a rank has no records"
+                                                             : "");
     page.widget("overview", fmt::format(R"({{"from":{},"to":{},"columns":{},"keys":{},"rows":{}}})",
                                         seconds(overview.range.begin), seconds(overview.range.end),
                                         overview.columns, json_list(keys), json_list(rows)));

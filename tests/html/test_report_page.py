@@ -8,12 +8,9 @@ import struct
 import tarfile
 
 import pytest
+from browser import PHONE, Keys, shows
 from replay import paper
 from support import SOURCE, run
-
-pytest.importorskip("selenium")
-from browser import PHONE, shows  # noqa: E402
-from selenium.webdriver import ActionChains, Keys  # noqa: E402
 
 MOST_BYTES = 3_000_000
 MS = 1000
@@ -78,7 +75,7 @@ def overview(browser):
 
 
 def press(browser, *keys):
-    ActionChains(browser.driver).send_keys(*keys).perform()
+    browser.actions().send_keys(*keys).perform()
 
 
 def focus(browser, selector, index=0):
@@ -187,7 +184,7 @@ def test_the_overview_zooms_by_key_pointer_and_finding(browser, page, slow_rank)
     assert overview(browser)[0] == whole
 
     area = browser.find("#ranks-over-time .area")
-    drag = ActionChains(browser.driver, duration=0).move_to_element(area).click_and_hold()
+    drag = browser.actions().move_to_element(area).click_and_hold()
     drag.move_by_offset(area.size["width"] // 4, 0).release().move_by_offset(0, -150).perform()
     assert re.fullmatch(r"all these ranks, 0\.(79|80)\d s to 1\.(19|20)\d s", overview(browser)[0])
 

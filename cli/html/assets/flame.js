@@ -122,7 +122,7 @@ export class Flame {
   kindOf(node) {
     const all = this.nodes[0];
     // A function that causes a trifle should not catch the eye.
-    const least = Math.max(0.02 * all.caused, this.data.byTime ? 0.002 * all.total : 0);
+    const least = Math.max(0.05 * all.caused, this.data.byTime ? 0.002 * all.total : 0);
     return node.kind !== "none" && node.blamed > least ? "guilty" : node.kind;
   }
 

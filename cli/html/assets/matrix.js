@@ -138,6 +138,9 @@ export class Matrix {
     this.canvas.width = this.canvas.height = cell * side;
     const context = this.canvas.getContext("2d");
     if (!context) return;
+    const [paper, faint] = [rgbOf("--paper"), rgbOf("--faint")];
+    context.fillStyle = `rgb(${paper.map((part, channel) => (part + faint[channel]) / 2).join(" ")})`;
+    context.fillRect(0, 0, cell * side, cell * side);
     this.texts.replaceChildren();
     for (const [index, { [this.figure]: value }] of this.cells) {
       const [row, column] = [Math.floor(index / side), index % side];

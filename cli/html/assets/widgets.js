@@ -23,7 +23,7 @@ startAll("matrix", (root, data) => new Matrix(root, data));
 // From a finding to the pictures.
 startAll("links", (root, { instance, code }) => {
   if (instance && overview?.has(instance))
-    addButton(root, "Show the worst instance", () => overview.show(instance));
+    addButton(root, "Show when and where", () => overview.show(instance));
   const flame = flames.find((graph) => graph.has(code));
   if (flame) addButton(root, "Show the function", () => flame.show(code));
 });
