@@ -23,7 +23,7 @@ constexpr double alone_share = 0.1;   // the others do at most this much of what
 // What all runs of a study can tell, so that all are accounted alike.
 struct Method {
     bool knows_waiting = true;
-    std::map<std::string, Work> ScalingRun::*work = &ScalingRun::functions;
+    std::map<std::string, CodeLoad> ScalingRun::*work = &ScalingRun::functions;
 
     double sample_s(const ScalingRun &run) const
     {
@@ -113,7 +113,7 @@ double clear_excess(double most_s, double mean_s, double count, double sample_s)
 
 Accounts accounts_of(const ScalingRun &run, const Method &method)
 {
-    const std::map<std::string, Work> &works = run.*method.work;
+    const std::map<std::string, CodeLoad> &works = run.*method.work;
     const double sample_s = method.sample_s(run);
     const Budgets budgets = budgets_of(run, method);
     Accounts accounts;
@@ -123,12 +123,14 @@ Accounts accounts_of(const ScalingRun &run, const Method &method)
     double left_s = budgets.ranks_uneven_s;
     if (method.knows_waiting)
         left_s = share_out(left_s, works, Book::uneven, accounts,
-                           [](const Work &work, double) { return work.load.caused_s; });
-    left_s = share_out(left_s, works, Book::uneven, accounts, [&](const Work &work, double has_s) {
-        return clear_excess(work.load.most_s, work.load.rank_s, run.info.ranks, sample_s) - has_s;
-    });
+                           [](const CodeLoad &work, double) { return work.load.caused_s; });
+    left_s =
+        share_out(left_s, works, Book::uneven, accounts, [&](const CodeLoad &work, double has_s) {
+            return clear_excess(work.load.most_s, work.load.rank_s, run.info.ranks, sample_s) -
+                   has_s;
+        });
     left_s += share_out(
-        budgets.threads_uneven_s, works, Book::uneven, accounts, [&](const Work &work, double) {
+        budgets.threads_uneven_s, works, Book::uneven, accounts, [&](const CodeLoad &work, double) {
             return clear_excess(work.load.rank_s, work.load.mean_s, run.info.threads, sample_s);
         });
     accounts[{Book::uneven, ""}] = left_s;

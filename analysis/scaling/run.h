@@ -30,7 +30,7 @@ struct CodeName {
 };
 
 // A function, a region, or the code that leads up to a call.
-struct Work {
+struct CodeLoad {
     CodeName name;
     Load load;
 };
@@ -80,8 +80,8 @@ struct ScalingRun {
     double sample_s = 0; // what one sample stands for; 0 for regions
     double named_s = 0;  // the computing in known functions
     // Either adds up to the computing without preemption. Keys are alike in runs of one program.
-    std::map<std::string, Work> functions;
-    std::map<std::string, Work> stretches;
+    std::map<std::string, CodeLoad> functions;
+    std::map<std::string, CodeLoad> stretches;
     std::map<std::string, PathCost> paths;
 };
 
