@@ -345,6 +345,12 @@ void PanelsTest::one_click_leads_to_the_guilty_line()
     QCOMPARE(user.selected_time().length(), 92 * ms);
     QVERIFY(user.session().chain());
 
+    user.window.resize(800, 600);
+    user.settle();
+    QVERIFY(source_of(user).width() > 350);
+    user.window.resize(1280, 720);
+    user.settle();
+
     // The finding stays beside the timeline, whatever the user looks at next.
     auto *note = user.view().findChild<QWidget *>("note");
     user.click(user.timeline(), user.point(0, user.selected_time().end - 10 * ms));

@@ -301,10 +301,14 @@ def test_the_real_window_follows_a_job_to_its_end(start_viewer, product, tmp_pat
     assert viewer.poll() is None
 
 
-def test_a_summary_shows_its_totals_and_marks_the_rest(texts, tmp_path):
+def test_a_summary_shows_its_totals_and_marks_the_rest(product, texts, tmp_path):
     with tarfile.open(TESTS / "summary/version1/run.tar.xz") as archive:
         archive.extractall(tmp_path)
     shown = " ".join(filter(None, texts("--size", "1400x1400", tmp_path / "run")))
     for words in ("This is a summary", "Last seconds", "The whole run", "6,000"):
         assert words in shown
-    assert shown.count("Preempted") >= 2 and "while computing" in shown and "in MPI" in shown
+    shown = " ".join(shown.split())
+    assert "Preempted outside MPI Preempted in MPI" in shown
+    rank = product.report(tmp_path / "run", preempted=True)["ranks"][0]
+    assert rank["preempted_s"] == 0
+    assert f"0 s {1e3 * rank['preempted_in_mpi_s']:.0f} ms" in shown

@@ -43,11 +43,10 @@ public:
             views_->addWidget(view);
 
         auto *left = new QWidget;
-        auto *column = new QVBoxLayout(left);
-        column->setContentsMargins(0, 0, 0, 0);
-        column->setSpacing(0);
-        column->addLayout(make_controls());
-        column->addWidget(views_, 1);
+        left_ = new QVBoxLayout(left);
+        left_->setContentsMargins(0, 0, 0, 0);
+        left_->setSpacing(0);
+        left_->addWidget(views_, 1);
         auto *splitter = new QSplitter;
         splitter->setHandleWidth(1);
         splitter->addWidget(left);
@@ -55,11 +54,23 @@ public:
         splitter->setSizes({5000, 5000});
         auto *layout = new QVBoxLayout(this);
         layout->setContentsMargins(0, 0, 0, 0);
-        layout->addWidget(splitter);
+        layout->setSpacing(0);
+        add_controls();
+        layout->addWidget(controls_);
+        layout->addWidget(splitter, 1);
     }
 
 private:
-    QLayout *make_controls()
+    // The source gets the panel's whole height if the controls fit beside it.
+    void resizeEvent(QResizeEvent *) override
+    {
+        const bool fit = 2 * controls_->sizeHint().width() <= width();
+        if (auto *box = fit ? left_ : static_cast<QBoxLayout *>(layout());
+            box->indexOf(controls_) < 0)
+            box->insertWidget(0, controls_);
+    }
+
+    void add_controls()
     {
         const auto setter = [this](auto set) {
             return [this, set](int place) {
@@ -91,14 +102,15 @@ private:
                     c.options.rank = place == 0 ? no_rank : ranks_[place - 1];
                 }));
 
-        auto *row = new QHBoxLayout;
+        controls_ = new QWidget;
+        auto *row = new QHBoxLayout(controls_);
         row->setContentsMargins(10, 3, 4, 2);
         row->setSpacing(10);
         for (QWidget *control :
              std::initializer_list<QWidget *>{form_, direction_, weight_, rank_, period_})
             row->addWidget(control);
         row->addStretch();
-        return row;
+        period_->setHidden(!offers_totals());
     }
 
     // The totals number their functions as the samples do, and not as regions do.
@@ -184,7 +196,6 @@ private:
         weight_->setVisible(!totals_);
         weight_->setEnabled(session_.trace().has_calls);
         period_->set(totals_ ? 1 : 0);
-        period_->setVisible(offers_totals());
         rank_->setCurrentIndex(options.rank == no_rank ? 0
                                                        : rank_->findText(rank_text(options.rank)));
         absence_->setText(why_empty());
@@ -204,7 +215,7 @@ private:
                    "time of its regions.";
         const QString missing = plain(wording::missing_samples(session_.trace()));
         if (figures().code.map->source() == CodeSource::nothing)
-            return "This trace has neither samples nor regions to tell which code ran. " + missing;
+            return "No samples or regions tell which code ran. " + missing;
         return "No sample lies in the selection. " + missing;
     }
 
@@ -267,6 +278,8 @@ private:
     QLabel *absence_;
     QStackedWidget *views_;
     SourceView *source_;
+    QBoxLayout *left_ = nullptr;
+    QWidget *controls_ = nullptr;
     Choice *form_ = nullptr;
     Choice *direction_ = nullptr;
     Choice *weight_ = nullptr;

@@ -219,7 +219,8 @@ QString FlameGraph::text_of(const FlameNode &node, int width) const
     for (const QString &text : {compares_time(*flame_) ? compared : timed, timed})
         if (metrics.horizontalAdvance(text) <= width)
             return text;
-    return metrics.elidedText(name, Qt::ElideMiddle, width);
+    const bool keeps_both_ends = width > 16 * metrics.averageCharWidth();
+    return metrics.elidedText(name, keeps_both_ends ? Qt::ElideMiddle : Qt::ElideRight, width);
 }
 
 QColor FlameGraph::color_of(const FlameNode &node) const

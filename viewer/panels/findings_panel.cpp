@@ -65,7 +65,8 @@ public:
         : FindingPage(session, finding_chosen | forecast_changed), chosen_(session.kept<Chosen>())
     {
         setObjectName("note");
-        setFixedWidth(QFontMetrics(font()).averageCharWidth() * 48);
+        setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+        setMaximumWidth(QFontMetrics(font()).averageCharWidth() * 48);
         browser_->setFont(font_of(0.92));
         browser_->setFocusPolicy(Qt::TabFocus);
         auto *close = new QToolButton;

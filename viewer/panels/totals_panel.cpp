@@ -20,9 +20,8 @@ QString row(const QStringList &cells, qsizetype names, const char *tag = "td")
 {
     QString text = "<tr>";
     for (qsizetype index = 0; index < cells.size(); ++index)
-        text +=
-            QString("<%1 align='%2' valign='bottom'>").arg(tag, index < names ? "left" : "right") +
-            cells[index] + QString("&nbsp;&nbsp;&nbsp;</%1>").arg(tag);
+        text += QString("<%1 align='%2'>").arg(tag, index < names ? "left" : "right") +
+                cells[index] + QString("&nbsp;&nbsp;&nbsp;</%1>").arg(tag);
     return text + "</tr>";
 }
 
@@ -88,8 +87,8 @@ private:
                 return rank.time[State::computing];
             });
         QString page =
-            "<table>" + row({"Rank", "Computing", "In MPI", "Idle", "Preempted<br>while computing",
-                             "Preempted<br>in MPI", "Blocked<br>while computing", "Calls", "Sent"},
+            "<table>" + row({"Rank", "Computing", "In MPI", "Idle", "Preempted outside MPI",
+                             "Preempted in MPI", "Blocked", "Calls", "Sent"},
                             1, "th");
         for (std::size_t index = 0; index < std::min(ranks.size(), most_rows); ++index) {
             const RankSummary &rank = ranks[index];

@@ -418,7 +418,9 @@ void SummaryStrip::resizeEvent(QResizeEvent *event)
 QRect SummaryStrip::tile_box(std::size_t place) const
 {
     const int width = QFontMetrics(font_of(0.92)).horizontalAdvance("Hidden comm.") +
-                      (this->width() > 1500 ? 40 : 26);
+                      (this->width() > 1500   ? 40
+                       : this->width() > 1000 ? 26
+                                              : 20);
     return {margin + width * static_cast<int>(place), 2, width, height() - 2 - gap};
 }
 

@@ -24,6 +24,8 @@ namespace tlog::view
 namespace
 {
 
+constexpr int least_width_for_hint = 1050;
+
 void stack(QWidget *on, std::initializer_list<QWidget *> widgets, QWidget *stretched)
 {
     auto *layout = new QVBoxLayout(on);
@@ -65,8 +67,8 @@ TraceView::TraceView(std::shared_ptr<const Run> run, const TraceView *earlier)
     auto *beside = new QHBoxLayout(with_note);
     beside->setContentsMargins(0, 0, 0, 0);
     beside->setSpacing(0);
-    beside->addWidget(upper, 1);
-    beside->addWidget(make_finding_note(session_));
+    beside->addWidget(upper, 7);
+    beside->addWidget(make_finding_note(session_), 3);
     splitter_->addWidget(with_note);
     splitter_->addWidget(tabs_);
     splitter_->setCollapsible(0, false);
@@ -150,7 +152,7 @@ void TraceView::show_scope()
         text += ", " + plain(wording::ranks(filter));
     if (session_.measuring())
         text = "Measuring " + (range ? text : text.toLower()) + "…";
-    else if (!session_.range())
+    else if (!session_.range() && (follows || width() >= least_width_for_hint))
         text += follows ? " · follows the zoom" : " · click to follow the zoom";
     if (!session_.trouble().empty())
         text = "Whole run, since measuring failed: " + plain(session_.trouble());
@@ -227,8 +229,10 @@ bool TraceView::busy()
 
 bool TraceView::eventFilter(QObject *, QEvent *event)
 {
-    if (event->type() == QEvent::Resize)
+    if (event->type() == QEvent::Resize) {
         share_height();
+        show_scope();
+    }
     return false;
 }
 
