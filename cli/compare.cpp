@@ -260,7 +260,7 @@ void write_functions(const Profile &a, const Profile &b, const RunComparison &co
                  "means over the ranks, outside MPI; total is with all that it calls");
     const auto clear =
         static_cast<std::size_t>(std::ranges::count_if(functions, &FunctionChange::is_clear));
-    const std::size_t shown = page.shown(functions.size(), std::min(clear, rows_shown));
+    const std::size_t shown = page.shown(page.shows_all() ? functions.size() : clear, rows_shown);
     if (shown == 0) {
         page.paragraph("  ", comparison.runtime.margin ? "None stands clear of the spread."
                              : is_sampled              ? "None stands clear of the sampling error."

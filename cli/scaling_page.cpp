@@ -53,14 +53,16 @@ void write_summary(const Study &study, Page &page, HtmlPage *html)
     const StudySize &largest = study.sizes.back();
     page.title(study.name, study.is_weak ? "weak scaling" : "strong scaling");
     if (html)
-        html->tiles({{"Speed-up", fmt::format("{:.2f}", largest.speedup), "on " + largest.name},
-                     {"Efficiency", HtmlPage::efficiency_cell(largest.judged_efficiency()),
-                      "on " + largest.name},
-                     {"80 % efficient up to",
-                      study.efficient_size ? study.sizes[*study.efficient_size].name : "no size"},
-                     {"Main loss", largest.cause  ? names_of(*largest.cause).title
-                                   : largest.loss ? "none clear"
-                                                  : "unknown"}});
+        html->tiles(
+            {{"Speed-up", fmt::format("{:.2f}", largest.speedup), "on " + largest.name},
+             {"Efficiency", HtmlPage::efficiency_cell(largest.judged_efficiency()),
+              "on " + largest.name},
+             {"80 % efficient up to",
+              study.efficient_size ? study.sizes[*study.efficient_size].name : "no size"},
+             {"Time lost", time_cell(largest.lost.change),
+              largest.cause ? std::string("most of all to ") + names_of(*largest.cause).title
+              : largest.lost.is_clear ? ""
+                                      : "may be noise"}});
     page.paragraph("  Result      ", study.headline + ".");
     page.paragraph("  Cause       ", study.cause);
     page.paragraph("  Limit       ", study.limit);
@@ -189,16 +191,21 @@ void write_efficiencies(const Study &study, Page &page, HtmlPage *html)
     write_table("lrrrrr", rows, page, html);
 }
 
+std::string loss_cell(double loss_s, bool is_noise)
+{
+    const std::string cell = time_cell(loss_s);
+    return is_noise && cell != "-" ? "(" + cell + ")" : cell;
+}
+
 std::string loss_cell(const Difference &loss)
 {
-    const bool is_noise = loss.margin && !loss.is_clear && std::abs(loss.change) > 0.5e-9;
-    return (is_noise ? "~" : "") + time_cell(loss.change);
+    return loss_cell(loss.change, loss.margin && !loss.is_clear);
 }
 
 void write_losses(const Study &study, Page &page, HtmlPage *html)
 {
     page.heading("Time lost", std::string("against ideal scaling; the causes add up to it") +
-                                  (has_repeats(study) ? "; ~ is within the spread" : ""));
+                                  (has_repeats(study) ? "; in brackets if within the spread" : ""));
     std::vector<std::size_t> kinds;
     std::vector<Page::Row> rows = {{"size", "lost"}};
     chart::BarChart bars{
@@ -252,7 +259,7 @@ void write_parts(const StudySize &size, Page &page, HtmlPage *html)
         return;
 
     page.heading("What stops scaling on " + size.name);
-    std::vector<HtmlPage::Cells> rows = {{"lost", "cause", "in", "why"}};
+    std::vector<HtmlPage::Cells> rows = {{"lost", "cause", "in", html ? "why" : "why:"}};
     double rest_s = size.lost.change;
     for (const LossPart *part : parts) {
         HtmlPage::Cell lost = time_cell(part->loss_s);
@@ -283,9 +290,8 @@ void write_paths(const StudySize &size, Page &page)
     const std::size_t shown = page.shown(paths.size(), paths_shown);
     for (const PathLoss *path : std::span(paths).first(shown))
         rows.push_back({path->name.label, path->name.path.empty() ? "unknown" : path->name.path,
-                        (path->is_clear ? "" : "~") + time_cell(path->loss_s()),
-                        time_cell(path->before_loss_s), time_cell(path->mpi_loss_s),
-                        time_cell(path->wait_loss_s)});
+                        loss_cell(path->loss_s(), !path->is_clear), time_cell(path->before_loss_s),
+                        time_cell(path->mpi_loss_s), time_cell(path->wait_loss_s)});
     std::string layout = "lLrrrr";
     if (!paths.front()->wait_loss_s)
         erase_column(5, layout, rows);

@@ -297,7 +297,8 @@ Explainer::Seriality Explainer::seriality_of(const SizeRuns &size, const std::st
         if (is_near(constant_s(size), base_load.rank_s))
             return {true, true, "it does not get shorter, as if each rank repeats it"};
         if (const SizeRuns *other = other_size(size, base.info.ranks);
-            other && other->ideal_factor < 1 && is_near(constant_s(size), constant_s(*other)))
+            other && other->ideal_factor < 1 && constant_s(size) < base_load.rank_s &&
+            is_near(constant_s(size), constant_s(*other)))
             return {true, false,
                     fmt::format("{} of it do not get shorter, as if each rank repeats them",
                                 wording::duration(constant_s(size)))};

@@ -293,7 +293,8 @@ bool warn_of_cores(const SizeRuns &runs, const StudySize &size, Study &study)
     if (crowded == runs.repeats.end()) {
         if (loses)
             study.warnings.push_back(
-                fmt::format("On {}, {}. Was the machine busy with other work?", size.name, loss));
+                fmt::format("On {}, {}. Was the machine busy, or were ranks bound to one core?",
+                            size.name, loss));
         return loses;
     }
     const CrowdedHost &host = *crowded->crowded;

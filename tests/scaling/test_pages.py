@@ -24,7 +24,8 @@ def test_the_page_of_a_study(amdahl, tlog, study, browser, tmp_path):
         for row, size in zip(page.table(section), sizes, strict=True):
             assert all(shows(row[title], size[field]) for title, field in fields.items()), row
         assert page.tips(section)
-    assert page.tiles()["Main loss"] == "serial work"
+    assert shows(page.tiles()["Time lost"], result["runs"][-1]["loss_s"])
+    assert "most of all to serial work" in page.text()
     assert page.table("what-stops-scaling-on-8-ranks")[0]["in"] == NAME
     browser.open(tmp_path / "study.html", width=PHONE)
 
