@@ -1,9 +1,11 @@
 #include "analysis/iterations/loop.h"
 
 #include "analysis/model/lookup.h"
+#include "analysis/names/own_code.h"
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace tlog
 {
@@ -249,11 +251,66 @@ private:
     std::map<PlaceId, std::vector<FrameId>> paths_; // outermost first
 };
 
+// The one line of the user's code that leads into the library which makes all calls of a loop.
+FrameId library_entry(const Sequence &sequence, const Cycle &cycle)
+{
+    const Trace &trace = sequence.trace;
+    const FrameId marker = trace.places[sequence.calls().place[cycle.marker]].frame;
+    const FrameId entry = own_frame(trace, marker);
+    if (entry == none || entry == marker)
+        return none;
+    std::vector<char> checked(trace.places.size());
+    for (CallId call = cycle.bounds.front(); call < cycle.bounds.back(); ++call)
+        if (const PlaceId place = sequence.calls().place[call];
+            !std::exchange(checked[place], 1) &&
+            own_frame(trace, trace.places[place].frame) != entry)
+            return none;
+    return entry;
+}
+
+// If a step is one solve and nothing else, no call tells a new solve from a solver's restart. But
+// samples show between which two places the program comes back to its own loop.
+void join_restarts(const Sequence &sequence, Cycle &cycle)
+{
+    const FrameId entry = library_entry(sequence, cycle);
+    if (entry == none)
+        return;
+    const Trace &trace = sequence.trace;
+    const Calls &calls = sequence.calls();
+    const auto is_beside_entry = [&](FrameId id) {
+        while (id != none && trace.frames[id].caller != trace.frames[entry].caller)
+            id = trace.frames[id].caller;
+        return id != none && id != entry && trace.frames[id].routine == trace.frames[entry].routine;
+    };
+    const auto way_to = [&](CallId call) {
+        return std::pair(calls.place[call - 1], calls.place[call]);
+    };
+    std::set<std::pair<PlaceId, PlaceId>> returns;
+    for (const Sample &sample : trace.threads[sequence.thread].samples)
+        if (is_beside_entry(sample.frame))
+            if (const CallId next = calls.first_ending_after(sample.time);
+                next > cycle.bounds.front() && next < cycle.bounds.back())
+                returns.insert(way_to(next));
+    Column<CallId> bounds = {cycle.bounds.front()};
+    for (CallId call = bounds[0] + 1; call < cycle.bounds.back() && !returns.empty(); ++call)
+        if (returns.contains(way_to(call)))
+            bounds.push_back(call);
+    if (bounds.size() < least_iterations || 2 * bounds.size() >= cycle.bounds.size())
+        return;
+    bounds.push_back(cycle.bounds.back());
+    cycle = {bounds, bounds[bounds.size() / 2]};
+}
+
 } // namespace
 
 std::vector<Cycle> find_main_loop(const Sequence &sequence)
 {
-    return LoopFinder(sequence).find().cycles;
+    std::vector<Cycle> cycles = LoopFinder(sequence).find().cycles;
+    for (Cycle &cycle : cycles) {
+        cycle.bounds = with_hidden_steps(sequence, std::move(cycle.bounds));
+        join_restarts(sequence, cycle);
+    }
+    return cycles;
 }
 
 } // namespace tlog

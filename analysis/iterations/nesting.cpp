@@ -3,6 +3,7 @@
 #include "analysis/model/lookup.h"
 
 #include <algorithm>
+#include <set>
 
 namespace tlog
 {
@@ -44,10 +45,11 @@ std::vector<RankId> peer_by_round(const Sequence &sequence, std::span<const Call
     return peers;
 }
 
-bool repeats_after(const std::vector<RankId> &peers, std::size_t period)
+template <class Value>
+bool repeats_after(const std::vector<Value> &values, std::size_t period)
 {
-    return std::equal(peers.begin() + static_cast<std::ptrdiff_t>(period), peers.end(),
-                      peers.begin());
+    return std::equal(values.begin() + static_cast<std::ptrdiff_t>(period), values.end(),
+                      values.begin());
 }
 
 bool has_work_once_in(const std::vector<Time> &computing, std::size_t period)
@@ -73,6 +75,100 @@ bool form_one_exchange(const std::vector<RankId> &peers, const std::vector<Time>
     return computing.size() >= 2 * period &&
            (has_work_once_in(computing, period) ||
             (!repeats_after(peers, 1) && repeats_after(peers, period)));
+}
+
+// Calls visit(operation) for each message that the calls from `first` up to `end` start.
+template <class Visit>
+void for_messages(const Sequence &sequence, CallId first, CallId end, Visit visit)
+{
+    const Trace &trace = sequence.trace;
+    const Thread &thread = trace.threads[sequence.thread];
+    const auto &operations = trace.ranks[thread.rank].operations;
+    for (OperationId id = started_by(trace, {sequence.thread, first}).begin;
+         id < thread.end_operation && operations[id].start < end; ++id)
+        if (operations[id].is_message() && operations[id].peer != no_rank)
+            visit(operations[id]);
+}
+
+Time gap_before(const Calls &calls, CallId call)
+{
+    return call < calls.size() ? calls.enter[call] - calls.leave[call - 1] : 0;
+}
+
+// The call that follows the longest computing of a round.
+CallId after_work(const Calls &calls, CallId first, CallId end)
+{
+    CallId longest = first + 1;
+    for (CallId call = longest; call <= end; ++call)
+        longest = gap_before(calls, call) > gap_before(calls, longest) ? call : longest;
+    return longest;
+}
+
+// Whether a round receives from some ranks, then computes, and then sends to others.
+bool is_pipeline_stage(const Sequence &sequence, CallId first, CallId end)
+{
+    const CallId after = after_work(sequence.calls(), first, end);
+    std::set<RankId> sources, targets;
+    bool is_ordered = true;
+    for_messages(sequence, first, end, [&](const Operation &message) {
+        const bool sends = message.kind == OperationKind::send;
+        (sends ? targets : sources).insert(message.peer);
+        is_ordered &= sends ? message.start >= after : message.end < after;
+    });
+    return is_ordered && !sources.empty() && !targets.empty() &&
+           std::ranges::none_of(targets, [&](RankId peer) { return sources.contains(peer); });
+}
+
+// Whether `period` rounds in a row are the planes or blocks of one sweep: their tags count through
+// them, or they are the stages of a pipeline, which the ranks do not go through at the same time.
+bool form_one_sweep(const Sequence &sequence, std::span<const CallId> rounds, std::size_t period)
+{
+    std::vector<std::int32_t> tags(rounds.size() - 1, any_tag);
+    std::size_t stages = 0;
+    for (std::size_t round = 0; round < tags.size(); ++round) {
+        for_messages(sequence, rounds[round], rounds[round + 1],
+                     [&](const Operation &message) { tags[round] = message.tag; });
+        stages += is_pipeline_stage(sequence, rounds[round], rounds[round + 1]) ? 1 : 0;
+    }
+    return 2 * stages > tags.size() ||
+           (tags.size() > period && repeats_after(tags, period) &&
+            std::set(tags.begin(), tags.end()).size() == period);
+}
+
+// What a step does if it takes no rare branch.
+struct UsualStep {
+    CallId calls = 0;
+    std::set<PlaceId> places;
+    Time work = 0; // its longest computing
+    std::uint64_t bytes = 0;
+};
+
+// The lesser of what is sent and what is received.
+std::uint64_t bytes_exchanged(const Sequence &sequence, CallId first, CallId end)
+{
+    std::uint64_t sent = 0, received = 0;
+    for_messages(sequence, first, end, [&](const Operation &message) {
+        (message.kind == OperationKind::send ? sent : received) += message.bytes;
+    });
+    return std::min(sent, received);
+}
+
+UsualStep usual_step(const Sequence &sequence, std::span<const CallId> bounds)
+{
+    const Calls &calls = sequence.calls();
+    std::vector<std::pair<CallId, CallId>> by_calls; // their number, and the first
+    std::vector<Time> works;
+    for (std::size_t step = 0; step + 1 < bounds.size(); ++step) {
+        by_calls.emplace_back(bounds[step + 1] - bounds[step], bounds[step]);
+        works.push_back(gap_before(calls, after_work(calls, bounds[step], bounds[step + 1])));
+    }
+    std::ranges::sort(by_calls);
+    std::ranges::sort(works);
+    const auto [count, first] = by_calls[by_calls.size() / 2];
+    return {count,
+            {&calls.place[first], &calls.place[first] + count},
+            works[works.size() / 10],
+            bytes_exchanged(sequence, first, first + count)};
 }
 
 std::span<const CallId> examined(std::span<const CallId> rounds)
@@ -124,7 +220,7 @@ bool is_outer_loop(const Sequence &sequence, std::span<const CallId> rounds,
     if (comes_first)
         return is_usual(counts.back()) || is_cut_short;
     return is_usual(counts.front()) &&
-           (count < least_interval ||
+           (count < least_interval || form_one_sweep(sequence, examined(rounds), count) ||
             form_one_exchange(peer_by_round(sequence, examined(rounds)),
                               computing_by_round(sequence.calls(), examined(rounds)), count));
 }
@@ -138,6 +234,38 @@ std::size_t rounds_per_step(const Sequence &sequence, std::span<const CallId> ro
             form_one_exchange(peers, computing, period))
             return period;
     return 1;
+}
+
+Column<CallId> with_hidden_steps(const Sequence &sequence, Column<CallId> bounds)
+{
+    const Calls &calls = sequence.calls();
+    const UsualStep usual = usual_step(sequence, examined(bounds));
+    if (usual.bytes == 0 || usual.work < least_packing * work_to_packing)
+        return bounds;
+    const auto is_usual = [&](PlaceId place) { return usual.places.contains(place); };
+    const auto follows_work = [&](CallId call) { return 2 * gap_before(calls, call) > usual.work; };
+    Column<CallId> all;
+    all.reserve(bounds.size());
+    for (std::size_t step = 0; step + 1 < bounds.size(); ++step) {
+        all.push_back(bounds[step]);
+        const CallId end = bounds[step + 1], rest = bounds[step] + usual.calls;
+        const PlaceId *const places = calls.place.data();
+        if (rest >= end || !std::all_of(places + bounds[step], places + rest, is_usual) ||
+            std::any_of(places + rest, places + end, is_usual))
+            continue;
+        CallId begin = none; // of the calls since the last work
+        for (CallId call = rest; call <= end; ++call) {
+            if (!follows_work(call))
+                continue;
+            // A stall can cut one exchange in two, so a further step must begin like the first.
+            if (begin != none && 2 * bytes_exchanged(sequence, begin, call) > usual.bytes &&
+                (all.back() == bounds[step] || places[begin] == places[all.back()]))
+                all.push_back(begin);
+            begin = call;
+        }
+    }
+    all.push_back(bounds.back());
+    return all;
 }
 
 } // namespace tlog

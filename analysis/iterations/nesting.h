@@ -18,7 +18,7 @@ struct Sequence {
     const Calls &calls() const { return trace.threads[thread].calls; }
 };
 
-// In both functions, `rounds` holds the first call of each round of the frequent calls.
+// In these two functions, `rounds` holds the first call of each round of the frequent calls.
 
 // Whether the rarer calls `marks` are those of an outer loop. Both lists are sorted.
 bool is_outer_loop(const Sequence &sequence, std::span<const CallId> rounds,
@@ -27,5 +27,10 @@ bool is_outer_loop(const Sequence &sequence, std::span<const CallId> rounds,
 // How many rounds make one step, where no other call marks the step: more than 1 if they go
 // through the same few peers in turn, or if only one in so many has any computing.
 std::size_t rounds_per_step(const Sequence &sequence, std::span<const CallId> rounds);
+
+// A step may exchange its data through other calls than the usual ones, as when molecular dynamics
+// builds new neighbour lists, and then seems a part of the step before. This adds the first call of
+// each such exchange that has a step's work on either side. `bounds` are as in a Cycle.
+Column<CallId> with_hidden_steps(const Sequence &sequence, Column<CallId> bounds);
 
 } // namespace tlog

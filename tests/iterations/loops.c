@@ -110,6 +110,41 @@ static void dynamics(void)
     dynamics_for(STEPS);
 }
 
+// The same without a second exchange, so that no call is in every step.
+static void dynamics_one_exchange(void)
+{
+    for (int step = 0; step < STEPS; step++) {
+        if (step % 7 == 6) {
+            shift(1);
+            halo();
+        } else {
+            halo();
+        }
+        work(3000);
+    }
+}
+
+// Each rank passes a plane on once it has computed it.
+KEEP static void sweep(void)
+{
+    double face = 0;
+    for (volatile int plane = 0; plane < 6; plane++) {
+        MPI_Recv(&face, 1, MPI_DOUBLE, rank > 0 ? rank - 1 : MPI_PROC_NULL, plane,
+                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        work(300);
+        MPI_Send(&face, 1, MPI_DOUBLE, rank + 1 < size ? rank + 1 : MPI_PROC_NULL, plane,
+                 MPI_COMM_WORLD);
+    }
+}
+
+static void wavefront(void)
+{
+    for (int step = 0; step < STEPS; step++) {
+        sweep();
+        reduce();
+    }
+}
+
 KEEP static void command(int is_run)
 {
     reduce();
@@ -190,6 +225,8 @@ int main(int argc, char **argv)
                   {"faces_only", faces_only},
                   {"residual_now_and_then", residual_now_and_then},
                   {"dynamics", dynamics},
+                  {"dynamics_one_exchange", dynamics_one_exchange},
+                  {"wavefront", wavefront},
                   {"two_runs", two_runs},
                   {"solver", solver},
                   {"solver_only", solver_only},

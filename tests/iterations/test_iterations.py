@@ -19,6 +19,8 @@ STEPS = 40
         ("faces_only", STEPS),
         ("residual_now_and_then", STEPS),
         ("dynamics", STEPS),
+        ("dynamics_one_exchange", STEPS),
+        ("wavefront", STEPS),
         ("two_runs", STEPS),
         ("solver", STEPS),
         ("solver_only", STEPS),
@@ -128,6 +130,22 @@ def test_ranks_with_other_loops_are_named(product, tmp_path):
 
     loop = product.report(write(tmp_path / "run", 3, script))["loop"]
     assert (loop["iterations"], loop["rank"]) == (21, 0)
+
+
+def test_the_stages_of_a_pipeline_are_one_sweep(product, tmp_path):
+    def script(*ranks):
+        for number, rank in enumerate(ranks):
+            for begin in range(0, 10_000, 1000):
+                for plane in range(6):
+                    now = begin + 100 * (plane + number)
+                    if number > 0:
+                        rank.recv(now, now + 2, number - 1, line=1)
+                    if number < 4:
+                        rank.send(now + 90, now + 91, number + 1, line=2)
+                rank.barrier(now + 92, begin + 999, line=3)
+            rank.finalize(10_000)
+
+    assert product.report(write(tmp_path / "run", 5, script))["loop"]["iterations"] == 10
 
 
 def test_json_joins_very_many_and_csv_does_not(product, tmp_path):
