@@ -33,6 +33,16 @@ std::size_t first_wait_ending_from(const Thread &thread, Time time)
     return std::ranges::lower_bound(thread.waits, time, {}, &Wait::end) - thread.waits.begin();
 }
 
+// As in the report, the tracer's own time and pauses overrule a wait.
+Time waiting_within(const Thread &thread, Interval time)
+{
+    Time length = time.length();
+    for (auto at = std::ranges::upper_bound(thread.interludes, time.begin, {}, &Interlude::end);
+         at != thread.interludes.end() && at->begin < time.end; ++at)
+        length -= overlap({at->begin, at->end}, time);
+    return length;
+}
+
 struct Stretch {
     ThreadId thread;
     Interval time;
@@ -229,7 +239,8 @@ std::vector<WaitRef> waits_ended_by(const Trace &trace, ThreadId late, Time time
         const std::size_t first = first_wait_ending_from(trace.threads[id], time);
         for (std::size_t at = first;
              at < std::min(first + looked_at, waits.size()) && waits[at].end <= until; ++at)
-            if (waits[at].cause == late)
+            if (waits[at].cause == late &&
+                waiting_within(trace.threads[id], {waits[at].begin, waits[at].end}) > 0)
                 found.push_back({id, at});
     }
     std::ranges::stable_sort(found, std::greater(), [&](WaitRef ref) {
@@ -351,7 +362,9 @@ std::optional<Chain> chain_through(const Trace &trace, const Assessment &whole, 
     Time most = 0, waiting = 0;
     for (std::size_t at = first_wait_ending_from(trace.threads[thread], time.begin);
          at < waits.size() && waits[at].begin < time.end; ++at) {
-        const Time length = overlap({waits[at].begin, waits[at].end}, time);
+        const Time length =
+            waiting_within(trace.threads[thread], {std::max(waits[at].begin, time.begin),
+                                                   std::min(waits[at].end, time.end)});
         waiting += length;
         if (length > most) {
             most = length;
@@ -372,14 +385,18 @@ std::pair<ThreadId, Interval> longest_wait(const Trace &trace, const std::vector
                                            Interval range)
 {
     std::pair<ThreadId, Interval> longest{none, {}};
+    Time most = 0;
     for (const RankId id : ranks) {
         const Rank &rank = trace.ranks[id];
         for (ThreadId t = rank.first_thread; t < rank.first_thread + rank.thread_count; ++t) {
             const Column<Wait> &waits = trace.threads[t].waits;
             for (std::size_t at = first_wait_ending_from(trace.threads[t], range.begin + 1);
                  at < waits.size() && waits[at].end <= range.end; ++at)
-                if (waits[at].end - waits[at].begin > longest.second.length())
-                    longest = {t, {waits[at].begin, waits[at].end}};
+                if (const Interval time{waits[at].begin, waits[at].end};
+                    time.length() > most && waiting_within(trace.threads[t], time) > most) {
+                    most = waiting_within(trace.threads[t], time);
+                    longest = {t, time};
+                }
         }
     }
     return longest;
@@ -394,7 +411,8 @@ std::pair<std::string, std::string> describe(const Trace &trace, const Assessmen
         chain.repeats.empty() ? "This causes"
                               : fmt::format("{} such stretches cause", chain.repeats.size() + 1),
         chain.is_cut ? "at least " : "", wording::percent(chain.share),
-        wording::duration(seconds(first.time.length())), trace.threads[first.call.thread].rank);
+        wording::duration(seconds(waiting_within(trace.threads[first.call.thread], first.time))),
+        trace.threads[first.call.thread].rank);
     if (chain.path.size() > 1 && !chain.is_cycle)
         effect += ", through " + wording::counted(chain.path.size() - 1, "other wait");
     return {cause_text(trace, whole, chain), effect};

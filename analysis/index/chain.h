@@ -43,7 +43,7 @@ struct Chain {
 std::optional<Chain> chain_through(const Trace &trace, const Assessment &whole, ThreadId thread,
                                    Interval time);
 
-// The longest wait of these ranks that ends within the range; of no length if there is none.
+// The longest wait of these ranks that ends within the range; on no thread if there is none.
 std::pair<ThreadId, Interval> longest_wait(const Trace &trace, const std::vector<RankId> &ranks,
                                            Interval range);
 

@@ -130,9 +130,8 @@ bool form_one_sweep(const Sequence &sequence, std::span<const CallId> rounds, st
                      [&](const Operation &message) { tags[round] = message.tag; });
         stages += is_pipeline_stage(sequence, rounds[round], rounds[round + 1]) ? 1 : 0;
     }
-    return 2 * stages > tags.size() ||
-           (tags.size() > period && repeats_after(tags, period) &&
-            std::set(tags.begin(), tags.end()).size() == period);
+    return 2 * stages > tags.size() || (tags.size() > period && repeats_after(tags, period) &&
+                                        std::set(tags.begin(), tags.end()).size() == period);
 }
 
 // What a step does if it takes no rare branch.

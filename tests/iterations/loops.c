@@ -129,8 +129,8 @@ KEEP static void sweep(void)
 {
     double face = 0;
     for (volatile int plane = 0; plane < 6; plane++) {
-        MPI_Recv(&face, 1, MPI_DOUBLE, rank > 0 ? rank - 1 : MPI_PROC_NULL, plane,
-                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(&face, 1, MPI_DOUBLE, rank > 0 ? rank - 1 : MPI_PROC_NULL, plane, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
         work(300);
         MPI_Send(&face, 1, MPI_DOUBLE, rank + 1 < size ? rank + 1 : MPI_PROC_NULL, plane,
                  MPI_COMM_WORLD);
@@ -190,6 +190,27 @@ static void solver_in_place(void)
     }
 }
 
+// As in GMRES, only a restart computes the residual first. The test calls this a library.
+KEEP static void library_solve(int restarts)
+{
+    for (volatile int cycle = 0; cycle <= restarts; cycle++) {
+        if (cycle > 0)
+            halo();
+        solve(4);
+    }
+}
+
+static void restarts(void)
+{
+    for (int step = 0; step < STEPS; step++) {
+        // Only real work gets samples.
+        for (const clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 500;)
+            for (volatile int spin = 0; spin < 20000; spin++)
+                ;
+        library_solve(rounds_of(step));
+    }
+}
+
 static void polls(void)
 {
     for (int step = 0; step < STEPS; step++) {
@@ -231,6 +252,7 @@ int main(int argc, char **argv)
                   {"solver", solver},
                   {"solver_only", solver_only},
                   {"solver_in_place", solver_in_place},
+                  {"restarts", restarts},
                   {"polls", polls},
                   {"own_code", own_code}};
     MPI_Init(&argc, &argv);

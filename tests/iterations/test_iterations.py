@@ -44,6 +44,13 @@ def test_the_count_is_that_of_the_steps(product, tmp_path, shape, count):
         assert (loop["between_s"] > 0) == (shape == "two_runs")
 
 
+def test_a_library_s_restarts_are_no_steps(product, tmp_path):
+    program = product.build("tests/iterations/loops.c")
+    product.trace(tmp_path / "run", 1, [program, "restarts"], settings={"TLOG_CALL_PATH": 64})
+    report = product.report(tmp_path / "run", "--not-own", "solve,halo,shift,reduce")
+    assert report["loop"]["iterations"] == STEPS
+
+
 def barriers(lengths, start_up=0):
     """Rank 1 computes each length and rank 0 computes 50, and the barrier after that takes 10."""
 

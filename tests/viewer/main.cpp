@@ -35,11 +35,12 @@ int main(int count, char **words)
     DrawingTest drawing;
     CodeTimelineTest code_timeline;
     InteractionTest interaction;
+    NavigationTest navigation;
     PanelsTest panels;
     WindowTest window;
     int failures = 0;
     for (QObject *suite : std::initializer_list<QObject *>{&model, &index, &drawing, &code_timeline,
-                                                           &interaction, &panels, &window})
+                                                           &interaction, &navigation, &panels, &window})
         if (chosen.empty() || chosen == suite->metaObject()->className())
             failures += QTest::qExec(suite, static_cast<int>(arguments.size()), arguments.data());
     return failures == 0 ? 0 : 1;

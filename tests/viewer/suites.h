@@ -84,6 +84,24 @@ private Q_SLOTS:
     void the_key_list_opens();
 };
 
+class NavigationTest : public QObject
+{
+    Q_OBJECT
+private Q_SLOTS:
+    void a_chain_leads_through_other_waits_to_the_function();
+    void chains_agree_with_the_report_on_each_wait();
+    void one_key_draws_the_chain_and_a_second_keeps_it();
+    void a_deadlock_is_a_cycle();
+    void keys_reach_exactly_one_iteration();
+    void two_iterations_share_a_scale();
+    void measuring_snaps_and_works_from_the_keyboard();
+    void filters_choose_the_messages();
+    void a_wavefront_has_hundreds_of_arrows();
+    void matches_are_lit_at_every_zoom();
+    void search_covers_paths_and_counts();
+    void the_toolbar_fits_a_narrow_window();
+};
+
 class PanelsTest : public QObject
 {
     Q_OBJECT

@@ -136,6 +136,11 @@ def test_a_classic_log_gets_no_invented_figure(texts, samples):
         ["--finding", "99"],
         ["--source-dir", "/no/such/folder"],
         ["--find", "no such call"],
+        ["--iteration", "0"],
+        ["--iteration", "longest,999999"],
+        ["--messages", "size=large"],
+        ["--messages", "colour=red"],
+        ["--arrow-density", "0"],
         ["--nope"],
         ["--dpi", "300"],
         ["--figure", "a.pdf"],
@@ -312,3 +317,13 @@ def test_a_summary_shows_its_totals_and_marks_the_rest(product, texts, tmp_path)
     rank = product.report(tmp_path / "run", preempted=True)["ranks"][0]
     assert rank["preempted_s"] == 0
     assert f"0 s {1e3 * rank['preempted_in_mpi_s']:.0f} ms" in shown
+    # Only that panel has the whole run, so the toolbar must not promise it.
+    assert "Whole run" not in texts("--panel", "none", tmp_path / "run")
+
+
+def test_options_show_a_chain_and_two_iterations(product, texts, jacobi):
+    report = product.report(jacobi)
+    assert " % of the " in " ".join(filter(None, texts("--chain", jacobi)))
+    shown = " ".join(filter(None, texts("--iteration", "3,7", jacobi)))
+    for words in ("Iteration 3: ", "Iteration 7: ", f"3 of {report['loop']['iterations']}"):
+        assert words in shown

@@ -43,6 +43,8 @@ void zoom_to_chain(Session &session, const std::shared_ptr<const index::Chain> &
         session.set_range({});
     session.jump(around(chain->extent, chain_margin, session.limits()));
     session.select(stops_of(session.run(), *chain).back());
+    if (chain->code != none)
+        session.select_code({session.run().whole.code.map->frames()[chain->code].routine});
     session.set_chain(chain);
 }
 

@@ -88,10 +88,10 @@ void IterationStrip::paint_bars(QPainter &painter) const
         };
         const bool in_view =
             all_.times[bar.end - 1].end > view.begin && all_.times[bar.first].begin < view.end;
-        const QColor ink = mixed(t.surface, t.muted, in_view ? 0.7 : 0.4);
+        const QColor ink = mixed(t.surface, t.muted, in_view ? 0.75 : 0.5);
         if (holds(current) || holds(second))
             painter.fillRect(box.left() + left - 1, 0, width + 2, height(), faded(t.accent, 0.25));
-        fill(all_.times[bar.longest].length(), mixed(t.surface, ink, 0.45));
+        fill(all_.times[bar.longest].length(), mixed(t.surface, ink, 0.5));
         fill(bar.mean, ink);
         if (std::ranges::find(all_.worst, bar.longest) != all_.worst.end())
             fill(all_.times[bar.longest].length(), t.text);

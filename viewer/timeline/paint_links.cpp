@@ -123,7 +123,8 @@ void paint_pointed_line(QPainter &painter, const QLineF &line, const QPen &pen)
 
 QString paint_messages(QPainter &painter, const Frame &frame)
 {
-    if (!frame.session.look().messages || frame.run().arrows.empty())
+    // A chain has arrows of its own, which others would hide.
+    if (!frame.session.look().messages || frame.run().arrows.empty() || frame.session.chain())
         return {};
     const index::ArrowIndex *index = frame.session.lookups().arrows();
     if (!index)

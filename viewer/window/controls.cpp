@@ -99,6 +99,8 @@ void Controls::add_to_toolbar(QAction *action, const QString &text, int spare)
     button->setFocusPolicy(Qt::NoFocus);
     button->setPopupMode(QToolButton::InstantPopup);
     QAction *slot = toolbar_->addWidget(button);
+    // Each time that it shows the button, the slot passes its own state on to it.
+    connect(action, &QAction::enabledChanged, slot, &QAction::setEnabled);
     if (spare > 0)
         spare_buttons_.emplace(spare, slot);
 }

@@ -47,6 +47,7 @@ SearchBox::SearchBox(QWidget *parent) : QWidget(parent), edit_(new QLineEdit), s
 
     setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
     status_->setMinimumWidth(1);
+    status_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     auto *layout = new QHBoxLayout(this);
     layout->setContentsMargins(0, 0, 4, 0);
     layout->addStretch(1);
