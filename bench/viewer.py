@@ -58,7 +58,7 @@ def main() -> None:
     parser.add_argument(
         "--layers",
         nargs="+",
-        choices=["frames", "flames", "alone"],
+        choices=["frames", "search", "flames", "alone"],
         default=["frames"],
         help="see viewer_frames.cpp; the pattern `stacks` has samples for the last two",
     )

@@ -4,6 +4,7 @@
 //   viewer_frames frames TRACE...   prints: zoom, then each trace's median milliseconds a frame
 //   viewer_frames flames TRACE...   likewise, with the first four ranks open into flame charts
 //   viewer_frames alone TRACE...    likewise, and with one function shown alone
+//   viewer_frames search TRACE...   as `frames`, with every wait call lit as a match
 #include "analysis/choose_cache.h"
 #include "viewer/style/theme.h"
 #include "viewer/window/main_window.h"
@@ -50,6 +51,16 @@ void show_code(Session &session, bool one_function)
     QApplication::processEvents();
 }
 
+void search(TraceView &view)
+{
+    Look look = view.session().look();
+    look.search = "MPI_Wait";
+    view.session().set_look(look);
+    while (view.busy())
+        QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    QApplication::processEvents();
+}
+
 // Each frame shows another part of the run, so that no cache of ours or the processor's helps.
 double time_frame(MainWindow &window, double zoom, int frame)
 {
@@ -71,8 +82,9 @@ double time_frame(MainWindow &window, double zoom, int frame)
 int main(int count, char **words)
 {
     const std::string_view mode = count > 2 ? words[1] : "";
-    if (mode != "first" && mode != "frames" && mode != "flames" && mode != "alone") {
-        std::fputs("usage: viewer_frames first|frames|flames|alone TRACE...\n", stderr);
+    if (mode != "first" && mode != "frames" && mode != "flames" && mode != "alone" &&
+        mode != "search") {
+        std::fputs("usage: viewer_frames first|frames|flames|alone|search TRACE...\n", stderr);
         return 2;
     }
     choose_cache({}, false, {});
@@ -87,6 +99,8 @@ int main(int count, char **words)
     for (const auto &window : windows)
         if (mode == "flames" || mode == "alone")
             show_code(window->view()->session(), mode == "alone");
+        else if (mode == "search")
+            search(*window->view());
 
     for (int power = 0; mode != "first" && power <= 20; ++power) {
         std::vector<std::vector<double>> times(windows.size());
