@@ -227,7 +227,8 @@ private:
 };
 
 // The longest few waits that a thread ends from `time` on, before it next waits itself.
-std::vector<WaitRef> waits_ended_by(const Trace &trace, ThreadId late, Time time)
+std::vector<WaitRef> waits_ended_by(const Trace &trace, ThreadId late, Time time,
+                                    const std::set<ThreadId> &passed)
 {
     constexpr std::size_t looked_at = 8; // in each thread
     const Column<Wait> &own = trace.threads[late].waits;
@@ -235,6 +236,8 @@ std::vector<WaitRef> waits_ended_by(const Trace &trace, ThreadId late, Time time
     const Time until = next == own.end() ? forever : next->begin;
     std::vector<WaitRef> found;
     for (ThreadId id = 0; id < trace.threads.size(); ++id) {
+        if (passed.contains(id))
+            continue;
         const Column<Wait> &waits = trace.threads[id].waits;
         const std::size_t first = first_wait_ending_from(trace.threads[id], time);
         for (std::size_t at = first;
@@ -251,10 +254,12 @@ std::vector<WaitRef> waits_ended_by(const Trace &trace, ThreadId late, Time time
     return found;
 }
 
-// Goes from wait to wait for as long as the stretch's code causes most of each.
+// Goes from wait to wait for as long as the stretch's code causes most of each, and never back to a
+// thread that it has passed.
 std::optional<Chain> chain_from_cause(const Trace &trace, const Assessment &whole, Stretch root)
 {
-    std::vector<WaitRef> next = waits_ended_by(trace, root.thread, root.time.end);
+    std::set<ThreadId> passed = {root.thread};
+    std::vector<WaitRef> next = waits_ended_by(trace, root.thread, root.time.end, passed);
     // The report may know of a wait that comes later.
     for (const Cause &cause : whole.causes.causes)
         if (cause.worst_thread == root.thread && cause.worst_stretch == root.time) {
@@ -274,7 +279,8 @@ std::optional<Chain> chain_from_cause(const Trace &trace, const Assessment &whol
         if (furthest->is_cut)
             break;
         const ChainLink &first = furthest->path.front();
-        next = waits_ended_by(trace, first.call.thread, first.time.end);
+        passed.insert(first.call.thread);
+        next = waits_ended_by(trace, first.call.thread, first.time.end, passed);
         at = 0;
     }
     return furthest;

@@ -101,7 +101,7 @@ void NavigationTest::a_chain_leads_through_other_waits_to_the_function()
     QCOMPARE(effect.c_str(),
              "This causes 75 % of the 880 us that rank 3 waits, through 2 other waits");
 
-    // From the cause, it finds the same chain; the barrier's waits are mostly the others' doing.
+    // From the cause, it finds the same chain, and does not come back through the barrier.
     const auto onward = index::chain_through(run->trace, run->whole, 0, {ms, 1660 * us});
     QVERIFY(onward);
     QCOMPARE(waiters_of(*onward), waiters_of(*chain));

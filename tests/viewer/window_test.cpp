@@ -38,8 +38,9 @@ void WindowTest::loading_can_be_cancelled()
     user.window.open(message_trace());
     QVERIFY(user.window.loading());
     const auto buttons = user.window.findChildren<QPushButton *>();
-    QCOMPARE(buttons.back()->text(), "Cancel");
-    buttons.back()->click();
+    const auto cancel = std::ranges::find(buttons, QString("Cancel"), &QPushButton::text);
+    QVERIFY(cancel != buttons.end());
+    (*cancel)->click();
     QTest::qWait(200);
     QCOMPARE(user.session().trace().path, slow_rank_trace());
     QVERIFY(user.view().isVisible());

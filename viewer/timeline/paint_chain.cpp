@@ -75,7 +75,13 @@ private:
             if (!boxes[place].isNull() && place <= chain_.repeats.size())
                 painter_.drawRect(boxes[place].adjusted(0, 0, -1, -1));
         }
-        covered_ = std::move(boxes);
+        covered_ = boxes;
+        // A call's name stands at its left, and counts as a box of its own.
+        const QSize name(painter_.fontMetrics().horizontalAdvance("MPI_Allreduce"),
+                         painter_.fontMetrics().height());
+        for (const QRect &box : boxes)
+            covered_.push_back(box &
+                               QRect({box.left(), box.center().y() - name.height() / 2}, name));
     }
 
     void paint_path()

@@ -214,12 +214,15 @@ void paint_range(QPainter &painter, const Frame &frame)
     painter.fillRect(left, 0, 1, height, theme().accent);
     painter.fillRect(right, 0, 1, height, theme().accent);
     QString text = length_text(range->length());
-    if (const auto iteration = current_iteration(frame.session))
-        text =
-            "Iteration " + count_text(*iteration + 1) + ": " + text + ", " +
-            QString::number(seconds(range->length()) / seconds(frame.run().whole.iterations.median),
-                            'f', 2) +
-            " × the median";
+    if (const auto iteration = current_iteration(frame.session)) {
+        text = "Iteration " + count_text(*iteration + 1) + ": " + text;
+        const double ratio =
+            seconds(range->length()) / seconds(frame.run().whole.iterations.median);
+        const QString longer = text + ", " + QString::number(ratio, 'f', 2) + " × the median";
+        // The tag must leave most of the ruler's labels free.
+        if (3 * painter.fontMetrics().horizontalAdvance(longer) < frame.plot.width())
+            text = longer;
+    }
     paint_tag(painter, {(left + right) / 2.0, ruler_height / 2.0}, across, text, theme().accent);
     painter.restore();
 }
