@@ -80,7 +80,7 @@ const std::string &sampled_trace()
 // Writes `file` under a new folder, with lines that name the folder and their number.
 QString sources_in(const std::string &name, const QString &file = "src/app.c", int lines = 70)
 {
-    const QString folder = QString::fromStdString(scratch(name));
+    QString folder = QString::fromStdString(scratch(name));
     QDir().mkpath(QFileInfo(folder + '/' + file).path());
     QFile source(folder + '/' + file);
     source.open(QIODevice::WriteOnly);

@@ -193,8 +193,7 @@ private:
         form_->set(choices_.as_tree ? 1 : 0);
         direction_->set(options.bottom_up ? 1 : 0);
         weight_->set(static_cast<int>(options.weight));
-        weight_->setVisible(!totals_);
-        weight_->setEnabled(session_.trace().has_calls);
+        weight_->setEnabled(session_.trace().has_calls && !totals_);
         period_->set(totals_ ? 1 : 0);
         rank_->setCurrentIndex(options.rank == no_rank ? 0
                                                        : rank_->findText(rank_text(options.rank)));

@@ -227,13 +227,13 @@ void paint_tile(QPainter &painter, const QRect &plate, const Tile &tile)
 // The function or the call that a finding is about, which tells it from others of its title.
 QString subject_of(const Run &run, const Finding &finding)
 {
-    const QString call =
+    QString call =
         plain(finding.place == none ? finding.site : wording::call(run.trace, finding.place));
     if (finding.kind == FindingKind::preempted || finding.kind == FindingKind::shared_cores)
         return {};
     if (finding.routine == none)
         return call;
-    const QString code = plain(run.whole.code.map->routines()[finding.routine].label);
+    QString code = plain(run.whole.code.map->routines()[finding.routine].label);
     const bool has_twin = std::ranges::any_of(run.whole.findings, [&](const Finding &other) {
         return &other != &finding && other.title == finding.title &&
                other.routine == finding.routine;
