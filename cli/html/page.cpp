@@ -226,15 +226,13 @@ void HtmlPage::shaded_table(std::string_view given_layout, const std::vector<Cel
     std::size_t next = 1;
     for (; next < rows.size() && body.size() < largest_table; next++)
         body += row_of(layout, rows[next], "td");
-    const bool can_show_more = !every_row_ && next == rows.size();
     left_out += rows.size() - next;
     add(fmt::format(
         "<div class='table'><table>\n<thead>{}</thead>\n<tbody>{}</tbody></table></div>{}",
         row_of(layout, rows.at(0), "th"), body,
-        left_out == 0 ? ""
-                      : small(fmt::format("{} more left out; {} has {}.", wording::number(left_out),
-                                          can_show_more ? "--all" : "--json",
-                                          can_show_more ? "more" : "all"))));
+        left_out == 0
+            ? ""
+            : small(wording::number(left_out) + " more left out; --json has all figures.")));
 }
 
 void HtmlPage::note(std::string_view text)

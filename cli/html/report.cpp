@@ -125,7 +125,7 @@ chart::LineChart efficiency_over_time(const Summary &summary)
         .title = "Over time, in " + counted(summary.over_time.size(), "step"),
         .x = {.title = "", .unit = Unit::seconds},
         .y = {.unit = Unit::fraction, .ticks = {0, 0.25, 0.5, 0.75, 1}},
-        .series = {{.name = "parallel", .color = Color::ink, .dots = false},
+        .series = {{.name = "parallel", .color = Color::ink, .dots = false, .dashed = true},
                    {.name = "load balance", .color = Color::orange, .dots = false},
                    {.name = "communication", .color = Color::blue, .dots = false}},
         .height = 170};

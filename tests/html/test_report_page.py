@@ -289,7 +289,7 @@ def test_a_classic_trace_of_very_many_ranks(browser, page, tmp_path):
     (tmp_path / "trace.log").write_bytes(b"".join(records))
     browser.open(page(tmp_path / "trace.log", "--all"))
     assert "a row is the mean of up to 157 ranks" in browser.text()
-    assert list(overview(browser)[1].values()) == ["25 %"]
+    assert overview(browser)[1] == {"event 1": "25 %", "blank": "75 %"}
     assert not browser.tiles()
 
 

@@ -28,6 +28,7 @@ import {
 
 const FEWEST_COLUMNS = 12;
 const LEAST_SHARE = 0.0005; // that the legend names
+const LEAST_BLANK = 0.02; // less may come from rounding
 
 /**
  * For any range of columns, whole or not, the mean of the shares.
@@ -247,11 +248,15 @@ export class Overview {
       chosen >= 0 ? rows[chosen].name : rows.length > 1 ? "all these ranks" : rows[0].name;
     this.readout.replaceChildren();
     add(this.readout, "b", "", `${who}, ${moment(from, step, to)} to ${moment(to, step, to)}`);
+    let blank = 1;
     keys.forEach((key, index) => {
       const share = this.shareOf(index, chosen, begin, end);
+      blank -= share;
       if (Math.max(share, this.shareOf(index, -1, 0, this.data.columns)) >= LEAST_SHARE)
         addKey(this.readout, `var(${key.color})`, `${key.name} ${percent(share)}`);
     });
+    if (blank >= LEAST_BLANK)
+      addKey(this.readout, "none", `blank ${percent(blank)}`).classList.add("blank");
   }
 
   /**
