@@ -132,11 +132,12 @@ double Svg::paragraph(Point corner, std::string_view words, double width, Style 
 {
     const auto columns = static_cast<std::size_t>(std::max(8.0, width / letter_width(style)));
     const std::string whole = abridged(words, 2000);
-    for (std::string_view rest = whole; !rest.empty(); corner.y += line_height) {
+    for (std::string_view rest = whole; !rest.empty();) {
         std::size_t end = fitting_prefix(rest, columns).size();
         if (const std::size_t space = rest.rfind(' ', end); end < rest.size() && space != rest.npos)
             end = space;
         text({corner.x, corner.y + 13}, rest.substr(0, end), style);
+        corner.y += line_height;
         rest.remove_prefix(std::min(rest.find_first_not_of(' ', end), rest.size()));
     }
     return corner.y;

@@ -63,6 +63,7 @@ std::vector<chart::Key> keys_of(const Report &report, const RankOverview &overvi
     if (report.trace.has_calls)
         return state_keys(report);
     std::vector<chart::Key> keys;
+    keys.reserve(overview.regions.size() + 1);
     for (const FunctionId region : overview.regions)
         keys.push_back({report.trace.functions[region].name, chart::series_color(keys.size())});
     keys.push_back({"other regions", chart::Color::grey});

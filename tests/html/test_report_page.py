@@ -118,7 +118,12 @@ def test_figures_equal_the_json_and_the_plan(product, browser, page, slow_rank):
     check_figures(browser, report)
     assert report["findings"][0]["code"] == "react"
     assert browser.tiles()["Load balance"] == "50 %"
-    assert overview(browser)[1] == {"computing": "38 %", "waiting": "38 %", "transfer": "25 %"}
+    shares, planned = (
+        overview(browser)[1],
+        {"computing": 3 / 8, "waiting": 3 / 8, "transfer": 1 / 4},
+    )
+    assert shares.keys() == planned.keys()
+    assert all(shows(shares[state], planned[state]) for state in planned)
     assert "computing: 1.20 s" in browser.tips("efficiency")
     (exchange,) = browser.table("hidden-communication")
     assert shows(exchange["in MPI"], report["overlap"][0]["inside_s"])
@@ -276,7 +281,7 @@ def test_a_large_trace_with_huge_names_fits_and_says_what_is_merged(browser, pag
     assert re.search(r"[\d,]+ call paths of .* or less are left out", text)
     assert "each of the 5,200 pairs" in text
     assert "more left out" in text
-    assert len(browser.texts("canvas")) == 2
+    assert len(browser.texts(".area")) == 2
     assert browser.texts("h2")[-1] == "The run"
     cells = json.loads(browser.texts("#message-matrix script")[0])["cells"]
     assert sum(count for _, count, _ in cells) == size * peers

@@ -22,6 +22,7 @@ import {
  * @property {[number, number, number][]} cells side * sender + receiver, count and bytes
  */
 
+const SVG = "http://www.w3.org/2000/svg";
 const HEAT_STEPS = 8;
 const MOST_LABELLED_SIDE = 4;
 
@@ -47,7 +48,8 @@ export class Matrix {
     frame.style.maxWidth = `${Math.min(40 + 105 * data.side, 520)}px`;
     const senders = add(frame, "div", "row-labels");
     this.area = add(frame, "div", "area");
-    this.canvas = add(this.area, "canvas");
+    this.picture = this.area.appendChild(document.createElementNS(SVG, "svg"));
+    this.picture.setAttribute("viewBox", `0 0 ${data.side} ${data.side}`);
     this.texts = add(this.area, "div", "cells");
     this.texts.style.gridTemplate = `repeat(${data.side}, 1fr) / repeat(${data.side}, 1fr)`;
     this.marker = add(this.area, "div", "marker");
@@ -131,30 +133,30 @@ export class Matrix {
     const values = [...this.cells.values()].map((cell) => cell[this.figure]);
     const [least, most] = [Math.max(1, Math.min(...values)), Math.max(1, ...values)];
     const isLogarithmic = most > 100 * least;
-    const colors = Array.from({ length: HEAT_STEPS }, (_, step) => rgbOf(`--heat${step}`));
 
-    const cell = Math.ceil(1024 / side);
-    const gap = side <= 64 ? 3 : 0;
-    this.canvas.width = this.canvas.height = cell * side;
-    const context = this.canvas.getContext("2d");
-    if (!context) return;
-    const [paper, faint] = [rgbOf("--paper"), rgbOf("--faint")];
-    context.fillStyle = `rgb(${paper.map((part, channel) => (part + faint[channel]) / 2).join(" ")})`;
-    context.fillRect(0, 0, cell * side, cell * side);
+    const outlines = Array.from({ length: HEAT_STEPS }, () => "");
+    const filled = side <= 64 ? 1 - side / 300 : 1;
     this.texts.replaceChildren();
     for (const [index, { [this.figure]: value }] of this.cells) {
       const [row, column] = [Math.floor(index / side), index % side];
       const heat = isLogarithmic
         ? Math.log(Math.max(value, 1) / least) / Math.log(most / least)
         : value / most;
-      const [red, green, blue] = colors[clamp(Math.floor(heat * HEAT_STEPS), 0, HEAT_STEPS - 1)];
-      context.fillStyle = `rgb(${red} ${green} ${blue})`;
-      context.fillRect(column * cell + gap / 2, row * cell + gap / 2, cell - gap, cell - gap);
+      const step = clamp(Math.floor(heat * HEAT_STEPS), 0, HEAT_STEPS - 1);
+      outlines[step] += `M${column} ${row}h${filled}v${filled}h-${filled}z`;
       if (side > MOST_LABELLED_SIDE) continue;
       const text = add(this.texts, "span", "", this.wordsFor(value));
       text.style.gridArea = `${row + 1} / ${column + 1}`;
+      const [red, green, blue] = rgbOf(`--heat${step}`);
       text.style.color = 0.3 * red + 0.6 * green + 0.1 * blue > 130 ? "black" : "white";
     }
+
+    this.picture.replaceChildren();
+    outlines.forEach((outline, step) => {
+      const path = this.picture.appendChild(document.createElementNS(SVG, "path"));
+      path.setAttribute("d", outline);
+      path.style.fill = `var(--heat${step})`;
+    });
 
     this.scale.replaceChildren();
     add(this.scale, "span", "", "Rows send, columns receive.");
