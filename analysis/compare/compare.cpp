@@ -149,6 +149,7 @@ std::vector<std::string> warnings_of(const Profile &a, const Profile &b)
             warnings.push_back(
                 fmt::format("{} is incomplete, so its times cover only a part of its run.", name));
         std::vector<const RunInfo *> repeats;
+        repeats.reserve(run->repeats.size());
         for (const Profile &repeat : run->repeats)
             repeats.push_back(&repeat.run);
         if (const std::string facts = unlike_facts(repeats); !facts.empty())

@@ -25,8 +25,10 @@ double cosine_integral(std::size_t power, double angle)
     const double cosine = std::cos(angle), sine = std::sin(angle);
     double integral = power % 2 == 0 ? angle : sine;
     double term = sine * (power % 2 == 0 ? cosine : cosine * cosine);
-    for (std::size_t n = 2 + power % 2; n <= power; n += 2, term *= cosine * cosine)
+    for (std::size_t n = 2 + power % 2; n <= power; n += 2) {
         integral = (term + static_cast<double>(n - 1) * integral) / static_cast<double>(n);
+        term *= cosine * cosine;
+    }
     return integral;
 }
 
