@@ -87,6 +87,7 @@ void paint_gutter(QPainter &painter, const Frame &frame);
 void paint_ruler(QPainter &painter, const Frame &frame);
 void paint_range(QPainter &painter, const Frame &frame);
 
+std::set<QRgb> row_colors(const Frame &frame); // those that can be seen
 void paint_arrow(QPainter &painter, const Frame &frame, const index::Arrow &arrow,
                  const QColor &color, double width);
 void paint_pointed_line(QPainter &painter, const QLineF &line, const QPen &pen);

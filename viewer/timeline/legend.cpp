@@ -158,6 +158,25 @@ QRect Legend::box_of(const QString &name) const
     return found == entries_.end() ? QRect() : found->box;
 }
 
+void Legend::restrict_to(std::set<QRgb> colors)
+{
+    only_ = std::move(colors);
+    fit();
+}
+
+void Legend::drop_absent_entries()
+{
+    using Sign = Entry::Sign;
+    std::erase_if(entries_, [this](const Entry &entry) {
+        return only_->empty() || (entry.sign == Sign::swatch && entry.color != theme().unfinished &&
+                                  !only_->contains(entry.color.rgb()));
+    });
+    for (std::size_t at = entries_.size(); at-- > 0;)
+        if ((entries_[at].sign == Sign::heading || entries_[at].sign == Sign::dots) &&
+            (at + 1 == entries_.size() || entries_[at + 1].sign != Sign::swatch))
+            entries_.erase(entries_.begin() + static_cast<std::ptrdiff_t>(at));
+}
+
 void Legend::fit()
 {
     entries_.clear();
@@ -165,7 +184,10 @@ void Legend::fit()
     add_code(entries_);
     add_bands(entries_);
     const QFontMetrics metrics = fontMetrics();
-    const int note_room = !session_.run().arrows.empty()
+    if (only_)
+        drop_absent_entries();
+    const int note_room = only_ ? metrics.horizontalAdvance(note_ + (note_.isEmpty() ? "" : "000"))
+                          : !session_.run().arrows.empty()
                               ? metrics.horizontalAdvance("00 of 00,000,000 messages drawn")
                               : 0;
     const auto width_of = [&](const Entry &entry) {
@@ -185,7 +207,8 @@ void Legend::fit()
         entry.box = {at, QSize(width_of(entry), line_height)};
         at.rx() += entry.box.width() + entry_gap - 2;
     }
-    setFixedHeight(at.y() + line_height + padding);
+    setFixedHeight(entries_.empty() && note_room == 0 && only_ ? padding
+                                                               : at.y() + line_height + padding);
     update();
 }
 

@@ -5,6 +5,8 @@
 
 #include <QWidget>
 
+#include <set>
+
 namespace tlog::view
 {
 
@@ -16,6 +18,8 @@ public:
     void set_note(const QString &note);
     // Their entries keep their room, or a change of the legend's height could undo itself.
     void set_bands_in_sight(bool in_sight);
+    // For a figure, whose rows have only these colours. With none, only the note is left.
+    void restrict_to(std::set<QRgb> colors);
     [[nodiscard]] QString note() const { return note_; }
     [[nodiscard]] QStringList names() const;
     // Empty if there is no such entry.
@@ -52,10 +56,12 @@ private:
     void add_code(std::vector<Entry> &found) const;
     void add_bands(std::vector<Entry> &found) const;
     [[nodiscard]] std::optional<Entry> entry_at(QPoint point) const;
+    void drop_absent_entries();
     void fit();
 
     Session &session_;
     std::vector<Entry> entries_;
+    std::optional<std::set<QRgb>> only_;
     QString note_;
     bool bands_in_sight_ = true;
 };

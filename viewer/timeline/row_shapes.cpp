@@ -89,6 +89,16 @@ public:
         }
     }
 
+    [[nodiscard]] std::set<QRgb> colors() const
+    {
+        std::set<QRgb> found;
+        for (const Stack &stack : stacks_)
+            for (const Layer &layer : stack)
+                if (layer.steps.size() > 2)
+                    found.insert(layer.color.rgb());
+        return found;
+    }
+
     void paint(QPainter &painter) const
     {
         for (std::size_t place = 0; place < stacks_.size(); ++place) {
@@ -135,6 +145,12 @@ private:
 };
 
 } // namespace
+
+std::set<QRgb> row_colors(const Frame &frame)
+{
+    Lanes::prepare(frame.run(), frame.in_sight);
+    return Rows(frame, frame.plot.width()).colors();
+}
 
 void paint_row_shapes(QPainter &painter, const Frame &frame)
 {

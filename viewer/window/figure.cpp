@@ -14,6 +14,7 @@
 #include <QSvgGenerator>
 
 #include <deque>
+#include <utility>
 
 namespace tlog::view
 {
@@ -102,17 +103,23 @@ public:
 
         for (const auto &[session, name] : runs)
             parts_.emplace_back(*session, name, size_.width() + left_cut);
+        for (Part &part : parts_)
+            part.legend.restrict_to({});
         int fixed = 0, room = 0;
         const auto share_height = [&] {
             fixed = 0;
             for (const Part &part : parts_)
                 fixed += ruler_height + part.legend.height() + (runs.size() > 1 ? name_height : 0);
             room = (size_.height() - fixed) / static_cast<int>(runs.size());
-            for (Part &part : parts_)
+            for (Part &part : parts_) {
                 lay_out(part, style.height > 0 ? std::max(room, least_rows_height) : 0);
+                gutter_ = std::max(gutter_, gutter_of(part));
+            }
         };
         share_height();
-        // Rows that are too thin for overlap bands need no legend of them.
+        choose_legends();
+        share_height();
+        // The legends may have left the rows too thin for overlap bands, and so need less room.
         for (Part &part : parts_) {
             Look look = part.copy.look();
             look.overlap =
@@ -125,7 +132,6 @@ public:
         for (const Part &part : parts_) {
             tallest = std::max(tallest, part.rows_height);
             needed += part.rows_height;
-            gutter_ = std::max(gutter_, gutter_of(part));
         }
         if (style.height > 0 && tallest > room)
             throw too("higher: at least", needed);
@@ -154,7 +160,7 @@ private:
     // With no room given, each rank gets a row that holds its name, as long as they are few.
     static void lay_out(Part &part, int room)
     {
-        constexpr double natural_pitch = 40, most_natural_height = 400;
+        constexpr double natural_pitch = 56, most_natural_height = 400;
         std::optional<double> pitch;
         if (room == 0) {
             const auto ranks = part.session.order().sorted(part.session.run().whole).size();
@@ -184,10 +190,36 @@ private:
                         metrics.horizontalAdvance("overlap") + 8);
     }
 
+    [[nodiscard]] Frame frame_of(const Part &part) const
+    {
+        const QRect plot(gutter_, ruler_height, size_.width() + left_cut - gutter_ - right_margin,
+                         part.rows_height);
+        Frame frame{part.session, part.lanes, plot,
+                    TimeScale(part.session.view(), plot.left(), plot.width())};
+        frame.is_figure = true;
+        for (const Lane &lane : part.lanes.all())
+            frame.in_sight.push_back(&lane);
+        return frame;
+    }
+
+    // A legend names only what can be seen, and the iterations of one run share the last one's.
+    void choose_legends()
+    {
+        QImage nowhere(1, 1, QImage::Format_RGB32);
+        QPainter trial(&nowhere);
+        std::set<QRgb> colors;
+        for (auto part = parts_.begin(); part != parts_.end(); ++part) {
+            const Frame frame = frame_of(*part);
+            colors.merge(row_colors(frame));
+            part->legend.set_note(paint_messages(trial, frame));
+            const bool is_last = part + 1 == parts_.end() || &part[1].session.run() != &frame.run();
+            part->legend.restrict_to(is_last ? std::exchange(colors, {}) : std::set<QRgb>());
+        }
+    }
+
     // Leaves the painter below what it has drawn.
     void paint(QPainter &painter, Part &part) const
     {
-        const int right = size_.width() + left_cut;
         if (parts_.size() > 1) {
             const QRect box(left_cut + 4, 0, size_.width() - 8, name_height);
             painter.setFont(font_of(0.92, true));
@@ -197,17 +229,12 @@ private:
                 painter.fontMetrics().elidedText(part.name, Qt::ElideRight, box.width()));
             painter.translate(0, name_height);
         }
-        const QRect plot(gutter_, ruler_height, right - gutter_ - right_margin, part.rows_height);
-        Frame frame{part.session, part.lanes, plot,
-                    TimeScale(part.session.view(), plot.left(), plot.width())};
-        frame.is_figure = true;
-        for (const Lane &lane : part.lanes.all())
-            frame.in_sight.push_back(&lane);
+        const Frame frame = frame_of(part);
         QImage buffer;
         painter.save();
         const QString note = paint_frame(painter, frame, buffer);
         painter.restore();
-        painter.translate(0, plot.bottom() + 1);
+        painter.translate(0, frame.plot.bottom() + 1);
         part.legend.set_note(note);
         part.legend.render(&painter, {}, {}, {});
         painter.translate(0, part.legend.height());

@@ -183,6 +183,9 @@ void PairView::show_changes(bool shown)
 void PairView::share_room()
 {
     const bool has_panels = std::ranges::any_of(sides_, &TraceView::shows_panels);
+    // Else the focus would pass to the toolbar, where keys are text.
+    if ((!wants_changes_ || has_panels) && changes_->isAncestorOf(window()->focusWidget()))
+        active().setFocus();
     changes_->setHidden(!wants_changes_ || has_panels);
     for (TraceView *side : sides_) {
         side->summary().setHidden(runs_->height() < least_room_with_summaries);

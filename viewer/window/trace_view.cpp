@@ -192,6 +192,9 @@ Panel &TraceView::panel()
 
 void TraceView::show_panel(std::string_view name)
 {
+    // Else the focus would pass to the toolbar, where keys are text.
+    if (name == "none" && tabs_->isAncestorOf(window()->focusWidget()))
+        setFocus();
     tabs_->setVisible(name != "none");
     for (int place = 0; place < tabs_->count(); ++place)
         if (name == panel_kinds[place].name) {
