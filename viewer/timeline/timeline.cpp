@@ -67,16 +67,10 @@ void Timeline::resizeEvent(QResizeEvent *)
 QString paint_frame(QPainter &painter, const Frame &frame, QImage &buffer)
 {
     const QRect &plot = frame.plot;
-    painter.fillRect(0, 0, plot.right() + 1, plot.top(), theme().surface);
-    painter.fillRect(0, 0, plot.left(), plot.bottom() + 1, theme().surface);
-    painter.fillRect(plot.right(), 0, right_margin + 1, plot.bottom() + 1, theme().surface);
     if (frame.is_figure)
         paint_row_shapes(painter, frame);
     else
         paint_rows(painter, frame, buffer);
-    paint_gutter(painter, frame);
-    paint_ruler(painter, frame);
-
     painter.setClipRect(plot);
     paint_items(painter, frame);
     paint_matches(painter, frame);
@@ -86,6 +80,13 @@ QString paint_frame(QPainter &painter, const Frame &frame, QImage &buffer)
     paint_chain(painter, frame);
     paint_selection(painter, frame);
     painter.setClipping(false);
+
+    // The margins come last, since Qt's SVG writer ignores clipping.
+    painter.fillRect(0, 0, plot.right() + 1, plot.top(), theme().surface);
+    painter.fillRect(0, 0, plot.left(), plot.bottom() + 1, theme().surface);
+    painter.fillRect(plot.right() + 1, 0, right_margin, plot.bottom() + 1, theme().surface);
+    paint_gutter(painter, frame);
+    paint_ruler(painter, frame);
     // --from and --to choose a figure's view, and it need not be measured too.
     if (!frame.is_figure || frame.session.range() != frame.scale.view())
         paint_range(painter, frame);

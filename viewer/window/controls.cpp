@@ -113,6 +113,11 @@ void Controls::fit_toolbar()
     for (const auto &[spare, slot] : spare_buttons_)
         if (toolbar_->sizeHint().width() > toolbar_->width())
             slot->setVisible(false);
+    // Showing a slot has enabled its button.
+    for (const auto &[spare, slot] : spare_buttons_) {
+        auto *button = static_cast<QToolButton *>(toolbar_->widgetForAction(slot));
+        button->setEnabled(button->defaultAction()->isEnabled());
+    }
 }
 
 bool Controls::eventFilter(QObject *, QEvent *event)
