@@ -115,7 +115,7 @@ Time Costs::collective(const mesh::Part &part) const
     }
 }
 
-std::optional<Line> fit_line(const Trace &trace, const Protocol &protocol)
+std::optional<CostLine> fit_line(const Trace &trace, const Protocol &protocol)
 {
     // Costs are linear, so on these two lines they count the latencies and the bytes of a call.
     const WhatIf unit_latency = on_line({1e-9, 0}), unit_byte = on_line({0, 1e-9});
@@ -156,10 +156,10 @@ std::optional<Line> fit_line(const Trace &trace, const Protocol &protocol)
     const double slope =
         sizes_differ ? std::max(0.0, (sum_aa * sum_bt - sum_ab * sum_at) / spread) : 0;
     const double latency = (sum_at - slope * sum_ab) / sum_aa;
-    return latency >= 0 ? Line{latency, slope} : Line{0, sum_bt / sum_bb};
+    return latency >= 0 ? CostLine{latency, slope} : CostLine{0, sum_bt / sum_bb};
 }
 
-WhatIf on_line(Line line)
+WhatIf on_line(CostLine line)
 {
     WhatIf what_if;
     what_if.network = NetworkKind::modelled;

@@ -28,7 +28,7 @@ private:
     Time latency_ = 0;
 };
 
-struct Line {
+struct CostLine {
     double latency_s = 0;
     double s_per_byte = 0;
 
@@ -39,8 +39,8 @@ struct Line {
 };
 
 // The line that best explains what receives and collectives took after their wait for a late peer.
-std::optional<Line> fit_line(const Trace &trace, const Protocol &protocol);
+std::optional<CostLine> fit_line(const Trace &trace, const Protocol &protocol);
 
-WhatIf on_line(Line line); // changes nothing else
+WhatIf on_line(CostLine line); // changes nothing else
 
 } // namespace tlog

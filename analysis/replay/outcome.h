@@ -12,7 +12,7 @@ struct Outcome {
     Time recorded = 0;                    // the part of the run that it covers
     std::optional<double> baseline_error; // a fraction of that
     // With a modelled network: the error of a replay on the line that fits the trace's messages.
-    std::optional<Line> fitted;
+    std::optional<CostLine> fitted;
     std::optional<double> model_error;
     // Unknown if the changed run stopped at another point than the unchanged one.
     std::optional<double> gain_s;
