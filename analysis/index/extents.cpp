@@ -144,8 +144,9 @@ private:
         return std::max<Time>(time.length() - lost.preempted - lost.blocked, 0);
     }
 
-    // Lengths of one kind differ by less than a factor of 4. Equal keys of other kinds are as good
-    // as impossible.
+    // Lengths of one kind differ by less than a factor of 4. But a sample lengthens the stretch
+    // that it falls in, so all very short ones are of one kind. Other kinds hardly ever get equal
+    // keys.
     [[nodiscard]] std::uint64_t kind_of(const Segment &stretch, Time running) const
     {
         const Calls &calls = thread_.calls;
@@ -153,7 +154,7 @@ private:
         const PlaceId before =
             stretch.next < calls.size() ? calls.place[stretch.next] : PlaceId(none);
         return hash_of(pair_key(after, before)) +
-               std::bit_width(static_cast<std::uint64_t>(running)) / 2;
+               std::bit_width(static_cast<std::uint64_t>(running * 32 / code_.period)) / 2;
     }
 
     // Short stretches, and the few long ones that got no sample, are shown as their kind.

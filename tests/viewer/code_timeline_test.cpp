@@ -61,7 +61,8 @@ const std::string &sampled_trace()
 }
 
 // 1 rank, 8,000 steps of 100 us, so that few stretches have a sample. The first 60 us are `push` in
-// three samples of four, and `sort` in the other. From 70 to 90 us it is always in `pack`.
+// three samples of four, and `sort` in the other. From 70 to 85 us it is always in `pack`, whose
+// samples hold it up for 14 us.
 const std::string &fine_trace()
 {
     static const std::string path = write("fine", 1, "finished", [](ThreadWriter &thread, int) {
@@ -72,7 +73,8 @@ const std::string &fine_trace()
             thread.enter("MPI_Comm_free", begin + 60 * us, 1).leave(begin + 70 * us);
             if (step % 200 == 31)
                 thread.at(begin + 80 * us).sample("pack");
-            thread.enter("MPI_Comm_free", begin + 90 * us, 2).leave(begin + 100 * us);
+            thread.enter("MPI_Comm_free", begin + (step % 200 == 31 ? 99 : 85) * us, 2)
+                .leave(begin + 100 * us);
         }
         return 800 * ms;
     });
@@ -214,11 +216,11 @@ void CodeTimelineTest::short_stretches_show_the_shares_of_their_like()
     for (const Interval range : {Interval{0, 800 * ms}, {300 * ms, 301 * ms}}) {
         VERIFY_NEAR(share_of(*run, "push", range, 500), 0.45, 0.001);
         VERIFY_NEAR(share_of(*run, "sort", range, 500), 0.15, 0.001);
-        VERIFY_NEAR(share_of(*run, "pack", range, 500), 0.20, 0.001);
+        VERIFY_NEAR(share_of(*run, "pack", range, 500), 0.15, 0.001);
     }
     // No function strays into the stretches of another, or into a call.
     VERIFY_NEAR(share_of(*run, "pack", {700 * us, 770 * us}, 10), 0.0, 1e-4);
-    VERIFY_NEAR(share_of(*run, "pack", {770 * us, 790 * us}, 10), 1.0, 1e-4);
+    VERIFY_NEAR(share_of(*run, "pack", {770 * us, 785 * us}, 10), 1.0, 1e-4);
     // A stretch that caught one sample is no more certain for that.
     VERIFY_NEAR(share_of(*run, "sort", {700 * us, 760 * us}, 10), 0.25, 1e-4);
 
@@ -228,7 +230,7 @@ void CodeTimelineTest::short_stretches_show_the_shares_of_their_like()
     QCOMPARE(parts.own_samples, 0U);
     QCOMPARE(parts.like_samples, 160U);
     // Without call paths, nothing is known of the stack during a call.
-    QCOMPARE(boxes(*run, 0, {ms, 1100 * us}), QStringList({"main 1-1.06", "main 1.07-1.09"}));
+    QCOMPARE(boxes(*run, 0, {ms, 1100 * us}), QStringList({"main 1-1.06", "main 1.07-1.085"}));
 }
 
 void CodeTimelineTest::a_rank_opens_into_a_flame_chart()
