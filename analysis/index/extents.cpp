@@ -20,6 +20,8 @@ namespace
 
 constexpr std::uint32_t most_levels = 40;
 constexpr double least_share_of_a_level = 0.005;
+// One or two samples would colour thousands of stretches by chance.
+constexpr std::uint32_t least_samples_of_a_mixture = 3;
 // A longer time without a sample means that sampling had stopped.
 constexpr Time most_periods_unsampled = 4;
 
@@ -115,6 +117,10 @@ public:
 
 private:
     using Samples = std::span<const Sample>;
+    struct Sum {
+        Time weight = 0;
+        std::uint32_t samples = 0;
+    };
 
     template <class Visit>
     void for_each_stretch(Visit visit) const
@@ -160,12 +166,7 @@ private:
     // Short stretches, and the few long ones that got no sample, are shown as their kind.
     void mix()
     {
-        struct Sum {
-            Time weight = 0;
-            std::uint32_t samples = 0;
-        };
         FlatMap<std::uint64_t, Sum> sums;
-        Column<Time> totals;
         for_each_stretch([&](const Segment &stretch, Samples samples) {
             if (samples.empty())
                 return;
@@ -176,19 +177,18 @@ private:
                 if (sample.weight == 0)
                     continue;
                 const std::uint32_t mixture = mixtures_.at(
-                    kind_of(stretch, running), static_cast<std::uint32_t>(totals.size()));
-                if (mixture == totals.size())
-                    totals.push_back(0);
-                totals[mixture] += sample.weight;
-                Sum &sum = sums.at(pair_key(mixture, sample.frame));
-                sum = {sum.weight + sample.weight, sum.samples + 1};
+                    kind_of(stretch, running), static_cast<std::uint32_t>(totals_.size()));
+                if (mixture == totals_.size())
+                    totals_.emplace_back();
+                for (Sum *sum : {&totals_[mixture], &sums.at(pair_key(mixture, sample.frame))})
+                    *sum = {sum->weight + sample.weight, sum->samples + 1};
             }
         });
         sums.for_each([&](std::uint64_t key, const Sum &sum) {
             const auto mixture = static_cast<std::uint32_t>(key >> 32);
             code_.parts.push_back(
                 {mixture, static_cast<std::uint32_t>(key),
-                 static_cast<float>(sum.weight) / static_cast<float>(totals[mixture]),
+                 static_cast<float>(sum.weight) / static_cast<float>(totals_[mixture].weight),
                  sum.samples});
         });
         std::ranges::sort(code_.parts, {}, [](const MixturePart &part) {
@@ -202,11 +202,13 @@ private:
         const bool sleeps = std::ranges::count(samples, 0, &Sample::weight) > 0;
         if (samples.empty() || (running < code_.period && !sleeps)) {
             const std::uint32_t mixture = mixtures_.get(kind_of(stretch, running), none);
-            if (mixture != none && running <= most_periods_unsampled * code_.period)
-                writer_.add({stretch.begin, stretch.end}, mixture | Extent::mixture_bit,
-                            stretch.next);
-            return;
+            if (mixture != none && totals_[mixture].samples >= least_samples_of_a_mixture &&
+                running <= most_periods_unsampled * code_.period)
+                return writer_.add({stretch.begin, stretch.end}, mixture | Extent::mixture_bit,
+                                   stretch.next);
         }
+        if (samples.empty())
+            return;
         Time begin =
             samples.front().time - reach(samples.front(), {stretch.begin, samples.front().time}, 1);
         for (const Sample &sample : samples) {
@@ -267,6 +269,7 @@ private:
     ThreadCode code_;
     ExtentWriter writer_;
     FlatMap<std::uint64_t, std::uint32_t> mixtures_; // by kind
+    Column<Sum> totals_;                             // by mixture
     std::size_t outage_hint_ = 0;
 };
 

@@ -229,6 +229,17 @@ void CodeTimelineTest::short_stretches_show_the_shares_of_their_like()
     QCOMPARE(parts.functions[0].time, 45 * us);
     QCOMPARE(parts.own_samples, 0U);
     QCOMPARE(parts.like_samples, 160U);
+    // Two samples say too little of other stretches.
+    const auto scarce =
+        index::load_indexed(write("scarce", 1, "finished", [](ThreadWriter &thread, int) {
+            for (Time begin = 0; begin < 10 * ms; begin += 100 * us) {
+                if (begin == ms || begin == 5 * ms)
+                    thread.at(begin + 30 * us).sample("push");
+                thread.enter("MPI_Comm_free", begin + 60 * us, 1).leave(begin + 100 * us);
+            }
+            return 10 * ms;
+        }));
+    QCOMPARE(boxes(*scarce, 1, {0, 10 * ms}), QStringList({"push 1-1.06", "push 5-5.06"}));
     // Without call paths, nothing is known of the stack during a call.
     QCOMPARE(boxes(*run, 0, {ms, 1100 * us}), QStringList({"main 1-1.06", "main 1.07-1.085"}));
 }
