@@ -8,7 +8,7 @@ from pathlib import Path
 # For each part that has layers, what it may include from elsewhere.
 OUTSIDE = {
     "analysis": ("libtrace/format/", "libtrace/convert/", "config.h"),
-    "viewer": ("analysis/", "config.h"),
+    "viewer": ("analysis/", "libtrace/format/files.h", "config.h"),
 }
 
 

@@ -17,6 +17,7 @@ private Q_SLOTS:
     void look_and_ranks_are_shared();
     void a_pair_is_reloaded_replaced_and_survives_a_bad_path();
     void the_table_gives_the_changes_and_leads_to_the_call();
+    void a_function_has_one_colour_in_both_runs();
     void a_running_job_is_followed_and_the_choices_stay();
     void a_view_of_the_end_moves_along_until_it_is_paused();
     void one_of_two_runs_can_be_running();

@@ -3,6 +3,7 @@
 #include "tests/viewer/driver.h"
 #include "viewer/model/forecast.h"
 #include "viewer/panels/panel.h"
+#include "viewer/style/key.h"
 #include "viewer/timeline/overview.h"
 #include "viewer/window/banner.h"
 #include "viewer/window/controls.h"
@@ -348,6 +349,33 @@ void ReplayViewTest::the_table_gives_the_changes_and_leads_to_the_call()
     QVERIFY(!changes.isVisible());
     pair.press(Qt::Key_Q);
     QVERIFY(changes.isVisible() && !pair.a().shows_panels());
+}
+
+void ReplayViewTest::a_function_has_one_colour_in_both_runs()
+{
+    // The costliest call comes first in each list.
+    const auto trace_of = [](const std::string &name, const std::vector<const char *> &calls) {
+        bench::TraceWriter trace(scratch(name), 1);
+        Time now = 0, length = 4 * ms;
+        trace.thread(0).enter("MPI_Init", 0).leave(0);
+        for (const char *call : calls) {
+            trace.thread(0).enter(call, now).leave(now + length);
+            now += std::exchange(length, length / 2);
+        }
+        trace.finish();
+        return scratch(name);
+    };
+    const Pair pair(trace_of("first", {"MPI_Pack", "MPI_Unpack"}),
+                    trace_of("swapped", {"MPI_Reduce_local", "MPI_Unpack", "MPI_Pack"}));
+    const auto color = [](TraceView &side, const QString &name) {
+        const Key key = key_of(side.session().run(), index::Content::functions);
+        const auto entry = std::ranges::find(key, name, &KeyEntry::name);
+        return entry == key.end() ? QColor() : entry->color;
+    };
+    QCOMPARE(color(pair.a(), "MPI_Pack"), theme().series[0]);
+    QCOMPARE(color(pair.b(), "MPI_Pack"), theme().series[0]);
+    QCOMPARE(color(pair.b(), "MPI_Unpack"), theme().series[1]);
+    QCOMPARE(color(pair.b(), "MPI_Reduce_local"), theme().series.back());
 }
 
 void ReplayViewTest::a_running_job_is_followed_and_the_choices_stay()

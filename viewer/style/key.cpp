@@ -59,13 +59,53 @@ Key state_key(const Run &run, const Key &code = {})
     return key;
 }
 
+std::weak_ptr<const Run> color_leader;
+
+using Names = std::vector<std::string_view>;
+
+Names call_names(const Run &run)
+{
+    Names names;
+    for (const FunctionId function : run.calls.named)
+        names.emplace_back(run.trace.functions[function].name);
+    return names;
+}
+
+Names routine_names(const Run &run)
+{
+    Names names;
+    for (const RoutineId routine : run.code.named)
+        names.emplace_back(run.whole.code.map->routines()[routine].label);
+    return names;
+}
+
+// Which of a palette's colours the name at this place in the run's list gets.
+std::size_t hue_of(const Run &run, std::size_t place, Names (*names_of)(const Run &),
+                   std::size_t hues)
+{
+    const std::shared_ptr<const Run> leader = color_leader.lock();
+    if (!leader || leader.get() == &run)
+        return place;
+    const Names own = names_of(run), taken = names_of(*leader);
+    if (const auto same = std::ranges::find(taken, own[place]); same != taken.end())
+        return static_cast<std::size_t>(same - taken.begin());
+    // The others get the colours that the leader leaves free, and then those of names absent here.
+    auto to_skip =
+        std::count_if(own.begin(), own.begin() + static_cast<std::ptrdiff_t>(place),
+                      [&](std::string_view name) { return std::ranges::count(taken, name) == 0; });
+    for (std::size_t hue = hues; hue-- > 0;)
+        if ((hue >= taken.size() || std::ranges::count(own, taken[hue]) == 0) && to_skip-- == 0)
+            return hue;
+    return place;
+}
+
 Key call_key(const Run &run)
 {
     const Theme &t = theme();
     Key key;
     for (const FunctionId function : run.calls.named)
         key.push_back({run.calls.by_function[function], plain(run.trace.functions[function].name),
-                       t.series[key.size()]});
+                       t.series[hue_of(run, key.size(), call_names, t.series.size())]});
     key.push_back({run.calls.others(), run.calls.has_others ? "Other calls" : "", t.other});
     key.push_back({index::background, "Outside MPI", t.computing, {}, true});
     return key;
@@ -142,7 +182,14 @@ QColor state_color(State state)
 QColor function_color(const Run &run, RoutineId routine)
 {
     const Category category = run.code.of(routine);
-    return category == run.code.others() ? theme().other_code : theme().code[category - 1];
+    return category == run.code.others()
+               ? theme().other_code
+               : theme().code[hue_of(run, category - 1U, routine_names, theme().code.size())];
+}
+
+void share_colors_of(std::weak_ptr<const Run> run)
+{
+    color_leader = std::move(run);
 }
 
 Key key_of(const Run &run, Content content, CodeChoice chosen)

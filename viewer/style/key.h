@@ -25,6 +25,8 @@ QColor state_color(State state);
 // The one colour of a routine of the run's CodeMap, wherever it is drawn. Only those of
 // Run::code have their own.
 QColor function_color(const Run &run, RoutineId routine);
+// For as long as this run lives, the functions of others take its colours where names are equal.
+void share_colors_of(std::weak_ptr<const Run> run);
 // `chosen` is that of a lane with Content::chosen_code.
 Key key_of(const Run &run, index::Content content, CodeChoice chosen = {});
 QColor color_in(const Key &key, index::Category category);

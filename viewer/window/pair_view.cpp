@@ -1,10 +1,12 @@
 #include "viewer/window/pair_view.h"
 
 #include "analysis/wording/run.h"
+#include "viewer/style/key.h"
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
 #include "viewer/timeline/iteration_strip.h"
 #include "viewer/timeline/overview.h"
+#include "viewer/timeline/timeline.h"
 #include "viewer/window/summary_strip.h"
 #include "viewer/window/trace_view.h"
 
@@ -47,7 +49,7 @@ QStringList head_of(const RunPair &pair)
     QStringList lines{plain(comparison.headline),
                       changes_text(change_of(pair.profiles[0].mean, pair.profiles[1].mean))};
     if (!comparison.noise.empty())
-        lines << plain(comparison.noise);
+        lines << "Noise: " + plain(comparison.noise);
     for (const RunVerdict &verdict : comparison.verdicts)
         lines << plain(verdict.text);
     return lines;
@@ -102,6 +104,7 @@ PairView::PairView(std::shared_ptr<const RunPair> pair, const PairView *earlier)
       runs_(new QWidget)
 {
     setAccessibleName("Two runs");
+    share_colors_of(std::shared_ptr<const Run>(pair_, pair_->runs[0].get()));
     auto *layout = new QVBoxLayout(this);
     layout->setContentsMargins(0, 2, 0, 0);
     layout->setSpacing(0);
@@ -124,6 +127,7 @@ PairView::PairView(std::shared_ptr<const RunPair> pair, const PairView *earlier)
         sides_[side] = new TraceView(pair_->runs[side], earlier ? earlier->sides_[side] : nullptr);
         if (!earlier)
             sides_[side]->show_panel("none");
+        sides_[side]->timeline().setMinimumHeight(ruler_height + Lanes::readable);
         sides_[side]->on_panels_toggled = [this] { share_room(); };
         stack->addWidget(new RunName(*this, side));
         stack->addWidget(sides_[side], 1);
