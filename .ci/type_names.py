@@ -9,6 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+DEFINITION = re.compile(r"(?:struct|class|enum class) (\w+)(?: final)?(?: : | \{|$)")
+
 
 def shared_types(path: Path) -> Iterator[str]:
     """The types outside unnamed namespaces. It relies on the layout that clang-format gives."""
@@ -18,11 +20,8 @@ def shared_types(path: Path) -> Iterator[str]:
             namespaces.append(opened[1])
         elif line.startswith("} // namespace"):
             namespaces.pop()
-        elif defined := re.match(
-            r"(?:struct|class|enum class) (\w+)(?: final)?(?: : | \{|$)", line
-        ):
-            if namespaces and "" not in namespaces:
-                yield "::".join([*namespaces, defined[1]])
+        elif namespaces and "" not in namespaces and (defined := DEFINITION.match(line)):
+            yield "::".join([*namespaces, defined[1]])
 
 
 if __name__ == "__main__":

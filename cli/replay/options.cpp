@@ -99,7 +99,7 @@ void plan_line(const Arguments &arguments, ReplayPlan &plan)
     const std::optional<double> bandwidth = get_quantity(arguments, "--bandwidth", rate);
     plan.network = "model";
     plan.what_if.network = NetworkKind::modelled;
-    plan.what_if.message_s = Line{latency_s, bandwidth ? 1 / *bandwidth : 0};
+    plan.what_if.message_s = CostLine{latency_s, bandwidth ? 1 / *bandwidth : 0};
     plan.changes.push_back(
         fmt::format("a network with {} and {}",
                     latency_s > 0 ? "a latency of " + wording::duration(latency_s) : "no latency",
