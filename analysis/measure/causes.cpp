@@ -91,7 +91,7 @@ public:
         slices_.back().end = forever;
         std::ranges::reverse(slices_);
 
-        // A thread's budget covers reading its own calls and those of others.
+        // A thread's credit covers reading its own calls and those of others.
         const auto shared =
             static_cast<std::int64_t>((credit_of_all_threads + credit_for_a_call / 2 * all_calls) /
                                       std::max<std::size_t>(trace.threads.size(), 1));

@@ -1,4 +1,4 @@
-// The costliest moments among the many instances of something, to tell a stall from a habit.
+// The costliest moments among many instances, to tell a single stall from a recurring cost.
 #pragma once
 
 #include "analysis/model/types.h"
