@@ -19,7 +19,7 @@ struct RunCommand {
 };
 
 struct RunInfo {
-    std::string program; // rank 0's file name, or its script's
+    std::string program; // the file name of rank 0's executable
     std::string label;   // the user's name for the run
     // By rank. An MPMD job has several, and ranks after the last of them ran yet other commands.
     std::vector<RunCommand> commands;
