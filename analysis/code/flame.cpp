@@ -1,7 +1,7 @@
 #include "analysis/code/flame.h"
 
 #include "analysis/base/flat_map.h"
-#include "analysis/names/own_code.h"
+#include "analysis/code/function_tree.h"
 
 #include <algorithm>
 #include <cmath>
@@ -78,8 +78,6 @@ public:
     {
         nodes_.emplace_back().kind = Kind::root;
         flame.by_frame.assign(map.frames().size(), none);
-        for (const Routine &routine : map.routines())
-            is_runtime_.push_back(!routine.is_own && is_runtime(routine));
     }
 
     void add_path(FrameId innermost, const CodeCost &cost)
@@ -160,20 +158,10 @@ private:
     {
         const std::vector<Frame> &frames = map_.frames();
         std::vector<FrameId> stack;
-        for (; id != none; id = frames[id].caller)
+        const bool only_starts_up = id != none && levels_[id] < 0;
+        for (; id != none && (only_starts_up || levels_[id] >= 0); id = frames[id].caller)
             if (stack.empty() || frames[stack.back()].routine != frames[id].routine)
                 stack.push_back(id);
-        // A stripped program's `_start` has no name to be known by.
-        const auto start = std::ranges::find_if(stack, [&](FrameId frame) {
-            return map_.routines()[frames[frame].routine].name.starts_with("__libc_start");
-        });
-        if (start != stack.begin())
-            stack.erase(start, stack.end());
-        const auto outermost = std::find_if(stack.rbegin(), stack.rend(), [&](FrameId frame) {
-            return !is_runtime_[frames[frame].routine];
-        });
-        if (outermost != stack.rend())
-            stack.erase(outermost.base(), stack.end());
         return stack;
     }
 
@@ -210,8 +198,8 @@ private:
     const CodeMap &map_;
     Flame &flame_;
     std::vector<FlameNode> &nodes_;
-    std::vector<bool> is_runtime_;     // by routine
-    std::vector<FrameId> counted_for_; // likewise: the last path, so that recursion counts once
+    std::vector<int> levels_ = frame_levels(map_);
+    std::vector<FrameId> counted_for_; // by routine: the last path, so recursion counts once
     FlatMap<std::uint64_t, std::uint32_t> children_;
     FlatMap<std::uint64_t, double> line_weights_;
 };

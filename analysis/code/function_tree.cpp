@@ -6,6 +6,21 @@
 namespace tlog
 {
 
+std::vector<int> frame_levels(const CodeMap &map)
+{
+    std::vector<int> levels;
+    for (const Frame &frame : map.frames()) {
+        const int above = frame.caller == none ? -1 : levels[frame.caller];
+        const Routine &routine = map.routines()[frame.routine];
+        // A stripped program's `_start` has no name to be known by, but its callee has.
+        const bool starts_up = routine.name == "_start" ||
+                               routine.name.starts_with("__libc_start") ||
+                               (above < 0 && !routine.is_own && is_runtime(routine));
+        levels.push_back(starts_up ? -1 : above + 1);
+    }
+    return levels;
+}
+
 FunctionTree::FunctionTree(const Trace &trace, const CodeMap &map)
     : map_(map), leads_to_mpi_(map.frames().size())
 {

@@ -7,6 +7,10 @@
 namespace tlog
 {
 
+// By frame: its level in a flame graph or chart, which leave out the start-up code of the C library
+// and of interpreters. Those frames have -1, and their callers do not count.
+std::vector<int> frame_levels(const CodeMap &map);
+
 class FunctionTree
 {
 public:

@@ -1,6 +1,7 @@
 #include "analysis/index/code_track.h"
 
 #include "analysis/base/flat_map.h"
+#include "analysis/code/function_tree.h"
 
 #include <map>
 
@@ -135,12 +136,12 @@ FrameId CallNodes::at_level(FrameId frame, unsigned level) const
     return frame != none && levels[frame] == static_cast<int>(level) ? first[frame] : FrameId(none);
 }
 
-std::vector<bool> CallNodes::within(RoutineId routine, FrameId node) const
+std::vector<bool> CallNodes::within(FrameId node) const
 {
     std::vector<bool> found(frames.size());
     for (FrameId id = 0; id < frames.size(); ++id)
-        found[id] = (frames[id].caller != none && found[frames[id].caller]) ||
-                    (node == none ? frames[id].routine == routine : first[id] == first[node]);
+        found[id] =
+            (frames[id].caller != none && found[frames[id].caller]) || first[id] == first[node];
     return found;
 }
 

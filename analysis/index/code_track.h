@@ -20,8 +20,8 @@ struct CallNodes {
 
     // The node of the frame, or of its caller, at a level of the flame chart; or none.
     [[nodiscard]] FrameId at_level(FrameId frame, unsigned level) const;
-    // For each frame, whether it or one of its callers is the routine; with `node`, in that node.
-    [[nodiscard]] std::vector<bool> within(RoutineId routine, FrameId node) const;
+    // For each frame, whether it or one of its callers lies in the node of this one.
+    [[nodiscard]] std::vector<bool> within(FrameId node) const;
 
     const std::vector<Frame> &frames;
     std::vector<FrameId> first; // by frame: the first frame of its node, which names the node

@@ -35,7 +35,9 @@ CommId communicator_of(const Trace &trace, CallRef call)
         probe != thread.probes.end() && probe->call == call.call)
         add(probe->comm);
     if ((thread.calls.flags[call.call] & call_unfinished) != 0)
-        for (const OpenCall &open : trace.open_calls)
+        for (const OpenCall &open :
+             std::ranges::equal_range(trace.open_calls, call.thread, {},
+                                      [](const OpenCall &one) { return one.call.thread; }))
             if (open.call == call)
                 add(open.comm);
     return found;
@@ -100,10 +102,13 @@ void add_thread(const Trace &trace, ThreadId id, Interval range, Rows &rows)
 
 } // namespace
 
-std::vector<CommunicatorRow> profile_communicators(const Trace &trace, const Selection &selection)
+std::vector<CommunicatorRow> profile_communicators(const Trace &trace, const Selection &selection,
+                                                   const std::atomic<bool> *stop)
 {
     std::vector<Rows> parts(worker_count());
     parallel_for(trace.threads.size(), [&](std::size_t id, std::size_t worker) {
+        if (stop && *stop)
+            throw Cancelled();
         if (selection.has_rank(trace.threads[id].rank))
             add_thread(trace, id, selection.range, parts[worker]);
     });

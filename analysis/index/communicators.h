@@ -3,6 +3,8 @@
 
 #include "analysis/measure/summary.h"
 
+#include <atomic>
+
 namespace tlog::index
 {
 
@@ -15,7 +17,8 @@ struct CommunicatorRow {
     std::vector<ProfileRow> functions;
 };
 
-// It covers the selection's range and ranks.
-std::vector<CommunicatorRow> profile_communicators(const Trace &trace, const Selection &selection);
+// It covers the selection's range and ranks. Throws Cancelled once `stop` is set.
+std::vector<CommunicatorRow> profile_communicators(const Trace &trace, const Selection &selection,
+                                                   const std::atomic<bool> *stop = nullptr);
 
 } // namespace tlog::index

@@ -2,13 +2,13 @@
 
 #include "analysis/base/serial.h"
 #include "analysis/base/store.h"
+#include "analysis/code/function_tree.h"
 #include "analysis/code/region_stays.h"
 #include "analysis/model/lookup.h"
 #include "analysis/model/outages.h"
 #include "analysis/model/segments.h"
 #include "analysis/model/shards.h"
 #include "analysis/model/spread.h"
-#include "analysis/names/own_code.h"
 
 #include <bit>
 #include <map>
@@ -19,7 +19,7 @@ namespace
 {
 
 constexpr std::uint32_t most_levels = 40;
-constexpr double least_share_of_a_level = 0.005;
+constexpr double least_share_of_a_level = 0.02;
 // One or two samples would colour thousands of stretches by chance.
 constexpr std::uint32_t least_samples_of_a_mixture = 3;
 // A longer time without a sample means that sampling had stopped.
@@ -251,15 +251,29 @@ private:
 
     [[nodiscard]] std::uint32_t depth_of(const std::vector<int> &levels) const
     {
-        std::array<std::size_t, most_levels + 1> by_depth{};
-        for (const Sample &sample : thread_.samples)
-            if (sample.frame != none)
-                ++by_depth[std::min<std::size_t>(levels[sample.frame] + 1, most_levels)];
-        const double least = least_share_of_a_level * static_cast<double>(thread_.samples.size());
+        std::array<double, most_levels + 1> by_depth{};
+        const auto add = [&](FrameId frame, double time) {
+            by_depth[frame == none ? 0 : std::min<std::size_t>(levels[frame] + 1, most_levels)] +=
+                time;
+        };
+        Scratch<double> by_mixture(totals_.size(), 0.0);
+        double all = 0;
+        for (const Extent &extent : code_.extents) {
+            const auto time = static_cast<double>(extent.end - extent.begin);
+            all += time;
+            if (extent.is_mixture())
+                by_mixture[extent.mixture()] += time;
+            else
+                add(extent.code, time);
+        }
+        for (const MixturePart &part : code_.parts)
+            add(part.frame, by_mixture[part.mixture] * part.share);
         std::uint32_t depth = most_levels;
-        for (std::size_t deeper = 0; depth > 0; --depth)
-            if (static_cast<double>(deeper += by_depth[depth]) > least)
+        for (double deeper = 0; depth > 0; --depth) {
+            deeper += by_depth[depth];
+            if (deeper > least_share_of_a_level * all)
                 break;
+        }
         return depth;
     }
 
@@ -306,20 +320,6 @@ void share(const Trace &trace, std::vector<ThreadCode> &threads)
 std::span<const MixturePart> ThreadCode::parts_of(std::uint32_t mixture) const
 {
     return std::ranges::equal_range(parts, mixture, {}, &MixturePart::mixture);
-}
-
-std::vector<int> frame_levels(const CodeMap &map)
-{
-    std::vector<int> levels;
-    for (const Frame &frame : map.frames()) {
-        const int above = frame.caller == none ? -1 : levels[frame.caller];
-        const Routine &routine = map.routines()[frame.routine];
-        const bool starts_up = routine.name == "_start" ||
-                               routine.name.starts_with("__libc_start") ||
-                               (above < 0 && is_runtime(routine));
-        levels.push_back(starts_up ? -1 : above + 1);
-    }
-    return levels;
 }
 
 std::vector<ThreadCode> find_extents(const Trace &trace, const CodeMap &map)

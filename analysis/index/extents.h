@@ -33,14 +33,10 @@ struct ThreadCode {
     Column<Extent> extents;    // in order; there is none where the code is unknown
     Column<MixturePart> parts; // by mixture
     Time period = 0;           // what a sample usually stands for
-    std::uint32_t depth = 0;   // of the stacks that take a noticeable share of the samples
+    std::uint32_t depth = 0;   // of the stacks that take a noticeable share of its time
 
     [[nodiscard]] std::span<const MixturePart> parts_of(std::uint32_t mixture) const;
 };
-
-// By frame: its level in a flame chart, which leaves out the C library's start-up code. Those
-// frames have -1.
-std::vector<int> frame_levels(const CodeMap &map);
 
 // By thread. Collective.
 std::vector<ThreadCode> find_extents(const Trace &trace, const CodeMap &map);

@@ -88,7 +88,9 @@ FrameCategories IndexedTrace::frame_categories(Content content, CodeChoice chose
         for (const FrameId shown : code.shown_as)
             found.push_back(code.of(nodes.frames[shown].routine));
     else if (content == Content::chosen_code)
-        std::ranges::copy(nodes.within(chosen.routine, chosen.frame), std::back_inserter(found));
+        std::ranges::copy(chosen.frame == none ? whole.code.map->frames_within({&chosen.routine, 1})
+                                               : nodes.within(chosen.frame),
+                          std::back_inserter(found));
     for (Category &category : found)
         category = category == background ? background : category + states.count() - 1;
     return std::make_shared<std::vector<Category>>(std::move(found));

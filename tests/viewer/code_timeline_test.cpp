@@ -19,21 +19,6 @@ using index::Content;
 namespace
 {
 
-std::string write(const std::string &name, int ranks, const std::string &state,
-                  const std::function<Time(ThreadWriter &, int)> &body)
-{
-    bench::TraceWriter trace(scratch(name), ranks, state);
-    for (int rank = 0; rank < ranks; ++rank) {
-        ThreadWriter &thread = trace.thread(rank);
-        thread.enter("MPI_Init", 0).leave(0);
-        const Time end = body(thread, rank);
-        thread.enter("MPI_Finalize", end).leave(end);
-        trace.close_thread(rank);
-    }
-    trace.finish();
-    return scratch(name);
-}
-
 void write_barrier(ThreadWriter &thread, Time enter, Time leave)
 {
     thread.enter("MPI_Barrier", enter, 20).begin_collective();
@@ -45,18 +30,17 @@ void write_barrier(ThreadWriter &thread, Time enter, Time leave)
 // ms, but in step 5 until 96 ms. Then `reduce` is in a barrier until the step ends.
 const std::string &sampled_trace()
 {
-    static const std::string path =
-        write("sampled", 2, "finished", [](ThreadWriter &thread, int rank) {
-            for (Time step = 0; step < 1000 * ms; step += 100 * ms) {
-                const Time done = rank == 1 ? 40 * ms : step == 500 * ms ? 96 * ms : 80 * ms;
-                for (Time at = 2 * ms; at < done; at += 4 * ms)
-                    thread.at(step + at).sample(at < 20 * ms   ? "assemble"
-                                                : at < 28 * ms ? "solve"
-                                                               : "solve/kernel");
-                write_barrier(thread.with_call_path("reduce"), step + done, step + 100 * ms);
-            }
-            return 1000 * ms;
-        });
+    static const std::string path = write_trace("sampled", 2, [](ThreadWriter &thread, int rank) {
+        for (Time step = 0; step < 1000 * ms; step += 100 * ms) {
+            const Time done = rank == 1 ? 40 * ms : step == 500 * ms ? 96 * ms : 80 * ms;
+            for (Time at = 2 * ms; at < done; at += 4 * ms)
+                thread.at(step + at).sample(at < 20 * ms   ? "assemble"
+                                            : at < 28 * ms ? "solve"
+                                                           : "solve/kernel");
+            write_barrier(thread.with_call_path("reduce"), step + done, step + 100 * ms);
+        }
+        return 1000 * ms;
+    });
     return path;
 }
 
@@ -65,7 +49,7 @@ const std::string &sampled_trace()
 // samples hold it up for 14 us.
 const std::string &fine_trace()
 {
-    static const std::string path = write("fine", 1, "finished", [](ThreadWriter &thread, int) {
+    static const std::string path = write_trace("fine", 1, [](ThreadWriter &thread, int) {
         for (int step = 0; step < 8000; ++step) {
             const Time begin = step * 100 * us;
             if (step % 50 == 7)
@@ -85,16 +69,15 @@ const std::string &fine_trace()
 // rank 1 is blocked for half of it; else they run `work`. Rank 0 ends at 250 ms, rank 1 at 400 ms.
 const std::string &outage_trace()
 {
-    static const std::string path =
-        write("outages", 2, "finished", [](ThreadWriter &thread, int rank) {
-            thread.at(0).without_core(0, 0, 0);
-            for (Time at = 2 * ms; at < 200 * ms; at += (rank == 0 ? 16 * ms / 3 : 8 * ms))
-                thread.at(at).sample("work");
-            thread.at(200 * ms).without_core(200 * ms, rank == 0 ? 50 * ms : 0,
-                                             rank == 0 ? 0 : 100 * ms);
-            write_barrier(thread, 200 * ms, 210 * ms);
-            return rank == 0 ? 250 * ms : 400 * ms;
-        });
+    static const std::string path = write_trace("outages", 2, [](ThreadWriter &thread, int rank) {
+        thread.at(0).without_core(0, 0, 0);
+        for (Time at = 2 * ms; at < 200 * ms; at += (rank == 0 ? 16 * ms / 3 : 8 * ms))
+            thread.at(at).sample("work");
+        thread.at(200 * ms).without_core(200 * ms, rank == 0 ? 50 * ms : 0,
+                                         rank == 0 ? 0 : 100 * ms);
+        write_barrier(thread, 200 * ms, 210 * ms);
+        return rank == 0 ? 250 * ms : 400 * ms;
+    });
     return path;
 }
 
@@ -102,16 +85,19 @@ const std::string &outage_trace()
 // from 1 to 4 ms and `update` from there to 8 ms, then a barrier.
 const std::string &instrumented_trace()
 {
-    static const std::string path = write("instrumented", 16, "", [](ThreadWriter &thread, int) {
-        thread.enter("main", 0);
-        for (Time step = 0; step < 100 * ms; step += 10 * ms) {
-            thread.enter("flux", step + ms).leave(step + 4 * ms);
-            thread.enter("update", step + 4 * ms).leave(step + 8 * ms);
-            write_barrier(thread, step + 8 * ms, step + 10 * ms);
-        }
-        thread.leave(100 * ms);
-        return 100 * ms;
-    });
+    static const std::string path = write_trace(
+        "instrumented", 16,
+        [](ThreadWriter &thread, int) {
+            thread.enter("main", 0);
+            for (Time step = 0; step < 100 * ms; step += 10 * ms) {
+                thread.enter("flux", step + ms).leave(step + 4 * ms);
+                thread.enter("update", step + 4 * ms).leave(step + 8 * ms);
+                write_barrier(thread, step + 8 * ms, step + 10 * ms);
+            }
+            thread.leave(100 * ms);
+            return 100 * ms;
+        },
+        "");
     return path;
 }
 
@@ -230,15 +216,14 @@ void CodeTimelineTest::short_stretches_show_the_shares_of_their_like()
     QCOMPARE(parts.own_samples, 0U);
     QCOMPARE(parts.like_samples, 160U);
     // Two samples say too little of other stretches.
-    const auto scarce =
-        index::load_indexed(write("scarce", 1, "finished", [](ThreadWriter &thread, int) {
-            for (Time begin = 0; begin < 10 * ms; begin += 100 * us) {
-                if (begin == ms || begin == 5 * ms)
-                    thread.at(begin + 30 * us).sample("push");
-                thread.enter("MPI_Comm_free", begin + 60 * us, 1).leave(begin + 100 * us);
-            }
-            return 10 * ms;
-        }));
+    const auto scarce = index::load_indexed(write_trace("scarce", 1, [](ThreadWriter &thread, int) {
+        for (Time begin = 0; begin < 10 * ms; begin += 100 * us) {
+            if (begin == ms || begin == 5 * ms)
+                thread.at(begin + 30 * us).sample("push");
+            thread.enter("MPI_Comm_free", begin + 60 * us, 1).leave(begin + 100 * us);
+        }
+        return 10 * ms;
+    }));
     QCOMPARE(boxes(*scarce, 1, {0, 10 * ms}), QStringList({"push 1-1.06", "push 5-5.06"}));
     // Without call paths, nothing is known of the stack during a call.
     QCOMPARE(boxes(*run, 0, {ms, 1100 * us}), QStringList({"main 1-1.06", "main 1.07-1.085"}));
@@ -253,6 +238,14 @@ void CodeTimelineTest::a_rank_opens_into_a_flame_chart()
              QStringList({"assemble 500-520", "solve 520-596", "reduce 596-600"}));
     QCOMPARE(boxes(run, 2, {400 * ms, 600 * ms}),
              QStringList({"kernel 428-480", "kernel 528-596"}));
+
+    // A deep stack that takes next to no time, such as an import's, gets no lanes.
+    const auto brief = index::load_indexed(write_trace("import", 1, [](ThreadWriter &thread, int) {
+        for (Time at = 2 * ms; at < 400 * ms; at += 4 * ms)
+            thread.at(at).sample(at == 2 * ms ? "import/find/load/run" : "work");
+        return 400 * ms;
+    }));
+    QCOMPARE(brief->code_of_threads[0].depth, 2U);
 
     QCOMPARE(user.timeline().frame().in_sight.size(), 2U);
     user.click(user.timeline(), {40, user.lane(0).center().y()});
@@ -272,12 +265,19 @@ void CodeTimelineTest::a_rank_opens_into_a_flame_chart()
 void CodeTimelineTest::a_selected_function_is_shown_alone()
 {
     Driver user(sampled_trace());
+    const auto row_of = [&] { return user.timeline().frame().in_sight.front()->row; };
+    QCOMPARE(user.color(0, 270 * ms), color_of(user, "kernel"));
+    const auto ordinary = row_of();
+    // Until its rows are ready, a frame is drawn from the old ones.
+    user.session().select_code({routine(user.session().run(), "assemble")});
+    QVERIFY(user.timeline().busy() && row_of() == ordinary);
     user.click(user.view().legend(), user.view().legend().box_of("solve").center());
     QCOMPARE(user.color(0, 210 * ms), theme().computing);
     QCOMPARE(user.color(1, 224 * ms), color_of(user, "solve"));
     QCOMPARE(user.color(0, 270 * ms), color_of(user, "solve")); // with what it calls
     QCOMPARE(user.color(1, 260 * ms), theme().waiting);
     user.press(Qt::Key_Escape);
+    QVERIFY(row_of() == ordinary);
     QCOMPARE(user.color(0, 210 * ms), color_of(user, "assemble"));
 }
 

@@ -15,22 +15,6 @@ namespace
 using bench::ThreadWriter;
 using bench::TraceWriter;
 
-// MPI_Init ends at 0, so that a time in a test is a time in the trace.
-std::string write(const std::string &name, int ranks,
-                  const std::function<Time(ThreadWriter &, int)> &body)
-{
-    TraceWriter trace(scratch(name), ranks);
-    for (int rank = 0; rank < ranks; ++rank) {
-        ThreadWriter &thread = trace.thread(rank);
-        thread.enter("MPI_Init", 0).leave(0);
-        const Time end = body(thread, rank);
-        thread.enter("MPI_Finalize", end).leave(end);
-        trace.close_thread(rank);
-    }
-    trace.finish();
-    return scratch(name);
-}
-
 Time write_random_step(ThreadWriter &thread, Time now, std::mt19937 &random)
 {
     const auto length = [&random] { return Time{1} << random() % 14 | random() % 4; };
@@ -63,9 +47,25 @@ std::string scratch(const std::string &name)
     return folder.path().toStdString() + '/' + name;
 }
 
+std::string write_trace(const std::string &name, int ranks,
+                        const std::function<Time(ThreadWriter &, int)> &body,
+                        const std::string &state)
+{
+    TraceWriter trace(scratch(name), ranks, state);
+    for (int rank = 0; rank < ranks; ++rank) {
+        ThreadWriter &thread = trace.thread(rank);
+        thread.enter("MPI_Init", 0).leave(0);
+        const Time end = body(thread, rank);
+        thread.enter("MPI_Finalize", end).leave(end);
+        trace.close_thread(rank);
+    }
+    trace.finish();
+    return scratch(name);
+}
+
 const std::string &slow_rank_trace()
 {
-    static const std::string path = write("slow", 4, [](ThreadWriter &thread, int rank) {
+    static const std::string path = write_trace("slow", 4, [](ThreadWriter &thread, int rank) {
         for (Time step = 0; step < 10 * ms; step += ms) {
             thread.enter("MPI_Allreduce", step + (rank == 2 ? 800 : 200) * us, 20)
                 .begin_collective();
@@ -78,7 +78,7 @@ const std::string &slow_rank_trace()
 
 const std::string &message_trace()
 {
-    static const std::string path = write("messages", 2, [](ThreadWriter &thread, int rank) {
+    static const std::string path = write_trace("messages", 2, [](ThreadWriter &thread, int rank) {
         for (Time step = 0; step < 10 * ms; step += ms) {
             if (rank == 1) {
                 thread.enter("MPI_Recv", step + 100 * us, 31).at(step + 700 * us);
@@ -97,7 +97,7 @@ const std::string &message_trace()
 
 const std::string &overlap_trace()
 {
-    static const std::string path = write("overlap", 2, [](ThreadWriter &thread, int) {
+    static const std::string path = write_trace("overlap", 2, [](ThreadWriter &thread, int) {
         for (int step = 0; step < 40; ++step) {
             const Time begin = step * ms;
             const Time end = begin + (step % 2 == 0 ? 400 : 890) * us;
@@ -114,7 +114,7 @@ const std::string &overlap_trace()
 
 const std::string &late_exchange_trace()
 {
-    static const std::string path = write("late", 2, [](ThreadWriter &thread, int rank) {
+    static const std::string path = write_trace("late", 2, [](ThreadWriter &thread, int rank) {
         if (rank == 0) {
             thread.enter("MPI_Irecv", 0).with_envelope(1, 0).start_receive(1).leave(10 * us);
             thread.enter("MPI_Wait", 400 * us).at(900 * us).end_receive(1, 1, 0, 8).leave(900 * us);
@@ -128,7 +128,7 @@ const std::string &late_exchange_trace()
 
 const std::string &one_sided_trace()
 {
-    static const std::string path = write("one-sided", 2, [](ThreadWriter &thread, int rank) {
+    static const std::string path = write_trace("one-sided", 2, [](ThreadWriter &thread, int rank) {
         for (Time step = 0; step < 10 * ms; step += ms) {
             if (rank == 0) {
                 thread.enter("MPI_Put", step + 100 * us);
@@ -156,7 +156,7 @@ const std::string &one_sided_trace()
 std::string dense_trace(int ranks, int steps)
 {
     const std::string name = "dense" + std::to_string(ranks) + '-' + std::to_string(steps);
-    return write(name, ranks, [steps](ThreadWriter &thread, int rank) {
+    return write_trace(name, ranks, [steps](ThreadWriter &thread, int rank) {
         Time now = 0;
         for (int step = 1; step <= steps; ++step) {
             thread.enter("MPI_Barrier", now + (rank % 4 == 3 ? 4 : 7) * us, 50).begin_collective();

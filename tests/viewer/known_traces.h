@@ -3,7 +3,13 @@
 
 #include "analysis/model/types.h"
 
+#include <functional>
 #include <string>
+
+namespace tlog::bench
+{
+class ThreadWriter;
+}
 
 namespace tlog::test
 {
@@ -13,6 +19,12 @@ constexpr Time ms = 1000 * us;
 
 // A folder that goes away with the test program.
 std::string scratch(const std::string &name);
+
+// `body` writes a rank, and returns when it ends. MPI_Init ends at 0, so that a time in a test is a
+// time in the trace. An empty `state` gives another tool's trace.
+std::string write_trace(const std::string &name, int ranks,
+                        const std::function<Time(bench::ThreadWriter &, int)> &body,
+                        const std::string &state = "finished");
 
 // 4 ranks, 10 steps of 1 ms. Rank 2 computes for 800 us and the others for 200 us; then all are in
 // MPI_Allreduce (line 20) until the step ends. So the others wait 600 us, and all transfer 200 us.

@@ -101,9 +101,22 @@ public:
 private:
     void refresh() override
     {
-        worker_.start([this, selection = session_.selection()](const Worker::Stale &) {
-            return [this, found = index::profile_communicators(session_.trace(), selection)] {
+        // A new range is announced both before and after it is measured.
+        const Selection selection = session_.selection();
+        if (asked_ && asked_->range == selection.range && asked_->ranks == selection.ranks)
+            return Table::refresh();
+        asked_ = selection;
+        worker_.start([this, selection](const Worker::Stale &stale) {
+            std::vector<index::CommunicatorRow> found;
+            std::string trouble;
+            try {
+                found = index::profile_communicators(session_.trace(), selection, &stale);
+            } catch (const std::exception &error) {
+                trouble = error.what();
+            }
+            return [this, found, trouble] {
                 rows_ = found;
+                trouble_ = trouble;
                 Table::refresh();
             };
         });
@@ -125,6 +138,8 @@ private:
     {
         if (!rows_)
             return "Measuring…";
+        if (!trouble_.empty())
+            return "Cannot measure this: " + plain(trouble_);
         const Trace &trace = session_.trace();
         for (const index::CommunicatorRow &row : *rows_) {
             QTreeWidgetItem *parent = add(row.comm != none ? wording::communicator(trace, row.comm)
@@ -138,6 +153,8 @@ private:
     }
 
     std::optional<std::vector<index::CommunicatorRow>> rows_;
+    std::optional<Selection> asked_;
+    std::string trouble_;
     Worker worker_;
 };
 

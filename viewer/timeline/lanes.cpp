@@ -22,6 +22,12 @@ int gap_below(int height, bool alone)
     return height >= 6 && alone ? 1 : 0;
 }
 
+Content content_with(const Session &session, CodeChoice lit)
+{
+    const Content content = content_of(session.run(), shown_coloring(session));
+    return index::has_states(content) && lit ? Content::chosen_code : content;
+}
+
 } // namespace
 
 std::vector<Coloring> colorings_of(const Run &run)
@@ -71,8 +77,7 @@ Content content_of(const Run &run, Coloring coloring)
 
 Content main_content(const Session &session)
 {
-    const Content content = content_of(session.run(), shown_coloring(session));
-    return index::has_states(content) && session.lit_code() ? Content::chosen_code : content;
+    return content_with(session, session.lit_code());
 }
 
 bool can_expand(const Run &run, RankId id)
@@ -103,11 +108,10 @@ void Lanes::add_inner_lanes(const Session &session, RankId id)
 {
     const Trace &trace = session.trace();
     const Rank &rank = trace.ranks[id];
-    const Content content = main_content(session);
     for (ThreadId thread = rank.first_thread; thread < rank.first_thread + rank.thread_count;
          ++thread) {
         if (rank.thread_count > 1)
-            add({Lane::Kind::thread, content, {id}, thread}, thread_height);
+            add({Lane::Kind::thread, content_, {id}, thread}, thread_height);
         for (unsigned depth = trace.has_calls ? 0 : 1; depth < session.run().levels[thread];
              ++depth)
             add({Lane::Kind::regions, Content::regions, {id}, thread, depth}, readable);
@@ -122,10 +126,9 @@ void Lanes::add_ranks(const Session &session, std::span<const RankId> ranks, int
     const Rank &first = session.trace().ranks[ranks.front()];
     const bool alone = ranks.size() == 1;
     const bool expanded = alone && session.order().expanded.contains(ranks.front());
-    const Content content = main_content(session);
     height = expanded ? std::max(height, thread_height) : height;
     const bool band = session.look().overlap && session.run().has_exchanges() && alone &&
-                      height >= least_height_with_band && content != Content::exchanges;
+                      height >= least_height_with_band && content_ != Content::exchanges;
     const int band_height = band ? std::clamp(height * 3 / 10, 5, 26) : 0;
     const int gap = gap_below(height, alone);
 
@@ -134,7 +137,7 @@ void Lanes::add_ranks(const Session &session, std::span<const RankId> ranks, int
         ranks_.push_back(rank);
     }
     const ThreadId thread = alone && first.thread_count == 1 ? first.first_thread : none;
-    add({Lane::Kind::ranks, content, {ranks.begin(), ranks.end()}, thread},
+    add({Lane::Kind::ranks, content_, {ranks.begin(), ranks.end()}, thread},
         height - band_height - gap);
     if (band)
         add({Lane::Kind::exchanges, Content::exchanges, {ranks.front()}, thread}, band_height);
@@ -143,8 +146,11 @@ void Lanes::add_ranks(const Session &session, std::span<const RankId> ranks, int
     height_ += gap;
 }
 
-void Lanes::lay_out(const Session &session, int room, std::optional<double> pitch)
+void Lanes::lay_out(const Session &session, int room, std::optional<double> pitch,
+                    std::optional<CodeChoice> lit)
 {
+    const CodeChoice chosen = lit.value_or(session.lit_code());
+    content_ = content_with(session, chosen);
     const RankOrder &order = session.order();
     const std::vector<Lane> old = std::exchange(lanes_, {});
     const std::vector<std::uint32_t> old_first = std::exchange(first_lane_, {});
@@ -192,7 +198,7 @@ void Lanes::lay_out(const Session &session, int room, std::optional<double> pitc
     }
     for (Lane &one : lanes_)
         if (one.content == Content::chosen_code)
-            one.chosen = session.lit_code();
+            one.chosen = chosen;
     adopt_indexes(old, old_first);
 }
 

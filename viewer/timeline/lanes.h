@@ -34,8 +34,10 @@ public:
     static constexpr int readable = 18;
     static constexpr int tallest = 110;
 
-    // `pitch` is the height for each rank. Without one, the ranks share `room`.
-    void lay_out(const Session &session, int room, std::optional<double> pitch);
+    // `pitch` is the height for each rank. Without one, the ranks share `room`. `lit` is the
+    // code to show alone, if that is not the session's.
+    void lay_out(const Session &session, int room, std::optional<double> pitch,
+                 std::optional<CodeChoice> lit = {});
     // Builds the indexes that these lanes lack, on all cores.
     static void prepare(const Run &run, const std::vector<const Lane *> &lanes);
 
@@ -66,6 +68,7 @@ private:
     std::vector<Lane> lanes_;
     std::vector<std::uint32_t> first_lane_; // by rank
     std::vector<RankId> ranks_;
+    index::Content content_ = index::Content::states; // of the ranks' own lanes
     int height_ = 0;
     int pinned_height_ = 0;
     double pitch_ = 1;

@@ -158,7 +158,8 @@ void paint_items(QPainter &painter, const Frame &frame)
     painter.save();
     painter.setFont(font_of(0.92));
     painter.setBrush(Qt::NoBrush);
-    const Key main_key = key_of(frame.run(), main_content(frame.session), frame.session.lit_code());
+    const Lane &first = frame.lanes.all().front();
+    const Key main_key = key_of(frame.run(), first.content, first.chosen);
     const Key region_key = key_of(frame.run(), Content::regions);
     QRect room;
     for (const Lane *lane : frame.in_sight) {

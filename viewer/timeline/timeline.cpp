@@ -10,7 +10,8 @@ namespace tlog::view
 {
 
 Timeline::Timeline(Session &session, QWidget *parent)
-    : QWidget(parent), session_(session), scroll_bar_(new QScrollBar(Qt::Vertical, this))
+    : QWidget(parent), session_(session), lit_(session.lit_code()),
+      scroll_bar_(new QScrollBar(Qt::Vertical, this))
 {
     setAccessibleName("Timeline");
     setAttribute(Qt::WA_OpaquePaintEvent);
@@ -18,7 +19,8 @@ Timeline::Timeline(Session &session, QWidget *parent)
     setContextMenuPolicy(Qt::PreventContextMenu);
     setMinimumSize(400, 100);
     connect(scroll_bar_, &QScrollBar::valueChanged, this, [this] { update(); });
-    session.listen(order_changed | look_changed | code_changed, [this] { lay_out(); });
+    session.listen(order_changed | look_changed, [this] { lay_out(); });
+    session.listen(code_changed, [this] { follow_lit_code(); });
     session.listen(view_changed | range_changed | item_changed, [this] { update(); });
     session.listen(item_revealed, [this] { bring_into_sight(session_.item()); });
     session.listen(lookups_changed, [this] { update(); });
@@ -50,13 +52,55 @@ bool Timeline::shows_bands() const
 void Timeline::lay_out()
 {
     const int room = std::max(plot().height(), 1);
-    lanes_.lay_out(session_, room, pitch_);
+    lanes_.lay_out(session_, room, pitch_, lit_);
     scroll_bar_->setRange(0, std::max(lanes_.height() - room, 0));
     scroll_bar_->setPageStep(room - lanes_.pinned_height());
     scroll_bar_->setSingleStep(2 * Lanes::readable);
     scroll_bar_->setGeometry(width() - 12, ruler_height, 10, room);
     scroll_bar_->setVisible(scroll_bar_->maximum() > 0);
     update();
+}
+
+// The rows of one function take a pass over all events, so the old ones stay until they are ready.
+void Timeline::follow_lit_code()
+{
+    const CodeChoice lit = session_.lit_code();
+    worker_.cancel();
+    update();
+    if (lit == lit_)
+        return;
+    if (!lit) {
+        lit_ = {};
+        lanes_ = std::exchange(unlit_lanes_, {});
+        return lay_out();
+    }
+    const auto next = std::make_shared<Lanes>(lanes_);
+    next->lay_out(session_, std::max(plot().height(), 1), pitch_, lit);
+    const Frame now = frame();
+    std::vector<const Lane *> in_sight;
+    for (const Lane &lane : next->all())
+        if (now.shows(lane))
+            in_sight.push_back(&lane);
+    worker_.start([this, &run = session_.run(), lit, next,
+                   in_sight](const Worker::Stale &stale) -> Worker::Delivery {
+        constexpr std::ptrdiff_t lanes_at_once = 16;
+        try {
+            for (auto first = in_sight.begin(), last = first; first != in_sight.end() && !stale;
+                 first = last) {
+                last += std::min(lanes_at_once, in_sight.end() - first);
+                Lanes::prepare(run, {first, last});
+            }
+        } catch (const std::exception &) {
+            // Without room for more indexes, the rows stay as they are.
+            return [] {};
+        }
+        return [this, lit, next] {
+            if (!std::exchange(lit_, lit))
+                unlit_lanes_ = std::move(lanes_);
+            lanes_ = std::move(*next);
+            lay_out();
+        };
+    });
 }
 
 void Timeline::resizeEvent(QResizeEvent *)

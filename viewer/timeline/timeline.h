@@ -1,6 +1,7 @@
 // The ruler and a row for each rank.
 #pragma once
 
+#include "viewer/model/worker.h"
 #include "viewer/timeline/frame.h"
 
 #include <QImage>
@@ -18,6 +19,8 @@ public:
 
     [[nodiscard]] Frame frame() const;
     [[nodiscard]] bool shows_bands() const;
+    // Whether the rows for a newly lit function are still being indexed.
+    [[nodiscard]] bool busy() const { return worker_.busy(); }
     // Gets a note on the messages that a frame leaves out.
     std::function<void(const QString &)> on_note;
 
@@ -66,6 +69,7 @@ private:
     // Where a measurement that is dragged to this point ends.
     [[nodiscard]] Time measured_time(QPoint point, Qt::KeyboardModifiers modifiers) const;
     void lay_out();
+    void follow_lit_code();
     void fit_chain();
     void bring_into_sight(Item item);
     void click_name(const Lane &lane);
@@ -74,10 +78,13 @@ private:
 
     Session &session_;
     Lanes lanes_;
+    CodeChoice lit_;    // that the lanes show alone
+    Lanes unlit_lanes_; // meanwhile, with their indexes
     std::optional<double> pitch_;
     QScrollBar *scroll_bar_;
     QImage buffer_;
     std::optional<Drag> drag_;
+    Worker worker_;
 };
 
 } // namespace tlog::view

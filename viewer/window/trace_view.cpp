@@ -227,7 +227,7 @@ void TraceView::copy_layout(const TraceView &earlier)
 bool TraceView::busy()
 {
     return session_.measuring() || session_.forecast().busy() || session_.lookups().busy() ||
-           panel().busy();
+           panel().busy() || timeline().busy();
 }
 
 bool TraceView::eventFilter(QObject *, QEvent *event)
