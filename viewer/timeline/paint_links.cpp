@@ -17,8 +17,8 @@ namespace
 // a lane, they cover at most this share of the plot, and a frame has time for only so many.
 constexpr double pixels_per_arrow = 14;
 constexpr double inked_share = 0.14;
-constexpr double most_arrows = 1200;
-// Past this many, heads are two strokes, which take a tenth of the time of a filled one.
+constexpr double most_arrows = 800;
+// Past this many, heads are two strokes, which are drawn faster than a filled one.
 constexpr std::size_t most_filled_heads = 200;
 
 // An end on a rank that is filtered out stops just beside the other end's lane.
