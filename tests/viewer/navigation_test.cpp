@@ -221,6 +221,7 @@ void NavigationTest::two_iterations_share_a_scale()
     QVERIFY(below() && below()->isVisible());
     QCOMPARE(user.session().view(), (Interval{3 * ms, 6 * ms}));
     QCOMPARE(below()->frame().scale.view(), (Interval{0, 3 * ms}));
+    QVERIFY(below()->frame().session.range() == (Interval{0, ms}));
     QCOMPARE(below()->frame().plot.width(), user.timeline().frame().plot.width());
     user.press(Qt::Key_BraceRight);
     user.press(Qt::Key_W);

@@ -243,13 +243,14 @@ void SecondIteration::follow_leader()
         session_.reset();
         return;
     }
+    const bool is_new =
+        !session_ || session_->look().second_iteration != second || !session_->range();
     if (!session_)
         create_timeline();
 
     const auto &times = leader_.run().whole.iterations.times;
     const Interval limits = leader_.limits();
     const Time distance = times[*second].begin - times[*first_].begin;
-    const bool is_new = session_->look().second_iteration != second || !session_->range();
     distance_ = distance;
     session_->extend(leader_.home(), {std::min(limits.begin + distance, times[*second].begin),
                                       std::max(limits.end + distance, times[*second].end)});
