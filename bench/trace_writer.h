@@ -1,4 +1,4 @@
-// Writes OTF2 traces that follow docs/otf2.md, for benchmarks and tests. It shares no code with
+// Writes OTF2 traces that follow docs/formats.md, for benchmarks and tests. It shares no code with
 // the tracer or the reader. Times are nanoseconds, and peers are relative to the communicator.
 #pragma once
 

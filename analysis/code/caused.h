@@ -1,4 +1,4 @@
-// Which code causes the waiting: docs/metrics.md has the method.
+// Which code causes the waiting: docs/code.md has the method.
 #pragma once
 
 #include "analysis/code/code_map.h"

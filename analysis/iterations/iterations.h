@@ -1,4 +1,4 @@
-// The iterations of the program's main loop. docs/iterations.md defines the figures.
+// The iterations of the program's main loop. docs/report.md defines the figures.
 #pragma once
 
 #include "analysis/measure/selection.h"

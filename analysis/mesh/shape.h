@@ -1,4 +1,4 @@
-// The form of a packet network. docs/mesh.md describes the model.
+// The form of a packet network. docs/replay.md describes the model.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Which code is the user's own, and which is a library's. docs/names.md gives the rules.
+// Which code is the user's own, and which is a library's. docs/code.md gives the rules.
 #pragma once
 
 #include "analysis/model/trace.h"

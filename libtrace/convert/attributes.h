@@ -1,4 +1,4 @@
-/* The names of docs/otf2.md, for the writer and the reader. Ids are the same in every rank. */
+/* The names of docs/formats.md, for the writer and the reader. Ids are the same in every rank. */
 #ifndef TLOG_CONVERT_ATTRIBUTES_H
 #define TLOG_CONVERT_ATTRIBUTES_H
 

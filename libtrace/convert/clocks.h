@@ -1,4 +1,4 @@
-/* Puts every rank's ticks on one time line. docs/clocks.md gives the method and its errors. */
+/* Puts every rank's ticks on one time line. clocks.c gives the method and its errors. */
 #ifndef TLOG_CONVERT_CLOCKS_H
 #define TLOG_CONVERT_CLOCKS_H
 

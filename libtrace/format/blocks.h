@@ -1,6 +1,5 @@
 /* Packs records for the log. Each new page of a file costs a program more than the calls that fill
- * it, so a repeated record shrinks to as little as an eighth. docs/raw-format.md describes the
- * encoding. */
+ * it, so a repeated record shrinks to as little as an eighth. blocks.c describes the encoding. */
 #ifndef TLOG_FORMAT_BLOCKS_H
 #define TLOG_FORMAT_BLOCKS_H
 

@@ -1,4 +1,4 @@
-/* The 16-byte records of a raw log. docs/raw-format.md describes the files around them. */
+/* The 16-byte records of a raw log. files.h describes the files around them. */
 #ifndef TLOG_FORMAT_RECORDS_H
 #define TLOG_FORMAT_RECORDS_H
 
