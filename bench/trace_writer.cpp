@@ -1,5 +1,6 @@
 #include "bench/trace_writer.h"
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 #include <stdexcept>
