@@ -1,6 +1,7 @@
 #include "analysis/index/durations.h"
 #include "bench/trace_writer.h"
 #include "tests/viewer/driver.h"
+#include "viewer/model/forecast.h"
 #include "viewer/panels/code_views.h"
 #include "viewer/panels/panel.h"
 #include "viewer/panels/sources.h"
@@ -284,6 +285,38 @@ void PanelsTest::one_rank_stands_against_the_others()
     QCOMPARE(color_of(1), mixed(theme().computing, theme().transfer, (0.56 - 0.16) / 0.56));
 }
 
+void PanelsTest::the_chosen_code_outlasts_a_reload_and_reaches_a_figure()
+{
+    Driver user(sampled_trace());
+    user.session().select(index::computing_at(user.session().trace(), 0, 10 * ms));
+    user.view().show_panel("code");
+    const auto rank = [&user] { return user.view().panel().findChild<QComboBox *>(); };
+    for (int step = 0; step < 3; ++step)
+        QTest::keyClick(rank(), Qt::Key_Down);
+    const auto routine = [&user](const char *name) {
+        return user.session().run().whole.code.map->find_routines(name).at(0);
+    };
+    user.session().select_code({routine("diffuse")});
+    user.press(Qt::Key_G);
+    user.press(Qt::Key_F5);
+    QCOMPARE(rank()->currentText(), "Rank 2");
+    QCOMPARE(user.session().lit_code(), CodeChoice{routine("diffuse")});
+    QVERIFY(user.session().forecast().of(user.session().figures()));
+
+    // `diffuse` takes a fifth of the time, and the costlier `react` has no colour meanwhile.
+    const QImage figure = draw_figure(user.window.figure_runs(), {.height = 90, .dpi = 150});
+    const auto share = [&](const char *name) {
+        const QColor color = function_color(user.session().run(), routine(name));
+        double pixels = 0;
+        for (int y = 0; y < figure.height(); ++y)
+            for (int x = 0; x < figure.width(); ++x)
+                pixels += figure.pixelColor(x, y) == color ? 1 : 0;
+        return pixels / figure.width() / figure.height();
+    };
+    QVERIFY(share("diffuse") > 0.05);
+    QCOMPARE(share("react"), 0.0);
+}
+
 void PanelsTest::code_follows_the_range_the_filter_and_the_zoom()
 {
     Driver user(sampled_trace());
@@ -357,7 +390,7 @@ void PanelsTest::one_click_leads_to_the_guilty_line()
     QCOMPARE(user.selected_rank(), 0);
     QVERIFY(note->isVisible());
     const QString words = note->findChild<QTextBrowser *>()->toPlainText();
-    QVERIFY2(words.contains("more in `react` (app.c:41)") && words.contains("Try: Move work"),
+    QVERIFY2(words.contains("more in react (app.c:41)") && words.contains("Try: Move work"),
              qPrintable(words));
     user.click(*note->findChild<QToolButton *>(), {5, 5});
     QVERIFY(!note->isVisible());

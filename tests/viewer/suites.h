@@ -109,6 +109,7 @@ private Q_SLOTS:
     void boxes_are_as_wide_as_their_time_or_caused_waiting();
     void bottom_up_has_each_function_s_figures();
     void one_rank_stands_against_the_others();
+    void the_chosen_code_outlasts_a_reload_and_reaches_a_figure();
     void code_follows_the_range_the_filter_and_the_zoom();
     void one_click_leads_to_the_guilty_line();
     void graph_tree_source_and_timeline_share_a_selection();

@@ -84,7 +84,7 @@ CodeChoice same_code(const CodeMap &map, const CodeMap &old, CodeChoice code)
 
 } // namespace
 
-void Session::resume(const Session &earlier)
+void Session::resume(const Session &earlier, bool replaces)
 {
     const Run &old = earlier.run();
     look_ = earlier.look_;
@@ -93,7 +93,9 @@ void Session::resume(const Session &earlier)
     const bool is_same = run_ == earlier.run_;
     item_ = is_same ? earlier.item_ : same_item(run(), old, earlier.item_);
     chain_ = is_same ? earlier.chain_ : same_chain(run(), old, earlier.chain());
-    code_ = same_code(*run().whole.code.map, *old.whole.code.map, earlier.code_);
+    code_ = is_same ? earlier.code_
+                    : same_code(*run().whole.code.map, *old.whole.code.map, earlier.code_);
+    code_is_lit_ = earlier.code_is_lit_ && code_;
 
     // A view of the whole run grows with it, and a view of its end moves along, unless the
     // user studies a range or a chain there.
@@ -110,8 +112,8 @@ void Session::resume(const Session &earlier)
             history_.visit(confined(view, limits_), true);
         }
     }
-    if (earlier.measured() || !order_.filter.empty())
-        set_range(earlier.range_);
+    // This starts the measuring and the replays, which a mere second view has no use for.
+    set_range(earlier.range_, !replaces);
     range_is_newer_ = earlier.range_is_newer_;
 }
 

@@ -47,7 +47,7 @@ Session::Session(std::shared_ptr<const Run> run, const Session *earlier, bool re
     if (run_->code_source() == CodeSource::samples)
         order_.half_open = order_.expanded;
     if (earlier)
-        resume(*earlier);
+        resume(*earlier, replaces);
     // A second view of the very same run uses the first one's lookups.
     if (earlier && earlier->run_ == run_ && !replaces) {
         lookups_ = earlier->lookups_;

@@ -104,13 +104,13 @@ public:
     void click(Item item);
     // The selected function or call-tree node. Selecting an item sets it to Run::code_of(item).
     [[nodiscard]] CodeChoice code() const { return code_; }
+    // The same, unless it only came with a stretch of computing. The timeline shows it alone.
+    [[nodiscard]] CodeChoice lit_code() const { return code_is_lit_ ? code_ : CodeChoice{}; }
     void select_code(CodeChoice code);
     // Selects it and brings the Code panel to the front.
     void show_code(CodeChoice code);
     // The user has said where the source files are now.
     void reread_sources();
-    // The same, unless it only came with a stretch of computing. The timeline shows it alone.
-    [[nodiscard]] CodeChoice lit_code() const { return code_is_lit_ ? code_ : CodeChoice{}; }
     // Selects it and brings its row into sight.
     void point_out(Item item);
     // Likewise, for the rank's call nearest to the middle of the view.
@@ -156,7 +156,7 @@ public:
     [[nodiscard]] const Lookups &lookups() const { return *lookups_; }
 
 private:
-    void resume(const Session &earlier);
+    void resume(const Session &earlier, bool replaces);
     void announce(unsigned changes);
     void visit(Interval view, bool gesture);
     void measure();

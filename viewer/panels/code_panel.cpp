@@ -142,7 +142,8 @@ private:
         const unsigned changes = take_changes();
         const Item item = session_.item();
         FlameOptions &options = choices_.options;
-        if ((changes & item_changed) != 0 && item && options.rank != no_rank)
+        // At first all counts as changed, but a rank that was kept is the later choice.
+        if (flame_ && (changes & item_changed) != 0 && item && options.rank != no_rank)
             options.rank = session_.trace().threads[item.thread].rank;
         if (const Finding *finding = session_.finding(); finding && (changes & finding_chosen) != 0)
             follow_finding(*finding);

@@ -39,7 +39,7 @@ protected:
     {
         QStringList lines;
         for (const std::string &evidence : finding.evidence)
-            lines << muted(plain(evidence));
+            lines << muted(sentence(evidence));
         return lines.join("<br>");
     }
 
@@ -48,7 +48,7 @@ protected:
         const Finding &finding = figures.findings[place];
         QStringList lines;
         if (!finding.remedy.empty())
-            lines << "<b>Try:</b> " + html(finding.remedy);
+            lines << "<b>Try:</b> " + escaped(sentence(finding.remedy));
         if (session_.forecast().wanted() && !is_hang(finding.kind)) {
             const Predictions *predictions = session_.forecast().of(figures);
             lines << "<b>Gain:</b> " +
@@ -125,7 +125,7 @@ private:
         const auto place = static_cast<std::size_t>(finding - whole.findings.data());
         QString page;
         for (const QString &part :
-             {"<b>" + html(finding->title) + "</b>", html(finding->text),
+             {"<b>" + html(finding->title) + "</b>", escaped(sentence(finding->text)),
               write_remedy(whole, place), write_links(*finding), write_evidence(*finding)})
             if (!part.isEmpty())
                 page += "<p style='margin: 0 0 6px 0'>" + part + "</p>";
@@ -177,8 +177,8 @@ private:
     {
         QString text = QString("<p><a name='finding%1'><b>%2. </b></a>").arg(place).arg(place + 1);
         text += "<b>" + html(finding.title) + "</b> &nbsp; " + write_links(finding);
-        for (const QString &part :
-             {html(finding.text), write_evidence(finding), write_remedy(session_.figures(), place)})
+        for (const QString &part : {escaped(sentence(finding.text)), write_evidence(finding),
+                                    write_remedy(session_.figures(), place)})
             if (!part.isEmpty())
                 text += "<br>" + part;
         return text + "</p>";

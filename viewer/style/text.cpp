@@ -16,6 +16,11 @@ QString plain(std::string_view name)
     return text;
 }
 
+QString sentence(std::string_view text)
+{
+    return plain(text).remove('`');
+}
+
 QString escaped(const QString &text)
 {
     return text.toHtmlEscaped();

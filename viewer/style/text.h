@@ -12,6 +12,8 @@ namespace tlog::view
 
 // A name from a trace, with its control characters replaced.
 QString plain(std::string_view name);
+// A sentence of the analysis, without the backticks that mark its names on a terminal.
+QString sentence(std::string_view text);
 // Plain text for a place that reads markup.
 QString escaped(const QString &text);
 // A tooltip of plain text: a heading and some lines.

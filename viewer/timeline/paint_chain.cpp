@@ -143,7 +143,7 @@ private:
             return;
         const auto [cause, effect] = index::describe(frame_.trace(), frame_.run().whole, chain_);
         const QFont fonts[] = {font_of(0.95, true), font_of(0.9)};
-        QString lines[] = {plain(cause).remove('`'), plain(effect)};
+        QString lines[] = {sentence(cause), plain(effect)};
         QSize size(0, 0);
         for (const int line : {0, 1}) {
             const QFontMetrics metrics(fonts[line]);

@@ -124,6 +124,7 @@ public:
             Look look = part.copy.look();
             look.overlap =
                 std::ranges::count(part.lanes.all(), Lane::Kind::exchanges, &Lane::kind) > 0;
+            look.predictions = false;
             part.copy.set_look(look);
         }
         share_height();

@@ -20,7 +20,7 @@ struct FigureStyle {
     double height = 0; // 0: as the rows need
     QString unit = "mm";
     int dpi = 0;          // 0: 96 for a size in pixels, else 300
-    QString font;         // empty: the window's
+    QString font{};       // empty: the window's
     double font_size = 8; // in points; all else grows with it
     bool light = false;   // in the light theme, whatever the window's is
 

@@ -3,7 +3,7 @@
 #include <QHeaderView>
 #include <QScrollBar>
 #include <QSplitter>
-#include <QTreeView>
+#include <QTreeWidget>
 
 #include <map>
 #include <typeindex>
@@ -27,10 +27,9 @@ void copy_rows(const QTreeView &from, const QModelIndex &from_parent, QTreeView 
         const QModelIndex twin = twins.take(index.data().toString());
         if (!twin.isValid())
             continue;
-        if (index == from.currentIndex().siblingAtColumn(0)) {
-            const QSignalBlocker no_click(to);
+        // In the other trees, the current row is the session's selection.
+        if (qobject_cast<QTreeWidget *>(&to) && index == from.currentIndex().siblingAtColumn(0))
             to.setCurrentIndex(twin);
-        }
         to.setExpanded(twin, from.isExpanded(index));
         if (from.isExpanded(index))
             copy_rows(from, index, to, twin);

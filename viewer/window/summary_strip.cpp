@@ -262,9 +262,9 @@ public:
         setAccessibleName(plain(finding_.title));
         setToolTip(
             tooltip(plain(finding_.title),
-                    {plain(finding_.text), finding_.routine == none
-                                               ? "Click to go to its worst instance."
-                                               : "Click for its worst instance and its code."}));
+                    {sentence(finding_.text), finding_.routine == none
+                                                  ? "Click to go to its worst instance."
+                                                  : "Click for its worst instance and its code."}));
         connect(this, &QAbstractButton::clicked, this, [this] { session_.show_finding(place_); });
     }
 
@@ -338,8 +338,8 @@ private:
         std::vector<Paragraph> all = {
             {number + plain(finding_.title), font_of(1, true), &Theme::text},
             {session_.forecast().gain_text(whole, place_), font_of(0.92, true), &Theme::accent},
-            {in_full ? plain(finding_.text) : in_short(), font_of(0.92), &Theme::muted},
-            {finding_.remedy.empty() ? "" : "Try: " + plain(finding_.remedy), font_of(0.92),
+            {in_full ? sentence(finding_.text) : in_short(), font_of(0.92), &Theme::muted},
+            {finding_.remedy.empty() ? "" : "Try: " + sentence(finding_.remedy), font_of(0.92),
              &Theme::text}};
         std::erase_if(all, [](const Paragraph &paragraph) { return paragraph.text.isEmpty(); });
         return all;
