@@ -100,20 +100,34 @@ private:
         return {{ref.thread, wait.call}, {wait.begin, wait.end}, wait.cause, share};
     }
 
+    // The late thread's wait that ends at the same time.
+    std::optional<WaitRef> ending_with(WaitRef ref) const
+    {
+        const Wait &wait = wait_at(ref);
+        const Thread &late = trace_.threads[wait.cause];
+        const WaitRef next{wait.cause, first_wait_ending_from(late, wait.end)};
+        if (next.index == late.waits.size() || wait_at(next).end != wait.end)
+            return {};
+        return next;
+    }
+
     // The waits from this one round to itself, if they end together, as in a deadlock.
     std::vector<WaitRef> cycle_of(WaitRef start) const
     {
-        std::vector<WaitRef> members = {start};
-        while (members.size() <= trace_.threads.size()) {
-            const Wait &wait = wait_at(members.back());
-            const Thread &late = trace_.threads[wait.cause];
-            const WaitRef next{wait.cause, first_wait_ending_from(late, wait.end)};
-            if (next.index == late.waits.size() || wait_at(next).end != wait.end)
-                break;
-            if (next.thread == start.thread)
-                return members;
-            members.push_back(next);
+        std::vector<WaitRef> members;
+        std::set<ThreadId> passed;
+        std::optional<WaitRef> next = start;
+        while (next && !off_cycles_.contains({next->thread, next->index}) &&
+               passed.insert(next->thread).second) {
+            members.push_back(*next);
+            next = ending_with(*next);
         }
+        const auto cycle =
+            next ? std::ranges::find(members, next->thread, &WaitRef::thread) : members.end();
+        if (cycle == members.begin())
+            return members;
+        for (const WaitRef member : std::ranges::subrange(members.begin(), cycle))
+            off_cycles_.emplace(member.thread, member.index);
         return {};
     }
 
@@ -136,7 +150,8 @@ private:
         const WaitRef ref = nodes_[id].ref;
         const double share = std::exchange(nodes_[id].unsettled, 0);
         if (!cycle_of(ref).empty()) {
-            charges_.push_back({id, {.cost_s = share}, true});
+            charges_.push_back({id, {}, true});
+            charges_.back().cause.cost_s = share;
             return;
         }
         const Wait &wait = wait_at(ref);
@@ -223,6 +238,8 @@ private:
     std::set<std::pair<Time, NodeId>> pending_; // by the end of the wait
     std::map<ThreadId, std::int64_t> credits_;
     std::vector<Charge> charges_;
+    // In a hung job all waits end together, and each would walk along all those ahead of it.
+    mutable std::set<std::pair<ThreadId, std::size_t>> off_cycles_;
     bool is_cut_ = false;
 };
 
@@ -292,11 +309,17 @@ Time time_in(const Trace &trace, const CodeMap &map, Stretch stretch, RoutineId 
     const Thread &thread = trace.threads[stretch.thread];
     Time time = 0;
     if (map.is_exact()) {
-        for (auto at =
-                 std::ranges::lower_bound(thread.regions, stretch.time.begin, {}, &Region::begin);
-             at != thread.regions.end() && at->begin < stretch.time.end; ++at)
-            if (trace.functions[at->function].name == map.routines()[routine].name)
-                time += overlap({at->begin, at->end}, stretch.time);
+        // A region that makes MPI calls may have begun long before, and may contain itself.
+        Interval rest = stretch.time;
+        for (const Region &region : thread.regions) {
+            if (region.begin >= rest.end)
+                break;
+            if (region.end > rest.begin &&
+                trace.functions[region.function].name == map.routines()[routine].name) {
+                time += overlap({region.begin, region.end}, rest);
+                rest.begin = std::min(region.end, rest.end);
+            }
+        }
         return time;
     }
     const std::vector<bool> within = map.frames_within({&routine, 1});

@@ -186,6 +186,8 @@ def test_svg_and_png_figures_have_their_size(tlogview, jacobi, tmp_path):
     assert (svg.get("width"), svg.get("height")) == ("127mm", "76.2mm")
     assert svg.findall(".//{*}image") == []
     assert [text.text for text in svg.findall(".//{*}text")].count("Rank 1") == 2
+    tlogview("--figure", tmp_path / "found.svg", "--find", "MPI_Sendrecv", jacobi)
+    assert ElementTree.parse(tmp_path / "found.svg").findall(".//{*}image") == []
     for size, pixels in [(["900x300"], (900, 300)), (["4x1.5in", "--dpi", "200"], (800, 300))]:
         tlogview("--figure", tmp_path / "a.png", "--size", *size, jacobi)
         assert struct.unpack(">II", (tmp_path / "a.png").read_bytes()[16:24]) == pixels

@@ -264,8 +264,11 @@ void SecondIteration::follow_leader()
     // As if it were being dragged, since no panel shows its figures.
     if (is_new)
         session_->set_range(times[*second], true);
-    session_->select(leader_.item());
-    session_->select_code(leader_.code());
+    // Each change of the lit function has it indexed anew.
+    if (session_->item() != leader_.item())
+        session_->select(leader_.item());
+    if (session_->lit_code() != leader_.lit_code())
+        session_->select_code(leader_.lit_code());
 }
 
 } // namespace tlog::view

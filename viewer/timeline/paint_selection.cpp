@@ -122,6 +122,28 @@ void paint_relations(QPainter &painter, const Frame &frame, CallRef call, const 
                         "Waited for rank " + QString::number(trace.threads[cause.thread].rank));
 }
 
+// Fills the columns of `area` whose flag is `wanted`. On screen that is one stretched row of
+// pixels, as there may be hundreds of gaps in it; a figure must hold no bitmap.
+void fill_columns(QPainter &painter, const Frame &frame, QRect area, const std::vector<char> &lit,
+                  bool wanted, const QColor &color)
+{
+    const auto is_wanted = [=](char is_lit) { return (is_lit != 0) == wanted; };
+    if (!frame.is_figure) {
+        const QRgb pixel = qPremultiply(color.rgba());
+        QImage row(static_cast<int>(lit.size()), 1, QImage::Format_ARGB32_Premultiplied);
+        std::ranges::transform(lit, reinterpret_cast<QRgb *>(row.bits()),
+                               [&](char is_lit) { return is_wanted(is_lit) ? pixel : 0; });
+        painter.drawImage(area, row);
+        return;
+    }
+    for (auto from = std::ranges::find_if(lit, is_wanted); from != lit.end();) {
+        const auto to = std::find_if_not(from, lit.end(), is_wanted);
+        painter.fillRect(area.left() + static_cast<int>(from - lit.begin()), area.top(),
+                         static_cast<int>(to - from), area.height(), color);
+        from = std::find_if(to, lit.end(), is_wanted);
+    }
+}
+
 } // namespace
 
 void paint_tag(QPainter &painter, QPointF centre, const QRect &within, const QString &text,
@@ -159,14 +181,12 @@ void paint_selection(QPainter &painter, const Frame &frame)
     painter.restore();
 }
 
-// All else fades, and a line runs under the matches. A lane is drawn as one stretched row of
-// pixels, as there may be hundreds of gaps in it.
+// All else fades, and a line runs under the matches.
 void paint_matches(QPainter &painter, const Frame &frame)
 {
     const index::Matches *matches = frame.session.lookups().matches();
     if (!matches || frame.plot.width() <= 0)
         return;
-    const QRgb veil = qPremultiply(faded(theme().surface, 0.72).rgba());
     std::vector<ThreadId> threads;
     for (const Lane *lane : frame.in_sight) {
         threads.clear();
@@ -178,19 +198,17 @@ void paint_matches(QPainter &painter, const Frame &frame)
         }
         const std::vector<char> lit =
             matches->columns(threads, frame.scale.view(), frame.plot.width());
-        const auto paint_row = [&](int top, int height, QRgb if_lit, QRgb if_not) {
-            QImage row(frame.plot.width(), 1, QImage::Format_ARGB32_Premultiplied);
-            std::ranges::transform(lit, reinterpret_cast<QRgb *>(row.bits()),
-                                   [=](char is_lit) { return is_lit ? if_lit : if_not; });
-            painter.drawImage(QRect(frame.plot.left(), top, frame.plot.width(), height)
-                                  .intersected(frame.room(*lane)),
-                              row);
+        const auto fill = [&](int top, int height, bool wanted, const QColor &color) {
+            const QRect area = QRect(frame.plot.left(), top, frame.plot.width(), height)
+                                   .intersected(frame.room(*lane));
+            if (!area.isEmpty())
+                fill_columns(painter, frame, area, lit, wanted, color);
         };
         const int top = frame.top(*lane);
-        paint_row(top, lane->height, 0, veil);
+        fill(top, lane->height, false, faded(theme().surface, 0.72));
         if (lane->kind == Lane::Kind::ranks || lane->kind == Lane::Kind::thread) {
             const int line = std::clamp(lane->height / 5, 1, 4);
-            paint_row(top + lane->height - line, line, theme().text.rgb(), 0);
+            fill(top + lane->height - line, line, true, theme().text);
         }
     }
 }
