@@ -112,11 +112,11 @@ static void write_archive(void)
 static void finish_alone(void)
 {
     tlog_run_finish();
-    if (!tlog_job.is_leader)
-        return;
+    /* No other rank knows of it. */
     if (*max_size_notice())
         tlog_say("%s", max_size_notice());
-    tlog_finish_say_where("the raw logs are in");
+    if (tlog_job.is_leader)
+        tlog_finish_say_where("the raw logs are in");
 }
 
 static void report_misuses(void)

@@ -64,6 +64,14 @@ def test_a_program_that_uses_only_sessions(scenario, wrapped, product, folder):
     assert product.report(folder)["complete"]
 
 
+def test_any_rank_of_a_session_tells_of_the_size_limit(wrapped, product, folder):
+    if "MPI_Session_init" not in wrapped:
+        pytest.skip("this MPI has no sessions")
+    program = product.build("tests/wrappers/sessions.c")
+    done = product.trace(folder, 2, [program, "long"], settings={"TLOG_MAX_SIZE": "8M"})
+    assert re.findall(r"rank (\d) reached TLOG_MAX_SIZE", done.stderr) == ["1"]
+
+
 def test_another_mpi_gets_its_arguments_whole_and_the_user_a_reason(product, tmp_path):
     source, library = TESTS / "wrappers/foreign_mpi.c", tmp_path / "libforeign.so"
     run(["cc", "-shared", "-fPIC", source, "-o", library])
