@@ -18,7 +18,8 @@ namespace
 
 using namespace wording;
 
-constexpr std::size_t functions_shown = 8, callers_shown = 3, lines_shown = 4, ranks_shown = 4;
+constexpr std::size_t functions_shown = 8, flat_shown = 3, callers_shown = 3, lines_shown = 4,
+                      ranks_shown = 4;
 constexpr double notable_share = 0.01;
 constexpr std::uint64_t least_samples = 10, telling_samples = 100;
 
@@ -27,11 +28,15 @@ std::vector<const CodeRow *> notable_functions(const Code &code, double wait_s, 
 {
     const std::vector<CodeRow> &all = code.profile.routines;
     const double least_s = notable_share * code.profile.all_s;
+    // Where the time is spread so thin that none is notable, the largest few say just that.
+    const bool is_flat = all.front().self_s < least_s;
     std::vector<const CodeRow *> rows, callers;
-    for (const CodeRow &row : all) {
+    for (std::size_t index = 0; index < all.size(); ++index) {
+        const CodeRow &row = all[index];
         if (page.shown(all.size(), 0) == all.size() ||
             row.caused_wait_s > 5 * notable_share * wait_s ||
-            (&row < all.data() + functions_shown && row.self_s >= least_s))
+            (index < functions_shown && row.self_s >= least_s) ||
+            (index < flat_shown && is_flat && row.self_s > 0))
             rows.push_back(&row);
         else if (code.map->routines()[row.routine].is_own && row.total_s >= 5 * least_s &&
                  row.total_s < 0.95 * code.profile.all_s)

@@ -153,6 +153,20 @@ def test_compare_keeps_quiet_within_the_sampling_error(written, tlog):
     assert "None stands clear" in tlog("compare", before, after).stdout
 
 
+def test_a_flat_profile_lists_its_largest_functions(written, tlog):
+    def script(*ranks):
+        stays = [((f"part{n}",), {7: 7, 8: 6, 9: 5}.get(n, 4)) for n in range(200)]
+        for rank in ranks:
+            rank.sampled(0, *stays).barrier(806, 810).finalize(810)
+
+    table = tlog("report", written(script)).stdout.split("\nCode")[1]
+    assert [word for word in table.split() if word.startswith("part")] == [
+        "part7",
+        "part8",
+        "part9",
+    ]
+
+
 def test_compare_needs_samples_on_both_sides(written, tlog):
     plain = written(lambda a, b: (a.barrier(5, 6).finalize(9), b.barrier(5, 6).finalize(9)))
     result = json.loads(tlog("compare", "--json", written(reactor()), plain).stdout)
