@@ -21,6 +21,14 @@ std::string with_home(const std::string &path)
     return expanded;
 }
 
+// The parser takes the next word for an option's value, even if that is another option.
+std::string refuse_option(const CLI::App &parser, const std::string &word)
+{
+    const bool is_option =
+        word.starts_with("--") || (word.starts_with('-') && parser.get_option_no_throw(word));
+    return is_option ? "a path must follow, not the option " + word : "";
+}
+
 void declare(CLI::App &app, const Command &command, Arguments &arguments)
 {
     CLI::App *parser = app.add_subcommand(command.name, command.summary);
@@ -56,6 +64,10 @@ void declare(CLI::App &app, const Command &command, Arguments &arguments)
             parser->add_option_function<std::string>(names, store, option.help)
                 ->type_name(option.value)
                 ->take_last();
+        if (is_path || option.value.ends_with("..."))
+            parser->get_option(option.name)->check([parser](const std::string &word) {
+                return refuse_option(*parser, word);
+            });
     }
 }
 
