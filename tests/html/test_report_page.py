@@ -76,6 +76,7 @@ def overview(browser):
 
 def press(browser, *keys):
     browser.actions().send_keys(*keys).perform()
+    browser.settle()
 
 
 def focus(browser, selector, index=0):
@@ -158,6 +159,7 @@ def test_flame_graphs_by_time_and_by_caused_waiting(product, browser, page, slow
     assert "solve" not in browser.text(".boxes")
     press(browser, Keys.ESCAPE)
     browser.find("input").send_keys("SOL")
+    browser.settle()
     assert browser.texts(".box.found") == ["solve"]
     assert "Found 1.60 s (67 %)" in browser.text("#flame-graph")
     browser.check()
@@ -184,6 +186,7 @@ def test_the_overview_zooms_by_key_pointer_and_finding(browser, page, slow_rank)
     orange, grey = "232,113,31,255", "201,213,224,255"
     assert browser.run(pixels) == [orange, orange, grey, orange]
     browser.run("document.querySelector('.theme').click()")
+    browser.settle()
     assert browser.run(pixels)[0] == "245,130,42,255"
     press(browser, "0")
     assert overview(browser)[0] == whole
@@ -191,9 +194,11 @@ def test_the_overview_zooms_by_key_pointer_and_finding(browser, page, slow_rank)
     area = browser.find("#ranks-over-time .area")
     drag = browser.actions().move_to_element(area).click_and_hold()
     drag.move_by_offset(area.size["width"] // 4, 0).release().move_by_offset(0, -150).perform()
+    browser.settle()
     assert re.fullmatch(r"all these ranks, 0\.(79|80)\d s to 1\.(19|20)\d s", overview(browser)[0])
 
     browser.run("document.querySelector('article button').click()")
+    browser.settle()
     assert overview(browser)[0].startswith("rank 2, ")
     assert browser.find("#ranks-over-time .marker").is_displayed()
     browser.check()
