@@ -79,7 +79,7 @@ Record run_record(const Profile &run)
             {"runtime_spread_s", deviation_of(run.runtimes_s())}};
 }
 
-Record site_record(const SitePair &site)
+Record site_record(const SitePair &site, bool has_repeats)
 {
     const auto label = [](const SiteProfile *side) {
         return side ? text_or_unknown(side->label) : Value();
@@ -89,16 +89,16 @@ Record site_record(const SitePair &site)
                          {"b_site", label(site.b)},
                          {"a_calls", site.a ? site.a->calls : 0},
                          {"b_calls", site.b ? site.b->calls : 0},
-                         {"clear", size_of(site.clear_change) > 0}},
+                         {"clear", known_if(has_repeats, size_of(site.clear_change) > 0)}},
                         spending_at(site.a), spending_at(site.b));
 }
 
-Record path_record(const SitePair &path)
+Record path_record(const SitePair &path, bool has_repeats)
 {
     const auto text = [](const SiteProfile *side, std::string SiteProfile::*member) {
         return side ? text_or_unknown(side->*member) : Value();
     };
-    Record record = site_record(path);
+    Record record = site_record(path, has_repeats);
     record.insert(record.end(), {{"a_own_site", text(path.a, &SiteProfile::own_site)},
                                  {"b_own_site", text(path.b, &SiteProfile::own_site)},
                                  {"a_label", text(path.a, &SiteProfile::place)},
@@ -134,8 +134,13 @@ void write_as_json(const Profile &a, const Profile &b, const RunComparison &comp
     const auto rank = [&](std::size_t row) {
         return with_figures({{"rank", row}}, rank_of(a, row), rank_of(b, row));
     };
-    const auto site = [&](std::size_t row) { return site_record(comparison.sites[row]); };
-    const auto path = [&](std::size_t row) { return path_record(comparison.paths[row]); };
+    const bool has_repeats = comparison.runtime.margin.has_value();
+    const auto site = [&](std::size_t row) {
+        return site_record(comparison.sites[row], has_repeats);
+    };
+    const auto path = [&](std::size_t row) {
+        return path_record(comparison.paths[row], has_repeats);
+    };
     const auto function = [&](std::size_t row) {
         return function_record(comparison.functions[row], !a.is_summary, !b.is_summary);
     };

@@ -24,9 +24,9 @@ Record with_size(const StudySize &size, const Record &rest)
     return record;
 }
 
-Value cause_key(const StudySize &size)
+Value cause_key(std::optional<LossKind> cause)
 {
-    return size.cause ? Value(names_of(*size.cause).key) : Value();
+    return cause ? Value(names_of(*cause).key) : Value();
 }
 
 Record size_record(const StudySize &size)
@@ -50,7 +50,8 @@ Record size_record(const StudySize &size)
                {"loss_s", size.lost.change},
                {"loss_margin_s", size.lost.margin},
                {"clear", size.lost.is_clear},
-               {"cause", cause_key(size)}});
+               {"cause", cause_key(size.cause)},
+               {"likely_cause", cause_key(size.likely_cause)}});
     for (std::size_t kind = 0; kind < loss_names.size(); ++kind)
         record.push_back({loss_names.at(kind).field,
                           size.loss ? Value(size.loss->by_kind.at(kind).change) : Value()});
@@ -139,7 +140,8 @@ Record head_of(const Study &study)
     return {{"schema", schema},
             {"scaling", study.is_weak ? "weak" : "strong"},
             {"program", text_or_unknown(study.sizes.front().info.program)},
-            {"cause", cause_key(study.sizes.back())},
+            {"cause", cause_key(study.sizes.back().cause)},
+            {"likely_cause", cause_key(study.sizes.back().likely_cause)},
             {"efficient_ranks", known_if(study.efficient_size.has_value(), efficient.ranks)},
             {"efficient_threads", known_if(study.efficient_size.has_value(), efficient.threads)},
             {"headline", study.headline},

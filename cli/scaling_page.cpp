@@ -258,7 +258,8 @@ void write_parts(const StudySize &size, Page &page, HtmlPage *html)
     if (parts.empty())
         return;
 
-    page.heading("What stops scaling on " + size.name);
+    page.heading("What stops scaling on " + size.name,
+                 size.likely_cause && !size.cause ? "likely, but not clear of the noise" : "");
     std::vector<HtmlPage::Cells> rows = {{"lost", "cause", "in", html ? "why" : "why:"}};
     double rest_s = size.lost.change;
     for (const LossPart *part : parts) {
@@ -278,7 +279,8 @@ void write_paths(const StudySize &size, Page &page)
 {
     std::vector<const PathLoss *> paths;
     for (const PathLoss &path : size.loss->paths)
-        if (page.shows_all() || (path.is_clear && path.loss_s() > least_share * size.runtime_s))
+        if (page.shows_all() ||
+            (path.is_clear != false && path.loss_s() > least_share * size.runtime_s))
             paths.push_back(&path);
     if (paths.empty())
         return;
@@ -290,8 +292,9 @@ void write_paths(const StudySize &size, Page &page)
     const std::size_t shown = page.shown(paths.size(), paths_shown);
     for (const PathLoss *path : std::span(paths).first(shown))
         rows.push_back({path->name.label, path->name.path.empty() ? "unknown" : path->name.path,
-                        loss_cell(path->loss_s(), !path->is_clear), time_cell(path->before_loss_s),
-                        time_cell(path->mpi_loss_s), time_cell(path->wait_loss_s)});
+                        loss_cell(path->loss_s(), path->is_clear == false),
+                        time_cell(path->before_loss_s), time_cell(path->mpi_loss_s),
+                        time_cell(path->wait_loss_s)});
     std::string layout = "lLrrrr";
     if (!paths.front()->wait_loss_s)
         erase_column(5, layout, rows);
@@ -311,7 +314,8 @@ void write_study(const Study &study, Page &page, HtmlPage *html)
     if (study.sizes.back().loss) {
         write_losses(study, page, html);
         for (const StudySize &size : std::span(study.sizes).subspan(1))
-            if (page.shows_all() || (&size == &study.sizes.back() && size.lost.is_clear)) {
+            if (page.shows_all() ||
+                (&size == &study.sizes.back() && (size.lost.is_clear || size.likely_cause))) {
                 write_parts(size, page, html);
                 write_paths(size, page);
             }

@@ -35,13 +35,13 @@ Repeats figure_of(const std::vector<Spending> &repeats, std::optional<double> Sp
 }
 
 Spending clear_change_of(const std::vector<Spending> &a, const std::vector<Spending> &b,
-                         double confidence)
+                         double runtime_s, double confidence)
 {
     Spending change;
     for (const auto figure : spending_figures)
         if (const Repeats a_s = figure_of(a, figure), b_s = figure_of(b, figure);
             !a_s.empty() && !b_s.empty()) {
-            const Difference found = difference_of(a_s, b_s, confidence);
+            const Difference found = difference_of(a_s, b_s, runtime_s, confidence);
             change.*figure = found.is_clear ? found.change : 0;
         }
     return change;
@@ -79,15 +79,21 @@ std::optional<RunVerdict> judge_overlap(const Profile &a, const Profile &b,
         return std::nullopt;
 
     const double added_s = *change.compute_s, saved_s = -*change.wait_s - *change.transfer_s;
+    // What is not clear is no ground for a claim, nor for its denial.
+    const Spending measured = change_of(a.mean, b.mean);
+    const double measured_saving_s = -measured.wait_s.value_or(0) - measured.transfer_s.value_or(0);
     const std::string overlap =
         hides_more ? fmt::format("B hides {} more communication a rank", duration(*change.hidden_s))
-        : change_of(a.mean, b.mean).hidden_s ? "B hides no more communication than A"
-                                             : "Whether B hides more communication is unknown";
+        : !measured.hidden_s ? "Whether B hides more communication is unknown"
+        : *measured.hidden_s > 0.1 * notable_s
+            ? "The repeats cannot tell whether B hides more communication"
+            : "B hides no more communication than A";
     const char *joint = hides_more ? " and" : "; it";
     const std::string saving =
-        saved_s > 0 ? fmt::format("saves {} of waiting and transfer", duration(saved_s))
-                    : "saves no waiting or transfer";
-    if (added_s > notable_s && added_s > saved_s)
+        saved_s > 0             ? fmt::format("saves {} of waiting and transfer", duration(saved_s))
+        : measured_saving_s > 0 ? "does not clearly save waiting or transfer"
+                                : "saves no waiting or transfer";
+    if (added_s > notable_s && added_s > std::max(saved_s, measured_saving_s))
         return RunVerdict{
             "overlap_cost_more",
             fmt::format("The overlap {}cost more than it saved. {}{} {}, but computes "
@@ -99,11 +105,14 @@ std::optional<RunVerdict> judge_overlap(const Profile &a, const Profile &b,
         (runtime.is_clear || !runtime.margin))
         return RunVerdict{hides_more ? "overlap_paid_off" : "overlap_waits_less",
                           fmt::format("{}{} {}.{}", overlap, joint, saving, doubt)};
+    const char *gain = runtime.margin && -runtime.change > notable_s
+                           ? "the repeats show no clear gain from that"
+                           : "that gains no notable time";
     return RunVerdict{
         "overlap_gained_nothing",
-        hides_more
-            ? overlap + ", but that gains no notable time."
-            : "B leaves its messages under way while it computes, but gains no notable time."};
+        fmt::format("{}, but {}.",
+                    hides_more ? overlap : "B leaves its messages under way while it computes",
+                    gain)};
 }
 
 // A run that was cut short must not read as a fast one.
@@ -214,7 +223,10 @@ Spending spread_of(const Profile &run)
 
 std::string unlike_facts(std::span<const RunInfo *const> repeats)
 {
-    std::string titles;
+    // To have no label differs from having one.
+    const bool labels_differ = std::ranges::any_of(
+        repeats, [&](const RunInfo *run) { return run->label != repeats.front()->label; });
+    std::string titles = labels_differ ? "Label" : "";
     for (const wording::RunDifference &row : wording::run_differences(repeats))
         if (row.key != "label" && row.key != "directory" && row.key != "hosts")
             titles += (titles.empty() ? "" : ", ") + row.title;
@@ -250,18 +262,19 @@ RunComparison compare(const Profile &a, const Profile &b)
     comparison.headline = headline_of(a, b, comparison);
     comparison.noise = noise_of(a, b, comparison.runtime);
     comparison.differences = wording::run_differences(std::array{&a.run, &b.run});
-    comparison.clear_change = clear_change_of(each_spending(a), each_spending(b), usual_confidence);
+    comparison.clear_change =
+        clear_change_of(each_spending(a), each_spending(b), a.runtime_s, usual_confidence);
     for (std::size_t rank = 0; rank < std::min(a.ranks.size(), b.ranks.size()); ++rank)
-        comparison.clear_rank_changes.push_back(
-            clear_change_of(each_spending(a, rank), each_spending(b, rank), row_confidence));
+        comparison.clear_rank_changes.push_back(clear_change_of(
+            each_spending(a, rank), each_spending(b, rank), a.runtime_s, row_confidence));
     if (a.mean.compute_s && b.mean.compute_s)
         comparison.sites = pair_sites(a.sites, b.sites);
     if (!a.paths.empty() && !b.paths.empty())
         comparison.paths = pair_sites(a.paths, b.paths);
     for (std::vector<SitePair> *pairs : {&comparison.sites, &comparison.paths}) {
         for (SitePair &site : *pairs)
-            site.clear_change =
-                clear_change_of(each_spending(a, site.a), each_spending(b, site.b), row_confidence);
+            site.clear_change = clear_change_of(each_spending(a, site.a), each_spending(b, site.b),
+                                                a.runtime_s, row_confidence);
         std::ranges::stable_sort(*pairs, std::greater(), [](const SitePair &site) {
             return std::pair(size_of(site.clear_change), size_of(change_of(site)));
         });

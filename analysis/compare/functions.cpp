@@ -55,7 +55,7 @@ std::vector<FunctionChange> compare_functions(const Profile &a, const Profile &b
             const double a_s = in_a.*mean, b_s = in_b.*mean;
             return std::abs(b_s - a_s) > std::max(least_s, clear_errors * error_of(a_s, b_s)) &&
                    difference_of(each_of(a, in_a.*repeats, a_s), each_of(b, in_b.*repeats, b_s),
-                                 row_confidence)
+                                 a.runtime_s, row_confidence)
                        .is_clear;
         };
         change.error_s = error_of(change.a.self_s, change.b.self_s);

@@ -32,15 +32,13 @@ double cosine_integral(std::size_t power, double angle)
     return integral;
 }
 
-// One stalled run widens the margin so much that it can hide any change. So it also counts if the
-// sides do not overlap, given runs enough that chance seldom sorts them so.
-bool lie_apart(const Repeats &a, const Repeats &b, double confidence)
+// Whether there are runs enough that chance seldom leaves a gap between the sides.
+bool is_gap_rare(const Repeats &a, const Repeats &b, double confidence)
 {
     double chance = 2;
     for (std::size_t i = 1; i <= a.size(); ++i)
         chance *= static_cast<double>(i) / static_cast<double>(b.size() + i);
-    return chance < 0.6 * (1 - confidence) &&
-           (std::ranges::max(a) < std::ranges::min(b) || std::ranges::max(b) < std::ranges::min(a));
+    return chance < 0.6 * (1 - confidence);
 }
 
 } // namespace
@@ -70,27 +68,32 @@ double student_limit(double confidence, std::size_t degrees_of_freedom)
 }
 
 // Student's test. If nothing has changed both sides vary alike, so their variance is pooled.
-Difference difference_of(const Repeats &a, const Repeats &b, double confidence)
+Difference difference_of(const Repeats &a, const Repeats &b, double runtime_s, double confidence)
 {
     constexpr double resolution = 0.5e-9;
     const double change = mean_of(b) - mean_of(a);
+    const double gap = std::max({0.0, std::ranges::min(b) - std::ranges::max(a),
+                                 std::ranges::min(a) - std::ranges::max(b)});
     const std::size_t freedom = a.size() + b.size() - 2;
     if (freedom == 0)
-        return {change, std::nullopt, std::abs(change) > resolution};
+        return {change, std::nullopt, gap, gap > resolution};
     const double deviation =
         std::sqrt((squares_of(a) + squares_of(b)) / static_cast<double>(freedom));
     const double error =
         std::sqrt(1 / static_cast<double>(a.size()) + 1 / static_cast<double>(b.size()));
     // A machine drifts, so even many repeats cannot vouch for less than their own spread.
     const double margin = deviation * std::max(1.0, student_limit(confidence, freedom) * error);
-    return {change, margin,
-            std::abs(change) > resolution &&
-                (std::abs(change) > margin || lie_apart(a, b, confidence))};
+    // Few runs, or one that stalled, widen the margin until it hides any change. So a gap counts
+    // too, if it is rare, or so wide that each pair of runs would show the change by itself.
+    const bool lie_apart =
+        gap > presumed_noise * runtime_s || (gap > 0 && is_gap_rare(a, b, confidence));
+    return {change, margin, gap,
+            std::abs(change) > resolution && (std::abs(change) > margin || lie_apart)};
 }
 
 Difference runtime_difference(const Repeats &a, const Repeats &b)
 {
-    Difference difference = difference_of(a, b);
+    Difference difference = difference_of(a, b, mean_of(a));
     if (!difference.margin)
         difference.is_clear = std::abs(difference.change) > presumed_noise * a.front();
     return difference;

@@ -112,6 +112,17 @@ std::string route_of(const Trace &trace, PlaceId place)
     return route;
 }
 
+std::string frames_of(const Trace &trace, PlaceId place)
+{
+    std::string frames = trace.places[place].is_folded ? "folded\n" : "";
+    for (FrameId id = trace.places[place].frame; id != none; id = trace.frames[id].caller) {
+        const SiteId site = trace.frames[id].site;
+        frames += fmt::format("{} {}\n", trace.routines[trace.frames[id].routine].name,
+                              site == none ? "" : trace.sites[site].label);
+    }
+    return frames;
+}
+
 std::vector<SiteProfile> sites_of(const Trace &trace, const Summary &summary,
                                   const Overlap &overlap, const std::vector<TimeSplit> &times,
                                   bool by_path)
@@ -193,18 +204,26 @@ Spending mean_spending(const std::vector<Spending> &repeats)
 std::vector<SiteProfile> take_mean_sites(std::vector<Profile> &repeats,
                                          std::vector<SiteProfile> Profile::*list)
 {
-    std::map<std::tuple<std::string, std::uint64_t, std::string, std::string>, SiteProfile> all;
+    // A path's label depends on the run's other paths, so it cannot be the key.
+    std::map<std::tuple<std::string, std::string, std::string>, SiteProfile> all;
     const bool all_know = std::ranges::none_of(
         repeats, [&](const Profile &repeat) { return (repeat.*list).empty(); });
     for (std::size_t index = 0; index < repeats.size(); ++index)
         for (const SiteProfile &site : std::exchange(repeats[index].*list, {})) {
             const auto [entry, is_new] =
-                all.try_emplace({site.file, site.position, site.function, site.place}, site);
+                all.try_emplace({site.function, site.label, site.frames}, site);
             SiteProfile &sum = entry->second;
             sum.calls += is_new ? 0 : site.calls;
             sum.bytes += is_new ? 0 : site.bytes;
             sum.repeats.resize(repeats.size(), {0, 0, 0, 0, 0, 0});
-            sum.repeats[index] = site.spent;
+            for (const auto figure : spending_figures) {
+                std::optional<double> &sum_s = sum.repeats[index].*figure;
+                const std::optional<double> &own_s = site.spent.*figure;
+                sum_s = sum_s && own_s ? std::optional(*sum_s + *own_s) : std::nullopt;
+            }
+            // The longer label tells it from more paths.
+            if (site.place.size() > sum.place.size())
+                sum.place = site.place;
         }
     std::vector<SiteProfile> sites;
     if (!all_know)
@@ -215,6 +234,9 @@ std::vector<SiteProfile> take_mean_sites(std::vector<Profile> &repeats,
         site.spent = mean_spending(site.repeats);
         sites.push_back(std::move(site));
     }
+    std::ranges::stable_sort(sites, {}, [](const SiteProfile &site) {
+        return std::tie(site.file, site.position, site.function, site.place);
+    });
     return sites;
 }
 
@@ -278,6 +300,8 @@ SiteProfile site_at(const Trace &trace, PlaceId place, bool by_path)
         site.own_site = own_site_label(trace, place);
         site.route = route_of(trace, place);
     }
+    if (by_path)
+        site.frames = frames_of(trace, place);
     if (id == none)
         return site;
     const std::string &label = site.file = trace.sites[id].label;

@@ -20,9 +20,9 @@ struct Spending {
     std::optional<double> mpi_s;    // all time in MPI but I/O, which a summary knows too
 };
 
-constexpr std::array spending_figures = {&Spending::compute_s,  &Spending::wait_s,
-                                         &Spending::transfer_s, &Spending::other_s,
-                                         &Spending::hidden_s,   &Spending::mpi_s};
+inline constexpr std::array spending_figures = {&Spending::compute_s,  &Spending::wait_s,
+                                                &Spending::transfer_s, &Spending::other_s,
+                                                &Spending::hidden_s,   &Spending::mpi_s};
 
 // One function at one site, or at the end of one call path.
 struct SiteProfile {
@@ -31,6 +31,7 @@ struct SiteProfile {
     std::string place;    // for a reader; of a path, it leads with the user's own line
     std::string own_site; // of a path
     std::string route;    // of a path: its functions, which an edit of the source seldom changes
+    std::string frames;   // of a path: each with its line. Unlike `place`, it is alike in repeats
     std::string file;     // the leading site without its line or offset
     std::uint64_t position = 0; // that line or offset
     std::uint64_t calls = 0;    // without failed polls, whose number is chance

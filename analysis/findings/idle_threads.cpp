@@ -95,16 +95,16 @@ bool has_workers(const Trace &trace, const Rank &rank)
                        [](const Thread &thread) { return thread.worker; });
 }
 
-struct Loss {
+struct IdleLoss {
     double cost_s = 0;
     double most_s = 0;
     const RankThreads *most = nullptr;
 };
 
 template <class Part>
-Loss sum_over_ranks(const Inquiry &inquiry, Part part_s)
+IdleLoss sum_over_ranks(const Inquiry &inquiry, Part part_s)
 {
-    Loss loss;
+    IdleLoss loss;
     for (const RankThreads &row : inquiry.figures.threads.ranks) {
         const Rank &rank = inquiry.trace.ranks[row.rank];
         const double cost_s =
@@ -118,7 +118,7 @@ Loss sum_over_ranks(const Inquiry &inquiry, Part part_s)
     return loss;
 }
 
-Finding serial_code(const Inquiry &inquiry, const Loss &loss)
+Finding serial_code(const Inquiry &inquiry, const IdleLoss &loss)
 {
     Finding finding = start(inquiry.trace, FindingKind::idle_threads, loss.most->rank, loss.cost_s,
                             inquiry.figures.threads.longest_serial);
@@ -134,7 +134,7 @@ Finding serial_code(const Inquiry &inquiry, const Loss &loss)
     return finding;
 }
 
-Finding serial_transfer(const Inquiry &inquiry, const Loss &loss)
+Finding serial_transfer(const Inquiry &inquiry, const IdleLoss &loss)
 {
     const ThreadUse &use = loss.most->use;
     Finding finding = start(inquiry.trace, FindingKind::idle_threads, loss.most->rank, loss.cost_s,
@@ -169,12 +169,12 @@ void detect_idle_threads(const Inquiry &inquiry, Findings &findings)
 
     const std::size_t first = findings.size();
     find_uneven_regions(inquiry, findings);
-    const Loss serial =
+    const IdleLoss serial =
         sum_over_ranks(inquiry, [](const ThreadUse &use, double) { return use.serial_s; });
     if (matters(inquiry, serial.cost_s, serial_share))
         findings.push_back(serial_code(inquiry, serial));
     // No more can be hidden than there is work, or than there are threads without any.
-    const Loss transfer = sum_over_ranks(inquiry, [](const ThreadUse &use, double threads) {
+    const IdleLoss transfer = sum_over_ranks(inquiry, [](const ThreadUse &use, double threads) {
         const double most_s = std::min(use.transfer_s * (threads - 1) / threads, use.compute_s);
         return std::clamp(most_s - use.hidden_s, 0.0, use.idle_in_mpi_s);
     });

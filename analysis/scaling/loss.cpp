@@ -126,7 +126,8 @@ Accounts accounts_of(const ScalingRun &run, const Method &method)
                            [](const CodeLoad &work, double) { return work.load.caused_s; });
     left_s =
         share_out(left_s, works, Book::uneven, accounts, [&](const CodeLoad &work, double has_s) {
-            return clear_excess(work.load.most_s, work.load.rank_s, run.info.ranks, sample_s) -
+            return clear_excess(work.load.most_s, work.load.all_branches_s(), run.info.ranks,
+                                sample_s) -
                    has_s;
         });
     left_s += share_out(
@@ -173,17 +174,29 @@ Repeats scaled(Repeats values, double factor)
     return values;
 }
 
-// Whether both sizes cut their computing into the same stretches. One rank often skips calls.
+// Whether both sizes cut their computing into the same stretches. One rank often skips calls, and
+// a branch on the rank gives a call to another share of the ranks at each size.
 bool have_like_stretches(const ScalingRun &one, const ScalingRun &other)
 {
     const auto lies_within = [](const ScalingRun &run, const ScalingRun &others) {
         constexpr double negligible_share = 0.03;
         double unlike_s = 0;
-        for (const auto &[key, path] : run.paths)
-            unlike_s += others.paths.contains(key) ? 0 : path.before_s;
+        for (const auto &[key, path] : run.paths) {
+            const auto found = others.paths.find(key);
+            const double share = found == others.paths.end() ? 0 : found->second.share_of_ranks;
+            if (share < path.share_of_ranks)
+                unlike_s += path.before_s * (1 - share / path.share_of_ranks);
+        }
         return unlike_s <= negligible_share * run.runtime_s;
     };
     return lies_within(one, other) && lies_within(other, one);
+}
+
+// How long a rank other than the busiest works on a piece, or in its stead.
+double runner_up_s(const Load &load, double ranks)
+{
+    return std::max(load.second_most_s,
+                    ranks > 1 ? load.other_branches_s * ranks / (ranks - 1) : 0);
 }
 
 class Explainer
@@ -209,6 +222,10 @@ private:
     std::string why_of(const SizeRuns &size, LossKind kind, const std::string &key,
                        double loss_s) const;
     std::vector<PathLoss> paths_of(const SizeRuns &size) const;
+    double ideal_runtime_s(const SizeRuns &size) const
+    {
+        return size.ideal_factor * mean_of(base_.each(&ScalingRun::runtime_s));
+    }
 
     // As the runs of this size name it, or else the base's.
     template <class Item>
@@ -251,8 +268,8 @@ Load Explainer::load_at(const SizeRuns &size, const std::string &key) const
         if (found == (run.*method_.work).end())
             continue;
         const Load &load = found->second.load;
-        for (const auto figure :
-             {&Load::mean_s, &Load::rank_s, &Load::most_s, &Load::second_most_s})
+        for (const auto figure : {&Load::mean_s, &Load::rank_s, &Load::most_s, &Load::second_most_s,
+                                  &Load::other_branches_s})
             mean.*figure += load.*figure / count;
         mean.busiest = is_first || mean.busiest == load.busiest ? load.busiest : no_rank;
         is_first = false;
@@ -281,7 +298,7 @@ Explainer::Seriality Explainer::seriality_of(const SizeRuns &size, const std::st
         return {};
     const std::string rank =
         load.busiest == no_rank ? "one rank" : fmt::format("rank {}", std::int32_t{load.busiest});
-    if (run.info.ranks > 1 && load.second_most_s <= alone_share * load.most_s)
+    if (run.info.ranks > 1 && runner_up_s(load, run.info.ranks) <= alone_share * load.most_s)
         return {true, true, fmt::format("only {} runs it", rank)};
     if (run.info.threads > base.info.threads &&
         load.mean_s * run.info.threads <= (1 + alone_share) * load.rank_s)
@@ -307,10 +324,11 @@ Explainer::Seriality Explainer::seriality_of(const SizeRuns &size, const std::st
     // One rank's extra work is serial if it stays as the ranks grow. Imbalance would shrink.
     const auto alone_s = [&](const SizeRuns &at) {
         const Load there = load_at(at, key);
-        return clear_excess(there.most_s, there.second_most_s, 2, sample_s);
+        return clear_excess(there.most_s, runner_up_s(there, at.first().info.ranks), 2, sample_s);
     };
     const SizeRuns *other = other_size(size, 1);
-    if (!other || alone_s(*other) <= 0 || alone_s(size) <= 0.7 * (load.most_s - load.rank_s))
+    if (!other || alone_s(*other) <= 0 ||
+        alone_s(size) <= std::max(0.0, 0.7 * (load.most_s - load.all_branches_s())))
         return {};
     const double growth =
         std::log(alone_s(size) / size.ideal_factor / (alone_s(*other) / other->ideal_factor)) /
@@ -342,17 +360,19 @@ std::string Explainer::why_of(const SizeRuns &size, LossKind kind, const std::st
         return seriality_of(size, key).why;
     if (kind == LossKind::imbalance) {
         const Load load = load_at(size, key);
-        if (load.rank_s - load.mean_s > load.most_s - load.rank_s)
+        const double excess_s = load.most_s - load.all_branches_s();
+        if (load.rank_s - load.mean_s > std::max(0.0, excess_s))
             return fmt::format("a rank's busiest thread spends {} there, and the mean one {}",
                                duration(load.rank_s), duration(load.mean_s));
-        if (load.most_s - load.rank_s < loss_s / 3)
+        if (excess_s < loss_s / 3)
             return "the ranks' totals there are near even, but the slowest rank changes, or they "
                    "work in turn";
-        return fmt::format("{} spends {} there, and the mean one {}",
+        return fmt::format("{} spends {} there, and the mean one {}{}",
                            load.busiest == no_rank
                                ? "the busiest rank"
                                : fmt::format("rank {}", std::int32_t{load.busiest}),
-                           duration(load.most_s), duration(load.rank_s));
+                           duration(load.most_s), duration(load.all_branches_s()),
+                           load.other_branches_s > 0 ? " there or in other branches" : "");
     }
     if (kind == LossKind::computing)
         return fmt::format("it takes {}, where {} would be ideal",
@@ -384,7 +404,8 @@ std::vector<PathLoss> Explainer::paths_of(const SizeRuns &size) const
                 const auto loss_in = [&, &at = key](auto figure) {
                     return difference_of(
                         scaled(each_of(base_, &ScalingRun::paths, at, figure), size.ideal_factor),
-                        each_of(size, &ScalingRun::paths, at, figure), row_confidence);
+                        each_of(size, &ScalingRun::paths, at, figure), ideal_runtime_s(size),
+                        row_confidence);
                 };
                 const auto inside_s = [](const PathCost &cost) { return cost.mpi_s + cost.io_s; };
                 const Difference inside = loss_in(inside_s), before = loss_in(&PathCost::before_s);
@@ -397,7 +418,8 @@ std::vector<PathLoss> Explainer::paths_of(const SizeRuns &size) const
                 loss.mpi_loss_s = inside.change;
                 if (method_.knows_waiting)
                     loss.wait_loss_s = loss_in(&PathCost::wait_s).change;
-                loss.is_clear = inside.is_clear || (knows_before && before.is_clear);
+                if (inside.margin)
+                    loss.is_clear = inside.is_clear || (knows_before && before.is_clear);
             }
     std::vector<PathLoss> paths;
     for (auto &[key, loss] : by_key)
@@ -445,15 +467,18 @@ Loss Explainer::explain(std::size_t index) const
     const double least_s = least_share * mean_of(size.each(&ScalingRun::runtime_s));
     for (std::size_t number = 0; number < kinds.size(); ++number) {
         const auto kind = static_cast<LossKind>(number);
-        loss.by_kind.at(number) = difference_of(kinds[number].ideal_s, kinds[number].actual_s);
+        loss.by_kind.at(number) =
+            difference_of(kinds[number].ideal_s, kinds[number].actual_s, ideal_runtime_s(size));
         const auto first = static_cast<std::ptrdiff_t>(loss.parts.size());
         double rest_s = loss.by_kind.at(number).change;
         for (const auto &[part, sides] : parts) {
             const std::string &key = part.second;
             if (part.first != kind || key.empty())
                 continue;
-            const Difference found = difference_of(sides.ideal_s, sides.actual_s);
-            if (!found.is_clear || std::abs(found.change) < least_s ||
+            const Difference found =
+                difference_of(sides.ideal_s, sides.actual_s, ideal_runtime_s(size));
+            // What each pair of runs would name by itself is named for them all.
+            if ((!found.is_clear && found.gap < least_s) || std::abs(found.change) < least_s ||
                 (sides.is_computing && !is_sampled_well(size, key, found.change)))
                 continue;
             const bool is_call = kind == LossKind::communication || kind == LossKind::io;
@@ -468,6 +493,13 @@ Loss Explainer::explain(std::size_t index) const
         if (std::abs(rest_s) > 1e-12)
             loss.parts.push_back({kind, {}, rest_s, ""});
     }
+    const auto largest_in = [&](std::size_t repeat) {
+        return std::ranges::max_element(kinds, {}, [&](const Sides &kind) {
+            return kind.actual_s[repeat] - mean_of(kind.ideal_s);
+        });
+    };
+    for (std::size_t repeat = 1; repeat < size.repeats.size(); ++repeat)
+        loss.repeats_agree &= largest_in(repeat) == largest_in(0);
     loss.paths = paths_of(size);
     return loss;
 }

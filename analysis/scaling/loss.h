@@ -64,7 +64,7 @@ struct PathLoss {
     std::optional<double> before_loss_s;
     double mpi_loss_s = 0;             // with I/O
     std::optional<double> wait_loss_s; // a part of that
-    bool is_clear = false;             // against the spread of the repeats
+    std::optional<bool> is_clear;      // against the spread of the repeats; unknown without them
 
     double loss_s() const { return before_loss_s.value_or(0) + mpi_loss_s; }
 };
@@ -74,6 +74,7 @@ struct Loss {
     std::array<Difference, loss_names.size()> by_kind; // they add up to the whole
     std::vector<LossPart> parts;                       // so do these; by kind, the largest first
     std::vector<PathLoss> paths;                       // the largest first
+    bool repeats_agree = true;                         // on the largest kind
 };
 
 // For each size. The first is the base, and all runs must have MPI calls.

@@ -260,7 +260,8 @@ struct PathSums {
     double io_s = 0;
     double wait_s = 0;
     double least_s = 0;
-    std::uint32_t callers = 0;
+    std::uint32_t callers = 0; // that spend time in the call
+    std::uint32_t ranks = 0;   // that spend time in it, or before it
 };
 
 void merge(std::vector<PathSums> &sums, const std::vector<PathSums> &parts)
@@ -276,6 +277,7 @@ void merge(std::vector<PathSums> &sums, const std::vector<PathSums> &parts)
         if (part.callers > 0)
             sum.least_s = sum.callers > 0 ? std::min(sum.least_s, part.least_s) : part.least_s;
         sum.callers += part.callers;
+        sum.ranks += part.ranks;
     }
 }
 
@@ -321,6 +323,7 @@ std::vector<PathSums> sums_of_rank(const Trace &trace, const RankSummary &summar
         sum.io_s = time[State::io] / callers;
         sum.wait_s = time[State::waiting] / callers;
         sum.callers = sum.mpi_s > 0;
+        sum.ranks = time.total() > 0;
     }
     // Workers make no calls, so their computing follows that of the thread that they work for.
     const double with_core = share_with_core(summary);
@@ -330,6 +333,26 @@ std::vector<PathSums> sums_of_rank(const Trace &trace, const RankSummary &summar
             sum.stretch = load_of_rank(summary.rank, running_s * sum.before_s / all_before_s,
                                        sum.before_s * with_core);
     return sums;
+}
+
+// Sets Load::other_branches_s.
+void add_other_branches(const Trace &trace, const Summary &summary,
+                        const std::vector<std::size_t> &index_of, std::vector<PathSums> &sums)
+{
+    std::map<RankId, double> by_rank_s;
+    for (PathSums &sum : sums) {
+        const RankId rank = sum.stretch.busiest;
+        if (rank == no_rank || sum.ranks == trace.ranks.size())
+            continue;
+        const auto [entry, is_new] = by_rank_s.try_emplace(rank);
+        if (is_new) {
+            const std::vector<PathSums> own =
+                sums_of_rank(trace, summary.ranks[rank], index_of, sums.size());
+            for (std::size_t index = 0; index < sums.size(); ++index)
+                entry->second += own[index].ranks == 0 ? sums[index].stretch.rank_s : 0;
+        }
+        sum.stretch.other_branches_s = entry->second / static_cast<double>(trace.ranks.size());
+    }
 }
 
 void add_paths(const Trace &trace, const Assessment &figures, ScalingRun &run)
@@ -355,6 +378,7 @@ void add_paths(const Trace &trace, const Assessment &figures, ScalingRun &run)
             return sums_of_rank(trace, figures.summary.ranks[rank], index_of, paths.size() + 1);
         },
         merge);
+    add_other_branches(trace, figures.summary, index_of, sums);
 
     const auto ranks = static_cast<double>(trace.ranks.size());
     for (const ProfileRow &row : figures.summary.places) {
@@ -373,6 +397,7 @@ void add_paths(const Trace &trace, const Assessment &figures, ScalingRun &run)
         path.mpi_s = sum.mpi_s / ranks;
         path.io_s = sum.io_s / ranks;
         path.wait_s = sum.wait_s / ranks;
+        path.share_of_ranks = sum.ranks / ranks;
         path.least_s = sum.least_s * sum.callers / ranks;
         const std::string name = "the code before " + path.name.function;
         run.stretches[key] = {{name, name, path.name.site, path.name.path},

@@ -19,6 +19,11 @@ struct Load {
     double second_most_s = 0;
     RankId busiest = no_rank;
     double caused_s = 0; // the waiting and finishing early that a trace blames on it
+    // Of code before a call that only some ranks make: the computing before the calls that the
+    // busiest does not make. After a branch on the rank, that may well be the same code.
+    double other_branches_s = 0;
+
+    double all_branches_s() const { return rank_s + other_branches_s; }
 };
 
 struct CodeName {
@@ -42,8 +47,9 @@ struct PathCost {
     double before_s = 0; // computing or idling on the way to it
     double mpi_s = 0;    // without I/O
     double io_s = 0;
-    double wait_s = 0;  // a part of `mpi_s`; 0 in a summary
-    double least_s = 0; // `mpi_s` as if no rank that calls it took longer than the fastest
+    double wait_s = 0;         // a part of `mpi_s`; 0 in a summary
+    double least_s = 0;        // `mpi_s` as if no rank that calls it took longer than the fastest
+    double share_of_ranks = 0; // that take this path
     double calls = 0;
     double bytes = 0;
 };

@@ -166,13 +166,22 @@ StudySize measure_size(const SizeRuns &base, const SizeRuns &runs, bool names_th
     return size;
 }
 
-std::optional<LossKind> main_cause(const StudySize &size)
+// So large that it must not be denied, even if noise may have made it.
+bool has_grave_loss(const StudySize &size)
+{
+    return size.judged_efficiency() < good_efficiency &&
+           size.lost.change > notable_share * size.runtime_s;
+}
+
+void find_cause(StudySize &size)
 {
     const auto &kinds = size.loss->by_kind;
     const auto largest = std::ranges::max_element(kinds, {}, &Difference::change);
-    if (!size.lost.is_clear || size.lost.change <= 0 || !largest->is_clear)
-        return std::nullopt;
-    return static_cast<LossKind>(largest - kinds.begin());
+    const bool is_clear = size.lost.is_clear && size.lost.change > 0;
+    if (is_clear || has_grave_loss(size))
+        size.likely_cause = static_cast<LossKind>(largest - kinds.begin());
+    if (is_clear && (largest->is_clear || (size.loss->repeats_agree && largest->gap > 0)))
+        size.cause = size.likely_cause;
 }
 
 std::string kind_sentence(const StudySize &size, LossKind kind)
@@ -196,11 +205,16 @@ std::string kind_sentence(const StudySize &size, LossKind kind)
 std::string cause_of(const StudySize &size)
 {
     const double lost_s = size.lost.change;
+    const std::string guess =
+        size.likely_cause ? " The likeliest cause: " + kind_sentence(size, *size.likely_cause) : "";
     if (!size.lost.is_clear)
-        return fmt::format("On {} it takes {}, where {} would be ideal. {}", size.name,
+        return fmt::format("On {} it takes {}, where {} would be ideal. {}{}", size.name,
                            duration(size.runtime_s), duration(size.ideal_s),
-                           size.lost.margin ? "That is no loss beyond the spread of the repeats."
-                                            : "One run a size cannot tell that from noise.");
+                           !size.lost.margin ? "One run a size cannot tell that from noise."
+                           : has_grave_loss(size)
+                               ? "The repeats are too few or too spread to tell that from noise."
+                               : "That is no loss beyond the spread of the repeats.",
+                           guess);
     if (lost_s < 0) {
         const bool computes_less = size.computation_scalability > 1 + notable_share;
         return fmt::format(
@@ -215,7 +229,7 @@ std::string cause_of(const StudySize &size)
     if (!size.loss)
         return text + " Without MPI calls in each trace, the cause is unknown.";
     if (!size.cause)
-        return text + " The repeats do not agree on the cause.";
+        return text + " The repeats do not agree on why." + guess;
     text += " " + kind_sentence(size, *size.cause);
     for (std::size_t number = 0; number < loss_names.size(); ++number)
         if (const Difference &kind = size.loss->by_kind.at(number);
@@ -399,7 +413,8 @@ std::string forecast(Study &study, bool names_threads)
                             next.name, duration(next.runtime_s[0]), duration(next.runtime_s[1]),
                             next.speedup[0], next.speedup[1], percent(next.efficiency[0]),
                             percent(next.efficiency[1]));
-    return text + "That holds only if nothing new sets in, such as a second host.";
+    return text + "That holds only if nothing new sets in, such as " +
+           (largest.info.hosts.size() == 1 ? "a second host." : "a limit of the network.");
 }
 
 std::string noise_of(const Study &study)
@@ -468,7 +483,7 @@ Study study_scaling(std::vector<ScalingRun> runs, bool is_weak)
             study.sizes.emplace_back(measure_size(sizes.front(), sizes[index], names_threads));
         if (all_have_calls) {
             size.loss = std::move(losses[index]);
-            size.cause = main_cause(size);
+            find_cause(size);
         }
         size.lacks_cores = warn_of_cores(sizes[index], size, study);
     }

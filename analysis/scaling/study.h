@@ -30,9 +30,11 @@ struct StudySize {
     std::optional<double> computation_scalability;
     std::optional<double> global_efficiency;
 
-    Difference lost;               // against `ideal_s`
-    std::optional<Loss> loss;      // unknown if a run has no MPI calls
-    std::optional<LossKind> cause; // the largest, if it and the loss stand clear of the noise
+    Difference lost;          // against `ideal_s`
+    std::optional<Loss> loss; // unknown if a run has no MPI calls
+    // The largest kind, if the loss is clear, or is notable and leaves the size inefficient.
+    std::optional<LossKind> likely_cause;
+    std::optional<LossKind> cause; // the same, if noise can explain neither it nor the loss
 
     double judged_efficiency() const { return global_efficiency.value_or(efficiency); }
 };

@@ -1,5 +1,7 @@
 #include "analysis/compare/noise.h"
+#include "analysis/compare/compare.h"
 #include "analysis/scaling/forecast.h"
+#include "analysis/scaling/study.h"
 #include "tests/analysis/support.h"
 
 #include <cmath>
@@ -73,6 +75,50 @@ TEST_CASE("a real change is found")
     CHECK(Machine(false).alarms(3, 3, 1.12) > 0.9);
     CHECK(Machine(false).alarms(10, 10, 1.06) > 0.95);
     CHECK(runtime_difference({1, 1.01, 1.02, 1}, {1.1, 1.11, 1.1, 9}).is_clear);
+    CHECK(Machine(false).alarms(2, 1, 1.3) > 0.99);
+    CHECK(Machine(true).alarms(3, 3, 2.5) > 0.99);
+}
+
+TEST_CASE("an overlap's verdict does not deny what the repeats cannot tell")
+{
+    // Each run waits for what it does not hide.
+    const auto runs = [](double compute_s, double window_s, const Repeats &hidden_s) {
+        std::vector<Profile> repeats;
+        for (const double one_s : hidden_s) {
+            Profile &run = repeats.emplace_back();
+            run.runtime_s = compute_s + 1 - one_s;
+            run.window_s = window_s;
+            run.mean = {compute_s, 1 - one_s, 0, 0, one_s, 1 - one_s};
+        }
+        return mean_of(std::move(repeats));
+    };
+    const Profile a = runs(1, 0, {0, 0});
+    const auto verdict = [&](const Profile &b) { return compare(a, b).verdicts.at(0); };
+    CHECK(verdict(runs(1.5, 1, {0, 0})).text.find("B hides no more") != std::string::npos);
+    CHECK(verdict(runs(1.5, 1, {0.05, 0.4}))
+              .text.find(
+                  "cannot tell whether B hides more communication; it does not clearly save") !=
+          std::string::npos);
+    const RunVerdict unclear = verdict(runs(1.1, 1, {0.05, 0.8}));
+    CHECK(unclear.kind == "overlap_gained_nothing");
+    CHECK(unclear.text.ends_with("the repeats show no clear gain from that."));
+}
+
+TEST_CASE("a forecast warns of a second host only after runs on one")
+{
+    const auto outlook = [](const std::vector<std::string> &hosts) {
+        std::vector<ScalingRun> runs;
+        for (const std::uint32_t ranks : {2, 4, 8, 16}) {
+            ScalingRun &run = runs.emplace_back();
+            run.all_threads = run.info.ranks = ranks;
+            run.info.threads = 1;
+            run.info.hosts = hosts;
+            run.runtime_s = 0.1 + 1.0 / ranks;
+        }
+        return study_scaling(std::move(runs), false).outlook;
+    };
+    CHECK(outlook({"a"}).ends_with("a second host."));
+    CHECK(outlook({"a", "b"}).ends_with("a limit of the network."));
 }
 
 TEST_CASE("a forecast's range holds the truth")

@@ -4,6 +4,8 @@ import json
 import statistics
 
 import pytest
+from otf2.enums import Type
+from replay.paper import nanoseconds, write
 
 
 @pytest.fixture
@@ -24,6 +26,7 @@ def test_one_run_a_side_states_no_small_change(runs, tlog, compare):
     assert text.startswith("B takes 1.97 ms, and A 2.00 ms: one run a side cannot tell")
     assert "%" not in text
     assert (compare([a], [b])["clear"], compare([a], [b])["runtime_margin_s"]) == (False, None)
+    assert {row["clear"] for row in compare([a], [b])["sites"]} == {None}
     assert tlog("compare", a, slow).stdout.startswith("B takes 20 % more time than A")
     done = tlog("compare", "--fail-above", "1", b, a, check=False)
     assert done.returncode == 3
@@ -67,6 +70,9 @@ def test_runs_that_are_no_repeats(runs, tlog):
     for arguments, status, words in [
         ([a], 2, "takes two runs"),
         ([a, b, c], 2, "--vs"),
+        ([a, "--vs", "--json", b], 2, "not the option --json"),
+        ([a, "--vs", "-a", b], 2, "not the option -a"),
+        (["-o", "--json", a, b], 2, "not the option --json"),
         ([a, a.parent, "--vs", b], 2, "the same trace"),
         ([a, *runs(900, size=1), "--vs", b], 1, "no repeats; 'tlog scaling'"),
         (["--fail-above", "50", a, "--vs", b, cut], 1, "complete runs"),
@@ -82,3 +88,48 @@ def test_repeats_that_differ_get_a_warning(amdahl, tlog):
     text = tlog("scaling", amdahl(1, mpi="MPICH 3"), a, b).stdout
     assert "count as repeats, but differ in: MPI" in text
     assert "2 ranks: MPICH 4" in text
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "status"),
+    [
+        ((900, 900, 900), (1400, 1400, 2900), 3),
+        ((1220, 900), (4000,), 3),
+        ((900, 900, 900), (950, 950, 2900), 0),
+        ((1400, 1400, 2900), (900, 900, 900), 0),
+    ],
+    ids=["one stalled", "few", "only one slow", "faster"],
+)
+def test_a_wide_margin_hides_no_gross_change(runs, tlog, a, b, status):
+    is_clear = min(b) != 950
+    done = tlog("compare", "--json", "--fail-above=5", *runs(*a), "--vs", *runs(*b), check=False)
+    result = json.loads(done.stdout)
+    assert result["runtime_margin_s"] > abs(result["runtime_change_s"])
+    assert (done.returncode, result["clear"]) == (status, is_clear)
+    assert result["sites"][0]["clear"] == is_clear
+    assert [row["function"] for row in result["code"] if row["clear"]] == ["solve"] * is_clear
+
+
+def test_a_path_stays_one_row_when_a_repeat_takes_another(tmp_path, compare):
+    def run(name, *stays):
+        """Each stay is the line of main that leads to a barrier, and the time in that."""
+
+        def script(rank):
+            key = rank.run.definitions.attribute("tlog:call_path", type=Type.STRING)
+            barrier, now = rank.run.region("MPI_Barrier"), 0
+            for line, time in stays:
+                attributes = {**rank.run.site(7), key: f"meet app.c:7\nmain app.c:{line}"}
+                rank.events.enter(nanoseconds(now), barrier, attributes=attributes)
+                now += time
+                rank.events.leave(nanoseconds(now), barrier)
+            rank.finalize(now)
+
+        return write(tmp_path / name, 1, script)
+
+    a = [run("a1", (20, 100)), run("a2", (20, 100), (30, 10)), run("a3", (20, 100))]
+    b = [run(f"b{number}", (20, 105)) for number in range(3)]
+    common, extra = (row for row in compare(a, b)["call_paths"] if "Barrier" in row["function"])
+    assert (common["a_mpi_s"], common["b_mpi_s"]) == pytest.approx((100e-6, 105e-6))
+    assert (common["clear"], extra["clear"], extra["b_label"]) == (True, False, None)
+    assert extra["a_mpi_s"] == pytest.approx(10e-6 / 3)
+    assert common["a_label"] != extra["a_label"]

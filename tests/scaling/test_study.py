@@ -143,6 +143,60 @@ def test_a_loss_within_the_spread_has_no_cause(paper, study):
     assert "cannot tell that from noise" in single["cause_text"]
 
 
+def test_another_repeat_takes_neither_the_loss_nor_its_cause_away(paper, study, tlog):
+    def run(*times):
+        return paper(len(times), lambda rank, _: {"solve": times[rank]})
+
+    base, slow = run(1000), run(900, 100)
+    assert {row["clear"] for row in study(base, slow)["call_paths"]} == {None}
+    result = study(base, slow, run(700, 300))
+    assert result["runs"][1]["loss_margin_s"] > result["runs"][1]["loss_s"]
+    assert (result["cause"], losses(result, 2)) == ("imbalance", {("imbalance", "solve"): 600})
+
+    runs = base, slow, run(520, 480)
+    result = study(*runs)
+    assert (result["cause"], result["likely_cause"]) == (None, "imbalance")
+    assert "too few or too spread" in result["cause_text"]
+    assert "likeliest cause: Imbalance costs 420 us, in solve" in result["cause_text"]
+    assert "What stops scaling" in tlog("scaling", *runs).stdout
+
+
+@pytest.fixture
+def gathered(tmp_path):
+    """Each rank computes for its time. Then rank 0 receives from all others, and all meet."""
+
+    def written(*times, transfer=0):
+        def script(root, *others):
+            end = max(times) + transfer
+            for number, rank in enumerate(others, 1):
+                rank.send(times[number], times[number], 0, line=5)
+                root.recv(times[0] if number == 1 else end, end, number, line=3)
+                rank.barrier(times[number], end, 9).finalize(end)
+            root.barrier(end, end, 9).finalize(end)
+
+        return write(tmp_path / str(len(times)), len(times), script)
+
+    return written
+
+
+def test_a_branch_on_the_rank_is_neither_serial_nor_more_computing(gathered, study):
+    result = study(gathered(800, 800), gathered(400, 400, 400, 400, transfer=60))
+    last = result["runs"][1]
+    assert (result["cause"], last["communication_s"]) == ("communication", pytest.approx(60e-6))
+    assert {cause for cause, _ in losses(result, 4)} == {"communication"}
+
+
+def test_imbalance_before_a_branch_on_the_rank(gathered, study):
+    result = study(gathered(800), gathered(300, 500))
+    assert losses(result, 2) == {("imbalance", "the code before MPI_Send"): 100}
+    assert "rank 1 spends 500 us there, and the mean one 400 us" in result["cause_text"]
+
+
+def test_serial_work_before_a_branch_on_the_rank(gathered, study):
+    result = study(gathered(800), gathered(10, 790))
+    assert losses(result, 2) == {("serial", "the code before MPI_Send"): 390}
+
+
 def test_runs_that_make_no_study(amdahl, tlog):
     def refusal(*runs):
         done = tlog("scaling", *runs, check=False)
