@@ -1,6 +1,7 @@
 #include "analysis/index/row_index.h"
 
 #include <cmath>
+#include <span>
 
 namespace tlog::index
 {
@@ -11,6 +12,7 @@ constexpr std::size_t items_per_tile = 192;
 constexpr std::size_t coarse_steps = 16;
 constexpr std::size_t fewest_tiles = 8;
 constexpr double full_tile = 65535;
+constexpr double widest_step = 0.5; // in columns: the most by which an edge is blurred
 
 // Items that are spread over many tracks are slow to read, so there the sums reach further.
 std::size_t steps_for(const Tracks &tracks)
@@ -22,26 +24,28 @@ std::size_t steps_for(const Tracks &tracks)
 class TileReader
 {
 public:
-    struct Curves {
-        const std::uint16_t *values;
-        std::size_t steps;
+    // What the categories of a tile share.
+    struct Tile {
+        double begin;
+        double width;
+        double per_width;
+        const std::uint16_t *curves; // null if the tile is too narrow to need them
+        int steps;
     };
 
-    TileReader(std::uint32_t curve, double begin, double end, double before, double after,
-               Curves fine, const std::uint16_t *coarse)
-        : begin_(begin), before_(before), unit_((end - begin) / full_tile)
+    TileReader(const Tile &tile, std::uint32_t curve, double before, double after)
+        : begin_(tile.begin), before_(before)
     {
         static constexpr std::uint16_t ramp[] = {0, 1};
-        if (curve == none) {
+        if (!tile.curves || curve == none) {
             values_ = ramp;
             unit_ = after - before;
         } else {
-            const Curves curves =
-                end - begin <= coarse_steps / 2.0 ? Curves{coarse, coarse_steps} : fine;
-            values_ = curves.values + curve * (curves.steps + 1);
-            steps_ = static_cast<int>(curves.steps);
+            values_ = tile.curves + curve * static_cast<std::size_t>(tile.steps + 1);
+            steps_ = tile.steps;
+            unit_ = tile.width * (1 / full_tile);
         }
-        steps_per_column_ = steps_ / (end - begin);
+        steps_per_column_ = steps_ * tile.per_width;
     }
 
     [[nodiscard]] double sum_at(double place) const
@@ -178,43 +182,80 @@ void RowIndex::read_sums(std::size_t first, std::size_t last, Shares &shares) co
         return static_cast<double>(tiles_.edges[edge] - columns.origin) * per_nano;
     };
 
-    // For each edge of a column: how many columns' worth of the category lie before it.
-    thread_local std::vector<double> buffer;
-    buffer.resize(columns.count + 1);
-    double *const sums = buffer.data();
+    const auto before = [&](std::size_t edge, Category category) {
+        return tiles_.before[edge * categories_ + category];
+    };
+
+    thread_local std::vector<Category> present;
+    present.clear();
     for (Category category = 0; category < categories_; ++category) {
-        const auto before = [&](std::size_t edge) {
-            return tiles_.before[edge * categories_ + category];
-        };
-        const double total = before(last) - before(first);
-        if (total == 0)
-            continue;
-        const auto read_tile = [&](std::size_t tile) {
-            return TileReader(tiles_.curves[tile * categories_ + category], place_of(tile),
-                              place_of(tile + 1), before(tile) * per_nano,
-                              before(tile + 1) * per_nano, {tiles_.fine.data(), steps_},
-                              tiles_.coarse.data());
-        };
+        const double total = before(last, category) - before(first, category);
         if (std::abs(total - static_cast<double>(tiles_.edges[last] - tiles_.edges[first])) < 0.5) {
-            for (int edge = first_column; edge <= end_column; ++edge)
-                sums[edge] = std::clamp<double>(edge, left, right);
-        } else {
-            int edge = first_column + 1;
-            for (std::size_t tile = first; tile < last; ++tile) {
-                const int end =
-                    tile + 1 == last
-                        ? end_column
-                        : std::min(static_cast<int>(place_of(tile + 1)) + 1, end_column);
-                if (edge < end)
-                    for (const TileReader reader = read_tile(tile); edge < end; ++edge)
-                        sums[edge] = reader.sum_at(edge);
-            }
-            sums[first_column] = read_tile(first).sum_at(left);
-            sums[end_column] = read_tile(last - 1).sum_at(right);
+            float *out = shares.values(category);
+            for (int column = first_column; column < end_column; ++column)
+                out[column] += static_cast<float>(std::min<double>(column + 1, right) -
+                                                  std::max<double>(column, left));
+        } else if (total != 0) {
+            present.push_back(category);
         }
+    }
+
+    // For each category and edge of a column: how many columns' worth of it lie before that edge.
+    // A tile's categories lie side by side in memory, so they are read together.
+    thread_local std::vector<double> buffer;
+    const std::size_t stride = columns.count + 1;
+    buffer.resize(present.size() * stride);
+    const std::span<const Category> categories = present;
+    double *const all_sums = buffer.data();
+    const auto read_tile = [&](std::size_t tile, auto read) {
+        const double begin = place_of(tile);
+        const double width = place_of(tile + 1) - begin;
+        const bool is_coarse = width <= coarse_steps * widest_step;
+        const TileReader::Tile shared{begin, width, 1 / width,
+                                      width <= widest_step ? nullptr
+                                      : is_coarse          ? tiles_.coarse.data()
+                                                           : tiles_.fine.data(),
+                                      static_cast<int>(is_coarse ? coarse_steps : steps_)};
+        double *sums = all_sums;
+        for (const Category category : categories) {
+            const std::uint32_t curve =
+                shared.curves ? tiles_.curves[tile * categories_ + category] : none;
+            read(TileReader(shared, curve, before(tile, category) * per_nano,
+                            before(tile + 1, category) * per_nano),
+                 sums);
+            sums += stride;
+        }
+    };
+    std::size_t tile = first;
+    for (int edge = first_column + 1; edge < end_column;) {
+        // Many tiles may lie within one column.
+        for (std::size_t leap = 1; tile + 1 < last && place_of(tile + 1) < edge;) {
+            const bool fits = tile + leap < last && place_of(tile + leap) < edge;
+            tile += fits ? leap : 0;
+            leap = fits ? 2 * leap : leap / 2;
+        }
+        const int end = tile + 1 == last
+                            ? end_column
+                            : std::min(static_cast<int>(place_of(tile + 1)) + 1, end_column);
+        read_tile(tile, [=](const TileReader &reader, double *sums) {
+            for (int at = edge; at < end; ++at)
+                sums[at] = reader.sum_at(at);
+        });
+        edge = end;
+    }
+    read_tile(first, [=](const TileReader &reader, double *sums) {
+        sums[first_column] = reader.sum_at(left);
+    });
+    read_tile(last - 1, [=](const TileReader &reader, double *sums) {
+        sums[end_column] = reader.sum_at(right);
+    });
+
+    const double *sums = all_sums;
+    for (const Category category : categories) {
         float *out = shares.values(category);
         for (int column = first_column; column < end_column; ++column)
             out[column] += static_cast<float>(sums[column + 1] - sums[column]);
+        sums += stride;
     }
 }
 
@@ -222,7 +263,8 @@ void RowIndex::read_tiles(Shares &shares) const
 {
     const Time from = shares.columns().origin;
     const Time to = shares.columns().end();
-    const double longest_summed = shares.columns().nanos_each * static_cast<double>(steps_) / 2;
+    const double longest_summed =
+        shares.columns().nanos_each * static_cast<double>(steps_) * widest_step;
     const auto summed = [&](std::size_t tile) {
         return static_cast<double>(tiles_.edges[tile + 1] - tiles_.edges[tile]) <= longest_summed;
     };

@@ -52,6 +52,7 @@ void IterationStrip::show_part(double anchor, double share, double count)
     end_ = first_ + static_cast<std::size_t>(count);
     bars_ =
         index::iteration_bars(all_, first_, end_, std::max(strip().width() / least_bar_width, 1));
+    drawn_in_ = QColor();
     update();
 }
 
@@ -68,38 +69,73 @@ int IterationStrip::height_of(Time length) const
     return std::max(qRound(share * strip().height()), 1);
 }
 
-void IterationStrip::paint_bars(QPainter &painter) const
+int IterationStrip::left_of(std::size_t place) const
+{
+    return strip().left() +
+           qRound(static_cast<double>(place) * strip().width() / static_cast<double>(bars_.size()));
+}
+
+QRect IterationStrip::box_of(std::size_t place, Time length) const
+{
+    const bool has_gaps = static_cast<std::size_t>(strip().width()) >= 4 * bars_.size();
+    const int height = height_of(length);
+    return {left_of(place), strip().bottom() + 1 - height,
+            left_of(place + 1) - left_of(place) - has_gaps, height};
+}
+
+QPixmap IterationStrip::draw_bars(double strength) const
+{
+    const Theme &t = theme();
+    QPixmap picture(size() * devicePixelRatioF());
+    picture.setDevicePixelRatio(devicePixelRatioF());
+    picture.fill(Qt::transparent);
+    QPainter painter(&picture);
+    const QColor ink = mixed(t.surface, t.muted, strength);
+    for (std::size_t place = 0; place < bars_.size(); ++place) {
+        const index::IterationBar &bar = bars_[place];
+        const QRect longest = box_of(place, all_.times[bar.longest].length());
+        painter.fillRect(longest, mixed(t.surface, ink, 0.5));
+        painter.fillRect(box_of(place, bar.mean), ink);
+        if (std::ranges::find(all_.worst, bar.longest) != all_.worst.end())
+            painter.fillRect(longest, t.text);
+    }
+    return picture;
+}
+
+void IterationStrip::paint_bars(QPainter &painter)
 {
     const Theme &t = theme();
     const QRect box = strip();
-    const double pitch = box.width() / static_cast<double>(bars_.size());
-    const auto current = current_iteration(session_), second = second_iteration(session_);
-    const Interval view = session_.view();
-    for (std::size_t place = 0; place < bars_.size(); ++place) {
-        const index::IterationBar &bar = bars_[place];
-        const int left = qRound(static_cast<double>(place) * pitch);
-        const int width = qRound(static_cast<double>(place + 1) * pitch) - left - (pitch >= 4);
-        const auto fill = [&](Time length, const QColor &color) {
-            const int height = height_of(length);
-            painter.fillRect(box.left() + left, box.bottom() + 1 - height, width, height, color);
-        };
-        const auto holds = [&](std::optional<std::size_t> one) {
-            return one >= bar.first && one < bar.end;
-        };
-        const bool in_view =
-            all_.times[bar.end - 1].end > view.begin && all_.times[bar.first].begin < view.end;
-        const QColor ink = mixed(t.surface, t.muted, in_view ? 0.75 : 0.5);
-        if (holds(current) || holds(second))
-            painter.fillRect(box.left() + left - 1, 0, width + 2, height(), faded(t.accent, 0.25));
-        fill(all_.times[bar.longest].length(), mixed(t.surface, ink, 0.5));
-        fill(bar.mean, ink);
-        if (std::ranges::find(all_.worst, bar.longest) != all_.worst.end())
-            fill(all_.times[bar.longest].length(), t.text);
-        for (const auto one : {second, current})
-            if (one && holds(one))
-                fill(all_.times[*one].length(),
-                     one == current ? t.accent : mixed(t.surface, t.accent, 0.6));
+    if (std::exchange(drawn_in_, t.surface) != t.surface ||
+        in_view_.devicePixelRatio() != devicePixelRatioF()) {
+        in_view_ = draw_bars(0.75);
+        out_of_view_ = draw_bars(0.5);
     }
+    const auto first_bar = [&](auto is_before) -> std::size_t {
+        return std::ranges::partition_point(bars_, is_before) - bars_.begin();
+    };
+    const auto current = current_iteration(session_), second = second_iteration(session_);
+    std::vector<std::pair<std::size_t, std::size_t>> chosen; // iterations, and their bars
+    for (const auto one : {second, current})
+        if (one && *one >= first_ && *one < end_)
+            chosen.emplace_back(*one, first_bar([&](const auto &bar) { return bar.end <= *one; }));
+    for (const auto &[iteration, place] : chosen)
+        painter.fillRect(box_of(place, 0).adjusted(-1, -height(), 1, height()),
+                         faded(t.accent, 0.25));
+
+    const Interval view = session_.view();
+    const int left = left_of(
+        first_bar([&](const auto &bar) { return all_.times[bar.end - 1].end <= view.begin; }));
+    const int right =
+        left_of(first_bar([&](const auto &bar) { return all_.times[bar.first].begin < view.end; }));
+    painter.drawPixmap(0, 0, out_of_view_);
+    painter.setClipRect(left, 0, right - left, height());
+    painter.drawPixmap(0, 0, in_view_);
+    painter.setClipping(false);
+
+    for (const auto &[iteration, place] : chosen)
+        painter.fillRect(box_of(place, all_.times[iteration].length()),
+                         iteration == current ? t.accent : mixed(t.surface, t.accent, 0.6));
     painter.fillRect(box.left(), box.bottom() + 1 - height_of(all_.median), box.width(), 1,
                      faded(t.text, 0.35));
 }

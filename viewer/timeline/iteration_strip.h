@@ -5,6 +5,7 @@
 #include "analysis/index/landmarks.h"
 #include "viewer/model/session.h"
 
+#include <QPixmap>
 #include <QWidget>
 
 namespace tlog::view
@@ -33,7 +34,10 @@ private:
     // Shows about `count` iterations, with `anchor` at this share of the width.
     void show_part(double anchor, double share, double count);
     [[nodiscard]] const index::IterationBar *bar_at(int x) const;
-    void paint_bars(QPainter &painter) const;
+    [[nodiscard]] int left_of(std::size_t place) const;
+    [[nodiscard]] QRect box_of(std::size_t place, Time length) const;
+    [[nodiscard]] QPixmap draw_bars(double strength) const;
+    void paint_bars(QPainter &painter);
     void paint_labels(QPainter &painter) const;
     [[nodiscard]] int height_of(Time length) const;
 
@@ -42,6 +46,10 @@ private:
     std::size_t first_ = 0; // the iterations in the strip
     std::size_t end_;
     std::vector<index::IterationBar> bars_;
+    // Drawing a long run's bars anew at each step of a zoom would take a third of the frame.
+    QPixmap in_view_;
+    QPixmap out_of_view_;
+    QColor drawn_in_; // the theme's surface; invalid once the bars have changed
 };
 
 // Hidden unless Look::second_iteration is set. Both timelines start their iteration at the same

@@ -82,7 +82,7 @@ void paint_stack_level(QPainter &painter, const Frame &frame, const Lane &lane)
         const auto [node, share] = level->leader_of(item);
         const RoutineId routine = run.nodes.frames[node].routine;
         // The samples only bound where a function begins and ends.
-        const int fringe = box.width() < least_named_width ? 1 : 3;
+        constexpr int fringe = 3;
         for (int y = box.top(); y < box.bottom(); y += 4)
             for (const int x : {box.left(), box.right() + 1 - fringe})
                 painter.fillRect(x, y, fringe, 2, theme().surface);
@@ -90,7 +90,7 @@ void paint_stack_level(QPainter &painter, const Frame &frame, const Lane &lane)
             painter.setPen(theme().text);
             painter.drawRect(box.adjusted(0, 0, -1, -1));
         }
-        if (box.width() < least_named_width || share <= 0.5F)
+        if (share <= 0.5F)
             return;
         const QString name = plain(run.trace.routines[routine].label);
         paint_name(painter, frame, box, share < 1 ? percent_text(share) + ' ' + name : name,
@@ -101,7 +101,7 @@ void paint_stack_level(QPainter &painter, const Frame &frame, const Lane &lane)
         [&](std::size_t item) {
             return Interval{level->at(item).begin, level->at(item).end};
         },
-        paint);
+        paint, least_named_width);
     set_italic(painter, false);
 }
 

@@ -10,20 +10,20 @@ namespace tlog::view
 constexpr double least_edged_width = 6;
 constexpr double least_named_width = 36;
 
-// Calls visit(item) for each item that is at least `least_edged_width` wide. `first_after` finds
+// Calls visit(item) for each item that is at least `least_width` wide. `first_after` finds
 // the first item that ends after a time, so crowded stretches are passed over in large steps.
 template <typename FirstAfter, typename TimeOf, typename Visit>
 void for_each_wide(const Frame &frame, std::size_t count, FirstAfter first_after, TimeOf time_of,
-                   Visit visit)
+                   Visit visit, double least_width = least_edged_width)
 {
     const Interval view = frame.scale.view();
     std::size_t item = first_after(view.begin);
-    const bool crowded = first_after(view.end) - item > 2 * frame.scale.width();
+    const bool crowded = first_after(view.end) - item > 12 * frame.scale.width() / least_width;
     while (item < count) {
         const Interval time = time_of(item);
         if (time.begin > view.end)
             break;
-        const bool wide = time.length() >= frame.nanos(least_edged_width);
+        const bool wide = time.length() >= frame.nanos(least_width);
         if (wide)
             visit(item, time);
         item = crowded && !wide

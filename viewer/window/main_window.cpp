@@ -131,9 +131,9 @@ void MainWindow::open(const std::string &path, const std::string &other)
             }
             return !stale;
         };
-        std::vector<Input> inputs{{path}};
-        if (!other.empty())
-            inputs.push_back({other});
+        std::vector<Input> inputs(other.empty() ? 1 : 2);
+        inputs.back().path = other;
+        inputs.front().path = path;
         return [this, reading = read(inputs, report)] { finish_loading(reading); };
     });
     banner_->hide();
