@@ -131,4 +131,7 @@ private Q_SLOTS:
     void a_dropped_folder_opens_and_is_remembered();
     void names_are_never_markup();
     void pictures_are_exported();
+    void thin_rows_keep_their_names();
+    void a_covered_tick_has_no_text();
+    void a_figure_names_only_what_it_shows();
 };

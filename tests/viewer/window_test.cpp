@@ -2,16 +2,104 @@
 #include "viewer/panels/panel.h"
 #include "viewer/style/text.h"
 #include "viewer/window/banner.h"
+#include "viewer/window/figure.h"
 #include "viewer/window/picture.h"
 
+#include <QBuffer>
 #include <QLabel>
 #include <QMimeData>
+#include <QPainter>
 #include <QPushButton>
+#include <QScreen>
+#include <QSvgGenerator>
 #include <QTextBrowser>
 #include <QXmlStreamReader>
 
 using namespace tlog;
 using namespace tlog::test;
+
+namespace
+{
+
+QStringList texts_in(const QByteArray &svg)
+{
+    QStringList texts;
+    for (QXmlStreamReader reader(svg); !reader.atEnd();)
+        if (reader.readNext() == QXmlStreamReader::StartElement && reader.name() == u"text")
+            texts << reader.readElementText();
+    return texts;
+}
+
+QStringList texts_of(void (*paint)(QPainter &, const view::Frame &), const view::Frame &frame)
+{
+    QBuffer buffer;
+    QSvgGenerator svg;
+    svg.setOutputDevice(&buffer);
+    svg.setResolution(qRound(QGuiApplication::primaryScreen()->logicalDotsPerInch()));
+    QPainter painter(&svg);
+    paint(painter, frame);
+    painter.end();
+    return texts_in(buffer.data());
+}
+
+QStringList figure_texts(const FigureRuns &runs)
+{
+    QFile file(QString::fromStdString(scratch("figure.svg")));
+    if (!save_figure(runs, {.width = 85}, file.fileName()).isEmpty() || !file.open(QFile::ReadOnly))
+        return {};
+    return texts_in(file.readAll());
+}
+
+} // namespace
+
+void WindowTest::thin_rows_keep_their_names()
+{
+    Driver user(dense_trace(16, 10));
+    const auto names = [&](int pitch) {
+        Lanes lanes;
+        lanes.lay_out(user.session(), 16 * pitch, {});
+        const QRect plot(gutter_width, ruler_height, 800, 16 * pitch);
+        view::Frame frame{user.session(), lanes, plot,
+                          TimeScale(user.session().view(), plot.left(), 800)};
+        for (const Lane &lane : lanes.all())
+            frame.in_sight.push_back(&lane);
+        return texts_of(paint_gutter, frame);
+    };
+    for (int pitch = 8; pitch < 20; ++pitch)
+        QCOMPARE(names(pitch).size(), 16);
+    QVERIFY(!names(4).contains("Rank 5"));
+    user.session().point_out(RankId{5});
+    QCOMPARE(names(10).size(), 16);
+    for (const int pitch : {1, 4, 10})
+        QCOMPARE(names(pitch).count("Rank 5"), 1);
+}
+
+void WindowTest::a_covered_tick_has_no_text()
+{
+    Driver user(slow_rank_trace());
+    user.session().jump({0, 10 * ms});
+    QStringList ticks = texts_of(paint_ruler, user.timeline().frame());
+    QCOMPARE(ticks.removeAll("4 ms"), 1);
+    user.session().set_range(Interval{3 * ms, 5 * ms});
+    QCOMPARE(texts_of(paint_ruler, user.timeline().frame()), ticks);
+}
+
+void WindowTest::a_figure_names_only_what_it_shows()
+{
+    Driver user(overlap_trace());
+    const Session *session = &user.session();
+    const QStringList twice = figure_texts({{session, "A"}, {session, "B"}});
+    QCOMPARE(twice.count("overlap"), 4);
+    QCOMPARE(twice.count("Transfer"), 1);
+
+    // The exchange ends 1 us into this view.
+    user.session().jump({399 * us, 999 * us});
+    const QStringList computing = figure_texts({{session, ""}});
+    QVERIFY(computing.contains("Computing"));
+    for (const char *absent : {"Transfer", "overlap", "Overlap:"})
+        QVERIFY2(!computing.contains(absent), absent);
+    QVERIFY(computing.filter(QRegularExpression("^[0-9.]+ .s$")).size() >= 3);
+}
 
 void WindowTest::a_bad_file_leaves_the_window_alive()
 {

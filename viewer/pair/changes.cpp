@@ -78,15 +78,16 @@ class ByFunction : public Changes
 {
 public:
     ByFunction(const RunPair &pair, Sessions sessions)
-        : Changes(pair, sessions,
-                  {{"Function", "Or region. Clear changes first, and the largest first", false},
-                   {"Self in A", "Its own time outside MPI", true},
-                   {"Self in B", "Its own time outside MPI", true},
-                   {"Change", "B's less A's", true},
-                   {"±", "The standard error that sampling gives the change", true},
-                   {"Total change", "With all that it calls", true},
-                   {"Caused wait change", "In the waiting of others that it causes", true},
-                   {"Clear", "Whether the change stands clear of the sampling error", false}})
+        : Changes(
+              pair, sessions,
+              {{"Function", "Or region. Changes beyond noise first, and the largest first", false},
+               {"Mean self in A", "Its own time outside MPI, on the mean thread", true},
+               {"Mean self in B", "Its own time outside MPI, on the mean thread", true},
+               {"Change", "B's less A's", true},
+               {"±", "The standard error that sampling gives the change", true},
+               {"Total change", "With all that it calls", true},
+               {"Caused wait change", "In the waiting of others that it causes", true},
+               {"Beyond noise", "Whether the change is larger than the sampling error", false}})
     {
     }
 

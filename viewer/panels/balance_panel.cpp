@@ -27,13 +27,12 @@ struct Part {
 };
 
 // Computing comes first, so that its ends can be compared. All bars have the same parts.
-std::vector<Part> parts_of(const index::RankGroup &bar, bool knows_cores)
+std::vector<Part> parts_of(const index::RankGroup &bar)
 {
     const Theme &t = theme();
-    std::vector<Part> parts = {
-        {knows_cores ? "Running" : "Computing", t.computing, bar.running_s()},
-        {"Preempted", t.preempted, bar.core_use.preempted_s},
-        {"Blocked", t.blocked, bar.core_use.blocked_s}};
+    std::vector<Part> parts = {{"Computing", t.computing, bar.running_s()},
+                               {"Preempted", t.preempted, bar.core_use.preempted_s},
+                               {"Blocked", t.blocked, bar.core_use.blocked_s}};
     for (const State state : {State::waiting, State::transfer, State::io, State::polling,
                               State::idle, State::paused, State::tracer})
         parts.push_back({state_text(state), state_color(state), bar.time[state]});
@@ -96,9 +95,9 @@ private:
     // In two columns, for the parts that can be seen.
     void draw_key(QPainter &painter, const QRect &box) const
     {
-        std::vector<Part> widest = parts_of({}, knows_cores_);
+        std::vector<Part> widest = parts_of({});
         for (const index::RankGroup &bar : bars_) {
-            const std::vector<Part> parts = parts_of(bar, knows_cores_);
+            const std::vector<Part> parts = parts_of(bar);
             for (std::size_t place = 0; place < parts.size(); ++place)
                 widest[place].time_s = std::max(widest[place].time_s, parts[place].time_s);
         }
@@ -127,7 +126,7 @@ private:
             painter.drawText(row.adjusted(-90, 0, -row.width() - 8, 0),
                              Qt::AlignRight | Qt::AlignVCenter, rank_text(bar.ranks.front()));
             double x = row.left();
-            for (const auto &[name, color, time_s] : parts_of(bar, knows_cores_)) {
+            for (const auto &[name, color, time_s] : parts_of(bar)) {
                 const QRectF part(x, row.top(), row.width() * time_s / longest_, row.height());
                 painter.fillRect(part, color);
                 x = part.right();
@@ -204,7 +203,7 @@ private:
             const int right = qRound(plot.left() + pitch * static_cast<double>(place + 1));
             double sum = 0;
             int bottom = qRound(plot.bottom());
-            for (const Part &part : parts_of(bars_[place], knows_cores_)) {
+            for (const Part &part : parts_of(bars_[place])) {
                 sum += part.time_s;
                 const int top = qRound(plot.bottom() - plot.height() * sum / longest_);
                 painter.fillRect(left, top, right - left - gap, bottom - top, part.color);
@@ -224,11 +223,11 @@ private:
             std::vector<RankId> ranks = bar.ranks;
             std::sort(ranks.begin(), ranks.end());
             QStringList lines;
-            for (const Part &part : parts_of(bar, knows_cores_))
+            for (const Part &part : parts_of(bar))
                 if (part.time_s > 0)
                     lines << part.name + ": " + duration_text(part.time_s);
             if (knows_cores_)
-                lines << "Computing (running, preempted, blocked): " +
+                lines << "Computing, preempted and blocked: " +
                              duration_text(bar.time[State::computing]);
             if (bar.core_use.preempted_in_mpi_s > 0)
                 lines << "Of its time in MPI, preempted: " +

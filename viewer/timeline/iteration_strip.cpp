@@ -18,9 +18,47 @@ namespace tlog::view
 namespace
 {
 
-constexpr int strip_height = 34;
+constexpr int strip_height = 40;
+constexpr int numbers_height = 12;
 constexpr int least_bar_width = 2;
 constexpr double fewest_shown = 10;
+
+// Numbers under the bars tell them from the time axes above and below.
+void paint_numbers(QPixmap &picture, const QRect &strip,
+                   const std::vector<index::IterationBar> &bars, bool has_dark_bars)
+{
+    QPainter painter(&picture);
+    painter.setFont(font_of(0.75));
+    painter.setPen(theme().muted);
+    const QFontMetrics metrics = painter.fontMetrics();
+    const int flags = Qt::AlignCenter | Qt::TextDontClip;
+    const auto box_for = [&](const QString &text) {
+        return QRect(0, strip.bottom() + 2, metrics.horizontalAdvance(text), numbers_height - 1);
+    };
+    int end = strip.right() + right_margin;
+    if (has_dark_bars) {
+        const QString key = "the longest";
+        QRect box = box_for(key);
+        box.moveRight(strip.right());
+        painter.drawText(box, flags, key);
+        painter.fillRect(box.left() - 10, box.top() + 2, 7, 7, theme().text);
+        end = box.left() - 18;
+    }
+    const Interval numbers{static_cast<Time>(bars.front().first + 1),
+                           static_cast<Time>(bars.back().end)};
+    const int room = metrics.horizontalAdvance(count_text(bars.back().end)) + 50;
+    for (const Time number : round_ticks(numbers, strip.width() / room).times) {
+        const auto bar = std::ranges::lower_bound(bars, static_cast<std::size_t>(number), {},
+                                                  &index::IterationBar::end);
+        const double share =
+            (static_cast<double>(bar - bars.begin()) + 0.5) / static_cast<double>(bars.size());
+        const QString text = "#" + count_text(static_cast<std::size_t>(number));
+        QRect box = box_for(text);
+        box.moveLeft(strip.left() + qRound(share * strip.width()) - box.width() / 2);
+        if (box.right() < end)
+            painter.drawText(box, flags, text);
+    }
+}
 
 } // namespace
 
@@ -41,7 +79,7 @@ IterationStrip::IterationStrip(Session &session, QWidget *parent)
 
 QRect IterationStrip::strip() const
 {
-    return rect().adjusted(gutter_width, 3, -right_margin, -3);
+    return rect().adjusted(gutter_width, 3, -right_margin, -numbers_height - 1);
 }
 
 void IterationStrip::show_part(double anchor, double share, double count)
@@ -110,6 +148,7 @@ void IterationStrip::paint_bars(QPainter &painter)
         in_view_.devicePixelRatio() != devicePixelRatioF()) {
         in_view_ = draw_bars(0.75);
         out_of_view_ = draw_bars(0.5);
+        paint_numbers(out_of_view_, box, bars_, !all_.worst.empty());
     }
     const auto first_bar = [&](auto is_before) -> std::size_t {
         return std::ranges::partition_point(bars_, is_before) - bars_.begin();
@@ -180,7 +219,8 @@ QString IterationStrip::tooltip_at(QPoint point) const
     const index::IterationBar *bar = bar_at(point.x());
     if (!bar)
         return tooltip(count_text(all_.times.size()) + " iterations of the main loop",
-                       {median, "I: the longest; [ and ]: step; V: two, one above the other",
+                       {median, "Dark bars: the few longest, if they stand out",
+                        "I: the longest; [ and ]: step; V: two, one above the other",
                         "The wheel zooms the strip"});
     const QString length = length_text(all_.times[bar->longest].length());
     const QString hint = "Click to show it, with Shift below the current one";

@@ -158,18 +158,37 @@ QRect Legend::box_of(const QString &name) const
     return found == entries_.end() ? QRect() : found->box;
 }
 
-void Legend::restrict_to(std::set<QRgb> colors)
+void Legend::restrict_to(Seen seen)
 {
-    only_ = std::move(colors);
+    only_ = std::move(seen);
     fit();
 }
 
-void Legend::drop_absent_entries()
+void Legend::share_with(Legend &below)
+{
+    below_ = &below;
+    below.above_.emplace_back(this);
+    fit();
+}
+
+void Legend::drop_needless_entries()
 {
     using Sign = Entry::Sign;
-    std::erase_if(entries_, [this](const Entry &entry) {
-        return only_->empty() || (entry.sign == Sign::swatch && entry.color != theme().unfinished &&
-                                  !only_->contains(entry.color.rgb()));
+    const auto is_absent = [this](const Entry &entry) {
+        if (entry.sign == Sign::swatch && entry.color != theme().unfinished)
+            return !only_->colors.contains(entry.color.rgb());
+        const bool is_arrow = entry.sign == Sign::arrow || entry.sign == Sign::dashed_arrow;
+        return only_->colors.empty() || (is_arrow && !only_->arrows) ||
+               (entry.sign == Sign::long_wait && !only_->long_waits);
+    };
+    const auto stands_below = [this](const Entry &entry) {
+        return entry.sign != Sign::heading && entry.sign != Sign::dots &&
+               std::ranges::any_of(below_->entries_, [&](const Entry &other) {
+                   return other.name == entry.name && other.color == entry.color;
+               });
+    };
+    std::erase_if(entries_, [&](const Entry &entry) {
+        return (only_ && is_absent(entry)) || (below_ && stands_below(entry));
     });
     for (std::size_t at = entries_.size(); at-- > 0;)
         if ((entries_[at].sign == Sign::heading || entries_[at].sign == Sign::dots) &&
@@ -184,8 +203,8 @@ void Legend::fit()
     add_code(entries_);
     add_bands(entries_);
     const QFontMetrics metrics = fontMetrics();
-    if (only_)
-        drop_absent_entries();
+    if (only_ || below_)
+        drop_needless_entries();
     const int note_room = only_ ? metrics.horizontalAdvance(note_ + (note_.isEmpty() ? "" : "000"))
                           : !session_.run().arrows.empty()
                               ? metrics.horizontalAdvance("00 of 00,000,000 messages drawn")
@@ -207,9 +226,13 @@ void Legend::fit()
         entry.box = {at, QSize(width_of(entry), line_height)};
         at.rx() += entry.box.width() + entry_gap - 2;
     }
-    setFixedHeight(entries_.empty() && note_room == 0 && only_ ? padding
-                                                               : at.y() + line_height + padding);
+    setFixedHeight(entries_.empty() && note_room == 0 && (only_ || below_)
+                       ? padding
+                       : at.y() + line_height + padding);
     update();
+    for (const QPointer<Legend> &legend : above_)
+        if (legend)
+            legend->fit();
 }
 
 std::optional<Legend::Entry> Legend::entry_at(QPoint point) const
@@ -237,9 +260,19 @@ bool Legend::event(QEvent *event)
 
 void Legend::mousePressEvent(QMouseEvent *event)
 {
-    if (const auto entry = entry_at(event->pos()); entry && entry->code)
-        session_.select_code(entry->code.routine == session_.lit_code().routine ? CodeChoice{}
-                                                                                : entry->code);
+    const auto entry = entry_at(event->pos());
+    if (!entry || !entry->code)
+        return;
+    const bool was_lit = entry->code.routine == session_.lit_code().routine;
+    session_.select_code(was_lit ? CodeChoice{} : entry->code);
+    const auto &name = session_.run().whole.code.map->routines()[entry->code.routine].name;
+    for (const QPointer<Legend> &legend : above_) {
+        if (!legend)
+            continue;
+        const auto same = legend->session_.run().whole.code.map->find_routines(name);
+        legend->session_.select_code(was_lit || same.empty() ? CodeChoice{}
+                                                             : CodeChoice{same.front()});
+    }
 }
 
 void Legend::resizeEvent(QResizeEvent *)

@@ -3,6 +3,7 @@
 
 #include "viewer/style/key.h"
 
+#include <QPointer>
 #include <QWidget>
 
 #include <set>
@@ -18,8 +19,15 @@ public:
     void set_note(const QString &note);
     // Their entries keep their room, or a change of the legend's height could undo itself.
     void set_bands_in_sight(bool in_sight);
-    // For a figure, whose rows have only these colours. With none, only the note is left.
-    void restrict_to(std::set<QRgb> colors);
+    // All that a figure shows. With no colours, only the note is left.
+    struct Seen {
+        std::set<QRgb> colors;
+        bool arrows = false;
+        bool long_waits = false;
+    };
+    void restrict_to(Seen seen);
+    // Leaves out what that legend has too.
+    void share_with(Legend &below);
     [[nodiscard]] QString note() const { return note_; }
     [[nodiscard]] QStringList names() const;
     // Empty if there is no such entry.
@@ -56,12 +64,14 @@ private:
     void add_code(std::vector<Entry> &found) const;
     void add_bands(std::vector<Entry> &found) const;
     [[nodiscard]] std::optional<Entry> entry_at(QPoint point) const;
-    void drop_absent_entries();
+    void drop_needless_entries();
     void fit();
 
     Session &session_;
     std::vector<Entry> entries_;
-    std::optional<std::set<QRgb>> only_;
+    std::optional<Seen> only_;
+    QPointer<Legend> below_;
+    std::vector<QPointer<Legend>> above_;
     QString note_;
     bool bands_in_sight_ = true;
 };

@@ -1,4 +1,4 @@
-// The selected item with all that belongs to it, the search's matches, and the measured range.
+// The selected item with all that belongs to it, and the search's matches.
 #include "analysis/model/lookup.h"
 #include "viewer/model/description.h"
 #include "viewer/model/lookups.h"
@@ -211,38 +211,6 @@ void paint_matches(QPainter &painter, const Frame &frame)
             fill(top + lane->height - line, line, true, theme().text);
         }
     }
-}
-
-void paint_range(QPainter &painter, const Frame &frame)
-{
-    const auto range = frame.session.range();
-    if (!range || !frame.in_view(*range))
-        return;
-    const int left = qRound(frame.scale.clamped_x(range->begin));
-    const int right = qRound(frame.scale.clamped_x(range->end));
-    const int height = frame.plot.bottom() + 1;
-    const QRect across(frame.plot.left(), 0, frame.plot.width(), height);
-    painter.save();
-    painter.setClipRect(across);
-    // What lies outside fades, so that the colours inside stay those of the legend.
-    const QColor veil = faded(theme().surface, 0.45);
-    painter.fillRect(0, ruler_height, left, height, veil);
-    painter.fillRect(right, ruler_height, across.right() + 1 - right, height, veil);
-    painter.fillRect(left, 0, right - left, ruler_height, faded(theme().accent, 0.15));
-    painter.fillRect(left, 0, 1, height, theme().accent);
-    painter.fillRect(right, 0, 1, height, theme().accent);
-    QString text = length_text(range->length());
-    if (const auto iteration = current_iteration(frame.session)) {
-        text = "Iteration " + count_text(*iteration + 1) + ": " + text;
-        const double ratio =
-            seconds(range->length()) / seconds(frame.run().whole.iterations.median);
-        const QString longer = text + ", " + QString::number(ratio, 'f', 2) + " × the median";
-        // The tag must leave most of the ruler's labels free.
-        if (3 * painter.fontMetrics().horizontalAdvance(longer) < frame.plot.width())
-            text = longer;
-    }
-    paint_tag(painter, {(left + right) / 2.0, ruler_height / 2.0}, across, text, theme().accent);
-    painter.restore();
 }
 
 } // namespace tlog::view

@@ -19,6 +19,8 @@ constexpr double levels_per_pixel = 16;
 constexpr std::size_t most_steps = 60'000;
 // Where events are few, columns of this part of a pixel give them their exact edges.
 constexpr int finest = 8;
+// A colour that is thinner, or adds up to fewer columns of its lane, cannot be made out.
+constexpr double least_seen_height = 0.5, least_seen_columns = 1;
 
 // The top of a colour, in levels above the lane's foot, from a column on.
 struct Step {
@@ -31,6 +33,7 @@ struct Step {
 struct Layer {
     QColor color;
     std::vector<Step> steps;
+    double seen_columns = 0;
 };
 
 using Stack = std::vector<Layer>; // from the bottom up
@@ -49,6 +52,7 @@ Stack stack_of(const index::Shares &shares, const Key &key, int height)
         Layer layer{entry.color, {{0, 0}}};
         for (std::size_t column = 0; column < columns; ++column) {
             sums[column] += share[column];
+            layer.seen_columns += share[column] * height >= least_seen_height ? share[column] : 0;
             const int top = qRound(std::min(sums[column], 1.0) * full);
             // Where it has no share it may end at any level that the others cover. One that is
             // clear of their top needs no step, and cannot show through at their edge.
@@ -94,7 +98,7 @@ public:
         std::set<QRgb> found;
         for (const Stack &stack : stacks_)
             for (const Layer &layer : stack)
-                if (layer.steps.size() > 2)
+                if (layer.seen_columns >= least_seen_columns)
                     found.insert(layer.color.rgb());
         return found;
     }

@@ -131,9 +131,7 @@ QString paint_frame(QPainter &painter, const Frame &frame, QImage &buffer)
     painter.fillRect(plot.right() + 1, 0, right_margin, plot.bottom() + 1, theme().surface);
     paint_gutter(painter, frame);
     paint_ruler(painter, frame);
-    // --from and --to choose a figure's view, and it need not be measured too.
-    if (!frame.is_figure || frame.session.range() != frame.scale.view())
-        paint_range(painter, frame);
+    paint_range(painter, frame);
     return note;
 }
 

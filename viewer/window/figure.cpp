@@ -9,6 +9,7 @@
 #include <QApplication>
 #include <QPainter>
 #include <QPdfWriter>
+#include <QPicture>
 #include <QRegularExpression>
 #include <QResizeEvent>
 #include <QSvgGenerator>
@@ -107,15 +108,18 @@ public:
             part.legend.restrict_to({});
         int fixed = 0, room = 0;
         const auto share_height = [&] {
-            fixed = 0;
+            fixed = gutter_ = 0;
             for (const Part &part : parts_)
-                fixed += ruler_height + part.legend.height() + (runs.size() > 1 ? name_height : 0);
+                fixed +=
+                    ruler_height + part.legend.height() + (part.name.isEmpty() ? 0 : name_height);
             room = (size_.height() - fixed) / static_cast<int>(runs.size());
             for (Part &part : parts_) {
                 lay_out(part, style.height > 0 ? std::max(room, least_rows_height) : 0);
                 gutter_ = std::max(gutter_, gutter_of(part));
             }
         };
+        share_height();
+        drop_empty_bands();
         share_height();
         choose_legends();
         share_height();
@@ -203,25 +207,51 @@ private:
         return frame;
     }
 
-    // A legend names only what can be seen, and the iterations of one run share the last one's.
+    void drop_empty_bands()
+    {
+        for (Part &part : parts_) {
+            Frame frame = frame_of(part);
+            std::erase_if(frame.in_sight,
+                          [](const Lane *lane) { return lane->kind != Lane::Kind::exchanges; });
+            std::set<QRgb> colors = row_colors(frame);
+            colors.erase(theme().surface.rgb());
+            Look look = part.copy.look();
+            look.overlap = !colors.empty();
+            look.predictions = false;
+            part.copy.set_look(look);
+        }
+    }
+
+    // The last part's legend is for all, and names only what can be seen.
     void choose_legends()
     {
-        QImage nowhere(1, 1, QImage::Format_RGB32);
-        QPainter trial(&nowhere);
-        std::set<QRgb> colors;
-        for (auto part = parts_.begin(); part != parts_.end(); ++part) {
-            const Frame frame = frame_of(*part);
-            colors.merge(row_colors(frame));
-            part->legend.set_note(paint_messages(trial, frame));
-            const bool is_last = part + 1 == parts_.end() || &part[1].session.run() != &frame.run();
-            part->legend.restrict_to(is_last ? std::exchange(colors, {}) : std::set<QRgb>());
+        const auto draws = [](const auto &paint) {
+            QPicture picture;
+            QPainter trial(&picture);
+            paint(trial);
+            trial.end();
+            return !picture.boundingRect().isEmpty();
+        };
+        Legend::Seen in_all;
+        for (Part &part : parts_) {
+            const Frame frame = frame_of(part);
+            const Legend::Seen seen{
+                row_colors(frame),
+                draws([&](QPainter &trial) { part.legend.set_note(paint_messages(trial, frame)); }),
+                draws([&](QPainter &trial) { paint_long_waits(trial, frame); })};
+            in_all.colors.insert(seen.colors.begin(), seen.colors.end());
+            in_all.arrows |= seen.arrows;
+            in_all.long_waits |= seen.long_waits;
+            if (&part != &parts_.back())
+                part.legend.share_with(parts_.back().legend);
+            part.legend.restrict_to(&part == &parts_.back() ? in_all : seen);
         }
     }
 
     // Leaves the painter below what it has drawn.
     void paint(QPainter &painter, Part &part) const
     {
-        if (parts_.size() > 1) {
+        if (!part.name.isEmpty()) {
             const QRect box(left_cut + 4, 0, size_.width() - 8, name_height);
             painter.setFont(font_of(0.92, true));
             painter.setPen(theme().text);

@@ -264,7 +264,7 @@ FigureRuns MainWindow::figure_runs() const
                                     count_text(*iteration + 1);
         };
         const Timeline *second = view->second_iteration().timeline();
-        runs.emplace_back(&session, second ? of(current_iteration(session)) : name);
+        runs.emplace_back(&session, of(current_iteration(session)));
         if (second)
             runs.emplace_back(&second->frame().session, of(second_iteration(session)));
     }

@@ -5,6 +5,7 @@
 #include "viewer/style/text.h"
 #include "viewer/style/theme.h"
 #include "viewer/timeline/iteration_strip.h"
+#include "viewer/timeline/legend.h"
 #include "viewer/timeline/overview.h"
 #include "viewer/timeline/timeline.h"
 #include "viewer/window/summary_strip.h"
@@ -61,8 +62,10 @@ class RunName : public QWidget
 public:
     RunName(const PairView &pair, std::size_t side) : pair_(pair), side_(side)
     {
-        setFixedHeight(fontMetrics().height() + 12);
+        setFixedHeight(height_in(pair));
     }
+
+    static int height_in(const PairView &pair) { return pair.fontMetrics().height() + 12; }
 
 protected:
     void paintEvent(QPaintEvent *) override
@@ -132,10 +135,13 @@ PairView::PairView(std::shared_ptr<const RunPair> pair, const PairView *earlier)
         stack->addWidget(new RunName(*this, side));
         stack->addWidget(sides_[side], 1);
     }
+    sides_[0]->legend().share_with(sides_[1]->legend());
     link_sessions(sides_[0]->session(), sides_[1]->session());
     changes_ = make_changes(*pair_, sides_[0]->session(), sides_[1]->session());
     runs_->setMinimumHeight(260);
     runs_->installEventFilter(this);
+    for (TraceView *side : sides_)
+        side->legend().installEventFilter(this);
     splitter_->addWidget(runs_);
     splitter_->addWidget(changes_);
     splitter_->setCollapsible(0, false);
@@ -159,6 +165,8 @@ PairView::~PairView()
 {
     disconnect(focus_watch_);
     runs_->removeEventFilter(this);
+    for (TraceView *side : sides_)
+        side->legend().removeEventFilter(this);
     delete changes_;
     delete splitter_;
 }
@@ -191,20 +199,29 @@ void PairView::share_room()
     if ((!wants_changes_ || has_panels) && changes_->isAncestorOf(window()->focusWidget()))
         active().setFocus();
     changes_->setHidden(!wants_changes_ || has_panels);
+    // The legends differ in height, and the rows must not.
+    int without_legends = runs_->height();
+    for (TraceView *side : sides_)
+        without_legends -= side->legend().height() + RunName::height_in(*this);
+    const int each = std::max(without_legends / 2, 1);
     for (TraceView *side : sides_) {
         side->summary().setHidden(runs_->height() < least_room_with_summaries);
         side->iterations().setHidden(runs_->height() < least_room_with_summaries);
         side->overview().setHidden(runs_->height() < least_room_with_overviews);
         // A run with its panel open needs more than half.
         static_cast<QBoxLayout *>(runs_->layout())
-            ->setStretchFactor(side, side->shows_panels() ? 2 : 1);
+            ->setStretchFactor(side,
+                               (side->shows_panels() ? 2 : 1) * each + side->legend().height());
     }
 }
 
-bool PairView::eventFilter(QObject *, QEvent *event)
+bool PairView::eventFilter(QObject *watched, QEvent *event)
 {
-    if (event->type() == QEvent::Resize)
-        share_room();
+    if (event->type() != QEvent::Resize)
+        return false;
+    // A legend changes in the midst of a layout, which would forget new stretch factors.
+    QMetaObject::invokeMethod(this, &PairView::share_room,
+                              watched == runs_ ? Qt::DirectConnection : Qt::QueuedConnection);
     return false;
 }
 
