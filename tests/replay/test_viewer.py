@@ -62,6 +62,8 @@ def test_two_runs(written, tlog, texts):
     assert json.loads(tlog("compare", "--json", a, b).stdout)["b"]["runtime_s"] == 0.255
     assert {"A", "B", "400 ms", "255 ms"} <= set(shown)
     assert (shown.count("Rank 1"), shown.count("Serialisation")) == (2, 2)
+    assert texts("--predict", "--size", "1280x720", a, b).count("Serialisation") == 2
+    assert {"400 ms", "255 ms"} <= set(texts(a, b))
 
 
 def test_a_wrong_pair(written, tlogview, tmp_path):

@@ -25,7 +25,8 @@ namespace
 
 constexpr int margin = 10;
 // In less room for both runs, the timelines need that of the summaries, and then of the overviews.
-constexpr int least_room_with_summaries = 660;
+constexpr int least_room_with_iterations = 660;
+constexpr int least_room_with_summaries = 540;
 constexpr int least_room_with_overviews = 440;
 
 QString changes_text(const Spending &change)
@@ -138,6 +139,8 @@ PairView::PairView(std::shared_ptr<const RunPair> pair, const PairView *earlier)
     sides_[0]->legend().share_with(sides_[1]->legend());
     link_sessions(sides_[0]->session(), sides_[1]->session());
     changes_ = make_changes(*pair_, sides_[0]->session(), sides_[1]->session());
+    for (TraceView *side : sides_)
+        side->session().listen(look_changed, [this] { share_room(); });
     runs_->setMinimumHeight(260);
     runs_->installEventFilter(this);
     for (TraceView *side : sides_)
@@ -205,8 +208,10 @@ void PairView::share_room()
         without_legends -= side->legend().height() + RunName::height_in(*this);
     const int each = std::max(without_legends / 2, 1);
     for (TraceView *side : sides_) {
-        side->summary().setHidden(runs_->height() < least_room_with_summaries);
-        side->iterations().setHidden(runs_->height() < least_room_with_summaries);
+        // Predictions show nowhere else.
+        side->summary().setHidden(runs_->height() < least_room_with_summaries &&
+                                  !side->session().look().predictions);
+        side->iterations().setHidden(runs_->height() < least_room_with_iterations);
         side->overview().setHidden(runs_->height() < least_room_with_overviews);
         // A run with its panel open needs more than half.
         static_cast<QBoxLayout *>(runs_->layout())
