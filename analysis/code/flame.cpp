@@ -283,7 +283,7 @@ std::string label_of(const CodeMap &map, const FlameNode &node)
     case Kind::blocked:
         return "Blocked";
     case Kind::unclear:
-        return "Unclear";
+        return map.is_exact() ? "Other computing" : "Computing with too few samples";
     default:
         return "Slow calls, late starts";
     }

@@ -1,6 +1,7 @@
 #include "analysis/index/chain.h"
 
 #include "analysis/code/words.h"
+#include "analysis/index/stretch.h"
 #include "analysis/measure/period.h"
 #include "analysis/model/lookup.h"
 #include "analysis/wording/wording.h"
@@ -22,6 +23,7 @@ constexpr std::size_t tried_at_a_step = 3;
 constexpr std::size_t most_tried = 96;
 // A function that causes less of a stretch's waiting is not named.
 constexpr double leading_part = 0.25;
+constexpr std::size_t most_named = 3;
 
 Time overlap(Interval a, Interval b)
 {
@@ -196,6 +198,11 @@ private:
         chain.stretch = root->cause.worst_stretch;
         chain.before = root->cause.before;
         chain.share = sums[root->key()];
+        if (!chain.is_cycle && chain.kind == CauseKind::computing)
+            for (const Charge &charge : charges_)
+                if (charge.cause.kind == CauseKind::preempted &&
+                    charge.cause.rank == root->cause.rank && charge.cause.before == chain.before)
+                    chain.preempted_share += charge.cause.cost_s;
         chain.is_cut = is_cut_;
         for (const Charge &charge : charges_)
             if (!chain.is_cycle && charge.key() == root->key() &&
@@ -332,8 +339,10 @@ Time time_in(const Trace &trace, const CodeMap &map, Stretch stretch, RoutineId 
 
 // One stretch has too few samples to tell which function took longer than on other ranks. So the
 // candidates are those that the report blames, and the stretch only chooses among them.
-void name_code(const Trace &trace, const Assessment &whole, Chain &chain)
+void name_code(const IndexedTrace &run, Chain &chain)
 {
+    const Trace &trace = run.trace;
+    const Assessment &whole = run.whole;
     if (chain.is_cycle || chain.kind != CauseKind::computing)
         return;
     const CodeMap &map = *whole.code.map;
@@ -351,14 +360,38 @@ void name_code(const Trace &trace, const Assessment &whole, Chain &chain)
     std::pair<bool, double> best{false, leading_part * all_s};
     for (const auto &[routine, blame] : blamed) {
         const Time seen = time_in(trace, map, {chain.root_thread(), chain.stretch}, routine);
+        if (seen > 0)
+            chain.seen.push_back(routine);
         const bool leads = blame.first >= leading_part * all_s;
         const bool is_seen = leads ? seen > 0 : 2 * seen > chain.stretch.length();
         if (std::pair(is_seen, blame.first) > best) {
             best = {is_seen, blame.first};
             chain.code = blame.second;
             chain.code_is_seen = is_seen;
+            chain.to_change = routine;
         }
     }
+    std::ranges::stable_sort(chain.seen, std::greater(),
+                             [&](RoutineId routine) { return blamed[routine].first; });
+    // What like stretches lend to a short one was not seen in it.
+    if (const StretchParts parts = parts_of(run, chain.root_thread(), chain.stretch);
+        parts.like_samples == 0)
+        for (const StretchParts::Function &function : parts.functions)
+            if (const RoutineId routine = map.frames()[function.frame].routine;
+                std::ranges::count(chain.seen, routine) == 0)
+                chain.seen.push_back(routine);
+}
+
+// "`a`, `b` and `c`"
+std::string names_of(const CodeMap &map, const std::vector<RoutineId> &routines)
+{
+    std::string text;
+    for (std::size_t at = 0; at < std::min(routines.size(), most_named + 1); ++at) {
+        text += at == 0 ? "" : at == most_named || at + 1 == routines.size() ? " and " : ", ";
+        text += at == most_named ? fmt::format("{} more", routines.size() - at)
+                                 : fmt::format("`{}`", map.routines()[routines[at]].label);
+    }
+    return text;
 }
 
 std::string cause_text(const Trace &trace, const Assessment &whole, const Chain &chain)
@@ -373,19 +406,27 @@ std::string cause_text(const Trace &trace, const Assessment &whole, const Chain 
         return who + " loses its core before " + call;
     if (chain.kind == CauseKind::unexplained)
         return who + " starts late, pauses or writes the trace before " + call;
-    if (chain.code == none)
+    if (chain.code == none && chain.seen.empty())
         return who + " computes longer before " + call;
+    // The share is the whole stretch's, so no function is given as its cause.
     const CodeMap &map = *whole.code.map;
-    const Frame &frame = map.frames()[chain.code];
-    return who + (chain.code_is_seen ? " computes longer in " : " computes longer, usually in ") +
-           wording::code(trace, map.routines()[frame.routine], frame.site);
+    std::string text = who + " computes longer in this stretch";
+    if (!chain.seen.empty())
+        text += ", which runs " + names_of(map, chain.seen);
+    if (chain.code != none &&
+        std::ranges::count(chain.seen, map.frames()[chain.code].routine) == 0) {
+        const Frame &frame = map.frames()[chain.code];
+        text += "; usually " + wording::code(trace, map.routines()[frame.routine], frame.site) +
+                " is to blame";
+    }
+    return text;
 }
 
 } // namespace
 
-std::optional<Chain> chain_through(const Trace &trace, const Assessment &whole, ThreadId thread,
-                                   Interval time)
+std::optional<Chain> chain_through(const IndexedTrace &run, ThreadId thread, Interval time)
 {
+    const Trace &trace = run.trace;
     const Column<Wait> &waits = trace.threads[thread].waits;
     WaitRef longest{thread};
     Time most = 0, waiting = 0;
@@ -402,11 +443,11 @@ std::optional<Chain> chain_through(const Trace &trace, const Assessment &whole, 
     }
     std::optional<Chain> chain;
     if (2 * waiting <= time.length())
-        chain = chain_from_cause(trace, whole, {thread, time});
+        chain = chain_from_cause(trace, run.whole, {thread, time});
     if (!chain && most > 0)
         chain = Tracer(trace).follow(longest);
     if (chain)
-        name_code(trace, whole, *chain);
+        name_code(run, *chain);
     return chain;
 }
 
@@ -435,15 +476,20 @@ std::pair<std::string, std::string> describe(const Trace &trace, const Assessmen
                                              const Chain &chain)
 {
     const ChainLink &first = chain.path.front();
+    const char *subject = chain.is_cycle || chain.kind != CauseKind::computing ? "This causes"
+                          : chain.preempted_share > 0 ? "The stretch's work causes"
+                                                      : "The stretch causes";
     std::string effect = fmt::format(
         "{} {}{} of the {} that rank {} waits",
-        chain.repeats.empty() ? "This causes"
+        chain.repeats.empty() ? subject
                               : fmt::format("{} such stretches cause", chain.repeats.size() + 1),
         chain.is_cut ? "at least " : "", wording::percent(chain.share),
         wording::duration(seconds(waiting_within(trace.threads[first.call.thread], first.time))),
         trace.threads[first.call.thread].rank);
     if (chain.path.size() > 1 && !chain.is_cycle)
         effect += ", through " + wording::counted(chain.path.size() - 1, "other wait");
+    if (chain.preempted_share >= 0.005)
+        effect += "; preemption causes another " + wording::percent(chain.preempted_share);
     return {cause_text(trace, whole, chain), effect};
 }
 

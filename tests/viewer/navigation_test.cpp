@@ -89,7 +89,7 @@ void NavigationTest::a_chain_leads_through_other_waits_to_the_function()
 {
     const auto run = index::load_indexed(slow_head_trace());
     // In the second step, rank 3 waits for 880 us: 660 of rank 0's, and 110 each of the next two.
-    const auto chain = index::chain_through(run->trace, run->whole, 3, {ms, 1890 * us});
+    const auto chain = index::chain_through(*run, 3, {ms, 1890 * us});
     QVERIFY(chain);
     QCOMPARE(waiters_of(*chain), (std::vector<ThreadId>{3, 2, 1}));
     QCOMPARE(chain->root_thread(), 0U);
@@ -97,16 +97,37 @@ void NavigationTest::a_chain_leads_through_other_waits_to_the_function()
     QCOMPARE(chain->extent, (Interval{ms, 1880 * us}));
     VERIFY_NEAR(chain->share, 0.75, 1e-6);
     const auto [cause, effect] = index::describe(run->trace, run->whole, *chain);
-    QVERIFY2(cause.starts_with("Rank 0 computes longer in `chemistry`"), cause.c_str());
+    QCOMPARE(cause.c_str(),
+             "Rank 0 computes longer in this stretch, which runs `chemistry` and `work`");
     QCOMPARE(effect.c_str(),
-             "This causes 75 % of the 880 us that rank 3 waits, through 2 other waits");
+             "The stretch causes 75 % of the 880 us that rank 3 waits, through 2 other waits");
 
     // From the cause, it finds the same chain, and does not come back through the barrier.
-    const auto onward = index::chain_through(run->trace, run->whole, 0, {ms, 1660 * us});
+    const auto onward = index::chain_through(*run, 0, {ms, 1660 * us});
     QVERIFY(onward);
     QCOMPARE(waiters_of(*onward), waiters_of(*chain));
     const auto alone = index::load_indexed(overlap_trace());
-    QVERIFY(!index::chain_through(alone->trace, alone->whole, 0, {500 * us, 900 * us}));
+    QVERIFY(!index::chain_through(*alone, 0, {500 * us, 900 * us}));
+
+    // The blamed region makes a call, so it began before the stretch.
+    const auto nested =
+        index::load_indexed(write_trace("nested", 2, [](bench::ThreadWriter &thread, int rank) {
+            for (Time step = 0; step < 10 * ms; step += ms) {
+                const Time done = step + (rank == 0 ? 800 : 200) * us;
+                thread.enter("solve", step);
+                thread.enter("MPI_Comm_free", step + 100 * us, 1)
+                    .leave(step + 110 * us)
+                    .leave(done);
+                thread.enter("MPI_Barrier", done, 2).begin_collective();
+                thread.at(step + ms).end_collective(OTF2_COLLECTIVE_OP_BARRIER).leave(step + ms);
+            }
+            return 10 * ms;
+        }));
+    const auto inside = index::chain_through(*nested, 1, {1200 * us, 1800 * us});
+    QVERIFY(inside && inside->code_is_seen);
+    QCOMPARE(inside->stretch, (Interval{1110 * us, 1800 * us}));
+    QCOMPARE(QString::fromStdString(index::describe(nested->trace, nested->whole, *inside).first),
+             "Rank 0 computes longer in this stretch, which runs `solve`");
 }
 
 void NavigationTest::chains_agree_with_the_report_on_each_wait()
@@ -118,7 +139,7 @@ void NavigationTest::chains_agree_with_the_report_on_each_wait()
     for (ThreadId thread = 0; thread < 6; ++thread)
         for (const Wait &wait : run->trace.threads[thread].waits) {
             const Interval time{wait.begin, wait.end};
-            const auto chain = index::chain_through(run->trace, run->whole, thread, time);
+            const auto chain = index::chain_through(*run, thread, time);
             const Cause cause =
                 find_causes(run->trace, {time, {run->trace.threads[thread].rank}}).causes.at(0);
             QVERIFY(chain);
@@ -167,7 +188,7 @@ void NavigationTest::one_key_draws_the_chain_and_a_second_keeps_it()
 void NavigationTest::a_deadlock_is_a_cycle()
 {
     const auto run = index::load_indexed(hung_trace());
-    const auto chain = index::chain_through(run->trace, run->whole, 1, {ms, 5 * ms});
+    const auto chain = index::chain_through(*run, 1, {ms, 5 * ms});
     QVERIFY(chain && chain->is_cycle);
     QCOMPARE(waiters_of(*chain), (std::vector<ThreadId>{1, 0}));
 }

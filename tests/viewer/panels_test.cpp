@@ -1,3 +1,4 @@
+#include "analysis/index/chain.h"
 #include "analysis/index/durations.h"
 #include "bench/trace_writer.h"
 #include "tests/viewer/driver.h"
@@ -74,6 +75,28 @@ const std::string &sampled_trace()
                 meet(thread, now, step + 100 * ms, 12);
             }
             return 2000 * ms;
+        });
+    return path;
+}
+
+// 2 ranks, 20 steps of 120 ms. Both run `diffuse` for 20 ms. Rank 0 then runs `react` for 48 ms and
+// `sort` for 24 ms, and is preempted for 8 ms on the way. So rank 1 waits for 80 ms in a step.
+const std::string &two_culprits_trace()
+{
+    static const std::string path =
+        write("culprits", 2, [](TraceWriter &, ThreadWriter &thread, int rank) {
+            thread.at(0).without_core(0, 0, 0);
+            for (Time step = 0; step < 2400 * ms; step += 120 * ms) {
+                const Time length = rank == 0 ? 100 * ms : 20 * ms;
+                for (int sample = 0; sample < (rank == 0 ? 23 : 5); ++sample)
+                    thread.at(step + (2 + 4 * sample) * ms)
+                        .sample(sample < 5    ? "diffuse:31"
+                                : sample < 17 ? "react:41"
+                                              : "sort:51");
+                thread.at(step + length).without_core(length, rank == 0 ? 8 * ms : 0, 0);
+                meet(thread, step + length, step + 120 * ms, 12);
+            }
+            return 2400 * ms;
         });
     return path;
 }
@@ -354,11 +377,83 @@ void PanelsTest::code_follows_the_range_the_filter_and_the_zoom()
     QVERIFY(function_heading(user).contains("total 920 ms"));
     user.press(Qt::Key_Z);
     QVERIFY(function_heading(user).contains("total 1.84 s"));
+
+    // The ranks have a sample each at 130 ms, and rank 2 has one more at 134 ms.
+    auto *scarcity = user.view().panel().findChild<QLabel *>("scarcity");
+    QVERIFY(!scarcity->isVisible());
+    push(user, "Caused waiting");
+    for (const auto &[range, words] : {std::pair{Interval{131 * ms, 133 * ms}, "samples (0)"},
+                                       {{129 * ms, 135 * ms}, "samples (5)"}}) {
+        session.set_range(range);
+        user.settle();
+        QVERIFY2(scarcity->isVisible() && scarcity->text().contains(words),
+                 qPrintable(scarcity->text()));
+    }
+    FlameNode unclear;
+    unclear.kind = FlameNode::Kind::unclear;
+    QCOMPARE(label_of(*session.figures().code.map, unclear), "Computing with too few samples");
+    Q_EMIT scarcity->linkActivated("#");
+    QCoreApplication::processEvents();
+    user.settle();
+    QVERIFY(!scarcity->isVisible());
+    QCOMPARE(differences(user, 3, 3.6, {{"react", 3.6}}), "");
+    session.set_range(Interval{0, 1000 * ms});
+    user.settle();
+    QVERIFY(!scarcity->isVisible());
 }
 
 void PanelsTest::one_click_leads_to_the_guilty_line()
 {
     const QString guilty = "1.52 s|3.60 s|41|clicks <b>41";
+    {
+        // Neither the card nor the chain gives one function the cost of the whole stretch.
+        Driver user(two_culprits_trace());
+        const view::Run &run = user.session().run();
+        user.click(*user.view().summary().cards().at(0), {40, 20});
+        QVERIFY2(function_heading(user).contains("causes 960 ms"),
+                 qPrintable(function_heading(user)));
+        QVERIFY(user.session().chain());
+        const auto [cause, effect] = index::describe(run.trace, run.whole, *user.session().chain());
+        QCOMPARE(
+            cause.c_str(),
+            "Rank 0 computes longer in this stretch, which runs `react`, `sort` and `diffuse`");
+        QCOMPARE(effect.c_str(), "The stretch's work causes 90 % of the 80.0 ms that rank 1 waits; "
+                                 "preemption causes another 10 %");
+        const QColor sort = function_color(run, run.whole.code.map->find_routines("sort").at(0));
+        QCOMPARE(user.picture().pixelColor(user.x(user.selected_time().begin + 72 * ms),
+                                           user.lane(0).top() + 8),
+                 sort);
+        user.view().show_panel("details");
+        user.settle();
+        const QString details = user.view().panel().findChild<QTextBrowser *>()->toPlainText();
+        QVERIFY2(details.contains("80.0 ms in all waits, by its work and its preemption"),
+                 qPrintable(details));
+        user.window.resize(800, 600);
+        user.settle();
+        const QString card = user.view().summary().cards().at(0)->accessibleDescription();
+        QVERIFY2(card.contains("Costs 1.44 s (30 %) in all · look first at react"),
+                 qPrintable(card));
+    }
+    {
+        // A band's picture leaves the line of its call in sight.
+        Driver user(write("band", 2, [](TraceWriter &, ThreadWriter &thread, int rank) {
+            thread.enter("MPI_Irecv", 0, 38).start_receive(1).leave(10 * us);
+            thread.enter("MPI_Isend", 10 * us, 39).start_send(2, 1 - rank, 0, 64).leave(20 * us);
+            thread.enter("MPI_Waitall", 900 * us, 40)
+                .at(ms)
+                .end_receive(1, 1 - rank, 0, 64)
+                .end_send(2)
+                .leave(ms);
+            return ms;
+        }));
+        add_source_folder(user.session().trace(), sources_in("band-source"));
+        user.session().click({Item::Kind::exchange, 0, 0});
+        user.settle();
+        auto *page = user.view().panel().findChild<QTextBrowser *>();
+        const QTextCursor line = page->document()->find("<b>40");
+        QVERIFY(!line.isNull());
+        QVERIFY(page->cursorRect(line).center().y() < page->viewport()->height());
+    }
     {
         Driver user(sampled_trace());
         add_source_folder(user.session().trace(), sources_in("clicks"));

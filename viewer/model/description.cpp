@@ -229,8 +229,9 @@ void add_stretch_parts(const Run &run, const index::StretchParts &parts, Time wh
 
 void add_samples(const index::StretchParts &parts, Facts &facts)
 {
-    std::string text =
-        parts.own_samples > 0 ? wording::number(parts.own_samples) + " of its own" : "";
+    std::string text = parts.own_samples > 0 ? wording::number(parts.own_samples) +
+                                                   " of its own, each reaching halfway to the next"
+                                             : "";
     if (parts.like_samples > 0)
         text += (text.empty() ? "" : ", and ") + wording::number(parts.like_samples) +
                 " of like stretches between the same calls";

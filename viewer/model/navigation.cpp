@@ -43,8 +43,6 @@ void zoom_to_chain(Session &session, const std::shared_ptr<const index::Chain> &
         session.set_range({});
     session.jump(around(chain->extent, chain_margin, session.limits()));
     session.select(stops_of(session.run(), *chain).back());
-    if (chain->code != none)
-        session.select_code({session.run().whole.code.map->frames()[chain->code].routine});
     session.set_chain(chain);
 }
 
@@ -58,7 +56,7 @@ std::size_t stepped(const Session &session, std::size_t iteration, bool forward)
 
 bool show_chain(Session &session, ThreadId thread, Interval time)
 {
-    auto chain = index::chain_through(session.trace(), session.run().whole, thread, time);
+    auto chain = index::chain_through(session.run(), thread, time);
     if (chain)
         zoom_to_chain(session, std::make_shared<const index::Chain>(std::move(*chain)));
     return chain.has_value();
@@ -97,8 +95,13 @@ void show_worst_instance(Session &session, const Finding &finding)
         session.point_out(session.run().item_for(finding.worst_thread, finding.worst));
     else if (has_instance)
         session.show(finding.worst_thread, finding.worst);
-    if (finding.routine != none)
-        session.select_code({finding.routine});
+    if (finding.routine == none)
+        return;
+    if (!has_instance || !session.chain())
+        return session.select_code({finding.routine});
+    auto chain = std::make_shared<index::Chain>(*session.chain());
+    chain->to_change = finding.routine;
+    session.set_chain(chain);
 }
 
 std::vector<Item> stops_of(const Run &run, const index::Chain &chain)

@@ -53,8 +53,7 @@ std::shared_ptr<const index::Chain> same_chain(const Run &run, const Run &old,
 {
     const Item call = chain ? same_item(run, old, Item::of(chain->path.front().call)) : Item{};
     auto found =
-        call ? index::chain_through(run.trace, run.whole, call.thread, chain->path.front().time)
-             : std::nullopt;
+        call ? index::chain_through(run, call.thread, chain->path.front().time) : std::nullopt;
     return found ? std::make_shared<const index::Chain>(std::move(*found)) : nullptr;
 }
 

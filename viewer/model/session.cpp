@@ -1,5 +1,6 @@
 #include "viewer/model/session.h"
 
+#include "analysis/index/chain.h"
 #include "viewer/model/forecast.h"
 #include "viewer/model/lookups.h"
 #include "viewer/model/navigation.h"
@@ -260,7 +261,12 @@ void Session::set_chain(std::shared_ptr<const index::Chain> chain)
     if (chain == chain_)
         return;
     chain_ = std::move(chain);
-    announce(chain_changed);
+    if (!chain_ || chain_->to_change == none)
+        return announce(chain_changed);
+    // It is not lit, so that the other functions of the root keep their colours and names.
+    code_ = {chain_->to_change};
+    code_is_lit_ = false;
+    announce(chain_changed | code_changed);
 }
 
 void Session::set_order(RankOrder order)

@@ -17,6 +17,9 @@ namespace tlog::view
 namespace
 {
 
+// With fewer, two standard errors of a function's share can pass a tenth of the whole.
+constexpr std::uint64_t enough_samples = 100;
+
 struct CodeChoices {
     FlameOptions options;
     bool as_tree = false;
@@ -32,7 +35,8 @@ public:
           choices_(session.kept<CodeChoices>()),
           graph_(new FlameGraph(session.run(), [this](Node node) { choose(node); })),
           tree_(new CallTree(session.run(), [this](Node node) { choose(node); })),
-          absence_(new QLabel), views_(new QStackedWidget), source_(new SourceView(session))
+          absence_(new QLabel), scarcity_(new QLabel), views_(new QStackedWidget),
+          source_(new SourceView(session))
     {
         absence_->setTextFormat(Qt::PlainText);
         absence_->setWordWrap(true);
@@ -46,6 +50,7 @@ public:
         left_ = new QVBoxLayout(left);
         left_->setContentsMargins(0, 0, 0, 0);
         left_->setSpacing(0);
+        add_scarcity();
         left_->addWidget(views_, 1);
         auto *splitter = new QSplitter;
         splitter->setHandleWidth(1);
@@ -68,6 +73,28 @@ private:
         if (auto *box = fit ? left_ : static_cast<QBoxLayout *>(layout());
             box->indexOf(controls_) < 0)
             box->insertWidget(0, controls_);
+    }
+
+    void add_scarcity()
+    {
+        scarcity_->setObjectName("scarcity");
+        scarcity_->setTextFormat(Qt::RichText);
+        scarcity_->setTextInteractionFlags(Qt::LinksAccessibleByMouse |
+                                           Qt::LinksAccessibleByKeyboard);
+        scarcity_->setFocusPolicy(Qt::TabFocus);
+        scarcity_->setWordWrap(true);
+        scarcity_->setFont(font_of(0.92));
+        scarcity_->setContentsMargins(10, 0, 4, 2);
+        connect(
+            scarcity_, &QLabel::linkActivated, this,
+            [this] {
+                Look look = session_.look();
+                look.panels_follow_view = false;
+                session_.set_look(look);
+                session_.set_range({});
+            },
+            Qt::QueuedConnection);
+        left_->addWidget(scarcity_);
     }
 
     void add_controls()
@@ -198,8 +225,29 @@ private:
         period_->set(totals_ ? 1 : 0);
         rank_->setCurrentIndex(options.rank == no_rank ? 0
                                                        : rank_->findText(rank_text(options.rank)));
+        scarcity_->setText(scarcity_text());
+        scarcity_->setHidden(scarcity_->text().isEmpty());
         absence_->setText(why_empty());
         views_->setCurrentIndex(!absence_->text().isEmpty() ? 2 : choices_.as_tree ? 1 : 0);
+    }
+
+    // Empty unless the whole run has samples that the range lacks.
+    [[nodiscard]] QString scarcity_text() const
+    {
+        const std::uint64_t samples = figures().code.profile.samples;
+        if (totals_ || !session_.measured() || samples >= session_.run().whole.code.profile.samples)
+            return {};
+        const WaitingByCause waiting = split_waiting(figures().code, figures().causes);
+        if (samples >= enough_samples &&
+            (choices_.options.weight == Weight::time || waiting.unclear_s <= waiting.functions_s))
+            return {};
+        return QString(
+                   "<b>This range has too few samples (%1).</b> "
+                   "<a href='#' style='color:%2; text-decoration:none'>Show the whole run</a><br>"
+                   "This panel only counts them. The timeline and Details also use their spacing, "
+                   "and like stretches.")
+            .arg(samples)
+            .arg(theme().accent.name());
     }
 
     [[nodiscard]] QString why_empty() const
@@ -276,6 +324,7 @@ private:
     FlameGraph *graph_;
     CallTree *tree_;
     QLabel *absence_;
+    QLabel *scarcity_;
     QStackedWidget *views_;
     SourceView *source_;
     QBoxLayout *left_ = nullptr;

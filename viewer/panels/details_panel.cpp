@@ -1,6 +1,7 @@
 // The selected item, with the source lines around its call or its code.
 #include "analysis/code/words.h"
 #include "analysis/index/stretch.h"
+#include "analysis/model/outages.h"
 #include "analysis/wording/places.h"
 #include "analysis/wording/wording.h"
 #include "viewer/model/description.h"
@@ -87,11 +88,22 @@ private:
                "   </td><td>" + value + "</td></tr>";
     }
 
+    // A chain's caption is about one wait, and gives work and preemption apart.
+    [[nodiscard]] std::string cost_text(Item stretch, double cost_s) const
+    {
+        const Lost lost =
+            lost_in(session_.trace().threads[stretch.thread], session_.run().time_of(stretch));
+        return wording::duration(cost_s) + (cost_s == 0 ? ""
+                                            : lost.preempted > 0
+                                                ? " in all waits, by its work and its preemption"
+                                                : " in all waits");
+    }
+
     // The first stretch that is selected has the costs of all worked out.
     std::string cost_of(Item stretch)
     {
         if (costs_)
-            return wording::duration((*costs_)[stretch.thread][stretch.id]);
+            return cost_text(stretch, (*costs_)[stretch.thread][stretch.id]);
         if (!trouble_.empty())
             return "unknown: " + trouble_;
         if (!worker_.busy())
@@ -180,7 +192,10 @@ private:
         QString text = muted(file.notice);
         text += "<table cellspacing='0' cellpadding='0' style=\"white-space:pre; font-family:'" +
                 QFontDatabase::systemFont(QFontDatabase::FixedFont).family() + "'\">";
-        for (qsizetype number = std::max(site.line, lines_around + 1) - lines_around;
+        // Under a band's picture there is little room, so the call's own line comes first.
+        const std::uint32_t before =
+            session_.item().kind == Item::Kind::exchange ? 0 : lines_around;
+        for (qsizetype number = std::max(site.line, before + 1) - before;
              number <= std::min<qsizetype>(site.line + lines_around, file.lines.size()); ++number) {
             QString code = file.lines[number - 1];
             if (code.size() > longest_line)

@@ -328,6 +328,9 @@ private:
             "Costs " + duration_text(finding_.cost_s) + " (" + percent_text(finding_.share) + ")";
         if (is_hang(finding_.kind))
             return subject;
+        // The cost is the whole finding's, of which the function may cause only a part.
+        if (finding_.routine != none && !subject.isEmpty())
+            return cost + " in all · look first at " + subject;
         return subject.isEmpty() ? cost : cost + " · " + subject;
     }
 
