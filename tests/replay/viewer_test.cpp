@@ -222,8 +222,13 @@ void ReplayViewTest::two_runs_begin_together_on_one_scale()
         const auto frame = side.timeline().frame();
         const Lane &lane = frame.lanes.of_rank(0)[0];
         const auto x = static_cast<int>(since_init * frame.plot.width() / (10 * ms));
-        return side.timeline().grab().toImage().pixelColor(frame.plot.left() + x,
-                                                           frame.top(lane) + lane.height - 3);
+        // The column's commonest, since a call's name may stand in it.
+        const QImage picture = side.timeline().grab().toImage();
+        std::map<QRgb, int> counts;
+        for (int y = 0; y < lane.height; ++y)
+            ++counts[picture.pixel(frame.plot.left() + x, frame.top(lane) + y)];
+        return QColor(
+            std::ranges::max_element(counts, {}, &std::pair<const QRgb, int>::second)->first);
     };
     QCOMPARE(color(pair.a(), 100 * us), theme().computing);
     QCOMPARE(color(pair.b(), 100 * us), theme().computing);

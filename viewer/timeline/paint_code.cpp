@@ -13,6 +13,9 @@ namespace
 
 constexpr int probe_width = 6;
 constexpr double least_sample_spacing = 5;
+constexpr int fringe = 3;
+// A narrower box has room for two or three letters, and a flame chart may have thousands of them.
+constexpr double least_framed_width = 60;
 
 // Names in italics come from samples.
 void set_italic(QPainter &painter, bool italic)
@@ -77,15 +80,15 @@ void paint_stack_level(QPainter &painter, const Frame &frame, const Lane &lane)
     const auto level = run.stack(lane.thread, lane.depth);
     const CodeChoice lit = frame.session.lit_code();
     set_italic(painter, true);
+    QList<QRect> fringes;
     const auto paint = [&](std::size_t item, Interval time) {
         const QRect box = snapped(frame.box(lane, time)).adjusted(0, 1, 0, 0);
         const auto [node, share] = level->leader_of(item);
         const RoutineId routine = run.nodes.frames[node].routine;
         // The samples only bound where a function begins and ends.
-        constexpr int fringe = 3;
         for (int y = box.top(); y < box.bottom(); y += 4)
             for (const int x : {box.left(), box.right() + 1 - fringe})
-                painter.fillRect(x, y, fringe, 2, theme().surface);
+                fringes.push_back({x, y, fringe, 2});
         if (lit.routine == routine && (lit.frame == none || run.nodes.first[lit.frame] == node)) {
             painter.setPen(theme().text);
             painter.drawRect(box.adjusted(0, 0, -1, -1));
@@ -101,7 +104,11 @@ void paint_stack_level(QPainter &painter, const Frame &frame, const Lane &lane)
         [&](std::size_t item) {
             return Interval{level->at(item).begin, level->at(item).end};
         },
-        paint, least_named_width);
+        paint, least_framed_width);
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(theme().surface);
+    painter.drawRects(fringes);
+    painter.setBrush(Qt::NoBrush);
     set_italic(painter, false);
 }
 
