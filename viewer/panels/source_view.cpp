@@ -251,8 +251,11 @@ QString SourceView::heading(const Assessment &figures, const Subject &subject) c
     QStringList facts;
     if (!where.empty())
         facts << plain(where);
-    facts << (subject.rank == no_rank ? "total " : "all ranks: total ") + duration_text(row.total_s)
-          << "self " + duration_text(row.self_s);
+    // Without a sample, its time is unknown.
+    if (row.total_s > 0 || figures.code.map->is_exact())
+        facts << (subject.rank == no_rank ? "total " : "all ranks: total ") +
+                     duration_text(row.total_s)
+              << "self " + duration_text(row.self_s);
     if (row.caused_wait_s > 0)
         facts << "causes " + duration_text(row.caused_wait_s) + " of waiting";
     for (QString &fact : facts)

@@ -110,7 +110,15 @@ private:
     // Beside the root, or else in a corner: wherever it hides the least of the chain.
     [[nodiscard]] QRect place_for(QSize size) const
     {
-        const QRect room = frame_.plot.adjusted(2, 2, -2, -2);
+        QRect room = frame_.plot;
+        // What lies outside a measured range fades.
+        if (const auto range = frame_.session.range()) {
+            const int left = qRound(frame_.scale.clamped_x(range->begin));
+            const int right = qRound(frame_.scale.clamped_x(range->end));
+            if (right - left > size.width() + 4)
+                room = room.intersected({left, room.top(), right - left, room.height()});
+        }
+        room.adjust(2, 2, -2, -2);
         QRect best;
         long least = 0;
         for (const int y : {root_.top() - size.height() - 4, root_.bottom() + 5,
