@@ -14,8 +14,8 @@ namespace
 constexpr int probe_width = 6;
 constexpr double least_sample_spacing = 5;
 constexpr int fringe = 3;
-// A narrower box has room for two or three letters, and a flame chart may have thousands of them.
-constexpr double least_framed_width = 60;
+// Few names fit a narrower box, and a flame chart may have thousands of those.
+constexpr double least_framed_width = 90;
 
 // Names in italics come from samples.
 void set_italic(QPainter &painter, bool italic)
