@@ -1,5 +1,7 @@
 #include "analysis/index/row_index.h"
 
+#include "analysis/model/search.h"
+
 #include <cmath>
 #include <span>
 
@@ -226,14 +228,13 @@ void RowIndex::read_sums(std::size_t first, std::size_t last, Shares &shares) co
             sums += stride;
         }
     };
+    const std::span<const Time> ends(tiles_.edges.data() + 1, last - 1); // but the last tile's
     std::size_t tile = first;
     for (int edge = first_column + 1; edge < end_column;) {
         // Many tiles may lie within one column.
-        for (std::size_t leap = 1; tile + 1 < last && place_of(tile + 1) < edge;) {
-            const bool fits = tile + leap < last && place_of(tile + leap) < edge;
-            tile += fits ? leap : 0;
-            leap = fits ? 2 * leap : leap / 2;
-        }
+        tile = partition_point_near(ends, tile, [&](Time end) {
+            return static_cast<double>(end - columns.origin) * per_nano < edge;
+        });
         const int end = tile + 1 == last
                             ? end_column
                             : std::min(static_cast<int>(place_of(tile + 1)) + 1, end_column);
