@@ -27,12 +27,13 @@ struct Part {
 };
 
 // Computing comes first, so that its ends can be compared. All bars have the same parts.
-std::vector<Part> parts_of(const index::RankGroup &bar)
+std::vector<Part> parts_of(const index::RankGroup &bar, bool knows_cores)
 {
     const Theme &t = theme();
-    std::vector<Part> parts = {{"Computing", t.computing, bar.running_s()},
-                               {"Preempted", t.preempted, bar.core_use.preempted_s},
-                               {"Blocked", t.blocked, bar.core_use.blocked_s}};
+    std::vector<Part> parts = {
+        {knows_cores ? "Running" : "Computing", t.computing, bar.running_s()},
+        {"Preempted", t.preempted, bar.core_use.preempted_s},
+        {"Blocked", t.blocked, bar.core_use.blocked_s}};
     for (const State state : {State::waiting, State::transfer, State::io, State::polling,
                               State::idle, State::paused, State::tracer})
         parts.push_back({state_text(state), state_color(state), bar.time[state]});
@@ -95,9 +96,9 @@ private:
     // In two columns, for the parts that can be seen.
     void draw_key(QPainter &painter, const QRect &box) const
     {
-        std::vector<Part> widest = parts_of({});
+        std::vector<Part> widest = parts_of({}, knows_cores_);
         for (const index::RankGroup &bar : bars_) {
-            const std::vector<Part> parts = parts_of(bar);
+            const std::vector<Part> parts = parts_of(bar, knows_cores_);
             for (std::size_t place = 0; place < parts.size(); ++place)
                 widest[place].time_s = std::max(widest[place].time_s, parts[place].time_s);
         }
@@ -126,7 +127,7 @@ private:
             painter.drawText(row.adjusted(-90, 0, -row.width() - 8, 0),
                              Qt::AlignRight | Qt::AlignVCenter, rank_text(bar.ranks.front()));
             double x = row.left();
-            for (const auto &[name, color, time_s] : parts_of(bar)) {
+            for (const auto &[name, color, time_s] : parts_of(bar, knows_cores_)) {
                 const QRectF part(x, row.top(), row.width() * time_s / longest_, row.height());
                 painter.fillRect(part, color);
                 x = part.right();
@@ -203,7 +204,7 @@ private:
             const int right = qRound(plot.left() + pitch * static_cast<double>(place + 1));
             double sum = 0;
             int bottom = qRound(plot.bottom());
-            for (const Part &part : parts_of(bars_[place])) {
+            for (const Part &part : parts_of(bars_[place], knows_cores_)) {
                 sum += part.time_s;
                 const int top = qRound(plot.bottom() - plot.height() * sum / longest_);
                 painter.fillRect(left, top, right - left - gap, bottom - top, part.color);
@@ -223,11 +224,11 @@ private:
             std::vector<RankId> ranks = bar.ranks;
             std::sort(ranks.begin(), ranks.end());
             QStringList lines;
-            for (const Part &part : parts_of(bar))
+            for (const Part &part : parts_of(bar, knows_cores_))
                 if (part.time_s > 0)
                     lines << part.name + ": " + duration_text(part.time_s);
             if (knows_cores_)
-                lines << "Computing, preempted and blocked: " +
+                lines << "Computing (running, preempted, blocked): " +
                              duration_text(bar.time[State::computing]);
             if (bar.core_use.preempted_in_mpi_s > 0)
                 lines << "Of its time in MPI, preempted: " +
