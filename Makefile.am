@@ -29,12 +29,14 @@ TESTS =
 
 EXTRA_DIST += analysis/precompiled.h
 if PRECOMPILE
-# One precompiled header serves programs and libraries only if all are compiled alike.
-AM_CXXFLAGS += -include analysis/precompiled.h -fPIC -fno-semantic-interposition
+# One precompiled header serves programs and libraries only if all are compiled alike. GCC takes the
+# second flag from the header, and without it inlines no function that is not marked so.
+POSITION_INDEPENDENT = -fPIC -fno-semantic-interposition
+AM_CXXFLAGS += -include analysis/precompiled.h $(POSITION_INDEPENDENT)
 BUILT_SOURCES += analysis/precompiled.h.gch
 CLEANFILES += analysis/precompiled.h.gch
 PRECOMPILE_HEADER = $(MKDIR_P) $(@D) && $(CXX) $(AM_CPPFLAGS) $(CPPFLAGS) -std=c++20 -pthread \
-    -fPIC $(FMT_CFLAGS) $(CXXFLAGS) -x c++-header -c -o $@
+    $(POSITION_INDEPENDENT) $(FMT_CFLAGS) $(CXXFLAGS) -x c++-header -c -o $@
 analysis/precompiled.h.gch: analysis/precompiled.h
 	$(AM_V_GEN)$(PRECOMPILE_HEADER) $(srcdir)/analysis/precompiled.h
 endif

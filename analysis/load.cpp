@@ -1,6 +1,7 @@
 #include "analysis/load.h"
 
 #include "analysis/base/cache.h"
+#include "analysis/base/store.h"
 #include "analysis/match/channels.h"
 #include "analysis/match/clocks.h"
 #include "analysis/measure/outages.h"
@@ -149,6 +150,15 @@ bool is_lasting(const Trace &trace)
            std::ranges::none_of(trace.warnings, names_references);
 }
 
+// Returns the bytes for which there was no room.
+std::uint64_t remember_trace(const std::string &key, const Trace &trace)
+{
+    return remember_bytes(trace, key, [&](Store *store) {
+        store->link_spill_files();
+        return pack(trace, store);
+    });
+}
+
 // The same trace may have lain elsewhere, or have been named otherwise.
 bool recall_trace(const std::string &key, const std::string &path, Trace &trace)
 {
@@ -181,10 +191,7 @@ void load(const std::string &path, const Progress &progress, const Naming &namin
         analyse(path, progress, trace);
         if (!key.empty() && (!is_lasting(trace) || !digest.is_unchanged()))
             key.clear();
-        const std::uint64_t lacking = key.empty() ? 0 : remember(trace, key, trace);
-        // The cache's copy takes the place of ours, whose memory then serves the figures.
-        if (!key.empty() && lacking == 0 && trace.processes->is_alone())
-            recall_trace(key, path, trace);
+        const std::uint64_t lacking = key.empty() ? 0 : remember_trace(key, trace);
         if (lacking > 0 && trace.processes->index() == 0 && cache_settings().note)
             cache_settings().note(fmt::format(
                 "the analysis of {} takes {}, for which {} has no room; to open it at once next "

@@ -58,6 +58,13 @@ def measure(command: list[str], *, few_files: bool) -> Usage:
     return Usage(seconds, usage.ru_utime + usage.ru_stime)
 
 
+def measure_warm(command: list[str], *, few_files: bool) -> Usage:
+    """A virtual machine hands out pages that were just freed several times as fast as others. So
+    each command follows a run of its own, and not one that needs more memory or less."""
+    measure(command, few_files=few_files)
+    return measure(command, few_files=few_files)
+
+
 def ratios(ours: list[Usage], theirs: list[Usage]) -> list[str]:
     if not theirs:
         return ["", ""]
@@ -80,9 +87,9 @@ def run_case(build: Path, release: Path | None, case: str, rounds: int, traces: 
     events = sum(map(int, re.findall(r"# Events: (\d+)", definitions)))
     ours, parser, released = [], [], []
     for _ in range(rounds):
-        ours.append(measure([str(build / "cli/tlog"), "report", anchor], few_files=True))
+        ours.append(measure_warm([str(build / "cli/tlog"), "report", anchor], few_files=True))
         if release:
-            released.append(measure([str(release), "report", anchor], few_files=True))
+            released.append(measure_warm([str(release), "report", anchor], few_files=True))
         if int(ranks) <= MOST_RANKS_FOR_BASELINE:
             parser.append(measure(["otf2-print", "--silent", anchor], few_files=False))
     seconds = statistics.median(one.seconds for one in ours)

@@ -136,7 +136,7 @@ std::uint64_t size_of(const fs::path &entry)
     for (fs::recursive_directory_iterator file(entry, error);
          !error && file != fs::recursive_directory_iterator(); file.increment(error))
         if (struct stat status = {}; lstat(file->path().c_str(), &status) == 0)
-            bytes += static_cast<std::uint64_t>(status.st_size);
+            bytes += std::min<std::uint64_t>(status.st_size, status.st_blocks * 512); // less holes
     return bytes;
 }
 

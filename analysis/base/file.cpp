@@ -32,17 +32,23 @@ File::~File()
 std::vector<std::uint8_t> File::read(std::uint64_t offset, std::uint64_t count) const
 {
     std::vector<std::uint8_t> bytes(std::min(count, size_ - std::min(offset, size_)));
+    bytes.resize(read_into(bytes, offset));
+    return bytes;
+}
+
+std::size_t File::read_into(std::span<std::uint8_t> room, std::uint64_t offset) const
+{
+    const std::size_t most = std::min<std::uint64_t>(room.size(), size_ - std::min(offset, size_));
     std::size_t done = 0;
-    while (done < bytes.size()) {
-        const ssize_t got = pread(descriptor_, bytes.data() + done, bytes.size() - done,
-                                  static_cast<off_t>(offset + done));
+    while (done < most) {
+        const ssize_t got =
+            pread(descriptor_, room.data() + done, most - done, static_cast<off_t>(offset + done));
         if (got > 0)
             done += static_cast<std::size_t>(got);
         else if (got == 0 || errno != EINTR)
             break;
     }
-    bytes.resize(done);
-    return bytes;
+    return done;
 }
 
 } // namespace tlog

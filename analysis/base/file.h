@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,7 @@ public:
     std::uint64_t size() const { return size_; }
     // Fewer bytes at the end of the file, or on an error.
     std::vector<std::uint8_t> read(std::uint64_t offset, std::uint64_t count) const;
+    std::size_t read_into(std::span<std::uint8_t> room, std::uint64_t offset) const; // likewise
 
 private:
     int descriptor_;

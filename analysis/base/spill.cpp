@@ -1,22 +1,17 @@
 #include "analysis/base/spill.h"
 
-#include "analysis/base/progress.h"
+#include "analysis/base/spill_files.h"
 
 #include <fmt/core.h>
 
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/statvfs.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
-#include <map>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <system_error>
 
 namespace tlog
@@ -30,7 +25,6 @@ constexpr std::size_t mebibyte = 1 << 20;
 constexpr std::size_t heap_budget = 16 * mebibyte;
 constexpr std::size_t heap_budget_for_small = 24 * mebibyte;
 constexpr std::size_t small = 4096;
-constexpr std::size_t grain = 64; // a cache line, so that two workers share none
 
 std::size_t round_up(std::size_t bytes, std::size_t step)
 {
@@ -51,153 +45,20 @@ std::optional<std::uint64_t> free_bytes(const std::string &folder)
     return std::uint64_t{status.f_bavail} * status.f_frsize;
 }
 
-// Best fit in a few large files, since a process may have only some 65,000 mappings.
-class SpillFiles
-{
-public:
-    char *take(std::size_t bytes)
-    {
-        const std::lock_guard lock(mutex_);
-        auto fit = by_size_.lower_bound({bytes, nullptr});
-        if (fit == by_size_.end()) {
-            add_file(bytes);
-            fit = by_size_.lower_bound({bytes, nullptr});
-        }
-        char *const data = fit->second;
-        take_front(gaps_.find(data), bytes);
-        return data;
-    }
-
-    bool extend(char *end, std::size_t more)
-    {
-        const std::lock_guard lock(mutex_);
-        const auto gap = gaps_.find(end);
-        if (gap == gaps_.end() || gap->second < more || files_.contains(end))
-            return false;
-        take_front(gap, more);
-        return true;
-    }
-
-    void give_back(char *data, std::size_t bytes)
-    {
-        const std::lock_guard lock(mutex_);
-        if (const auto next = gaps_.find(data + bytes);
-            next != gaps_.end() && !files_.contains(next->first))
-            bytes += remove_gap(next);
-        if (auto before = gaps_.lower_bound(data); before != gaps_.begin() &&
-                                                   !files_.contains(data) &&
-                                                   (--before)->first + before->second == data) {
-            data = before->first;
-            bytes += remove_gap(before);
-        }
-        // One small file is kept, so that a loop does not create and delete a file in each round.
-        const auto file = files_.find(data);
-        if (file != files_.end() && file->second == bytes &&
-            (bytes > least_file || by_size_.lower_bound({least_file, nullptr}) != by_size_.end())) {
-            munmap(data, bytes);
-            mapped_ -= bytes;
-            files_.erase(file);
-        } else {
-            add_gap(data, bytes);
-        }
-    }
-
-    void set_folder(const std::string &folder)
-    {
-        const std::lock_guard lock(mutex_);
-        folder_ = folder;
-    }
-
-    std::string folder()
-    {
-        const std::lock_guard lock(mutex_);
-        return chosen_folder();
-    }
-
-private:
-    using Ranges = std::map<char *, std::size_t>;
-    static constexpr std::size_t least_file = 32 * mebibyte;
-
-    std::string chosen_folder() const
-    {
-        const char *temporary = std::getenv("TMPDIR");
-        return !folder_.empty() ? folder_ : temporary && *temporary ? temporary : "/tmp";
-    }
-
-    // The blocks are reserved first: on a full disk, a write to the mapping would raise SIGBUS.
-    void add_file(std::size_t needed)
-    {
-        const std::size_t bytes =
-            round_up(std::max({needed, least_file, mapped_ / 8}), 2 * mebibyte);
-        const std::string folder = chosen_folder();
-        std::string name = folder + "/tlog-spill-XXXXXX";
-        const int file = mkostemp(name.data(), O_CLOEXEC);
-        if (file < 0)
-            throw TraceError(no_room_message(folder, mapped_ + bytes, errno));
-        unlink(name.c_str());
-        int error = posix_fallocate(file, 0, static_cast<off_t>(bytes));
-        void *data = MAP_FAILED;
-        if (error == 0) {
-            data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-            error = errno;
-        }
-        // NFS may report a full disk or a quota only here.
-        if (close(file) != 0 && data != MAP_FAILED) {
-            error = errno;
-            munmap(data, bytes);
-            data = MAP_FAILED;
-        }
-        if (data == MAP_FAILED)
-            throw TraceError(no_room_message(folder, mapped_ + bytes, error));
-        mapped_ += bytes;
-        files_[static_cast<char *>(data)] = bytes;
-        add_gap(static_cast<char *>(data), bytes);
-    }
-
-    void add_gap(char *data, std::size_t bytes)
-    {
-        gaps_[data] = bytes;
-        by_size_.emplace(bytes, data);
-    }
-
-    std::size_t remove_gap(Ranges::iterator gap)
-    {
-        const std::size_t bytes = gap->second;
-        by_size_.erase({bytes, gap->first});
-        gaps_.erase(gap);
-        return bytes;
-    }
-
-    void take_front(Ranges::iterator gap, std::size_t bytes)
-    {
-        char *const data = gap->first;
-        if (const std::size_t rest = remove_gap(gap) - bytes; rest > 0)
-            add_gap(data + bytes, rest);
-    }
-
-    std::mutex mutex_;
-    std::string folder_;
-    Ranges files_;
-    Ranges gaps_; // none spans two files
-    std::set<std::pair<std::size_t, char *>> by_size_;
-    std::size_t mapped_ = 0;
-};
-
-// Never destroyed, since static objects may hold columns.
-SpillFiles &spill_files()
-{
-    static SpillFiles &files = *new SpillFiles;
-    return files;
-}
-
+std::mutex folder_mutex;
+std::string chosen_folder;
 std::atomic<std::size_t> on_heap = 0;
 std::atomic<std::uint64_t> expected = 0;
 
 Allocation allocate(std::size_t bytes)
 {
-    if (on_heap + bytes > (bytes <= small ? heap_budget_for_small : heap_budget)) {
-        bytes = round_up(bytes, grain);
-        return {spill_files().take(bytes), bytes, Home::spill_file};
+    // A large trace spills anyway, and the cache takes spill files without a copy.
+    const std::size_t budget = bytes <= small                 ? heap_budget_for_small
+                               : expected > 4 * heap_budget ? 0
+                                                              : heap_budget;
+    if (on_heap + bytes > budget) {
+        bytes = round_up(bytes, spill_files::grain);
+        return {spill_files::take(bytes), bytes, Home::spill_file};
     }
     void *const data = ::operator new(bytes);
     on_heap += bytes;
@@ -210,10 +71,10 @@ Allocation reallocate(const Allocation &old, std::size_t used, std::size_t bytes
 {
     if (old.home == Home::spill_file && bytes > 0) {
         char *const data = static_cast<char *>(old.data);
-        const std::size_t wanted = round_up(bytes, grain);
+        const std::size_t wanted = round_up(bytes, spill_files::grain);
         if (wanted < old.bytes)
-            spill_files().give_back(data + wanted, old.bytes - wanted);
-        if (wanted <= old.bytes || spill_files().extend(data + old.bytes, wanted - old.bytes))
+            spill_files::give_back(data + wanted, old.bytes - wanted);
+        if (wanted <= old.bytes || spill_files::extend(data + old.bytes, wanted - old.bytes))
             return {data, wanted, Home::spill_file};
     }
     const Allocation result = bytes > 0 ? allocate(bytes) : Allocation{};
@@ -230,7 +91,7 @@ void release(const Allocation &allocation) noexcept
         ::operator delete(allocation.data);
     } else if (allocation.home == Home::spill_file) {
         try {
-            spill_files().give_back(static_cast<char *>(allocation.data), allocation.bytes);
+            spill_files::give_back(static_cast<char *>(allocation.data), allocation.bytes);
         } catch (const std::bad_alloc &) { // NOLINT(bugprone-empty-catch): the gap stays unused
         }
     }
@@ -238,12 +99,15 @@ void release(const Allocation &allocation) noexcept
 
 void set_spill_folder(const std::string &folder)
 {
-    spill_files().set_folder(folder);
+    const std::lock_guard lock(folder_mutex);
+    chosen_folder = folder;
 }
 
 std::string spill_folder()
 {
-    return spill_files().folder();
+    const std::lock_guard lock(folder_mutex);
+    const char *temporary = std::getenv("TMPDIR");
+    return !chosen_folder.empty() ? chosen_folder : temporary && *temporary ? temporary : "/tmp";
 }
 
 void expect_to_spill(std::uint64_t bytes)

@@ -3,6 +3,7 @@
 #include "analysis/base/parallel.h"
 #include "analysis/base/progress.h"
 #include "analysis/base/spill.h"
+#include "analysis/base/spill_files.h"
 
 #include <fmt/core.h>
 
@@ -12,7 +13,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <mutex>
 #include <system_error>
 #include <utility>
 
@@ -25,6 +25,8 @@ constexpr std::uint64_t block_size = 1 << 20;
 constexpr std::uint64_t column_alignment = 16;
 // Hosts write whole pages back, so no page may hold columns of two processes.
 constexpr std::uint64_t largest_page = 64 << 10;
+// The processes number the spill files that they link in turn, from here on.
+constexpr std::uint32_t first_linked_number = 1'000'000;
 
 std::uint64_t round_up(std::uint64_t bytes, std::uint64_t step)
 {
@@ -54,20 +56,48 @@ std::string host_name()
     return name;
 }
 
-// Collective. Each process hashes some of the blocks.
-Digest digest_together(const char *data, std::uint64_t size, Processes &processes)
+// The entry of a map by address whose size_of() bytes hold `data`, or the map's end.
+auto holder_of(auto &by_address, const char *data, auto size_of)
 {
-    const std::uint64_t blocks = round_up(size, block_size) / block_size;
-    const std::uint64_t first = blocks * processes.index() / processes.count();
-    const std::uint64_t end = blocks * (processes.index() + 1) / processes.count();
-    std::mutex mutex;
-    Digest sum;
-    parallel_for(end - first, [&](std::size_t index, std::size_t) {
-        const std::uint64_t offset = (first + index) * block_size;
-        const Digest part = digest_of({data + offset, std::min(block_size, size - offset)}, offset);
-        const std::lock_guard lock(mutex);
-        sum += part;
+    auto entry = by_address.upper_bound(data);
+    if (entry == by_address.begin())
+        return by_address.end();
+    --entry;
+    return data < entry->first + size_of(entry->second) ? entry : by_address.end();
+}
+
+// Sorts them, and joins those that only a column's padding parts.
+void join_extents(std::vector<Store::Extent> &extents)
+{
+    std::ranges::sort(extents, {}, &Store::Extent::begin);
+    std::vector<Store::Extent> joined;
+    for (const Store::Extent &extent : extents) {
+        if (!joined.empty() && extent.begin <= round_up(joined.back().end, spill_files::grain))
+            joined.back().end = std::max(joined.back().end, extent.end);
+        else
+            joined.push_back(extent);
+    }
+    extents = std::move(joined);
+}
+
+// Collective. Each process hashes some of the blocks.
+Digest digest_together(const char *data, const std::vector<Store::Extent> &extents,
+                       Processes &processes)
+{
+    std::vector<Store::Extent> blocks;
+    for (const auto &[begin, end] : extents)
+        for (std::uint64_t offset = begin; offset < end; offset += block_size)
+            blocks.push_back({offset, std::min(offset + block_size, end)});
+    const std::size_t first = blocks.size() * processes.index() / processes.count();
+    const std::size_t last = blocks.size() * (processes.index() + 1) / processes.count();
+    std::vector<Digest> parts(worker_count());
+    parallel_for(last - first, [&](std::size_t index, std::size_t worker) {
+        const auto [begin, end] = blocks[first + index];
+        parts[worker] += digest_of({data + begin, end - begin}, begin);
     });
+    Digest sum;
+    for (const Digest &part : parts)
+        sum += part;
     return sum_over(processes, sum);
 }
 
@@ -91,6 +121,7 @@ Store::Store(std::string folder, std::shared_ptr<void> keeper, Processes &proces
     : Store(std::move(folder), std::move(keeper))
 {
     part_ = static_cast<std::uint32_t>(processes.index());
+    parts_ = static_cast<std::uint32_t>(processes.count());
     require_shared_folder(folder_);
     const bool is_elsewhere = processes.broadcast(host_name()) != host_name();
     spans_hosts_ = sum_over(processes, std::uint64_t{is_elsewhere}) > 0;
@@ -102,18 +133,19 @@ std::shared_ptr<Store> Store::open(std::string folder, std::shared_ptr<void> kee
     std::shared_ptr<Store> store(new Store(std::move(folder), std::move(keeper)));
     std::uint64_t failures = 0;
     for (const Segment &segment : segments)
-        failures += store->map(store->mappings_.emplace_back(Mapping{segment}), false) != 0;
+        failures += store->map(store->mappings_[segment.number] = {segment}, false) != 0;
     if (sum_over(processes, failures) > 0)
         return nullptr;
-    for (const Mapping &mapping : store->mappings_)
-        if (digest_together(mapping.data, mapping.size(), processes) != mapping.segment.digest)
+    for (const auto &[number, mapping] : store->mappings_)
+        if (digest_together(mapping.data, mapping.segment.extents, processes) !=
+            mapping.segment.digest)
             return nullptr;
     return store;
 }
 
 Store::~Store()
 {
-    for (const Mapping &mapping : mappings_) {
+    for (const auto &[number, mapping] : mappings_) {
         if (mapping.data)
             munmap(mapping.data, mapping.size());
         if (removes_unused_ && !mapping.is_used)
@@ -128,8 +160,8 @@ std::string Store::path_of(const Segment &segment) const
 
 void Store::fail(std::uint64_t more, int error) const
 {
-    for (const Mapping &mapping : mappings_)
-        more += mapping.size();
+    for (const auto &[number, mapping] : mappings_)
+        more += mapping.segment.bytes_on_disk;
     throw TraceError(no_room_message(folder_, more, error));
 }
 
@@ -147,6 +179,7 @@ int Store::map(Mapping &mapping, bool writable) const
                             MAP_SHARED | (mapping.data ? MAP_FIXED : 0), file.number, 0);
     if (data == MAP_FAILED)
         return errno;
+    madvise(data, mapping.size(), MADV_HUGEPAGE); // as for a spill file
     mapping.data = static_cast<char *>(data);
     return 0;
 }
@@ -179,119 +212,177 @@ void Store::write(int file, const std::vector<Piece> &pieces, std::uint64_t star
     }
 }
 
-void Store::add_segment(Processes &processes, const std::vector<Piece> &pieces, std::uint64_t step)
+Store::Mapping &Store::add_mapping(Segment segment)
+{
+    const std::uint32_t number = segment.number;
+    Mapping &mapping = mappings_[number] = {std::move(segment)};
+    if (const int error = map(mapping, true); error != 0)
+        fail(0, error);
+    by_address_[mapping.data] = &mapping;
+    return mapping;
+}
+
+// Returns null if no process has any bytes.
+Store::Mapping *Store::add_segment(Processes &processes, const std::vector<Piece> &pieces,
+                                   std::uint64_t step)
 {
     const std::uint64_t own_size = round_up(pieces.empty() ? 0 : pieces.back().end(), step);
     const std::string sizes = processes.all_reduce(
         pack(own_size), [](std::string &lower, const std::string &higher) { lower += higher; });
-    Mapping mapping{{static_cast<std::uint32_t>(mappings_.size()), {0}}};
-    std::vector<std::uint64_t> &edges = mapping.segment.edges;
+    Segment segment{common_segments_, {0}};
+    std::vector<std::uint64_t> &edges = segment.edges;
     for (std::size_t at = 0; at < sizes.size(); at += sizeof own_size)
         edges.push_back(edges.back() + unpack<std::uint64_t>(std::string_view(sizes).substr(at)));
-    if (mapping.size() == 0)
-        return;
+    const std::uint64_t size = segment.bytes_on_disk = edges.back();
+    if (size == 0)
+        return nullptr;
+    segment.extents = {{0, size}};
+    ++common_segments_;
 
-    const std::string path = path_of(mapping.segment);
+    const std::string path = path_of(segment);
     if (part_ == 0) {
         const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-        if (file.number < 0 || ftruncate(file.number, static_cast<off_t>(mapping.size())) != 0)
-            fail(mapping.size(), errno);
+        if (file.number < 0 || ftruncate(file.number, static_cast<off_t>(size)) != 0)
+            fail(size, errno);
         // Allocating first makes writing quicker. Not every file system can do it.
         if (!spans_hosts_ &&
-            fallocate(file.number, 0, 0, static_cast<off_t>(mapping.size())) != 0 &&
+            fallocate(file.number, 0, 0, static_cast<off_t>(size)) != 0 &&
             (errno == ENOSPC || errno == EDQUOT))
-            fail(mapping.size(), errno);
+            fail(size, errno);
     }
     processes.barrier();
     if (own_size > 0) {
         Descriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
         if (file.number < 0)
-            fail(mapping.size(), errno);
-        write(file.number, pieces, edges[part_], mapping.size());
+            fail(size, errno);
+        write(file.number, pieces, edges[part_], size);
         if ((spans_hosts_ && fdatasync(file.number) != 0) || !file.finish())
-            fail(mapping.size(), errno);
+            fail(size, errno);
     }
     processes.barrier();
-    if (const int error = map(mapping, true); error != 0)
-        fail(mapping.size(), error);
-    mappings_.push_back(std::move(mapping));
+    return &add_mapping(std::move(segment));
+}
+
+void Store::add_linked_segments(Processes &processes)
+{
+    Archive<false> own;
+    for (auto &[address, segment] : std::exchange(linked_, {})) {
+        join_extents(segment.extents);
+        own(segment);
+    }
+    const std::string all = processes.all_reduce(
+        std::move(own.buffer),
+        [](std::string &lower, const std::string &higher) { lower += higher; });
+    for (Archive<true> reader{all}; !reader.buffer.empty();) {
+        Segment segment;
+        reader(segment);
+        add_mapping(std::move(segment));
+    }
 }
 
 void Store::commit(Processes &processes)
 {
     // The processes of one host share their pages, and need no trip to the disk.
-    const std::size_t older = spans_hosts_ ? mappings_.size() : 0;
-    for (std::size_t index = 0; index < older; ++index)
-        if (msync(mappings_[index].data, mappings_[index].size(), MS_SYNC) != 0)
+    std::vector<Mapping *> older;
+    if (spans_hosts_)
+        for (auto &[number, mapping] : mappings_)
+            older.push_back(&mapping);
+    for (const Mapping *mapping : older)
+        if (msync(mapping->data, mapping->size(), MS_SYNC) != 0)
             fail(0, errno);
     add_segment(processes, std::exchange(pending_, {}), spans_hosts_ ? largest_page : 64);
-    for (std::size_t index = 0; index < older; ++index)
-        if (const int error = map(mappings_[index], true); error != 0)
+    for (Mapping *mapping : older)
+        if (const int error = map(*mapping, true); error != 0)
             fail(0, error);
+    links_ = false;
+    add_linked_segments(processes);
 }
 
 void *Store::concatenate(Processes &processes, const void *own, std::size_t &size)
 {
-    const std::size_t number = mappings_.size();
-    add_segment(processes, {{static_cast<const char *>(own), size, 0}}, 1);
-    size = mappings_.size() > number ? mappings_.back().size() : 0;
-    return size > 0 ? mappings_.back().data : nullptr;
+    const Mapping *all = add_segment(processes, {{static_cast<const char *>(own), size, 0}}, 1);
+    size = all ? all->size() : 0;
+    return all ? all->data : nullptr;
 }
 
 void Store::forget_uses()
 {
     pending_.clear();
-    for (Mapping &mapping : mappings_)
+    for (auto &[number, mapping] : mappings_)
         mapping.is_used = false;
 }
 
 std::uint64_t Store::bytes_in_use() const
 {
     std::uint64_t bytes = pending_.empty() ? 0 : pending_.back().end();
-    for (const Mapping &mapping : mappings_)
-        bytes += mapping.is_used ? mapping.size() : 0;
+    for (const auto &[address, segment] : linked_)
+        bytes += segment.bytes_on_disk;
+    for (const auto &[number, mapping] : mappings_)
+        bytes += mapping.is_used ? mapping.segment.bytes_on_disk : 0;
     return bytes;
 }
 
 std::vector<Store::Segment> Store::seal(Processes &processes)
 {
     std::string used;
-    for (const Mapping &mapping : mappings_)
+    for (const auto &[number, mapping] : mappings_)
         used += mapping.is_used ? '1' : '0';
     used = processes.broadcast(used);
     std::vector<Segment> segments;
-    for (Mapping &mapping : mappings_) {
-        if (used[mapping.segment.number] == '1') {
-            mapping.segment.digest = digest_together(mapping.data, mapping.size(), processes);
-            segments.push_back(mapping.segment);
+    std::size_t index = 0;
+    for (auto &[number, mapping] : mappings_) {
+        if (used[index++] == '1') {
+            Segment &segment = mapping.segment;
+            segment.digest = digest_together(mapping.data, segment.extents, processes);
+            segments.push_back(segment);
         }
     }
     removes_unused_ = part_ == 0;
     return segments;
 }
 
+std::optional<StorePlace> Store::place_in_spill_file(const char *data, std::size_t size)
+{
+    auto file = holder_of(linked_, data, [](const Segment &one) { return one.edges.back(); });
+    if (file == linked_.end()) {
+        Segment segment{first_linked_number + own_segments_ * parts_ + part_, {0}};
+        const auto linked = spill_files::link(data, path_of(segment));
+        if (!linked)
+            return std::nullopt;
+        ++own_segments_;
+        segment.edges.push_back(linked->mapping.size());
+        segment.bytes_on_disk = linked->bytes_on_disk;
+        file = linked_.emplace(linked->mapping.data(), std::move(segment)).first;
+    }
+    const std::uint64_t offset = data - file->first;
+    file->second.extents.push_back({offset, offset + size});
+    return StorePlace{file->second.number, 0, offset};
+}
+
 StorePlace place_in(Store &store, const void *data, std::size_t size)
 {
-    const auto address = reinterpret_cast<std::uintptr_t>(data);
-    for (Store::Mapping &mapping : store.mappings_) {
-        const std::uint64_t offset = address - reinterpret_cast<std::uintptr_t>(mapping.data);
-        if (offset < mapping.size()) {
-            mapping.is_used = true;
-            return {mapping.segment.number, 0, offset};
-        }
+    const auto *bytes = static_cast<const char *>(data);
+    const auto holder =
+        holder_of(store.by_address_, bytes, [](const Store::Mapping *one) { return one->size(); });
+    if (holder != store.by_address_.end()) {
+        holder->second->is_used = true;
+        return {holder->second->segment.number, 0,
+                static_cast<std::uint64_t>(bytes - holder->first)};
     }
+    if (const auto place = store.links_ ? store.place_in_spill_file(bytes, size) : std::nullopt)
+        return *place;
     const std::uint64_t offset =
         store.pending_.empty() ? 0 : round_up(store.pending_.back().end(), column_alignment);
-    store.pending_.push_back({static_cast<const char *>(data), size, offset});
-    return {static_cast<std::uint32_t>(store.mappings_.size()), store.part_, offset};
+    store.pending_.push_back({bytes, size, offset});
+    return {store.common_segments_, store.part_, offset};
 }
 
 void *find_in(Store &store, StorePlace place, std::size_t size)
 {
-    for (const Store::Mapping &mapping : store.mappings_) {
+    if (const auto found = store.mappings_.find(place.segment); found != store.mappings_.end()) {
+        const Store::Mapping &mapping = found->second;
         const std::vector<std::uint64_t> &edges = mapping.segment.edges;
-        if (mapping.segment.number == place.segment && place.part < edges.size() &&
-            edges[place.part] + place.offset + size <= mapping.size())
+        if (place.part < edges.size() && edges[place.part] + place.offset + size <= mapping.size())
             return mapping.data + edges[place.part] + place.offset;
     }
     throw std::runtime_error("a column lies outside its store");

@@ -1,12 +1,15 @@
 // Columns in the files of one folder, mapped so that they are used in place. Each commit adds one
-// file, a segment, whatever the number of ranks and processes.
+// file, a segment, whatever the number of ranks and processes. Spill files can become segments too,
+// which spares copying their columns.
 #pragma once
 
 #include "analysis/base/digest.h"
 #include "analysis/base/processes.h"
 #include "analysis/base/serial.h"
 
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,10 +35,16 @@ void require_shared_folder(const std::string &folder);
 class Store
 {
 public:
+    struct Extent {
+        std::uint64_t begin = 0;
+        std::uint64_t end = 0;
+    };
     struct Segment {
         std::uint32_t number = 0;
         std::vector<std::uint64_t> edges; // of its parts, from 0 to its size
-        Digest digest{};
+        std::vector<Extent> extents{};    // the bytes that hold columns, in order
+        std::uint64_t bytes_on_disk = 0;
+        Digest digest{}; // of the extents
     };
 
     // An empty one. `keeper` is whatever keeps the folder from being removed.
@@ -47,6 +56,9 @@ public:
     Store &operator=(const Store &) = delete;
     ~Store();
 
+    // Until the next commit, place_in() takes a column's whole spill file if it can. So this is for
+    // when those files hold little else. The columns must not be changed afterwards.
+    void link_spill_files() { links_ = !spans_hosts_; }
     // Writes what place_in() was given, and shows each process what the others have changed.
     void commit(Processes &processes);
     // Makes a segment of the processes' bytes, without gaps. Returns its address and sets `size`.
@@ -80,7 +92,10 @@ private:
 
     Store(std::string folder, std::shared_ptr<void> keeper);
     std::string path_of(const Segment &segment) const;
-    void add_segment(Processes &processes, const std::vector<Piece> &pieces, std::uint64_t step);
+    std::optional<StorePlace> place_in_spill_file(const char *data, std::size_t size);
+    void add_linked_segments(Processes &processes);
+    Mapping &add_mapping(Segment segment);
+    Mapping *add_segment(Processes &processes, const std::vector<Piece> &pieces, std::uint64_t step);
     void write(int file, const std::vector<Piece> &pieces, std::uint64_t start,
                std::uint64_t segment_size) const;
     int map(Mapping &mapping, bool writable) const; // returns an errno
@@ -88,9 +103,15 @@ private:
 
     std::string folder_;
     std::shared_ptr<void> keeper_;
-    std::vector<Mapping> mappings_; // by number
+    std::map<std::uint32_t, Mapping> mappings_; // by number
+    std::map<const char *, Mapping *> by_address_;
     std::vector<Piece> pending_;
+    std::map<const char *, Segment> linked_; // since the last commit, by the spill file's address
+    std::uint32_t common_segments_ = 0;
+    std::uint32_t own_segments_ = 0; // that were spill files
     std::uint32_t part_ = 0;
+    std::uint32_t parts_ = 1;
+    bool links_ = false;
     bool spans_hosts_ = false;
     bool removes_unused_ = false;
 };

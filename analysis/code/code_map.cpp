@@ -81,10 +81,10 @@ Column<Stay> region_stays(const Trace &trace, ThreadId id, const Column<FrameId>
     stays.reserve(trace.threads[id].calls.size() + 2 * regions.size() + 1);
     std::vector<std::size_t> open;
     std::size_t next = 0;
-    for (Segments segments(trace, id); segments.next();) {
-        if (segments->state != State::computing)
-            continue;
-        for (Time now = segments->begin; now < segments->end;) {
+    Segments(trace, id).for_each([&](const Segment &segment) {
+        if (segment.state != State::computing)
+            return;
+        for (Time now = segment.begin; now < segment.end;) {
             for (; next < regions.size() && regions[next].begin <= now; ++next) {
                 while (!open.empty() && regions[open.back()].end <= now)
                     open.pop_back();
@@ -93,13 +93,13 @@ Column<Stay> region_stays(const Trace &trace, ThreadId id, const Column<FrameId>
             while (!open.empty() && regions[open.back()].end <= now)
                 open.pop_back();
             const Time end =
-                std::min({segments->end, next < regions.size() ? regions[next].begin : forever,
+                std::min({segment.end, next < regions.size() ? regions[next].begin : forever,
                           open.empty() ? forever : regions[open.back()].end});
             stays.push_back({now, end - now, open.empty() ? FrameId(none) : frames[open.back()],
-                             segments->next});
+                             segment.next});
             now = end;
         }
-    }
+    });
     stays.shrink_to_fit();
     return stays;
 }

@@ -124,17 +124,10 @@ std::string remedy_for_slow(const Trace &trace, const Lasting &main, const Findi
 {
     if (is_serial(main))
         return "Share this work among the ranks, or give the others something to do meanwhile.";
-    std::string remedy = fmt::format(
+    return fmt::format(
         "Move work from {} to {}.",
         finding.late_ranks.size() == 1 ? ranks(finding.late_ranks) : "these ranks",
         trace.ranks.size() == 2 ? fmt::format("rank {}", 1 - finding.rank) : "the others");
-    const bool may_share = !knows_preemption(trace, finding.rank);
-    const std::string &host = trace.ranks[finding.rank].host;
-    if (may_share || main.leader_s < slowest_core * main.others_s)
-        remedy +=
-            fmt::format(" If the work is equal already, look for a {} core{}.",
-                        may_share ? "slow or shared" : "slow", host.empty() ? "" : " on " + host);
-    return remedy;
 }
 
 // The parts have the same slowest rank, and the costliest comes first.
@@ -179,6 +172,7 @@ Finding slow_rank(const Inquiry &inquiry, const std::vector<Lasting> &parts)
         finding.evidence.push_back(fmt::format("Equal work there could save up to {} of waiting.",
                                                duration(main.whole_s)));
     finding.remedy = remedy_for_slow(trace, main, finding);
+    finding.contrast = is_serial(main) ? 0 : main.leader_s / main.others_s;
     return finding;
 }
 
@@ -220,6 +214,20 @@ Inquiry without_preemption(Inquiry inquiry)
 }
 
 } // namespace
+
+void tell_of_slow_cores(const Inquiry &inquiry, Findings &findings)
+{
+    for (Finding &finding : findings) {
+        if (finding.contrast == 0)
+            continue;
+        const bool may_share = !knows_preemption(inquiry.trace, finding.rank);
+        const std::string &host = inquiry.trace.ranks[finding.rank].host;
+        if (may_share || finding.contrast < slowest_core)
+            finding.remedy += fmt::format(" If the work is equal already, look for a {} core{}.",
+                                          may_share ? "slow or shared" : "slow",
+                                          host.empty() ? "" : " on " + host);
+    }
+}
 
 void detect_imbalance(const Inquiry &whole_run, Findings &findings)
 {

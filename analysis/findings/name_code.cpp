@@ -213,6 +213,9 @@ private:
             finding_.text +=
                 fmt::format(" The extra computing is {}in {}.",
                             is_whole(culprit) ? "" : "above all ", name(culprit.frame()));
+        if (finding_.contrast > 0 && totals && totals->late_s > 0 &&
+            2 * culprit.cost_s() > finding_.cost_s)
+            finding_.contrast = totals->others_s > 0 ? totals->late_s / totals->others_s : 0;
         add_own_caller(culprit.frame());
         if (2 * culprit.vague_s > culprit.cost_s())
             evidence_.emplace_back(

@@ -67,7 +67,7 @@ CostSplitter::Lateness::Lateness(const Comparison &comparison, const Totals &lat
     return last.id;
 }
 
-std::uint32_t CostSplitter::find_or_add_stretch(CauseKind kind, PlaceId after, PlaceId before)
+[[gnu::noinline]] std::uint32_t CostSplitter::find_or_add_stretch(CauseKind kind, PlaceId after, PlaceId before)
 {
     const auto fresh = static_cast<std::uint32_t>(stretches_.size());
     const std::uint32_t id =
@@ -97,8 +97,8 @@ CostSplitter::Totals CostSplitter::scan(const Comparison &comparison, bool is_la
     if (is_late && comparison.late_call != none)
         segments.hint(comparison.late_call, comparison.wait_hint);
     Totals totals;
-    for (segments.seek({comparison.since, is_late ? wait.end : wait.begin}); segments.next();) {
-        const Segment &segment = *segments;
+    segments.seek({comparison.since, is_late ? wait.end : wait.begin});
+    segments.for_each([&](const Segment &segment) {
         const Interval span{segment.begin, segment.end};
         const bool computes = is_computing(thread, segment);
         if (!computes && !is_transfer(segment.state)) {
@@ -108,7 +108,7 @@ CostSplitter::Totals CostSplitter::scan(const Comparison &comparison, bool is_la
                 if (!by_stretch)
                     shares_.push_back({segment.wait, static_cast<double>(span.length())});
             }
-            continue;
+            return;
         }
         const Time preempted =
             thread.outages.empty() ? 0 : lost_in(thread, span, at.outage).all_preempted();
@@ -126,7 +126,7 @@ CostSplitter::Totals CostSplitter::scan(const Comparison &comparison, bool is_la
                 add(touch(stretch_of(CauseKind::computing, after, before)), length - transfer,
                     span);
         }
-    }
+    });
     return totals;
 }
 
@@ -184,7 +184,7 @@ void CostSplitter::pair_counterparts(const Comparison &comparison)
     }
 }
 
-void CostSplitter::settle(const Comparison &comparison, double cost_s)
+[[gnu::flatten]] void CostSplitter::settle(const Comparison &comparison, double cost_s)
 {
     const Wait &wait = comparison.wait;
     const Totals late =
@@ -239,7 +239,7 @@ void CostSplitter::settle(const Comparison &comparison, double cost_s)
 
 // As share_out() does, but for each run of a stretch. Its longest pays for how far it stands above
 // the others, and all share the rest by their lengths.
-void CostSplitter::tell_stretches(const Comparison &comparison, double computing_s,
+[[gnu::noinline]] void CostSplitter::tell_stretches(const Comparison &comparison, double computing_s,
                                   double preempted_s)
 {
     const ThreadId late = comparison.wait.cause;

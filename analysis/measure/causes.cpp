@@ -39,7 +39,7 @@ using NodeId = CostFlow::NodeId;
 }
 
 // The selected part of a thread's waits, as a mean over its rank's threads.
-class OwnCosts
+class alignas(64) OwnCosts
 {
 public:
     OwnCosts(const Trace &trace, const Selection &selection, ThreadId id)
@@ -77,7 +77,7 @@ public:
                 const ExcessObserver &observer, const StretchObserver *stretch_observer = nullptr)
         : trace_(trace), selection_(selection), progress_(progress), own_(own_threads(trace)),
           first_nodes_(number_waits()), flow_(trace, first_nodes_by_process()),
-          periods_(first_nodes_[own_.end] - first_nodes_[own_.begin])
+          periods_(own_.size()), own_costs_(own_.size())
     {
         std::size_t most_calls = 0, all_calls = 0;
         for (const Thread &thread : trace.threads) {
@@ -106,9 +106,8 @@ public:
     {
         Causes finishing = explain_finishing_early().sorted(trace_);
         for_own_threads(trace_, [&](ThreadId id, std::size_t) {
-            OwnCosts costs(trace_, selection_, id);
-            for (std::size_t index = 0; index < count_of(id); ++index)
-                flow_.set_own_cost(node_of({id, index}), costs.of(wait_at({id, index})));
+            periods_[id - own_.begin].resize(count_of(id));
+            own_costs_[id - own_.begin] = std::make_unique<OwnCosts>(trace_, selection_, id);
         });
         for (const Interval slice : slices_)
             for_own_ranks(trace_, [&](RankId rank, std::size_t worker) {
@@ -175,7 +174,7 @@ private:
     std::size_t count_of(ThreadId id) const { return first_nodes_[id + 1] - first_nodes_[id]; }
     NodeId node_of(WaitRef ref) const { return first_nodes_[ref.thread] + ref.index; }
     const Wait &wait_at(WaitRef ref) const { return trace_.threads[ref.thread].waits[ref.index]; }
-    Period &period_of(WaitRef ref) { return periods_[node_of(ref) - first_nodes_[own_.begin]]; }
+    Period &period_of(WaitRef ref) { return periods_[ref.thread - own_.begin][ref.index]; }
 
     // How many of a thread's waits end before a time.
     std::size_t ended_before(ThreadId id, Time time, std::size_t hint = 0) const
@@ -200,7 +199,8 @@ private:
             return;
         const std::lock_guard lock(mutex_);
         visits_ += static_cast<double>(visited);
-        if (!progress_("Finding causes", visits_ / 2 / static_cast<double>(periods_.size())))
+        const auto waits = static_cast<double>(first_nodes_[own_.end] - first_nodes_[own_.begin]);
+        if (!progress_("Finding causes", visits_ / 2 / waits))
             throw Cancelled();
     }
 
@@ -281,14 +281,20 @@ private:
         hint = ended_before(wait.cause, wait.end + 1, hint);
         period.wait_hint = hint;
         const Time latest = hint > 0 ? wait_at({wait.cause, hint - 1}).end : distant_past;
-        if (latest == wait.end && is_in_cycle(ref, worker)) {
-            period.in_cycle = true;
-            flow_.set_own_cost(node_of(ref), 0);
-        }
+        period.in_cycle = latest == wait.end && is_in_cycle(ref, worker);
         if (latest <= period.since)
             return;
-        for (const auto &[late_wait, share] : worker.splitter.shares(comparison_of(ref, period)))
-            flow_.add_edge(node_of(ref), node_of({wait.cause, late_wait}), share, index);
+        const auto &shares = worker.splitter.shares(comparison_of(ref, period));
+        if (!shares.empty())
+            flow_.add_source(node_of(ref), own_cost(ref), index);
+        for (const auto &[late_wait, share] : shares)
+            flow_.add_edge(node_of({wait.cause, late_wait}), share, index);
+    }
+
+    // That of a cycle is passed to its members.
+    double own_cost(WaitRef ref)
+    {
+        return period_of(ref).in_cycle ? 0 : own_costs_[ref.thread - own_.begin]->of(wait_at(ref));
     }
 
     void charge(WaitRef ref, Worker &worker)
@@ -302,7 +308,7 @@ private:
             prefetch_up_to(late.waits, period.wait_hint);
             prefetch_up_to(trace_.threads[ref.thread].waits, soon.index - 4 * prefetch_distance);
         }
-        const double cost_s = flow_.cost(node_of(ref));
+        const double cost_s = own_cost(ref) + flow_.passed_to(node_of(ref));
         if (cost_s <= 0)
             return;
         worker.shortened += period_of(ref).is_cut ? 1 : 0;
@@ -340,7 +346,8 @@ private:
     IdRange<ThreadId> own_;
     std::vector<NodeId> first_nodes_;
     CostFlow flow_;
-    Column<Period> periods_;            // by own wait
+    std::vector<Column<Period>> periods_; // by own thread, then by wait
+    std::vector<std::unique_ptr<OwnCosts>> own_costs_; // by own thread
     std::vector<std::int64_t> credits_; // by own thread
     std::vector<Interval> slices_;      // the last one first
     std::deque<Worker> workers_;

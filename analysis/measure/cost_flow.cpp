@@ -6,18 +6,33 @@ namespace tlog
 CostFlow::CostFlow(const Trace &trace, std::vector<NodeId> first_nodes)
     : trace_(trace),
       first_nodes_(std::move(first_nodes)), own_{first_nodes_[trace.processes->index()],
-                                                 first_nodes_[trace.processes->index() + 1]},
-      nodes_(own_.size())
+                                                 first_nodes_[trace.processes->index() + 1]}
 {
 }
 
-void CostFlow::add_edge(NodeId from, NodeId to, double share, std::size_t worker)
+void CostFlow::add_source(NodeId id, double own_cost, std::size_t worker)
 {
-    if (Node &source = node(from); source.edges++ == 0) {
-        source.first_edge = edges_.of(worker).size();
-        source.worker = worker;
-    }
+    sources_.of(worker).push_back({id, own_cost, edges_.of(worker).size()});
+}
+
+void CostFlow::add_edge(NodeId to, double share, std::size_t worker)
+{
     edges_.of(worker).push_back({to, share});
+}
+
+CostFlow::Slot CostFlow::slot_of(NodeId id)
+{
+    if (slots_.empty())
+        slots_.assign(own_.size(), none);
+    Slot &slot = slots_[id - own_.begin];
+    if (slot == none) {
+        if (nodes_.size() == Slot{none})
+            throw TraceError("the trace has too many waits for one process; spread it over several "
+                             "by 'mpiexec -n N tlog report --mpi'");
+        slot = static_cast<Slot>(nodes_.size());
+        nodes_.emplace_back();
+    }
+    return slot;
 }
 
 std::size_t CostFlow::process_of(NodeId id) const
@@ -40,41 +55,61 @@ void CostFlow::pool(const std::vector<Cycle> &cycles)
     if (trace_.processes->index() + 1 < trace_.processes->count())
         return;
     for (const Cycle &cycle : cycles) {
-        nodes_.push_back({cycle.cost, {}});
+        add_source(own_.end++, cycle.cost, 0);
         for (const NodeId member : cycle.members)
-            add_edge(own_.end, member, 1.0 / static_cast<double>(cycle.members.size()), 0);
-        ++own_.end;
+            add_edge(member, 1.0 / static_cast<double>(cycle.members.size()), 0);
+    }
+}
+
+void CostFlow::add_sources()
+{
+    for (std::size_t worker = 0; worker < sources_.lists.size(); ++worker) {
+        const Column<Source> sources = std::move(sources_.of(worker));
+        for (const Source &source : sources) {
+            const std::uint64_t end =
+                &source == &sources.back() ? edges_.of(worker).size() : (&source)[1].first_edge;
+            const Slot slot = slot_of(source.id);
+            nodes_[slot] = {source.own_cost, {}, source.first_edge, worker,
+                            static_cast<std::uint32_t>(end - source.first_edge)};
+        }
     }
 }
 
 void CostFlow::count_edges()
 {
+    const auto count = [&](NodeId id) {
+        const Slot slot = slot_of(id);
+        ++nodes_[slot].pending;
+    };
     Records<NodeId> remote;
     for (const Column<Edge> &list : edges_.lists) {
         for (const Edge &edge : list) {
             if (own_.contains(edge.to))
-                ++node(edge.to).pending;
+                count(edge.to);
             else if (proxies_.at(edge.to).pending++ == 0)
                 remote.of(0).push_back(edge.to);
         }
     }
     deliver(trace_, remote, [&](NodeId id) { return process_of(id); });
     for (const NodeId id : remote.joined())
-        ++node(id).pending;
+        count(id);
     // What follows must not be taken for a part of that delivery.
     trace_.processes->barrier();
+}
+
+void CostFlow::arrive(Slot slot, ExactSum cost)
+{
+    Node &target = nodes_[slot];
+    target.passed += cost;
+    if (--target.pending == 0)
+        ready_.push_back(slot);
 }
 
 void CostFlow::pass(NodeId to, ExactSum cost)
 {
     constexpr std::size_t message_bytes = 64 << 10;
-    if (own_.contains(to)) {
-        Node &target = node(to);
-        target.passed += cost;
-        if (--target.pending == 0)
-            ready_.push_back(to);
-        return;
-    }
+    if (own_.contains(to))
+        return arrive(slots_[to - own_.begin], cost);
     Proxy &proxy = proxies_.at(to);
     proxy.passed += cost;
     if (--proxy.pending > 0)
@@ -89,11 +124,10 @@ void CostFlow::pass(NodeId to, ExactSum cost)
 void CostFlow::pass_from_ready()
 {
     for (; !ready_.empty(); ++finished_) {
-        const NodeId id = ready_.back();
+        const Node &source = nodes_[ready_.back()];
         ready_.pop_back();
-        const Node &source = node(id);
         const Edge *edges = edges_.of(source.worker).data() + source.first_edge;
-        const double whole = cost(id);
+        const double whole = source.own_cost + source.passed.value();
         for (std::uint32_t index = 0; index < source.edges; ++index)
             pass(edges[index].to, ExactSum(whole * edges[index].share));
     }
@@ -110,9 +144,10 @@ void CostFlow::run(const std::vector<Cycle> &cycles)
 {
     if (!cycles.empty())
         pool(cycles);
+    add_sources();
     count_edges();
-    for (NodeId id = own_.end; id-- > own_.begin;) {
-        pass(id, {});
+    for (Slot slot = 0; slot < nodes_.size(); ++slot) {
+        arrive(slot, {});
         pass_from_ready();
     }
     for (send_all(); finished_ < nodes_.size(); send_all()) {

@@ -1,4 +1,5 @@
 // Passes costs along the edges of an acyclic graph, whose nodes are spread over the processes.
+// Often few nodes have an edge, so only those take memory.
 #pragma once
 
 #include "analysis/base/exact_sum.h"
@@ -25,21 +26,26 @@ public:
     // Process p has the nodes from first_nodes[p] up to first_nodes[p + 1].
     CostFlow(const Trace &trace, std::vector<NodeId> first_nodes);
 
-    // Both are for this process's nodes. A worker adds all edges of a node before the next one's.
-    void set_own_cost(NodeId id, double cost) { node(id).own_cost = cost; }
-    void add_edge(NodeId from, NodeId to, double share, std::size_t worker);
+    // A worker adds one of this process's nodes, and then all edges from it.
+    void add_source(NodeId id, double own_cost, std::size_t worker);
+    void add_edge(NodeId to, double share, std::size_t worker);
 
     // Collective, with the same cycles in each process.
     void run(const std::vector<Cycle> &cycles);
 
-    // Its own cost and all that it was passed.
-    double cost(NodeId id) const
+    double passed_to(NodeId id) const
     {
-        const Node &found = nodes_[id - own_.begin];
-        return found.own_cost + found.passed.value();
+        const Slot slot = slots_.empty() ? Slot{none} : slots_[id - own_.begin];
+        return slot == none ? 0 : nodes_[slot].passed.value();
     }
 
 private:
+    using Slot = std::uint32_t; // in nodes_
+    struct Source {
+        NodeId id;
+        double own_cost;
+        std::uint64_t first_edge;
+    };
     struct Node {
         double own_cost = 0;
         ExactSum passed;
@@ -62,10 +68,12 @@ private:
         ExactSum passed;
     };
 
-    Node &node(NodeId id) { return nodes_[id - own_.begin]; }
+    Slot slot_of(NodeId id); // adds the node if it is new
     std::size_t process_of(NodeId id) const;
     void pool(const std::vector<Cycle> &cycles);
+    void add_sources();
     void count_edges();
+    void arrive(Slot slot, ExactSum cost);
     void pass(NodeId to, ExactSum cost);
     void pass_from_ready();
     void send_all();
@@ -73,10 +81,12 @@ private:
     const Trace &trace_;
     std::vector<NodeId> first_nodes_;
     IdRange<NodeId> own_;
+    Column<Slot> slots_; // by own node; empty while no node has an edge
     Column<Node> nodes_;
+    Records<Source> sources_;
     Records<Edge> edges_;
     FlatMap<NodeId, Proxy> proxies_;
-    Column<NodeId> ready_; // their cost is final, and not passed on yet
+    Column<Slot> ready_; // their cost is final, and not passed on yet
     std::size_t finished_ = 0;
     std::map<std::size_t, std::string> unsent_; // by process
 };

@@ -68,21 +68,6 @@ Windows::Windows(const Trace &trace, const Selection &selection, ThreadId thread
         add(instance.begin, instance.end);
 }
 
-bool Windows::contains(Time time) const
-{
-    const auto window = std::ranges::upper_bound(intervals_, time, {}, &Interval::end);
-    return window != intervals_.end() && window->begin <= time;
-}
-
-Time Windows::overlap(Interval interval) const
-{
-    Time total = 0;
-    for (auto window = std::ranges::upper_bound(intervals_, interval.begin, {}, &Interval::end);
-         window != intervals_.end() && window->begin < interval.end; ++window)
-        total += std::min(interval.end, window->end) - std::max(interval.begin, window->begin);
-    return std::max<Time>(total, 0);
-}
-
 Interval finished_early(const Trace &trace, const Selection &selection, RankId rank)
 {
     const Rank &owner = trace.ranks[rank];

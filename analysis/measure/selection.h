@@ -36,4 +36,19 @@ private:
     Column<Interval> intervals_;
 };
 
+inline bool Windows::contains(Time time) const
+{
+    const auto window = std::ranges::upper_bound(intervals_, time, {}, &Interval::end);
+    return window != intervals_.end() && window->begin <= time;
+}
+
+inline Time Windows::overlap(Interval interval) const
+{
+    Time total = 0;
+    for (auto window = std::ranges::upper_bound(intervals_, interval.begin, {}, &Interval::end);
+         window != intervals_.end() && window->begin < interval.end; ++window)
+        total += std::min(interval.end, window->end) - std::max(interval.begin, window->begin);
+    return std::max<Time>(total, 0);
+}
+
 } // namespace tlog

@@ -237,7 +237,7 @@ RankSummary SummaryTally::add_rank(RankId rank)
     return summary;
 }
 
-void SummaryTally::add_times(ThreadId id, const Windows &windows, RankSummary &summary)
+[[gnu::flatten]] void SummaryTally::add_times(ThreadId id, const Windows &windows, RankSummary &summary)
 {
     const Thread &thread = trace_.threads[id];
     const Column<Region> around = regions_around(trace_, thread);
@@ -247,8 +247,8 @@ void SummaryTally::add_times(ThreadId id, const Windows &windows, RankSummary &s
     std::size_t bin = 0;
     Time one_sided = 0;
     for (const Interval window : windows.intervals()) {
-        for (segments.seek(window); segments.next();) {
-            Segment segment = *segments;
+        segments.seek(window);
+        segments.for_each([&](Segment segment) {
             const Time length = segment.end - segment.begin;
             if (!thread.working && segment.state == State::computing)
                 segment.state = State::idle;
@@ -257,7 +257,7 @@ void SummaryTally::add_times(ThreadId id, const Windows &windows, RankSummary &s
             if (!around.empty())
                 outer_sweep.add(segment);
             if (!thread.working)
-                continue;
+                return;
             times_[at(segment.state)] += length - segment.inside;
             times_[at(State::transfer)] += segment.inside;
             add_to_bins({segment.begin, segment.end}, segment.state, segment.inside, bin);
@@ -265,7 +265,7 @@ void SummaryTally::add_times(ThreadId id, const Windows &windows, RankSummary &s
             // A wait that spans several polls has gaps between them, which go to the next call.
             const bool waits = segment.state == State::waiting;
             if ((segment.call == none && !waits) || !is_profiled(segment.state))
-                continue;
+                return;
             const PlaceId place = thread.calls.place[segment.next];
             RowTally &row = places[place];
             const auto in_call =
@@ -280,7 +280,7 @@ void SummaryTally::add_times(ThreadId id, const Windows &windows, RankSummary &s
                 row.polling += in_call;
             if (function_of(trace_, place).role == Role::one_sided)
                 one_sided += length;
-        }
+        });
     }
     sweep.finish();
     if (!around.empty())
@@ -290,6 +290,11 @@ void SummaryTally::add_times(ThreadId id, const Windows &windows, RankSummary &s
 
 void SummaryTally::add_to_bins(Interval part, State state, Time inside, std::size_t &bin)
 {
+    if (inside == 0 && bin < bins_.size() && part.begin >= bin_ranges_[bin].begin &&
+        part.end <= bin_ranges_[bin].end) [[likely]] {
+        bins_[bin][at(state)] += part.length();
+        return;
+    }
     for (; bin < bins_.size(); ++bin) {
         const Interval range = bin_ranges_[bin];
         const Time length = std::min(part.end, range.end) - std::max(part.begin, range.begin);

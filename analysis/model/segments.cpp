@@ -50,29 +50,28 @@ bool Segments::enter_context()
     return true;
 }
 
-void Segments::classify_call()
+std::pair<State, Time> Segments::classify_call(CallId call, Interval part)
 {
-    const CallId call = segment_.call;
     const std::uint8_t flags = thread_.calls.flags[call];
-    if ((flags & call_outside) != 0) {
-        segment_.state = State::outside;
-    } else if ((flags & call_io) != 0) {
-        segment_.state = State::io;
-    } else if ((flags & call_failed_poll) != 0) {
-        while (polls_ < thread_.polls.size() && thread_.polls[polls_].call < call)
-            ++polls_;
-        const Time enter = thread_.calls.enter[call];
-        const Time length = thread_.calls.leave[call] - enter;
-        if (polls_ == thread_.polls.size() || thread_.polls[polls_].inside >= length)
-            return;
-        // A difference of running totals, so that the parts of a call add up exactly.
-        const auto inside_by = [&](Time time) {
-            return static_cast<Time>(static_cast<__int128>(time - enter) *
-                                     thread_.polls[polls_].inside / length);
-        };
-        segment_.state = (flags & call_between_work) != 0 ? State::computing : State::polling;
-        segment_.inside = inside_by(segment_.end) - inside_by(segment_.begin);
-    }
+    if ((flags & call_outside) != 0)
+        return {State::outside, 0};
+    if ((flags & call_io) != 0)
+        return {State::io, 0};
+    if ((flags & call_failed_poll) == 0)
+        return {State::transfer, 0};
+    while (polls_ < thread_.polls.size() && thread_.polls[polls_].call < call)
+        ++polls_;
+    const Time enter = thread_.calls.enter[call];
+    const Time length = thread_.calls.leave[call] - enter;
+    if (polls_ == thread_.polls.size() || thread_.polls[polls_].inside >= length)
+        return {State::transfer, 0};
+    // A difference of running totals, so that the parts of a call add up exactly.
+    const auto inside_by = [&](Time time) {
+        return static_cast<Time>(static_cast<__int128>(time - enter) *
+                                 thread_.polls[polls_].inside / length);
+    };
+    return {(flags & call_between_work) != 0 ? State::computing : State::polling,
+            inside_by(part.end) - inside_by(part.begin)};
 }
 
 } // namespace tlog

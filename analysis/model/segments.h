@@ -4,6 +4,7 @@
 #include "analysis/model/trace.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace tlog
 {
@@ -39,12 +40,29 @@ public:
         wait_ = wait;
     }
     bool next();
+    // Calls visit(segment) for all that next() would yield, and is faster.
+    template <class Visit>
+    void for_each(Visit visit);
     const Segment &operator*() const { return segment_; }
     const Segment *operator->() const { return &segment_; }
 
 private:
+    // All that a step reads. A loop's own copy stays in registers.
+    struct Lists {
+        const Time *enter;
+        const Time *leave;
+        const std::uint8_t *flags;
+        CallId calls;
+        const Wait *waits;
+        std::size_t wait_count;
+        State context;
+        Time context_end;
+    };
+
+    Lists lists() const;
+    Segment step(const Lists &lists, Time now, CallId next, std::size_t &wait);
     bool enter_context();
-    void classify_call();
+    std::pair<State, Time> classify_call(CallId call, Interval part); // and Segment::inside
 
     const Trace &trace_;
     const Thread &thread_;
@@ -59,45 +77,73 @@ private:
     std::size_t polls_ = 0;
 };
 
+inline Segments::Lists Segments::lists() const
+{
+    const Calls &calls = thread_.calls;
+    return {calls.enter.data(),   calls.leave.data(),   calls.flags.data(), calls.size(),
+            thread_.waits.data(), thread_.waits.size(), context_,           context_end_};
+}
+
 // Most passes spend their time here, so it is inline, and what is rare is not.
+[[gnu::always_inline]] inline Segment Segments::step(const Lists &lists, Time now, CallId next,
+                                                     std::size_t &wait)
+{
+    Time end = lists.context_end;
+    State state = State::computing;
+    while (next < lists.calls && lists.leave[next] <= now)
+        ++next;
+    const bool in_call = next < lists.calls && lists.enter[next] <= now;
+    if (in_call) {
+        end = std::min(end, lists.leave[next]);
+        state = State::transfer;
+    } else if (next < lists.calls) {
+        end = std::min(end, lists.enter[next]);
+    }
+
+    while (wait < lists.wait_count && lists.waits[wait].end <= now)
+        ++wait;
+    if (wait < lists.wait_count) {
+        const Wait &ahead = lists.waits[wait];
+        end = std::min(end, now < ahead.begin ? ahead.begin : ahead.end);
+        state = now < ahead.begin ? state : State::waiting;
+    }
+
+    state = lists.context == State::computing ? state : lists.context;
+    Time inside = 0;
+    if (state == State::transfer && lists.flags[next] != 0) [[unlikely]]
+        std::tie(state, inside) = classify_call(next, {now, end});
+    return {now,    end,
+            inside, in_call ? next : none,
+            next,   state == State::waiting ? static_cast<std::uint32_t>(wait) : none,
+            state};
+}
+
 [[gnu::always_inline]] inline bool Segments::next()
 {
-    const Time now = segment_.end;
-    if (now >= context_end_ && !enter_context())
+    if (segment_.end >= context_end_ && !enter_context())
         return false;
-    Time end = context_end_;
-    State state = State::computing;
-
-    const Calls &calls = thread_.calls;
-    const CallId count = calls.size();
-    CallId next = segment_.next;
-    while (next < count && calls.leave[next] <= now)
-        ++next;
-    const bool in_call = next < count && calls.enter[next] <= now;
-    if (in_call) {
-        end = std::min(end, calls.leave[next]);
-        state = State::transfer;
-    } else if (next < count) {
-        end = std::min(end, calls.enter[next]);
-    }
-
-    const Wait *const last_wait = thread_.waits.data() + thread_.waits.size();
-    const Wait *wait = thread_.waits.data() + wait_;
-    for (; wait != last_wait && wait->end <= now; ++wait)
-        ++wait_;
-    if (wait != last_wait) {
-        end = std::min(end, now < wait->begin ? wait->begin : wait->end);
-        state = now < wait->begin ? state : State::waiting;
-    }
-
-    state = context_ == State::computing ? state : context_;
-    segment_ = {now,  end,
-                0,    in_call ? next : none,
-                next, state == State::waiting ? static_cast<std::uint32_t>(wait_) : none,
-                state};
-    if (state == State::transfer && calls.flags[next] != 0)
-        classify_call();
+    segment_ = step(lists(), segment_.end, segment_.next, wait_);
     return true;
+}
+
+template <class Visit>
+[[gnu::always_inline]] inline void Segments::for_each(Visit visit)
+{
+    while (segment_.end < context_end_ || enter_context()) {
+        const Lists own = lists();
+        Time now = segment_.end;
+        CallId next = segment_.next;
+        std::size_t wait = wait_;
+        while (now < own.context_end) {
+            const Segment segment = step(own, now, next, wait);
+            now = segment.end;
+            next = segment.next;
+            visit(segment);
+        }
+        segment_.end = now;
+        segment_.next = next;
+        wait_ = wait;
+    }
 }
 
 } // namespace tlog

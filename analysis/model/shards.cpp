@@ -46,6 +46,7 @@ void share_shards(Trace &trace)
         for (ThreadId thread = threads.begin; thread < threads.end; ++thread)
             archive(trace.threads[thread]);
     };
+    store.link_spill_files();
     Archive<false> own{{}, &store};
     visit_ranks(own_ranks(trace), own);
     store.commit(*trace.processes);

@@ -44,7 +44,7 @@ void OperationBuilder::end_thread()
     thread_->end_operation = static_cast<OperationId>(rank_.operations.size());
 }
 
-void OperationBuilder::take(const Record &record, CallId call, bool recorded)
+[[gnu::flatten]] void OperationBuilder::take(const Record &record, CallId call, bool recorded)
 {
     const auto blocking = [&](OperationKind kind) {
         end(start(kind, record, call, recorded), call, recorded);

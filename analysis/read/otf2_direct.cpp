@@ -25,10 +25,11 @@ protected:
     {
         // An event is decoded before its end is checked, and none that passes is longer than this.
         constexpr std::size_t padding = 1024;
-        chunk_ = file_.read(offset_, chunk_size_ + padding);
+        const std::size_t room = std::min(chunk_size_, file_.size());
+        chunk_.resize(room + padding);
+        const std::size_t size = file_.read_into({chunk_.data(), room}, offset_);
+        std::fill_n(chunk_.data() + size, padding, 0);
         offset_ += chunk_size_;
-        const std::size_t size = std::min<std::size_t>(chunk_.size(), chunk_size_);
-        chunk_.resize(size + padding);
         at_ = chunk_.data() + CHUNK_HEADER_SIZE;
         end_ = chunk_.data() + size;
         return at_ < end_ && chunk_[0] == MARKER_CHUNK && chunk_[1] == MARKER_LITTLE_ENDIAN;

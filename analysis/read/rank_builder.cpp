@@ -84,7 +84,7 @@ void RankBuilder::begin_thread(ThreadId thread, std::uint64_t expected_events)
     operations_.begin_thread(*thread_, expected_events);
 }
 
-void RankBuilder::take(const Record &record)
+[[gnu::flatten]] void RankBuilder::take(const Record &record)
 {
     const RecordFamily family = row_of(record.kind).family;
     if (family != RecordFamily::sample) {

@@ -116,11 +116,11 @@ Digest digest_content(const Listing &listing, Processes &processes, const Progre
         const File file(fs::path(listing.folder) / status->name);
         Digest part = digest_of(status->name + "/" + file.error(), status->size);
         const std::uint64_t seed = part.low;
+        std::vector<std::uint8_t> block(std::min(block_size, status->size));
         for (std::uint64_t offset = first; offset < std::min(first + piece_size, status->size);
              offset += block_size) {
-            const std::vector<std::uint8_t> bytes = file.read(offset, block_size);
-            part += digest_of({reinterpret_cast<const char *>(bytes.data()), bytes.size()},
-                              seed + offset);
+            const std::size_t size = file.read_into(block, offset);
+            part += digest_of({reinterpret_cast<const char *>(block.data()), size}, seed + offset);
         }
         const std::lock_guard lock(mutex);
         sum += part;

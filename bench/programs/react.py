@@ -2,6 +2,7 @@
 
 import importlib
 import math
+import time
 
 MPI = importlib.import_module("mpi4py.MPI")
 
@@ -21,9 +22,16 @@ def chemistry(heat: float, times: int) -> float:
 def main() -> None:
     world = MPI.COMM_WORLD
     times = 3 if world.rank == world.size - 1 else 1
-    heat = 0.0
+    heat = in_diffuse = in_chemistry = 0.0
     for _ in range(2000):
-        heat = world.allreduce(chemistry(diffuse(heat), times), op=MPI.MAX)
+        start = time.perf_counter()
+        heat = diffuse(heat)
+        middle = time.perf_counter()
+        heat = chemistry(heat, times)
+        in_diffuse += middle - start
+        in_chemistry += time.perf_counter() - middle
+        heat = world.allreduce(heat, op=MPI.MAX)
+    print(f"rank {world.rank}: {in_diffuse:.4f} s in diffuse, {in_chemistry:.4f} s in chemistry")
 
 
 if __name__ == "__main__":

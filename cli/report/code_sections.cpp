@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cmath>
 #include <map>
 
 namespace tlog::cli
@@ -21,7 +22,7 @@ using namespace wording;
 constexpr std::size_t functions_shown = 8, flat_shown = 3, callers_shown = 3, lines_shown = 4,
                       ranks_shown = 4;
 constexpr double notable_share = 0.01;
-constexpr std::uint64_t least_samples = 10, telling_samples = 100;
+constexpr std::uint64_t least_samples = 10;
 
 // Those with the most self time, those that cause waiting, and the user's own that call the most.
 std::vector<const CodeRow *> notable_functions(const Code &code, double wait_s, const Page &page)
@@ -205,6 +206,20 @@ std::string peak_memory(const Report &report)
                        size(sum / known));
 }
 
+// Two standard errors of the least certain share; empty if that is under a point.
+std::string sampling_error(const CodeProfile &profile)
+{
+    double variance = 0;
+    for (const CodeRow &row : profile.routines) {
+        const double share = row.self_s / profile.all_s;
+        variance = std::max(variance, share * (1 - share) / static_cast<double>(profile.samples));
+    }
+    const double points = 200 * std::sqrt(variance);
+    return points < 1 ? ""
+                      : fmt::format("By the chance of sampling, a share may be off by {}.",
+                                    counted(std::llround(points), "point"));
+}
+
 } // namespace
 
 std::string computing_without_core(const Report &report)
@@ -241,15 +256,15 @@ void write_code(const Report &report, Page &page)
                              has_several_threads(report) ? "all threads" : "the ranks",
                              code.map->is_exact() ? "the regions"
                                                   : counted(code.profile.samples, "sample")));
-    const std::uint64_t samples = code.map->is_exact() ? telling_samples : code.profile.samples;
-    if (samples >= least_samples || page.shown(2, 0) == 2) {
+    const bool has_profile = code.map->is_exact() || code.profile.samples >= least_samples;
+    if (has_profile || page.shown(2, 0) == 2) {
         write_functions(report, wait_s, page);
         write_lines(report, page);
     }
     page.paragraph("  Caused wait    ", causes_of_waiting(report, wait_s));
-    if (samples < telling_samples)
-        page.paragraph("  ", samples < least_samples ? "That is too few samples for a profile."
-                                                     : "So few samples give only rough shares.");
+    if (!code.map->is_exact())
+        page.paragraph("  ", has_profile ? sampling_error(code.profile)
+                                         : "That is too few samples for a profile.");
     page.paragraph("  ", missing);
 }
 
