@@ -12,7 +12,7 @@ enum { NODE_BYTES = 4 << 20 };
 struct tlog_path_store {
     size_t used_bytes;
     uint32_t used_slots;
-    struct tlog_path *buckets[1 << TLOG_PATH_BUCKET_BITS];
+    struct tlog_path_bucket buckets[1 << TLOG_PATH_BUCKET_BITS];
     struct tlog_stack stack;
     _Alignas(16) char nodes[NODE_BYTES];
 };
@@ -22,7 +22,7 @@ static const struct tlog_stack_word always_equal = {&zero, 0}, never_equal = {&z
 
 void tlog_paths_open(struct tlog_paths *paths)
 {
-    static struct tlog_path *none[1 << TLOG_PATH_BUCKET_BITS];
+    static struct tlog_path_bucket none[1 << TLOG_PATH_BUCKET_BITS];
     paths->buckets = none;
 }
 
@@ -45,8 +45,8 @@ static struct tlog_path *add_path(struct tlog_thread *thread, tlog_return_word *
     struct tlog_stack *stack = &store->stack;
     tlog_stack_unwind(thread, stack, return_word);
     struct tlog_path *path = (struct tlog_path *)&store->nodes[store->used_bytes];
-    size_t count = stack->word_count > earlier_words ? stack->word_count - earlier_words : 0;
-    memcpy(path->words, &stack->words[stack->word_count - count], count * sizeof *path->words);
+    size_t count = earlier_words == SIZE_MAX ? 0 : stack->word_count;
+    memcpy(path->words, stack->words, count * sizeof *path->words);
     bool has_slot = !stack->summary.ambiguities || earlier_words == SIZE_MAX;
     if (!has_slot)
         path->words[count++] = never_equal;
@@ -56,7 +56,9 @@ static struct tlog_path *add_path(struct tlog_thread *thread, tlog_return_word *
 
     path->key = key;
     path->stack = stack->summary;
-    path->earlier_words = (uint16_t)earlier_words;
+    path->root_key = tlog_root_key(return_word, function);
+    size_t rest = earlier_words < count ? earlier_words : count - 1;
+    path->rest = &path->words[rest - rest % TLOG_WORDS_AT_ONCE];
     path->end = NULL;
     path->slot.is_ambiguous = earlier_words == SIZE_MAX;
     if (has_slot) {
@@ -65,8 +67,9 @@ static struct tlog_path *add_path(struct tlog_thread *thread, tlog_return_word *
                          (uint16_t)(TLOG_FIRST_PATH_SLOT + store->used_slots++), function,
                          tlog_stack_define(thread, stack));
     }
-    path->next = store->buckets[tlog_path_bucket(key)];
-    store->buckets[tlog_path_bucket(key)] = path;
+    struct tlog_path_bucket *bucket = tlog_path_bucket_of(&thread->paths, key);
+    path->next = bucket->first;
+    bucket->first = path;
     tlog_leave_fast_path(thread);
     return path;
 }
@@ -90,7 +93,7 @@ static bool make_room(struct tlog_paths *paths)
     return true;
 }
 
-/* The search of tlog_known_path_slot, which also adds missing paths and resolves ambiguous ones. */
+/* The search of tlog_known_path, which also adds missing paths and resolves ambiguous ones. */
 struct tlog_call_slot *tlog_path_slot(struct tlog_thread *thread, tlog_return_word *return_word,
                                       uint16_t function)
 {
@@ -100,20 +103,20 @@ struct tlog_call_slot *tlog_path_slot(struct tlog_thread *thread, tlog_return_wo
         slot = tlog_function_slot(thread, function);
     struct tlog_path_key key = tlog_root_key(return_word, function);
     for (size_t earlier_words = 0; !slot;) {
-        struct tlog_path *path = tlog_path_find(tlog_path_bucket_of(&thread->paths, key), key);
+        struct tlog_path *path = tlog_path_find(&thread->paths, key);
         if (!path)
             path = add_path(thread, return_word, function, key, earlier_words);
-        const struct tlog_stack_word *word = tlog_first_difference(path);
+        const struct tlog_stack_word *word = tlog_first_difference(path, path->rest);
         key.place = (uintptr_t)word;
         if (!word) {
             slot = &path->slot;
         } else if (word->address != &zero) {
             key.value = *word->address;
-            earlier_words = path->earlier_words + (size_t)(word - path->words) + 1;
+            earlier_words = (size_t)(word - path->words) + 1;
         } else {
             if (path->stack.ambiguities & TLOG_AMBIGUITY_CHECK)
                 tlog_path_check(thread, return_word, &path->stack);
-            /* Never 0, so that tlog_known_path_slot, which finds 0 in the last word, cannot match
+            /* Never 0, so that tlog_known_path, which finds 0 in the last word, cannot match
              * it. */
             key.value = tlog_stack_disambiguate(thread, &thread->paths.store->stack, return_word,
                                                 &path->stack) *

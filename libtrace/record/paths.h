@@ -2,7 +2,10 @@
  *
  * The first call from a path is unwound, and the words of the stack that the unwinder needed are
  * kept. A later call compares those, in the same order, and so reads nothing that an unwinder would
- * not. Where a word differs, its value leads to another node, which holds the rest of the words. */
+ * not. Where a word differs, its value leads to another node, and the comparison goes on there.
+ *
+ * A call often comes from start-up code first, and then from the main loop for ever. So the path
+ * that was found last is tried before that tree. */
 #ifndef TLOG_RECORD_PATHS_H
 #define TLOG_RECORD_PATHS_H
 
@@ -19,13 +22,19 @@ struct tlog_path_key {
 
 struct tlog_path {
     struct tlog_call_slot slot; /* unused if the path is ambiguous */
-    struct tlog_path_key key;
-    struct tlog_path *next; /* in its bucket */
+    struct tlog_path_key root_key;
     /* NULL if it is ambiguous: then the last word never matches. */
     const struct tlog_stack_word *end;
+    const struct tlog_stack_word *rest; /* its ancestors have compared the groups before */
+    struct tlog_path_key key;
+    struct tlog_path *next; /* in its bucket */
     struct tlog_stack_summary stack;
-    uint16_t earlier_words; /* in its ancestors */
     struct tlog_stack_word words[];
+};
+
+struct tlog_path_bucket {
+    struct tlog_path *latest; /* that a root key of this bucket has led to on the fast path */
+    struct tlog_path *first;
 };
 
 void tlog_paths_open(struct tlog_paths *paths);
@@ -33,22 +42,22 @@ void tlog_paths_close(struct tlog_paths *paths);
 /* The slot of an open call stays valid. */
 void tlog_paths_forget(struct tlog_paths *paths);
 
-TLOG_INLINE size_t tlog_path_bucket(struct tlog_path_key key)
+TLOG_INLINE struct tlog_path_bucket *tlog_path_bucket_of(const struct tlog_paths *paths,
+                                                         struct tlog_path_key key)
 {
-    return tlog_hash_index(key.place + 4 * key.value, TLOG_PATH_BUCKET_BITS);
+    return &paths->buckets[tlog_hash_index(key.place + 4 * key.value, TLOG_PATH_BUCKET_BITS)];
 }
 
-TLOG_INLINE struct tlog_path *tlog_path_bucket_of(const struct tlog_paths *paths,
-                                                  struct tlog_path_key key)
+TLOG_INLINE bool tlog_path_keys_equal(struct tlog_path_key one, struct tlog_path_key other)
 {
-    return paths->buckets[tlog_path_bucket(key)];
+    return TLOG_LIKELY(((one.place ^ other.place) | (one.value ^ other.value)) == 0);
 }
 
-/* `path` is the first in the key's bucket. */
-TLOG_INLINE struct tlog_path *tlog_path_find(struct tlog_path *path, struct tlog_path_key key)
+TLOG_INLINE struct tlog_path *tlog_path_find(const struct tlog_paths *paths,
+                                             struct tlog_path_key key)
 {
-    while (TLOG_LIKELY(path) && (TLOG_UNLIKELY(path->key.place != key.place) ||
-                                 TLOG_UNLIKELY(path->key.value != key.value)))
+    struct tlog_path *path = tlog_path_bucket_of(paths, key)->first;
+    while (TLOG_LIKELY(path) && !tlog_path_keys_equal(path->key, key))
         path = path->next;
     return path;
 }
@@ -59,10 +68,10 @@ TLOG_INLINE struct tlog_path_key tlog_root_key(tlog_return_word *return_word, ui
                                   *return_word};
 }
 
-/* NULL if the stack is on that path. */
-TLOG_INLINE const struct tlog_stack_word *tlog_first_difference(const struct tlog_path *path)
+/* From that group of the path's words on. NULL if the stack is on the path. */
+TLOG_INLINE const struct tlog_stack_word *tlog_first_difference(const struct tlog_path *path,
+                                                                const struct tlog_stack_word *word)
 {
-    const struct tlog_stack_word *word = path->words;
     do {
 #pragma GCC unroll 4
         for (int index = 0; index < TLOG_WORDS_AT_ONCE; index++)
@@ -73,20 +82,24 @@ TLOG_INLINE const struct tlog_stack_word *tlog_first_difference(const struct tlo
     return NULL;
 }
 
-/* NULL unless the path is known, and the words of the stack alone identify it. */
-TLOG_INLINE struct tlog_call_slot *tlog_known_path_slot(const struct tlog_paths *paths,
-                                                        struct tlog_path *bucket,
-                                                        struct tlog_path_key key)
+TLOG_INLINE bool tlog_is_on_path(const struct tlog_path *path, struct tlog_path_key root_key)
 {
-    for (;;) {
-        struct tlog_path *path = tlog_path_find(bucket, key);
+    return TLOG_LIKELY(path) && tlog_path_keys_equal(path->root_key, root_key) &&
+           TLOG_LIKELY(!tlog_first_difference(path, path->words));
+}
+
+/* NULL unless the path is known, and the words of the stack alone identify it. */
+TLOG_INLINE struct tlog_path *tlog_known_path(const struct tlog_paths *paths,
+                                              struct tlog_path_key root_key)
+{
+    for (struct tlog_path_key key = root_key;;) {
+        struct tlog_path *path = tlog_path_find(paths, key);
         if (TLOG_UNLIKELY(!path))
             return NULL;
-        const struct tlog_stack_word *word = tlog_first_difference(path);
-        if (TLOG_LIKELY(!word))
-            return &path->slot;
+        const struct tlog_stack_word *word = tlog_first_difference(path, path->rest);
+        if (!word)
+            return tlog_path_bucket_of(paths, root_key)->latest = path;
         key = (struct tlog_path_key){(uintptr_t)word, *word->address};
-        bucket = tlog_path_bucket_of(paths, key);
     }
 }
 

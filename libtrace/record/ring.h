@@ -13,6 +13,7 @@
 enum { TLOG_RING_RECORDS = TLOG_BLOCK_RECORDS };
 /* Enough for an entry, and for the changes to its shape. */
 enum { TLOG_PREPARED_RECORDS = 5 };
+enum { TLOG_PREFETCHED_RECORDS = 16 };
 
 /* The last runs of failed polls, which stay open to more of them. */
 struct tlog_open_polls {

@@ -10,7 +10,7 @@
 #include "libtrace/record/user_events.h"
 
 struct tlog_paths {
-    struct tlog_path *const *buckets;
+    struct tlog_path_bucket *buckets;
     struct tlog_path_store *store; /* NULL until the thread's first call */
 };
 

@@ -74,21 +74,25 @@ TLOG_INLINE bool tlog_call_begin_fast(struct tlog_call *call, tlog_return_word *
                                       uint16_t function, unsigned parts)
 {
     tlog_call_init(call, return_word, function);
-    if (!tlog_is_admitted(&call->thread->recorder) || TLOG_UNLIKELY(!tlog_clock_is_counter))
+    if (!tlog_is_admitted(&call->thread->recorder))
         return false;
     /* This load comes first, so that its latency overlaps the reading of the counter. */
     const struct tlog_paths *paths = &call->thread->recorder.paths;
-    struct tlog_path_key key = tlog_root_key(return_word, function);
-    struct tlog_path *bucket = tlog_path_bucket_of(paths, key);
-    __asm__ volatile("" : "+r"(bucket));
+    struct tlog_path *path = tlog_path_bucket_of(paths, tlog_root_key(return_word, function))->latest;
+    __asm__ volatile("" : "+r"(path));
     call->entered = tlog_counter();
     call->lookup.is_fast = call->recorded = true;
     call->parts = parts;
     if (tlog_entry_is_unsettled(call))
         return false;
+    struct tlog_path_key key = tlog_root_key(return_word, function);
     call->thread->recorder.return_address = key.value;
-    call->slot = tlog_known_path_slot(paths, bucket, key);
-    return TLOG_LIKELY(call->slot);
+    /* Under another clock, no path ever becomes the latest. */
+    if (TLOG_UNLIKELY(!tlog_is_on_path(path, key)) &&
+        (!tlog_clock_is_counter || !(path = tlog_known_path(paths, key))))
+        return false;
+    call->slot = &path->slot;
+    return true;
 }
 
 /* After MPI's call on the fast path. The slot has the shape too, so it needs no registers. */
@@ -143,6 +147,8 @@ TLOG_INLINE void tlog_enter_as(struct tlog_call *call, const struct tlog_shape *
     if (call->lookup.missed)
         next->flags = TLOG_ENTERED_SLOWLY;
     tlog_ring_publish(ring, end);
+    /* A store that misses the cache would hold up MPI's own. */
+    __builtin_prefetch(end + TLOG_PREFETCHED_RECORDS, 1);
     if (!call->lookup.is_fast)
         recorder->return_address = *call->return_word;
     recorder->open_call = call->return_word;
