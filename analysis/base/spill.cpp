@@ -53,9 +53,9 @@ std::atomic<std::uint64_t> expected = 0;
 Allocation allocate(std::size_t bytes)
 {
     // A large trace spills anyway, and the cache takes spill files without a copy.
-    const std::size_t budget = bytes <= small                 ? heap_budget_for_small
+    const std::size_t budget = bytes <= small               ? heap_budget_for_small
                                : expected > 4 * heap_budget ? 0
-                                                              : heap_budget;
+                                                            : heap_budget;
     if (on_heap + bytes > budget) {
         bytes = round_up(bytes, spill_files::grain);
         return {spill_files::take(bytes), bytes, Home::spill_file};

@@ -245,8 +245,7 @@ Store::Mapping *Store::add_segment(Processes &processes, const std::vector<Piece
         if (file.number < 0 || ftruncate(file.number, static_cast<off_t>(size)) != 0)
             fail(size, errno);
         // Allocating first makes writing quicker. Not every file system can do it.
-        if (!spans_hosts_ &&
-            fallocate(file.number, 0, 0, static_cast<off_t>(size)) != 0 &&
+        if (!spans_hosts_ && fallocate(file.number, 0, 0, static_cast<off_t>(size)) != 0 &&
             (errno == ENOSPC || errno == EDQUOT))
             fail(size, errno);
     }

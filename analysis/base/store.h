@@ -95,7 +95,8 @@ private:
     std::optional<StorePlace> place_in_spill_file(const char *data, std::size_t size);
     void add_linked_segments(Processes &processes);
     Mapping &add_mapping(Segment segment);
-    Mapping *add_segment(Processes &processes, const std::vector<Piece> &pieces, std::uint64_t step);
+    Mapping *add_segment(Processes &processes, const std::vector<Piece> &pieces,
+                         std::uint64_t step);
     void write(int file, const std::vector<Piece> &pieces, std::uint64_t start,
                std::uint64_t segment_size) const;
     int map(Mapping &mapping, bool writable) const; // returns an errno

@@ -95,8 +95,8 @@ Column<Stay> region_stays(const Trace &trace, ThreadId id, const Column<FrameId>
             const Time end =
                 std::min({segment.end, next < regions.size() ? regions[next].begin : forever,
                           open.empty() ? forever : regions[open.back()].end});
-            stays.push_back({now, end - now, open.empty() ? FrameId(none) : frames[open.back()],
-                             segment.next});
+            stays.push_back(
+                {now, end - now, open.empty() ? FrameId(none) : frames[open.back()], segment.next});
             now = end;
         }
     });

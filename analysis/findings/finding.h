@@ -23,8 +23,8 @@ struct Finding {
     // end their stretches of code. No call means any.
     std::vector<RankId> late_ranks;
     std::vector<PlaceId> stretches;
-    // How many times as long as the others a slow rank takes, in the function that makes most of the
-    // cost or else in its stretch. 0 if they hardly run that code.
+    // How many times as long as the others a slow rank takes, in the function that makes most of
+    // the cost or else in its stretch. 0 if they hardly run that code.
     double contrast = 0;
     // The function to change, if one stands out.
     RoutineId routine = none; // in CodeMap::routines()

@@ -67,7 +67,8 @@ CostSplitter::Lateness::Lateness(const Comparison &comparison, const Totals &lat
     return last.id;
 }
 
-[[gnu::noinline]] std::uint32_t CostSplitter::find_or_add_stretch(CauseKind kind, PlaceId after, PlaceId before)
+[[gnu::noinline]] std::uint32_t CostSplitter::find_or_add_stretch(CauseKind kind, PlaceId after,
+                                                                  PlaceId before)
 {
     const auto fresh = static_cast<std::uint32_t>(stretches_.size());
     const std::uint32_t id =
@@ -239,8 +240,8 @@ void CostSplitter::pair_counterparts(const Comparison &comparison)
 
 // As share_out() does, but for each run of a stretch. Its longest pays for how far it stands above
 // the others, and all share the rest by their lengths.
-[[gnu::noinline]] void CostSplitter::tell_stretches(const Comparison &comparison, double computing_s,
-                                  double preempted_s)
+[[gnu::noinline]] void CostSplitter::tell_stretches(const Comparison &comparison,
+                                                    double computing_s, double preempted_s)
 {
     const ThreadId late = comparison.wait.cause;
     const Thread &thread = trace_.threads[late];

@@ -346,10 +346,10 @@ private:
     IdRange<ThreadId> own_;
     std::vector<NodeId> first_nodes_;
     CostFlow flow_;
-    std::vector<Column<Period>> periods_; // by own thread, then by wait
+    std::vector<Column<Period>> periods_;              // by own thread, then by wait
     std::vector<std::unique_ptr<OwnCosts>> own_costs_; // by own thread
-    std::vector<std::int64_t> credits_; // by own thread
-    std::vector<Interval> slices_;      // the last one first
+    std::vector<std::int64_t> credits_;                // by own thread
+    std::vector<Interval> slices_;                     // the last one first
     std::deque<Worker> workers_;
     std::mutex mutex_;
     double visits_ = 0;

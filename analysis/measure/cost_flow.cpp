@@ -69,7 +69,10 @@ void CostFlow::add_sources()
             const std::uint64_t end =
                 &source == &sources.back() ? edges_.of(worker).size() : (&source)[1].first_edge;
             const Slot slot = slot_of(source.id);
-            nodes_[slot] = {source.own_cost, {}, source.first_edge, worker,
+            nodes_[slot] = {source.own_cost,
+                            {},
+                            source.first_edge,
+                            worker,
                             static_cast<std::uint32_t>(end - source.first_edge)};
         }
     }

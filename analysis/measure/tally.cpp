@@ -237,7 +237,8 @@ RankSummary SummaryTally::add_rank(RankId rank)
     return summary;
 }
 
-[[gnu::flatten]] void SummaryTally::add_times(ThreadId id, const Windows &windows, RankSummary &summary)
+[[gnu::flatten]] void SummaryTally::add_times(ThreadId id, const Windows &windows,
+                                              RankSummary &summary)
 {
     const Thread &thread = trace_.threads[id];
     const Column<Region> around = regions_around(trace_, thread);

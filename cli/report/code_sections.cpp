@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cmath>
 #include <map>
 
 namespace tlog::cli

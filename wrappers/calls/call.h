@@ -78,7 +78,8 @@ TLOG_INLINE bool tlog_call_begin_fast(struct tlog_call *call, tlog_return_word *
         return false;
     /* This load comes first, so that its latency overlaps the reading of the counter. */
     const struct tlog_paths *paths = &call->thread->recorder.paths;
-    struct tlog_path *path = tlog_path_bucket_of(paths, tlog_root_key(return_word, function))->latest;
+    struct tlog_path *path =
+        tlog_path_bucket_of(paths, tlog_root_key(return_word, function))->latest;
     __asm__ volatile("" : "+r"(path));
     call->entered = tlog_counter();
     call->lookup.is_fast = call->recorded = true;

@@ -119,9 +119,9 @@ TLOG_FOLD_INLINE void enter(struct tlog_fold *fold, const struct tlog_record *re
     head->call_time = head->lead_in = 0;
 }
 
-static void take_outcome(struct tlog_fold *fold, const struct tlog_record *record)
+TLOG_FOLD_INLINE void take_outcome(struct tlog_fold *fold, const struct tlog_record *entry,
+                                   const struct tlog_record *record)
 {
-    const struct tlog_record *entry = &fold->head.entry;
     struct tlog_fold_slot *asked = &fold->slots[entry->slot];
     struct tlog_fold_slot *result = tlog_fold_slot(fold, record->slot);
     int32_t tag = (int32_t)entry->arg;
@@ -130,6 +130,8 @@ static void take_outcome(struct tlog_fold *fold, const struct tlog_record *recor
                            asked->shape.operation == TLOG_OP_SENDRECV ? asked->shape.detail : tag);
     else if (record->flags == TLOG_OUTCOME_RESULT && result)
         tlog_fold_blocking(fold, asked, tag, result, (int32_t)record->arg);
+    else if (record->flags == TLOG_OUTCOME_COMPLETED && !result)
+        tlog_fold_end_as_started(fold, entry->arg, 1);
     else if (record->flags == TLOG_OUTCOME_COMPLETED)
         tlog_fold_end(fold, entry->arg, TLOG_ACTION_COMPLETED, result, (int32_t)record->arg);
     else if (record->flags != TLOG_OUTCOME_STARTED)
@@ -146,8 +148,46 @@ TLOG_FOLD_INLINE void leave(struct tlog_fold *fold, const struct tlog_record *re
     if (!head->call_row)
         return;
     if (record->flags != TLOG_OUTCOME_NONE)
-        take_outcome(fold, record);
+        take_outcome(fold, &head->entry, record);
     end_call(fold, record->time + head->clock.between_calls);
+}
+
+/* Does what enter() and leave() would for the usual calls, which have no record between those two,
+ * and returns the first record that it leaves. */
+TLOG_FOLD_INLINE const struct tlog_record *take_short_calls(struct tlog_fold *fold,
+                                                            const struct tlog_record *record,
+                                                            const struct tlog_record *end)
+{
+    enum { USUAL = TLOG_FOLD_IS_POLL | TLOG_FOLD_IS_START | TLOG_FOLD_IS_FROM_PYTHON };
+    struct tlog_fold_head *head = &fold->head;
+    if (head->call_row | head->poll_runs | head->is_parked | head->is_paused | head->lead_in ||
+        head->state != TLOG_COMPUTING)
+        return record;
+    uint64_t now = head->now, in_calls = 0;
+    for (; end - record >= 2 && record[1].kind == TLOG_RECORD_LEAVE &&
+           record->kind == TLOG_RECORD_ENTER && record->flags == 0;
+         record += 2) {
+        const struct tlog_fold_slot *slot = tlog_fold_slot(fold, record->slot);
+        uint64_t entered = record->time > now ? record->time : now;
+        uint64_t left = record[1].time + head->clock.between_calls;
+        left = left > entered ? left : entered;
+        if (!slot || fold->rows[slot->row].traits & ~USUAL || left >= head->next_mark ||
+            record[1].flags == TLOG_OUTCOME_COMPLETED)
+            break;
+        struct tlog_fold_row *row = &fold->rows[head->call_row = slot->row];
+        take_outcome(fold, record, &record[1]);
+        row->count++;
+        row->computing += entered - now;
+        row->time += left - entered;
+        row->longest = left - entered > row->longest ? left - entered : row->longest;
+        in_calls += left - entered;
+        now = left;
+    }
+    head->spent[TLOG_COMPUTING] += now - head->now - in_calls;
+    head->spent[TLOG_IN_CALL] += in_calls;
+    head->now = now;
+    head->call_row = 0;
+    return record;
 }
 
 static void update_slot(struct tlog_fold *fold, const struct tlog_record *record)
@@ -178,15 +218,13 @@ static void act(struct tlog_fold *fold, const struct tlog_record *record)
 static void take_many_requests(struct tlog_fold *fold, const struct tlog_record *record)
 {
     fold->head.events += record->slot;
+    if (record->kind == TLOG_RECORD_COMPLETED)
+        return tlog_fold_end_as_started(fold, record->arg, record->slot + 1U);
     for (uint32_t index = 0; index <= record->slot; index++) {
-        if (record->kind == TLOG_RECORD_COMPLETED) {
-            tlog_fold_end(fold, record->arg + index, TLOG_ACTION_COMPLETED, NULL, 0);
-            continue;
-        }
         uint32_t id = (uint32_t)record->time + index;
-        struct tlog_fold_request earlier = fold->recent[id % TLOG_RECENT_REQUESTS];
-        if (earlier.id == id)
-            tlog_fold_start(fold, &earlier.slot, record->arg + index, earlier.tag);
+        struct tlog_fold_request *earlier = &fold->recent[id % TLOG_RECENT_REQUESTS];
+        if (earlier->id == id)
+            tlog_fold_start(fold, &earlier->slot, record->arg + index, earlier->tag);
     }
 }
 
@@ -280,7 +318,10 @@ void tlog_fold_records(struct tlog_fold *fold, const struct tlog_record *records
     head->overhang -= passed;
     for (const struct tlog_record *record = records + passed; record < end;) {
         if (record->kind == TLOG_RECORD_ENTER) {
-            enter(fold, record++);
+            const struct tlog_record *next = take_short_calls(fold, record, end);
+            if (next == record)
+                enter(fold, next++);
+            record = next;
         } else if (record->kind == TLOG_RECORD_LEAVE) {
             leave(fold, record++);
         } else if (tlog_record_length(record) <= (size_t)(end - record)) {

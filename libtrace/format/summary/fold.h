@@ -18,6 +18,7 @@ enum {
     TLOG_FOLD_PATHS = 4096, /* a multiple of the paths that a recorder takes as defined */
     TLOG_FOLD_CHANNELS = 8192,
     TLOG_FOLD_PAIRS = 4096,
+    TLOG_FOLD_KNOWN_PAIRS = 256,
     TLOG_FOLD_OLDER_REQUESTS = 8192,
     TLOG_FOLD_DEPTH = 1024,
     TLOG_FOLD_POLL_RUNS = 32,
@@ -225,6 +226,17 @@ struct tlog_fold {
         uint16_t comms[4 * TLOG_FOLD_COMMS];
         uint64_t last_uses[4 * TLOG_FOLD_COMMS]; /* of those, while some are being dropped */
     } index;
+
+    /* Guesses that spare a search. They are checked before use, and start as zeros. */
+    struct {
+        uint32_t last_channel;
+        uint16_t next_channel[TLOG_FOLD_CHANNELS]; /* a loop uses them in the same order */
+        struct tlog_fold_known_pair {
+            uint32_t comm;
+            int32_t peer;
+            uint16_t pair; /* of messages, as in a slot */
+        } pairs[TLOG_FOLD_KNOWN_PAIRS];
+    } hints;
 };
 
 /* From malloc, or NULL. Only the pages in use take memory. */

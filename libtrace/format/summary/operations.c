@@ -5,6 +5,20 @@
 /* How many places an entry of a table may have. */
 enum { WAYS = 8, OLDER_REQUEST_WAYS = 32 };
 
+/* Compiles a statement once for each frequent kind of operation, without the others' tests. The
+ * shape must be a local copy, or any store could have changed it. */
+#define BY_OPERATION(shape, statement)                                                             \
+    do {                                                                                           \
+        if ((shape).operation == TLOG_OP_SEND)                                                     \
+            statement;                                                                             \
+        else if ((shape).operation == TLOG_OP_RECEIVE)                                             \
+            statement;                                                                             \
+        else if (TLOG_OP_IS_COLLECTIVE((shape).operation))                                         \
+            statement;                                                                             \
+        else                                                                                       \
+            statement;                                                                             \
+    } while (0)
+
 TLOG_FOLD_INLINE bool sends(const struct tlog_shape *shape)
 {
     return (shape->operation == TLOG_OP_SEND || shape->operation == TLOG_OP_SENDRECV) &&
@@ -24,7 +38,7 @@ TLOG_FOLD_INLINE bool is_collective(const struct tlog_shape *shape)
            shape->operation == TLOG_OP_WINDOW_FREE;
 }
 
-static bool is_io(const struct tlog_shape *shape)
+TLOG_FOLD_INLINE bool is_io(const struct tlog_shape *shape)
 {
     return shape->operation == TLOG_OP_FILE_READ || shape->operation == TLOG_OP_FILE_WRITE;
 }
@@ -61,8 +75,8 @@ void tlog_fold_keys(const struct tlog_shape *shape, int32_t tag, struct tlog_cha
 
 TLOG_FOLD_INLINE bool are_equal(struct tlog_channel_key a, struct tlog_channel_key b)
 {
-    return a.comm == b.comm && a.peer == b.peer && a.tag == b.tag &&
-           a.kind_and_number == b.kind_and_number;
+    return ((a.comm ^ b.comm) | (uint32_t)(a.peer ^ b.peer) | (uint32_t)(a.tag ^ b.tag) |
+            (a.kind_and_number ^ b.kind_and_number)) == 0;
 }
 
 TLOG_FOLD_INLINE size_t home_of(struct tlog_channel_key key)
@@ -84,10 +98,10 @@ const struct tlog_fold_channel *tlog_fold_find_channel(const struct tlog_fold *f
 
 /* A new channel takes the place of the one that has been silent for longest. Those of collectives
  * are few and may be silent for hours, so they go last. */
-static struct tlog_fold_channel *find_or_add(struct tlog_fold *fold, struct tlog_fold_channel *home,
-                                             struct tlog_channel_key key)
+__attribute__((noinline)) static struct tlog_fold_channel *find_or_add(struct tlog_fold *fold,
+                                                                       struct tlog_channel_key key)
 {
-    struct tlog_fold_channel *oldest = home;
+    struct tlog_fold_channel *home = &fold->channels[home_of(key)], *oldest = home;
     uint64_t least = UINT64_MAX;
     for (struct tlog_fold_channel *channel = home; channel < home + WAYS; channel++) {
         if (are_equal(channel->key, key))
@@ -107,9 +121,10 @@ static struct tlog_fold_channel *find_or_add(struct tlog_fold *fold, struct tlog
 /* Returns the position of the first of them. */
 TLOG_FOLD_INLINE uint64_t pass(struct tlog_fold *fold, struct tlog_channel_key key, int64_t count)
 {
-    struct tlog_fold_channel *channel = &fold->channels[home_of(key)];
-    if (!are_equal(channel->key, key))
-        channel = find_or_add(fold, channel, key);
+    uint16_t *next = &fold->hints.next_channel[fold->hints.last_channel];
+    if (__builtin_expect(!are_equal(fold->channels[*next].key, key), 0))
+        *next = (uint16_t)(find_or_add(fold, key) - fold->channels);
+    struct tlog_fold_channel *channel = &fold->channels[fold->hints.last_channel = *next];
     channel->used = fold->head.events;
     channel->count += (uint64_t)count;
     return channel->count - (uint64_t)count;
@@ -134,6 +149,19 @@ static uint16_t find_pair(struct tlog_fold *fold, const struct tlog_shape *shape
     return 0;
 }
 
+/* One call site often sends to each neighbour in turn. */
+__attribute__((noinline)) static uint16_t pair_of(struct tlog_fold *fold,
+                                                  const struct tlog_shape *shape)
+{
+    if (!sends(shape))
+        return find_pair(fold, shape);
+    struct tlog_fold_known_pair *known =
+        &fold->hints.pairs[(shape->comm * 37 + (uint32_t)shape->peer) % TLOG_FOLD_KNOWN_PAIRS];
+    if (!known->pair || known->comm != shape->comm || known->peer != shape->peer)
+        *known = (struct tlog_fold_known_pair){shape->comm, shape->peer, find_pair(fold, shape)};
+    return known->pair;
+}
+
 TLOG_FOLD_INLINE void add_bytes(struct tlog_fold *fold, uint32_t row, enum tlog_byte_kind kind,
                                 uint64_t bytes)
 {
@@ -151,11 +179,12 @@ TLOG_FOLD_INLINE void add_traffic(struct tlog_message_totals *traffic, uint64_t 
 TLOG_FOLD_INLINE void add_to_pair(struct tlog_fold *fold, struct tlog_fold_slot *slot,
                                   uint64_t bytes, int sign)
 {
-    if (slot->pair || (slot->pair = find_pair(fold, &slot->shape)))
+    if (slot->pair || (slot->pair = pair_of(fold, &slot->shape)))
         add_traffic(&fold->pairs[(slot->pair - 1) % TLOG_FOLD_PAIRS].traffic, bytes, sign);
 }
 
-static void add_io(struct tlog_fold *fold, uint32_t row, const struct tlog_shape *shape, int sign)
+TLOG_FOLD_INLINE void add_io(struct tlog_fold *fold, uint32_t row, const struct tlog_shape *shape,
+                             int sign)
 {
     if (shape->operation == TLOG_OP_FILE_READ)
         add_bytes(fold, row, TLOG_BYTES_READ, shape->received * (uint64_t)sign);
@@ -165,9 +194,9 @@ static void add_io(struct tlog_fold *fold, uint32_t row, const struct tlog_shape
 
 /* What is known at an operation's start. A `sign` of -1 takes it back. */
 TLOG_FOLD_INLINE void add_outgoing(struct tlog_fold *fold, uint32_t row,
-                                   struct tlog_fold_slot *slot, int sign)
+                                   struct tlog_fold_slot *slot, const struct tlog_shape *shape,
+                                   int sign)
 {
-    const struct tlog_shape *shape = &slot->shape;
     if (!row)
         return;
     if (sends(shape)) {
@@ -201,22 +230,41 @@ TLOG_FOLD_INLINE void add_result(struct tlog_fold *fold, uint32_t row,
     }
 }
 
+TLOG_FOLD_INLINE void add_asked(struct tlog_fold *fold, uint32_t row, struct tlog_fold_slot *asked,
+                                const struct tlog_shape *shape, int32_t tag)
+{
+    add_outgoing(fold, row, asked, shape, 1);
+    if (sends(shape))
+        pass(fold, key_of(shape, TLOG_CHANNEL_SENDS, tag), 1);
+}
+
+TLOG_FOLD_INLINE void add_outcome(struct tlog_fold *fold, uint32_t row,
+                                  const struct tlog_shape *asked, const struct tlog_shape *result,
+                                  int32_t tag)
+{
+    if (result->operation == TLOG_OP_MATCHED_PROBE)
+        return;
+    add_result(fold, row, asked, result);
+    if (is_collective(result))
+        pass(fold, key_of(result, TLOG_CHANNEL_COLLECTIVES, 0), 1);
+    else if (receives(result))
+        pass(fold, key_of(result, TLOG_CHANNEL_RECEIVES, tag), 1);
+}
+
 void tlog_fold_blocking(struct tlog_fold *fold, struct tlog_fold_slot *asked, int32_t tag,
                         const struct tlog_fold_slot *result, int32_t result_tag)
 {
-    uint32_t row = fold->head.call_row;
-    if (asked->has_comm) {
-        add_outgoing(fold, row, asked, 1);
-        if (sends(&asked->shape))
-            pass(fold, key_of(&asked->shape, TLOG_CHANNEL_SENDS, tag), 1);
-    }
-    if (!result || !result->has_comm || result->shape.operation == TLOG_OP_MATCHED_PROBE)
+    const uint32_t row = fold->head.call_row;
+    const struct tlog_shape shape = asked->shape;
+    if (result == asked && asked->has_comm) {
+        BY_OPERATION(shape, (add_asked(fold, row, asked, &shape, tag),
+                             add_outcome(fold, row, &shape, &shape, result_tag)));
         return;
-    add_result(fold, row, &asked->shape, &result->shape);
-    if (is_collective(&result->shape))
-        pass(fold, key_of(&result->shape, TLOG_CHANNEL_COLLECTIVES, 0), 1);
-    else if (receives(&result->shape))
-        pass(fold, key_of(&result->shape, TLOG_CHANNEL_RECEIVES, result_tag), 1);
+    }
+    if (asked->has_comm)
+        add_asked(fold, row, asked, &shape, tag);
+    if (result && result->has_comm)
+        add_outcome(fold, row, &shape, &result->shape, result_tag);
 }
 
 /* Consecutive requests get consecutive entries. Only after a collision are they scattered. */
@@ -225,7 +273,8 @@ static struct tlog_fold_request *older_place(struct tlog_fold *fold, uint32_t id
     return &fold->older[(id + way * (tlog_fold_hash(id, 0) | 1)) % TLOG_FOLD_OLDER_REQUESTS];
 }
 
-static struct tlog_fold_request *find_older(struct tlog_fold *fold, uint32_t id)
+__attribute__((noinline)) static struct tlog_fold_request *find_older(struct tlog_fold *fold,
+                                                                      uint32_t id)
 {
     for (uint32_t way = 0; fold->head.has_older_requests && way < OLDER_REQUEST_WAYS; way++) {
         struct tlog_fold_request *request = older_place(fold, id, way);
@@ -244,7 +293,8 @@ struct tlog_fold_request *tlog_fold_find_request(struct tlog_fold *fold, uint32_
 }
 
 /* Without a free entry the oldest is dropped; another thread has probably completed it. */
-static void keep_older(struct tlog_fold *fold, const struct tlog_fold_request *request)
+__attribute__((noinline)) static void keep_older(struct tlog_fold *fold,
+                                                 const struct tlog_fold_request *request)
 {
     struct tlog_fold_request *place = older_place(fold, request->id, 0);
     for (uint32_t way = 1; place->is_active && way < OLDER_REQUEST_WAYS; way++) {
@@ -258,6 +308,17 @@ static void keep_older(struct tlog_fold *fold, const struct tlog_fold_request *r
     fold->head.has_older_requests = true;
 }
 
+TLOG_FOLD_INLINE void take_places(struct tlog_fold *fold, struct tlog_fold_request *request,
+                                  const struct tlog_shape *shape, int32_t tag)
+{
+    struct tlog_channel_key keys[2];
+    find_keys(shape, tag, keys);
+    if (keys[0].comm)
+        request->places[0] = (uint32_t)pass(fold, keys[0], 1);
+    if (keys[1].comm)
+        request->places[1] = (uint32_t)pass(fold, keys[1], 1);
+}
+
 void tlog_fold_start(struct tlog_fold *fold, struct tlog_fold_slot *slot, uint32_t id, int32_t tag)
 {
     struct tlog_fold_head *head = &fold->head;
@@ -265,15 +326,10 @@ void tlog_fold_start(struct tlog_fold *fold, struct tlog_fold_slot *slot, uint32
     if (request->is_active)
         keep_older(fold, request);
     head->requests++;
-    if (slot->has_comm) {
-        add_outgoing(fold, head->call_row, slot, 1);
-        struct tlog_channel_key keys[2];
-        find_keys(&slot->shape, tag, keys);
-        if (keys[0].comm)
-            request->places[0] = (uint32_t)pass(fold, keys[0], 1);
-        if (keys[1].comm)
-            request->places[1] = (uint32_t)pass(fold, keys[1], 1);
-    }
+    const struct tlog_shape shape = slot->shape;
+    if (slot->has_comm)
+        BY_OPERATION(shape, (add_outgoing(fold, head->call_row, slot, &shape, 1),
+                             take_places(fold, request, &shape, tag)));
     request->slot = *slot;
     request->slot.row = (uint16_t)head->call_row;
     request->id = id;
@@ -285,7 +341,7 @@ static void cancel(struct tlog_fold *fold, struct tlog_fold_request *request)
 {
     struct tlog_channel_key keys[2];
     find_keys(&request->slot.shape, request->tag, keys);
-    add_outgoing(fold, request->slot.row, &request->slot, -1);
+    add_outgoing(fold, request->slot.row, &request->slot, &request->slot.shape, -1);
     for (int side = 0; side < 2; side++)
         if (keys[side].comm)
             pass(fold, keys[side], -1);
@@ -322,6 +378,13 @@ void tlog_fold_end(struct tlog_fold *fold, uint32_t id, enum tlog_action_kind ho
     int32_t asked_tag = asked->operation == TLOG_OP_SENDRECV ? asked->detail : request->tag;
     if (result && receives(&result->shape) && (asked->source == TLOG_ANY || asked_tag == TLOG_ANY))
         pass(fold, key_of(&result->shape, TLOG_CHANNEL_RECEIVES, tag), 1);
+}
+
+__attribute__((flatten)) void tlog_fold_end_as_started(struct tlog_fold *fold, uint32_t first,
+                                                       uint32_t count)
+{
+    for (uint32_t index = 0; index < count; index++)
+        tlog_fold_end(fold, first + index, TLOG_ACTION_COMPLETED, NULL, 0);
 }
 
 void tlog_fold_skipped(struct tlog_fold *fold, const struct tlog_record *record)

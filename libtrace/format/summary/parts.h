@@ -54,6 +54,7 @@ void tlog_fold_start(struct tlog_fold *fold, struct tlog_fold_slot *slot, uint32
 /* `result` is NULL if it turned out as it was started. */
 void tlog_fold_end(struct tlog_fold *fold, uint32_t id, enum tlog_action_kind how,
                    const struct tlog_fold_slot *result, int32_t tag);
+void tlog_fold_end_as_started(struct tlog_fold *fold, uint32_t first, uint32_t count);
 void tlog_fold_skipped(struct tlog_fold *fold, const struct tlog_record *record);
 /* The channels in which a request takes its place when it starts. A key of zeros is none. */
 void tlog_fold_keys(const struct tlog_shape *shape, int32_t tag, struct tlog_channel_key keys[2]);
