@@ -1,7 +1,6 @@
 #include "analysis/load.h"
 
 #include "analysis/base/cache.h"
-#include "analysis/base/store.h"
 #include "analysis/match/channels.h"
 #include "analysis/match/clocks.h"
 #include "analysis/measure/outages.h"
@@ -150,19 +149,10 @@ bool is_lasting(const Trace &trace)
            std::ranges::none_of(trace.warnings, names_references);
 }
 
-// Returns the bytes for which there was no room.
-std::uint64_t remember_trace(const std::string &key, const Trace &trace)
-{
-    return remember_bytes(trace, key, [&](Store *store) {
-        store->link_spill_files();
-        return pack(trace, store);
-    });
-}
-
 // The same trace may have lain elsewhere, or have been named otherwise.
-bool recall_trace(const std::string &key, const std::string &path, Trace &trace)
+Take replacing(Trace &trace, const std::string &path)
 {
-    return recall_bytes(trace, key, [&](std::string_view bytes, Store *store) {
+    return [&trace, &path](std::string_view bytes, Store *store) {
         auto kept = unpack<Trace>(bytes, store);
         const auto names_a_file = [&](const std::string &warning) {
             return warning.find(kept.folder == "." ? kept.path : kept.folder) != std::string::npos;
@@ -179,7 +169,7 @@ bool recall_trace(const std::string &key, const std::string &path, Trace &trace)
         kept.shards = trace.shards;
         trace = std::move(kept);
         return true;
-    });
+    };
 }
 
 void load(const std::string &path, const Progress &progress, const Naming &naming, Trace &trace)
@@ -187,11 +177,14 @@ void load(const std::string &path, const Progress &progress, const Naming &namin
     const TraceDigest digest(
         path, trace, [&](const char *stage, double) { return !progress || progress(stage, 0); });
     std::string key = digest.key();
-    if (key.empty() || !recall_trace(key, path, trace)) {
+    if (key.empty() || !recall_bytes(trace, key, replacing(trace, path))) {
         analyse(path, progress, trace);
         if (!key.empty() && (!is_lasting(trace) || !digest.is_unchanged()))
             key.clear();
-        const std::uint64_t lacking = key.empty() ? 0 : remember_trace(key, trace);
+        // The cache's columns take the place of ours, so a copy that had to be made frees those.
+        const auto pack_trace = [&](Store *store) { return pack(trace, store); };
+        const std::uint64_t lacking =
+            key.empty() ? 0 : remember_bytes(trace, key, pack_trace, replacing(trace, path));
         if (lacking > 0 && trace.processes->index() == 0 && cache_settings().note)
             cache_settings().note(fmt::format(
                 "the analysis of {} takes {}, for which {} has no room; to open it at once next "

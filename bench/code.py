@@ -2,7 +2,7 @@
 """Checks that reports name the right function, on two ranks of an otherwise idle machine.
 
 PREFIX holds a tlog that is built for the MPI of MPICC, MPIFORT and MPIEXEC. The checks `lammps`,
-`perf-lammps`, `petsc` and `python` use Debian's packages, and so need its Open MPI.
+`perf-lammps`, `petsc`, `pipecg` and `python` use Debian's packages, and so need its Open MPI.
 """
 
 import argparse
@@ -104,14 +104,39 @@ def crowded(bench: Bench) -> Verdict:
     return holds, f"findings in {bench.runs} runs: {dict(kinds)}"
 
 
-def petsc(bench: Bench) -> Verdict:
+def build_heat(bench: Bench) -> Path:
     flags = shlex.split(bench.output(["pkg-config", "--cflags", "--libs", "PETSc"]))
-    command: Command = [bench.build("heat.c", *flags, "-lm"), "-uneven", "4"]
-    return names(bench, "petsc", command, "react", 3)
+    return bench.build("heat.c", *flags, "-lm")
+
+
+def petsc(bench: Bench) -> Verdict:
+    return names(bench, "petsc", [build_heat(bench), "-uneven", "4"], "react", 3)
+
+
+def pipecg(bench: Bench) -> Verdict:
+    """The solver's reduction follows a halo exchange, and must have a row of its own."""
+    report, _ = bench.trace("pipecg", [build_heat(bench), "-ksp_type", "pipecg"])
+    rows = [row for row in report["overlap"] if row["start_function"] == "MPI_Iallreduce"]
+    calls = sum(row["calls"] for row in report["functions"] if row["name"] == "MPI_Iallreduce")
+    count = sum(row["count"] for row in rows)
+    return count == calls > 0, f"{count} exchanges start in the {calls} calls of MPI_Iallreduce"
 
 
 def python(bench: Bench) -> Verdict:
-    return names(bench, "python", ["/usr/bin/python3", PROGRAMS / "react.py"], "chemistry", 3)
+    """An interpreter runs up to twice as slowly on a core with a busy neighbour. Then `diffuse`
+    really is the more uneven function, and the script's own timers say so."""
+    outcomes: Counter[tuple[str, str]] = Counter()
+    for _ in range(bench.runs // 2):
+        report, printed = bench.trace("python", ["/usr/bin/python3", PROGRAMS / "react.py"])
+        pattern = r"rank (\d): (\S+) s in diffuse, (\S+) s in chemistry"
+        (_, *first), (_, *last) = sorted(re.findall(pattern, printed))
+        diffuse, chemistry = (float(late) - float(other) for other, late in zip(first, last))
+        # Within a factor of two, the sampling error may put either first.
+        truth = "chemistry" if chemistry > 2 * diffuse else "either"
+        outcomes[truth, first_code(report)] += 1
+    allowed = {("chemistry", "chemistry"), ("either", "chemistry"), ("either", "diffuse")}
+    holds = set(outcomes) <= allowed and ("chemistry", "chemistry") in outcomes
+    return holds, f"by its timers and by the first findings, the uneven one is {dict(outcomes)}"
 
 
 def unbalanced_lammps(bench: Bench, steps: int) -> Command:
@@ -160,7 +185,8 @@ def against_perf(bench: Bench, name: str, command: Command, module: str) -> Verd
 
 
 def perf_lammps(bench: Bench) -> Verdict:
-    return against_perf(bench, "perf-lammps", unbalanced_lammps(bench, 150_000), "liblammps")
+    # With 4,000 samples, MOST_POINTS are four standard errors. With 1,000, they would be only two.
+    return against_perf(bench, "perf-lammps", unbalanced_lammps(bench, 600_000), "liblammps")
 
 
 def perf_fortran(bench: Bench) -> Verdict:
@@ -170,7 +196,17 @@ def perf_fortran(bench: Bench) -> Verdict:
 
 CHECKS: dict[str, Callable[[Bench], Verdict]] = {
     check.__name__.replace("_", "-"): check
-    for check in (planted, balanced, crowded, perf_fortran, perf_lammps, lammps, petsc, python)
+    for check in (
+        planted,
+        balanced,
+        crowded,
+        perf_fortran,
+        perf_lammps,
+        lammps,
+        petsc,
+        pipecg,
+        python,
+    )
 }
 
 

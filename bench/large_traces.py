@@ -93,7 +93,7 @@ def main() -> None:
             for case in cases:
                 for times in (case.first, case.second):
                     times.append(time_opening([*command, str(case.trace)], cache, case))
-                case.cache_bytes = sum(file.stat().st_size for file in cache.glob("*/*"))
+                case.cache_bytes = sum(512 * file.stat().st_blocks for file in cache.glob("*/*"))
                 shutil.rmtree(cache)
     titles = ["Pattern", "Ranks", "Events", "First opening", "Time an event, relative"]
     titles += ["Second opening", "Its share", "Private memory", "Cached bytes an event"]

@@ -22,6 +22,7 @@ from statistics import median
 
 from overhead import TIME_LIMIT_S, print_heading, print_row
 
+LEAST_FAST_SHARE = 0.99
 SILICON = """&control calculation='scf', pseudo_dir='/usr/share/espresso/pseudo', disk_io='none' /
 &system ibrav=2, celldm(1)=10.2, nat=2, ntyp=1, ecutwfc=30 /
 &electrons conv_thr=1e-10 /
@@ -42,6 +43,7 @@ class Program:
     command: str
     results: str
     timers: dict[str, str]
+    site: str = ""  # a pattern for the text report
 
 
 PROGRAMS = {
@@ -64,6 +66,7 @@ PROGRAMS = {
         "./heat -steps 100 -log_view",
         r"\A.*",
         {"PETSc, `heat.c`": r"Time \(sec\): +(\S+)"},
+        r"heat\.c:\d+ › KSPSolve",
     ),
 }
 
@@ -109,20 +112,27 @@ def print_overhead(folder: Path, program: Program, tlog: Path, rounds: int) -> N
         print_row(name, f"{median(plain for plain, _ in times):.2f} s", spread)
 
 
-def print_calls(folder: Path, program: Program, tlog: Path) -> None:
+def check_calls(folder: Path, program: Program, tlog: Path) -> bool:
     run(folder, program, tlog)
+    text = subprocess.check_output([tlog, "report", folder / "trace"], text=True)
     report = json.loads(subprocess.check_output([tlog, "report", "--json", folder / "trace"]))
     cost, runtime = report["tracer"], report["runtime_s"]
     estimate = max(rank["overhead_s"] for rank in report["ranks"]) / runtime
     checks = re.findall(
         r"paths of (\d+) calls: (\d+) differ", run(folder, program, tlog, TLOG_CHECK_PATHS="on")
     )
+    checked, differing = (sum(int(check[index]) for check in checks) for index in (0, 1))
     print_row(
         next(iter(program.timers)).split(",")[0],
         f"{cost['calls']:,}",
         f"{100 * cost['fast_path_share']:.2f} %",
         f"{100 * estimate:.1f} %",
-        f"{sum(int(check[1]) for check in checks)} of {sum(int(check[0]) for check in checks):,}",
+        f"{differing} of {checked:,}",
+    )
+    return (
+        cost["fast_path_share"] >= LEAST_FAST_SHARE
+        and differing == 0 < checked
+        and re.search(program.site, text) is not None
     )
 
 
@@ -133,6 +143,7 @@ def main() -> None:
     parser.add_argument("--programs", nargs="+", choices=list(PROGRAMS), default=list(PROGRAMS))
     options = parser.parse_args()
     tlog = options.prefix.resolve() / "bin" / "tlog"
+    failed = []
     with tempfile.TemporaryDirectory(prefix="bench-", dir=".") as name:
         folder = Path(name).resolve()
         prepare(folder)
@@ -142,7 +153,10 @@ def main() -> None:
                 print_overhead(folder, PROGRAMS[chosen], tlog, options.rounds)
         print_heading("Program", "Calls", "Fast path", "tlog's estimate", "Paths that differ")
         for chosen in options.programs:
-            print_calls(folder, PROGRAMS[chosen], tlog)
+            if not check_calls(folder, PROGRAMS[chosen], tlog):
+                failed.append(chosen)
+    if failed:
+        raise SystemExit(f"the calls' paths or sites are not as they should be in {failed}")
 
 
 if __name__ == "__main__":

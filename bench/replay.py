@@ -204,7 +204,9 @@ class Bench:
             return self.trace(f"{script.name}{number}", "lmp", "-log", "none", "-in", script)
 
         pairs = [(trace(unbalanced, n), trace(balanced, n)) for n in range(self.options.rounds)]
-        return [GAINS, self.gains("LAMMPS", pairs, "--balance")]
+        # To balance a part must not gain more than to balance all.
+        changes = [["--balance"], ["--balance-function", "PairLJCut::compute"]]
+        return [GAINS, *(self.gains("LAMMPS", pairs, *change) for change in changes)]
 
     def routings(self) -> list[Row]:
         cases: dict[str, list[object]] = {p: ["--traffic", p] for p in ("random", "cg", "mg")}

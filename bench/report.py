@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
 """Times `tlog report` beside `otf2-print --silent`, which only parses, on generated traces.
 
-With --release, also beside another build of tlog. Each ratio is the median of interleaved runs,
+With --release, also beside another build of tlog, whose figures must be the same.
+Each ratio is the median of interleaved runs,
 in wall time and in CPU time. Each report is a first one: it starts with an empty cache.
 """
 
 import argparse
+import json
 import os
 import re
 import resource
@@ -14,6 +16,8 @@ import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
+from math import isclose
+from operator import itemgetter
 from pathlib import Path
 
 OPEN_FILES = 256
@@ -27,6 +31,14 @@ DEFAULT_CASES = [
     "samples:64:10000000",
     "halo:16384:10000000",
 ]
+# The tables of the JSON report, with the fields that tell their rows apart.
+SAME_TABLES = {
+    "ranks": ["rank"],
+    "functions": ["name"],
+    "matrix": ["from", "to"],
+    "overlap": ["function", "site"],
+}
+NO_CACHE = {**os.environ, "TLOG_CACHE": "off"}
 # otf2-print holds a file and a buffer open for every rank.
 MOST_RANKS_FOR_BASELINE = 1000
 
@@ -74,6 +86,23 @@ def ratios(ours: list[Usage], theirs: list[Usage]) -> list[str]:
     return [f"{wall:.2f}", f"{cpu:.2f}"]
 
 
+def check_figures(tlog: Path, release: Path, anchor: str) -> None:
+    """Findings and their causes have been corrected since the release; the sums must not differ."""
+    ours, theirs = (
+        json.loads(
+            subprocess.check_output([str(program), "report", "--json", anchor], env=NO_CACHE)
+        )
+        for program in (tlog, release)
+    )
+    for table, keys in SAME_TABLES.items():
+        rows = [sorted(one[table], key=itemgetter(*keys)) for one in (ours, theirs)]
+        for row, released in zip(*rows, strict=True):
+            for field, value in released.items():
+                are_numbers = isinstance(value, float) and isinstance(row[field], float)
+                if row[field] != value and not (are_numbers and isclose(row[field], value)):
+                    raise SystemExit(f"{anchor}: {table}.{field} was {value}, and is {row[field]}")
+
+
 def run_case(build: Path, release: Path | None, case: str, rounds: int, traces: Path) -> str:
     pattern, ranks, wanted = case.split(":")
     folder = traces / f"{pattern}-{ranks}-{int(wanted) / 1e6:g}M"
@@ -85,6 +114,8 @@ def run_case(build: Path, release: Path | None, case: str, rounds: int, traces: 
         file.read_bytes()  # into the page cache
     definitions = subprocess.check_output(["otf2-print", "-G", anchor], text=True)
     events = sum(map(int, re.findall(r"# Events: (\d+)", definitions)))
+    if release:
+        check_figures(build / "cli/tlog", release, anchor)
     ours, parser, released = [], [], []
     for _ in range(rounds):
         ours.append(measure_warm([str(build / "cli/tlog"), "report", anchor], few_files=True))

@@ -222,8 +222,7 @@ bool CacheEntry::make_room(std::uint64_t bytes) const
         }
     }
     // A cache must not be what fills a disk.
-    const std::uint64_t more = bytes - std::min(bytes, size_of(path_));
-    return total <= limit && more <= fs::space(path_, error).available / 4 * 3;
+    return total <= limit && bytes <= (fs::space(path_, error).available + size_of(path_)) / 4 * 3;
 }
 
 bool CacheEntry::publish(const std::string &key)

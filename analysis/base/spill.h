@@ -1,5 +1,5 @@
-// Memory for columns. The first megabytes come from the heap. The rest is shared mappings of
-// nameless files, which the kernel can write out and drop, so that private memory stays bounded.
+// Memory for columns. Small ones and those of a small trace come from the heap. The rest lie in
+// mapped files, which the kernel can write out and drop, so that private memory stays bounded.
 #pragma once
 
 #include <cstddef>

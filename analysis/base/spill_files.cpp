@@ -23,7 +23,7 @@ namespace
 constexpr std::size_t huge_page = 2 << 20;
 constexpr std::size_t least_file = 32 << 20;
 // Empty files are kept for the next pass, since the kernel must clear a new one's pages.
-constexpr std::size_t most_idle = 128 << 20;
+constexpr std::size_t most_idle = 64 << 20;
 
 // Best fit in a few large files, since a process may have only some 65,000 mappings.
 class Allocator
@@ -77,7 +77,17 @@ public:
             add_gap(data, bytes);
     }
 
-    std::optional<Linked> link(const char *address, const std::string &path)
+    std::vector<Use> list()
+    {
+        const std::lock_guard lock(mutex_);
+        std::vector<Use> uses;
+        for (const auto &[start, file] : files_)
+            if (file.descriptor >= 0)
+                uses.push_back({{start, file.size}, file.taken});
+        return uses;
+    }
+
+    std::optional<std::uint64_t> link(const char *address, const std::string &path)
     {
         const std::lock_guard lock(mutex_);
         const auto file = file_of(address);
@@ -91,7 +101,7 @@ public:
         close(std::exchange(facts.descriptor, -1));
         if (!facts.is_linked)
             return std::nullopt;
-        return Linked{{start, facts.size}, facts.size - freed};
+        return facts.size - freed;
     }
 
 private:
@@ -165,17 +175,20 @@ private:
         files_.erase(file);
     }
 
-    // Returns how much disk that has freed. A small hole would only fragment the file.
+    // Returns how much disk that has freed. Only whole huge pages go, since writing to a part of
+    // one would need the blocks of the rest again.
     std::uint64_t drop_gaps(char *start, const File &file)
     {
-        constexpr std::size_t least_hole = 256 << 10;
         std::uint64_t freed = 0;
         for (auto gap = gaps_.lower_bound(start);
              gap != gaps_.end() && gap->first < start + file.size; remove_gap(gap++)) {
-            if (gap->second >= least_hole &&
+            const std::size_t offset = gap->first - start;
+            const std::size_t begin = (offset + huge_page - 1) / huge_page * huge_page;
+            const std::size_t end = (offset + gap->second) / huge_page * huge_page;
+            if (begin < end &&
                 fallocate(file.descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                          gap->first - start, static_cast<off_t>(gap->second)) == 0)
-                freed += gap->second;
+                          static_cast<off_t>(begin), static_cast<off_t>(end - begin)) == 0)
+                freed += end - begin;
         }
         return freed;
     }
@@ -233,9 +246,14 @@ void give_back(char *data, std::size_t bytes)
     allocator().give_back(data, bytes);
 }
 
-std::optional<Linked> link(const char *address, const std::string &path)
+std::vector<Use> list()
 {
-    return allocator().link(address, path);
+    return allocator().list();
+}
+
+std::optional<std::uint64_t> link(const char *start, const std::string &path)
+{
+    return allocator().link(start, path);
 }
 
 } // namespace tlog::spill_files

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace tlog::spill_files
 {
@@ -19,13 +20,16 @@ char *take(std::size_t bytes);
 bool extend(char *end, std::size_t more);
 void give_back(char *data, std::size_t bytes);
 
-struct Linked {
-    std::span<const char> mapping; // of the whole file
-    std::uint64_t bytes_on_disk;
+struct Use {
+    std::span<const char> mapping; // of a whole file
+    std::size_t taken;
 };
 
-// Gives a name to the file that holds `address`, so that its columns last without being copied.
-// Nothing in it is handed out again. Empty if there is no such file, or it cannot be put there.
-std::optional<Linked> link(const char *address, const std::string &path);
+// Of the files that may be given a name.
+std::vector<Use> list();
+// Gives a name to the file that is mapped at `start`, so that its columns last without being
+// copied. Nothing in it is handed out again. Returns its bytes on disk; empty if it cannot be put
+// there.
+std::optional<std::uint64_t> link(const char *start, const std::string &path);
 
 } // namespace tlog::spill_files

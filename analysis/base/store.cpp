@@ -24,7 +24,9 @@ namespace
 constexpr std::uint64_t block_size = 1 << 20;
 constexpr std::uint64_t column_alignment = 16;
 // Hosts write whole pages back, so no page may hold columns of two processes.
-constexpr std::uint64_t largest_page = 64 << 10;
+constexpr std::uint64_t largest_page = 2 << 20;
+// Fewer bytes are quicker to copy than a new spill file is to make.
+constexpr std::uint64_t least_linked = 4 << 20;
 // The processes number the spill files that they link in turn, from here on.
 constexpr std::uint32_t first_linked_number = 1'000'000;
 
@@ -226,17 +228,21 @@ Store::Mapping &Store::add_mapping(Segment segment)
 Store::Mapping *Store::add_segment(Processes &processes, const std::vector<Piece> &pieces,
                                    std::uint64_t step)
 {
-    const std::uint64_t own_size = round_up(pieces.empty() ? 0 : pieces.back().end(), step);
+    const std::uint64_t own_size = pieces.empty() ? 0 : pieces.back().end();
     const std::string sizes = processes.all_reduce(
         pack(own_size), [](std::string &lower, const std::string &higher) { lower += higher; });
     Segment segment{common_segments_, {0}};
     std::vector<std::uint64_t> &edges = segment.edges;
-    for (std::size_t at = 0; at < sizes.size(); at += sizeof own_size)
-        edges.push_back(edges.back() + unpack<std::uint64_t>(std::string_view(sizes).substr(at)));
-    const std::uint64_t size = segment.bytes_on_disk = edges.back();
+    for (std::size_t at = 0; at < sizes.size(); at += sizeof own_size) {
+        const auto part = unpack<std::uint64_t>(std::string_view(sizes).substr(at));
+        segment.extents.push_back({edges.back(), edges.back() + part});
+        segment.bytes_on_disk += part;
+        edges.push_back(edges.back() + round_up(part, step));
+    }
+    const std::uint64_t size = edges.back();
     if (size == 0)
         return nullptr;
-    segment.extents = {{0, size}};
+    join_extents(segment.extents);
     ++common_segments_;
 
     const std::string path = path_of(segment);
@@ -293,7 +299,6 @@ void Store::commit(Processes &processes)
     for (Mapping *mapping : older)
         if (const int error = map(*mapping, true); error != 0)
             fail(0, error);
-    links_ = false;
     add_linked_segments(processes);
 }
 
@@ -340,22 +345,40 @@ std::vector<Store::Segment> Store::seal(Processes &processes)
     return segments;
 }
 
-std::optional<StorePlace> Store::place_in_spill_file(const char *data, std::size_t size)
+// Returns whether it has linked any.
+bool Store::link_spill_files()
 {
-    auto file = holder_of(linked_, data, [](const Segment &one) { return one.edges.back(); });
-    if (file == linked_.end()) {
-        Segment segment{first_linked_number + own_segments_ * parts_ + part_, {0}};
-        const auto linked = spill_files::link(data, path_of(segment));
-        if (!linked)
-            return std::nullopt;
-        ++own_segments_;
-        segment.edges.push_back(linked->mapping.size());
-        segment.bytes_on_disk = linked->bytes_on_disk;
-        file = linked_.emplace(linked->mapping.data(), std::move(segment)).first;
+    struct Candidate {
+        spill_files::Use use;
+        std::uint64_t pending = 0;
+    };
+    std::map<const char *, Candidate> files;
+    for (const spill_files::Use &use : spill_files::list())
+        files.emplace(use.mapping.data(), Candidate{use});
+    const auto size_of = [](const Candidate &one) { return one.use.mapping.size(); };
+    for (const Piece &piece : pending_)
+        if (const auto file = holder_of(files, piece.data, size_of); file != files.end())
+            file->second.pending += piece.size;
+    for (const auto &[start, file] : files) {
+        if (file.pending < least_linked || 2 * file.pending < file.use.taken)
+            continue;
+        Segment segment{first_linked_number + own_segments_ * parts_ + part_, {0, size_of(file)}};
+        if (const auto bytes = spill_files::link(start, path_of(segment))) {
+            ++own_segments_;
+            segment.bytes_on_disk = *bytes;
+            linked_.emplace(start, std::move(segment));
+        }
     }
-    const std::uint64_t offset = data - file->first;
-    file->second.extents.push_back({offset, offset + size});
-    return StorePlace{file->second.number, 0, offset};
+    return !linked_.empty();
+}
+
+std::string Store::take_in(const std::function<std::string(Store *)> &pack_into)
+{
+    std::string packed = pack_into(this);
+    if (spans_hosts_ || !link_spill_files())
+        return packed;
+    pending_.clear();
+    return pack_into(this);
 }
 
 StorePlace place_in(Store &store, const void *data, std::size_t size)
@@ -368,8 +391,13 @@ StorePlace place_in(Store &store, const void *data, std::size_t size)
         return {holder->second->segment.number, 0,
                 static_cast<std::uint64_t>(bytes - holder->first)};
     }
-    if (const auto place = store.links_ ? store.place_in_spill_file(bytes, size) : std::nullopt)
-        return *place;
+    const auto linked =
+        holder_of(store.linked_, bytes, [](const Store::Segment &one) { return one.edges.back(); });
+    if (linked != store.linked_.end()) {
+        const std::uint64_t begin = bytes - linked->first;
+        linked->second.extents.push_back({begin, begin + size});
+        return {linked->second.number, 0, begin};
+    }
     const std::uint64_t offset =
         store.pending_.empty() ? 0 : round_up(store.pending_.back().end(), column_alignment);
     store.pending_.push_back({bytes, size, offset});

@@ -7,9 +7,9 @@
 #include "analysis/base/processes.h"
 #include "analysis/base/serial.h"
 
+#include <functional>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -56,9 +56,9 @@ public:
     Store &operator=(const Store &) = delete;
     ~Store();
 
-    // Until the next commit, place_in() takes a column's whole spill file if it can. So this is for
-    // when those files hold little else. The columns must not be changed afterwards.
-    void link_spill_files() { links_ = !spans_hosts_; }
+    // Returns what pack_into(this) returns, which may be called twice. Spill files that hold little
+    // but its columns become segments, so those columns may then change only through the store.
+    std::string take_in(const std::function<std::string(Store *)> &pack_into);
     // Writes what place_in() was given, and shows each process what the others have changed.
     void commit(Processes &processes);
     // Makes a segment of the processes' bytes, without gaps. Returns its address and sets `size`.
@@ -92,7 +92,7 @@ private:
 
     Store(std::string folder, std::shared_ptr<void> keeper);
     std::string path_of(const Segment &segment) const;
-    std::optional<StorePlace> place_in_spill_file(const char *data, std::size_t size);
+    bool link_spill_files();
     void add_linked_segments(Processes &processes);
     Mapping &add_mapping(Segment segment);
     Mapping *add_segment(Processes &processes, const std::vector<Piece> &pieces,
@@ -112,7 +112,6 @@ private:
     std::uint32_t own_segments_ = 0; // that were spill files
     std::uint32_t part_ = 0;
     std::uint32_t parts_ = 1;
-    bool links_ = false;
     bool spans_hosts_ = false;
     bool removes_unused_ = false;
 };

@@ -218,7 +218,7 @@ Inquiry without_preemption(Inquiry inquiry)
 void tell_of_slow_cores(const Inquiry &inquiry, Findings &findings)
 {
     for (Finding &finding : findings) {
-        if (finding.contrast == 0)
+        if (finding.contrast == 0 || finding.contrast > widest_contrast)
             continue;
         const bool may_share = !knows_preemption(inquiry.trace, finding.rank);
         const std::string &host = inquiry.trace.ranks[finding.rank].host;

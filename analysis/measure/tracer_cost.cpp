@@ -23,7 +23,7 @@ std::string remedy(const Trace &trace, const Rank &rank)
         trace.places, [](const Place &place) { return place.call_path != none; });
     if (!has_paths)
         return pause;
-    // A path's first call, or one off the fast path, costs about as much as a hundred others.
+    // A path's first call costs about as much as a hundred others, and one off the fast path may.
     constexpr std::uint64_t like_calls = 100;
     const TracedCalls calls = rank.traced_calls.value_or(TracedCalls{});
     return (calls.first + calls.slow) * like_calls > calls.all

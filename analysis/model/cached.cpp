@@ -56,7 +56,7 @@ std::uint64_t finish_entry(Store &store, CacheEntry *entry, Processes &processes
     std::string value;
     std::uint64_t lacking = 0;
     if (processes.index() == 0) {
-        value = pack_into(&store);
+        value = store.take_in(pack_into);
         const std::uint64_t bytes = store.bytes_in_use() + value.size();
         lacking = entry && entry->make_room(bytes) ? 0 : bytes;
     }
@@ -79,8 +79,7 @@ std::string cache_key(const std::string &description)
     return digest_of(sources_digest + (__VERSION__ + description)).hex();
 }
 
-bool recall_bytes(const Trace &trace, const std::string &key,
-                  const std::function<bool(std::string_view, Store *)> &take)
+bool recall_bytes(const Trace &trace, const std::string &key, const Take &take)
 {
     Processes &processes = *trace.processes;
     const auto entry = processes.index() == 0 ? CacheEntry::open(key) : nullptr;
@@ -103,22 +102,27 @@ bool recall_bytes(const Trace &trace, const std::string &key,
 }
 
 std::uint64_t remember_bytes(const Trace &trace, const std::string &key,
-                             const std::function<std::string(Store *)> &pack_into)
+                             const std::function<std::string(Store *)> &pack_into, const Take &take)
 {
     Processes &processes = *trace.processes;
     if (processes.is_alone()) {
         const auto entry = CacheEntry::make();
         std::uint64_t bytes = 0;
+        std::string value;
         const auto pack_and_count = [&](Store *store) {
-            std::string value = pack_into(store);
+            value = pack_into(store);
             bytes = store->bytes_in_use() + value.size();
             return value;
         };
         try {
             if (!entry)
                 return 0;
-            Store store(entry->path(), entry, processes);
-            return finish_entry(store, entry.get(), processes, key, pack_and_count);
+            auto store = std::make_shared<Store>(entry->path(), entry, processes);
+            const std::uint64_t lacking =
+                finish_entry(*store, entry.get(), processes, key, pack_and_count);
+            if (lacking == 0 && take && take(value, store.get()))
+                keep_mapped(*trace.shards, std::move(store));
+            return lacking;
         } catch (const TraceError &) { // a quota, for instance
             return bytes;
         } catch (const std::bad_alloc &) {

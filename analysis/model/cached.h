@@ -13,12 +13,15 @@ namespace tlog
 // For what this version of the analysis makes of these bytes.
 std::string cache_key(const std::string &description);
 
+using Take = std::function<bool(std::string_view, Store *)>;
+
 // Calls `take` unless the entry is missing or damaged; `take` may refuse it too, as outdated.
-bool recall_bytes(const Trace &trace, const std::string &key,
-                  const std::function<bool(std::string_view, Store *)> &take);
-// Returns the bytes for which there was no room; else 0. Other failures cost only the entry.
+bool recall_bytes(const Trace &trace, const std::string &key, const Take &take);
+// Returns the bytes for which there was no room; else 0. Other failures cost only the entry. In a
+// process that is alone, `take` gets the new entry as from recall_bytes().
 std::uint64_t remember_bytes(const Trace &trace, const std::string &key,
-                             const std::function<std::string(Store *)> &pack_into);
+                             const std::function<std::string(Store *)> &pack_into,
+                             const Take &take = {});
 
 template <class T>
 bool recall(const Trace &trace, const std::string &key, T &value)

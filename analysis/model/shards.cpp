@@ -46,13 +46,14 @@ void share_shards(Trace &trace)
         for (ThreadId thread = threads.begin; thread < threads.end; ++thread)
             archive(trace.threads[thread]);
     };
-    store.link_spill_files();
-    Archive<false> own{{}, &store};
-    visit_ranks(own_ranks(trace), own);
+    std::string own = store.take_in([&](Store *into) {
+        Archive<false> writer{{}, into};
+        visit_ranks(own_ranks(trace), writer);
+        return std::move(writer.buffer);
+    });
     store.commit(*trace.processes);
     const std::string all = trace.processes->all_reduce(
-        std::move(own.buffer),
-        [](std::string &lower, const std::string &higher) { lower += higher; });
+        std::move(own), [](std::string &lower, const std::string &higher) { lower += higher; });
     // This moves the process's own columns into the store too.
     Archive<true> reader{all, &store};
     for (std::size_t process = 0; process < trace.processes->count(); ++process)

@@ -2,6 +2,7 @@
 #include "analysis/model/lookup.h"
 #include "analysis/names/demangle.h"
 #include "analysis/read/otf2_definitions.h"
+#include "libtrace/convert/attributes.h"
 
 #include <set>
 
@@ -35,9 +36,9 @@ public:
     {
         for (const RawDefinitions::ContextProperty &property : raw_.context_properties) {
             const std::string_view name = text(property.name);
-            if (name == "tlog:inlined")
+            if (name == PROPERTY_INLINED)
                 inlined_.insert(property.context);
-            else if (name == "tlog:cut_short")
+            else if (name == PROPERTY_CUT_SHORT)
                 cut_short_.insert(property.context);
         }
         for (const auto &[ref, context] : raw_.contexts)
@@ -62,9 +63,9 @@ private:
 
     void describe(FrameId frame, std::string_view property, OTF2_StringRef value)
     {
-        if (property == "tlog:no_line")
+        if (property == PROPERTY_NO_LINE)
             trace_.routines[trace_.frames[frame].routine].no_line = reason_named(text(value));
-        else if (property == "tlog:call_path")
+        else if (property == PROPERTY_CALL_PATH)
             tables_.call_paths.set(value, {tables_.texts.get(value, none), frame});
     }
 

@@ -6,6 +6,7 @@
 #include "analysis/read/source.h"
 
 #include "analysis/read/run_info.h"
+#include "libtrace/convert/attributes.h"
 
 #include <fmt/core.h>
 
@@ -319,7 +320,7 @@ private:
 
     void resolve_properties()
     {
-        constexpr std::string_view first_group = "tlog:first_group:";
+        constexpr std::string_view first_group = PROPERTY_FIRST_GROUP;
         std::map<std::string, std::vector<std::size_t>> warnings;
         for (const RawDefinitions::Property &property : raw_.properties) {
             const auto owner = rank_of_process_.find(property.process);
@@ -327,46 +328,46 @@ private:
                 continue;
             Rank &rank = trace_.ranks[owner->second];
             const std::string name = text(property.name);
-            if (name == "tlog:warning" && property.type == OTF2_TYPE_STRING)
+            if (name == PROPERTY_WARNING && property.type == OTF2_TYPE_STRING)
                 warnings[text(property.value.stringRef)].push_back(owner->second);
-            else if (name == "tlog:binding" && property.type == OTF2_TYPE_STRING)
+            else if (name == PROPERTY_BINDING && property.type == OTF2_TYPE_STRING)
                 rank.binding = text(property.value.stringRef);
-            else if (name == "tlog:no_samples" && property.type == OTF2_TYPE_STRING)
+            else if (name == PROPERTY_NO_SAMPLES && property.type == OTF2_TYPE_STRING)
                 rank.why_no_samples = text(property.value.stringRef);
-            else if (name.starts_with("tlog:") && property.type == OTF2_TYPE_STRING)
-                add_description(trace_.run, name.substr(std::strlen("tlog:")),
+            else if (name.starts_with(PROPERTY_PREFIX) && property.type == OTF2_TYPE_STRING)
+                add_description(trace_.run, name.substr(std::strlen(PROPERTY_PREFIX)),
                                 text(property.value.stringRef));
             if (property.type != OTF2_TYPE_UINT64)
                 continue;
             const std::uint64_t value = property.value.uint64;
-            if (name == "tlog:clock_error" && value < forever / 2)
+            if (name == PROPERTY_CLOCK_ERROR && value < forever / 2)
                 rank.clock_error = static_cast<Time>(value);
-            else if (name == "tlog:clock_start_error" && value < forever / 2)
+            else if (name == PROPERTY_CLOCK_START_ERROR && value < forever / 2)
                 rank.clock_start_error = static_cast<Time>(value);
-            else if (name == "tlog:clock" && value <= owner->second)
+            else if (name == PROPERTY_CLOCK && value <= owner->second)
                 rank.clock = static_cast<RankId>(value);
-            else if (name == "tlog:cores" && value > 0)
+            else if (name == PROPERTY_CORES && value > 0)
                 rank.cores = static_cast<std::uint32_t>(value);
-            else if (name == "tlog:host_cores" && value > 0)
+            else if (name == PROPERTY_HOST_CORES && value > 0)
                 rank.host_cores = static_cast<std::uint32_t>(value);
-            else if (name == "tlog:command_ranks" && value <= trace_.ranks.size())
+            else if (name == PROPERTY_COMMAND_RANKS && value <= trace_.ranks.size())
                 trace_.run.commands.push_back({"", static_cast<std::uint32_t>(owner->second),
                                                static_cast<std::uint32_t>(value)});
-            else if (name == "tlog:peak_memory")
+            else if (name == PROPERTY_PEAK_MEMORY)
                 rank.peak_memory = value;
-            else if (name == "tlog:progress_thread")
+            else if (name == PROPERTY_PROGRESS_THREAD)
                 rank.progress_thread = value != 0;
-            else if (name == "tlog:lacks_threads")
+            else if (name == PROPERTY_LACKS_THREADS)
                 rank.lacks_threads = value != 0;
-            else if (name == "tlog:call_path_set")
+            else if (name == PROPERTY_CALL_PATH_SET)
                 trace_.sites_by_path |= value != 0;
-            else if (name == "tlog:overhead" && value < forever / 2)
+            else if (name == PROPERTY_OVERHEAD && value < forever / 2)
                 rank.overhead = static_cast<Time>(value);
-            else if (name == "tlog:calls")
+            else if (name == PROPERTY_CALLS)
                 traced_calls(rank).all = value;
-            else if (name == "tlog:first_calls")
+            else if (name == PROPERTY_FIRST_CALLS)
                 traced_calls(rank).first = value;
-            else if (name == "tlog:slow_calls")
+            else if (name == PROPERTY_SLOW_CALLS)
                 traced_calls(rank).slow = value;
             else if (name.starts_with(first_group))
                 set_first_group(std::string_view(name).substr(first_group.size()), value);

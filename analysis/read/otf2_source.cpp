@@ -3,6 +3,7 @@
 #include "analysis/read/otf2_files.h"
 #include "analysis/read/run_info.h"
 #include "analysis/read/totals.h"
+#include "libtrace/convert/attributes.h"
 #include "libtrace/convert/otf2_layout.h"
 
 #include <fmt/core.h>
@@ -60,14 +61,14 @@ void read_properties(OTF2_Reader *reader, const std::string &anchor, Trace &trac
     char *creator = nullptr;
     OTF2_Reader_GetCreator(reader, &creator);
     trace.creator = adopt(creator);
-    const std::string format = property(reader, "TLOG::FORMAT");
+    const std::string format = property(reader, ARCHIVE_PROPERTY_FORMAT);
     if (!format.empty() && format != "1" && format != ARCHIVE_FORMAT)
         throw TraceError(fmt::format("{} has format {}, which needs a newer tlog", anchor, format));
     trace.format = format.empty() ? Format::other_otf2 : Format::tlog;
-    trace.run.program = property(reader, "TLOG::PROGRAM");
-    trace.run.mpi_library = property(reader, "TLOG::MPI");
+    trace.run.program = property(reader, ARCHIVE_PROPERTY_PROGRAM);
+    trace.run.mpi_library = property(reader, ARCHIVE_PROPERTY_MPI);
 
-    const std::string state = property(reader, "TLOG::STATE");
+    const std::string state = property(reader, ARCHIVE_PROPERTY_STATE);
     if (state == "killed")
         trace.state = RunState::killed;
     else if (state == "running")

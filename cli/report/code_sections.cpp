@@ -208,11 +208,15 @@ std::string peak_memory(const Report &report)
 // Two standard errors of the least certain share; empty if that is under a point.
 std::string sampling_error(const CodeProfile &profile)
 {
-    double variance = 0;
-    for (const CodeRow &row : profile.routines) {
-        const double share = row.self_s / profile.all_s;
-        variance = std::max(variance, share * (1 - share) / static_cast<double>(profile.samples));
-    }
+    const auto samples = static_cast<double>(profile.samples);
+    // With two more samples thought on either side, so that all of a few is not taken for certain.
+    const auto variance_of = [&](double self_s) {
+        const double share = (self_s / profile.all_s * samples + 2) / (samples + 4);
+        return share * (1 - share) / (samples + 4);
+    };
+    double variance = variance_of(profile.unknown_s);
+    for (const CodeRow &row : profile.routines)
+        variance = std::max(variance, variance_of(row.self_s));
     const double points = 200 * std::sqrt(variance);
     return points < 1 ? ""
                       : fmt::format("By the chance of sampling, a share may be off by {}.",

@@ -1,14 +1,13 @@
 #include "libtrace/convert/archive.h"
 
 #include "config.h"
+#include "libtrace/convert/attributes.h"
 #include "libtrace/convert/events.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
-
-#define HOLDS_ALL_LOGS "TLOG::HOLDS_ALL_LOGS"
 
 static const char *const state_names[] = {"finished", "killed", "running", "partial"};
 
@@ -220,11 +219,11 @@ static bool write_anchor(const struct archive *archive, OTF2_Archive *handle,
     while (!first->has_file && first + 1 < archive->plan->surveys + archive->plan->ranks)
         first++;
     OTF2_Archive_SetCreator(handle, "tlog " PACKAGE_VERSION);
-    OTF2_Archive_SetProperty(handle, "TLOG::FORMAT", ARCHIVE_FORMAT, true);
-    OTF2_Archive_SetProperty(handle, "TLOG::STATE", state_names[totals->state], true);
-    OTF2_Archive_SetBoolProperty(handle, HOLDS_ALL_LOGS, !totals->left_out, true);
-    set_property(archive, handle, "TLOG::PROGRAM", first->file.program);
-    set_property(archive, handle, "TLOG::MPI", first->file.mpi_library);
+    OTF2_Archive_SetProperty(handle, ARCHIVE_PROPERTY_FORMAT, ARCHIVE_FORMAT, true);
+    OTF2_Archive_SetProperty(handle, ARCHIVE_PROPERTY_STATE, state_names[totals->state], true);
+    OTF2_Archive_SetBoolProperty(handle, ARCHIVE_PROPERTY_HOLDS_ALL_LOGS, !totals->left_out, true);
+    set_property(archive, handle, ARCHIVE_PROPERTY_PROGRAM, first->file.program);
+    set_property(archive, handle, ARCHIVE_PROPERTY_MPI, first->file.mpi_library);
     OTF2_GlobalDefWriter *writer = OTF2_Archive_GetGlobalDefWriter(handle);
     return writer && write_global_definitions(archive, writer, totals->length);
 }
@@ -268,7 +267,8 @@ enum coverage archive_coverage(const char *folder)
     OTF2_ErrorCallback former = OTF2_Error_RegisterCallback(note_error, NULL);
     OTF2_Reader *reader = OTF2_Reader_Open(anchor.text);
     if (reader) {
-        is_stated = OTF2_Reader_GetBoolProperty(reader, HOLDS_ALL_LOGS, &holds) == OTF2_SUCCESS;
+        is_stated = OTF2_Reader_GetBoolProperty(reader, ARCHIVE_PROPERTY_HOLDS_ALL_LOGS, &holds) ==
+                    OTF2_SUCCESS;
         OTF2_Reader_Close(reader);
     }
     OTF2_Error_RegisterCallback(former, NULL);

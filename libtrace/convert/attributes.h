@@ -7,6 +7,38 @@
 /* Version 1 is read too. It has OTF2's own records for all collectives. */
 #define ARCHIVE_FORMAT "2"
 
+#define ARCHIVE_PROPERTY_FORMAT "TLOG::FORMAT"
+#define ARCHIVE_PROPERTY_STATE "TLOG::STATE"
+#define ARCHIVE_PROPERTY_PROGRAM "TLOG::PROGRAM"
+#define ARCHIVE_PROPERTY_MPI "TLOG::MPI"
+#define ARCHIVE_PROPERTY_HOLDS_ALL_LOGS "TLOG::HOLDS_ALL_LOGS"
+
+#define PROPERTY_PREFIX "tlog:"
+/* Of a rank. */
+#define PROPERTY_BINDING PROPERTY_PREFIX "binding"
+#define PROPERTY_NO_SAMPLES PROPERTY_PREFIX "no_samples"
+#define PROPERTY_CLOCK_ERROR PROPERTY_PREFIX "clock_error"
+#define PROPERTY_CLOCK_START_ERROR PROPERTY_PREFIX "clock_start_error"
+#define PROPERTY_CLOCK PROPERTY_PREFIX "clock"
+#define PROPERTY_COMMAND_RANKS PROPERTY_PREFIX "command_ranks"
+#define PROPERTY_CORES PROPERTY_PREFIX "cores"
+#define PROPERTY_HOST_CORES PROPERTY_PREFIX "host_cores"
+#define PROPERTY_PROGRESS_THREAD PROPERTY_PREFIX "progress_thread"
+#define PROPERTY_LACKS_THREADS PROPERTY_PREFIX "lacks_threads"
+#define PROPERTY_PEAK_MEMORY PROPERTY_PREFIX "peak_memory"
+#define PROPERTY_CALL_PATH_SET PROPERTY_PREFIX "call_path_set"
+#define PROPERTY_OVERHEAD PROPERTY_PREFIX "overhead"
+#define PROPERTY_CALLS PROPERTY_PREFIX "calls"
+#define PROPERTY_FIRST_CALLS PROPERTY_PREFIX "first_calls"
+#define PROPERTY_SLOW_CALLS PROPERTY_PREFIX "slow_calls"
+#define PROPERTY_WARNING PROPERTY_PREFIX "warning"
+#define PROPERTY_FIRST_GROUP PROPERTY_PREFIX "first_group:" /* and a communicator's id */
+/* Of a calling context. */
+#define PROPERTY_NO_LINE PROPERTY_PREFIX "no_line"
+#define PROPERTY_INLINED PROPERTY_PREFIX "inlined"
+#define PROPERTY_CUT_SHORT PROPERTY_PREFIX "cut_short"
+#define PROPERTY_CALL_PATH PROPERTY_PREFIX "call_path"
+
 #define TLOG_ATTRIBUTES(X)                                                                         \
     X(SITE, "tlog:site", SOURCE_CODE_LOCATION, "where the program made the call")                  \
     X(CALL_PATH, "tlog:call_path", STRING, "the callers, innermost first")                         \

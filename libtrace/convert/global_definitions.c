@@ -87,7 +87,7 @@ static void write_binding(struct output *output, uint32_t rank, const struct tlo
             end += sprintf(end, "%c%u", continues ? '-' : ',', core);
     }
     if (end > list)
-        write_text(output, rank, "tlog:binding", list + 1);
+        write_text(output, rank, PROPERTY_BINDING, list + 1);
 }
 
 static void explain_missing_samples(struct output *output, uint32_t rank, uint32_t gap)
@@ -101,7 +101,7 @@ static void explain_missing_samples(struct output *output, uint32_t rank, uint32
         [TLOG_SAMPLES_CHECKER] = "the program runs under ThreadSanitizer or Valgrind",
         [TLOG_SAMPLES_OTHER_CLOCK] = "a library has replaced the monotonic clock"};
     if (gap != TLOG_SAMPLES_TAKEN && gap < sizeof reasons / sizeof *reasons)
-        write_text(output, rank, "tlog:no_samples", reasons[gap]);
+        write_text(output, rank, PROPERTY_NO_SAMPLES, reasons[gap]);
 }
 
 static void write_number(struct output *output, uint32_t rank, const char *name, uint64_t value)
@@ -119,23 +119,23 @@ static void write_bound(struct output *output, uint32_t rank, const char *name, 
 
 static void write_clock(struct output *output, uint32_t rank, const struct clock_map *clock)
 {
-    write_bound(output, rank, "tlog:clock_error", clock->error);
+    write_bound(output, rank, PROPERTY_CLOCK_ERROR, clock->error);
     if (clock->error == 0 || clock->doubt == CLOCK_BORROWED)
         return;
     if (clock->owner == rank)
-        write_bound(output, rank, "tlog:clock_start_error", clock->start_error);
+        write_bound(output, rank, PROPERTY_CLOCK_START_ERROR, clock->start_error);
     else
-        write_number(output, rank, "tlog:clock", clock->owner);
+        write_number(output, rank, PROPERTY_CLOCK, clock->owner);
 }
 
 static void write_description(struct output *output, uint32_t rank, struct cursor pairs)
 {
     if (pairs.left > 0)
-        write_number(output, rank, "tlog:command_ranks",
+        write_number(output, rank, PROPERTY_COMMAND_RANKS,
                      output->archive->plan->of_rank[rank].ranks_with_command);
     while (pairs.left > 0 && !pairs.failed) {
         struct path name;
-        path_format(&name, "tlog:%s", cursor_text(&pairs));
+        path_format(&name, PROPERTY_PREFIX "%s", cursor_text(&pairs));
         write_text(output, rank, name.text, cursor_text(&pairs));
     }
 }
@@ -145,27 +145,27 @@ static void write_properties(struct output *output, uint32_t rank, struct report
     const struct survey *survey = &output->archive->plan->surveys[rank];
     write_clock(output, rank, &output->archive->plan->of_rank[rank].clock);
     if (survey->has_file) {
-        write_number(output, rank, "tlog:cores", survey->file.cores);
-        write_number(output, rank, "tlog:host_cores", survey->file.host_cores);
-        write_number(output, rank, "tlog:progress_thread", survey->file.progress_thread);
+        write_number(output, rank, PROPERTY_CORES, survey->file.cores);
+        write_number(output, rank, PROPERTY_HOST_CORES, survey->file.host_cores);
+        write_number(output, rank, PROPERTY_PROGRESS_THREAD, survey->file.progress_thread);
         if (survey->file.openmp_gap != TLOG_GAP_NONE)
-            write_number(output, rank, "tlog:lacks_threads", 1);
+            write_number(output, rank, PROPERTY_LACKS_THREADS, 1);
         if (survey->file.peak_memory)
-            write_number(output, rank, "tlog:peak_memory", survey->file.peak_memory);
+            write_number(output, rank, PROPERTY_PEAK_MEMORY, survey->file.peak_memory);
         write_binding(output, rank, &survey->file);
         explain_missing_samples(output, rank, survey->file.sample_gap);
     }
     write_description(output, rank, report->description);
     if (survey->file.is_call_path_set)
-        write_number(output, rank, "tlog:call_path_set", 1);
+        write_number(output, rank, PROPERTY_CALL_PATH_SET, 1);
     if (report->head.overhead) {
-        write_number(output, rank, "tlog:overhead", report->head.overhead);
-        write_number(output, rank, "tlog:calls", report->head.counts.calls);
-        write_number(output, rank, "tlog:first_calls", report->head.counts.first);
-        write_number(output, rank, "tlog:slow_calls", report->head.counts.slow);
+        write_number(output, rank, PROPERTY_OVERHEAD, report->head.overhead);
+        write_number(output, rank, PROPERTY_CALLS, report->head.counts.calls);
+        write_number(output, rank, PROPERTY_FIRST_CALLS, report->head.counts.first);
+        write_number(output, rank, PROPERTY_SLOW_CALLS, report->head.counts.slow);
     }
     for (uint32_t index = 0; index < report->head.warnings; index++)
-        write_text(output, rank, "tlog:warning", cursor_text(&report->warnings));
+        write_text(output, rank, PROPERTY_WARNING, cursor_text(&report->warnings));
 }
 
 static OTF2_SystemTreeNodeRef host_node(struct output *output, struct table *hosts, uint32_t rank)
@@ -261,7 +261,7 @@ static void explain_missing_lines(struct output *output, uint32_t context, uint3
     cursor_skip(&key, key.left - sizeof(uint32_t));
     uint32_t reason = cursor_u32(&key);
     if (reason != HAS_LINES && reason < NO_LINE_REASONS)
-        describe_context(output, context, "tlog:no_line", string(output, no_line_names[reason]));
+        describe_context(output, context, PROPERTY_NO_LINE, string(output, no_line_names[reason]));
 }
 
 static void write_contexts(struct output *output)
@@ -272,16 +272,16 @@ static void write_contexts(struct output *output)
         OTF2_GlobalDefWriter_WriteCallingContext(output->writer, id, context->region, context->site,
                                                  context->parent);
         if (context->flags & CONTEXT_INLINED)
-            mark_context(output, id, "tlog:inlined");
+            mark_context(output, id, PROPERTY_INLINED);
         if (context->flags & CONTEXT_CUT_SHORT)
-            mark_context(output, id, "tlog:cut_short");
+            mark_context(output, id, PROPERTY_CUT_SHORT);
         uint32_t known = regions.count;
         if (table_add(&regions, &context->region, sizeof context->region) == known)
             explain_missing_lines(output, id, context->region);
     }
     for (uint32_t id = 0; id < output->tables[DEFINE_CALL_PATH].count; id++) {
         const struct call_path *path = output->tables[DEFINE_CALL_PATH].entries[id].key;
-        describe_context(output, path->context, "tlog:call_path", path->string);
+        describe_context(output, path->context, PROPERTY_CALL_PATH, path->string);
     }
     output->failed |= regions.failed;
     table_free(&regions);
@@ -387,8 +387,8 @@ static void write_comms(struct output *output)
                                        OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE);
         struct path name;
         if (head.first_group)
-            write_number(output, cursor_u32(&key), path_format(&name, "tlog:first_group:%u", id),
-                         head.first_group);
+            write_number(output, cursor_u32(&key),
+                         path_format(&name, PROPERTY_FIRST_GROUP "%u", id), head.first_group);
     }
     output->failed |= groups.failed;
     table_free(&groups);

@@ -72,7 +72,7 @@ struct tlog_record {
     uint64_t time; /* ticks; they may step back slightly when a thread changes cores */
 };
 
-/* The call missed a cache, and took the slow path. Since version 2. */
+/* The call missed a cache, or has no fast path. Since version 2. */
 enum { TLOG_ENTERED_SLOWLY = 1 };
 
 enum tlog_outcome {

@@ -187,6 +187,21 @@ TEST_CASE("the lesser uneven function is named, though few steps hold a sample")
     }
 }
 
+TEST_CASE("a slow core is suspected only if it could explain the function's excess")
+{
+    const auto suspects_core = [](Time hot, Time chemistry) {
+        const Simulation run(2, 3000, [=](int rank, int) -> std::vector<Work> {
+            return {{"main hot", rank == 1 ? hot : 800 * us},
+                    {"main chemistry", rank == 1 ? chemistry : 100 * us}};
+        });
+        return run.first().remedy.find("look for a slow core") != std::string::npos;
+    };
+    CHECK(suspects_core(1200 * us, 150 * us));
+    CHECK(!suspects_core(800 * us, 400 * us));
+    // The rank takes over twice as long in all, but not in the function that leads the finding.
+    CHECK(suspects_core(1450 * us, 500 * us));
+}
+
 TEST_CASE("many waiting ranks multiply the cost, but neither the excess nor the evidence")
 {
     Simulation run(8, 1500, planted("main hot", "main chemistry"));

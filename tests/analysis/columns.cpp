@@ -1,6 +1,8 @@
+#include "analysis/base/spill_files.h"
 #include "analysis/base/store.h"
 #include "tests/analysis/support.h"
 
+#include <filesystem>
 #include <numeric>
 
 namespace tlog::test
@@ -71,6 +73,43 @@ TEST_CASE("a store gives back columns of any size, unless a byte has changed")
     bytes[bytes.size() - 100] ^= 1;
     write_file(folder / "0.columns", bytes);
     CHECK(!Store::open(folder.path, nullptr, segments, alone));
+}
+
+TEST_CASE("a store takes over a spill file that holds little else, and copies from any other")
+{
+    namespace fs = std::filesystem;
+    const Folder folder;
+    const Column<char> heap_budget(16 << 20);
+    // The first is too large for any spill file that is there, and the second lies in its gap.
+    const std::size_t large = 20 << 20, small = 5 << 18;
+    Column<std::uint32_t> first(large + 2 * small), second;
+    first.resize(large);
+    first.shrink_to_fit();
+    second.resize(small);
+    std::iota(first.begin(), first.end(), 1);
+    if (spill_files::list().empty())
+        return; // the file system has no O_TMPFILE
+    const auto has_linked = [&](const std::string &name, const Column<std::uint32_t> &column) {
+        const std::string path = folder / name;
+        fs::create_directory(path);
+        Processes alone;
+        Store store(path, nullptr, alone);
+        const std::string place = store.take_in([&](Store *into) { return pack(column, into); });
+        store.commit(alone);
+        const std::vector<Store::Segment> segments = store.seal(alone);
+        // What else lies in the file may change.
+        const Column<std::uint32_t> expected = column;
+        second.front()++;
+        const auto reopened = Store::open(path, nullptr, segments, alone);
+        REQUIRE(reopened);
+        CHECK((unpack<Column<std::uint32_t>>(place, reopened.get()) == expected));
+        first.back()++;
+        const bool shares_bytes = !Store::open(path, nullptr, segments, alone);
+        CHECK(shares_bytes == !fs::exists(path + "/0.columns"));
+        return shares_bytes;
+    };
+    CHECK(!has_linked("second", second));
+    CHECK(has_linked("first", first));
 }
 
 } // namespace tlog::test

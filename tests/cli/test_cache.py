@@ -235,7 +235,42 @@ def test_columns_need_not_fit_into_memory(product, large, cache, tmp_path):
     assert json.loads(limited("replay", "--json", "--balance", large))["predicted_s"] > 0
     assert json.loads(limited("compare", "--json", large, large))
     limited("export", "--to", "1ms", large)
+    assert "<html" in limited("report", "--html", "--predict", large)
     assert [path.name for path in tmp_path.iterdir()] == ["home"]
+
+
+@pytest.mark.parametrize("work_folder", [None, "/dev/shm"])
+def test_a_large_entry_is_checked_whether_it_was_linked_or_copied(
+    tlog, large, cache, tmp_path, work_folder
+):
+    def report(*options):
+        return tlog("report", "--json", *options, large, env={"TMPDIR": work_folder or tmp_path})
+
+    if work_folder and shutil.disk_usage(work_folder).free < 1 << 30:
+        pytest.skip("there is no room on another file system")
+    try:
+        os.close(os.open(tmp_path, os.O_TMPFILE | os.O_RDWR))
+    except OSError:
+        pytest.skip("this file system cannot give a name to a nameless file")
+    expected = report("--no-cache").stdout
+    assert report().stdout == expected
+    kept = columns_in(cache)
+    largest = max(kept, key=lambda file: file.stat().st_blocks)
+    is_elsewhere = os.stat(work_folder or tmp_path).st_dev != tmp_path.stat().st_dev
+    assert (largest.name == "0.columns") == is_elsewhere
+    assert (report().stdout, columns_in(cache)) == (expected, kept)
+    with largest.open("r+b") as file:
+        file.write(b"\xfe" * largest.stat().st_size)
+    assert report().stdout == expected
+
+
+def test_a_traces_figures_do_not_evict_its_events(tlog, traced, cache):
+    tlog("export", traced(1))
+    events = columns_in(cache)
+    limit = size_of(cache) + 300
+    tlog("cache", "--clear")
+    tlog("report", traced(1), env={"TLOG_CACHE_SIZE": limit})
+    assert columns_in(cache).keys() == events.keys()
 
 
 def test_a_kill_leaves_nothing_for_long(product, tlog, large, cache, tmp_path):

@@ -366,8 +366,25 @@ def test_a_stall_behind_a_busier_rank_is_imbalance(written, product, after_barri
     assert (finding["rank"], finding["cost_s"]) == (1, pytest.approx(10 * 20e-3))
     assert "imbalance" in finding["text"]
     assert "100 % of that waiting would only move" in str(finding["evidence"])
-    assert finding["remedy"].startswith("Even out the work")
+    assert finding["remedy"].startswith("Even out the work: move some from rank 1 to rank 0.")
     assert finding["predicted_gain_s"] == pytest.approx(10 * 10e-3, rel=0.01)
+
+
+def test_two_ranks_that_stall_each_other_in_turn_are_not_told_to_move_work(written, product):
+    def script(*ranks):
+        for step in range(10):
+            begin = step * 30_200
+            for number, rank in enumerate(ranks):
+                window = 30_000 if number == step % 2 else 10_000
+                rank.irecv(begin, begin, 1 - number, 2**18).isend(begin, begin, 1 - number, 2**18)
+                rank.wait(begin + window, begin + 30_100, 11)
+                rank.barrier(begin + 30_100, begin + 30_200, 12)
+        for rank in ranks:
+            rank.finalize(10 * 30_200)
+
+    findings = product.report(written(script))["findings"]
+    (finding,) = (row for row in findings if row["kind"] == "no_progress")
+    assert finding["remedy"].startswith("Even out the work of each step.")
 
 
 def test_a_stall_between_equally_busy_ranks_needs_progress(written, product):

@@ -159,10 +159,47 @@ static void paused(void)
     }
 }
 
+static void every_kind(void)
+{
+    const int one = 1, zero = 0;
+    int done, index;
+    MPI_Message message;
+    MPI_Request persistent[2], request;
+    MPI_Recv_init(out, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &persistent[0]);
+    MPI_Send_init(in, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &persistent[1]);
+    for (int round = 0; round < 100; round++) {
+        MPI_Startall(2, persistent);
+        MPI_Waitall(2, persistent, MPI_STATUSES_IGNORE);
+        MPI_Testany(2, persistent, &index, &done, MPI_STATUS_IGNORE);
+        MPI_Alltoallv(in, &one, &zero, MPI_INT, out, &one, &zero, MPI_INT, MPI_COMM_SELF);
+        MPI_Isend(in, 1 + round, MPI_INT, 0, round, MPI_COMM_SELF, &request);
+        MPI_Mprobe(0, round, MPI_COMM_SELF, &message, MPI_STATUS_IGNORE);
+        MPI_Mrecv(out, 1 + round, MPI_INT, &message, MPI_STATUS_IGNORE);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    MPI_Request_free(&persistent[0]);
+    MPI_Request_free(&persistent[1]);
+}
+
+static void duplicates(void)
+{
+    for (int round = 0; round < 10; round++) {
+        MPI_Comm copy;
+        MPI_Comm_dup(MPI_COMM_SELF, &copy);
+        MPI_Comm_free(&copy);
+    }
+}
+
+static void only_polls(void)
+{
+    for (int round = 0, found; round < 3000000; round++)
+        MPI_Iprobe(0, 0, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+}
+
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {SCENARIO(changing), SCENARIO(arrays),
-                                                SCENARIO(two_types), SCENARIO(asked_first),
-                                                SCENARIO(paused)};
+    static const struct scenario scenarios[] = {
+        SCENARIO(changing), SCENARIO(arrays),     SCENARIO(two_types),  SCENARIO(asked_first),
+        SCENARIO(paused),   SCENARIO(every_kind), SCENARIO(duplicates), SCENARIO(only_polls)};
     return argc == 2 ? RUN(scenarios, MPI_THREAD_SINGLE) : 2;
 }

@@ -3,6 +3,8 @@
 import ctypes.util
 import re
 import sys
+from itertools import pairwise
+from statistics import median
 
 import pytest
 from support import run
@@ -117,6 +119,9 @@ def test_each_of_many_requests_completes_as_itself(scenario):
     # Each wait's search through the array is the tracer's, and lies inside the call.
     assert all(work.depth == 1 for work in archive.named("tlog requests"))
     assert len(archive.named("tlog requests")) == 5000 - 256
+    waits = archive.named("MPI_Waitany")
+    between = median(later.enter - earlier.leave for earlier, later in pairwise(waits))
+    assert 5 * between < median(call.leave - call.enter for call in waits)
 
 
 def test_requests_that_are_started_again_and_again(scenario):

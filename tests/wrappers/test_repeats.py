@@ -61,3 +61,24 @@ def test_a_request_that_was_seen_complete_does_not_complete_again(scenario):
 
 def test_a_pause_stops_a_repeating_call(scenario):
     assert scenario("repeats.c", "paused").counts(0)["MPI_Allreduce"] == 8
+
+
+@pytest.mark.parametrize(
+    ("name", "clock", "repeated", "slow"),
+    [
+        ("every_kind", "auto", 8 * 99, 0),
+        ("every_kind", "monotonic", 8 * 99, 8 * 99),
+        ("duplicates", "auto", 2 * 9, 2 * 9),
+    ],
+)
+def test_the_counter_tells_which_path_the_calls_took(
+    scenario, product, folder, name, clock, repeated, slow
+):
+    scenario("repeats.c", name, 1, settings={"TLOG_CLOCK": clock}).assert_whole()
+    tracer = product.report(folder)["tracer"]
+    assert (tracer["calls"] - tracer["first_calls"], tracer["slow_calls"]) == (repeated, slow)
+
+
+def test_a_loop_of_calls_is_told_what_tracing_costs(scenario, product, folder):
+    scenario("repeats.c", "only_polls", 1)
+    assert any("tracer's overhead" in text for text in product.report(folder)["warnings"])

@@ -16,6 +16,7 @@ struct tlog_call {
     unsigned parts;       /* of the shape, that may differ from the slot's */
     bool repeats_handles; /* of its slot's last call, so that TLOG_CONTEXT is as it was */
     tlog_return_word *return_word;
+    bool lacks_fast_path;        /* its function has none, or the clock allows none */
     bool recorded;               /* else it is only counted */
     struct tlog_call_slot *slot; /* of its function and path, if it is recorded */
     struct tlog_shape shape;     /* without a site */
@@ -35,7 +36,7 @@ TLOG_INLINE void tlog_call_init(struct tlog_call *call, tlog_return_word *return
     call->thread = tlog_mpi_thread(tlog_self);
     call->lookup = (struct tlog_lookup){.thread = call->thread};
     call->parts = TLOG_ALL_PARTS;
-    call->repeats_handles = false;
+    call->repeats_handles = call->lacks_fast_path = false;
     call->return_word = return_word;
     call->slot = NULL;
     tlog_shape_copy(&call->shape, &shape);
@@ -52,6 +53,7 @@ TLOG_INLINE bool tlog_call_begin(struct tlog_call *call, tlog_return_word *retur
     enum tlog_admission admission = tlog_admit(return_word);
     tlog_call_init(call, return_word, function);
     call->recorded = admission == TLOG_RECORDED;
+    call->lacks_fast_path = true;
     if (TLOG_LIKELY(call->recorded)) {
         /* First, so that none of the tracer's work counts as the program's computing. */
         call->entered = tlog_now();
@@ -59,6 +61,16 @@ TLOG_INLINE bool tlog_call_begin(struct tlog_call *call, tlog_return_word *retur
         call->lookup.missed = call->slot->is_ambiguous;
     }
     return TLOG_LIKELY(admission != TLOG_BYPASS);
+}
+
+/* For a call that the fast path has handed over. It counts as slow only if a cache misses, and not
+ * if a flush or a reading of the CPU time was due. */
+TLOG_INLINE bool tlog_call_begin_again(struct tlog_call *call, tlog_return_word *return_word,
+                                       uint16_t function)
+{
+    bool is_of_interest = tlog_call_begin(call, return_word, function);
+    call->lacks_fast_path = !tlog_clock_is_counter;
+    return is_of_interest;
 }
 
 TLOG_INLINE bool tlog_entry_is_unsettled(const struct tlog_call *call)
@@ -74,7 +86,7 @@ TLOG_INLINE bool tlog_call_begin_fast(struct tlog_call *call, tlog_return_word *
                                       uint16_t function, unsigned parts)
 {
     tlog_call_init(call, return_word, function);
-    if (!tlog_is_admitted(&call->thread->recorder))
+    if (!tlog_is_admitted(&call->thread->recorder) || TLOG_UNLIKELY(!tlog_clock_is_counter))
         return false;
     /* This load comes first, so that its latency overlaps the reading of the counter. */
     const struct tlog_paths *paths = &call->thread->recorder.paths;
@@ -88,9 +100,7 @@ TLOG_INLINE bool tlog_call_begin_fast(struct tlog_call *call, tlog_return_word *
         return false;
     struct tlog_path_key key = tlog_root_key(return_word, function);
     call->thread->recorder.return_address = key.value;
-    /* Under another clock, no path ever becomes the latest. */
-    if (TLOG_UNLIKELY(!tlog_is_on_path(path, key)) &&
-        (!tlog_clock_is_counter || !(path = tlog_known_path(paths, key))))
+    if (TLOG_UNLIKELY(!tlog_is_on_path(path, key)) && !(path = tlog_known_path(paths, key)))
         return false;
     call->slot = &path->slot;
     return true;
@@ -145,7 +155,7 @@ TLOG_INLINE void tlog_enter_as(struct tlog_call *call, const struct tlog_shape *
     struct tlog_record *next = tlog_slot_update(call->slot, shape, parts, ring->next);
     struct tlog_record *end =
         tlog_slot_record(call->slot, next, TLOG_RECORD_ENTER, (uint32_t)call->tag, call->entered);
-    if (call->lookup.missed)
+    if (call->lookup.missed || call->lacks_fast_path)
         next->flags = TLOG_ENTERED_SLOWLY;
     tlog_ring_publish(ring, end);
     /* A store that misses the cache would hold up MPI's own. */

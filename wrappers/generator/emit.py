@@ -34,19 +34,19 @@ def wrapper(number: int, function: Function) -> str:
     enter = [hook(recipe.enter, "&call"), f"int error = {real_call};"]
     leave = [hook(recipe.leave, "&call, error"), "return error;"]
 
-    def slow_path(return_word: str) -> list[str]:
+    def slow_path(hook_name: str, return_word: str) -> list[str]:
         begin = [
-            f"if (!tlog_call_begin(&call, {return_word}, {number}))",
+            f"if (!tlog_{hook_name}(&call, {return_word}, {number}))",
             f"    return {real_call};",
         ]
         return [*variables, *begin, describe, *enter, *leave]
 
     if not recipe.fast:
-        return definition(head, declared, slow_path("TLOG_RETURN_WORD()"))
+        return definition(head, declared, slow_path("call_begin", "TLOG_RETURN_WORD()"))
     slow = definition(
         f"__attribute__((noinline)) int slow_{function.name}",
         [*declared, "tlog_return_word *return_word"],
-        slow_path("return_word"),
+        slow_path("call_begin_again", "return_word"),
     )
     rest = [*enter, "tlog_call_resume(&call);", *leave]
     repeated, described = [], rest

@@ -227,14 +227,14 @@ struct tlog_fold {
         uint64_t last_uses[4 * TLOG_FOLD_COMMS]; /* of those, while some are being dropped */
     } index;
 
-    /* Guesses that spare a search. They are checked before use, and start as zeros. */
+    /* These spare searches, and start as zeros. */
     struct {
         uint32_t last_channel;
-        uint16_t next_channel[TLOG_FOLD_CHANNELS]; /* a loop uses them in the same order */
+        uint16_t next_channel[TLOG_FOLD_CHANNELS]; /* a guess: a loop repeats their order */
         struct tlog_fold_known_pair {
             uint32_t comm;
             int32_t peer;
-            uint16_t pair; /* of messages, as in a slot */
+            uint16_t pair; /* of messages, as in a slot; pairs never move */
         } pairs[TLOG_FOLD_KNOWN_PAIRS];
     } hints;
 };
