@@ -295,9 +295,9 @@ def test_a_kill_leaves_nothing_for_long(product, tlog, large, cache, tmp_path):
     assert not columns_in(cache)
 
 
-def test_too_little_room_says_what_is_needed(product, large, tmp_path):
-    def error_under(*limit):
-        command = [*limit, product.tlog, "report", "--no-cache", large]
+def test_too_little_room_says_what_is_needed(product, traced, large, tmp_path):
+    def error_under(*limit, trace=large):
+        command = [*limit, product.tlog, "report", "--no-cache", trace]
         done = run(command, env={"TMPDIR": tmp_path}, check=False)
         assert (done.returncode, done.stdout) == (1, "")
         return done.stderr
@@ -305,7 +305,9 @@ def test_too_little_room_says_what_is_needed(product, large, tmp_path):
     assert re.search(
         r"needs about \d{3} MB of disk.*ulimit -f", error_under("prlimit", "--fsize=1000000")
     )
-    assert re.search(r"probably \d+ MiB.*ulimit -d", error_under("prlimit", "--data=12000000"))
+    # A small trace is held on the heap.
+    error = error_under("prlimit", "--data=6000000", trace=traced(9, LARGE_STEPS // 5, 2))
+    assert re.search(r"probably \d+ MiB.*ulimit -d", error)
     if run(["unshare", "--mount", "true"], check=False).returncode != 0:
         pytest.skip("a small disk needs a mount namespace")
     small_disk = 'mount -t tmpfs -o size=40m none "$TMPDIR" && exec "$@"'
