@@ -162,7 +162,10 @@ def plain_name(symbol: str) -> str:
 
 
 def against_perf(bench: Bench, name: str, command: Command, module: str) -> Verdict:
-    """Compares the shares of one module's functions, by both profilers in the same run."""
+    """Compares the shares of one module's functions, by both profilers in the same run.
+
+    That must last some 15 s, or chance alone would often exceed MOST_POINTS.
+    """
     record = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "1999", "-o", "perf.data", "--"]
     report, _ = bench.trace(name, command, before=record)
     ours: dict[str, float] = {}
@@ -185,7 +188,6 @@ def against_perf(bench: Bench, name: str, command: Command, module: str) -> Verd
 
 
 def perf_lammps(bench: Bench) -> Verdict:
-    # With 4,000 samples, MOST_POINTS are four standard errors. With 1,000, they would be only two.
     return against_perf(bench, "perf-lammps", unbalanced_lammps(bench, 600_000), "liblammps")
 
 

@@ -45,7 +45,7 @@ program ring
   right = modulo(rank + 1, ranks)
   height = 0
   speed = 0
-  do step = 1, 10000
+  do step = 1, 60000
     call MPI_Sendrecv(height(1), 1, MPI_DOUBLE_PRECISION, left, 0, height(points + 1), 1, &
                       MPI_DOUBLE_PRECISION, right, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE, error)
     call MPI_Sendrecv(height(points), 1, MPI_DOUBLE_PRECISION, right, 1, height(0), 1, &

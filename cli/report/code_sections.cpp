@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 namespace tlog::cli
 {
@@ -206,9 +207,17 @@ std::string peak_memory(const Report &report)
 }
 
 // Two standard errors of the least certain share; empty if that is under a point.
-std::string sampling_error(const CodeProfile &profile)
+std::string sampling_error(const Report &report)
 {
-    const auto samples = static_cast<double>(profile.samples);
+    // A host's threads are sampled at the same ticks, and often in step, so they count as one.
+    std::set<std::string_view> hosts;
+    double threads = 0;
+    for (const RankSummary &row : report.figures.summary.ranks) {
+        hosts.insert(report.trace.ranks[row.rank].host);
+        threads += report.trace.ranks[row.rank].working_threads;
+    }
+    const CodeProfile &profile = report.figures.code.profile;
+    const double samples = static_cast<double>(profile.samples * hosts.size()) / threads;
     // With two more samples thought on either side, so that all of a few is not taken for certain.
     const auto variance_of = [&](double self_s) {
         const double share = (self_s / profile.all_s * samples + 2) / (samples + 4);
@@ -266,7 +275,7 @@ void write_code(const Report &report, Page &page)
     }
     page.paragraph("  Caused wait    ", causes_of_waiting(report, wait_s));
     if (!code.map->is_exact())
-        page.paragraph("  ", has_profile ? sampling_error(code.profile)
+        page.paragraph("  ", has_profile ? sampling_error(report)
                                          : "That is too few samples for a profile.");
     page.paragraph("  ", missing);
 }

@@ -60,8 +60,12 @@ def test_text_and_csv_show_the_code(traced, tlog):
     section = tlog("report", run.folder).stdout.split("\nCode (")[1].split("\n\n")[0]
     assert "spin" in section and "chemistry" in section
     samples = int(re.search(r"from (\d+) samples", section)[1])
-    # No share is less certain than one of a half.
-    assert 1 <= int(re.search(r"may be off by (\d+) point", section)[1]) <= 100 / samples**0.5 + 1
+    # The two ranks are sampled at the same moments. No share is less certain than one of a half.
+    assert (
+        1
+        <= int(re.search(r"may be off by (\d+) point", section)[1])
+        <= 100 / (samples / 2) ** 0.5 + 1
+    )
     rows = csv.DictReader(io.StringIO(tlog("report", "--csv", "code", run.folder).stdout))
     assert [row["function"] for row in rows] == [row["function"] for row in run.report["code"]]
 

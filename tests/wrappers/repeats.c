@@ -187,6 +187,7 @@ static void duplicates(void)
         MPI_Comm copy;
         MPI_Comm_dup(MPI_COMM_SELF, &copy);
         MPI_Comm_free(&copy);
+        MPI_Barrier(WORLD);
     }
 }
 

@@ -68,7 +68,7 @@ def test_a_pause_stops_a_repeating_call(scenario):
     [
         ("every_kind", "auto", 8 * 99, 0),
         ("every_kind", "monotonic", 8 * 99, 8 * 99),
-        ("duplicates", "auto", 2 * 9, 2 * 9),
+        ("duplicates", "auto", 3 * 9, 2 * 9),
     ],
 )
 def test_the_counter_tells_which_path_the_calls_took(

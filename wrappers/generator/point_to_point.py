@@ -132,7 +132,7 @@ FREQUENT = {
     ALL_PARTS: "Sendrecv Sendrecv_replace",
     NO_PARTS: """
         Wait Waitall Waitany Waitsome Test Testall Testany Testsome Request_get_status
-        Start Startall Mrecv Imrecv Pready Pready_range Parrived
+        Start Startall Request_free Mrecv Imrecv Pready Pready_range Parrived
     """,
 }
 

@@ -27,6 +27,7 @@ static void remove_locked(struct tlog_comm **link)
 {
     struct tlog_comm *comm = *link;
     *link = comm->next;
+    __atomic_store_n(&comm->key, 0, __ATOMIC_RELAXED);
     tlog_run_changed();
     tlog_comm_release(comm);
 }
@@ -61,8 +62,11 @@ void tlog_comm_table_refresh(struct tlog_thread *recorder)
 {
     struct tlog_mpi_thread *thread = tlog_mpi_thread(recorder);
     /* References are dropped later, in an MPI call: here another thread may be counting too. */
-    for (size_t index = 0; index < sizeof thread->comms / sizeof *thread->comms; index++)
-        thread->comms[index].key = 0;
+    for (size_t index = 0; index < sizeof thread->comms / sizeof *thread->comms; index++) {
+        struct tlog_cached_comm *cached = &thread->comms[index];
+        if (cached->key && __atomic_load_n(&cached->comm->key, __ATOMIC_RELAXED) != cached->key)
+            cached->key = 0;
+    }
     tlog_forget_slot_handles(thread);
 }
 

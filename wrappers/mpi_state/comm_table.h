@@ -13,7 +13,7 @@
 void tlog_comm_table_add(uint64_t key, struct tlog_comm *comm);
 /* By object, as another thread may already have been given the freed handle. */
 void tlog_comm_table_remove(struct tlog_comm *comm);
-/* Drops a thread's cache, as a handle may have a new meaning. */
+/* Drops what has been freed from a thread's cache, as its handle may have a new meaning. */
 void tlog_comm_table_refresh(struct tlog_thread *recorder);
 /* Counts how often this was called with a key, from 1: the same count in all ranks that make the
  * same calls. */
