@@ -374,8 +374,7 @@ bool Store::link_spill_files()
 
 std::string Store::take_in(const std::function<std::string(Store *)> &pack_into)
 {
-    std::string packed = pack_into(this);
-    if (spans_hosts_ || !link_spill_files())
+    if (std::string packed = pack_into(this); spans_hosts_ || !link_spill_files())
         return packed;
     pending_.clear();
     return pack_into(this);

@@ -252,7 +252,7 @@ Iterations find_iterations(const Trace &trace, const Selection &selection)
     const std::vector<RankLoop> loops = by_rank(trace, searched, [&](RankId rank, std::size_t) {
         return loop_of(trace, rank, parts[std::ranges::find(searched, rank) - searched.begin()]);
     });
-    Column<Interval> times;
+    Column<Interval> times = std::exchange(parts.front(), {});
     for (const Column<Interval> &part : std::exchange(parts, {}))
         times.insert(times.end(), part.begin(), part.end());
     Iterations found = agree_on(loops, concatenate(trace, std::move(times)).data());

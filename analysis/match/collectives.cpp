@@ -121,6 +121,8 @@ private:
     template <class Visit>
     void for_each_collective(RankId rank, Visit visit)
     {
+        if (trace_.ranks[rank].collective_details.empty())
+            return;
         const RankChannels &own = channels_[rank];
         auto &operations = trace_.ranks[rank].operations;
         for (std::size_t index = 0; index < operations.size(); ++index) {

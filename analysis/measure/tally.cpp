@@ -318,7 +318,7 @@ void SummaryTally::add_counts(ThreadId id, const Windows &windows, RankSummary &
     const Calls &calls = thread.calls;
     const Rank &rank = trace_.ranks[thread.rank];
     const auto offer_longest = [&](RowTally &row, Interval instance, Time most) {
-        if (most >= row.longest_time)
+        if (most > row.longest_time || (most == row.longest_time && id < row.longest_thread))
             row.offer_longest(instance, std::min(most, profiled_time(thread, windows, instance)),
                               id);
     };

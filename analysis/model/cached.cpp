@@ -47,13 +47,13 @@ void keep_mapped(Shards &shards, std::shared_ptr<Store> store)
     shards.cached.push_back(std::move(store));
 }
 
-// Only process 0 has the entry. Returns the bytes for which there is no room.
+// Only process 0 has the entry, and gets the packed `value`. Returns the bytes for which there is
+// no room.
 std::uint64_t finish_entry(Store &store, CacheEntry *entry, Processes &processes,
                            const std::string &key,
-                           const std::function<std::string(Store *)> &pack_into)
+                           const std::function<std::string(Store *)> &pack_into, std::string &value)
 {
     store.forget_uses();
-    std::string value;
     std::uint64_t lacking = 0;
     if (processes.index() == 0) {
         value = store.take_in(pack_into);
@@ -66,8 +66,8 @@ std::uint64_t finish_entry(Store &store, CacheEntry *entry, Processes &processes
         return lacking;
     }
     store.commit(processes);
-    value.insert(0, pack(Header{key, store.seal(processes)}));
-    if (entry && write_manifest(*entry, value) && entry->publish(key))
+    const std::string header = pack(Header{key, store.seal(processes)});
+    if (entry && write_manifest(*entry, header + value) && entry->publish(key))
         store.moved_to(entry->path());
     return 0;
 }
@@ -105,21 +105,21 @@ std::uint64_t remember_bytes(const Trace &trace, const std::string &key,
                              const std::function<std::string(Store *)> &pack_into, const Take &take)
 {
     Processes &processes = *trace.processes;
+    std::string value;
     if (processes.is_alone()) {
         const auto entry = CacheEntry::make();
         std::uint64_t bytes = 0;
-        std::string value;
         const auto pack_and_count = [&](Store *store) {
-            value = pack_into(store);
-            bytes = store->bytes_in_use() + value.size();
-            return value;
+            std::string packed = pack_into(store);
+            bytes = store->bytes_in_use() + packed.size();
+            return packed;
         };
         try {
             if (!entry)
                 return 0;
             auto store = std::make_shared<Store>(entry->path(), entry, processes);
             const std::uint64_t lacking =
-                finish_entry(*store, entry.get(), processes, key, pack_and_count);
+                finish_entry(*store, entry.get(), processes, key, pack_and_count, value);
             if (lacking == 0 && take && take(value, store.get()))
                 keep_mapped(*trace.shards, std::move(store));
             return lacking;
@@ -134,7 +134,7 @@ std::uint64_t remember_bytes(const Trace &trace, const std::string &key,
     Shards &shards = *trace.shards;
     Store &store = shared_store(trace);
     const std::uint64_t lacking =
-        finish_entry(store, shards.entry.get(), processes, key, pack_into);
+        finish_entry(store, shards.entry.get(), processes, key, pack_into, value);
     keep_mapped(shards, std::exchange(shards.shared, nullptr));
     shards.entry.reset();
     shards.expected_bytes = 0;

@@ -166,6 +166,7 @@ void OperationBuilder::describe_end(OperationId id, const Record &record)
         operation.flags |= operation_released;
     else if (record.kind == RecordKind::request_cancelled)
         operation.flags |= operation_cancelled;
+    has_odd_ends_ = has_odd_ends_ || operation.has(operation_released | operation_cancelled);
     if ((record.kind == RecordKind::receive_complete && operation.kind == OperationKind::receive) ||
         (record.kind == RecordKind::collective_complete &&
          operation.kind == OperationKind::collective))
@@ -317,7 +318,8 @@ std::vector<OpenCall> OperationBuilder::finish()
                 open.call.operations.push_back(id);
     adopt_orphans();
     counters_[Counter::requests_never_completed] += requests_.size();
-    for (const Operation &operation : rank_.operations) {
+    for (std::size_t index = 0; has_odd_ends_ && index < rank_.operations.size(); ++index) {
+        const Operation &operation = rank_.operations[index];
         counters_[Counter::cancelled_requests] += operation.has(operation_cancelled) ? 1 : 0;
         counters_[Counter::released_requests] += operation.has(operation_released) ? 1 : 0;
     }

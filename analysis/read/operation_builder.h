@@ -58,6 +58,7 @@ private:
     Counters &counters_;
     Thread *thread_ = nullptr;
     std::uint16_t thread_number_ = 0; // the original shares a cache line with another worker's data
+    bool has_odd_ends_ = false;       // a request was cancelled or released
     FlatMap<std::uint64_t, OperationId> requests_;
     FlatMap<std::uint64_t, OperationId> io_requests_;
     std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint32_t>, std::int32_t> details_;
