@@ -188,8 +188,10 @@ void load(const std::string &path, const Progress &progress, const Naming &namin
         if (lacking > 0 && trace.processes->index() == 0 && cache_settings().note)
             cache_settings().note(fmt::format(
                 "the analysis of {} takes {}, for which {} has no room; to open it at once next "
-                "time, name a folder with that much room by --cache-dir",
-                path, wording::size(static_cast<double>(lacking)), cache_settings().folder));
+                "time, name a folder with more room by --cache-dir{}",
+                path, wording::size(static_cast<double>(lacking)), cache_settings().folder,
+                lacking > cache_settings().limit.value_or(lacking) ? ", or raise TLOG_CACHE_SIZE"
+                                                                   : ""));
     }
     trace.shards->key = key;
     rename_code(trace, naming);

@@ -330,7 +330,11 @@ Profile totals_of(const Trace &trace, const Summary &summary, const Overlap &ove
     const auto ranks = static_cast<double>(summary.ranks.size());
     TimeSplit mean;
     std::optional<double> hidden_s = 0;
+    constexpr double notable_loss = 0.1;
+    double without_core_s = 0;
     for (const RankSummary &row : summary.ranks) {
+        const CoreUse use = row.core_use.value_or(CoreUse{});
+        without_core_s += (use.preempted_s + use.preempted_in_mpi_s) / ranks;
         const RankId rank = row.rank;
         const RankOverlap own = overlap.ranks.empty() ? RankOverlap{} : overlap.ranks[rank];
         profile.ranks[rank] = spending_of(row.time, own.hidden_s);
@@ -341,6 +345,10 @@ Profile totals_of(const Trace &trace, const Summary &summary, const Overlap &ove
                                             : std::nullopt;
     }
     profile.mean = spending_of(mean, hidden_s);
+    if (without_core_s > notable_loss * mean.total())
+        profile.warnings.push_back(fmt::format(
+            "The mean rank had no core for {} of its time, which lengthens the figures.",
+            wording::percent(without_core_s / mean.total())));
     return profile;
 }
 

@@ -49,6 +49,8 @@ struct Totals {
     double others_s;
     double late_ranks;
     double other_ranks;
+    double late_rest_s; // in all other code
+    double others_rest_s;
 };
 
 // How much longer the mean late rank was blocked than the mean other one.
@@ -291,17 +293,25 @@ private:
     std::optional<Totals> totals_of(RoutineId routine) const
     {
         const std::vector<double> total_s = total_by_rank(trace_, map_, code_.profile, routine);
-        double late_s = 0, others_s = 0, late = 0, others = 0;
+        double late_s = 0, others_s = 0, late = 0, others = 0, late_rest_s = 0, others_rest_s = 0;
         for (const RankSummary &rank : inquiry_.figures.summary.ranks) {
             if (!map_.is_exact() && !trace_.ranks[rank.rank].why_no_samples.empty())
                 continue;
             const bool is_late = std::ranges::binary_search(spenders_, rank.rank);
             (is_late ? late_s : others_s) += total_s[rank.rank];
             ++(is_late ? late : others);
+            for (const PathTime &path :
+                 std::ranges::equal_range(code_.profile.paths, rank.rank, {}, &PathTime::rank))
+                (is_late ? late_rest_s : others_rest_s) += path.self_s;
         }
         if (late == 0 || others == 0)
             return std::nullopt;
-        return Totals{late_s / late, others_s / others, late, others};
+        return Totals{late_s / late,
+                      others_s / others,
+                      late,
+                      others,
+                      (late_rest_s - late_s) / late,
+                      (others_rest_s - others_s) / others};
     }
 
     // Two standard errors of the totals' difference. The clocks' figures beside them differ by
@@ -311,9 +321,15 @@ private:
         if (row.samples == 0)
             return "";
         const double sample_s = row.total_s / static_cast<double>(row.samples);
-        const double error_s = std::sqrt(
-            sample_s * (totals.late_s / totals.late_ranks + totals.others_s / totals.other_ranks));
-        return fmt::format(", give or take {} ({})", duration(2 * error_s),
+        // The clocks give each side's whole time, so only its shares are uncertain.
+        const auto variance = [&](double own_s, double rest_s, double ranks) {
+            return sample_s * (own_s + sample_s) * (rest_s + sample_s) /
+                   (own_s + rest_s + 2 * sample_s) / ranks;
+        };
+        const double error_s =
+            std::sqrt(variance(totals.late_s, totals.late_rest_s, totals.late_ranks) +
+                      variance(totals.others_s, totals.others_rest_s, totals.other_ranks));
+        return fmt::format(". The difference may be off by {} ({})", duration(2 * error_s),
                            counted(row.samples, "sample"));
     }
 

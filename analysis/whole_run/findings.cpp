@@ -31,6 +31,7 @@ struct Pace {
     double outside_s = 0; // without preemption
     double held_up_s = 0; // in MPI, or finished early
     double blocked_s = 0;
+    double preempted_in_mpi_s = 0;
 };
 
 Pace pace_of(const Trace &trace, const RankSummary &rank)
@@ -47,7 +48,8 @@ Pace pace_of(const Trace &trace, const RankSummary &rank)
     const CoreUse use = rank.core_use.value_or(CoreUse{});
     const double outside_s = callers == 0 ? rank.time[State::computing] : pace.outside_s / callers;
     return {rank.rank, std::max(0.0, outside_s - use.preempted_s),
-            pace.held_up_s / std::max(callers, 1.0) + rank.finished_early_s, use.blocked_s};
+            pace.held_up_s / std::max(callers, 1.0) + rank.finished_early_s, use.blocked_s,
+            use.preempted_in_mpi_s};
 }
 
 // The ranks nearer to the slowest than to the mean, and the others.
@@ -194,11 +196,12 @@ void name_code(const Trace &trace, const CodeProfile &profile, const Sides &side
     finding.text += fmt::format(" About {} of that is in {}.",
                                 duration(std::min(excess_s, best->time_s.excess())),
                                 code(trace, routine, site));
-    finding.evidence.push_back(
-        fmt::format("In all, `{}` takes about {} on {} and {} on the others, give or take {} ({}).",
-                    routine.label, duration(best->time_s.slow), ranks(sides.slow),
-                    duration(best->time_s.others), duration(best->error_s()),
-                    counted(best->samples, "sample")));
+    finding.evidence.push_back(fmt::format("In all, `{}` takes about {} on {} and {} on the "
+                                           "others. The difference may be off by {} ({}).",
+                                           routine.label, duration(best->time_s.slow),
+                                           ranks(sides.slow), duration(best->time_s.others),
+                                           duration(best->error_s()),
+                                           counted(best->samples, "sample")));
 }
 
 // Time without a core is left to the finding on that.
@@ -215,6 +218,10 @@ std::optional<Finding> find_slow_ranks(const Trace &trace, const Assessment &fig
     const bool is_clear = outside.slow >= clear_ratio * outside.others;
     if (finding.cost_s < (is_clear ? small_share : notable_share) * total_s ||
         finding.cost_s < least_cost_s * static_cast<double>(sides.others.size()))
+        return std::nullopt;
+
+    // Among short calls, a loss of the core that counts as in MPI may have fallen between them.
+    if (outside.excess() <= sides.means_of(&Pace::preempted_in_mpi_s).slow)
         return std::nullopt;
 
     const bool is_one = sides.slow.size() == 1;
@@ -277,7 +284,7 @@ std::optional<Finding> find_preemption(const Summary &summary, double total_s)
 void explain_losses(const Trace &trace, double total_s, Assessment &figures)
 {
     const Summary &summary = figures.summary;
-    double explained_s = 0, mpi_s = 0, idle_s = 0;
+    double explained_s = 0, mpi_s = 0, idle_s = 0, without_core_s = 0;
     for (const Finding &finding : figures.findings)
         explained_s += finding.cost_s;
     if (!summary.efficiency || summary.efficiency->parallel >= poor_efficiency ||
@@ -286,6 +293,7 @@ void explain_losses(const Trace &trace, double total_s, Assessment &figures)
     for (const RankSummary &rank : summary.ranks) {
         mpi_s += rank.time.mpi();
         idle_s += rank.time[State::idle];
+        without_core_s += rank.core_use.value_or(CoreUse{}).preempted_in_mpi_s;
     }
     const auto top = std::ranges::find_if(summary.places, [&](const ProfileRow &row) {
         const Role role = trace.functions[row.function].role;
@@ -295,6 +303,9 @@ void explain_losses(const Trace &trace, double total_s, Assessment &figures)
         figures.losses.push_back(
             fmt::format("MPI takes {} of the time. The costliest call is {}, with {}.",
                         percent(mpi_s / total_s), call(trace, top->place), duration(top->time_s)));
+    if (without_core_s >= notable_share * total_s)
+        figures.losses.push_back(fmt::format("For {} of the time in MPI, the ranks had no core.",
+                                             duration(without_core_s)));
     if (idle_s >= notable_share * total_s)
         figures.losses.push_back(
             fmt::format("Threads idle for {} of the time.", percent(idle_s / total_s)));

@@ -37,10 +37,10 @@ std::string function_text(const NamedFunction &function)
     std::string text =
         fmt::format("{} takes {} on the mean rank, and {} on rank {}", function.label,
                     duration(function.mean_s), duration(function.most_s), function.busiest);
-    // A count of n samples is off by about its square root.
+    // A count of n samples has a standard error of about its square root.
     if (function.samples)
-        text += fmt::format("; {} tell that to about {}", counted(*function.samples, "sample"),
-                            percent(1 / std::sqrt(static_cast<double>(*function.samples))));
+        text += fmt::format("; {} tell that to within {}", counted(*function.samples, "sample"),
+                            percent(2 / std::sqrt(static_cast<double>(*function.samples))));
     return text;
 }
 

@@ -220,13 +220,14 @@ TEST_CASE("many waiting ranks multiply the cost, but neither the excess nor the 
 
 TEST_CASE("sampled figures come with their error")
 {
-    // 300 and 100 samples of 4 ms: the difference has a standard error of 20 samples.
+    // 300 of 600 and 100 of 400 samples of 4 ms: the binomial variances are 150 and 75, so the
+    // difference has a standard error of 15 samples.
     const Simulation run(2, 1, [](int rank, int) -> std::vector<Work> {
-        return {{"main chemistry", (1 + 2 * rank) * (400 * ms)}};
+        return {{"main chemistry", (1 + 2 * rank) * (400 * ms)}, {"main hot", 1200 * ms}};
     });
     CHECK(run.first().text.starts_with("Rank 1 spends about "));
     CHECK(run.says("takes about "));
-    CHECK((run.says("give or take 15") || run.says("give or take 16")));
+    CHECK((run.says("may be off by 11") || run.says("may be off by 12")));
 }
 
 TEST_CASE("a runtime's function is known by the user's caller, not by a header's")

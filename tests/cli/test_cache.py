@@ -185,7 +185,7 @@ def test_the_least_recently_used_goes_first(tlog, traced, cache):
 
 def test_a_trace_beyond_the_limit_is_kept_only_in_a_named_folder(tlog, traced, cache, tmp_path):
     done = tlog("report", traced(1), env={"TLOG_CACHE_SIZE": "2K"})
-    assert "--cache-dir" in done.stderr
+    assert "--cache-dir, or raise TLOG_CACHE_SIZE" in done.stderr
     assert size_of(cache) <= 2048
     named = tmp_path / "scratch/mine"
     assert tlog("report", "--cache-dir", named, traced(1)).stdout == done.stdout

@@ -3,6 +3,7 @@
 import csv
 import functools
 import io
+import json
 import re
 from types import SimpleNamespace
 
@@ -104,6 +105,11 @@ def test_a_rank_that_loses_its_core_is_not_told_to_move_work(traced):
     assert "preempted" in run.findings and "slow_rank" not in run.findings
     assert run.lost_s[1] > 0.2
     assert run.report["ranks"][1]["preempted_s"] == pytest.approx(run.lost_s[1], rel=0.15)
+
+
+def test_a_comparison_warns_of_a_run_that_lacked_cores(traced, tlog):
+    done = tlog("compare", "--json", traced("uneven").folder, traced("rival").folder)
+    assert "B: The mean rank had no core for " in str(json.loads(done.stdout)["warnings"])
 
 
 def test_a_rank_that_sleeps_is_blocked_and_no_function_is_blamed(traced):
