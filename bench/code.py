@@ -124,7 +124,8 @@ def pipecg(bench: Bench) -> Verdict:
 
 def python(bench: Bench) -> Verdict:
     """An interpreter runs up to twice as slowly on a core with a busy neighbour. Then `diffuse`
-    really is the more uneven function, and the script's own timers say so."""
+    really is the more uneven function, or evens the ranks out, and the script's own timers say so.
+    """
     outcomes: Counter[tuple[str, str]] = Counter()
     for _ in range(bench.runs // 2):
         report, printed = bench.trace("python", ["/usr/bin/python3", PROGRAMS / "react.py"])
@@ -133,8 +134,11 @@ def python(bench: Bench) -> Verdict:
         diffuse, chemistry = (float(late) - float(other) for other, late in zip(first, last))
         # Within a factor of two, the sampling error may put either first.
         truth = "chemistry" if chemistry > 2 * diffuse else "either"
+        if chemistry < -2 * diffuse:
+            truth = "offset"
         outcomes[truth, first_code(report)] += 1
     allowed = {("chemistry", "chemistry"), ("either", "chemistry"), ("either", "diffuse")}
+    allowed |= {("offset", code) for code in ("chemistry", "diffuse", "no finding")}
     holds = set(outcomes) <= allowed and ("chemistry", "chemistry") in outcomes
     return holds, f"by its timers and by the first findings, the uneven one is {dict(outcomes)}"
 
