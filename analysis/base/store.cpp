@@ -82,6 +82,13 @@ void join_extents(std::vector<Store::Extent> &extents)
     extents = std::move(joined);
 }
 
+// Collective. The bytes of all processes, in their order.
+std::string gather_all(Processes &processes, std::string own)
+{
+    return processes.all_reduce(
+        std::move(own), [](std::string &lower, const std::string &higher) { lower += higher; });
+}
+
 // Collective. Each process hashes some of the blocks.
 Digest digest_together(const char *data, const std::vector<Store::Extent> &extents,
                        Processes &processes)
@@ -229,8 +236,7 @@ Store::Mapping *Store::add_segment(Processes &processes, const std::vector<Piece
                                    std::uint64_t step)
 {
     const std::uint64_t own_size = pieces.empty() ? 0 : pieces.back().end();
-    const std::string sizes = processes.all_reduce(
-        pack(own_size), [](std::string &lower, const std::string &higher) { lower += higher; });
+    const std::string sizes = gather_all(processes, pack(own_size));
     Segment segment{common_segments_, {0}};
     std::vector<std::uint64_t> &edges = segment.edges;
     for (std::size_t at = 0; at < sizes.size(); at += sizeof own_size) {
@@ -275,9 +281,7 @@ void Store::add_linked_segments(Processes &processes)
         join_extents(segment.extents);
         own(segment);
     }
-    const std::string all = processes.all_reduce(
-        std::move(own.buffer),
-        [](std::string &lower, const std::string &higher) { lower += higher; });
+    const std::string all = gather_all(processes, std::move(own.buffer));
     for (Archive<true> reader{all}; !reader.buffer.empty();) {
         Segment segment;
         reader(segment);
