@@ -79,6 +79,19 @@ def check_times(trace, summary, slack_s):
         assert [found[field] for field in ("wait_s", "caused_wait_s", "transfer_s")] == [None] * 3
 
 
+def check_last_seconds(product, folder, summary):
+    """They are the trace's, with every message and collective at its place."""
+    limits = ["--from", f"{summary['summary']['gap_to_s'] + 1e-3:.6f}"]
+    expected, found = (product.report(folder / name, *limits) for name in ("trace", "summary"))
+    assert found["summary"]["scope"] == "events"
+    for counter in ("unmatched_sends", "unmatched_receives", "mismatched_collectives"):
+        assert found["counters"][counter] == 0
+    assert found["messages"]["sent"] == expected["messages"]["sent"] > 1000
+    # That kind is inferred from the quickest like calls, of which a summary has fewer.
+    del found["wait_by_kind_s"]["no_progress"], expected["wait_by_kind_s"]["no_progress"]
+    assert found["wait_by_kind_s"] == pytest.approx(expected["wait_by_kind_s"], abs=1e-6)
+
+
 @pytest.mark.parametrize(("seed", "ranks"), [(1, 1), (2, 2)])
 def test_every_family_of_call(product, mixture, summarize_logs, tmp_path, seed, ranks):
     command = [mixture, "calls", seed, 40000 // ranks]
@@ -97,16 +110,17 @@ def test_every_family_of_call(product, mixture, summarize_logs, tmp_path, seed, 
         rows_of(trace, "regions", "name")["work",], abs=1e-4
     )
 
-    # The last seconds are the trace's, with every message and collective at its place.
-    limits = ["--from", f"{summary['summary']['gap_to_s'] + 1e-3:.6f}"]
-    expected, found = (product.report(tmp_path / name, *limits) for name in ("trace", "summary"))
-    assert found["summary"]["scope"] == "events"
-    for counter in ("unmatched_sends", "unmatched_receives", "mismatched_collectives"):
-        assert found["counters"][counter] == 0
-    assert found["messages"]["sent"] == expected["messages"]["sent"] > 1000
-    # That kind is inferred from the quickest like calls, of which a summary has fewer.
-    del found["wait_by_kind_s"]["no_progress"], expected["wait_by_kind_s"]["no_progress"]
-    assert found["wait_by_kind_s"] == pytest.approx(expected["wait_by_kind_s"], abs=1e-6)
+    check_last_seconds(product, tmp_path, summary)
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_loops_and_what_looks_like_them(product, summarize_logs, tmp_path, ranks):
+    command = [product.build("tests/summary/loops.c")]
+    trace, summary = both_reports(product, summarize_logs, tmp_path, ranks, command)
+    check_counts(trace, summary)
+    check_profile(trace, summary, "call_paths", "function", "path")
+    check_times(trace, summary, 1e-4)
+    check_last_seconds(product, tmp_path, summary)
 
 
 def test_openmp_and_a_pause(product, mixture, summarize_logs, tmp_path):

@@ -152,16 +152,21 @@ TLOG_FOLD_INLINE void leave(struct tlog_fold *fold, const struct tlog_record *re
     end_call(fold, record->time + head->clock.between_calls);
 }
 
+static bool just_computes(const struct tlog_fold_head *head)
+{
+    return !(head->call_row | head->poll_runs | head->is_parked | head->is_paused |
+             head->lead_in) &&
+           head->state == TLOG_COMPUTING;
+}
+
 /* Does what enter() and leave() would for the usual calls, which have no record between those two,
  * and returns the first record that it leaves. */
 TLOG_FOLD_INLINE const struct tlog_record *take_short_calls(struct tlog_fold *fold,
                                                             const struct tlog_record *record,
                                                             const struct tlog_record *end)
 {
-    enum { USUAL = TLOG_FOLD_IS_POLL | TLOG_FOLD_IS_START | TLOG_FOLD_IS_FROM_PYTHON };
     struct tlog_fold_head *head = &fold->head;
-    if (head->call_row | head->poll_runs | head->is_parked | head->is_paused | head->lead_in ||
-        head->state != TLOG_COMPUTING)
+    if (!just_computes(head))
         return record;
     uint64_t now = head->now, in_calls = 0;
     for (; end - record >= 2 && record[1].kind == TLOG_RECORD_LEAVE &&
@@ -171,8 +176,8 @@ TLOG_FOLD_INLINE const struct tlog_record *take_short_calls(struct tlog_fold *fo
         uint64_t entered = record->time > now ? record->time : now;
         uint64_t left = record[1].time + head->clock.between_calls;
         left = left > entered ? left : entered;
-        if (!slot || fold->rows[slot->row].traits & ~USUAL || left >= head->next_mark ||
-            record[1].flags == TLOG_OUTCOME_COMPLETED)
+        if (!slot || fold->rows[slot->row].traits & ~TLOG_FOLD_USUAL_TRAITS ||
+            left >= head->next_mark || record[1].flags == TLOG_OUTCOME_COMPLETED)
             break;
         struct tlog_fold_row *row = &fold->rows[head->call_row = slot->row];
         take_outcome(fold, record, &record[1]);
@@ -217,11 +222,11 @@ static void act(struct tlog_fold *fold, const struct tlog_record *record)
 
 static void take_many_requests(struct tlog_fold *fold, const struct tlog_record *record)
 {
-    fold->head.events += record->slot;
+    fold->head.events += record->slot * tlog_fold_weight(fold);
     if (record->kind == TLOG_RECORD_COMPLETED)
         return tlog_fold_end_as_started(fold, record->arg, record->slot + 1U);
     for (uint32_t index = 0; index <= record->slot; index++) {
-        uint32_t id = (uint32_t)record->time + index;
+        uint32_t id = (uint32_t)record->time + index - fold->hints.further_requests;
         struct tlog_fold_request *earlier = &fold->recent[id % TLOG_RECENT_REQUESTS];
         if (earlier->id == id)
             tlog_fold_start(fold, &earlier->slot, record->arg + index, earlier->tag);
@@ -308,17 +313,14 @@ static void take_other(struct tlog_fold *fold, const struct tlog_record *record)
     }
 }
 
-void tlog_fold_records(struct tlog_fold *fold, const struct tlog_record *records, size_t count)
+/* Folds the records that begin before `until`, and returns the next. */
+static const struct tlog_record *take_each(struct tlog_fold *fold, const struct tlog_record *record,
+                                           const struct tlog_record *until,
+                                           const struct tlog_record *end)
 {
-    struct tlog_fold_head *head = &fold->head;
-    head->position += count * sizeof *records;
-    head->events += count;
-    const struct tlog_record *end = records + count;
-    size_t passed = head->overhang < count ? head->overhang : count;
-    head->overhang -= passed;
-    for (const struct tlog_record *record = records + passed; record < end;) {
+    while (record < until) {
         if (record->kind == TLOG_RECORD_ENTER) {
-            const struct tlog_record *next = take_short_calls(fold, record, end);
+            const struct tlog_record *next = take_short_calls(fold, record, until);
             if (next == record)
                 enter(fold, next++);
             record = next;
@@ -328,10 +330,54 @@ void tlog_fold_records(struct tlog_fold *fold, const struct tlog_record *records
             take_other(fold, record);
             record += tlog_record_length(record);
         } else {
-            head->overhang = tlog_record_length(record) - (size_t)(end - record);
-            head->flags |= record->kind == TLOG_RECORD_COMM ? TLOG_LOST_CHANNELS : 0;
-            return;
+            fold->head.overhang = tlog_record_length(record) - (size_t)(end - record);
+            fold->head.flags |= record->kind == TLOG_RECORD_COMM ? TLOG_LOST_CHANNELS : 0;
+            return end;
         }
+    }
+    return record;
+}
+
+/* The first round leaves the slots as all later ones find them. */
+static const struct tlog_record *take_loop(struct tlog_fold *fold,
+                                           const struct tlog_fold_loop *loop,
+                                           const struct tlog_record *record)
+{
+    const struct tlog_record *end = loop->first + loop->rounds * loop->length;
+    record = take_each(fold, record, loop->first + loop->length, end);
+    for (size_t left = loop->rounds - 1; left > 1 && just_computes(&fold->head);) {
+        size_t added = tlog_fold_add_rounds(fold, loop, record, left - 1);
+        record += added * loop->length;
+        fold->hints.further_rounds = added;
+        fold->hints.further_requests = (uint32_t)added * loop->requests;
+        record = take_each(fold, record, record + loop->length, end);
+        fold->hints.further_rounds = fold->hints.further_requests = 0;
+        left -= added + 1;
+    }
+    return record;
+}
+
+void tlog_fold_records(struct tlog_fold *fold, const struct tlog_record *records, size_t count)
+{
+    /* After each search for a loop, records are taken one by one: the more, the longer it took. */
+    enum { AFTER_A_LOOP = 48, RECORDS_PER_EFFORT = 2 };
+    struct tlog_fold_head *head = &fold->head;
+    head->position += count * sizeof *records;
+    head->events += count;
+    const struct tlog_record *end = records + count;
+    size_t passed = head->overhang < count ? head->overhang : count;
+    head->overhang -= passed;
+    size_t singly = AFTER_A_LOOP;
+    for (const struct tlog_record *record = records + passed; record < end;) {
+        record =
+            take_each(fold, record, (size_t)(end - record) > singly ? record + singly : end, end);
+        singly = 1;
+        if (record == end || record->kind != TLOG_RECORD_ENTER)
+            continue;
+        struct tlog_fold_loop loop = tlog_fold_find_loop(fold, record, (size_t)(end - record));
+        if (loop.first)
+            record = take_loop(fold, &loop, record);
+        singly = AFTER_A_LOOP + (loop.first ? 2 * loop.length : RECORDS_PER_EFFORT * loop.effort);
     }
 }
 

@@ -27,6 +27,7 @@ enum {
     TLOG_FOLD_TEXT_RECORDS = 24576,
     TLOG_FOLD_COMM_RECORDS = 8192,
     TLOG_FOLD_CLASSIC_EVENTS = 256,
+    TLOG_FOLD_LONGEST_LOOP = 2048, /* records */
 };
 
 /* Node 0 of the tree of stacks is an unknown one. A caller comes before its callees. */
@@ -54,6 +55,8 @@ enum tlog_fold_trait {
     TLOG_FOLD_IS_FROM_PYTHON = 32, /* only of a row */
     TLOG_FOLD_IS_FREE = 64         /* it frees a communicator, a window or a file */
 };
+/* Calls with no others than these are simply added up. */
+#define TLOG_FOLD_USUAL_TRAITS (TLOG_FOLD_IS_POLL | TLOG_FOLD_IS_START | TLOG_FOLD_IS_FROM_PYTHON)
 
 /* A function on one call path, or a region. Row 0 is none. */
 struct tlog_fold_row {
@@ -236,6 +239,18 @@ struct tlog_fold {
             int32_t peer;
             uint16_t pair; /* of messages, as in a slot; pairs never move */
         } pairs[TLOG_FOLD_KNOWN_PAIRS];
+
+        /* While the last round of a loop is folded, the rounds that it also stands for, and their
+         * requests. */
+        uint64_t further_rounds;
+        uint32_t further_requests;
+        struct tlog_fold_loop_call {
+            uint16_t enter; /* the places of its records in a round */
+            uint16_t leave;
+            uint64_t computing;
+            uint64_t time;
+            uint64_t longest;
+        } loop_calls[TLOG_FOLD_LONGEST_LOOP / 2];
     } hints;
 };
 

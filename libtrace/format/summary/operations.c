@@ -101,17 +101,18 @@ const struct tlog_fold_channel *tlog_fold_find_channel(const struct tlog_fold *f
 __attribute__((noinline)) static struct tlog_fold_channel *find_or_add(struct tlog_fold *fold,
                                                                        struct tlog_channel_key key)
 {
-    struct tlog_fold_channel *home = &fold->channels[home_of(key)], *oldest = home;
+    struct tlog_fold_channel *home = &fold->channels[home_of(key)];
+    /* The way is in the low bits, which spares a branch that cannot be predicted. */
     uint64_t least = UINT64_MAX;
-    for (struct tlog_fold_channel *channel = home; channel < home + WAYS; channel++) {
-        if (are_equal(channel->key, key))
-            return channel;
-        uint64_t stays = channel->key.kind_and_number % 4 == TLOG_CHANNEL_COLLECTIVES;
-        if ((channel->used | stays << 63) < least) {
-            least = channel->used | stays << 63;
-            oldest = channel;
-        }
+#pragma GCC unroll 8
+    for (uint64_t way = 0; way < WAYS; way++) {
+        if (home[way].key.tag == key.tag && are_equal(home[way].key, key))
+            return &home[way];
+        uint64_t stays = home[way].key.kind_and_number % 4 == TLOG_CHANNEL_COLLECTIVES;
+        uint64_t order = stays << 63 | home[way].used * WAYS | way;
+        least = order < least ? order : least;
     }
+    struct tlog_fold_channel *oldest = &home[least % WAYS];
     if (oldest->key.comm)
         fold->head.flags |= TLOG_LOST_CHANNELS;
     *oldest = (struct tlog_fold_channel){.key = key};
@@ -126,8 +127,9 @@ TLOG_FOLD_INLINE uint64_t pass(struct tlog_fold *fold, struct tlog_channel_key k
         *next = (uint16_t)(find_or_add(fold, key) - fold->channels);
     struct tlog_fold_channel *channel = &fold->channels[fold->hints.last_channel = *next];
     channel->used = fold->head.events;
-    channel->count += (uint64_t)count;
-    return channel->count - (uint64_t)count;
+    const uint64_t first = channel->count;
+    channel->count += (uint64_t)count * tlog_fold_weight(fold);
+    return first;
 }
 
 /* Returns the index plus 1, or 0. */
@@ -165,22 +167,25 @@ __attribute__((noinline)) static uint16_t pair_of(struct tlog_fold *fold,
 TLOG_FOLD_INLINE void add_bytes(struct tlog_fold *fold, uint32_t row, enum tlog_byte_kind kind,
                                 uint64_t bytes)
 {
+    bytes *= tlog_fold_weight(fold);
     /* Row 0 is no call, as while recording is paused. */
     fold->rows[row].bytes += bytes;
     fold->head.bytes[kind] += row ? bytes : 0;
 }
 
-TLOG_FOLD_INLINE void add_traffic(struct tlog_message_totals *traffic, uint64_t bytes, int sign)
+TLOG_FOLD_INLINE void add_traffic(const struct tlog_fold *fold, struct tlog_message_totals *traffic,
+                                  uint64_t bytes, int sign)
 {
-    traffic->messages += (uint64_t)sign;
-    traffic->bytes += bytes * (uint64_t)sign;
+    const uint64_t messages = (uint64_t)sign * tlog_fold_weight(fold);
+    traffic->messages += messages;
+    traffic->bytes += bytes * messages;
 }
 
 TLOG_FOLD_INLINE void add_to_pair(struct tlog_fold *fold, struct tlog_fold_slot *slot,
                                   uint64_t bytes, int sign)
 {
     if (slot->pair || (slot->pair = pair_of(fold, &slot->shape)))
-        add_traffic(&fold->pairs[(slot->pair - 1) % TLOG_FOLD_PAIRS].traffic, bytes, sign);
+        add_traffic(fold, &fold->pairs[(slot->pair - 1) % TLOG_FOLD_PAIRS].traffic, bytes, sign);
 }
 
 TLOG_FOLD_INLINE void add_io(struct tlog_fold *fold, uint32_t row, const struct tlog_shape *shape,
@@ -201,7 +206,7 @@ TLOG_FOLD_INLINE void add_outgoing(struct tlog_fold *fold, uint32_t row,
         return;
     if (sends(shape)) {
         add_bytes(fold, row, TLOG_BYTES_SENT, shape->sent * (uint64_t)sign);
-        add_traffic(&fold->head.sizes[shape->sent ? 64 - __builtin_clzll(shape->sent) : 0],
+        add_traffic(fold, &fold->head.sizes[shape->sent ? 64 - __builtin_clzll(shape->sent) : 0],
                     shape->sent, sign);
         add_to_pair(fold, slot, shape->sent, sign);
     } else if (shape->operation >= TLOG_OP_PUT && shape->operation <= TLOG_OP_COMPARE_AND_SWAP &&
@@ -325,7 +330,7 @@ void tlog_fold_start(struct tlog_fold *fold, struct tlog_fold_slot *slot, uint32
     struct tlog_fold_request *request = &fold->recent[id % TLOG_RECENT_REQUESTS];
     if (request->is_active)
         keep_older(fold, request);
-    head->requests++;
+    head->requests += tlog_fold_weight(fold);
     const struct tlog_shape shape = slot->shape;
     if (slot->has_comm)
         BY_OPERATION(shape, (add_outgoing(fold, head->call_row, slot, &shape, 1),

@@ -41,6 +41,30 @@ TLOG_FOLD_INLINE uint64_t tlog_fold_spend(struct tlog_fold *fold, uint64_t time,
     return length;
 }
 
+/* loops.c */
+struct tlog_fold_loop {
+    const struct tlog_record *first; /* NULL if there is none */
+    size_t rounds;
+    uint32_t length; /* of a round, in records */
+    uint32_t calls;
+    uint32_t requests;
+    size_t effort; /* about how many records the search has read */
+};
+
+/* A loop whose first round begins within one round of `records`, which begin with a call. */
+struct tlog_fold_loop tlog_fold_find_loop(struct tlog_fold *fold, const struct tlog_record *records,
+                                          size_t count);
+/* Adds the calls and times of at most so many rounds of the loop that was found last, and returns
+ * how many. Their operations are still to be counted. */
+size_t tlog_fold_add_rounds(struct tlog_fold *fold, const struct tlog_fold_loop *loop,
+                            const struct tlog_record *first, size_t most);
+
+/* How often each operation counts. */
+TLOG_FOLD_INLINE uint64_t tlog_fold_weight(const struct tlog_fold *fold)
+{
+    return 1 + fold->hints.further_rounds;
+}
+
 /* regions.c */
 void tlog_fold_user_event(struct tlog_fold *fold, const struct tlog_record *record);
 void tlog_fold_openmp_step(struct tlog_fold *fold, const struct tlog_record *record);

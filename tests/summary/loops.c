@@ -1,0 +1,108 @@
+/* Loops whose rounds a summary may count all at once, and loops that only look like those. */
+#include <mpi.h>
+
+enum { ROUNDS = 3000, MOST = 64, LONG_TAG = 900 };
+#define WORLD MPI_COMM_WORLD
+#define NO_STATUSES ((MPI_Status[4]){0})
+
+static int rank, size, left, right, in[4][MOST], out[MOST];
+
+static void exchange(int count, int tag)
+{
+    MPI_Request requests[4];
+    for (int side = 0; side < 2; side++)
+        MPI_Irecv(in[side], MOST, MPI_INT, side ? right : left, tag + side, WORLD, &requests[side]);
+    for (int side = 0; side < 2; side++)
+        MPI_Isend(out, count + side, MPI_INT, side ? left : right, tag + side, WORLD,
+                  &requests[2 + side]);
+    MPI_Waitall(4, requests, NO_STATUSES);
+}
+
+static void steady(int round)
+{
+    exchange(3, 0);
+    for (int inner = 0; inner < 3; inner++)
+        MPI_Allreduce(out, in[0], 1 + inner, MPI_INT, MPI_SUM, WORLD);
+    /* Once in a while a round differs. */
+    MPI_Sendrecv(out, round % 700 == 699 ? 40 : 5, MPI_INT, right, 4, in[0], MOST, MPI_INT,
+                 MPI_ANY_SOURCE, 4, WORLD, MPI_STATUS_IGNORE);
+}
+
+static void rising_sizes(int round)
+{
+    exchange(1 + round % 50, 0);
+}
+
+static void rising_tags(int round)
+{
+    exchange(2, 100 + round % 300);
+}
+
+static void one_by_one(int round)
+{
+    (void)round;
+    MPI_Request request;
+    MPI_Iallreduce(out, in[0], 2, MPI_INT, MPI_SUM, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static MPI_Request pairs[2][2];
+
+static void restarted(int round)
+{
+    (void)round;
+    MPI_Startall(2, pairs[0]);
+    MPI_Waitall(2, pairs[0], NO_STATUSES);
+}
+
+/* The same records in each round, but for other requests. */
+static void restarted_in_turn(int round)
+{
+    MPI_Startall(2, pairs[round % 2]);
+    MPI_Waitall(2, pairs[round % 2], NO_STATUSES);
+}
+
+/* A receive is active at all times. */
+static void pipelined(int round)
+{
+    static MPI_Request requests[2];
+    if (round + 1 < ROUNDS)
+        MPI_Irecv(in[round % 2], 6, MPI_INT, left, 8, WORLD, &requests[round % 2]);
+    if (round == 0)
+        return;
+    MPI_Send(out, 6, MPI_INT, right, 8, WORLD);
+    MPI_Wait(&requests[(round + 1) % 2], MPI_STATUS_IGNORE);
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_SINGLE, &(int){0});
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Comm_size(WORLD, &size);
+    left = (rank + size - 1) % size;
+    right = (rank + 1) % size;
+    for (int set = 0; set < 2; set++) {
+        MPI_Recv_init(in[set], 7 + 9 * set, MPI_INT, left, 10 + set, WORLD, &pairs[set][0]);
+        MPI_Send_init(out, 7 + 9 * set, MPI_INT, right, 10 + set, WORLD, &pairs[set][1]);
+    }
+    MPI_Request lasting;
+    MPI_Irecv(in[3], 1, MPI_INT, left, LONG_TAG, WORLD, &lasting);
+
+    void (*const loops[])(int) = {steady,    rising_sizes,      rising_tags, one_by_one,
+                                  restarted, restarted_in_turn, pipelined};
+    const int count = sizeof loops / sizeof *loops;
+    for (int loop = 0; loop < count; loop++)
+        for (int round = 0; round < ROUNDS; round++)
+            loops[loop](round);
+    /* These are the last seconds. They match only if each channel was counted right. */
+    for (int round = 0; round < ROUNDS; round++)
+        for (int loop = 0; loop < count; loop++)
+            loops[loop](round);
+
+    MPI_Send(out, 1, MPI_INT, right, LONG_TAG, WORLD);
+    MPI_Wait(&lasting, MPI_STATUS_IGNORE);
+    for (int index = 0; index < 4; index++)
+        MPI_Request_free(&pairs[index / 2][index % 2]);
+    MPI_Finalize();
+    return 0;
+}
