@@ -45,6 +45,7 @@ struct SizeRuns {
 
     const ScalingRun &first() const { return repeats.front(); }
     Repeats each(const std::function<double(const ScalingRun &)> &figure) const;
+    double compute_s() const; // of a rank, as a mean over the repeats
 };
 
 // What one function or call loses by one cause.

@@ -1,6 +1,7 @@
 #include "analysis/scaling/study.h"
 
 #include "analysis/compare/compare.h"
+#include "analysis/scaling/caveats.h"
 #include "analysis/scaling/forecast.h"
 #include "analysis/wording/wording.h"
 
@@ -8,7 +9,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <stdexcept>
 
 namespace tlog
@@ -18,22 +18,12 @@ namespace
 
 using namespace wording;
 
-constexpr double notable_share = 0.05; // of the run time
 constexpr std::size_t least_forecast_sizes = 4;
 constexpr std::uint32_t least_forecast_span = 4;
 
 std::string size_name(std::uint32_t ranks, std::uint32_t threads, bool names_threads)
 {
     return counted(ranks, "rank") + (names_threads ? " × " + counted(threads, "thread") : "");
-}
-
-std::string listed(const std::vector<std::string> &names)
-{
-    constexpr std::size_t most = 3;
-    std::string text;
-    for (std::size_t index = 0; index < std::min(names.size(), most); ++index)
-        text += (index == 0 ? "" : ", ") + names[index];
-    return names.size() > most ? fmt::format("{} and {} more", text, names.size() - most) : text;
 }
 
 std::vector<SizeRuns> group_by_size(std::vector<ScalingRun> runs, Study &study)
@@ -79,40 +69,6 @@ std::vector<SizeRuns> group_by_size(std::vector<ScalingRun> runs, Study &study)
     return sizes;
 }
 
-// A name alone does not tell: some programs are built once for each size, and many are "a.out".
-// Returns whether they make the same calls, and throws if they have nothing to do with each other.
-bool check_program(const ScalingRun &base, const ScalingRun &run)
-{
-    std::set<std::string> files;
-    for (const auto &[key, path] : run.paths)
-        if (!path.file.empty())
-            files.insert(path.file);
-    double known = 0, in_same_file = 0, same = 0;
-    for (const auto &[key, path] : base.paths)
-        if (!path.file.empty() && !files.empty()) {
-            ++known;
-            in_same_file += files.contains(path.file);
-            same += run.paths.contains(key);
-        }
-    const std::string &one = base.info.program, &other = run.info.program;
-    const bool is_alike = 2 * same > known;
-    if (one != other && !one.empty() && !other.empty() && !is_alike)
-        throw std::runtime_error(fmt::format(
-            "{} is a run of {} and {} is one of {}; a scaling study needs runs of one program",
-            base.path, one, run.path, other));
-    if (known > 0 && in_same_file == 0)
-        throw std::runtime_error(fmt::format(
-            "{} and {} call MPI from different code; a scaling study needs runs of one program",
-            base.path, run.path));
-    // A run on one rank may skip most calls, but it makes few that the others do not.
-    return 4 * same >= known;
-}
-
-double compute_of(const SizeRuns &size)
-{
-    return mean_of(size.each([](const ScalingRun &run) { return run.time[State::computing]; }));
-}
-
 void add_pop(const SizeRuns &base, const SizeRuns &runs, StudySize &size)
 {
     const auto is_known = [](const SizeRuns &at) {
@@ -128,7 +84,7 @@ void add_pop(const SizeRuns &base, const SizeRuns &runs, StudySize &size)
     size.pop = Efficiency{parallel, balance, parallel / balance};
     if (!is_known(base))
         return;
-    size.computation_scalability = runs.ideal_factor * compute_of(base) / compute_of(runs);
+    size.computation_scalability = runs.ideal_factor * base.compute_s() / runs.compute_s();
     size.global_efficiency = parallel * *size.computation_scalability;
 }
 
@@ -170,7 +126,7 @@ StudySize measure_size(const SizeRuns &base, const SizeRuns &runs, bool names_th
 bool has_grave_loss(const StudySize &size)
 {
     return size.judged_efficiency() < good_efficiency &&
-           size.lost.change > notable_share * size.runtime_s;
+           size.lost.change > notable_share_of_run * size.runtime_s;
 }
 
 void find_cause(StudySize &size)
@@ -216,7 +172,7 @@ std::string cause_of(const StudySize &size)
                                : "That is no loss beyond the spread of the repeats.",
                            guess);
     if (lost_s < 0) {
-        const bool computes_less = size.computation_scalability > 1 + notable_share;
+        const bool computes_less = size.computation_scalability > 1 + notable_share_of_run;
         return fmt::format(
             "On {} it takes {} less than the ideal {}.{}", size.name, duration(-lost_s),
             duration(size.ideal_s),
@@ -283,90 +239,6 @@ void find_limit(Study &study)
         runtime_difference(fastest.runtimes_s, sizes.back().runtimes_s).is_clear)
         study.limit +=
             fmt::format(" It is slower on {} than on {}.", sizes.back().name, fastest.name);
-}
-
-double share_without_core(const SizeRuns &size)
-{
-    return mean_of(size.each([](const ScalingRun &run) {
-        return (run.core_use.value_or(CoreUse()).preempted_s +
-                run.delays.value_or(Delays()).for_core_s) /
-               run.runtime_s;
-    }));
-}
-
-// Returns StudySize::lacks_cores.
-bool warn_of_cores(const SizeRuns &runs, const StudySize &size, Study &study)
-{
-    const auto crowded = std::ranges::find_if(
-        runs.repeats, [](const ScalingRun &run) { return run.crowded.has_value(); });
-    const double share = share_without_core(runs);
-    const bool loses = share > notable_share;
-    const std::string loss = fmt::format("time without a core, and waiting for it, take {} of the "
-                                         "run time",
-                                         percent(share));
-    if (crowded == runs.repeats.end()) {
-        if (loses)
-            study.warnings.push_back(
-                fmt::format("On {}, {}. Was the machine busy, or were ranks bound to one core?",
-                            size.name, loss));
-        return loses;
-    }
-    const CrowdedHost &host = *crowded->crowded;
-    study.warnings.push_back(fmt::format(
-        "On {}, {} share {} on {}{}", size.name, counted(host.threads, "thread"),
-        counted(host.cores, "core"), host.name,
-        !crowded->core_use ? ", so time without a core may pass for computing or communication."
-        : loses            ? ": " + loss + ". That is the machine's limit, not the program's."
-                : ". Their computing lost little by that, but their messages may have."));
-    return loses || !crowded->core_use;
-}
-
-void warn_of_problem_size(const std::vector<SizeRuns> &sizes, Study &study)
-{
-    const auto running_s = [](const SizeRuns &size) {
-        return compute_of(size) - mean_of(size.each([](const ScalingRun &run) {
-                   return run.core_use.value_or(CoreUse()).preempted_s;
-               }));
-    };
-    const double growth = study.sizes.back().ideal_speedup;
-    const double base_s = running_s(sizes.front()), largest_s = running_s(sizes.back());
-    if (growth <= 1 || base_s <= 0 || largest_s <= 0)
-        return;
-    // 0 if each thread keeps its work, and 1 if they share out the base's.
-    const double sharing = std::log(base_s / largest_s) / std::log(growth);
-    if (!study.is_weak && sharing < 0.2)
-        study.warnings.emplace_back("Each rank computes about as long at every size, or longer. If "
-                                    "the problem grows with the ranks, use --weak.");
-    else if (study.is_weak && sharing > 0.7)
-        study.warnings.emplace_back(
-            "The ranks share out about the same computing at every size. If "
-            "the problem stays the same, leave out --weak.");
-    else if (!study.is_weak &&
-             std::ranges::count(study.differences, "command", &RunDifference::key) > 0)
-        study.warnings.emplace_back(
-            "The command lines differ, and strong scaling needs the same problem at every size.");
-}
-
-void warn_of_runs(const std::vector<SizeRuns> &sizes, Study &study)
-{
-    std::map<std::string, std::vector<std::string>> paths_by_warning;
-    for (std::size_t index = 0; index < sizes.size(); ++index) {
-        std::vector<const RunInfo *> repeats;
-        for (const ScalingRun &run : sizes[index].repeats) {
-            repeats.push_back(&run.info);
-            for (const std::string &warning : run.warnings)
-                paths_by_warning[warning].push_back(run.path);
-        }
-        if (const std::string facts = unlike_facts(repeats); !facts.empty())
-            study.warnings.push_back(
-                fmt::format("The runs on {} count as repeats, but differ in: {}.",
-                            study.sizes[index].name, facts));
-    }
-    if (std::ranges::any_of(study.sizes, &StudySize::has_summary))
-        study.warnings.emplace_back("A summary does not tell waiting from transfer, so imbalance "
-                                    "that moves from rank to rank counts as communication.");
-    for (const auto &[warning, paths] : paths_by_warning)
-        study.warnings.push_back(fmt::format("{}: {}", listed(paths), warning));
 }
 
 // Returns the forecast in words, or why there is none.
@@ -455,20 +327,12 @@ Study study_scaling(std::vector<ScalingRun> runs, bool is_weak)
     const std::vector<SizeRuns> sizes = group_by_size(std::move(runs), study);
     bool names_threads = false, all_have_calls = true;
     std::vector<const RunInfo *> infos;
-    std::vector<std::string> changed;
     for (const SizeRuns &size : sizes) {
         infos.push_back(&size.first().info);
         names_threads |= size.first().info.threads > 1;
-        for (const ScalingRun &run : size.repeats) {
-            if (!check_program(sizes.front().first(), run))
-                changed.push_back(run.path);
-            all_have_calls &= run.has_calls;
-        }
+        all_have_calls &= std::ranges::all_of(size.repeats, &ScalingRun::has_calls);
     }
-    if (!changed.empty())
-        study.warnings.push_back(
-            fmt::format("Few call paths of {} occur in {}. Was the program changed in between?",
-                        sizes.front().first().path, listed(changed)));
+    check_programs(sizes, study);
     study.name = name_of(sizes);
     study.differences = run_differences(infos);
     std::erase_if(study.differences, [](const RunDifference &row) {

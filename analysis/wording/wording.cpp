@@ -89,6 +89,15 @@ std::string ranks(std::span<const RankId> sorted)
     return text;
 }
 
+std::string listed(const std::vector<std::string> &names)
+{
+    constexpr std::size_t most = 3;
+    std::string text;
+    for (std::size_t index = 0; index < std::min(names.size(), most); ++index)
+        text += (index == 0 ? "" : ", ") + names[index];
+    return names.size() > most ? fmt::format("{} and {} more", text, names.size() - most) : text;
+}
+
 std::string capitalized(std::string text)
 {
     if (!text.empty() && text[0] >= 'a' && text[0] <= 'z')

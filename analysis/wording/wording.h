@@ -17,6 +17,7 @@ std::string counted(std::uint64_t count, std::string_view noun); // "1 call", "2
 
 // Of sorted ranks: "rank 3", "ranks 0-2, 7", "ranks 0, 2, 4, 6 and 60 more".
 std::string ranks(std::span<const RankId> sorted);
+std::string listed(const std::vector<std::string> &names); // "a, b, c and 2 more"
 std::string capitalized(std::string text);
 
 // The user's own line, then the way to MPI: "heat.c:42 › KSPSolve › … › VecNorm". No two places of
