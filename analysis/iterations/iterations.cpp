@@ -178,12 +178,14 @@ void add_thread(const Trace &trace, const Windows &windows, ThreadId id,
     for (std::size_t index = 0; index < times.size() && window != windows.intervals().end();) {
         const Interval both = {std::max(times[index].begin, window->begin),
                                std::min(times[index].end, window->end)};
-        if (both.length() > 0)
-            for (segments.seek(both); segments.next();) {
-                const Time length = segments->end - segments->begin - segments->inside;
-                spent[index].computing += segments->state == State::computing ? length : 0;
-                spent[index].waiting += segments->state == State::waiting ? length : 0;
-            }
+        if (both.length() > 0) {
+            segments.seek(both);
+            segments.for_each([&](const Segment &segment) {
+                const Time length = segment.end - segment.begin - segment.inside;
+                spent[index].computing += segment.state == State::computing ? length : 0;
+                spent[index].waiting += segment.state == State::waiting ? length : 0;
+            });
+        }
         if (times[index].end < window->end)
             ++index;
         else

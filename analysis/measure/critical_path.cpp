@@ -76,10 +76,11 @@ CriticalPath find_critical_path(const Trace &trace, const Selection &selection,
             std::optional<Segments> &cursor = segments[step.thread - threads.begin];
             if (!cursor)
                 cursor.emplace(trace, step.thread);
-            for (cursor->seek({step.begin, step.end}); cursor->next();)
-                sum += (*cursor)->state == State::computing
-                           ? (*cursor)->end - (*cursor)->begin - (*cursor)->inside
-                           : 0;
+            cursor->seek({step.begin, step.end});
+            cursor->for_each([&](const Segment &segment) {
+                if (segment.state == State::computing)
+                    sum += segment.end - segment.begin - segment.inside;
+            });
         }
         for (ThreadId id = threads.begin; id < threads.end; ++id)
             on_path[trace.threads[id].rank - own.begin] += lengths[id - threads.begin];

@@ -127,7 +127,7 @@ inline Segments::Lists Segments::lists() const
 }
 
 template <class Visit>
-[[gnu::always_inline]] inline void Segments::for_each(Visit visit)
+[[gnu::flatten]] inline void Segments::for_each(Visit visit)
 {
     while (segment_.end < context_end_ || enter_context()) {
         const Lists own = lists();
@@ -139,6 +139,24 @@ template <class Visit>
             now = segment.end;
             next = segment.next;
             visit(segment);
+            if (own.context != State::computing)
+                continue;
+            // Up to the next wait, plain calls and their gaps just take turns.
+            if (segment.state == State::waiting && own.waits[wait].end <= now)
+                ++wait;
+            const Time plain_end =
+                std::min(own.context_end, wait < own.wait_count ? own.waits[wait].begin : forever);
+            next += next < own.calls && own.leave[next] <= now ? 1 : 0;
+            for (; next < own.calls && own.leave[next] <= plain_end && own.flags[next] == 0 &&
+                   own.enter[next] >= now;
+                 ++next) {
+                const Time enter = own.enter[next], leave = own.leave[next];
+                if (now < enter)
+                    visit(Segment{now, enter, 0, none, next, none, State::computing});
+                if (enter < leave)
+                    visit(Segment{enter, leave, 0, next, next, none, State::transfer});
+                now = leave;
+            }
         }
         segment_.end = now;
         segment_.next = next;

@@ -24,6 +24,8 @@ Interval clip(Interval interval, Interval within)
 template <typename Item, typename Visit>
 void each_within(const Column<Item> &items, std::size_t &hint, Interval within, Visit visit)
 {
+    if (items.empty())
+        return;
     hint = partition_point_near(items, hint,
                                 [&](const Item &item) { return item.end <= within.begin; });
     for (std::size_t i = hint; i < items.size() && items[i].begin < within.end; ++i)
@@ -66,7 +68,7 @@ CallTimes::CallTimes(const Trace &trace, ThreadId thread)
 }
 
 // A call's time within an interval, less waiting, interludes and preemption.
-Time CallTimes::transfer(CallRef call, Interval within)
+[[gnu::always_inline]] inline Time CallTimes::transfer(CallRef call, Interval within)
 {
     const Thread &thread = trace_.threads[call.thread];
     within = clip({thread.calls.enter[call.call], thread.calls.leave[call.call]}, within);
