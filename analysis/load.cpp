@@ -1,6 +1,5 @@
 #include "analysis/load.h"
 
-#include "analysis/base/cache.h"
 #include "analysis/match/channels.h"
 #include "analysis/match/clocks.h"
 #include "analysis/measure/outages.h"
@@ -79,9 +78,8 @@ void warn_of_counters(Trace &trace)
     }
 }
 
-void analyse(const std::string &path, const Progress &progress, Trace &trace)
+void analyse(std::unique_ptr<Source> source, double reached, const Progress &progress, Trace &trace)
 {
-    double reached = 0;
     const auto report = [&](const char *stage, double fraction) {
         reached = std::max(reached, fraction);
         return !progress || progress(stage, reached);
@@ -91,10 +89,6 @@ void analyse(const std::string &path, const Progress &progress, Trace &trace)
             throw Cancelled();
     };
 
-    begin("Opening", 0);
-    auto source = open_source(path, trace, [&](const char *stage, double fraction) {
-        return report(stage, 0.4 * fraction);
-    });
     const double opened = reached;
     std::vector<RankChannels> channels =
         read_ranks(*source, trace, [&](const char *stage, double fraction) {
@@ -172,29 +166,36 @@ Take replacing(Trace &trace, const std::string &path)
     };
 }
 
-void load(const std::string &path, const Progress &progress, const Naming &naming, Trace &trace)
+// Returns the trace's key, or an empty one if it cannot be kept.
+std::string recall_or_analyse(const std::string &path, const Progress &progress, Trace &trace)
 {
-    const TraceDigest digest(
-        path, trace, [&](const char *stage, double) { return !progress || progress(stage, 0); });
+    double reached = 0;
+    const Progress hashing = [&](const char *stage, double) {
+        return !progress || progress(stage, reached);
+    };
+    const TraceDigest digest(path, trace, hashing);
     std::string key = digest.key();
-    if (key.empty() || !recall_bytes(trace, key, replacing(trace, path))) {
-        analyse(path, progress, trace);
-        if (!key.empty() && (!is_lasting(trace) || !digest.is_unchanged()))
-            key.clear();
-        // The cache's columns take the place of ours, so a copy that had to be made frees those.
-        const auto pack_trace = [&](Store *store) { return pack(trace, store); };
-        const std::uint64_t lacking =
-            key.empty() ? 0 : remember_bytes(trace, key, pack_trace, replacing(trace, path));
-        if (lacking > 0 && trace.processes->index() == 0 && cache_settings().note)
-            cache_settings().note(fmt::format(
-                "the analysis of {} takes {}, for which {} has no room; to open it at once next "
-                "time, name a folder with more room by --cache-dir{}",
-                path, wording::size(static_cast<double>(lacking)), cache_settings().folder,
-                lacking > cache_settings().limit.value_or(lacking) ? ", or raise TLOG_CACHE_SIZE"
-                                                                   : ""));
+    if (!key.empty() && recall_bytes(trace, key, replacing(trace, path)))
+        return key;
+    if (!hashing("Opening", 0))
+        throw Cancelled();
+    auto source = open_source(path, trace, [&](const char *stage, double fraction) {
+        reached = std::max(reached, 0.4 * fraction);
+        return hashing(stage, 0);
+    });
+    if (key.empty() && !source->snapshot().empty() && trace.state != RunState::running) {
+        key = snapshot_key(source->snapshot(), trace, hashing);
+        if (!key.empty() && recall_bytes(trace, key, replacing(trace, path)))
+            return key;
     }
-    trace.shards->key = key;
-    rename_code(trace, naming);
+
+    analyse(std::move(source), reached, progress, trace);
+    if (key.empty() || !is_lasting(trace) || (!digest.key().empty() && !digest.is_unchanged()))
+        return {};
+    // The cache's columns take the place of ours, so a copy that had to be made frees those.
+    const auto pack_trace = [&](Store *store) { return pack(trace, store); };
+    note_lack_of_room(trace, remember_bytes(trace, key, pack_trace, replacing(trace, path)));
+    return key;
 }
 
 } // namespace
@@ -205,7 +206,8 @@ Trace load_trace(const std::string &path, const Progress &progress, const Naming
     Trace trace;
     trace.processes = std::move(processes);
     try {
-        load(whole_trace_of(path), progress, naming, trace);
+        trace.shards->key = recall_or_analyse(whole_trace_of(path), progress, trace);
+        rename_code(trace, naming);
     } catch (const std::bad_alloc &) {
         const std::size_t threads = trace.threads.size();
         trace = {};

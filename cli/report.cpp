@@ -18,7 +18,6 @@
 #include "cli/terminal.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 
 namespace tlog::cli
@@ -49,9 +48,6 @@ std::string why_not_cached(const Trace &trace)
 {
     if (trace.state == RunState::running)
         return "the job is still running";
-    if (trace.state == RunState::killed &&
-        !std::filesystem::exists(std::filesystem::path(trace.folder) / "traces.otf2"))
-        return "the job left only raw logs; run 'tlog recover' on them first";
     return "the trace could not be read whole, or changed meanwhile";
 }
 

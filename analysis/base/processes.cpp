@@ -45,6 +45,12 @@ Processes::all_reduce(std::string bytes,
     return broadcast({});
 }
 
+std::string Processes::all_gather(std::string own)
+{
+    return all_reduce(std::move(own),
+                      [](std::string &lower, const std::string &higher) { lower += higher; });
+}
+
 void Processes::barrier()
 {
     all_reduce({}, [](std::string &, const std::string &) {});

@@ -41,6 +41,8 @@ public:
     // processes.
     std::string all_reduce(std::string bytes,
                            const std::function<void(std::string &, const std::string &)> &merge);
+    // The bytes of all processes, in their order.
+    std::string all_gather(std::string own);
     void barrier();
 };
 

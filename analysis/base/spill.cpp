@@ -1,5 +1,6 @@
 #include "analysis/base/spill.h"
 
+#include "analysis/base/addresses.h"
 #include "analysis/base/spill_files.h"
 
 #include <fmt/core.h>
@@ -25,17 +26,6 @@ constexpr std::size_t mebibyte = 1 << 20;
 constexpr std::size_t heap_budget = 16 * mebibyte;
 constexpr std::size_t heap_budget_for_small = 24 * mebibyte;
 constexpr std::size_t small = 4096;
-
-std::size_t round_up(std::size_t bytes, std::size_t step)
-{
-    return (bytes + step - 1) / step * step;
-}
-
-std::string megabytes(std::uint64_t bytes)
-{
-    return bytes < 10'000'000'000 ? fmt::format("{} MB", (bytes + 999'999) / 1'000'000)
-                                  : fmt::format("{} GB", (bytes + 999'999'999) / 1'000'000'000);
-}
 
 std::optional<std::uint64_t> free_bytes(const std::string &folder)
 {
@@ -113,6 +103,12 @@ std::string spill_folder()
 void expect_to_spill(std::uint64_t bytes)
 {
     expected = bytes;
+}
+
+std::string megabytes(std::uint64_t bytes)
+{
+    return bytes < 10'000'000'000 ? fmt::format("{} MB", (bytes + 999'999) / 1'000'000)
+                                  : fmt::format("{} GB", (bytes + 999'999'999) / 1'000'000'000);
 }
 
 std::string no_room_message(const std::string &folder, std::uint64_t needed, int error)

@@ -32,6 +32,8 @@ void release(const Allocation &allocation) noexcept;
 void set_spill_folder(const std::string &folder);
 std::string spill_folder();
 
+// Rounded up, for a message about room.
+std::string megabytes(std::uint64_t bytes);
 // How much the work in hand will probably take, for the message on a full disk.
 void expect_to_spill(std::uint64_t bytes);
 // That message, for an `errno` of a file in `folder`, where at least `needed` bytes were to go.

@@ -1,5 +1,6 @@
 #include "analysis/base/spill_files.h"
 
+#include "analysis/base/addresses.h"
 #include "analysis/base/progress.h"
 #include "analysis/base/spill.h"
 
@@ -116,11 +117,7 @@ private:
 
     Files::iterator file_of(const char *address)
     {
-        auto file = files_.upper_bound(address);
-        if (file == files_.begin())
-            return files_.end();
-        --file;
-        return address < file->first + file->second.size ? file : files_.end();
+        return holder_of(files_, address, [](const File &file) { return file.size; });
     }
 
     std::size_t idle_bytes() const
@@ -135,7 +132,7 @@ private:
     void add_file(std::size_t needed)
     {
         const std::size_t least = std::max({needed, least_file, mapped_ / 8});
-        const std::size_t bytes = (least + huge_page - 1) / huge_page * huge_page;
+        const std::size_t bytes = round_up(least, huge_page);
         const std::string folder = spill_folder();
         // Only such a file can be given a name later. NFS has none.
         int file = open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
@@ -183,7 +180,7 @@ private:
         for (auto gap = gaps_.lower_bound(start);
              gap != gaps_.end() && gap->first < start + file.size; remove_gap(gap++)) {
             const std::size_t offset = gap->first - start;
-            const std::size_t begin = (offset + huge_page - 1) / huge_page * huge_page;
+            const std::size_t begin = round_up(offset, huge_page);
             const std::size_t end = (offset + gap->second) / huge_page * huge_page;
             if (begin < end &&
                 fallocate(file.descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,

@@ -1,5 +1,6 @@
 #include "analysis/base/store.h"
 
+#include "analysis/base/addresses.h"
 #include "analysis/base/parallel.h"
 #include "analysis/base/progress.h"
 #include "analysis/base/spill.h"
@@ -30,11 +31,6 @@ constexpr std::uint64_t least_linked = 4 << 20;
 // The processes number the spill files that they link in turn, from here on.
 constexpr std::uint32_t first_linked_number = 1'000'000;
 
-std::uint64_t round_up(std::uint64_t bytes, std::uint64_t step)
-{
-    return (bytes + step - 1) / step * step;
-}
-
 struct Descriptor {
     int number;
 
@@ -58,16 +54,6 @@ std::string host_name()
     return name;
 }
 
-// The entry of a map by address whose size_of() bytes hold `data`, or the map's end.
-auto holder_of(auto &by_address, const char *data, auto size_of)
-{
-    auto entry = by_address.upper_bound(data);
-    if (entry == by_address.begin())
-        return by_address.end();
-    --entry;
-    return data < entry->first + size_of(entry->second) ? entry : by_address.end();
-}
-
 // Sorts them, and joins those that only a column's padding parts.
 void join_extents(std::vector<Store::Extent> &extents)
 {
@@ -80,13 +66,6 @@ void join_extents(std::vector<Store::Extent> &extents)
             joined.push_back(extent);
     }
     extents = std::move(joined);
-}
-
-// Collective. The bytes of all processes, in their order.
-std::string gather_all(Processes &processes, std::string own)
-{
-    return processes.all_reduce(
-        std::move(own), [](std::string &lower, const std::string &higher) { lower += higher; });
 }
 
 // Collective. Each process hashes some of the blocks.
@@ -236,7 +215,7 @@ Store::Mapping *Store::add_segment(Processes &processes, const std::vector<Piece
                                    std::uint64_t step)
 {
     const std::uint64_t own_size = pieces.empty() ? 0 : pieces.back().end();
-    const std::string sizes = gather_all(processes, pack(own_size));
+    const std::string sizes = processes.all_gather(pack(own_size));
     Segment segment{common_segments_, {0}};
     std::vector<std::uint64_t> &edges = segment.edges;
     for (std::size_t at = 0; at < sizes.size(); at += sizeof own_size) {
@@ -281,7 +260,7 @@ void Store::add_linked_segments(Processes &processes)
         join_extents(segment.extents);
         own(segment);
     }
-    const std::string all = gather_all(processes, std::move(own.buffer));
+    const std::string all = processes.all_gather(std::move(own.buffer));
     for (Archive<true> reader{all}; !reader.buffer.empty();) {
         Segment segment;
         reader(segment);

@@ -307,9 +307,7 @@ void share(const Trace &trace, std::vector<ThreadCode> &threads)
     for (auto [id, end] = own_threads(trace); id < end; ++id)
         own(threads[id]);
     store.commit(*trace.processes);
-    const std::string all = trace.processes->all_reduce(
-        std::move(own.buffer),
-        [](std::string &lower, const std::string &higher) { lower += higher; });
+    const std::string all = trace.processes->all_gather(std::move(own.buffer));
     Archive<true> reader{all, &store};
     for (ThreadCode &thread : threads)
         reader(thread);

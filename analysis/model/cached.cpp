@@ -7,6 +7,8 @@
 #include "analysis/base/progress.h"
 #include "analysis/base/store.h"
 
+#include <fmt/core.h>
+
 #include <fstream>
 
 namespace tlog
@@ -139,6 +141,23 @@ std::uint64_t remember_bytes(const Trace &trace, const std::string &key,
     shards.entry.reset();
     shards.expected_bytes = 0;
     return lacking;
+}
+
+void note_lack_of_room(const Trace &trace, std::uint64_t bytes)
+{
+    const CacheSettings &cache = cache_settings();
+    const std::lock_guard lock(trace.shards->mutex);
+    if (bytes == 0 || trace.processes->index() > 0 || !cache.note ||
+        std::exchange(trace.shards->lacks_room, true))
+        return;
+    // What is kept of this trace already is in use, so it cannot make room.
+    for (const auto &store : trace.shards->cached)
+        bytes += store->bytes_in_use();
+    cache.note(
+        fmt::format("the analysis of {} takes {}, for which {} has no room; to open it at "
+                    "once next time, name a folder with more room by --cache-dir{}",
+                    trace.path, megabytes(bytes), cache.folder,
+                    bytes > cache.limit.value_or(bytes) ? ", or raise TLOG_CACHE_SIZE" : ""));
 }
 
 } // namespace tlog

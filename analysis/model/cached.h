@@ -22,6 +22,8 @@ bool recall_bytes(const Trace &trace, const std::string &key, const Take &take);
 std::uint64_t remember_bytes(const Trace &trace, const std::string &key,
                              const std::function<std::string(Store *)> &pack_into,
                              const Take &take = {});
+// Tells the user of what that has returned, once for each trace.
+void note_lack_of_room(const Trace &trace, std::uint64_t bytes);
 
 template <class T>
 bool recall(const Trace &trace, const std::string &key, T &value)
@@ -48,7 +50,7 @@ auto cached(const Trace &trace, const std::string &description, Make make)
     decltype(make()) value;
     if (!recall(trace, key, value)) {
         value = make();
-        remember(trace, key, value);
+        note_lack_of_room(trace, remember(trace, key, value));
     }
     return value;
 }

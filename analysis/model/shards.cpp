@@ -52,8 +52,7 @@ void share_shards(Trace &trace)
         return std::move(writer.buffer);
     });
     store.commit(*trace.processes);
-    const std::string all = trace.processes->all_reduce(
-        std::move(own), [](std::string &lower, const std::string &higher) { lower += higher; });
+    const std::string all = trace.processes->all_gather(std::move(own));
     // This moves the process's own columns into the store too.
     Archive<true> reader{all, &store};
     for (std::size_t process = 0; process < trace.processes->count(); ++process)

@@ -21,6 +21,7 @@ struct Shards {
     std::shared_ptr<CacheEntry> entry; // on process 0, if that store lies in the cache
 
     std::mutex mutex;
+    bool lacks_room = false;                    // in the cache, and the user has been told
     std::vector<std::shared_ptr<Store>> cached; // finished; the columns there cannot be changed
 };
 

@@ -1,6 +1,7 @@
 #include "analysis/read/snapshot.h"
 
 #include "analysis/base/cache.h"
+#include "analysis/base/parallel.h"
 #include "analysis/base/processes.h"
 #include "analysis/base/spill.h"
 #include "analysis/base/store.h"
@@ -26,19 +27,42 @@ std::string key_of(const std::string &folder)
     return cache_key("the raw logs in " + std::filesystem::weakly_canonical(folder).string());
 }
 
+// The converter's callbacks have no context. A process analyses with others on one thread only.
+thread_local Processes *converting = nullptr;
+
+void send_to(int process, const void *data, std::size_t size) noexcept
+{
+    converting->send(process, Processes::Kind::addressed, {static_cast<const char *>(data), size});
+}
+
+void *receive_from(int process, std::size_t *size) noexcept
+{
+    const std::string message = converting->receive(process, Processes::Kind::addressed);
+    void *const copy = std::malloc(*size = message.size());
+    return copy ? std::memcpy(copy, message.data(), *size) : nullptr;
+}
+
 class Conversion
 {
 public:
-    Conversion(const std::string &folder, const Progress &progress)
-        : folder_(folder), progress_(progress)
+    Conversion(const std::string &folder, Processes &processes, const Progress &progress)
+        : folder_(folder), processes_(processes), progress_(progress)
     {
     }
 
-    // With an entry, goes on from what `output` holds.
-    bool write(const std::string &output, const CacheEntry *entry)
+    // Collective. If it is kept, it goes on from what `output` holds; process 0 has that entry.
+    bool write(const std::string &output, bool is_kept, const CacheEntry *entry)
     {
+        require_shared_folder(output);
         entry_ = entry;
-        const tlog_snapshot_options options{entry != nullptr, has_room, report, this};
+        converting = &processes_;
+        tlog_ranks all{};
+        all.rank = static_cast<int>(processes_.index());
+        all.size = static_cast<int>(processes_.count());
+        all.send = send_to;
+        all.receive = receive_from;
+        const tlog_snapshot_options options{
+            is_kept, has_room, report, this, &all, static_cast<unsigned>(worker_count())};
         const bool written =
             tlog_convert_snapshot(folder_.c_str(), output.c_str(), &options, &result_);
         if (interruption_)
@@ -85,6 +109,7 @@ private:
     }
 
     const std::string &folder_;
+    Processes &processes_;
     const Progress &progress_;
     const CacheEntry *entry_ = nullptr;
     std::uint64_t needed_ = 0;
@@ -119,13 +144,10 @@ private:
 class Snapshot final : public Source
 {
 public:
-    // One process converts for all, or each would see a running job at another instant.
     Snapshot(const std::string &folder, Trace &trace, const Progress &progress)
     {
-        const std::string output = trace.processes->broadcast(
-            trace.processes->index() == 0 ? convert(folder, progress) : "");
-        require_shared_folder(output);
-        archive_ = open_otf2(output + "/traces.otf2", trace);
+        convert(folder, *trace.processes, progress);
+        archive_ = open_otf2(output_ + "/traces.otf2", trace);
     }
 
     void read(RankId begin, RankId end, RecordSink &sink) const override
@@ -134,23 +156,26 @@ public:
     }
 
     std::uint64_t declared_events() const override { return archive_->declared_events(); }
+    std::string snapshot() const override { return output_; }
 
 private:
-    std::string convert(const std::string &folder, const Progress &progress)
+    void convert(const std::string &folder, Processes &processes, const Progress &progress)
     {
-        Conversion conversion(folder, progress);
-        if (CacheEntry *entry = kept_.emplace(key_of(folder)).get()) {
-            if (conversion.write(entry->path(), entry))
-                return entry->path();
+        const bool is_first = processes.index() == 0;
+        Conversion conversion(folder, processes, progress);
+        CacheEntry *entry = is_first ? kept_.emplace(key_of(folder)).get() : nullptr;
+        output_ = processes.broadcast(entry ? entry->path() : "");
+        if (!output_.empty() && conversion.write(output_, true, entry))
+            return;
+        if (entry)
             entry->discard();
-        }
         kept_.reset();
-        const std::string &output = temporary_.emplace(spill_folder()).path();
-        if (!conversion.write(output, nullptr))
-            throw conversion.error(output);
-        return output;
+        output_ = processes.broadcast(is_first ? temporary_.emplace(spill_folder()).path() : "");
+        if (!conversion.write(output_, false, nullptr))
+            throw conversion.error(output_);
     }
 
+    std::string output_;
     std::optional<OwnEntry> kept_;
     std::optional<TemporaryFolder> temporary_;
     std::unique_ptr<Source> archive_;

@@ -36,6 +36,8 @@ public:
     // Reads ranks `begin` to `end`. Several threads may read different ranks at once.
     virtual void read(RankId begin, RankId end, RecordSink &sink) const = 0;
     virtual std::uint64_t declared_events() const = 0; // for progress alone: it may be wrong
+    // The folder into which raw logs were converted; empty for any other trace.
+    virtual std::string snapshot() const { return {}; }
 };
 
 // These fill the definitions, ranks and threads of `trace`, which must outlive the source.

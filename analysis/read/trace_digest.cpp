@@ -71,12 +71,10 @@ std::vector<std::string> files_read(const fs::path &path, const fs::path &folder
     return names.empty() ? std::vector<std::string>{"trace.log"} : names;
 }
 
-Listing list_files(const fs::path &path)
+Listing list_files(const fs::path &folder, std::vector<std::string> names)
 {
-    std::error_code error;
     Listing listing;
-    listing.folder = fs::is_directory(path, error) ? path : path.parent_path();
-    std::vector<std::string> names = files_read(path, listing.folder);
+    listing.folder = folder;
     std::ranges::sort(names);
     const std::time_t now = std::time(nullptr);
     for (std::string &name : names) {
@@ -92,6 +90,25 @@ Listing list_files(const fs::path &path)
               status.st_ctim.tv_nsec}});
     }
     return listing;
+}
+
+Listing list_files(const fs::path &path)
+{
+    std::error_code error;
+    const fs::path folder = fs::is_directory(path, error) ? path : path.parent_path();
+    return list_files(folder, files_read(path, folder));
+}
+
+// Without the anchor file, whose id is new each time, and the converter's own notes.
+Listing list_snapshot(const fs::path &snapshot, const fs::path &run)
+{
+    std::vector<std::string> names = files_read(snapshot, snapshot);
+    std::erase_if(names, [](const fs::path &name) {
+        return !name.has_extension() || name.extension() == ".otf2" ||
+               name.extension() == ".checkpoint";
+    });
+    names.push_back(fs::absolute(run / TLOG_REFERENCES_FILE));
+    return list_files(snapshot, std::move(names));
 }
 
 Digest digest_content(const Listing &listing, Processes &processes, const Progress &progress)
@@ -153,6 +170,17 @@ bool TraceDigest::is_unchanged() const
 {
     return processes_.broadcast(processes_.index() == 0 ? cache_key(pack(list_files(path_).files))
                                                         : "") == status_;
+}
+
+std::string snapshot_key(const std::string &snapshot, const Trace &trace, const Progress &progress)
+{
+    Processes &processes = *trace.processes;
+    const bool lists = processes.index() == 0 && !cache_settings().folder.empty();
+    const auto listing = unpack<Listing>(
+        processes.broadcast(pack(lists ? list_snapshot(snapshot, trace.folder) : Listing())));
+    return listing.files.empty() ? ""
+                                 : cache_key(digest_content(listing, processes, progress).hex() +
+                                             pack(trace.state) + pack(trace.run));
 }
 
 } // namespace tlog

@@ -25,4 +25,8 @@ private:
     std::string key_;
 };
 
+// The key of raw logs, from the archive that they have just been converted into. So it covers what
+// the program's files say of their addresses too. Empty where there is no cache.
+std::string snapshot_key(const std::string &snapshot, const Trace &trace, const Progress &progress);
+
 } // namespace tlog

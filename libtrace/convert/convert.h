@@ -12,7 +12,7 @@ extern "C" {
 
 #define TLOG_CONVERT_EXPORT __attribute__((visibility("default")))
 
-/* The ranks of a job that convert together, each its own logs. */
+/* The processes that convert together: the ranks of the traced job, or those of an analysis. */
 struct tlog_ranks {
     int rank;
     int size;
@@ -65,6 +65,9 @@ struct tlog_snapshot_options {
     bool (*has_room)(void *context, uint64_t bytes);
     tlog_convert_progress *progress;
     void *context;
+    /* NULL, or the processes that share the work. All must see OUTPUT, and get the same answer. */
+    const struct tlog_ranks *processes;
+    unsigned threads; /* at most; 0: one for each core */
 };
 
 /* As tlog_convert_alone, for a reader. If the snapshot is kept, OUTPUT's archive is replaced. */

@@ -179,14 +179,19 @@ void convert_rank(const struct rank_job *job, struct bytes *report, struct bytes
     release(&process);
 }
 
-size_t write_rank_mappings(const struct rank_job *job, const struct bytes *mapping,
-                           struct failure *failure)
+size_t write_rank_mappings(const struct rank_job *job, const struct bytes *to_process,
+                           const struct bytes *to_global, struct failure *failure)
 {
+    struct bytes mapping = {0};
+    mapping_compose(to_process, to_global, &mapping);
+    if (mapping.failed)
+        fail_for_memory(failure);
     size_t size = 0;
     uint32_t threads = job->survey->threads + job->survey->other_threads;
     for (uint32_t thread = 0; thread < threads && !failed(failure); thread++)
-        size = write_mapping(mapping, job->offsets, job->locations, location_id(job->rank, thread),
+        size = write_mapping(&mapping, job->offsets, job->locations, location_id(job->rank, thread),
                              failure);
-    map_totals(job, mapping, failure);
+    map_totals(job, &mapping, failure);
+    bytes_free(&mapping);
     return size;
 }

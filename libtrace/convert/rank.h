@@ -56,8 +56,9 @@ struct rank_report {
 void convert_rank(const struct rank_job *job, struct bytes *report, struct bytes *definitions,
                   struct failure *failure);
 
-/* Writes the definition file of each of the rank's locations, and returns the size of one. */
-size_t write_rank_mappings(const struct rank_job *job, const struct bytes *mapping,
-                           struct failure *failure);
+/* Writes the definition file of each of the rank's locations, and returns the size of one. The
+ * mappings lead from the rank's ids to its process's, and from those to the archive's. */
+size_t write_rank_mappings(const struct rank_job *job, const struct bytes *to_process,
+                           const struct bytes *to_global, struct failure *failure);
 
 #endif

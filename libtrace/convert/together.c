@@ -1,5 +1,4 @@
-/* Each rank converts its own logs. Definitions merge on their way up the tree, and the mappings
- * to rank 0's numbers come back down. */
+/* Each rank converts its own logs, at the end of its job. */
 #include "libtrace/convert/archive.h"
 #include "libtrace/convert/shared_symbols.h"
 #include "libtrace/convert/unshared.h"
@@ -12,81 +11,24 @@ struct conversion {
     struct rank_job job;
     struct bytes reports;           /* of this rank and those below it */
     struct definitions definitions; /* likewise */
-    struct bytes own_mapping;       /* these lead to the ids in `definitions` */
-    struct bytes child_mappings[MOST_CHILDREN];
 };
 
-static void merge(struct conversion *conversion, struct bytes *packed, struct bytes *mapping)
-{
-    struct cursor cursor = cursor_over(packed);
-    if (!failed(conversion->tree.failure))
-        definitions_merge(&conversion->definitions, &cursor, mapping);
-    if (mapping->failed)
-        fail_for_memory(conversion->tree.failure);
-    bytes_free(packed);
-}
-
-static void convert_and_send_up(struct conversion *conversion)
+/* Returns the size of this rank's definition files. */
+static size_t convert_and_merge(struct conversion *conversion)
 {
     const struct tree *tree = &conversion->tree;
-    struct bytes packed = {0};
+    struct bytes packed = {0}, own_mapping = {0}, to_global = {0};
     if (!failed(tree->failure))
         convert_rank(&conversion->job, &conversion->reports, &packed, tree->failure);
-    merge(conversion, &packed, &conversion->own_mapping);
-    for (int index = 0; index < tree->child_count; index++) {
-        packed = tree_receive(tree, tree->children[index]);
-        merge(conversion, &packed, &conversion->child_mappings[index]);
-    }
-    if (tree->parent >= 0) {
-        definitions_pack(&conversion->definitions, &packed);
-        tree_send(tree, tree->parent, &packed);
-        bytes_free(&packed);
-    }
+    struct cursor cursor = cursor_over(&packed);
+    if (!failed(tree->failure))
+        definitions_merge(&conversion->definitions, &cursor, &own_mapping);
+    bytes_free(&packed);
     tree_gather(tree, &conversion->reports);
-}
-
-/* Returns the size of this rank's definition files. */
-static size_t hand_down_mappings(struct conversion *conversion)
-{
-    const struct tree *tree = &conversion->tree;
-    struct bytes to_global = {0};
-    if (tree->parent >= 0)
-        to_global = tree_receive(tree, tree->parent);
-    else
-        mapping_identity(&conversion->definitions, &to_global);
-
-    struct bytes mapping = {0};
-    for (int index = tree->child_count; index-- > 0;) {
-        mapping_compose(&conversion->child_mappings[index], &to_global, &mapping);
-        tree_send(tree, tree->children[index], &mapping);
-        bytes_free(&mapping);
-        bytes_free(&conversion->child_mappings[index]);
-    }
-    mapping_compose(&conversion->own_mapping, &to_global, &mapping);
-    if (mapping.failed)
-        fail_for_memory(tree->failure);
-    size_t size = write_rank_mappings(&conversion->job, &mapping, tree->failure);
-    bytes_free(&mapping);
+    tree_merge_definitions(tree, &conversion->definitions, &to_global);
+    size_t size = write_rank_mappings(&conversion->job, &own_mapping, &to_global, tree->failure);
+    bytes_free(&own_mapping);
     bytes_free(&to_global);
-    return size;
-}
-
-/* It also tells rank 0 that all files are written. */
-static size_t largest_of_all(const struct tree *tree, size_t size)
-{
-    for (int index = 0; index < tree->child_count; index++) {
-        struct bytes message = tree_receive(tree, tree->children[index]);
-        struct cursor cursor = cursor_over(&message);
-        size_t other;
-        cursor_read(&cursor, &other, sizeof other);
-        size = other > size ? other : size;
-        bytes_free(&message);
-    }
-    struct bytes message = {0};
-    bytes_add(&message, &size, sizeof size);
-    if (tree->parent >= 0)
-        tree_send(tree, tree->parent, &message);
-    bytes_free(&message);
     return size;
 }
 
@@ -127,10 +69,9 @@ bool tlog_convert_together(const char *folder, const struct tlog_ranks *ranks,
     scatter_plan(&conversion.tree, &conversion.plan);
     share_symbols(&conversion.tree, &conversion.job);
     unshared_prepare(&conversion.tree, folder);
-    convert_and_send_up(&conversion);
-    size_t own_size = hand_down_mappings(&conversion);
+    size_t own_size = convert_and_merge(&conversion);
     unshared_gather_locations(&conversion.tree, folder);
-    size_t largest = largest_of_all(&conversion.tree, own_size);
+    size_t largest = tree_largest(&conversion.tree, own_size);
 
     struct archive archive = {&conversion.plan.all, &conversion.definitions, &conversion.reports,
                               largest};
@@ -142,7 +83,6 @@ bool tlog_convert_together(const char *folder, const struct tlog_ranks *ranks,
     bool written = tree_conclude(&conversion.tree, result);
     unshared_tidy(&conversion.tree, folder);
 
-    bytes_free(&conversion.own_mapping);
     bytes_free(&conversion.reports);
     definitions_free(&conversion.definitions);
     shared_plan_free(&conversion.plan);

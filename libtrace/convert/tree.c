@@ -71,6 +71,56 @@ void tree_broadcast(const struct tree *tree, void *data, size_t size)
     bytes_free(&message);
 }
 
+size_t tree_largest(const struct tree *tree, size_t size)
+{
+    for (int index = 0; index < tree->child_count; index++) {
+        struct bytes message = tree_receive(tree, tree->children[index]);
+        struct cursor cursor = cursor_over(&message);
+        size_t other;
+        cursor_read(&cursor, &other, sizeof other);
+        size = other > size ? other : size;
+        bytes_free(&message);
+    }
+    struct bytes message = {0};
+    bytes_add(&message, &size, sizeof size);
+    if (tree->parent >= 0)
+        tree_send(tree, tree->parent, &message);
+    bytes_free(&message);
+    return size;
+}
+
+/* Definitions merge on their way up, and the mappings come back down. */
+void tree_merge_definitions(const struct tree *tree, struct definitions *definitions,
+                            struct bytes *to_global)
+{
+    struct bytes from_child[MOST_CHILDREN] = {0};
+    for (int index = 0; index < tree->child_count; index++) {
+        struct bytes packed = tree_receive(tree, tree->children[index]);
+        struct cursor cursor = cursor_over(&packed);
+        if (!failed(tree->failure))
+            definitions_merge(definitions, &cursor, &from_child[index]);
+        if (from_child[index].failed)
+            fail_for_memory(tree->failure);
+        bytes_free(&packed);
+    }
+    if (tree->parent >= 0) {
+        struct bytes packed = {0};
+        definitions_pack(definitions, &packed);
+        tree_send(tree, tree->parent, &packed);
+        bytes_free(&packed);
+        *to_global = tree_receive(tree, tree->parent);
+    } else {
+        mapping_identity(definitions, to_global);
+    }
+    for (int index = tree->child_count; index-- > 0;) {
+        struct bytes mapping = {0};
+        mapping_compose(&from_child[index], to_global, &mapping);
+        tree_send(tree, tree->children[index], &mapping);
+        bytes_free(&mapping);
+        bytes_free(&from_child[index]);
+    }
+}
+
 /* All ranks must agree on success, even one that has no memory to receive the result. So a failure
  * also makes the message one byte shorter. */
 bool tree_conclude(const struct tree *tree, struct tlog_convert_result *result)

@@ -3,6 +3,7 @@
 #ifndef TLOG_CONVERT_TREE_H
 #define TLOG_CONVERT_TREE_H
 
+#include "libtrace/convert/definitions.h"
 #include "libtrace/convert/plan.h"
 #include "libtrace/convert/system.h"
 
@@ -27,6 +28,13 @@ struct bytes tree_receive(const struct tree *tree, int from);
 void tree_gather(const struct tree *tree, struct bytes *data);
 /* Each rank gets rank 0's `size` bytes. */
 void tree_broadcast(const struct tree *tree, void *data, size_t size);
+
+/* Rank 0 gets the largest size, and so knows that all ranks have come this far. */
+size_t tree_largest(const struct tree *tree, size_t size);
+/* Afterwards rank 0's definitions hold those of all ranks, and `to_global` leads from each rank's
+ * ids to rank 0's. */
+void tree_merge_definitions(const struct tree *tree, struct definitions *definitions,
+                            struct bytes *to_global);
 
 /* Gives every rank the result of rank 0, and returns whether that had no failure. */
 bool tree_conclude(const struct tree *tree, struct tlog_convert_result *result);

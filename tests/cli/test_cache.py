@@ -10,7 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import run
+from support import TESTS, run
 
 LARGE_STEPS = 300_000  # of 10 events on each of two ranks
 MEMORY_LIMIT = 64 << 20
@@ -106,6 +106,19 @@ def test_a_changed_file_is_noticed_despite_its_size_and_time(tlog, traced, cache
         for warning in json.loads(tlog("report", "--json", moved).stdout)["warnings"]
     )
     assert cache.exists()
+
+
+def test_a_killed_job_is_analysed_once(tlog, cache, tmp_path):
+    killed = shutil.copytree(TESTS / "convert/version3/killed", tmp_path / "killed")
+    expected = tlog("report", "--json", "--no-cache", killed).stdout
+    assert tlog("report", "--json", killed).stdout == expected
+    kept = columns_in(cache)
+    assert kept
+    assert tlog("report", "--json", killed).stdout == expected
+    assert columns_in(cache) == kept
+    (killed / "raw/1-0.ring").unlink()
+    shorter = tlog("report", "--json", "--no-cache", killed).stdout
+    assert tlog("report", "--json", killed).stdout == shorter != expected
 
 
 def test_a_trace_that_cannot_be_read_whole_is_not_kept(tlog, traced, cache, tmp_path):
@@ -269,8 +282,9 @@ def test_a_traces_figures_do_not_evict_its_events(tlog, traced, cache):
     events = columns_in(cache)
     limit = size_of(cache) + 300
     tlog("cache", "--clear")
-    tlog("report", traced(1), env={"TLOG_CACHE_SIZE": limit})
+    told = tlog("report", traced(1), env={"TLOG_CACHE_SIZE": limit}).stderr
     assert columns_in(cache).keys() == events.keys()
+    assert told.count("raise TLOG_CACHE_SIZE") == 1
 
 
 def test_a_kill_leaves_nothing_for_long(product, tlog, large, cache, tmp_path):

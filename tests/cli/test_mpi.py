@@ -19,6 +19,15 @@ def random_run(product, tmp_path_factory):
     return trace
 
 
+@pytest.fixture(scope="module")
+def raw_run(product, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("raw") / "run"
+    program = [product.build("tests/cli/many_calls.c"), 4, 300]
+    product.trace(folder, 5, program, settings={"TLOG_SYNC": "off"})
+    assert not (folder / "traces.otf2").exists()
+    return folder
+
+
 @pytest.fixture
 def killed_run(tmp_path):
     return shutil.copytree(SOURCE / "tests/convert/version3/killed", tmp_path / "killed")
@@ -100,14 +109,27 @@ def test_every_form_prepares_the_whole_run(tlog, on_mpi, random_run, tmp_path, o
     assert sorted(tmp_path.glob("*/*.columns")) == kept
 
 
-def test_a_killed_job_is_prepared_once_it_is_recovered(tlog, on_mpi, killed_run, tmp_path):
-    arguments = ["--cache-dir", tmp_path / "cache", killed_run]
-    told = on_mpi(2, *arguments).stderr
-    assert told.count("not kept for the viewer") == 1
-    assert "tlog recover" in told
-    tlog("recover", killed_run)
-    assert "not kept" not in on_mpi(2, *arguments).stderr
-    assert len({file.parent for file in tmp_path.glob("cache/*/*.columns")}) == 3
+def test_the_processes_share_the_conversion_of_raw_logs(check_same, raw_run):
+    assert len(json.loads(check_same([2, 3, 7], "--json", raw_run))["ranks"]) == 5
+
+
+def test_a_killed_job_is_prepared_too(tlog, on_mpi, killed_run, tmp_path):
+    arguments = ["--json", "--cache-dir", tmp_path / "cache", killed_run]
+    expected = tlog("report", "--no-cache", *arguments).stdout
+    done = on_mpi(2, *arguments)
+    assert (done.stdout, done.stderr) == (expected, "")
+    kept = sorted(tmp_path.glob("cache/*/*.columns"))
+    assert kept
+    assert tlog("report", *arguments).stdout == expected
+    assert sorted(tmp_path.glob("cache/*/*.columns")) == kept
+
+
+def test_raw_logs_that_cannot_be_read_are_told_once(on_mpi, tmp_path):
+    (tmp_path / "raw").mkdir()
+    done = on_mpi(3, tmp_path, check=False)
+    assert done.returncode not in (0, 124)
+    (message,) = (line for line in done.stderr.splitlines() if line.startswith("tlog: "))
+    assert "no rank left a file" in message
 
 
 def test_a_failure_of_the_first_is_told_and_leaves_no_files(on_mpi, random_run, tmp_path):
@@ -151,6 +173,12 @@ def test_two_hosts_give_the_same_json(product, tlog, cluster, random_run, tmp_pa
     command = [product.tlog, "report", "--mpi", "--json", "--cache-dir", tmp_path, trace]
     done = cluster.mpiexec(command, traced=False, ranks_per_node=2)
     assert done.stdout == tlog("report", "--json", "--no-cache", trace).stdout
+
+
+def test_and_so_they_do_of_raw_logs(product, tlog, cluster, raw_run, tmp_path):
+    command = [product.tlog, "report", "--mpi", "--json", "--cache-dir", tmp_path, raw_run]
+    done = cluster.mpiexec(command, traced=False)
+    assert done.stdout == tlog("report", "--json", "--no-cache", raw_run).stdout
 
 
 def test_hosts_that_share_no_folder_are_told_so(product, cluster, random_run):

@@ -90,7 +90,11 @@ def test_names_follow_the_binary_and_its_debug_file(product, tmp_path):
 
     def sites(**settings):
         dump = run([product.tlog, "dump", folder], env={**cache, **settings}).stdout
-        return set(re.findall(r"growing(\.c:|\+0x)", dump))
+        found = set(re.findall(r"growing(\.c:|\+0x)", dump))
+        # The report's analysis is cached, and must follow too.
+        report = run([product.tlog, "report", "--csv", "sites", folder], env={**cache, **settings})
+        assert set(re.findall(r"growing(\.c:|\+0x)", report.stdout)) == found
+        return found
 
     try:
         wait_until(has_checkpoint)

@@ -1,8 +1,10 @@
-/* One process converts all ranks, on all of its cores. */
+/* Converts a job's logs from outside it. The first process plans for all, or each would see a
+ * running job at another instant. Then each converts a range of the ranks, on all of its cores. */
 #include "libtrace/convert/archive.h"
 #include "libtrace/convert/checkpoint.h"
 #include "libtrace/convert/collective_syncs.h"
 #include "libtrace/convert/library_writer.h"
+#include "libtrace/convert/tree.h"
 #include "libtrace/format/signature.h"
 
 #include <inttypes.h>
@@ -16,7 +18,7 @@
 struct converted_rank {
     size_t first_size; /* the index of its first thread in `sizes` */
     struct bytes report;
-    struct bytes definitions;
+    struct bytes definitions; /* once it is merged, its mapping to the process's ids */
     struct clock_offsets offsets;
     size_t mapping_size;
     bool is_done;
@@ -25,9 +27,15 @@ struct converted_rank {
 struct conversion {
     struct path raw;
     struct path locations;
+    struct tree tree;
+    unsigned threads;
+    /* This process's share. All that is by rank begins there, and process 0 has it for all. */
+    uint32_t first_rank;
+    uint32_t rank_count;
     struct survey *surveys;
-    struct bytes sizes; /* of all threads of all ranks, in order */
+    struct bytes sizes; /* of all threads, in order */
     struct plan plan;
+    struct bytes to_global; /* the mapping from this process's ids to the archive's */
     bool keeps_checkpoints;
     struct symbols symbols;
     struct converted_rank *ranks;
@@ -90,6 +98,8 @@ static bool for_each_rank(struct workers workers)
     enum { MOST_THREADS = 16, STACK_SIZE = 4 << 20 };
     cpu_set_t cores;
     int wanted = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : MOST_THREADS;
+    if (workers.conversion->threads)
+        wanted = (int)workers.conversion->threads;
     pthread_attr_t options;
     pthread_attr_init(&options);
     pthread_attr_setstacksize(&options, STACK_SIZE);
@@ -150,13 +160,60 @@ static bool survey_and_plan(struct conversion *conversion, const char *folder)
         plan_free(&conversion->plan);
         planned = plan_make(&conversion->plan, surveys, ranks, false);
     }
-    if (!planned)
-        return fail_for_memory(&conversion->failure);
-    for (uint32_t rank = 0; conversion->progress && rank < ranks; rank++)
-        conversion->total += size_on_disk(raw, rank, surveys[rank].threads);
-    return true;
+    return planned || fail_for_memory(&conversion->failure);
 }
 
+static void send_shares(struct conversion *conversion)
+{
+    const struct tree *tree = &conversion->tree;
+    const uint64_t ranks = failed(tree->failure) ? 0 : conversion->plan.ranks;
+    const uint64_t processes = (uint64_t)tree->ranks->size;
+    struct cursor sizes = cursor_over(&conversion->sizes);
+    for (uint64_t process = 0; process < processes; process++) {
+        uint32_t first = (uint32_t)(process * ranks / processes);
+        uint32_t count = (uint32_t)((process + 1) * ranks / processes) - first;
+        size_t threads = 0;
+        for (uint32_t rank = first; rank < first + count; rank++)
+            threads += conversion->surveys[rank].threads;
+        const void *own_sizes = cursor_skip(&sizes, threads * sizeof(uint64_t));
+        if (process == 0) {
+            conversion->rank_count = count;
+            continue;
+        }
+        struct bytes share = {0};
+        bytes_add_u32(&share, first);
+        bytes_add_u32(&share, count);
+        if (count > 0) {
+            bytes_add(&share, &conversion->surveys[first], count * sizeof(struct survey));
+            bytes_add(&share, &conversion->plan.of_rank[first], count * sizeof(struct rank_plan));
+            bytes_add(&share, own_sizes, threads * sizeof(uint64_t));
+        }
+        tree_send(tree, (int)process, &share);
+        bytes_free(&share);
+    }
+}
+
+static void receive_share(struct conversion *conversion)
+{
+    struct bytes share = tree_receive(&conversion->tree, 0);
+    struct cursor cursor = cursor_over(&share);
+    conversion->first_rank = cursor_u32(&cursor);
+    uint32_t count = cursor_u32(&cursor);
+    conversion->surveys = calloc(count + 1, sizeof(struct survey));
+    conversion->plan.of_rank = calloc(count + 1, sizeof(struct rank_plan));
+    if (conversion->surveys && conversion->plan.of_rank) {
+        cursor_read(&cursor, conversion->surveys, count * sizeof(struct survey));
+        cursor_read(&cursor, conversion->plan.of_rank, count * sizeof(struct rank_plan));
+        bytes_add(&conversion->sizes, cursor.at, cursor.left);
+    }
+    if (conversion->surveys && conversion->plan.of_rank && !conversion->sizes.failed)
+        conversion->rank_count = count;
+    else
+        fail_for_memory(&conversion->failure);
+    bytes_free(&share);
+}
+
+/* `rank` counts from the process's first, here and below. */
 static struct rank_job job_of(struct conversion *conversion, uint32_t rank)
 {
     const struct survey *survey = &conversion->surveys[rank];
@@ -164,7 +221,7 @@ static struct rank_job job_of(struct conversion *conversion, uint32_t rank)
     return (struct rank_job){
         .raw = conversion->raw.text,
         .locations = conversion->locations.text,
-        .rank = rank,
+        .rank = conversion->first_rank + rank,
         .survey = survey,
         .plan = &conversion->plan.of_rank[rank],
         .sizes = survey->threads ? sizes + conversion->ranks[rank].first_size : NULL,
@@ -178,7 +235,6 @@ static struct rank_job job_of(struct conversion *conversion, uint32_t rank)
     };
 }
 
-/* Leaves the rank's mapping in place of its definitions. */
 static void merge(struct conversion *conversion, struct converted_rank *converted)
 {
     struct bytes mapping = {0};
@@ -201,46 +257,50 @@ static void convert_and_merge(struct conversion *conversion, uint32_t rank, stru
 
     pthread_mutex_lock(&conversion->lock);
     ranks[rank].is_done = !failed(failure);
-    uint32_t first = conversion->merged_ranks;
-    uint32_t end = first;
-    while (end < conversion->plan.ranks && ranks[end].is_done && !failed(&conversion->failure))
-        merge(conversion, &ranks[end++]);
-    conversion->merged_ranks = end;
+    while (conversion->merged_ranks < conversion->rank_count &&
+           ranks[conversion->merged_ranks].is_done && !failed(&conversion->failure))
+        merge(conversion, &ranks[conversion->merged_ranks++]);
     pthread_mutex_unlock(&conversion->lock);
-
-    for (uint32_t merged = first; merged < end; merged++) {
-        job = job_of(conversion, merged);
-        ranks[merged].mapping_size = write_rank_mappings(&job, &ranks[merged].definitions, failure);
-        bytes_free(&ranks[merged].definitions);
-    }
 }
 
-static void convert_ranks(struct conversion *conversion, struct staging *staging,
-                          struct tlog_convert_result *result)
+static void write_mappings(struct conversion *conversion, uint32_t rank, struct failure *failure)
 {
-    uint32_t count = conversion->plan.ranks;
-    struct converted_rank *ranks = conversion->ranks = calloc(count, sizeof *ranks);
-    if (!ranks) {
-        fail_for_memory(&conversion->failure);
-        return;
-    }
-    for (uint32_t rank = 1; rank < count; rank++)
-        ranks[rank].first_size = ranks[rank - 1].first_size + conversion->surveys[rank - 1].threads;
-    for_each_rank((struct workers){conversion, count, convert_and_merge});
+    struct rank_job job = job_of(conversion, rank);
+    struct converted_rank *converted = &conversion->ranks[rank];
+    converted->mapping_size =
+        write_rank_mappings(&job, &converted->definitions, &conversion->to_global, failure);
+}
 
-    struct archive archive = {&conversion->plan, &conversion->definitions, &conversion->reports, 0};
+/* Every process calls it, whatever has failed. Returns the size of the largest mapping. */
+static size_t convert_ranks(struct conversion *conversion)
+{
+    struct converted_rank *ranks = conversion->ranks =
+        calloc(conversion->rank_count + 1, sizeof *ranks);
+    uint32_t count = ranks ? conversion->rank_count : 0;
+    if (!ranks)
+        fail_for_memory(&conversion->failure);
     for (uint32_t rank = 0; rank < count; rank++) {
-        if (ranks[rank].mapping_size > archive.largest_mapping)
-            archive.largest_mapping = ranks[rank].mapping_size;
+        uint32_t threads = conversion->surveys[rank].threads;
+        ranks[rank + 1].first_size = ranks[rank].first_size + threads;
+        if (conversion->progress)
+            conversion->total +=
+                size_on_disk(conversion->raw.text, conversion->first_rank + rank, threads);
+    }
+    for_each_rank((struct workers){conversion, count, convert_and_merge});
+    tree_gather(&conversion->tree, &conversion->reports);
+    tree_merge_definitions(&conversion->tree, &conversion->definitions, &conversion->to_global);
+    for_each_rank((struct workers){conversion, count, write_mappings});
+
+    size_t largest = 0;
+    for (uint32_t rank = 0; rank < count; rank++) {
+        largest = ranks[rank].mapping_size > largest ? ranks[rank].mapping_size : largest;
         bytes_free(&ranks[rank].report);
         bytes_free(&ranks[rank].definitions);
     }
-    if (!failed(&conversion->failure))
-        archive_finish(&archive, staging, result, &conversion->failure);
     free(ranks);
-    bytes_free(&conversion->reports);
-    definitions_free(&conversion->definitions);
+    bytes_free(&conversion->to_global);
     symbols_free(&conversion->symbols);
+    return tree_largest(&conversion->tree, largest);
 }
 
 static bool is_same_folder(const char *one, const char *other)
@@ -287,7 +347,7 @@ static uint64_t estimate_size(const struct conversion *conversion)
 
 /* Reuses the event files and checkpoints of the previous snapshot, if that was of the same run. If
  * we are killed from here on, the next snapshot just starts from scratch. */
-static bool resume_staging(struct conversion *conversion, struct staging *staging,
+static void resume_staging(struct conversion *conversion, struct staging *staging,
                            const char *output)
 {
     uint64_t run = 0;
@@ -305,48 +365,71 @@ static bool resume_staging(struct conversion *conversion, struct staging *stagin
     if (!is_same_run || rename(path.text, kept.text) != 0)
         remove_tree(path.text);
     if (!staging_begin(staging, output, &conversion->failure))
-        return false;
+        return;
     rename(kept.text, conversion->locations.text);
     mkdir(path_format(&path, "%s/run-%" PRIx64, conversion->locations.text, run), 0777);
-    return true;
+}
+
+/* On process 0. */
+static void prepare(struct conversion *conversion, const char *folder, const char *output,
+                    const struct tlog_snapshot_options *options, struct staging *staging)
+{
+    struct failure *failure = &conversion->failure;
+    if (!survey_and_plan(conversion, folder))
+        return;
+    if (is_same_folder(folder, output) &&
+        (conversion->plan.state == RUN_RUNNING || job_is_converting(conversion, folder)))
+        fail(failure,
+             "the job in %s is still running and will write its own archive there; "
+             "a snapshot needs another folder",
+             folder);
+    else if (options->has_room && !options->has_room(options->context, estimate_size(conversion)))
+        fail(failure, "there is no room in %s", output);
+    else if (options->is_kept)
+        resume_staging(conversion, staging, output);
+    else
+        staging_begin(staging, output, failure);
 }
 
 bool tlog_convert_snapshot(const char *folder, const char *output,
                            const struct tlog_snapshot_options *options,
                            struct tlog_convert_result *result)
 {
+    static const struct tlog_ranks alone = {.size = 1};
     *result = (struct tlog_convert_result){0};
-    struct conversion conversion = {.keeps_checkpoints =
+    struct conversion conversion = {.threads = options->threads,
+                                    .keeps_checkpoints =
                                         options->is_kept && !needs_library_writer(),
                                     .progress = options->progress,
                                     .context = options->context};
     conversion.symbols.notes_lookups = conversion.keeps_checkpoints;
     struct failure *failure = &conversion.failure;
+    conversion.tree = tree_of(options->processes ? options->processes : &alone, failure);
     path_format(&conversion.raw, "%s/" TLOG_RAW_FOLDER, folder);
     path_format(&conversion.locations, "%s/" STAGED_LOCATIONS, output);
 
-    if (survey_and_plan(&conversion, folder) && is_same_folder(folder, output) &&
-        (conversion.plan.state == RUN_RUNNING || job_is_converting(&conversion, folder)))
-        fail(failure,
-             "the job in %s is still running and will write its own archive there; "
-             "a snapshot needs another folder",
-             folder);
-    if (!failed(failure) && options->has_room &&
-        !options->has_room(options->context, estimate_size(&conversion)))
-        fail(failure, "there is no room in %s", output);
-    if (!failed(failure)) {
-        sigset_t signals = hold_file_size_signal();
-        struct staging staging;
-        if (options->is_kept ? resume_staging(&conversion, &staging, output)
-                             : staging_begin(&staging, output, failure))
-            convert_ranks(&conversion, &staging, result);
-        staging_end(&staging);
-        release_file_size_signal(&signals);
+    sigset_t signals = hold_file_size_signal();
+    struct staging staging = {.lock = -1};
+    const bool is_first = conversion.tree.parent < 0;
+    if (is_first) {
+        prepare(&conversion, folder, output, options, &staging);
+        send_shares(&conversion);
+    } else {
+        receive_share(&conversion);
     }
+    struct archive archive = {&conversion.plan, &conversion.definitions, &conversion.reports,
+                              convert_ranks(&conversion)};
+    if (is_first && !failed(failure))
+        archive_finish(&archive, &staging, result, failure);
+    staging_end(&staging);
+    release_file_size_signal(&signals);
+
+    bytes_free(&conversion.reports);
+    definitions_free(&conversion.definitions);
     plan_free(&conversion.plan);
     bytes_free(&conversion.sizes);
     free(conversion.surveys);
-    return conclude(result, failure);
+    return tree_conclude(&conversion.tree, result);
 }
 
 bool tlog_convert_alone(const char *folder, const char *output, tlog_convert_progress *progress,
