@@ -64,10 +64,10 @@ static loop *choose(const char *name)
     static const struct {
         const char *name;
         loop *run;
-    } loops[] = {LOOP(allreduce), LOOP(iallreduce), LOOP(alltoallv), LOOP(halo),     LOOP(tags),
-                 LOOP(sizes),     LOOP(vector),     LOOP(deep),      LOOP(sendrecv), LOOP(large),
-                 LOOP(startall),  LOOP(startall12), LOOP(test),      LOOP(testany),  LOOP(testall),
-                 LOOP(iprobe),    LOOP(waitany),    LOOP(pingpong),  LOOP(scattered)};
+    } loops[] = {LOOP(allreduce), LOOP(iallreduce), LOOP(alltoallv), LOOP(halo),      LOOP(tags),
+                 LOOP(sizes),     LOOP(vector),     LOOP(deep),      LOOP(sendrecv),  LOOP(large),
+                 LOOP(startall),  LOOP(startall12), LOOP(test),      LOOP(testany),   LOOP(testall),
+                 LOOP(iprobe),    LOOP(waitany),    LOOP(pingpong),  LOOP(scattered), LOOP(put)};
     for (size_t index = 0; index < sizeof loops / sizeof *loops; index++)
         if (strcmp(name, loops[index].name) == 0)
             return loops[index].run;

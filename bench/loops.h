@@ -165,6 +165,21 @@ static long startall12(const struct mpi *mpi, long calls)
     return restart(mpi, calls / 4, NEIGHBORS);
 }
 
+static long put(const struct mpi *mpi, long calls)
+{
+    MPI_Win window;
+    (mpi->is_traced ? MPI_Win_create : PMPI_Win_create)(inbox, LARGE, 1, MPI_INFO_NULL, WORLD,
+                                                        &window);
+    PMPI_Win_lock_all(0, window);
+    for (long call = 0; call < calls; call += 2) {
+        mpi->Put(outbox, 1, MPI_DOUBLE, 0, 0, 1, MPI_DOUBLE, window);
+        mpi->Win_flush(0, window);
+    }
+    PMPI_Win_unlock_all(window);
+    (mpi->is_traced ? MPI_Win_free : PMPI_Win_free)(&window);
+    return calls;
+}
+
 enum poll { TEST, TESTANY, TESTALL, IPROBE };
 
 static inline long fail_polls(const struct mpi *mpi, long calls, enum poll poll)

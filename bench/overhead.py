@@ -33,6 +33,7 @@ LOOPS = {
     "large": "`Irecv`, `Send`, `Wait` of 64 KiB",
     "startall": "`Startall`, `Waitall` of 2 requests",
     "startall12": "the same of 12 requests",
+    "put": "`Put`, `Win_flush`",
     "test": "failed `Test`",
     "testany": "failed `Testany` of 6",
     "testall": "failed `Testall` of 6",

@@ -24,6 +24,11 @@
       (in, sent, other, to, label, out, count, type, peer, tag, comm, status))                     \
     X(Iprobe, (int peer, int tag, MPI_Comm comm, int *flag, MPI_Status *status),                   \
       (peer, tag, comm, flag, status))                                                             \
+    X(Put,                                                                                         \
+      (const void *in, int count, MPI_Datatype type, int target, MPI_Aint at, int size,            \
+       MPI_Datatype other, MPI_Win window),                                                        \
+      (in, count, type, target, at, size, other, window))                                          \
+    X(Win_flush, (int target, MPI_Win window), (target, window))                                   \
     X(Wait, (MPI_Request * one, MPI_Status * status), (one, status))                               \
     X(Test, (MPI_Request * one, int *flag, MPI_Status *status), (one, flag, status))               \
     X(Startall, (REQUESTS), (count, all))                                                          \

@@ -181,6 +181,28 @@ static void every_kind(void)
     MPI_Request_free(&persistent[1]);
 }
 
+/* The second window and file may get the handles of the first. */
+static void resources(void)
+{
+    for (int turn = 0; turn < 2; turn++) {
+        MPI_Win window;
+        MPI_File file;
+        MPI_Win_create(out, sizeof out, 1, MPI_INFO_NULL, WORLD, &window);
+        MPI_File_open(WORLD, "data", MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE,
+                      MPI_INFO_NULL, &file);
+        MPI_Win_lock_all(0, window);
+        for (int round = 1; round <= 50; round++) {
+            MPI_Put(in, round, MPI_INT, round % 5 ? 0 : MPI_PROC_NULL, 0, round, MPI_INT, window);
+            MPI_Win_flush(0, window);
+            MPI_File_write_at(file, 0, in, round, MPI_INT, MPI_STATUS_IGNORE);
+            MPI_File_read_at(file, 0, out, 40, MPI_INT, MPI_STATUS_IGNORE);
+        }
+        MPI_Win_unlock_all(window);
+        MPI_File_close(&file);
+        MPI_Win_free(&window);
+    }
+}
+
 static void duplicates(void)
 {
     for (int round = 0; round < 10; round++) {
@@ -200,7 +222,8 @@ static void only_polls(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(changing), SCENARIO(arrays),     SCENARIO(two_types),  SCENARIO(asked_first),
-        SCENARIO(paused),   SCENARIO(every_kind), SCENARIO(duplicates), SCENARIO(only_polls)};
+        SCENARIO(changing),    SCENARIO(arrays),     SCENARIO(two_types),
+        SCENARIO(asked_first), SCENARIO(paused),     SCENARIO(every_kind),
+        SCENARIO(duplicates),  SCENARIO(only_polls), SCENARIO(resources)};
     return argc == 2 ? RUN(scenarios, MPI_THREAD_SINGLE) : 2;
 }

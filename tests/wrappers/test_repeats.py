@@ -53,6 +53,18 @@ def test_two_derived_types_and_arrays_of_counts_take_the_fast_path(scenario, pro
     assert product.report(folder)["tracer"]["slow_calls"] == 6
 
 
+def test_calls_on_windows_and_files_take_it_too(scenario, product, folder):
+    archive = scenario("repeats.c", "resources", 1)
+    puts = archive.of_kind("RmaPut")
+    assert [put.bytes for put in puts] == 2 * [4 * count for count in range(1, 51) if count % 5]
+    assert puts[0].win == puts[39].win != puts[40].win == puts[-1].win
+    ends = archive.of_kind("IoOperationComplete")
+    written_and_read = [4 * size for count in range(1, 51) for size in (count, min(count, 40))]
+    assert [end.bytes_result for end in ends] == 2 * written_and_read
+    # Making and freeing the second window and file.
+    assert product.report(folder)["tracer"]["slow_calls"] == 4
+
+
 def test_a_request_that_was_seen_complete_does_not_complete_again(scenario):
     archive = scenario("repeats.c", "asked_first")
     archive.assert_requests_end()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .recipe import Recipe
+from .recipe import ALL_PARTS, Recipe
 
 TIMED_ONLY = """
     delete set_size preallocate get_size set_info set_view set_atomicity sync seek_shared
@@ -23,6 +23,7 @@ def accesses(verb: str, suffix: str) -> dict[str, Recipe]:
             "enter_with_status(&status, &spare)",
             "leave_file_access(status)",
             "MPI_Status spare",
+            fast=ALL_PARTS,
         ),
         f"File_i{verb}{suffix}": Recipe(
             "FILE_DATA", f"{parameters} request", describe, leave="leave_started(request)"

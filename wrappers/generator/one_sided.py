@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .recipe import Recipe
+from .recipe import ALL_PARTS, NO_PARTS, Recipe
 
 ROLE = "ONE_SIDED"
 TRANSFER = "_ count type target _ _ _"
@@ -47,18 +47,18 @@ def recipes() -> dict[str, Recipe]:
     timed_only = ("Win_post", "Win_start", "Win_wait", "Win_set_info")
     result = {name: Recipe(ROLE) for name in timed_only}
     # Programs spin on MPI_Win_sync to watch shared memory, so it folds as a poll does.
-    result["Win_sync"] = Recipe(ROLE, leave="leave_poll(&(const int){0})")
-    result["Win_test"] = Recipe(ROLE, "_ flag", leave="leave_poll(flag)")
+    result["Win_sync"] = Recipe(ROLE, leave="leave_poll(&(const int){0})", fast=NO_PARTS)
+    result["Win_test"] = Recipe(ROLE, "_ flag", leave="leave_poll(flag)", fast=NO_PARTS)
     result["Win_free"] = Recipe(ROLE, "win", "describe_window_free(win)", leave="leave_freed()")
     for name, (parameters, operation, sizes) in ACCESSES.items():
         describe = f"describe_access(TLOG_OP_{operation}, {sizes}, target, win)"
-        result[name] = Recipe(ROLE, parameters, describe, leave="leave_blocking()")
+        result[name] = Recipe(ROLE, parameters, describe, leave="leave_blocking()", fast=ALL_PARTS)
         result[f"R{name.lower()}"] = Recipe(
-            ROLE, f"{parameters} request", describe, leave="leave_started(request)"
+            ROLE, f"{parameters} request", describe, leave="leave_started(request)", fast=ALL_PARTS
         )
     for name, (parameters, arguments) in SYNCHRONISATIONS.items():
         describe = f"describe_epoch(TLOG_OP_{arguments}, win)"
-        result[name] = Recipe(ROLE, parameters, describe, leave="leave_blocking()")
+        result[name] = Recipe(ROLE, parameters, describe, leave="leave_blocking()", fast=ALL_PARTS)
     for name, parameters in CREATIONS.items():
         result[name] = Recipe(
             ROLE, parameters, "describe_creation(comm)", leave="leave_window_created(win)"

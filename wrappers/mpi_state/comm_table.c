@@ -72,17 +72,18 @@ void tlog_comm_table_refresh(struct tlog_thread *recorder)
 
 struct tlog_comm *tlog_comm_table_find(struct tlog_mpi_thread *thread, uint64_t key)
 {
-    size_t home = tlog_hash_index(key, TLOG_COMM_CACHE_BITS);
-    struct tlog_cached_comm *cached = &thread->comms[home], *neighbor = &thread->comms[home ^ 1];
-    if (cached->key == key || neighbor->key == key)
-        return cached->key == key ? cached->comm : neighbor->comm;
+    struct tlog_comm *comm = tlog_cached_comm(thread, key);
+    if (comm)
+        return comm;
     pthread_mutex_lock(&table_lock);
-    struct tlog_comm *comm = *link_to(key);
+    comm = *link_to(key);
     if (comm)
         tlog_comm_retain(comm);
     pthread_mutex_unlock(&table_lock);
     if (comm) {
-        struct tlog_cached_comm *leaving = cached->key ? neighbor : cached;
+        size_t home = tlog_hash_index(key, TLOG_COMM_CACHE_BITS);
+        struct tlog_cached_comm *cached = &thread->comms[home];
+        struct tlog_cached_comm *leaving = cached->key ? &thread->comms[home ^ 1] : cached;
         if (leaving->comm) {
             tlog_forget_slot_handles(thread);
             tlog_comm_release(leaving->comm);

@@ -23,18 +23,28 @@ uint32_t tlog_occurrence(uint64_t key);
 struct tlog_comm *tlog_comm_table_find(struct tlog_mpi_thread *thread, uint64_t key);
 struct tlog_comm *tlog_find_comm_slowly(struct tlog_mpi_thread *thread, MPI_Comm handle);
 
+/* NULL if the thread's cache lacks it. */
+TLOG_INLINE struct tlog_comm *tlog_cached_comm(const struct tlog_mpi_thread *thread, uint64_t key)
+{
+    size_t home = tlog_hash_index(key, TLOG_COMM_CACHE_BITS);
+    if (TLOG_UNLIKELY(thread->comms[home].key != key) && thread->comms[home ^= 1].key != key)
+        return NULL;
+    if (!thread->comms[home].comm)
+        __builtin_unreachable();
+    return thread->comms[home].comm;
+}
+
 TLOG_INLINE struct tlog_comm *tlog_find_comm(struct tlog_lookup *lookup, MPI_Comm handle)
 {
-    size_t home = tlog_hash_index(TLOG_COMM_KEY(handle), TLOG_COMM_CACHE_BITS);
-    const struct tlog_cached_comm *comms = lookup->thread->comms;
-    if (TLOG_UNLIKELY(comms[home].key != TLOG_COMM_KEY(handle))) {
-        home ^= 1;
-        if (comms[home].key != TLOG_COMM_KEY(handle))
-            return tlog_may_be_slow(lookup) ? tlog_find_comm_slowly(lookup->thread, handle) : NULL;
-    }
-    if (!comms[home].comm)
-        __builtin_unreachable();
-    return comms[home].comm;
+    struct tlog_comm *comm = tlog_cached_comm(lookup->thread, TLOG_COMM_KEY(handle));
+    return comm || !tlog_may_be_slow(lookup) ? comm : tlog_find_comm_slowly(lookup->thread, handle);
+}
+
+/* For a window or a file. */
+TLOG_INLINE struct tlog_comm *tlog_find_resource(struct tlog_lookup *lookup, uint64_t key)
+{
+    struct tlog_comm *comm = tlog_cached_comm(lookup->thread, key);
+    return comm || !tlog_may_be_slow(lookup) ? comm : tlog_comm_table_find(lookup->thread, key);
 }
 
 #endif
