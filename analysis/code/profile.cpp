@@ -16,19 +16,6 @@ namespace tlog
 namespace
 {
 
-// The clocks know better than the samples how long a rank ran outside MPI. More time is missing
-// than chance explains if sampling stopped early; that time goes to no function.
-double scale_of(const Trace &trace, const RankSummary &rank, double sampled_s,
-                std::uint64_t samples)
-{
-    const std::optional<CoreUse> &use = rank.core_use;
-    const double running_s =
-        (rank.time[State::computing] - (use ? use->preempted_s + use->blocked_s : 0)) *
-        trace.ranks[rank.rank].working_threads;
-    const double most = use ? 1 + 3 / std::sqrt(static_cast<double>(samples)) : 1;
-    return std::clamp(running_s / sampled_s, 0.0, most);
-}
-
 // Only the working threads have a part in the rank's computing, so only theirs is scaled.
 std::vector<PathTime> paths_of(const Trace &trace, const CodeMap &map, const Selection &selection,
                                const RankSummary &summary)
@@ -57,7 +44,7 @@ std::vector<PathTime> paths_of(const Trace &trace, const CodeMap &map, const Sel
             samples += is_scaled ? 1 : 0;
         }
     }
-    const double scale = samples == 0 ? 1 : scale_of(trace, summary, sampled_s, samples);
+    const double scale = sample_scale(trace, summary, sampled_s, samples);
     std::vector<PathTime> paths;
     by_frame.for_each([&](std::uint64_t, const Sum &sum) {
         paths.emplace_back(sum.path).self_s += scale * sum.working_s;
@@ -162,6 +149,19 @@ CodeProfile profile_paths(const CodeMap &map, Column<PathTime> paths)
     profile.paths = std::move(paths);
     add_rows(map, by_frame, {}, profile);
     return profile;
+}
+
+double sample_scale(const Trace &trace, const RankSummary &rank, double sampled_s,
+                    std::uint64_t samples)
+{
+    if (samples == 0)
+        return 1;
+    const std::optional<CoreUse> &use = rank.core_use;
+    const double running_s =
+        (rank.time[State::computing] - (use ? use->preempted_s + use->blocked_s : 0)) *
+        trace.ranks[rank.rank].working_threads;
+    const double most = use ? 1 + 3 / std::sqrt(static_cast<double>(samples)) : 1;
+    return std::clamp(running_s / sampled_s, 0.0, most);
 }
 
 CodeProfile profile_code(const Trace &trace, const CodeMap &map, const Selection &selection,

@@ -34,6 +34,11 @@ struct CodeProfile {
     std::uint64_t samples = 0;
 };
 
+// The factor for a rank's sampled time: the clocks know better how long it ran outside MPI. More
+// time is missing than chance explains if sampling stopped early; that time goes to no function.
+double sample_scale(const Trace &trace, const RankSummary &rank, double sampled_s,
+                    std::uint64_t samples);
+
 // `summary` is that of the same selection. Without `caused`, no function causes waiting.
 CodeProfile profile_code(const Trace &trace, const CodeMap &map, const Selection &selection,
                          const Summary &summary, std::span<const CausedByCode> caused = {});

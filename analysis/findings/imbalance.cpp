@@ -126,8 +126,7 @@ std::string remedy_for_slow(const Trace &trace, const Lasting &main, const Findi
         return "Share this work among the ranks, or give the others something to do meanwhile.";
     return fmt::format("Move work from {} to {}.",
                        finding.late_ranks.size() == 1 ? ranks(finding.late_ranks) : "these ranks",
-                       trace.ranks.size() == 2 ? fmt::format("rank {}", 1 - finding.rank)
-                                               : "the others");
+                       wording::others(trace, finding.rank));
 }
 
 // The parts have the same slowest rank, and the costliest comes first.

@@ -56,11 +56,10 @@ Finding no_progress(const Inquiry &inquiry, PlaceId place, const std::vector<Bla
             "The peers wait for want of progress (inferred), but with progress alone, {} of that "
             "waiting would only move to the next synchronisation.",
             percent(*share))};
-        const std::string others =
-            trace.ranks.size() == 2 ? fmt::format("rank {}", 1 - leader.rank) : "the others";
         finding.remedy = fmt::format(
             "Even out the work{}. Calling MPI_Test meanwhile can gain little before that.",
-            by_turns ? " of each step" : ": move some from " + who + " to " + others);
+            by_turns ? " of each step"
+                     : ": move some from " + who + " to " + wording::others(trace, leader.rank));
         return finding;
     }
     finding.title = alone ? fmt::format("Transfers stall while rank {} computes", leader.rank)

@@ -1,8 +1,6 @@
 // The samples' profile of the whole run.
 #include "analysis/whole_run/parts.h"
 
-#include <algorithm>
-#include <cmath>
 #include <map>
 
 namespace tlog::whole_run
@@ -28,14 +26,14 @@ bool is_in_openmp_runtime(const Trace &trace, FrameId frame)
 // As in a trace, the working threads' samples are scaled to the time that the clocks give.
 std::vector<PathTime> paths_of(const Trace &trace, const RankSummary &summary)
 {
-    const std::optional<CoreUse> &use = summary.core_use;
     const Rank &rank = trace.ranks[summary.rank];
     struct Sum {
         PathTime path;
         double working_s = 0;
     };
     std::map<FrameId, Sum> by_frame;
-    double sampled_s = 0, samples = 0;
+    double sampled_s = 0;
+    std::uint64_t samples = 0;
     for (ThreadId id = rank.first_thread; id < rank.first_thread + rank.thread_count; ++id) {
         const ThreadTotals &thread = trace.totals->threads[id];
         const bool idles = !thread.course.empty() && thread.course.back().idle > 0;
@@ -48,15 +46,10 @@ std::vector<PathTime> paths_of(const Trace &trace, const RankSummary &summary)
             path.samples += stack.samples;
             (is_scaled ? working_s : path.self_s) += seconds(stack.time);
             sampled_s += is_scaled ? seconds(stack.time) : 0;
-            samples += is_scaled ? static_cast<double>(stack.samples) : 0;
+            samples += is_scaled ? stack.samples : 0;
         }
     }
-    const double running_s =
-        (summary.time[State::computing] - (use ? use->preempted_s + use->blocked_s : 0)) *
-        rank.working_threads;
-    const double scale =
-        samples == 0 ? 1
-                     : std::clamp(running_s / sampled_s, 0.0, use ? 1 + 3 / std::sqrt(samples) : 1);
+    const double scale = sample_scale(trace, summary, sampled_s, samples);
     std::vector<PathTime> paths;
     paths.reserve(by_frame.size());
     for (const auto &[frame, sum] : by_frame)

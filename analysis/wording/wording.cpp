@@ -89,6 +89,11 @@ std::string ranks(std::span<const RankId> sorted)
     return text;
 }
 
+std::string others(const Trace &trace, RankId rank)
+{
+    return trace.ranks.size() == 2 ? fmt::format("rank {}", 1 - rank) : "the others";
+}
+
 std::string listed(const std::vector<std::string> &names)
 {
     constexpr std::size_t most = 3;
