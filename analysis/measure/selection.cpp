@@ -92,6 +92,7 @@ std::vector<Interval> split_evenly(Interval range, std::size_t parts)
                static_cast<Time>(static_cast<__int128>(range.length()) * index / parts);
     };
     std::vector<Interval> intervals;
+    intervals.reserve(parts);
     for (std::size_t index = 0; index < parts; ++index)
         intervals.push_back({edge(index), edge(index + 1)});
     return intervals;

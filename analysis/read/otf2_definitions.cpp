@@ -19,7 +19,7 @@ OTF2_CallbackCode define(void *data, Map RawDefinitions::*map, typename Map::key
 {
     RawDefinitions &raw = raw_of(data);
     const std::size_t before = (raw.*map).size();
-    (raw.*map).try_emplace((raw.*map).end(), self, std::move(value));
+    (raw.*map).insert((raw.*map).end(), {self, std::move(value)});
     raw.repeated += (raw.*map).size() == before ? 1 : 0;
     return OTF2_CALLBACK_SUCCESS;
 }

@@ -2,6 +2,10 @@
 #include "analysis/base/store.h"
 #include "tests/analysis/support.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
 #include <filesystem>
 #include <numeric>
 
@@ -75,7 +79,14 @@ TEST_CASE("a store gives back columns of any size, unless a byte has changed")
     CHECK(!Store::open(folder.path, nullptr, segments, alone));
 }
 
-TEST_CASE("a store takes over a spill file that holds little else, and copies from any other")
+static bool lacks_nameless_files()
+{
+    return close(open(std::filesystem::temp_directory_path().c_str(), O_TMPFILE | O_RDWR, 0600)) !=
+           0;
+}
+
+TEST_CASE("a store takes over a spill file that holds little else, and copies from any other" *
+          doctest::skip(lacks_nameless_files()))
 {
     namespace fs = std::filesystem;
     const Folder folder;
@@ -87,8 +98,7 @@ TEST_CASE("a store takes over a spill file that holds little else, and copies fr
     first.shrink_to_fit();
     second.resize(small);
     std::iota(first.begin(), first.end(), 1);
-    if (spill_files::list().empty())
-        return; // the file system has no O_TMPFILE
+    REQUIRE(!spill_files::list().empty());
     const auto has_linked = [&](const std::string &name, const Column<std::uint32_t> &column) {
         const std::string path = folder / name;
         fs::create_directory(path);
@@ -98,11 +108,11 @@ TEST_CASE("a store takes over a spill file that holds little else, and copies fr
         store.commit(alone);
         const std::vector<Store::Segment> segments = store.seal(alone);
         // What else lies in the file may change.
-        const Column<std::uint32_t> expected = column;
+        const std::vector<std::uint32_t> expected(column.begin(), column.end());
         second.front()++;
         const auto reopened = Store::open(path, nullptr, segments, alone);
         REQUIRE(reopened);
-        CHECK((unpack<Column<std::uint32_t>>(place, reopened.get()) == expected));
+        CHECK(std::ranges::equal(unpack<Column<std::uint32_t>>(place, reopened.get()), expected));
         first.back()++;
         const bool shares_bytes = !Store::open(path, nullptr, segments, alone);
         CHECK(shares_bytes == !fs::exists(path + "/0.columns"));

@@ -158,6 +158,7 @@ void throws()
                 throw_from(10);
                 CHECK(false);
             } catch (const std::runtime_error &) {
+                return;
             }
         });
     };

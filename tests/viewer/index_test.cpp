@@ -68,7 +68,7 @@ void IndexTest::shares_equal_the_segments_at_every_zoom()
                 for (Time column = 0; column < columns; ++column) {
                     const auto expected = true_shares(
                         *run, ranks, {begin + column * each, begin + (column + 1) * each});
-                    for (Category category = 0; category < states; ++category) {
+                    for (std::size_t category = 0; category < states; ++category) {
                         surplus[category] += shares.of(category)[column] - expected[category];
                         VERIFY_NEAR(surplus[category], 0.0, 2 * blur);
                     }

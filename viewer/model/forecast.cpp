@@ -12,7 +12,7 @@ Forecast::Forecast(std::shared_ptr<const Run> run, std::function<void()> on_chan
 {
 }
 
-void Forecast::follow(const Session &session, std::shared_ptr<const Assessment> part)
+void Forecast::follow(const Session &session, const std::shared_ptr<const Assessment> &part)
 {
     const bool was_wanted =
         std::exchange(wanted_, session.look().predictions && !run_->trace.totals);
@@ -21,7 +21,7 @@ void Forecast::follow(const Session &session, std::shared_ptr<const Assessment> 
         {});
     // While the session measures, `part` is that of its previous selection.
     if (!wanted_ || !session.measuring())
-        ask(part_, wanted_ ? std::move(part) : nullptr, session.selection());
+        ask(part_, wanted_ ? part : nullptr, session.selection());
     if (wanted_ != was_wanted)
         on_change_();
 }

@@ -16,7 +16,7 @@ public:
     Forecast(std::shared_ptr<const Run> run, std::function<void()> on_change);
 
     // `part` holds the figures of the session's selection; null for the whole run.
-    void follow(const Session &session, std::shared_ptr<const Assessment> part);
+    void follow(const Session &session, const std::shared_ptr<const Assessment> &part);
 
     [[nodiscard]] bool wanted() const { return wanted_; }
     [[nodiscard]] bool busy() const { return whole_.worker.busy() || part_.worker.busy(); }

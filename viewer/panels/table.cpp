@@ -47,7 +47,7 @@ protected:
 
 Cell time_cell(std::optional<double> seconds)
 {
-    return seconds ? Cell{duration_text(*seconds), *seconds} : Cell{unknown_text(), -1};
+    return seconds ? Cell{duration_text(*seconds), seconds} : Cell{unknown_text(), -1};
 }
 
 Cell bytes_cell(std::uint64_t bytes)

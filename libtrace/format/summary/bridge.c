@@ -92,11 +92,11 @@ static void define_code(struct tlog_records *list, const struct tlog_fold *fold)
     for (size_t at = 1; at < fold->head.texts; at += tlog_record_length(&fold->texts[at]))
         if (fold->texts[at].kind == TLOG_RECORD_PYTHON_FRAME)
             define_text(list, &fold->texts[at], 0);
-    for (uint16_t slot = 1; slot <= fold->head.frames; slot++) {
+    for (uint32_t slot = 1; slot <= fold->head.frames; slot++) {
         const struct tlog_fold_node *node = &fold->nodes[fold->frames[slot].node];
         add(list, (struct tlog_record){TLOG_RECORD_FRAME,
                                        node->address ? (uint8_t)node->flags : TLOG_FRAME_CUT_SHORT,
-                                       slot, fold->frames[slot].caller, node->address});
+                                       (uint16_t)slot, fold->frames[slot].caller, node->address});
     }
 }
 
