@@ -11,7 +11,8 @@ static void exchange(int count, int tag)
 {
     MPI_Request requests[4];
     for (int side = 0; side < 2; side++)
-        MPI_Irecv(in[side], MOST, MPI_INT, side ? right : left, tag + side, WORLD, &requests[side]);
+        MPI_Irecv(in[side], side ? MOST : count, MPI_INT, side ? right : left, tag + side, WORLD,
+                  &requests[side]);
     for (int side = 0; side < 2; side++)
         MPI_Isend(out, count + side, MPI_INT, side ? left : right, tag + side, WORLD,
                   &requests[2 + side]);

@@ -1,6 +1,7 @@
 /* summarize_logs FROM TO: writes the raw logs in FROM as a summary in TO, through the recorder's
  * own writer. So a summary and a trace of the very same records can be compared. */
 #include "libtrace/format/summary/log.h"
+#include "libtrace/format/summary/parts.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -43,6 +44,30 @@ static void flush(struct tlog_summary_writer *writer, const struct tlog_record *
             "cannot write");
 }
 
+/* A reader may fold the records again, so the totals alone would not show a loop counted wrongly.
+ */
+static void require_same(const struct tlog_fold *whole, const struct tlog_fold *singly)
+{
+#define SAME(field)                                                                                \
+    require(memcmp(&whole->field, &singly->field, sizeof whole->field) == 0,                       \
+            "whole loops and single records give other " #field)
+    SAME(head.spent);
+    SAME(head.bytes);
+    SAME(head.sizes);
+    SAME(head.requests);
+    SAME(head.events);
+    SAME(marks);
+    SAME(pairs);
+    SAME(rows);
+    for (size_t index = 0; index < TLOG_FOLD_CHANNELS && !(whole->head.flags & TLOG_LOST_CHANNELS);
+         index++) {
+        const struct tlog_fold_channel *one = &singly->channels[index];
+        const struct tlog_fold_channel *other = tlog_fold_find_channel(whole, one->key);
+        require(!one->key.comm || (other && other->count == one->count),
+                "a channel's count differs");
+    }
+}
+
 static void summarize(const char *from, const char *to, const struct tlog_rank_file *facts,
                       uint32_t number)
 {
@@ -61,6 +86,10 @@ static void summarize(const char *from, const char *to, const struct tlog_rank_f
         &facts->costs, 1000 * (double)(facts->last_pair.ticks - facts->first_pair.ticks) /
                            (double)(facts->last_pair.nanoseconds - facts->first_pair.nanoseconds));
 
+    struct tlog_fold *singly = tlog_fold_new();
+    require(singly, "no memory");
+    singly->head.clock = writer.fold->head.clock;
+
     _Alignas(16) static struct tlog_record ring[TLOG_BLOCK_RECORDS];
     size_t count = 0;
     struct tlog_log log;
@@ -73,9 +102,12 @@ static void summarize(const char *from, const char *to, const struct tlog_rank_f
         }
         memcpy(&ring[count], record, length * sizeof *record);
         count += length;
+        tlog_fold_records(singly, record, length);
     }
     flush(&writer, ring, count);
     require(!log.problem.text[0], log.problem.text);
+    require_same(writer.fold, singly);
+    free(singly);
     tlog_log_close(&log);
     tlog_summary_writer_free(&writer);
     close(file);

@@ -159,6 +159,18 @@ static bool just_computes(const struct tlog_fold_head *head)
            head->state == TLOG_COMPUTING;
 }
 
+TLOG_FOLD_INLINE void update_slot(struct tlog_fold *fold, const struct tlog_record *record)
+{
+    struct tlog_fold_slot *slot = tlog_fold_slot(fold, record->slot);
+    if (!slot)
+        return;
+    if (record->kind == TLOG_RECORD_SENDS && slot->shape.peer != (int32_t)record->arg)
+        slot->pair = 0;
+    tlog_shape_update(&slot->shape, record);
+    if (record->kind == TLOG_RECORD_CONTEXT)
+        tlog_fold_check_comm(fold, slot);
+}
+
 /* Does what enter() and leave() would for the usual calls, which have no record between those two,
  * and returns the first record that it leaves. */
 TLOG_FOLD_INLINE const struct tlog_record *take_short_calls(struct tlog_fold *fold,
@@ -169,9 +181,12 @@ TLOG_FOLD_INLINE const struct tlog_record *take_short_calls(struct tlog_fold *fo
     if (!just_computes(head))
         return record;
     uint64_t now = head->now, in_calls = 0;
-    for (; end - record >= 2 && record[1].kind == TLOG_RECORD_LEAVE &&
-           record->kind == TLOG_RECORD_ENTER && record->flags == 0;
-         record += 2) {
+    for (; end - record >= 3; record += 2) {
+        if (tlog_is_shape_update(record))
+            update_slot(fold, record++);
+        if (record->kind != TLOG_RECORD_ENTER || record->flags != 0 ||
+            record[1].kind != TLOG_RECORD_LEAVE)
+            break;
         const struct tlog_fold_slot *slot = tlog_fold_slot(fold, record->slot);
         uint64_t entered = record->time > now ? record->time : now;
         uint64_t left = record[1].time + head->clock.between_calls;
@@ -193,18 +208,6 @@ TLOG_FOLD_INLINE const struct tlog_record *take_short_calls(struct tlog_fold *fo
     head->now = now;
     head->call_row = 0;
     return record;
-}
-
-static void update_slot(struct tlog_fold *fold, const struct tlog_record *record)
-{
-    struct tlog_fold_slot *slot = tlog_fold_slot(fold, record->slot);
-    if (!slot)
-        return;
-    if (record->kind == TLOG_RECORD_SENDS && slot->shape.peer != (int32_t)record->arg)
-        slot->pair = 0;
-    tlog_shape_update(&slot->shape, record);
-    if (record->kind == TLOG_RECORD_CONTEXT)
-        tlog_fold_check_comm(fold, slot);
 }
 
 static void act(struct tlog_fold *fold, const struct tlog_record *record)

@@ -45,10 +45,17 @@ static uint32_t count_started(const struct tlog_record *record)
                                                  : is_leave(record, TLOG_OUTCOME_STARTED);
 }
 
+/* A request that has not ended as it was started, such as a receive with a larger buffer. */
+static bool is_completion(const struct tlog_record *record)
+{
+    return record->kind == TLOG_RECORD_ACTION && record->flags == TLOG_ACTION_COMPLETED;
+}
+
 static uint32_t count_completed(const struct tlog_record *record)
 {
-    return record->kind == TLOG_RECORD_COMPLETED ? record->slot + 1U
-                                                 : is_leave(record, TLOG_OUTCOME_COMPLETED);
+    return record->kind == TLOG_RECORD_COMPLETED
+               ? record->slot + 1U
+               : is_leave(record, TLOG_OUTCOME_COMPLETED) || is_completion(record);
 }
 
 /* The call of a round before which the fewest requests are active. */
@@ -109,7 +116,8 @@ static bool list_calls(struct tlog_fold *fold, struct tlog_fold_loop *loop)
             *call++ = (struct tlog_fold_loop_call){.enter = (uint16_t)(entry - loop->first),
                                                    .leave = (uint16_t)at};
             entry = NULL;
-        } else if (record->kind == TLOG_RECORD_COMPLETED || record->kind == TLOG_RECORD_RESTARTED) {
+        } else if (record->kind != TLOG_RECORD_LEAVE &&
+                   (count_started(record) || count_completed(record))) {
             is_alike &= entry && step == loop->requests;
         } else {
             is_alike &=
@@ -122,14 +130,15 @@ static bool list_calls(struct tlog_fold *fold, struct tlog_fold_loop *loop)
     return !entry;
 }
 
-/* Ends the loop where a size changes, or a call restarts other requests than in the round before.
+/* Ends the loop where a size or tag changes, or a call restarts other requests than in the round
+ * before.
  */
 static void check_values(struct tlog_fold_loop *loop)
 {
     for (const struct tlog_record *first = loop->first; first < loop->first + loop->length;
          first++) {
         const bool restarts = first->kind == TLOG_RECORD_RESTARTED;
-        if (!restarts && !tlog_is_shape_update(first))
+        if (!restarts && !tlog_is_shape_update(first) && !is_completion(first))
             continue;
         size_t rounds = 1;
         for (const struct tlog_record *record = first + loop->length;
