@@ -51,4 +51,9 @@ std::size_t File::read_into(std::span<std::uint8_t> room, std::uint64_t offset) 
     return done;
 }
 
+void File::evict() const
+{
+    posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
+}
+
 } // namespace tlog

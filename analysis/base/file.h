@@ -22,6 +22,8 @@ public:
     // Fewer bytes at the end of the file, or on an error.
     std::vector<std::uint8_t> read(std::uint64_t offset, std::uint64_t count) const;
     std::size_t read_into(std::span<std::uint8_t> room, std::uint64_t offset) const; // likewise
+    // Lets the kernel use the memory that holds its pages for something else.
+    void evict() const;
 
 private:
     int descriptor_;

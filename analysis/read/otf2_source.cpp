@@ -1,4 +1,5 @@
 // Reads an OTF2 archive, one location at a time.
+#include "analysis/model/shards.h"
 #include "analysis/read/otf2_direct.h"
 #include "analysis/read/otf2_files.h"
 #include "analysis/read/run_info.h"
@@ -7,6 +8,8 @@
 #include "libtrace/convert/otf2_layout.h"
 
 #include <fmt/core.h>
+
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -76,6 +79,12 @@ void read_properties(OTF2_Reader *reader, const std::string &anchor, Trace &trac
     else if (!state.empty() && state != "finished")
         trace.state = RunState::partial;
     trace.complete = trace.state == RunState::finished;
+}
+
+std::uint64_t memory_bytes()
+{
+    static const std::uint64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    return bytes;
 }
 
 class Otf2Source final : public Source
@@ -240,6 +249,9 @@ private:
                                        is_counted ? extent.events : file.size() / 2, decoder) ||
                       (is_counted && decoder.events < extent.events);
         }
+        // Else the kernel would rather drop the columns, or the files that are still to be read.
+        if (trace_.shards->expected_bytes > memory_bytes() / 2)
+            file.evict();
         if (decoder.events == 0)
             return corrupt || !extent.whole ? lost(path + " is truncated or corrupt")
                                             : ReadOutcome{};
