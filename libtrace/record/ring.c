@@ -161,6 +161,7 @@ static void store_locked(struct tlog_ring *ring, uint64_t *position)
 
 void tlog_ring_flush(struct tlog_ring *ring)
 {
+    ring->is_flushing = true;
     uint64_t start = tlog_now();
     struct tlog_syscall_guard guard;
     tlog_syscall_guard_begin(&guard);
@@ -182,6 +183,7 @@ void tlog_ring_flush(struct tlog_ring *ring)
 
     ring->flush_end = tlog_now();
     ring->flush_ticks += ring->flush_end > start ? ring->flush_end - start : 0;
+    ring->is_flushing = false;
 }
 
 void tlog_ring_write_out(struct tlog_ring *ring)

@@ -117,7 +117,7 @@ static void on_timer(void *owner, uint32_t periods, ucontext_t *context)
     /* This takes effect on return, and is the only way for a thread that was there before MPI. */
     if (context->uc_stack.ss_size == 0)
         context->uc_stack = signal_stack_of(thread);
-    if (tlog_run_state() != TLOG_RECORDING || tlog_self->open_call)
+    if (tlog_run_state() != TLOG_RECORDING || tlog_self->open_call || tlog_self->ring.is_flushing)
         return;
     struct tlog_sample_log *log = thread->log ? thread->log : take_vacant_log(thread);
     if (!log || !log->stacks || log->core.is_reading || !tlog_sample_log_try_lock(log))

@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -161,3 +162,10 @@ def test_a_wrong_mode_is_a_trace(product, mixture, tmp_path):
     done = product.trace(tmp_path / "run", 1, [mixture, "slow", 1, 1], settings={"TLOG_MODE": "x"})
     assert "TLOG_MODE=x is neither trace nor summary" in done.stderr
     assert not list((tmp_path / "run").rglob("*.totals"))
+
+
+def test_flushes_are_not_sampled_as_the_programs_code(product, tmp_path):
+    program = [product.build("tests/wrappers/repeats.c"), "only_barriers"]
+    product.trace(tmp_path / "run", 1, program, settings={"TLOG_MODE": "summary"})
+    sampled = {row["function"] for row in product.report(tmp_path / "run", "--all")["code"]}
+    assert not [name for name in sampled if re.search("pwrite|statx|sigmask|sigtimedwait", name)]

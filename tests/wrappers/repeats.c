@@ -219,11 +219,17 @@ static void only_polls(void)
         MPI_Iprobe(0, 0, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
 }
 
+static void only_barriers(void)
+{
+    for (int round = 0; round < 20000000; round++)
+        MPI_Barrier(MPI_COMM_SELF);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(changing),    SCENARIO(arrays),     SCENARIO(two_types),
-        SCENARIO(asked_first), SCENARIO(paused),     SCENARIO(every_kind),
-        SCENARIO(duplicates),  SCENARIO(only_polls), SCENARIO(resources)};
+        SCENARIO(changing),  SCENARIO(arrays),       SCENARIO(two_types),  SCENARIO(asked_first),
+        SCENARIO(paused),    SCENARIO(every_kind),   SCENARIO(duplicates), SCENARIO(only_polls),
+        SCENARIO(resources), SCENARIO(only_barriers)};
     return argc == 2 ? RUN(scenarios, MPI_THREAD_SINGLE) : 2;
 }
