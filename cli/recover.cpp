@@ -1,4 +1,5 @@
 // tlog recover: raw logs to an OTF2 archive.
+#include "analysis/read/source.h"
 #include "analysis/wording/wording.h"
 #include "cli/command.h"
 #include "cli/escape.h"
@@ -8,6 +9,8 @@
 #include <fmt/core.h>
 
 #include <unistd.h>
+
+#include <set>
 
 namespace tlog::cli
 {
@@ -52,6 +55,24 @@ void copy_logs(const std::string &folder, const std::string &output)
                wording::counted(result.events, "rank"), printable(output));
 }
 
+// The program's files whose lines the archive lacks, as they are no longer those of the run. A
+// library that is gone may have been a temporary one.
+std::string lost_files(const std::string &folder)
+{
+    Trace trace;
+    try {
+        open_otf2(folder + "/traces.otf2", trace);
+    } catch (const TraceError &) {
+        return {};
+    }
+    std::set<std::string> names;
+    for (const Routine &routine : trace.routines)
+        if (routine.no_line == NoLine::file_changed ||
+            (routine.no_line == NoLine::file_gone && routine.module == trace.run.program))
+            names.insert(routine.module);
+    return wording::listed({names.begin(), names.end()});
+}
+
 void write_archive(const std::string &folder, const std::string &output)
 {
     tlog_convert_result result = {};
@@ -86,8 +107,16 @@ int recover(const Arguments &arguments)
         else
             write_archive(folder, folder);
     }
+    if (arguments.has("--collect") || !exists(folder + "/raw"))
+        return has_result;
+    const std::string lost = lost_files(output.value_or(folder));
+    if (!lost.empty())
+        warn({fmt::format(
+            "the archive lacks the functions and lines of {}, which changed or went after the run. "
+            "To get them, restore that, remove the archive, and recover again{}",
+            lost, arguments.has("--remove-raw") ? "; so the raw logs stay" : "")});
     tlog_convert_result result = {};
-    if (arguments.has("--remove-raw") && exists(folder + "/raw") &&
+    if (arguments.has("--remove-raw") && lost.empty() &&
         !tlog_remove_raw_logs(folder.c_str(), &result))
         warn({std::string("the raw logs stay: ") + result.message});
     return has_result;

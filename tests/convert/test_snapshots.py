@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -107,6 +108,16 @@ def test_names_follow_the_binary_and_its_debug_file(product, tmp_path):
     assert sites() == {".c:"}
     program.write_bytes(b"rebuilt")
     assert sites() == {"+0x"}
+
+    told = run([product.tlog, "recover", "--remove-raw", folder]).stderr
+    assert re.search("lacks the functions and lines of growing.*the raw logs stay", told)
+    program.write_bytes(built.read_bytes())
+    shutil.rmtree(folder / "traces")
+    for name in ("traces.otf2", "traces.def"):
+        (folder / name).unlink()
+    assert "lacks" not in run([product.tlog, "recover", "--remove-raw", folder]).stderr
+    assert not (folder / "raw").exists()
+    assert sites() == {".c:"}
 
 
 def blocked_reader(product, settings):
