@@ -149,10 +149,12 @@ Take replacing(Trace &trace, const std::string &path)
     return [&trace, &path](std::string_view bytes, Store *store) {
         auto kept = unpack<Trace>(bytes, store);
         const auto names_a_file = [&](const std::string &warning) {
-            return warning.find(kept.folder == "." ? kept.path : kept.folder) != std::string::npos;
+            const std::string name = kept.folder == "."           ? kept.path
+                                     : kept.folder.ends_with('/') ? kept.folder
+                                                                  : kept.folder + '/';
+            return warning.find(name) != std::string::npos;
         };
-        if (kept.path != path &&
-            (!kept.complete || std::ranges::any_of(kept.warnings, names_a_file)))
+        if (kept.path != path && std::ranges::any_of(kept.warnings, names_a_file))
             return false;
         const std::filesystem::path file = path;
         kept.path = path;
@@ -183,14 +185,16 @@ std::string recall_or_analyse(const std::string &path, const Progress &progress,
         reached = std::max(reached, 0.4 * fraction);
         return hashing(stage, 0);
     });
-    if (key.empty() && !source->snapshot().empty() && trace.state != RunState::running) {
-        key = snapshot_key(source->snapshot(), trace, hashing);
+    const bool is_snapshot = !source->snapshot().empty();
+    if (is_snapshot) {
+        key = trace.state == RunState::running ? ""
+                                               : snapshot_key(source->snapshot(), trace, hashing);
         if (!key.empty() && recall_bytes(trace, key, replacing(trace, path)))
             return key;
     }
 
     analyse(std::move(source), reached, progress, trace);
-    if (key.empty() || !is_lasting(trace) || (!digest.key().empty() && !digest.is_unchanged()))
+    if (key.empty() || !is_lasting(trace) || (!is_snapshot && !digest.is_unchanged()))
         return {};
     // The cache's columns take the place of ours, so a copy that had to be made frees those.
     const auto pack_trace = [&](Store *store) { return pack(trace, store); };

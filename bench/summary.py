@@ -12,7 +12,7 @@ from statistics import median
 
 from overhead import LOOPS, TIME_LIMIT_S, compile_source, mpi_tool, told_by
 
-CHOSEN = ["allreduce", "iallreduce", "sendrecv", "halo", "scattered", "startall12", "test"]
+CHOSEN = ["allreduce", "iallreduce", "sendrecv", "halo", "sizes", "scattered", "startall12", "test"]
 # A running job has one for its calls and one for its samples, and a finished one has none.
 RING_BYTES = 2 * 256 * 1024
 

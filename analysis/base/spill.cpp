@@ -39,6 +39,7 @@ std::mutex folder_mutex;
 std::string chosen_folder;
 std::atomic<std::size_t> on_heap = 0;
 std::atomic<std::uint64_t> expected = 0;
+std::atomic<std::uint64_t> snapshot = 0;
 
 Allocation allocate(std::size_t bytes)
 {
@@ -105,26 +106,36 @@ void expect_to_spill(std::uint64_t bytes)
     expected = bytes;
 }
 
+void expect_snapshot(std::uint64_t bytes)
+{
+    snapshot = bytes;
+}
+
 std::string megabytes(std::uint64_t bytes)
 {
     return bytes < 10'000'000'000 ? fmt::format("{} MB", (bytes + 999'999) / 1'000'000)
                                   : fmt::format("{} GB", (bytes + 999'999'999) / 1'000'000'000);
 }
 
-std::string no_room_message(const std::string &folder, std::uint64_t needed, int error)
+std::string no_room_message(const std::string &folder, std::uint64_t held, std::uint64_t more,
+                            int error)
 {
-    needed = std::max<std::uint64_t>(needed, expected);
+    // Better too much than a second failure. Passes need scratch lists, and files have gaps.
+    constexpr std::uint64_t slack = 192 * mebibyte, columns_per_snapshot = 3;
+    const std::uint64_t columns = expected > 0 ? expected.load() : columns_per_snapshot * snapshot;
+    const std::uint64_t needed = snapshot + std::max(columns + slack, (held + more) / 2 * 3);
     if (error == ENOMEM)
         return fmt::format("the analysis needs about {} of address space for its files; raise "
                            "the limit of 'ulimit -v'",
                            megabytes(needed));
     const auto room = error == ENOSPC ? free_bytes(folder) : std::nullopt;
-    return fmt::format("the analysis needs about {} of disk in {}: {}; {}", megabytes(needed),
-                       folder,
-                       room ? fmt::format("only {} are free", megabytes(*room))
-                            : std::generic_category().message(error),
-                       error == EFBIG ? "raise the limit of 'ulimit -f'"
-                                      : "name a folder with that much room by --cache-dir");
+    return fmt::format(
+        "the analysis needs about {} of disk in {}: {}; {}", megabytes(needed), folder,
+        room ? fmt::format("only {} are free",
+                           megabytes(*room + held + (expected > 0 ? snapshot.load() : 0)))
+             : std::generic_category().message(error),
+        error == EFBIG ? "raise the limit of 'ulimit -f'"
+                       : "name a folder with that much room by --cache-dir");
 }
 
 } // namespace tlog

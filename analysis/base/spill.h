@@ -36,7 +36,10 @@ std::string spill_folder();
 std::string megabytes(std::uint64_t bytes);
 // How much the work in hand will probably take, for the message on a full disk.
 void expect_to_spill(std::uint64_t bytes);
-// That message, for an `errno` of a file in `folder`, where at least `needed` bytes were to go.
-std::string no_room_message(const std::string &folder, std::uint64_t needed, int error);
+// Likewise, for the archive that raw logs are converted into.
+void expect_snapshot(std::uint64_t bytes);
+// That message, for an `errno` in `folder`, where the work has `held` bytes and wanted `more`.
+std::string no_room_message(const std::string &folder, std::uint64_t held, std::uint64_t more,
+                            int error);
 
 } // namespace tlog

@@ -141,7 +141,7 @@ private:
             !may_be_linked && (file = mkostemp(name.data(), O_CLOEXEC)) >= 0)
             unlink(name.c_str());
         if (file < 0)
-            throw TraceError(no_room_message(folder, mapped_ + bytes, errno));
+            throw TraceError(no_room_message(folder, mapped_, bytes, errno));
         int error = posix_fallocate(file, 0, static_cast<off_t>(bytes));
         void *data = MAP_FAILED;
         if (error == 0) {
@@ -155,7 +155,7 @@ private:
             munmap(std::exchange(data, MAP_FAILED), bytes);
         }
         if (data == MAP_FAILED)
-            throw TraceError(no_room_message(folder, mapped_ + bytes, error));
+            throw TraceError(no_room_message(folder, mapped_, bytes, error));
         // The passes jump between ranks, so small pages would miss the TLB.
         madvise(data, bytes, MADV_HUGEPAGE);
         mapped_ += bytes;

@@ -148,9 +148,10 @@ std::string Store::path_of(const Segment &segment) const
 
 void Store::fail(std::uint64_t more, int error) const
 {
+    std::uint64_t held = 0;
     for (const auto &[number, mapping] : mappings_)
-        more += mapping.segment.bytes_on_disk;
-    throw TraceError(no_room_message(folder_, more, error));
+        held += mapping.segment.bytes_on_disk;
+    throw TraceError(no_room_message(folder_, held, more, error));
 }
 
 // Opening the file again is what makes NFS fetch the changes of other hosts.

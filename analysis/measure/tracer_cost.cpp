@@ -79,7 +79,8 @@ void warn_of_tracer_cost(Trace &trace)
         return;
     trace.warnings.push_back(fmt::format(
         "The tracer's overhead is about {} of rank {}'s time ({}{}), so the program runs faster "
-        "without it. To lower it, {}.",
+        "without it. Only its flushes and first calls show as the tracer's time, and the rest as "
+        "MPI's. To lower it, {}.",
         wording::percent(cost.largest_share.value_or(0)), cost.costliest,
         wording::duration(seconds(overhead)),
         rank.traced_calls ? " for " + wording::counted(rank.traced_calls->all, "call") : "",

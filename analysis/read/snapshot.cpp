@@ -28,14 +28,15 @@ std::string key_of(const std::string &folder)
 }
 
 // The converter's callbacks have no context. A process analyses with others on one thread only.
+// What these two throw ends the job. It may pass through the converter, which then holds no lock.
 thread_local Processes *converting = nullptr;
 
-void send_to(int process, const void *data, std::size_t size) noexcept
+void send_to(int process, const void *data, std::size_t size)
 {
     converting->send(process, Processes::Kind::addressed, {static_cast<const char *>(data), size});
 }
 
-void *receive_from(int process, std::size_t *size) noexcept
+void *receive_from(int process, std::size_t *size)
 {
     const std::string message = converting->receive(process, Processes::Kind::addressed);
     void *const copy = std::malloc(*size = message.size());
@@ -74,13 +75,14 @@ public:
     {
         std::error_code unknown;
         if (std::filesystem::space(output, unknown).available < needed_)
-            return TraceError(no_room_message(spill_folder(), needed_, ENOSPC));
+            return TraceError(no_room_message(spill_folder(), 0, 0, ENOSPC));
         return TraceError(fmt::format("cannot read the raw logs in {}: {}", folder_,
                                       static_cast<const char *>(result_.message)));
     }
 
 private:
-    // Exceptions must not pass through the converter's C frames.
+    // These run on any of the converter's threads and under its lock, so no exception may leave
+    // them.
     bool ask(auto question)
     {
         try {
@@ -95,6 +97,7 @@ private:
     {
         Conversion &self = *static_cast<Conversion *>(data);
         self.needed_ = bytes;
+        expect_snapshot(bytes);
         return self.ask([&] { return !self.entry_ || self.entry_->make_room(bytes); });
     }
 

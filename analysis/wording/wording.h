@@ -17,8 +17,8 @@ std::string counted(std::uint64_t count, std::string_view noun); // "1 call", "2
 
 // Of sorted ranks: "rank 3", "ranks 0-2, 7", "ranks 0, 2, 4, 6 and 60 more".
 std::string ranks(std::span<const RankId> sorted);
-std::string others(const Trace &trace,
-                   RankId rank); // "rank 0" if it is the only one, or "the others"
+// All ranks but this one: "the others", or "rank 0" if there is no further one.
+std::string others(const Trace &trace, RankId rank);
 std::string listed(const std::vector<std::string> &names); // "a, b, c and 2 more"
 std::string capitalized(std::string text);
 

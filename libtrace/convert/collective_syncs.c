@@ -24,6 +24,7 @@ struct series {
 };
 
 struct collectives {
+    uint32_t rank;
     uint32_t series_count;
     struct series series[TRACKED_COMMS];
     struct tlog_shape shapes[TLOG_SHAPE_SLOTS];
@@ -103,10 +104,13 @@ static bool scan_log(struct collectives *collectives, struct tlog_log *log, uint
     return false;
 }
 
-static void scan_rank(struct collectives *collectives, const char *raw, uint32_t rank,
-                      const struct plan *plan)
+/* From malloc, or NULL. */
+static struct collectives *scan_rank(const char *raw, uint32_t rank, const struct plan *plan)
 {
-    collectives->series_count = 0;
+    struct collectives *collectives = calloc(1, sizeof *collectives);
+    if (!collectives)
+        return NULL;
+    collectives->rank = rank;
     uint32_t threads = plan->surveys[rank].threads;
     for (uint32_t thread = 0; thread < threads; thread++) {
         struct tlog_log log;
@@ -115,9 +119,10 @@ static void scan_rank(struct collectives *collectives, const char *raw, uint32_t
         tlog_log_close(&log);
         if (has_gap && threads > 1) {
             collectives->series_count = 0;
-            return;
+            break;
         }
     }
+    return collectives;
 }
 
 static const struct call *call_at(const struct series *series, uint64_t number)
@@ -189,28 +194,31 @@ static bool fill_syncs(const struct collectives *own, const struct collectives *
     return early.measured || late.measured;
 }
 
-bool sync_by_collectives(const char *raw, const struct plan *plan, struct survey *surveys)
+static bool lacks_sync(const struct plan *plan, uint32_t rank)
+{
+    return plan->of_rank[rank].clock.owner == rank && !plan->surveys[rank].file.last_sync.measured;
+}
+
+struct collectives *reference_collectives(const char *raw, const struct plan *plan)
 {
     uint32_t reference = 0;
-    while (reference < plan->ranks && !surveys[reference].has_file)
+    while (reference < plan->ranks && !plan->surveys[reference].has_file)
         reference++;
-    struct collectives *collectives = NULL; /* the reference's, then the other rank's */
-    bool found = false;
-    for (uint32_t rank = reference + 1; rank < plan->ranks; rank++) {
-        const struct clock_map *clock = &plan->of_rank[rank].clock;
-        if (clock->owner != rank || surveys[rank].file.last_sync.measured)
-            continue;
-        if (!collectives) {
-            collectives = calloc(2, sizeof *collectives);
-            if (!collectives)
-                return false;
-            scan_rank(&collectives[0], raw, reference, plan);
-        }
-        scan_rank(&collectives[1], raw, rank, plan);
-        found |= fill_syncs(&collectives[1], &collectives[0], (int32_t)reference,
-                            (struct comparison){clock, &plan->of_rank[reference].clock, false},
-                            &surveys[rank].file);
-    }
-    free(collectives);
+    for (uint32_t rank = reference + 1; rank < plan->ranks; rank++)
+        if (lacks_sync(plan, rank))
+            return scan_rank(raw, reference, plan);
+    return NULL;
+}
+
+bool sync_by_collectives(const char *raw, const struct plan *plan,
+                         const struct collectives *reference, uint32_t rank,
+                         struct tlog_rank_file *file)
+{
+    struct collectives *own =
+        rank > reference->rank && lacks_sync(plan, rank) ? scan_rank(raw, rank, plan) : NULL;
+    const struct comparison clocks = {&plan->of_rank[rank].clock,
+                                      &plan->of_rank[reference->rank].clock, false};
+    bool found = own && fill_syncs(own, reference, (int32_t)reference->rank, clocks, file);
+    free(own);
     return found;
 }

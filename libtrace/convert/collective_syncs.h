@@ -6,8 +6,16 @@
 
 #include "libtrace/convert/plan.h"
 
-/* Fills in missing syncs of the ranks that have a clock of their own in `plan`, whose surveys these
- * are. Returns whether it found any. */
-bool sync_by_collectives(const char *raw, const struct plan *plan, struct survey *surveys);
+struct collectives;
+
+/* Those of the first rank that has a file, from malloc. NULL if no rank lacks a sync, or without
+ * memory. */
+struct collectives *reference_collectives(const char *raw, const struct plan *plan);
+
+/* Fills in the syncs that `file` lacks, if its rank has a clock of its own. Returns whether it
+ * found any. Several threads may call it. */
+bool sync_by_collectives(const char *raw, const struct plan *plan,
+                         const struct collectives *reference, uint32_t rank,
+                         struct tlog_rank_file *file);
 
 #endif

@@ -183,7 +183,10 @@ size_t write_rank_mappings(const struct rank_job *job, const struct bytes *to_pr
                            const struct bytes *to_global, struct failure *failure)
 {
     struct bytes mapping = {0};
-    mapping_compose(to_process, to_global, &mapping);
+    if (to_global)
+        mapping_compose(to_process, to_global, &mapping);
+    else
+        bytes_add(&mapping, to_process->data, to_process->size);
     if (mapping.failed)
         fail_for_memory(failure);
     size_t size = 0;

@@ -57,7 +57,8 @@ void convert_rank(const struct rank_job *job, struct bytes *report, struct bytes
                   struct failure *failure);
 
 /* Writes the definition file of each of the rank's locations, and returns the size of one. The
- * mappings lead from the rank's ids to its process's, and from those to the archive's. */
+ * mappings lead from the rank's ids to its process's, and from those to the archive's. The second
+ * is NULL if those are the same. */
 size_t write_rank_mappings(const struct rank_job *job, const struct bytes *to_process,
                            const struct bytes *to_global, struct failure *failure);
 

@@ -29,12 +29,15 @@ struct conversion {
     struct path locations;
     struct tree tree;
     unsigned threads;
-    /* This process's share. All that is by rank begins there, and process 0 has it for all. */
+    /* This process's share of the ranks. The arrays below begin with its first rank. Process 0's
+     * surveys, sizes and plan go on to the job's last rank. */
     uint32_t first_rank;
     uint32_t rank_count;
     struct survey *surveys;
     struct bytes sizes; /* of all threads, in order */
     struct plan plan;
+    struct collectives *reference; /* while clocks are aligned by their collectives */
+    bool has_new_syncs;
     struct bytes to_global; /* the mapping from this process's ids to the archive's */
     bool keeps_checkpoints;
     struct symbols symbols;
@@ -136,6 +139,22 @@ static void find_end(struct conversion *conversion, uint32_t rank, struct failur
         survey_last_time(conversion->raw.text, rank, &conversion->surveys[rank]);
 }
 
+static void find_syncs(struct conversion *conversion, uint32_t rank, struct failure *failure)
+{
+    (void)failure;
+    if (advance(conversion, 0) &&
+        sync_by_collectives(conversion->raw.text, &conversion->plan, conversion->reference, rank,
+                            &conversion->surveys[rank].file))
+        __atomic_store_n(&conversion->has_new_syncs, true, __ATOMIC_RELAXED);
+}
+
+static void find_view(struct conversion *conversion, uint32_t rank, struct failure *failure)
+{
+    (void)failure;
+    conversion->surveys[rank].view =
+        survey_view(conversion->raw.text, rank, &conversion->surveys[rank]);
+}
+
 static bool survey_and_plan(struct conversion *conversion, const char *folder)
 {
     const char *raw = conversion->raw.text;
@@ -156,11 +175,16 @@ static bool survey_and_plan(struct conversion *conversion, const char *folder)
     if (!running && !for_each_rank((struct workers){conversion, ranks, find_end}))
         return false;
     bool planned = !conversion->sizes.failed && plan_make(&conversion->plan, surveys, ranks, false);
-    if (planned && sync_by_collectives(raw, &conversion->plan, surveys)) {
+    if (planned && (conversion->reference = reference_collectives(raw, &conversion->plan)))
+        for_each_rank((struct workers){conversion, ranks, find_syncs});
+    free(conversion->reference);
+    if (conversion->has_new_syncs) {
         plan_free(&conversion->plan);
         planned = plan_make(&conversion->plan, surveys, ranks, false);
     }
-    return planned || fail_for_memory(&conversion->failure);
+    if (planned && conversion->tree.ranks->size > 1)
+        for_each_rank((struct workers){conversion, ranks, find_view});
+    return planned ? !failed(&conversion->failure) : fail_for_memory(&conversion->failure);
 }
 
 static void send_shares(struct conversion *conversion)
@@ -213,6 +237,23 @@ static void receive_share(struct conversion *conversion)
     bytes_free(&share);
 }
 
+/* The plan is for the files that process 0 can read. If another host has others, process 0 converts
+ * all ranks, so that the result is that of one process. */
+static void check_views(struct conversion *conversion)
+{
+    const bool is_first = conversion->tree.parent < 0;
+    size_t differs = false;
+    for (uint32_t rank = 0; !is_first && !differs && rank < conversion->rank_count; rank++) {
+        const struct survey *survey = &conversion->surveys[rank];
+        differs = survey->view !=
+                  survey_view(conversion->raw.text, conversion->first_rank + rank, survey);
+    }
+    differs = tree_largest(&conversion->tree, differs);
+    tree_broadcast(&conversion->tree, &differs, sizeof differs);
+    if (differs && !failed(&conversion->failure))
+        conversion->rank_count = is_first ? conversion->plan.ranks : 0;
+}
+
 /* `rank` counts from the process's first, here and below. */
 static struct rank_job job_of(struct conversion *conversion, uint32_t rank)
 {
@@ -248,6 +289,16 @@ static void merge(struct conversion *conversion, struct converted_rank *converte
     converted->definitions = mapping;
 }
 
+static void write_mappings(struct conversion *conversion, uint32_t rank, struct failure *failure)
+{
+    struct rank_job job = job_of(conversion, rank);
+    struct converted_rank *converted = &conversion->ranks[rank];
+    const struct bytes *to_global = conversion->tree.parent < 0 ? NULL : &conversion->to_global;
+    converted->mapping_size =
+        write_rank_mappings(&job, &converted->definitions, to_global, failure);
+    bytes_free(&converted->definitions);
+}
+
 /* Ranks are merged in their order, so that no id depends on which thread was faster. */
 static void convert_and_merge(struct conversion *conversion, uint32_t rank, struct failure *failure)
 {
@@ -257,18 +308,15 @@ static void convert_and_merge(struct conversion *conversion, uint32_t rank, stru
 
     pthread_mutex_lock(&conversion->lock);
     ranks[rank].is_done = !failed(failure);
-    while (conversion->merged_ranks < conversion->rank_count &&
-           ranks[conversion->merged_ranks].is_done && !failed(&conversion->failure))
-        merge(conversion, &ranks[conversion->merged_ranks++]);
+    uint32_t first = conversion->merged_ranks, end = first;
+    while (end < conversion->rank_count && ranks[end].is_done && !failed(&conversion->failure))
+        merge(conversion, &ranks[end++]);
+    conversion->merged_ranks = end;
     pthread_mutex_unlock(&conversion->lock);
-}
 
-static void write_mappings(struct conversion *conversion, uint32_t rank, struct failure *failure)
-{
-    struct rank_job job = job_of(conversion, rank);
-    struct converted_rank *converted = &conversion->ranks[rank];
-    converted->mapping_size =
-        write_rank_mappings(&job, &converted->definitions, &conversion->to_global, failure);
+    /* Process 0's ids are the archive's, so it need not keep its mappings. */
+    for (uint32_t merged = first; conversion->tree.parent < 0 && merged < end; merged++)
+        write_mappings(conversion, merged, failure);
 }
 
 /* Every process calls it, whatever has failed. Returns the size of the largest mapping. */
@@ -289,7 +337,8 @@ static size_t convert_ranks(struct conversion *conversion)
     for_each_rank((struct workers){conversion, count, convert_and_merge});
     tree_gather(&conversion->tree, &conversion->reports);
     tree_merge_definitions(&conversion->tree, &conversion->definitions, &conversion->to_global);
-    for_each_rank((struct workers){conversion, count, write_mappings});
+    if (conversion->tree.parent >= 0)
+        for_each_rank((struct workers){conversion, count, write_mappings});
 
     size_t largest = 0;
     for (uint32_t rank = 0; rank < count; rank++) {
@@ -417,6 +466,7 @@ bool tlog_convert_snapshot(const char *folder, const char *output,
     } else {
         receive_share(&conversion);
     }
+    check_views(&conversion);
     struct archive archive = {&conversion.plan, &conversion.definitions, &conversion.reports,
                               convert_ranks(&conversion)};
     if (is_first && !failed(failure))

@@ -1,12 +1,15 @@
 #include "libtrace/convert/survey.h"
 
 #include "libtrace/convert/raw_logs.h"
+#include "libtrace/convert/system.h"
 #include "libtrace/format/samples.h"
+#include "libtrace/format/signature.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The archive gets two files for each missing rank, so a corrupt job size must be refused. */
 enum { MOST_MISSING_RANKS = 1 << 16, MOST_MISSING_THREADS = 64 };
@@ -69,6 +72,34 @@ void survey_rank(const char *raw, uint32_t rank, struct survey *survey, struct b
             bytes_add(sizes, &size, sizeof size);
     }
     survey->last_ticks = survey->file.last_pair.ticks;
+}
+
+static uint64_t add_to_view(uint64_t view, const char *raw, const char *name)
+{
+    struct path path;
+    tlog_raw_path(path.text, raw, name);
+    return tlog_mix(view, 1 + (access(path.text, R_OK) == 0));
+}
+
+static uint64_t add_log_to_view(uint64_t view, const char *raw, uint32_t rank, uint32_t number)
+{
+    struct path name;
+    view = add_to_view(view, raw,
+                       path_format(&name, TLOG_LOG_STEM ".log", TLOG_LOG_STEM_OF(rank, number)));
+    return add_to_view(view, raw,
+                       path_format(&name, TLOG_LOG_STEM ".ring", TLOG_LOG_STEM_OF(rank, number)));
+}
+
+uint64_t survey_view(const char *raw, uint32_t rank, const struct survey *survey)
+{
+    struct path name;
+    uint64_t view = add_to_view(0, raw, path_format(&name, "%u.rank", rank));
+    for (uint32_t thread = 0; thread < survey->threads; thread++)
+        view = add_log_to_view(add_log_to_view(view, raw, rank, thread), raw, rank,
+                               TLOG_SAMPLE_LOG | thread);
+    for (uint32_t other = 0; other < survey->other_threads; other++)
+        view = add_log_to_view(view, raw, rank, TLOG_SAMPLE_LOG | TLOG_OTHER_THREAD | other);
+    return view;
 }
 
 /* Returns whether it found one. */

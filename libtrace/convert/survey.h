@@ -9,6 +9,7 @@
 struct survey {
     struct tlog_rank_file file; /* with the latest pair of any ring; zeros unless has_file */
     uint64_t last_ticks;        /* the latest time that is known of the rank */
+    uint64_t view;              /* see survey_view; only where several processes convert */
     uint32_t threads;           /* 0: the rank left no logs */
     uint32_t other_threads;     /* that have only samples */
     uint8_t has_file;
@@ -19,6 +20,10 @@ struct survey {
 /* Reads the rank's file and its rings. If `sizes` is not NULL, it gets a uint64_t for each thread:
  * the bytes that it has recorded so far. */
 void survey_rank(const char *raw, uint32_t rank, struct survey *survey, struct bytes *sizes);
+
+/* A hash of which of the rank's files this host can read. Some may be links into one host's
+ * storage. */
+uint64_t survey_view(const char *raw, uint32_t rank, const struct survey *survey);
 
 /* Finds last_ticks of a rank that never finished. */
 void survey_last_time(const char *raw, uint32_t rank, struct survey *survey);

@@ -116,6 +116,8 @@ def test_a_killed_job_is_analysed_once(tlog, cache, tmp_path):
     assert kept
     assert tlog("report", "--json", killed).stdout == expected
     assert columns_in(cache) == kept
+    tlog("report", f"{killed}/")
+    assert columns_in(cache) == kept
     (killed / "raw/1-0.ring").unlink()
     shorter = tlog("report", "--json", "--no-cache", killed).stdout
     assert tlog("report", "--json", killed).stdout == shorter != expected
@@ -326,6 +328,9 @@ def test_too_little_room_says_what_is_needed(product, traced, large, tmp_path):
         pytest.skip("a small disk needs a mount namespace")
     small_disk = 'mount -t tmpfs -o size=40m none "$TMPDIR" && exec "$@"'
     error = error_under("unshare", "--mount", "sh", "-c", small_disk, "sh")
-    assert re.search(
-        r"needs about \d{3} MB of disk in .*: only \d+ MB are free.*--cache-dir", error
+    told = re.search(
+        r"needs about (\d{3}) MB of disk in .*: only 42 MB are free.*--cache-dir", error
     )
+    enough = small_disk.replace("40m", f"{told[1]}000000")
+    command = ["unshare", "--mount", "sh", "-c", enough, "sh", product.tlog, "report", large]
+    run([*command, "--no-cache"], env={"TMPDIR": tmp_path})

@@ -124,6 +124,22 @@ def test_a_killed_job_is_prepared_too(tlog, on_mpi, killed_run, tmp_path):
     assert sorted(tmp_path.glob("cache/*/*.columns")) == kept
 
 
+@pytest.mark.parametrize("owner", [0, 1])
+def test_rings_that_only_one_process_sees(product, tlog, killed_run, tmp_path, owner):
+    """Each process's own folder stands for its host's storage."""
+    for process in (0, 1):
+        (tmp_path / str(process)).mkdir()
+    for ring in killed_run.glob("raw/1-*.ring"):
+        ring.rename(tmp_path / str(owner) / ring.name)
+        ring.symlink_to(f"/proc/self/cwd/{ring.name}")
+    report = ["report", "--json", "--no-cache", killed_run]
+    script = 'cd "${PMI_RANK-$OMPI_COMM_WORLD_RANK}" && exec "$@"'
+    command = ["sh", "-c", script, "sh", product.tlog, *report, "--mpi"]
+    done = product.mpiexec(2, command, traced=False, cwd=tmp_path)
+    assert done.stdout == tlog(*report, cwd=tmp_path / "0").stdout
+    assert ("--collect" in done.stdout) == (owner == 1)
+
+
 def test_raw_logs_that_cannot_be_read_are_told_once(on_mpi, tmp_path):
     (tmp_path / "raw").mkdir()
     done = on_mpi(3, tmp_path, check=False)

@@ -44,8 +44,8 @@ CREATIONS = {
 
 
 def recipes() -> dict[str, Recipe]:
-    timed_only = ("Win_post", "Win_start", "Win_wait", "Win_set_info")
-    result = {name: Recipe(ROLE) for name in timed_only}
+    result = {name: Recipe(ROLE, fast=NO_PARTS) for name in ("Win_post", "Win_start", "Win_wait")}
+    result["Win_set_info"] = Recipe(ROLE)
     # Programs spin on MPI_Win_sync to watch shared memory, so it folds as a poll does.
     result["Win_sync"] = Recipe(ROLE, leave="leave_poll(&(const int){0})", fast=NO_PARTS)
     result["Win_test"] = Recipe(ROLE, "_ flag", leave="leave_poll(flag)", fast=NO_PARTS)

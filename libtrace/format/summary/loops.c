@@ -11,7 +11,8 @@ enum { MOST_EFFORT = 8192 };
 /* The lower half has a record's first four bytes, and then its `arg`. */
 typedef uint64_t record_halves __attribute__((vector_size(16), aligned(8), may_alias));
 
-/* From two rounds on, how many records go on as the two rounds before them would have it. */
+/* Counts the records after the first two rounds that repeat those: with the same first four bytes,
+ * and an `arg` that grows by the same step in each round. */
 static size_t count_predicted(const struct tlog_record *records, size_t length, size_t count)
 {
     enum { AT_ONCE = 8 };
