@@ -12,18 +12,26 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FILE_VERSION = 2 };
+enum { FILE_VERSION = 3 };
 /* A log that defines its call paths again and again would fill the memory. */
 enum { MOST_KEPT_DEFINITIONS = 8 << 20 };
 /* Durations stored inside events, such as those of polls, are not rescaled with the clock. */
 #define LARGEST_CHANGE_OF_RATE 1e-4
 #define LARGEST_SHIFT 1e9
 
+/* In several lanes, since each step waits for the one before it. */
 static uint64_t hash_words(uint64_t hash, const unsigned char *data, size_t size)
 {
-    size_t whole = size - size % sizeof hash;
-    for (const uint8_t *at = data; at < data + whole;)
-        hash = tlog_mix(hash, take_fixed(&at));
+    enum { LANES = 4 };
+    uint64_t lanes[LANES] = {0};
+    size_t whole = size - size % sizeof lanes;
+    for (const uint8_t *at = data; at < data + whole;) {
+#pragma GCC unroll 4
+        for (size_t lane = 0; lane < LANES; lane++)
+            lanes[lane] = tlog_mix(lanes[lane], take_fixed(&at));
+    }
+    for (size_t lane = 0; lane < LANES; lane++)
+        hash = tlog_mix(hash, lanes[lane]);
     return tlog_mix_bytes(hash, data + whole, size - whole);
 }
 
