@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <set>
@@ -219,6 +220,8 @@ private:
     std::size_t mapped_ = 0;
 };
 
+std::atomic<std::uint64_t> link_count = 0;
+
 // Never destroyed, since static objects may hold columns.
 Allocator &allocator()
 {
@@ -250,7 +253,13 @@ std::vector<Use> list()
 
 std::optional<std::uint64_t> link(const char *start, const std::string &path)
 {
+    ++link_count;
     return allocator().link(start, path);
+}
+
+std::uint64_t links()
+{
+    return link_count;
 }
 
 } // namespace tlog::spill_files

@@ -31,5 +31,7 @@ std::vector<Use> list();
 // copied. Nothing in it is handed out again. Returns its bytes on disk; empty if it cannot be put
 // there.
 std::optional<std::uint64_t> link(const char *start, const std::string &path);
+// Rises with each call of that.
+std::uint64_t links();
 
 } // namespace tlog::spill_files

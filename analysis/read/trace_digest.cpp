@@ -8,6 +8,7 @@
 #include "libtrace/format/files.h"
 #include "libtrace/format/references.h"
 
+#include <dirent.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -25,7 +26,8 @@ namespace fs = std::filesystem;
 struct FileStatus {
     std::string name; // within the trace's folder
     std::uint64_t size = 0;
-    std::array<std::int64_t, 6> identity{}; // any change of the file changes this
+    std::int64_t changed_s = 0;
+    std::array<std::int64_t, 5> identity{}; // any change of the file changes this, or that time
 };
 
 struct Listing {
@@ -34,14 +36,20 @@ struct Listing {
     bool is_settled = true;        // a later change cannot fall into the same tick of their clock
 };
 
+// A trace may have 100,000 files, so they are handled as strings: fs::path is several times slower.
 std::vector<std::string> names_in(const fs::path &folder)
 {
     std::vector<std::string> names;
-    std::error_code error;
-    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-         entry.increment(error))
-        names.push_back(entry->path().filename());
+    const std::unique_ptr<DIR, int (*)(DIR *)> entries(opendir(folder.c_str()), closedir);
+    while (const dirent *entry = entries ? readdir(entries.get()) : nullptr)
+        if (const std::string_view name = entry->d_name; name != "." && name != "..")
+            names.emplace_back(name);
     return names;
+}
+
+std::string path_in(const std::string &folder, const std::string &name)
+{
+    return folder.empty() || name.starts_with('/') ? name : folder + '/' + name;
 }
 
 std::vector<std::string> files_read(const fs::path &path, const fs::path &folder)
@@ -66,7 +74,7 @@ std::vector<std::string> files_read(const fs::path &path, const fs::path &folder
         const std::string stem = fs::path(anchor).stem();
         names.insert(names.end(), {anchor, stem + ".def", stem + ".marker", TLOG_REFERENCES_FILE});
         for (const std::string &name : names_in(folder / stem))
-            names.push_back(fs::path(stem) / name);
+            names.push_back(path_in(stem, name));
     }
     return names.empty() ? std::vector<std::string>{"trace.log"} : names;
 }
@@ -77,18 +85,24 @@ Listing list_files(const fs::path &folder, std::vector<std::string> names)
     listing.folder = folder;
     std::ranges::sort(names);
     const std::time_t now = std::time(nullptr);
-    for (std::string &name : names) {
-        struct stat status = {};
-        if (stat((fs::path(listing.folder) / name).c_str(), &status) != 0)
-            continue;
-        listing.is_settled = listing.is_settled && status.st_ctim.tv_sec < now - 2;
-        listing.files.push_back(
-            {std::move(name),
-             static_cast<std::uint64_t>(status.st_size),
-             {static_cast<std::int64_t>(status.st_dev), static_cast<std::int64_t>(status.st_ino),
-              status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_ctim.tv_sec,
-              status.st_ctim.tv_nsec}});
-    }
+    std::vector<FileStatus> &files = listing.files;
+    files.resize(names.size());
+    constexpr std::size_t batch = 256;
+    parallel_for((names.size() + batch - 1) / batch, [&](std::size_t job, std::size_t) {
+        for (std::size_t index = job * batch; index < std::min((job + 1) * batch, names.size());
+             ++index)
+            if (struct stat status = {};
+                stat(path_in(listing.folder, names[index]).c_str(), &status) == 0)
+                files[index] = {std::move(names[index]),
+                                static_cast<std::uint64_t>(status.st_size),
+                                status.st_ctim.tv_sec,
+                                {static_cast<std::int64_t>(status.st_dev),
+                                 static_cast<std::int64_t>(status.st_ino), status.st_mtim.tv_sec,
+                                 status.st_mtim.tv_nsec, status.st_ctim.tv_nsec}};
+    });
+    std::erase_if(files, [](const FileStatus &file) { return file.name.empty(); });
+    listing.is_settled = std::ranges::all_of(
+        files, [&](const FileStatus &file) { return file.changed_s < now - 2; });
     return listing;
 }
 
@@ -130,7 +144,7 @@ Digest digest_content(const Listing &listing, Processes &processes, const Progre
     double done = 0;
     parallel_for(pieces.size(), [&](std::size_t index, std::size_t) {
         const auto [status, first] = pieces[index];
-        const File file(fs::path(listing.folder) / status->name);
+        const File file(path_in(listing.folder, status->name));
         Digest part = digest_of(status->name + "/" + file.error(), status->size);
         const std::uint64_t seed = part.low;
         std::vector<std::uint8_t> block(std::min(block_size, status->size));

@@ -122,4 +122,30 @@ TEST_CASE("a store takes over a spill file that holds little else, and copies fr
     CHECK(has_linked("first", first));
 }
 
+TEST_CASE("small columns that a store has taken over are not handed out again" *
+          doctest::skip(lacks_nameless_files()))
+{
+    const Folder folder;
+    const Column<char> heap_budget(16 << 20);
+    // Enough to fill the heap's budget for small ones, and then most of a file.
+    std::vector<Column<std::uint32_t>> columns;
+    for (std::uint32_t number = 0; number < 40'000; ++number)
+        columns.emplace_back().resize(1024, number);
+    std::filesystem::create_directory(folder / "store");
+    Processes alone;
+    Store store(folder / "store", nullptr, alone);
+    const std::string packed = store.take_in([&](Store *into) { return pack(columns, into); });
+    store.commit(alone);
+    REQUIRE(spill_files::links() > 0);
+    const auto kept = unpack<std::vector<Column<std::uint32_t>>>(packed, &store);
+    while (!columns.empty())
+        columns.pop_back();
+    for (int number = 0; number < 10'000; ++number)
+        columns.emplace_back().resize(1024, none);
+    std::uint32_t intact = 0;
+    for (std::uint32_t number = 0; number < kept.size(); ++number)
+        intact += kept[number].front() == number;
+    CHECK(intact == kept.size());
+}
+
 } // namespace tlog::test
