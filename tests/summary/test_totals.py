@@ -157,8 +157,10 @@ def test_samples_cores_and_efficiency_over_time(product, mixture, summarize_logs
         ]
         assert lost[0] - 0.005 <= lost[1] <= lost[0] + expected["tracer_s"] + 0.05 * lost[0] + 0.02
     for name in ("relax", "smooth"):
-        expected, found = (
-            rows_of(report, "code", "function")[name,] for report in (trace, summary)
+        # Not by rows_of(): a stray sample may find functions of one name in two libraries.
+        (expected,), (found,) = (
+            [row for row in report["code"] if row["function"] == name]
+            for report in (trace, summary)
         )
         assert found["samples"] == expected["samples"] > 0
         assert found["self_s"] == pytest.approx(expected["self_s"], rel=0.1)
