@@ -125,6 +125,14 @@ Listing list_snapshot(const fs::path &snapshot, const fs::path &run)
     return list_files(snapshot, std::move(names));
 }
 
+// Process 0 lists for all, so that they share out the same files. Empty without a cache.
+template <typename List>
+Listing shared_listing(Processes &processes, List list)
+{
+    const bool lists = processes.index() == 0 && !cache_settings().folder.empty();
+    return unpack<Listing>(processes.broadcast(pack(lists ? list() : Listing())));
+}
+
 Digest digest_content(const Listing &listing, Processes &processes, const Progress &progress)
 {
     constexpr std::uint64_t block_size = 256 << 10, piece_size = 64 * block_size;
@@ -166,9 +174,7 @@ Digest digest_content(const Listing &listing, Processes &processes, const Progre
 TraceDigest::TraceDigest(const std::string &path, const Trace &trace, const Progress &progress)
     : path_(path), processes_(*trace.processes)
 {
-    const bool lists = processes_.index() == 0 && !cache_settings().folder.empty();
-    const auto listing =
-        unpack<Listing>(processes_.broadcast(pack(lists ? list_files(path) : Listing())));
+    const Listing listing = shared_listing(processes_, [&] { return list_files(path); });
     if (listing.files.empty())
         return;
     status_ = cache_key(pack(listing.files));
@@ -189,9 +195,8 @@ bool TraceDigest::is_unchanged() const
 std::string snapshot_key(const std::string &snapshot, const Trace &trace, const Progress &progress)
 {
     Processes &processes = *trace.processes;
-    const bool lists = processes.index() == 0 && !cache_settings().folder.empty();
-    const auto listing = unpack<Listing>(
-        processes.broadcast(pack(lists ? list_snapshot(snapshot, trace.folder) : Listing())));
+    const Listing listing =
+        shared_listing(processes, [&] { return list_snapshot(snapshot, trace.folder); });
     return listing.files.empty() ? ""
                                  : cache_key(digest_content(listing, processes, progress).hex() +
                                              pack(trace.state) + pack(trace.run));

@@ -1,5 +1,5 @@
-/* Most records repeat in loops, and differ from round to round only in their times and the ids of
- * their requests. So only the times of such rounds are added up one by one. Their operations are
+/* Where records repeat in a loop, they differ from round to round only in their times and the ids
+ * of their requests. So only the times of such rounds are added up one by one. Their operations are
  * counted all at once, by giving the last round the weight of all. */
 #include "libtrace/format/summary/parts.h"
 
@@ -183,7 +183,6 @@ struct tlog_fold_loop tlog_fold_find_loop(struct tlog_fold *fold, const struct t
         size_t rest = count - (size_t)(loop.first - records);
         loop.rounds = 2 + count_predicted(loop.first, length, rest) / length;
         check_values(&loop);
-        loop.effort = effort;
         return loop;
     }
     return (struct tlog_fold_loop){.effort = effort};
@@ -193,8 +192,8 @@ size_t tlog_fold_add_rounds(struct tlog_fold *fold, const struct tlog_fold_loop 
                             const struct tlog_record *first, size_t most)
 {
     struct tlog_fold_head *head = &fold->head;
-    struct tlog_fold_loop_call *const calls = fold->hints.loop_calls, *const end =
-                                                                          calls + loop->calls;
+    struct tlog_fold_loop_call *const calls = fold->hints.loop_calls;
+    const struct tlog_fold_loop_call *const end = calls + loop->calls;
     for (struct tlog_fold_loop_call *call = calls; call < end; call++)
         call->computing = call->time = call->longest = 0;
     const uint64_t between_calls = head->clock.between_calls, next_mark = head->next_mark;
