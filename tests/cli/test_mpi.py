@@ -109,6 +109,14 @@ def test_every_form_prepares_the_whole_run(tlog, on_mpi, random_run, tmp_path, o
     assert sorted(tmp_path.glob("*/*.columns")) == kept
 
 
+def test_a_damaged_trace_is_not_prepared_and_says_so_once(on_mpi, random_run, tmp_path):
+    damaged = shutil.copytree(random_run(1, 5), tmp_path / "damaged")
+    events = damaged / "traces/1.evt"
+    events.write_bytes(events.read_bytes()[: events.stat().st_size // 2])
+    told = on_mpi(2, "--cache-dir", tmp_path / "cache", damaged).stderr
+    assert told.count("not kept for the viewer, since the trace could not be read whole") == 1
+
+
 def test_the_processes_share_the_conversion_of_raw_logs(check_same, raw_run):
     assert len(json.loads(check_same([2, 3, 7], "--json", raw_run))["ranks"]) == 5
 
