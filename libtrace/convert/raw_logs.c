@@ -205,7 +205,7 @@ static bool copy_ring(int from, int to)
                 return false;
         if (size < 0 || pread(from, &after, sizeof after, 0) != sizeof after)
             return false;
-        if (after.flushed == before.flushed && before.flushed <= before.position &&
+        if (tlog_ring_is_unmoved(&before, &after) && before.flushed <= before.position &&
             before.position - before.flushed <= before.capacity)
             return true;
     }

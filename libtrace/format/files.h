@@ -2,7 +2,7 @@
  *
  *   RANK.rank           tlog_rank_file, then how the rank was started (description.h)
  *   RANK-THREAD.log     tlog_log_header, then blocks of records (blocks.h)
- *   RANK-THREAD.ring    tlog_ring_header, then the records that are not in the log yet
+ *   RANK-THREAD.ring    tlog_ring_header, the records that are not packed yet, and the log's tail
  *   RANK-THREAD.samples.log and .ring    the same for the thread's samples (samples.h)
  *   RANK-INDEX.other.log and .ring       the samples of a thread that has no log of calls
  *
@@ -13,9 +13,10 @@
 #define TLOG_FORMAT_FILES_H
 
 #include <assert.h>
+#include <stdbool.h>
 #include <stdint.h>
 
-#define TLOG_FORMAT_VERSION 3 /* versions 1 and 2 are read too */
+#define TLOG_FORMAT_VERSION 4 /* versions 1 to 3 are read too */
 #define TLOG_RANK_FILE_V1_SIZE 512
 #define TLOG_RANK_MAGIC "TLOGRANK"
 #define TLOG_LOG_MAGIC "TLOG-LOG"
@@ -150,18 +151,31 @@ struct tlog_log_header {
 };
 
 /* A thread's records are the log's first `flushed` bytes once unpacked, then position - flushed
- * bytes of the ring. The writer stores either number only after the data that it covers. To read
- * a live ring, copy it, and try again if `flushed` has changed meanwhile. */
+ * bytes of the ring.
+ *
+ * The log's file may lack its tail: the bytes from the last multiple of TLOG_TAIL_BYTES up to
+ * `log_size`. They follow the ring's `capacity`.
+ *
+ * The writer stores each number only after the data that it covers. To read a live ring, copy it,
+ * and try again unless tlog_ring_is_unmoved. */
 struct tlog_ring_header {
     char magic[8];
     uint32_t version;
-    uint32_t capacity; /* bytes after this header */
+    uint32_t capacity; /* bytes of records after this header */
     uint64_t flushed;
     uint64_t position;
     struct tlog_clock_pair last_pair; /* taken at the latest flush */
     uint64_t peak_memory;             /* of the rank so far, in thread 0's sample ring; else 0 */
-    uint64_t unused;
+    uint64_t log_size;                /* with its header; 0: no tail, as before version 4 */
 };
+
+enum { TLOG_TAIL_BYTES = 256 << 10 };
+
+static inline bool tlog_ring_is_unmoved(const struct tlog_ring_header *before,
+                                        const struct tlog_ring_header *after)
+{
+    return before->flushed == after->flushed && before->log_size == after->log_size;
+}
 
 static_assert(sizeof(struct tlog_rank_file) == 1024, "two sectors, and no field spans both");
 static_assert(sizeof(struct tlog_log_header) == 32, "keeps the blocks aligned");

@@ -25,6 +25,33 @@ static bool ring_is_sound(const struct tlog_ring_header *ring, uint64_t file_siz
            ring->position - ring->flushed + sizeof *ring <= file_size;
 }
 
+/* Returns false without memory. */
+static bool copy_tail(struct tlog_log *log, int descriptor, const struct tlog_ring_header *ring)
+{
+    size_t size = ring->log_size % TLOG_TAIL_BYTES;
+    free(log->tail);
+    log->tail = malloc(size + 1);
+    log->tail_offset = ring->log_size - size;
+    log->tail_size =
+        log->tail ? tlog_read_at(descriptor, log->tail, size, sizeof *ring + ring->capacity) : 0;
+    return log->tail != NULL;
+}
+
+/* As tlog_read_at, from the log's file and its tail. */
+static size_t read_blocks(const struct tlog_log *log, void *data, size_t size, uint64_t offset)
+{
+    uint64_t tail_end = log->tail_offset + log->tail_size;
+    if (log->tail_size == 0 || offset + size <= log->tail_offset || offset + size > tail_end)
+        return tlog_read_at(log->descriptor, data, size, offset);
+    size_t in_file = offset < log->tail_offset ? log->tail_offset - offset : 0;
+    size_t found = tlog_read_at(log->descriptor, data, in_file, offset);
+    if (found < in_file)
+        return found;
+    memcpy((char *)data + in_file, log->tail + (offset + in_file - log->tail_offset),
+           size - in_file);
+    return size;
+}
+
 static bool copy_ring(struct tlog_log *log, int descriptor, const char *name, uint64_t file_size)
 {
     struct tlog_ring_header ring;
@@ -39,8 +66,9 @@ static bool copy_ring(struct tlog_log *log, int descriptor, const char *name, ui
         free(log->ring);
         log->ring = malloc(size + 1);
         if (log->ring && tlog_read_at(descriptor, log->ring, size, sizeof ring) == size &&
+            copy_tail(log, descriptor, &ring) &&
             tlog_read_at(descriptor, &again, sizeof again, 0) == sizeof again &&
-            again.flushed == ring.flushed) {
+            tlog_ring_is_unmoved(&ring, &again)) {
             log->in_file = ring.flushed;
             log->size = ring.position;
             log->last_pair = ring.last_pair;
@@ -48,6 +76,7 @@ static bool copy_ring(struct tlog_log *log, int descriptor, const char *name, ui
             return true;
         }
     }
+    log->tail_size = 0;
     tlog_note_problem(&log->problem, name, "is truncated or damaged");
     return false;
 }
@@ -111,8 +140,7 @@ static bool pass_blocks(const struct tlog_log *log, uint64_t limit, uint64_t *si
     *size = 0;
     *offset = sizeof(struct tlog_log_header);
     struct tlog_log_block_header header;
-    while (*size < limit &&
-           tlog_read_at(log->descriptor, &header, sizeof header, *offset) == sizeof header) {
+    while (*size < limit && read_blocks(log, &header, sizeof header, *offset) == sizeof header) {
         if (!tlog_log_block_header_is_sound(&header))
             return tlog_is_summary_marker(&header);
         *size += header.records * RECORD;
@@ -144,7 +172,7 @@ uint64_t tlog_log_skip_blocks(struct tlog_log *log, uint64_t limit)
     limit = smaller(limit, smaller(log->size, log->in_file));
     struct tlog_log_block_header header;
     while (log->loaded < limit &&
-           tlog_read_at(log->descriptor, &header, sizeof header, log->offset) == sizeof header &&
+           read_blocks(log, &header, sizeof header, log->offset) == sizeof header &&
            tlog_log_block_header_is_sound(&header) &&
            header.records * RECORD <= limit - log->loaded) {
         log->loaded += header.records * RECORD;
@@ -160,6 +188,7 @@ void tlog_log_close(struct tlog_log *log)
     free(log->block);
     free(log->buffer);
     free(log->ring);
+    free(log->tail);
 }
 
 static void stop(struct tlog_log *log)
@@ -188,7 +217,7 @@ static size_t load_block(struct tlog_log *log, struct tlog_record *to)
     struct tlog_log_block *block = log->block;
     log->block_offset = log->offset;
     /* A file system may show the room that was allocated ahead as zeros. */
-    if (tlog_read_at(log->descriptor, block, sizeof *block, log->offset) != sizeof *block ||
+    if (read_blocks(log, block, sizeof *block, log->offset) != sizeof *block ||
         (block->header.records == 0 && block->header.words == 0))
         return 0;
     if (tlog_is_summary_marker(&block->header)) {
@@ -200,7 +229,7 @@ static size_t load_block(struct tlog_log *log, struct tlog_record *to)
         return 0;
     }
     size_t size = block->header.words * sizeof *block->words;
-    size_t found = tlog_read_at(log->descriptor, block->words, size, log->offset + sizeof *block);
+    size_t found = read_blocks(log, block->words, size, log->offset + sizeof *block);
     if (found == size && tlog_log_block_checksum(block, log->loaded) != block->header.checksum) {
         note_damage(log, "a wrong checksum");
         return 0;

@@ -49,6 +49,9 @@ struct tlog_log {
     struct tlog_log_block *block;
     uint64_t block_offset; /* in the file, of the block that was read last */
     uint64_t offset;       /* of the next one */
+    unsigned char *tail; /* from the ring's file; it stands for the log's bytes from tail_offset */
+    uint64_t tail_offset;
+    size_t tail_size;
 
     /* These count bytes of records. Without a ring, the first two are TLOG_WHOLE_LOG. */
     uint64_t in_file; /* the rest are in `ring` */

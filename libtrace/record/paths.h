@@ -50,7 +50,7 @@ TLOG_INLINE struct tlog_path_bucket *tlog_path_bucket_of(const struct tlog_paths
 
 TLOG_INLINE bool tlog_path_keys_equal(struct tlog_path_key one, struct tlog_path_key other)
 {
-    return TLOG_LIKELY(((one.place ^ other.place) | (one.value ^ other.value)) == 0);
+    return TLOG_LIKELY(one.place == other.place) && TLOG_LIKELY(one.value == other.value);
 }
 
 TLOG_INLINE struct tlog_path *tlog_path_find(const struct tlog_paths *paths,

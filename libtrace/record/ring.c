@@ -60,15 +60,20 @@ static void unlock(struct tlog_ring *ring, const sigset_t *mask)
 }
 
 /* On failure the ring is closed as it stands. */
-static bool write_locked(void *context, const void *data, size_t size, uint64_t offset)
+static bool goes_on(struct tlog_ring *ring, int error)
 {
-    struct tlog_ring *ring = context;
-    int error = ring->closed ? 0 : tlog_storage_write(&ring->storage, data, size, offset);
     if (error) {
         ring->closed = true;
         tlog_run_stop(TLOG_STOP_WRITE_FAILED, error);
     }
     return !ring->closed;
+}
+
+static bool write_locked(void *context, const void *data, size_t size, uint64_t offset)
+{
+    struct tlog_ring *ring = context;
+    return !ring->closed && goes_on(ring, tlog_log_tail_write(&ring->tail, &ring->storage)) &&
+           goes_on(ring, tlog_storage_write(&ring->storage, data, size, offset, offset));
 }
 
 static bool may_grow_locked(void *context, uint64_t size)
@@ -86,8 +91,13 @@ int tlog_ring_open(struct tlog_ring *ring, uint32_t thread)
     const char *local_folder = tlog_run.settings.local_folder;
     int error = tlog_storage_create(&ring->storage, tlog_run.folder, local_folder,
                                     tlog_run.facts.rank, thread);
+    /* Samples come too slowly to gain by a tail, and a log of limited size has no room for one. */
+    bool has_tail =
+        !(thread & TLOG_SAMPLE_LOG) && !tlog_run.settings.summary && !tlog_run.settings.max_size;
+    size_t size = FILE_SIZE + (has_tail ? TLOG_TAIL_BYTES : 0);
     struct tlog_ring_header *header =
-        error ? NULL : tlog_storage_map_ring(&ring->storage, local_folder, FILE_SIZE);
+        error ? NULL : tlog_storage_map_ring(&ring->storage, local_folder, size);
+    ring->tail = (struct tlog_log_tail){.ring = has_tail ? header : NULL};
     if (!header)
         header = ring->spare;
     header->version = TLOG_FORMAT_VERSION;
@@ -148,12 +158,11 @@ static void store_locked(struct tlog_ring *ring, uint64_t *position)
         if (!tlog_run.settings.summary)
             tlog_run_note_max_size();
         ring->storage.allocates_ahead = false;
-        tlog_summary_begin(summary, records, count, ring->log_size);
+        tlog_summary_begin(summary, records, count, ring->tail.end);
     } else {
         size_t size = make_block_locked(ring, tlog_log_block_pack, position);
-        if (may_grow_locked(ring, size + archived) &&
-            write_locked(ring, ring->block, size, ring->log_size))
-            ring->log_size += size;
+        if (may_grow_locked(ring, size + archived))
+            goes_on(ring, tlog_log_tail_append(&ring->tail, &ring->storage, ring->block, size));
         if (summary->fold)
             tlog_fold_records(summary->fold, records, count);
     }
@@ -193,7 +202,7 @@ void tlog_ring_write_out(struct tlog_ring *ring)
     uint64_t position;
     size_t size = make_block_locked(ring, tlog_log_block_copy, &position);
     if (!is_summary(ring))
-        write_locked(ring, ring->block, size, ring->log_size);
+        write_locked(ring, ring->block, size, ring->tail.end);
     else if (size)
         tlog_summary_write_ahead(&ring->summary, ring->block, size);
     unlock(ring, &mask);
@@ -209,10 +218,10 @@ static void close_locked(struct tlog_ring *ring)
         if (tlog_summary_add(&ring->summary, copy, size ? ring->block->header.records : 0) &&
             tlog_summary_add(&ring->summary, &last, 1))
             tlog_storage_close(&ring->storage, ring->summary.size);
-    } else if (write_locked(ring, ring->block, size, ring->log_size)) {
-        uint64_t offset = ring->log_size + size;
+    } else if (write_locked(ring, ring->block, size, ring->tail.end)) {
+        uint64_t offset = ring->tail.end + size;
         size = tlog_log_block_pack(ring->block, &last, 1, position);
-        if (tlog_storage_write(&ring->storage, ring->block, size, offset) == 0)
+        if (tlog_storage_write(&ring->storage, ring->block, size, offset, offset) == 0)
             tlog_storage_close(&ring->storage, offset + size);
     }
 }

@@ -6,7 +6,7 @@
 #include "libtrace/format/files.h"
 #include "libtrace/format/summary/log.h"
 #include "libtrace/record/clock.h"
-#include "libtrace/record/storage.h"
+#include "libtrace/record/log_tail.h"
 
 #include <pthread.h>
 
@@ -41,7 +41,7 @@ struct tlog_ring {
     bool closed;
     struct tlog_ring_header *spare; /* records go here, and are dropped, once the ring is closed */
     struct tlog_log_block *block;
-    uint64_t log_size; /* the bytes of the blocks that were flushed */
+    struct tlog_log_tail tail;
     struct tlog_storage storage;
     struct tlog_summary_writer summary;
 };

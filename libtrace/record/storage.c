@@ -249,7 +249,8 @@ static void give_back_room(struct tlog_storage *storage)
         storage->keeps_file_open = false;
 }
 
-int tlog_storage_write(struct tlog_storage *storage, const void *data, size_t size, uint64_t offset)
+int tlog_storage_write(struct tlog_storage *storage, const void *data, size_t size, uint64_t offset,
+                       uint64_t block)
 {
     offset += sizeof(struct tlog_log_header);
     int error = acquire_file(storage);
@@ -258,7 +259,7 @@ int tlog_storage_write(struct tlog_storage *storage, const void *data, size_t si
     if (!error)
         error = tlog_write_at(storage->file, data, size, offset);
     if (!error)
-        note_block(storage, offset);
+        note_block(storage, sizeof(struct tlog_log_header) + block);
     else if (error == EDQUOT)
         give_back_room(storage);
     release_file(storage);

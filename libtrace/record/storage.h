@@ -31,9 +31,10 @@ int tlog_storage_create(struct tlog_storage *storage, const char *folder, const 
                         uint32_t rank, uint32_t thread);
 /* Returns NULL if no local file system has room for the ring. */
 void *tlog_storage_map_ring(struct tlog_storage *storage, const char *local_folder, size_t size);
-/* Offsets count from the end of the log's header. */
-int tlog_storage_write(struct tlog_storage *storage, const void *data, size_t size,
-                       uint64_t offset);
+/* Offsets count from the end of the log's header. `block` is the start of the last block that this
+ * data is a part of. */
+int tlog_storage_write(struct tlog_storage *storage, const void *data, size_t size, uint64_t offset,
+                       uint64_t block);
 /* Removes the ring, as the log now holds all `size` bytes. */
 void tlog_storage_close(struct tlog_storage *storage, uint64_t size);
 void tlog_storage_remove(struct tlog_storage *storage);

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+import struct
 import subprocess
 import time
 
@@ -28,6 +29,16 @@ def events(dump):
         when, rest = line.split(maxsplit=1)
         if when[-1].isdigit():
             yield int(when.replace(".", "")), LENGTH.findall(rest), LENGTH.sub("", rest)
+
+
+def spoil_first_block(log):
+    """A short log is all in its tail, which follows the records in the ring's file."""
+    ring = log.with_suffix(".ring")
+    capacity, log_size = struct.unpack_from("<12xI40xQ", ring.read_bytes())
+    path, start = (ring, 64 + capacity) if log_size < 256 << 10 else (log, 0)
+    with path.open("r+b") as file:
+        file.seek(start + 100)
+        file.write(b"spoilt")
 
 
 def test_only_what_is_new_is_converted(product, tmp_path):
@@ -60,9 +71,7 @@ def test_only_what_is_new_is_converted(product, tmp_path):
     assert {"team_begin", "send_start", "collective_end"} <= {row[2].split()[2] for row in fresh}
 
     # Whoever reads the first block again finds that its checksum is wrong.
-    with (folder / "raw/0-0.log").open("r+b") as log:
-        log.seek(100)
-        log.write(b"spoilt")
+    spoil_first_block(folder / "raw/0-0.log")
     assert "checksum" in run([product.tlog, "dump", folder], env={"TLOG_CACHE": "off"}).stderr
     continued = run([product.tlog, "dump", folder], env=cache)
     assert "checksum" not in continued.stderr

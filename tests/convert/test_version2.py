@@ -1,17 +1,22 @@
-"""Raw formats 2 and 3, and archives of format 2, must always open. Never make them again."""
+"""Raw formats 2 to 4, and archives of format 2, must always open. Never make them again."""
+
+import os
+import shutil
 
 import pytest
 from sampling.archive import Sampled
 from support import TESTS, run
 
 
-@pytest.fixture(params=["version2", "version3"])
+@pytest.fixture(params=["version2", "version3", "version4"])
 def killed(request):
     """A run of version2/exchange.c."""
     return TESTS / "convert" / request.param / "killed"
 
 
-@pytest.mark.parametrize("name", ["version2/killed", "version3/killed", "version3/archive"])
+@pytest.mark.parametrize(
+    "name", ["version2/killed", "version3/killed", "version3/archive", "version4/killed"]
+)
 def test_the_calls_open(product, name):
     report = product.report(TESTS / "convert" / name)
     calls = {function["name"]: function["calls"] for function in report["functions"]}
@@ -22,6 +27,19 @@ def test_the_calls_open(product, name):
     assert [rank["bytes_sent"] for rank in report["ranks"]] == [sent, sent]
     waiting = [(call["rank"], call["function"], call["tag"]) for call in report["open_calls"]]
     assert waiting == [(0, "MPI_Recv", 99)]
+
+
+def test_blocks_that_the_log_lacks_come_from_the_tail_in_its_ring(product, tmp_path, monkeypatch):
+    monkeypatch.setenv("TLOG_CACHE", "off")
+    whole = TESTS / "convert/version4/killed"
+    folder = shutil.copytree(whole, tmp_path / "killed")
+    os.truncate(folder / "raw/0-0.log", 32)
+    report, expected = product.report(folder), product.report(whole)
+    assert report["functions"] == expected["functions"]
+    assert report["warnings"] == expected["warnings"]
+
+    os.truncate(folder / "raw/0-0.ring", (folder / "raw/0-0.ring").stat().st_size - 1000)
+    assert "raw/0-0.log is truncated" in " ".join(product.report(folder)["warnings"])
 
 
 def test_the_samples_and_core_readings_open(product, killed, tmp_path):

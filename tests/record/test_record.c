@@ -1,4 +1,5 @@
 /* The recorder without MPI. Check runs each test in a process of its own. */
+#include "libtrace/format/reader.h"
 #include "libtrace/record/folder.h"
 #include "libtrace/record/polls.h"
 #include "libtrace/record/shapes.h"
@@ -13,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_RECORDS = 100000 };
+enum { MAX_RECORDS = 200000 };
 
 static char scratch[] = "record-XXXXXX";
 static struct tlog_record records[MAX_RECORDS];
@@ -59,25 +60,44 @@ static FILE *open_raw(const char *name)
     return fopen(path, "rb");
 }
 
+static size_t size_of_log(void)
+{
+    FILE *log = open_raw("0-0.log");
+    ck_assert_int_eq(fseek(log, 0, SEEK_END), 0);
+    size_t size = (size_t)ftell(log);
+    fclose(log);
+    return size;
+}
+
 /* By the rule in files.h, and not through the project's reader. */
 static size_t read_records(void)
 {
+    static _Alignas(8) char bytes[TLOG_BLOCK_ROOM(MAX_RECORDS)];
+    static _Alignas(8) char block[TLOG_BLOCK_ROOM(TLOG_BLOCK_RECORDS)];
     FILE *log = open_raw("0-0.log"), *ring = open_raw("0-0.ring");
-    ck_assert_int_eq(fseek(log, sizeof(struct tlog_log_header), SEEK_SET), 0);
-    struct tlog_log_block *block = malloc(TLOG_BLOCK_ROOM(TLOG_BLOCK_RECORDS));
-    size_t count = 0;
-    while (fread(block, sizeof *block, 1, log) == 1) {
-        size_t words = fread(block->words, sizeof *block->words, block->header.words, log);
-        ck_assert_uint_le(count + block->header.records, MAX_RECORDS);
-        count += tlog_log_block_unpack(block, (uint32_t)words, records + count);
-    }
-    free(block);
+    size_t size = fread(bytes, 1, sizeof bytes, log), count = 0;
     fclose(log);
+    struct tlog_ring_header header = {0};
+    if (ring) {
+        ck_assert_uint_eq(fread(&header, sizeof header, 1, ring), 1);
+        ck_assert_int_eq(fseek(ring, header.capacity, SEEK_CUR), 0);
+        size_t tail = header.log_size % TLOG_TAIL_BYTES;
+        ck_assert_uint_eq(fread(bytes + header.log_size - tail, 1, tail, ring), tail);
+        size = header.log_size;
+    }
+    for (size_t at = sizeof(struct tlog_log_header); at < size;) {
+        struct tlog_log_block_header head;
+        memcpy(&head, bytes + at, sizeof head);
+        size_t length = sizeof head + head.words * sizeof(uint32_t);
+        memcpy(block, bytes + at, length);
+        ck_assert_uint_le(count + head.records, MAX_RECORDS);
+        count += tlog_log_block_unpack((struct tlog_log_block *)block, head.words, records + count);
+        at += length;
+    }
     if (!ring)
         return count;
-    struct tlog_ring_header header;
-    ck_assert_uint_eq(fread(&header, sizeof header, 1, ring), 1);
-    count = header.flushed / sizeof *records;
+    ck_assert_uint_eq(count, header.flushed / sizeof *records);
+    ck_assert_int_eq(fseek(ring, sizeof header, SEEK_SET), 0);
     count +=
         fread(records + count, sizeof *records, header.position / sizeof *records - count, ring);
     fclose(ring);
@@ -93,17 +113,47 @@ static void assert_classic_events(uint32_t expected)
     ck_assert_uint_eq(found, expected);
 }
 
+/* In the ring alone, and with a tail before and after the first large write. */
 START_TEST(every_record_survives_a_kill)
 {
+    const int events = (const int[]){100, 40000, 190000}[_i];
     pid_t child = fork();
     if (child == 0) {
         start_recording();
-        for (int index = 0; index < 40000; index++)
+        for (int index = 0; index < events; index++)
             tlog_user_classic(31, index);
         raise(SIGKILL);
     }
     ck_assert_int_eq(waitpid(child, NULL, 0), child);
-    assert_classic_events(40000);
+    assert_classic_events((uint32_t)events);
+
+    char raw[PATH_MAX];
+    tlog_path(raw, "%s/raw", scratch);
+    struct tlog_log log;
+    tlog_log_open(&log, raw, 0, 0, TLOG_WHOLE_LOG);
+    size_t count = read_records(), equal = 0;
+    for (const struct tlog_record *record; (record = tlog_log_next(&log));)
+        equal += memcmp(record, &records[equal], sizeof *record) == 0;
+    ck_assert_uint_eq(equal, count);
+    ck_assert_str_eq(log.problem.text, "");
+    tlog_log_close(&log);
+}
+END_TEST
+
+START_TEST(a_block_waits_in_the_tail_unless_the_last_write_is_long_ago)
+{
+    struct tlog_ring *ring = &start_recording()->ring;
+    ring->tail.write_by = UINT64_MAX;
+    tlog_user_classic(31, 0);
+    tlog_ring_flush(ring);
+    ck_assert_uint_eq(size_of_log(), sizeof(struct tlog_log_header));
+    assert_classic_events(1);
+
+    ring->tail.write_by = tlog_now();
+    tlog_user_classic(31, 1);
+    tlog_ring_flush(ring);
+    ck_assert_uint_eq(size_of_log(), ring->header->log_size);
+    assert_classic_events(2);
 }
 END_TEST
 
@@ -280,7 +330,8 @@ int main(void)
     TCase *tests = tcase_create("record");
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_set_timeout(tests, 60);
-    tcase_add_test(tests, every_record_survives_a_kill);
+    tcase_add_loop_test(tests, every_record_survives_a_kill, 0, 3);
+    tcase_add_test(tests, a_block_waits_in_the_tail_unless_the_last_write_is_long_ago);
     tcase_add_test(tests, a_high_rank_records_in_a_subfolder_and_removes_it);
     tcase_add_test(tests, a_closed_log_needs_no_ring_and_tells_of_its_flushes);
     tcase_add_test(tests, a_definition_larger_than_the_ring_comes_through);

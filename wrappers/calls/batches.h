@@ -76,12 +76,8 @@ TLOG_INLINE int tlog_complete_row(struct tlog_mpi_thread *thread, const struct t
     const MPI_Request *handle = batch->handles, *end = handle + batch->row;
     for (const MPI_Status *status = batch->statuses;
          handle < end && tlog_status_is_as_started(request, status);
-         handle++, request = tlog_next_entry(request), status++) {
-        tlog_request_deactivate(request);
-        request->home = TLOG_VACANT;
-        if (*handle != MPI_REQUEST_NULL)
-            request->home = TLOG_BY_VARIABLE;
-    }
+         handle++, request = tlog_next_entry(request), status++)
+        tlog_request_release(request, *handle == MPI_REQUEST_NULL);
     uint32_t count = (uint32_t)(handle - batch->handles);
     if (TLOG_LIKELY(count > 0))
         tlog_ring_put(&thread->recorder.ring, tlog_id_run_record((struct tlog_id_run){

@@ -7,6 +7,8 @@
 
 #include "wrappers/mpi_state/comm.h"
 
+#include <stddef.h>
+
 #define TLOG_REQUEST_KEY(handle) TLOG_HANDLE(handle)
 #define TLOG_MESSAGE_KEY(handle) (TLOG_HANDLE(handle) ^ UINT64_C(1) << 62)
 
@@ -29,7 +31,7 @@ struct tlog_request {
     const void *variable; /* where the program had the handle put */
     struct tlog_comm
         *comm; /* an unused entry keeps its reference, as the next use is often alike */
-    /* These three change together, in one store. */
+    /* These three change together: see tlog_request_release. */
     uint32_t id; /* 0 unless it is active, and its start was recorded */
     uint16_t active;
     uint16_t home;
@@ -144,6 +146,13 @@ TLOG_INLINE void tlog_request_delete(struct tlog_mpi_thread *thread, struct tlog
         request->home = TLOG_VACANT;
     else
         tlog_request_deallocate(thread, request);
+}
+
+/* Deactivates an entry of the array and ends its claim, in one store; GCC would make three. */
+TLOG_INLINE void tlog_request_release(struct tlog_request *request, bool is_freed)
+{
+    uint64_t state = is_freed ? (uint64_t)TLOG_VACANT << 48 : (uint64_t)TLOG_BY_VARIABLE << 48;
+    __builtin_memcpy((char *)request + offsetof(struct tlog_request, id), &state, sizeof state);
 }
 
 TLOG_INLINE void tlog_request_deactivate(struct tlog_request *request)
