@@ -175,10 +175,12 @@ std::string recall_or_analyse(const std::string &path, const Progress &progress,
     const Progress hashing = [&](const char *stage, double) {
         return !progress || progress(stage, reached);
     };
-    const TraceDigest digest(path, trace, hashing);
-    std::string key = digest.key();
-    if (!key.empty() && recall_bytes(trace, key, replacing(trace, path)))
+    TraceDigest digest(path, trace);
+    std::string key = digest.may_be_known() ? digest.key(hashing) : "";
+    if (!key.empty() && recall_bytes(trace, key, replacing(trace, path))) {
+        digest.note_in_cache();
         return key;
+    }
     if (!hashing("Opening", 0))
         throw Cancelled();
     auto source = open_source(path, trace, [&](const char *stage, double fraction) {
@@ -191,14 +193,24 @@ std::string recall_or_analyse(const std::string &path, const Progress &progress,
                                                : snapshot_key(source->snapshot(), trace, hashing);
         if (!key.empty() && recall_bytes(trace, key, replacing(trace, path)))
             return key;
+    } else {
+        source->on_reading = [&](const std::string &name, const File &file) {
+            digest.add(name, file);
+        };
     }
 
     analyse(std::move(source), reached, progress, trace);
-    if (key.empty() || !is_lasting(trace) || (!is_snapshot && !digest.is_unchanged()))
+    reached = 1;
+    if (!is_snapshot && is_lasting(trace))
+        key = digest.key(hashing);
+    if (key.empty() || !is_lasting(trace))
         return {};
     // The cache's columns take the place of ours, so a copy that had to be made frees those.
     const auto pack_trace = [&](Store *store) { return pack(trace, store); };
-    note_lack_of_room(trace, remember_bytes(trace, key, pack_trace, replacing(trace, path)));
+    const std::uint64_t lacking = remember_bytes(trace, key, pack_trace, replacing(trace, path));
+    note_lack_of_room(trace, lacking);
+    if (!is_snapshot && lacking == 0)
+        digest.note_in_cache();
     return key;
 }
 

@@ -213,6 +213,13 @@ bool CacheEntry::make_room(std::uint64_t bytes) const
             total += others.back().bytes;
         }
     }
+    // A cache must not be what fills a disk.
+    const auto fits_disk = [&](std::uint64_t freed) {
+        return bytes <= (fs::space(path_, error).available + size_of(path_) + freed) / 4 * 3;
+    };
+    // Nothing is dropped for an entry that is refused after all.
+    if (!fits_disk(total > limit ? total - limit : 0))
+        return false;
     std::ranges::sort(others, {}, &Other::used);
     std::size_t count = others.size() + 1;
     for (const Other &other : others) {
@@ -221,14 +228,15 @@ bool CacheEntry::make_room(std::uint64_t bytes) const
             --count;
         }
     }
-    // A cache must not be what fills a disk.
-    return total <= limit && bytes <= (fs::space(path_, error).available + size_of(path_)) / 4 * 3;
+    return total <= limit && fits_disk(0);
 }
 
 bool CacheEntry::publish(const std::string &key)
 {
     std::string named = path_of(entry_prefix, key);
-    if (rename(path_.c_str(), named.c_str()) != 0)
+    const auto is_renamed = [&] { return rename(path_.c_str(), named.c_str()) == 0; };
+    // An entry that nobody uses has not been checked, and may be damaged.
+    if (!is_renamed() && !(remove_unless_used(named) && is_renamed()))
         return false;
     path_ = std::move(named);
     return true;

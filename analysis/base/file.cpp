@@ -10,6 +10,8 @@
 namespace tlog
 {
 
+constexpr std::uint64_t largest_kept = 32 << 10;
+
 // O_NONBLOCK: opening a named pipe would wait for a writer.
 File::File(const std::string &path)
     : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK))
@@ -21,6 +23,8 @@ File::File(const std::string &path)
         error_ = "Not a regular file";
     else
         size_ = static_cast<std::uint64_t>(status.st_size);
+    if (size_ <= largest_kept)
+        content_ = read(0, size_);
 }
 
 File::~File()
@@ -39,6 +43,10 @@ std::vector<std::uint8_t> File::read(std::uint64_t offset, std::uint64_t count) 
 std::size_t File::read_into(std::span<std::uint8_t> room, std::uint64_t offset) const
 {
     const std::size_t most = std::min<std::uint64_t>(room.size(), size_ - std::min(offset, size_));
+    if (most > 0 && content_.size() == size_) {
+        std::copy_n(content_.data() + offset, most, room.data());
+        return most;
+    }
     std::size_t done = 0;
     while (done < most) {
         const ssize_t got =

@@ -29,6 +29,7 @@ private:
     int descriptor_;
     std::uint64_t size_ = 0;
     std::string error_;
+    std::vector<std::uint8_t> content_; // of a small file, whose readers come back several times
 };
 
 } // namespace tlog

@@ -40,18 +40,14 @@ public:
         return value ? *value : absent;
     }
 
-    // The value of `key`, which starts as `initial`.
-    Value &at(const Key &key, const Value &initial = {})
+    // The value of `key`, which starts as `initial`. The search is inline, since a key that goes
+    // through memory stalls the loads of its hash.
+    [[gnu::flatten, gnu::always_inline]] Value &at(const Key &key, const Value &initial = {})
     {
-        std::size_t index = probe(key);
-        if (!slots_[index].used) {
-            if (++size_ * 2 > slots_.size()) {
-                grow();
-                index = probe(key);
-            }
-            slots_[index] = {key, initial, true};
-        }
-        return slots_[index].value;
+        Slot &slot = slots_[probe(key)];
+        if (slot.used) [[likely]]
+            return slot.value;
+        return insert(key, initial);
     }
 
     // Removes `key`, and returns its value.
@@ -83,6 +79,13 @@ public:
     std::size_t size() const { return size_; }
 
 private:
+    [[gnu::noinline]] Value &insert(Key key, const Value &value)
+    {
+        if (++size_ * 2 > slots_.size())
+            grow();
+        return (slots_[probe(key)] = {key, value, true}).value;
+    }
+
     struct Slot {
         Key key{};
         Value value{};

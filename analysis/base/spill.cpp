@@ -1,6 +1,7 @@
 #include "analysis/base/spill.h"
 
 #include "analysis/base/addresses.h"
+#include "analysis/base/small_blocks.h"
 #include "analysis/base/spill_files.h"
 
 #include <fmt/core.h>
@@ -8,7 +9,6 @@
 #include <sys/statvfs.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <bit>
 #include <cstdlib>
@@ -16,7 +16,6 @@
 #include <mutex>
 #include <optional>
 #include <system_error>
-#include <utility>
 
 namespace tlog
 {
@@ -44,90 +43,6 @@ std::atomic<std::size_t> on_heap = 0;
 std::atomic<std::uint64_t> expected = 0;
 std::atomic<std::uint64_t> snapshot = 0;
 
-// A trace of many ranks makes millions of small columns, and the files' allocator has one lock. So
-// each thread cuts them from a chunk of its own, and reuses the blocks that columns have outgrown.
-class SmallBlocks
-{
-public:
-    static constexpr std::size_t largest = 16 << 10;
-
-    char *take(std::size_t bytes)
-    {
-        if (is_closed_ || bytes > largest)
-            return spill_files::take(bytes);
-        if (links_ != spill_files::links())
-            give_back_all();
-        if (Spares *spares = spares_of(bytes); spares && spares->count > 0)
-            return spares->blocks[--spares->count];
-        if (static_cast<std::size_t>(end_ - next_) < bytes) {
-            static thread_local const Closer closer{this};
-            give_back_chunk();
-            next_ = spill_files::take(chunk);
-            end_ = next_ + chunk;
-        }
-        return std::exchange(next_, next_ + bytes);
-    }
-
-    // Any other block may hold a column that a store has taken over, and must stay as it is.
-    void give_back(char *data, std::size_t bytes)
-    {
-        const bool is_fresh =
-            end_ && data >= end_ - chunk && data < next_ && links_ == spill_files::links();
-        Spares *spares = is_fresh ? spares_of(bytes) : nullptr;
-        if (spares && spares->count < spares->blocks.size())
-            spares->blocks[spares->count++] = data;
-        else
-            spill_files::give_back(data, bytes);
-    }
-
-private:
-    static constexpr std::size_t chunk = 16 * largest;
-
-    struct Spares {
-        std::array<char *, 32> blocks;
-        std::size_t count;
-    };
-    // Not our own destructor, since static objects may free columns after it.
-    struct Closer {
-        SmallBlocks *blocks;
-        ~Closer()
-        {
-            blocks->is_closed_ = true;
-            blocks->give_back_all();
-        }
-    };
-
-    Spares *spares_of(std::size_t bytes)
-    {
-        return bytes <= largest && std::has_single_bit(bytes) ? &spares_[std::bit_width(bytes / 2)]
-                                                              : nullptr;
-    }
-
-    void give_back_chunk()
-    {
-        if (next_ < end_)
-            release({next_, static_cast<std::size_t>(end_ - next_), Home::spill_file});
-        next_ = end_ = nullptr;
-    }
-
-    void give_back_all()
-    {
-        links_ = spill_files::links();
-        give_back_chunk();
-        for (std::size_t power = 0; power < spares_.size(); ++power)
-            for (Spares &spares = spares_[power]; spares.count > 0;)
-                release({spares.blocks[--spares.count], std::size_t{1} << power, Home::spill_file});
-    }
-
-    std::array<Spares, std::bit_width(largest)> spares_{};
-    char *next_ = nullptr;
-    char *end_ = nullptr;
-    std::uint64_t links_ = 0;
-    bool is_closed_ = false;
-};
-
-constinit thread_local SmallBlocks small_blocks;
-
 Allocation allocate(std::size_t bytes, bool may_grow)
 {
     // A large trace spills anyway, and the cache takes spill files without a copy.
@@ -136,8 +51,8 @@ Allocation allocate(std::size_t bytes, bool may_grow)
                                                             : heap_budget;
     if (on_heap + bytes > budget) {
         bytes = round_up(bytes, spill_files::grain);
-        bytes = may_grow && bytes <= SmallBlocks::largest ? std::bit_ceil(bytes) : bytes;
-        return {small_blocks.take(bytes), bytes, Home::spill_file};
+        bytes = may_grow && bytes <= small_blocks::largest ? std::bit_ceil(bytes) : bytes;
+        return {small_blocks::take(bytes), bytes, Home::spill_file};
     }
     void *const data = ::operator new(bytes);
     on_heap += bytes;
@@ -150,7 +65,7 @@ Allocation reallocate(const Allocation &old, std::size_t used, std::size_t bytes
 {
     if (old.home == Home::spill_file && round_up(bytes, spill_files::grain) == old.bytes)
         return old;
-    if (old.home == Home::spill_file && bytes > 0 && old.bytes > SmallBlocks::largest) {
+    if (old.home == Home::spill_file && bytes > 0 && old.bytes > small_blocks::largest) {
         char *const data = static_cast<char *>(old.data);
         const std::size_t wanted = round_up(bytes, spill_files::grain);
         if (wanted < old.bytes)
@@ -172,7 +87,7 @@ void release(const Allocation &allocation) noexcept
         ::operator delete(allocation.data);
     } else if (allocation.home == Home::spill_file) {
         try {
-            small_blocks.give_back(static_cast<char *>(allocation.data), allocation.bytes);
+            small_blocks::give_back(static_cast<char *>(allocation.data), allocation.bytes);
         } catch (const std::bad_alloc &) { // NOLINT(bugprone-empty-catch): the gap stays unused
         }
     }

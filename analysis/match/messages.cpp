@@ -115,7 +115,7 @@ public:
                     give_up(receives_[id]);
                 continue;
             }
-            Queue &queue = queue_of(own_.channel_of(receives_[id], id));
+            Queue &queue = queues_.at(own_.channel_of(receives_[id], id), empty_queue);
             if (queue.first == none)
                 queue.first = id;
             else
@@ -129,7 +129,7 @@ public:
         Channel channel = envelope.channel;
         channel.peer = envelope.send.rank;
         channel.kind = OperationKind::receive;
-        Queue &queue = queue_of(channel);
+        Queue &queue = queues_.at(channel, empty_queue);
         const std::uint64_t position =
             envelope.position == Envelope::next ? queue.sends++ : envelope.position;
 
@@ -160,16 +160,6 @@ public:
     }
 
 private:
-    // Inline, since a channel that goes through memory stalls the loads of its hash.
-    [[gnu::flatten, gnu::always_inline]] Queue &queue_of(const Channel &channel)
-    {
-        if (Queue *queue = queues_.find(channel)) [[likely]]
-            return *queue;
-        return add_queue(channel);
-    }
-
-    [[gnu::noinline]] Queue &add_queue(Channel channel) { return queues_.at(channel, empty_queue); }
-
     std::uint64_t position_of(const Queue &queue) const
     {
         return own_.positions.empty() ? queue.receives : own_.positions[queue.first];

@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 
 #include <fstream>
+#include <system_error>
 
 namespace tlog
 {
@@ -47,6 +48,20 @@ void keep_mapped(Shards &shards, std::shared_ptr<Store> store)
 {
     const std::lock_guard lock(shards.mutex);
     shards.cached.push_back(std::move(store));
+}
+
+// A small trace opens at once anyway, and many clusters have a read-only home on their nodes.
+void note_unusable_folder(const Trace &trace, int error)
+{
+    constexpr std::uint64_t notable_events = 1'000'000;
+    const CacheSettings &cache = cache_settings();
+    const std::lock_guard lock(trace.shards->mutex);
+    if (trace.events >= notable_events && cache.note &&
+        !std::exchange(trace.shards->lacks_room, true))
+        cache.note(
+            fmt::format("cannot use {} for the cache: {}; to open {} at once next time, name "
+                        "another folder by --cache-dir",
+                        cache.folder, std::generic_category().message(error), trace.path));
 }
 
 // Only process 0 has the entry, and gets the packed `value`. Returns the bytes for which there is
@@ -110,6 +125,10 @@ std::uint64_t remember_bytes(const Trace &trace, const std::string &key,
     std::string value;
     if (processes.is_alone()) {
         const auto entry = CacheEntry::make();
+        if (!entry) {
+            note_unusable_folder(trace, errno);
+            return 0;
+        }
         std::uint64_t bytes = 0;
         const auto pack_and_count = [&](Store *store) {
             std::string packed = pack_into(store);
@@ -117,8 +136,6 @@ std::uint64_t remember_bytes(const Trace &trace, const std::string &key,
             return packed;
         };
         try {
-            if (!entry)
-                return 0;
             auto store = std::make_shared<Store>(entry->path(), entry, processes);
             const std::uint64_t lacking =
                 finish_entry(*store, entry.get(), processes, key, pack_and_count, value);

@@ -9,6 +9,9 @@ namespace tlog
 template <class Items, class Predicate>
 std::size_t partition_point_near(const Items &items, std::size_t hint, Predicate is_before)
 {
+    // Most threads have no polls and no interludes.
+    if (items.empty())
+        return 0;
     std::size_t low = std::min(hint, items.size());
     std::size_t high = low;
     for (std::size_t step = 1; high < items.size() && is_before(items[high]); step *= 2) {

@@ -22,11 +22,9 @@ void Segments::seek(Interval range)
         thread_.calls.leave, segment_.next, [begin](Time leave) { return leave <= begin; }));
     segment_.next = call;
     wait_ = partition_point_near(thread_.waits, wait_, is_over);
-    if (!thread_.interludes.empty())
-        interlude_ = partition_point_near(thread_.interludes, interlude_, is_over);
-    if (!thread_.polls.empty())
-        polls_ = partition_point_near(thread_.polls, polls_,
-                                      [call](const Polls &polls) { return polls.call < call; });
+    interlude_ = partition_point_near(thread_.interludes, interlude_, is_over);
+    polls_ = partition_point_near(thread_.polls, polls_,
+                                  [call](const Polls &polls) { return polls.call < call; });
 }
 
 bool Segments::enter_context()

@@ -24,8 +24,6 @@ Interval clip(Interval interval, Interval within)
 template <typename Item, typename Visit>
 void each_within(const Column<Item> &items, std::size_t &hint, Interval within, Visit visit)
 {
-    if (items.empty())
-        return;
     hint = partition_point_near(items, hint,
                                 [&](const Item &item) { return item.end <= within.begin; });
     for (std::size_t i = hint; i < items.size() && items[i].begin < within.end; ++i)

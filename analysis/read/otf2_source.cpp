@@ -249,6 +249,10 @@ private:
                                        is_counted ? extent.events : file.size() / 2, decoder) ||
                       (is_counted && decoder.events < extent.events);
         }
+        if (on_reading) {
+            on_reading(path, file);
+            on_reading(definitions_path, definitions);
+        }
         // Else the kernel would rather drop the columns, or the files that are still to be read.
         if (trace_.shards->expected_bytes > memory_bytes() / 2)
             file.evict();

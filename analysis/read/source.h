@@ -1,10 +1,12 @@
 // An open trace file of any format: its definitions, and its records on demand.
 #pragma once
 
+#include "analysis/base/file.h"
 #include "analysis/base/progress.h"
 #include "analysis/model/trace.h"
 #include "analysis/read/record.h"
 
+#include <functional>
 #include <memory>
 
 namespace tlog
@@ -38,6 +40,9 @@ public:
     virtual std::uint64_t declared_events() const = 0; // for progress alone: it may be wrong
     // The folder into which raw logs were converted; empty for any other trace.
     virtual std::string snapshot() const { return {}; }
+
+    // If it is set, read() may show it a file that it has open, but each only once.
+    std::function<void(const std::string &path, const File &)> on_reading;
 };
 
 // These fill the definitions, ranks and threads of `trace`, which must outlive the source.

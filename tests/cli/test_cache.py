@@ -88,6 +88,24 @@ def test_a_copy_is_known_by_its_content(tlog, traced, cache, tmp_path):
     assert columns_in(cache) == kept
 
 
+def test_a_trace_of_the_same_sizes_is_not_taken_for_another(tlog, traced, cache, tmp_path):
+    """The first is hashed while it is read, and the others before."""
+    first, same, other = (shutil.copytree(traced(1), tmp_path / name) for name in "abc")
+    texts = (other / "traces.def").read_bytes()
+    (other / "traces.def").write_bytes(texts.replace(b"many_calls.c", b"some_calls.c"))
+    assert "many_calls.c" in tlog("report", "--all", first).stdout
+    assert "some_calls.c" in tlog("report", "--all", other).stdout
+    kept = columns_in(cache)
+    assert "many_calls.c" in tlog("report", "--all", same).stdout
+    assert columns_in(cache) == kept
+
+
+def test_an_unusable_cache_is_named_for_a_large_trace(tlog, traced, large, cache):
+    cache.parent.write_text("no folder")
+    assert tlog("report", traced(1)).stderr == ""
+    assert tlog("report", large).stderr.count(f"cannot use {cache} for the cache: Not a dir") == 1
+
+
 def test_a_changed_file_is_noticed_despite_its_size_and_time(tlog, traced, cache, tmp_path):
     trace = shutil.copytree(traced(1), tmp_path / "trace")
     # Only files of some age are recognised without reading them.

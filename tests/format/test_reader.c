@@ -262,7 +262,7 @@ START_TEST(refuses_what_is_no_log)
     EXPECT_PROBLEM("belongs to thread 0 of rank 4");
     patch("raw/0-0.log", offsetof(struct tlog_log_header, version), 9);
     read_numbered(TLOG_WHOLE_LOG);
-    EXPECT_PROBLEM("has format version 9, but this tlog reads 1 to 3");
+    EXPECT_PROBLEM("has format version 9, but this tlog reads 1 to 4");
 }
 
 START_TEST(checks_rank_files)
