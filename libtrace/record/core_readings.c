@@ -156,14 +156,14 @@ TLOG_COLD uint64_t tlog_core_read(struct tlog_thread *thread, uint64_t now, bool
     if (!log)
         return UINT64_MAX;
     int saved_errno = errno;
-    log->core.is_reading = true;
+    thread->ring.own_steps++;
     uint64_t gap = ticks_in(READING_GAP_NS);
     if (log->core.has_begun &&
         log->core.read_at >= __atomic_load_n(&tlog_run.resumed, __ATOMIC_ACQUIRE))
         take_reading(log, now, in_call);
     else if (!begin(log, now))
         gap = ticks_in(1000 * (uint64_t)READING_GAP_NS);
-    log->core.is_reading = false;
+    thread->ring.own_steps--;
     errno = saved_errno;
     return log->core.read_at + gap;
 }

@@ -9,7 +9,6 @@
 struct tlog_thread;
 
 struct tlog_core_account {
-    volatile bool is_reading; /* tells the sampler that this is not the program's time */
     bool has_begun;
     uint64_t read_at; /* ticks */
     /* Totals in nanoseconds, and counts, as they were when time was last found to be lost. */

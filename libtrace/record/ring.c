@@ -170,7 +170,7 @@ static void store_locked(struct tlog_ring *ring, uint64_t *position)
 
 void tlog_ring_flush(struct tlog_ring *ring)
 {
-    ring->is_flushing = true;
+    ring->own_steps++;
     uint64_t start = tlog_now();
     struct tlog_syscall_guard guard;
     tlog_syscall_guard_begin(&guard);
@@ -192,7 +192,7 @@ void tlog_ring_flush(struct tlog_ring *ring)
 
     ring->flush_end = tlog_now();
     ring->flush_ticks += ring->flush_end > start ? ring->flush_end - start : 0;
-    ring->is_flushing = false;
+    ring->own_steps--;
 }
 
 void tlog_ring_write_out(struct tlog_ring *ring)

@@ -34,7 +34,7 @@ struct tlog_ring {
     /* A flush that is not recorded yet, since a record with an earlier time has to come first. */
     uint64_t flush_ticks;
     uint64_t flush_end;
-    volatile bool is_flushing; /* tells the sampler that this is not the program's time */
+    volatile int own_steps; /* of the tracer's, that its thread is in: those are not sampled */
 
     /* Another thread closes the ring at the end of the run. */
     pthread_mutex_t lock;

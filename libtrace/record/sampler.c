@@ -117,10 +117,10 @@ static void on_timer(void *owner, uint32_t periods, ucontext_t *context)
     /* This takes effect on return, and is the only way for a thread that was there before MPI. */
     if (context->uc_stack.ss_size == 0)
         context->uc_stack = signal_stack_of(thread);
-    if (tlog_run_state() != TLOG_RECORDING || tlog_self->open_call || tlog_self->ring.is_flushing)
+    if (tlog_run_state() != TLOG_RECORDING || tlog_self->open_call || tlog_self->ring.own_steps)
         return;
     struct tlog_sample_log *log = thread->log ? thread->log : take_vacant_log(thread);
-    if (!log || !log->stacks || log->core.is_reading || !tlog_sample_log_try_lock(log))
+    if (!log || !log->stacks || !tlog_sample_log_try_lock(log))
         return;
     if (periods < STALL_PERIODS || returns_from_kernel(context))
         tlog_sample_interrupted(log, context, thread->stack, periods);
