@@ -34,6 +34,7 @@ struct Rank {
     RankId clock = no_rank;                // the lowest rank that reads the very same clock
     Time clock_repair = 0;                 // the most that the analysis moved any of its times
     std::optional<Time> overhead;          // the tracer's estimate of what it cost the rank
+    std::optional<Time> last_seen;         // alive, if it has not finished
     std::optional<TracedCalls> traced_calls;
     std::optional<std::uint64_t> peak_memory; // bytes
     std::string binding;                      // the cores that it may use, as "0-3,8"; or empty

@@ -355,6 +355,8 @@ private:
                                                static_cast<std::uint32_t>(value)});
             else if (name == PROPERTY_PEAK_MEMORY)
                 rank.peak_memory = value;
+            else if (name == PROPERTY_LAST_SEEN && value < forever / 2)
+                rank.last_seen = std::min(static_cast<Time>(value), trace_.span.end);
             else if (name == PROPERTY_PROGRESS_THREAD)
                 rank.progress_thread = value != 0;
             else if (name == PROPERTY_LACKS_THREADS)

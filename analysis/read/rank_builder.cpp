@@ -45,12 +45,15 @@ void make_disjoint(Column<Interlude> &interludes)
 // For a thread of a rank that has not finished.
 Time last_seen_working(const Trace &trace, const Thread &thread)
 {
-    if (trace.state == RunState::running && thread.number == 0)
-        return std::max(thread.span.end, trace.span.end);
+    Time end = thread.span.end;
+    if (thread.number == 0)
+        end = std::max(end, trace.state == RunState::running
+                                ? trace.span.end
+                                : trace.ranks[thread.rank].last_seen.value_or(end));
     // A team's worker that is in no region only spins, and a library's thread has no span.
     if (thread.samples.empty() || thread.worker || !thread.working)
-        return thread.span.end;
-    return std::max(thread.span.end, thread.samples.back().time);
+        return end;
+    return std::max(end, thread.samples.back().time);
 }
 
 } // namespace

@@ -128,6 +128,17 @@ static void write_clock(struct output *output, uint32_t rank, const struct clock
         write_number(output, rank, PROPERTY_CLOCK, clock->owner);
 }
 
+/* A rank that sleeps outside MPI until it is killed leaves no event or sample of that time. */
+static void write_last_seen(struct output *output, uint32_t rank)
+{
+    const struct plan *plan = output->archive->plan;
+    const struct tlog_rank_file *file = &plan->surveys[rank].file;
+    double time = clock_time(&plan->of_rank[rank].clock, file->last_pair.ticks);
+    if (!file->finished && file->stop_reason == TLOG_STOP_NONE && time > 0 &&
+        time < (double)plan->of_rank[rank].end + 1)
+        write_number(output, rank, PROPERTY_LAST_SEEN, (uint64_t)time);
+}
+
 static void write_description(struct output *output, uint32_t rank, struct cursor pairs)
 {
     if (pairs.left > 0)
@@ -152,6 +163,7 @@ static void write_properties(struct output *output, uint32_t rank, struct report
             write_number(output, rank, PROPERTY_LACKS_THREADS, 1);
         if (survey->file.peak_memory)
             write_number(output, rank, PROPERTY_PEAK_MEMORY, survey->file.peak_memory);
+        write_last_seen(output, rank);
         write_binding(output, rank, &survey->file);
         explain_missing_samples(output, rank, survey->file.sample_gap);
     }

@@ -219,8 +219,9 @@ static void finish_fold(const struct process *process, uint32_t thread,
                    (uint64_t)(int64_t)(((double)plan->end - plan->clock.time) / plan->clock.rate);
     bool is_open = head->call_row || head->depth;
     bool goes_on = !calls->is_closed && !head->finalized && !head->is_worker;
+    uint64_t last_seen = thread == 0 ? process->job->survey->file.last_pair.ticks : 0;
     if (goes_on && !is_open && !(plan->state == RUN_RUNNING && thread == 0))
-        end = samples->head.now;
+        end = samples->head.now > last_seen ? samples->head.now : last_seen;
     tlog_fold_finish(calls->fold, calls->is_closed ? 0 : end, goes_on);
 }
 

@@ -329,8 +329,8 @@ static void finish(struct location *location)
         switch_off_for_good(location);
     if (location->events.time > process->last_time)
         process->last_time = location->events.time;
-    /* A running job's trace lasts up to the present, even if no rank is in a call. */
-    if (job->plan->state == RUN_RUNNING && end > process->last_time)
+    /* The trace lasts up to the present or the kill, even if no rank is in a call. */
+    if (end > process->last_time)
         process->last_time = end;
 }
 

@@ -258,6 +258,18 @@ def test_a_sleep_after_the_last_call_does_not_silently_pass_for_running(start):
     assert start(2, "asleep").report_when(warns)["state"] == "running"
 
 
+@pytest.mark.parametrize("mode", ["trace", "summary"])
+def test_a_killed_rank_that_slept_lasts_until_the_kill(start, mode):
+    job = start(2, "asleep", TLOG_MODE=mode)
+    alive = job.report_when(lambda report: has_hung(report) and report["runtime_s"] > 1.5)
+    # The tracer notes ten times a second that the rank is alive.
+    time.sleep(0.5)
+    job.kill()
+    killed = job.report_when(lambda report: report["state"] == "killed")
+    assert killed["ranks"][1]["compute_s"] >= alive["ranks"][1]["compute_s"] > 1
+    assert killed["ranks"][1]["compute_s"] <= killed["runtime_s"]
+
+
 @pytest.mark.parametrize(
     ("mode", "kind"), [("receives", "deadlock"), ("tags", "envelope_mismatch")]
 )
