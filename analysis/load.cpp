@@ -102,7 +102,7 @@ void analyse(std::unique_ptr<Source> source, double reached, const Progress &pro
     match_messages(trace, channels);
     match_probes(trace, channels);
     match_collectives(trace, channels);
-    channels = std::vector<RankChannels>();
+    store_matches(trace, std::move(channels));
     share_shards(trace);
     find_span(trace); // now of all processes' ranks
     begin("Checking the clocks", 0.88);

@@ -86,4 +86,14 @@ std::uint32_t MemberIndex::of(CommId comm, RankId rank) const
     return found != sorted.end() && members[*found] == rank ? *found : none;
 }
 
+void store_matches(Trace &trace, std::vector<RankChannels> channels)
+{
+    for_own_ranks(trace, [&](RankId rank, std::size_t) {
+        const Column<std::uint32_t> matches = std::move(channels[rank].matches);
+        const std::uint32_t *match = matches.data();
+        for (Operation &operation : trace.ranks[rank].operations)
+            operation.match = *match++;
+    });
+}
+
 } // namespace tlog

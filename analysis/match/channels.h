@@ -32,7 +32,8 @@ private:
 void order_operations(const Trace &trace, std::vector<RankChannels> &channels);
 void match_messages(Trace &trace, std::vector<RankChannels> &channels);
 void match_probes(Trace &trace, const std::vector<RankChannels> &channels);
-void match_collectives(Trace &trace, const std::vector<RankChannels> &channels);
+void match_collectives(Trace &trace, std::vector<RankChannels> &channels);
+void store_matches(Trace &trace, std::vector<RankChannels> channels);
 
 // Sets each collective's last member; to be repeated when times change.
 void find_last_arrivals(Trace &trace);

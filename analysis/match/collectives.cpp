@@ -89,7 +89,7 @@ struct Shares {
 class CollectiveMatcher
 {
 public:
-    CollectiveMatcher(Trace &trace, const std::vector<RankChannels> &channels)
+    CollectiveMatcher(Trace &trace, std::vector<RankChannels> &channels)
         : trace_(trace), channels_(channels), members_(trace), shares_{0, trace.processes->count()}
     {
     }
@@ -244,7 +244,7 @@ private:
             for (; position >= cursor.run->end; ++cursor.run)
                 cursor.before_run += cursor.run->size();
             const std::uint64_t index = cursor.before_run + position - cursor.run->begin;
-            operation.match = static_cast<std::uint32_t>(cursor.series->first + index);
+            channels_[rank].matches[id] = static_cast<std::uint32_t>(cursor.series->first + index);
             const std::uint64_t slot = cursor.series->first_member + index * cursor.size;
             if (own.contains(slot))
                 own_members_[slot + cursor.member - first_slot_] = id;
@@ -285,7 +285,7 @@ private:
     }
 
     Trace &trace_;
-    const std::vector<RankChannels> &channels_;
+    std::vector<RankChannels> &channels_;
     MemberIndex members_;
     AllSeries series_;
     Shares shares_;
@@ -427,7 +427,7 @@ void find_last_arrivals(Trace &trace)
     trace.collectives = concatenate(trace, std::move(part));
 }
 
-void match_collectives(Trace &trace, const std::vector<RankChannels> &channels)
+void match_collectives(Trace &trace, std::vector<RankChannels> &channels)
 {
     CollectiveMatcher(trace, channels).match();
 }

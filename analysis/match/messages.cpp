@@ -13,7 +13,7 @@ namespace tlog
 namespace
 {
 
-// Sends of one rank to another, in order. This process's own are linked through Operation::match,
+// Sends of one rank to another, in order. This process's own are linked through their matches,
 // and for the others `first` and `last` count the envelopes.
 struct Stream {
     RankId receiver;
@@ -53,12 +53,12 @@ Envelope envelope_of(const RankChannels &channels, OperationRef ref, const Opera
             channels.positions.empty() ? Envelope::next : channels.positions[ref.operation]};
 }
 
-void apply(Trace &trace, const Answer &answer)
+void apply(Trace &trace, std::vector<RankChannels> &channels, const Answer &answer)
 {
-    Operation &send = trace.ranks[answer.send.rank].operations[answer.send.operation];
-    send.match = answer.receive;
+    const auto [rank, send] = answer.send;
+    channels[rank].matches[send] = answer.receive;
     if (answer.is_unmatched)
-        send.flags |= operation_unmatched;
+        trace.ranks[rank].operations[send].flags |= operation_unmatched;
 }
 
 // The receives of a channel that no send has met yet, linked likewise.
@@ -71,7 +71,7 @@ struct Queue {
 
 constexpr Queue empty_queue;
 
-std::vector<Stream> link_sends(RankId sender, Rank &rank, const RankChannels &channels,
+std::vector<Stream> link_sends(RankId sender, Rank &rank, RankChannels &channels,
                                Counters &counters)
 {
     std::vector<Stream> streams;
@@ -92,7 +92,7 @@ std::vector<Stream> link_sends(RankId sender, Rank &rank, const RankChannels &ch
         if (stream == streams.size())
             streams.push_back({send.peer, sender, id, id});
         else
-            rank.operations[std::exchange(streams[stream].last, id)].match = id;
+            channels.matches[std::exchange(streams[stream].last, id)] = id;
     }
     return streams;
 }
@@ -101,7 +101,7 @@ std::vector<Stream> link_sends(RankId sender, Rank &rank, const RankChannels &ch
 class Receiver
 {
 public:
-    Receiver(Trace &trace, const std::vector<RankChannels> &channels, RankId rank, Matches &matches)
+    Receiver(Trace &trace, std::vector<RankChannels> &channels, RankId rank, Matches &matches)
         : channels_(channels), own_(channels[rank]), rank_(rank),
           receives_(trace.ranks[rank].operations), matches_(matches)
     {
@@ -119,7 +119,7 @@ public:
             if (queue.first == none)
                 queue.first = id;
             else
-                receives_[queue.last].match = id;
+                own_.matches[queue.last] = id;
             queue.last = id;
         }
     }
@@ -168,7 +168,7 @@ private:
     OperationId pop(Queue &queue, OperationId send)
     {
         const OperationId id = queue.first;
-        queue.first = std::exchange(receives_[id].match, send);
+        queue.first = std::exchange(own_.matches[id], send);
         ++queue.receives;
         return id;
     }
@@ -182,7 +182,7 @@ private:
     }
 
     const std::vector<RankChannels> &channels_;
-    const RankChannels &own_;
+    RankChannels &own_;
     RankId rank_;
     std::span<Operation> receives_;
     Matches &matches_;
@@ -242,11 +242,11 @@ void tell_of_skipped_sends(const Trace &trace, std::vector<RankChannels> &channe
 
 // Calls visit(envelope) for each send of a stream of this process's, and unlinks it.
 template <class Visit>
-void for_each_send(Trace &trace, const RankChannels &channels, const Stream &stream, Visit visit)
+void for_each_send(const Trace &trace, RankChannels &channels, const Stream &stream, Visit visit)
 {
     for (OperationId id = stream.first; id != none;) {
-        Operation &send = trace.ranks[stream.sender].operations[id];
-        const OperationId next = std::exchange(send.match, none);
+        const Operation &send = trace.ranks[stream.sender].operations[id];
+        const OperationId next = std::exchange(channels.matches[id], none);
         visit(envelope_of(channels, {stream.sender, id}, send));
         id = next;
     }
@@ -272,6 +272,7 @@ void match_messages(Trace &trace, std::vector<RankChannels> &channels)
     Records<Stream> own_streams;
     Records<Envelope> envelopes;
     for_own_ranks(trace, [&](RankId rank, std::size_t worker) {
+        channels[rank].matches.assign(trace.ranks[rank].operations.size(), none);
         for (const Stream &stream :
              link_sends(rank, trace.ranks[rank], channels[rank], matches[worker].counters)) {
             if (own.contains(stream.receiver))
@@ -299,8 +300,9 @@ void match_messages(Trace &trace, std::vector<RankChannels> &channels)
         for (const Stream &stream :
              std::ranges::equal_range(streams, rank, {}, &Stream::receiver)) {
             if (own.contains(stream.sender))
-                for_each_send(trace, channels[stream.sender], stream,
-                              [&](const Envelope &one) { apply(trace, receiver.take(one)); });
+                for_each_send(trace, channels[stream.sender], stream, [&](const Envelope &one) {
+                    apply(trace, channels, receiver.take(one));
+                });
             else
                 for (std::uint64_t index = stream.first; index <= stream.last; ++index)
                     answers.of(worker).push_back(receiver.take(arrived[index]));
@@ -311,7 +313,7 @@ void match_messages(Trace &trace, std::vector<RankChannels> &channels)
     deliver(trace, answers,
             [&](const Answer &answer) { return owner_of(trace, answer.send.rank); });
     for (const Answer &answer : answers.lists.back())
-        apply(trace, answer);
+        apply(trace, channels, answer);
 
     Matches all;
     for (const Matches &part : matches)

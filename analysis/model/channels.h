@@ -43,6 +43,10 @@ struct RankChannels {
     Column<std::uint64_t> positions;        // by OperationId, in its channel, for a rank with skips
     FlatMap<Channel, std::uint64_t> totals; // with the skipped ones, likewise
 
+    // Operation::match, by OperationId, until store_matches(). Matching writes it three times, and
+    // a trace that outgrows the memory would have all its operations written to disk each time.
+    Column<std::uint32_t> matches;
+
     OperationId at(std::size_t index) const
     {
         return order.empty() ? static_cast<OperationId>(index) : order[index];
