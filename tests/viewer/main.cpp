@@ -36,11 +36,13 @@ int main(int count, char **words)
     CodeTimelineTest code_timeline;
     InteractionTest interaction;
     NavigationTest navigation;
+    CodePanelTest code_panel;
     PanelsTest panels;
     WindowTest window;
     int failures = 0;
-    for (QObject *suite : std::initializer_list<QObject *>{
-             &model, &index, &drawing, &code_timeline, &interaction, &navigation, &panels, &window})
+    for (QObject *suite :
+         std::initializer_list<QObject *>{&model, &index, &drawing, &code_timeline, &interaction,
+                                          &navigation, &code_panel, &panels, &window})
         if (chosen.empty() || chosen == suite->metaObject()->className())
             failures += QTest::qExec(suite, static_cast<int>(arguments.size()), arguments.data());
     return failures == 0 ? 0 : 1;

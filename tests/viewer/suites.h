@@ -102,7 +102,7 @@ private Q_SLOTS:
     void the_toolbar_fits_a_narrow_window();
 };
 
-class PanelsTest : public QObject
+class CodePanelTest : public QObject
 {
     Q_OBJECT
 private Q_SLOTS:
@@ -114,6 +114,12 @@ private Q_SLOTS:
     void one_click_leads_to_the_guilty_line();
     void graph_tree_source_and_timeline_share_a_selection();
     void moved_sources_are_found_and_remembered();
+};
+
+class PanelsTest : public QObject
+{
+    Q_OBJECT
+private Q_SLOTS:
     void the_profile_has_a_table_by_communicator();
     void cards_differ_keep_their_advice_and_take_keys();
     void idle_threads_are_not_called_communication();
