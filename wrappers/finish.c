@@ -164,8 +164,13 @@ void tlog_finish_world(void)
         return;
     struct tlog_syscall_guard guard;
     tlog_syscall_guard_begin(&guard);
+    struct tlog_thread *recorder = tlog_thread_current();
+    if (recorder)
+        recorder->ring.own_steps++;
     bool entered = enter_finalize();
     tlog_on_large_stack(finish_job, &entered);
+    if (recorder)
+        recorder->ring.own_steps--;
     finalize.is_over = true;
     tlog_syscall_guard_end(&guard);
 }

@@ -163,7 +163,9 @@ static void write_properties(struct output *output, uint32_t rank, struct report
             write_number(output, rank, PROPERTY_LACKS_THREADS, 1);
         if (survey->file.peak_memory)
             write_number(output, rank, PROPERTY_PEAK_MEMORY, survey->file.peak_memory);
-        write_last_seen(output, rank);
+        /* With a part of its logs missing, it may have been in a call all that time. */
+        if (!report->head.incomplete && !report->head.left_out)
+            write_last_seen(output, rank);
         write_binding(output, rank, &survey->file);
         explain_missing_samples(output, rank, survey->file.sample_gap);
     }

@@ -211,31 +211,49 @@ void tlog_log_reject(struct tlog_log *log, const char *fault)
     stop(log);
 }
 
-/* Returns the number of records. A truncated block gives those that it still has. */
-static size_t load_block(struct tlog_log *log, struct tlog_record *to)
+/* Reads the next block, or what is left of it, and returns its words. Sets `fault` if it is
+ * damaged. */
+static size_t read_block(struct tlog_log *log, const char **fault)
 {
     struct tlog_log_block *block = log->block;
-    log->block_offset = log->offset;
+    *fault = NULL;
+    if (read_blocks(log, block, sizeof *block, log->offset) != sizeof *block)
+        block->header = (struct tlog_log_block_header){0};
     /* A file system may show the room that was allocated ahead as zeros. */
-    if (read_blocks(log, block, sizeof *block, log->offset) != sizeof *block ||
-        (block->header.records == 0 && block->header.words == 0))
+    if ((block->header.records == 0 && block->header.words == 0) ||
+        tlog_is_summary_marker(&block->header))
         return 0;
-    if (tlog_is_summary_marker(&block->header)) {
-        tlog_summary_resume(log);
-        return 0;
-    }
     if (!tlog_log_block_header_is_sound(&block->header)) {
-        note_damage(log, "a block of impossible size");
+        *fault = "a block of impossible size";
         return 0;
     }
     size_t size = block->header.words * sizeof *block->words;
     size_t found = read_blocks(log, block->words, size, log->offset + sizeof *block);
-    if (found == size && tlog_log_block_checksum(block, log->loaded) != block->header.checksum) {
-        note_damage(log, "a wrong checksum");
-        return 0;
+    if (found == size && tlog_log_block_checksum(block, log->loaded) != block->header.checksum)
+        *fault = "a wrong checksum";
+    return *fault ? 0 : found / sizeof *block->words;
+}
+
+/* Returns the number of records. A truncated block gives those that it still has. */
+static size_t load_block(struct tlog_log *log, struct tlog_record *to)
+{
+    const struct tlog_log_block *block = log->block;
+    log->block_offset = log->offset;
+    const char *fault;
+    size_t words = read_block(log, &fault);
+    /* A damaged tail must not hide what the log's own file has. */
+    if (words == 0 && log->tail_size > 0) {
+        log->tail_size = 0;
+        words = read_block(log, &fault);
     }
-    log->offset += sizeof *block + size;
-    return tlog_log_block_unpack(block, (uint32_t)(found / sizeof *block->words), to);
+    if (fault)
+        note_damage(log, fault);
+    else if (tlog_is_summary_marker(&block->header))
+        tlog_summary_resume(log);
+    if (words == 0)
+        return 0;
+    log->offset += sizeof *block + block->header.words * sizeof *block->words;
+    return tlog_log_block_unpack(block, (uint32_t)words, to);
 }
 
 /* Loads up to a block's worth of records, and returns their number. */

@@ -28,7 +28,7 @@ static void restart(struct tlog_ring *ring, struct tlog_ring_header *header)
 
 int tlog_ring_open_blank(struct tlog_ring *ring)
 {
-    /* The program's signal handler may call MPI_Abort or MPI_Finalize during a flush. */
+    /* The program's handler of a fault may call MPI_Abort during a flush. */
     ring->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     ring->closed = true;
     ring->spare = calloc(1, FILE_SIZE);
@@ -38,25 +38,23 @@ int tlog_ring_open_blank(struct tlog_ring *ring)
     return 0;
 }
 
-/* Summing is not reentrant, so signals are blocked: the program's handler might call MPI. */
+/* Storing records is not reentrant, so signals are blocked: the program's handler might call MPI.
+ */
 static void lock(struct tlog_ring *ring, sigset_t *mask)
 {
-    if (ring->summary.fold) {
-        static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
-        sigset_t blocked;
-        sigfillset(&blocked);
-        for (size_t index = 0; index < sizeof faults / sizeof *faults; index++)
-            sigdelset(&blocked, faults[index]);
-        pthread_sigmask(SIG_BLOCK, &blocked, mask);
-    }
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (size_t index = 0; index < sizeof faults / sizeof *faults; index++)
+        sigdelset(&blocked, faults[index]);
+    pthread_sigmask(SIG_BLOCK, &blocked, mask);
     pthread_mutex_lock(&ring->lock);
 }
 
 static void unlock(struct tlog_ring *ring, const sigset_t *mask)
 {
     pthread_mutex_unlock(&ring->lock);
-    if (ring->summary.fold)
-        pthread_sigmask(SIG_SETMASK, mask, NULL);
+    pthread_sigmask(SIG_SETMASK, mask, NULL);
 }
 
 /* On failure the ring is closed as it stands. */

@@ -34,7 +34,8 @@ struct tlog_ring {
     /* A flush that is not recorded yet, since a record with an earlier time has to come first. */
     uint64_t flush_ticks;
     uint64_t flush_end;
-    volatile int own_steps; /* of the tracer's, that its thread is in: those are not sampled */
+    /* Above 0 while its thread does the tracer's own work, which is not sampled. */
+    volatile int own_steps;
 
     /* Another thread closes the ring at the end of the run. */
     pthread_mutex_t lock;

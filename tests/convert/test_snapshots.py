@@ -32,13 +32,13 @@ def events(dump):
 
 
 def spoil_first_block(log):
-    """A short log is all in its tail, which follows the records in the ring's file."""
+    """A short log is also in its tail, which follows the records in the ring's file."""
     ring = log.with_suffix(".ring")
     capacity, log_size = struct.unpack_from("<12xI40xQ", ring.read_bytes())
-    path, start = (ring, 64 + capacity) if log_size < 256 << 10 else (log, 0)
-    with path.open("r+b") as file:
-        file.seek(start + 100)
-        file.write(b"spoilt")
+    for path, start in [(log, 0)] + [(ring, 64 + capacity)] * (log_size < 256 << 10):
+        with path.open("r+b") as file:
+            file.seek(start + 100)
+            file.write(b"spoilt")
 
 
 def test_only_what_is_new_is_converted(product, tmp_path):

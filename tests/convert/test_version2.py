@@ -42,6 +42,28 @@ def test_blocks_that_the_log_lacks_come_from_the_tail_in_its_ring(product, tmp_p
     assert "raw/0-0.log is truncated" in " ".join(product.report(folder)["warnings"])
 
 
+def test_a_damaged_tail_does_not_hide_the_log(product, tmp_path, monkeypatch):
+    monkeypatch.setenv("TLOG_CACHE", "off")
+    whole = TESTS / "convert/version4/killed"
+    folder = shutil.copytree(whole, tmp_path / "killed")
+    with (folder / "raw/0-0.ring").open("r+b") as ring:
+        ring.seek(-1000, os.SEEK_END)
+        ring.write(b"spoilt")
+    assert product.report(folder)["functions"] == product.report(whole)["functions"]
+
+
+def test_a_rank_that_has_lost_calls_is_not_taken_to_compute_until_the_kill(product, tmp_path):
+    folder = shutil.copytree(TESTS / "convert/version4/killed", tmp_path / "killed")
+
+    def ranks_last_seen(output):
+        run([product.tlog, "recover", "--output", output, folder], check=False)
+        return run(["otf2-print", "-G", output / "traces.otf2"]).stdout.count('e: "tlog:last_seen"')
+
+    assert ranks_last_seen(tmp_path / "whole") == 2
+    (folder / "raw/0-0.ring").unlink()
+    assert ranks_last_seen(tmp_path / "part") == 1
+
+
 def test_the_samples_and_core_readings_open(product, killed, tmp_path):
     run([product.tlog, "recover", "--output", tmp_path, killed])
     result = Sampled(product, tmp_path)

@@ -52,10 +52,12 @@ def test_a_kill_at_any_moment_loses_no_call(product, tmp_path, how, kills):
     assert how == "timer" or any(has_gaps)
 
 
-@pytest.mark.parametrize("how", ["finalize", "classic"])
-def test_an_end_at_an_awkward_moment_counts_each_call_once(product, tmp_path, how):
+@pytest.mark.parametrize(
+    ("how", "mode"), [("finalize", "summary"), ("classic", "summary"), ("finalize", "trace")]
+)
+def test_an_end_at_an_awkward_moment_counts_each_call_once(product, tmp_path, how, mode):
     command = [product.build("tests/summary/interrupted.c", "-rdynamic", link_tlog=True), how]
-    settings = {"TLOG_DIR": tmp_path / "run", **SUMMARY}
+    settings = {"TLOG_DIR": tmp_path / "run", "TLOG_MODE": mode}
     done = run(product.rank_command(command, settings=settings), check=False, cwd=tmp_path)
     if how == "classic":
         # As if the rings were on another host.

@@ -54,18 +54,11 @@ int tlog_init_thread(uint16_t function, tlog_return_word *return_word, int *argc
 
 int tlog_finalize_world(uint16_t function, tlog_return_word *return_word)
 {
-    /* The call's entry is recorded late, so a summary would take its samples for the program's. */
-    struct tlog_thread *recorder = tlog_thread_current();
-    if (recorder)
-        recorder->ring.own_steps++;
     tlog_finish_expect(function, return_word);
     /* MPICH would delay the callbacks of MPI_COMM_SELF until the last session ends. */
     if (tlog_job.has_session)
         tlog_finish_world();
-    int error = PMPI_Finalize();
-    if (recorder)
-        recorder->ring.own_steps--;
-    return error;
+    return PMPI_Finalize();
 }
 
 int tlog_abort(uint16_t function, tlog_return_word *return_word, MPI_Comm comm, int code)
