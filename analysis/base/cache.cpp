@@ -172,6 +172,10 @@ std::shared_ptr<CacheEntry> CacheEntry::make()
         return nullptr;
     std::error_code error;
     fs::create_directories(settings().folder, error);
+    if (error) {
+        errno = error.value();
+        return nullptr;
+    }
     // Until it is locked, another process may take the new folder for a killed one's.
     for (int attempt = 0; attempt < 3; ++attempt) {
         std::string path = path_of(unnamed_prefix, host_tag() + "-XXXXXX");
@@ -234,9 +238,7 @@ bool CacheEntry::make_room(std::uint64_t bytes) const
 bool CacheEntry::publish(const std::string &key)
 {
     std::string named = path_of(entry_prefix, key);
-    const auto is_renamed = [&] { return rename(path_.c_str(), named.c_str()) == 0; };
-    // An entry that nobody uses has not been checked, and may be damaged.
-    if (!is_renamed() && !(remove_unless_used(named) && is_renamed()))
+    if (rename(path_.c_str(), named.c_str()) != 0)
         return false;
     path_ = std::move(named);
     return true;

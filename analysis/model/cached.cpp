@@ -56,8 +56,8 @@ void note_unusable_folder(const Trace &trace, int error)
     constexpr std::uint64_t notable_events = 1'000'000;
     const CacheSettings &cache = cache_settings();
     const std::lock_guard lock(trace.shards->mutex);
-    if (trace.events >= notable_events && cache.note &&
-        !std::exchange(trace.shards->lacks_room, true))
+    if (!std::exchange(trace.shards->lacks_room, true) && trace.events >= notable_events &&
+        cache.note)
         cache.note(
             fmt::format("cannot use {} for the cache: {}; to open {} at once next time, name "
                         "another folder by --cache-dir",
@@ -152,6 +152,8 @@ std::uint64_t remember_bytes(const Trace &trace, const std::string &key,
     // store is made when one is next needed.
     Shards &shards = *trace.shards;
     Store &store = shared_store(trace);
+    if (processes.index() == 0 && !shards.entry && !CacheEntry::make())
+        note_unusable_folder(trace, errno);
     const std::uint64_t lacking =
         finish_entry(store, shards.entry.get(), processes, key, pack_into, value);
     keep_mapped(shards, std::exchange(shards.shared, nullptr));

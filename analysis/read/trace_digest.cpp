@@ -88,7 +88,16 @@ TraceDigest::TraceDigest(const std::string &path, const Trace &trace)
     for (const FileStatus &file : listing_.files)
         sizes.append(file.name).append(pack(file.size));
     sizes_key_ = cache_key(sizes);
-    recall(trace, sizes_key_, noted_);
+    // Damaged notes tell as much, and the trace's own entry must then be checked too.
+    const bool has_notes = trace.processes->index() == 0 && CacheEntry::open(sizes_key_);
+    may_be_known_ = unpack<bool>(trace.processes->broadcast(pack(has_notes)));
+    has_sound_notes_ = recall(trace, sizes_key_, notes_);
+}
+
+const TraceDigest::Note *TraceDigest::own_note() const
+{
+    const auto note = std::ranges::find(notes_, status_, &Note::status);
+    return note == notes_.end() ? nullptr : &*note;
 }
 
 void TraceDigest::add(const std::string &path, const File &file)
@@ -109,8 +118,8 @@ std::string TraceDigest::key(const Progress &progress)
     if (listing_.files.empty())
         return {};
     // Files that nobody has touched since their digest was taken need not be read again.
-    if (key_.empty() && noted_.status == status_)
-        return key_ = noted_.key;
+    if (key_.empty() && own_note())
+        return key_ = own_note()->key;
     Processes &processes = *trace_.processes;
     if (key_.empty()) {
         std::vector<std::uint64_t> added = all_gather(trace_, std::move(added_));
@@ -125,14 +134,18 @@ std::string TraceDigest::key(const Progress &progress)
 
 void TraceDigest::note_in_cache() const
 {
-    const Note note{listing_.is_settled ? status_ : "", key_};
-    if (note.status == noted_.status && note.key == noted_.key)
+    constexpr std::size_t most_notes = 16;
+    std::vector<Note> notes = notes_;
+    if (listing_.is_settled && !own_note())
+        notes.insert(notes.begin(), {status_, key_});
+    else if (has_sound_notes_)
         return;
+    notes.resize(std::min(notes.size(), most_notes));
     if (const auto old = trace_.processes->index() == 0 ? CacheEntry::open(sizes_key_) : nullptr)
         old->discard();
     // Taking the entry keeps it locked, so that the trace's figures cannot push it out.
     remember_bytes(
-        trace_, sizes_key_, [&](Store *) { return pack(note); },
+        trace_, sizes_key_, [&](Store *) { return pack(notes); },
         [](std::string_view, Store *) { return true; });
 }
 

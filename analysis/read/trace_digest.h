@@ -21,7 +21,7 @@ public:
     // `trace` lends its processes and its cache. The path is one that open_source() takes.
     TraceDigest(const std::string &path, const Trace &trace);
 
-    bool may_be_known() const { return !noted_.key.empty(); }
+    bool may_be_known() const { return may_be_known_; }
     // For a file that is being read anyway. Any thread may call it.
     void add(const std::string &path, const File &file);
     // Follows from the names and the content of its files, wherever they lie. It is empty where
@@ -31,17 +31,22 @@ public:
     void note_in_cache() const;
 
 private:
+    // Files that had this key, and were old enough for their status to tell of any change.
     struct Note {
-        std::string status; // of files that had this key; empty if they were too new to rely on
+        std::string status;
         std::string key;
     };
+
+    const Note *own_note() const;
 
     std::string path_;
     const Trace &trace_;
     FileListing listing_;
     std::string status_;
     std::string sizes_key_;
-    Note noted_;
+    bool may_be_known_ = false;
+    bool has_sound_notes_ = false;
+    std::vector<Note> notes_; // of the latest traces with these sizes
     std::string key_;
 
     std::mutex mutex_;
