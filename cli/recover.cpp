@@ -99,6 +99,9 @@ int recover(const Arguments &arguments)
     } else if (arguments.has("--collect")) {
         collect(folder, true);
     } else if (output) {
+        if (!exists(folder + "/raw") && exists(folder + "/traces.otf2"))
+            throw std::runtime_error(fmt::format(
+                "{0} has no raw logs left; {0}/traces.otf2 is its archive already", folder));
         write_archive(folder, *output);
     } else {
         collect(folder, false);
@@ -115,9 +118,11 @@ int recover(const Arguments &arguments)
             "the archive lacks the functions and lines of {}, which changed or went after the run. "
             "To get them, restore that, remove the archive, and recover again{}",
             lost, arguments.has("--remove-raw") ? "; so the raw logs stay" : "")});
-    tlog_convert_result result = {};
-    if (arguments.has("--remove-raw") && lost.empty() &&
-        !tlog_remove_raw_logs(folder.c_str(), &result))
+    if (!arguments.has("--remove-raw") || !lost.empty())
+        return has_result;
+    if (tlog_convert_result result = {}; tlog_remove_raw_logs(folder.c_str(), &result))
+        fmt::print("Removed the raw logs.\n");
+    else
         warn({std::string("the raw logs stay: ") + result.message});
     return has_result;
 }

@@ -44,11 +44,15 @@ std::string costliest_call(const Inquiry &inquiry, Figure figure)
 
 std::string why_no_cause(const Inquiry &inquiry, double wait_s)
 {
+    const auto &causes = inquiry.figures.causes.causes;
     double uncertain_s = 0;
-    for (const Cause &cause : inquiry.figures.causes.causes)
+    for (const Cause &cause : causes)
         uncertain_s += cause.below_clock_error_s;
-    return 2 * uncertain_s > wait_s
-               ? "Most waits are shorter than the clocks' error, so their cause cannot be told."
+    if (2 * uncertain_s > wait_s)
+        return "Most waits are shorter than the clocks' error, so their cause cannot be told.";
+    const auto largest = std::ranges::max_element(causes, {}, &Cause::cost_s);
+    return largest != causes.end() && 2 * largest->cost_s > wait_s
+               ? fmt::format("Rank {} causes most of it.", largest->rank)
                : "Its causes are many and small.";
 }
 

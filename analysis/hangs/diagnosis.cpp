@@ -418,11 +418,13 @@ void Diagnosis::find_absent_ranks()
             : collective ? fmt::format("{} {} missing from a collective", who,
                                        absent.size() == 1 ? "is" : "are")
                          : fmt::format("{} {} not answer", who, absent.size() == 1 ? "does" : "do");
-        finding.text =
-            fmt::format("{} {} in {} for {}; rank {} is {}.", capitalized(ranks(waiting)),
-                        waiting.size() == 1 ? "waits" : "wait", call(trace_, waiter.place),
-                        collective || waiting.size() > 1 ? ranks(absent) : describe_needs(waiter),
-                        culprit.rank, describe_place(trace_, culprit));
+        finding.text = fmt::format(
+            "{} {} in {} for {}; rank {} is {}.", capitalized(ranks(waiting)),
+            waiting.size() == 1 ? "waits" : "wait", call(trace_, waiter.place),
+            collective || waiting.size() > 1 ? ranks(absent) : describe_needs(waiter), culprit.rank,
+            collective && culprit.activity == Activity::in_call && culprit.place == waiter.place
+                ? "still in an earlier call there"
+                : describe_place(trace_, culprit));
         finding.evidence = {sentence(waiter)};
         if (culprit.length >= shortest_stall)
             finding.evidence.push_back(

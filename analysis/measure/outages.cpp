@@ -119,6 +119,8 @@ Column<Outage> outages_of(const Trace &trace, ThreadId id)
                 outages.push_back({end - piece.preempted, end, piece.preempted, 0, true});
         }
     }
+    if (const Interval blocked = blocked_at_end(trace, thread); blocked.length() > 0)
+        outages.push_back({blocked.begin, blocked.end, 0, blocked.length(), false});
     return outages;
 }
 
@@ -151,16 +153,23 @@ void add_outages_of_team(Trace &trace, const Rank &rank, Thread &leader)
     std::ranges::sort(leader.outages, {}, &Outage::begin);
 }
 
-// No reading follows an unfinished rank's last call. Its samples tell how long it had a core from
-// then on, but not why it had none.
+// From then on, only samples tell of the thread.
+Time last_accounted(const Thread &thread)
+{
+    return std::max({thread.calls.size() == 0 ? thread.span.begin : thread.calls.leave.back(),
+                     thread.core_readings.empty() ? 0 : thread.core_readings.back().time,
+                     thread.interludes.empty() ? 0 : thread.interludes.back().end});
+}
+
+// The time without a core after an unfinished rank's last call, for which no sample gives a reason.
 Time unread_end(const Trace &trace, const Rank &rank)
 {
     const Thread &thread = trace.threads[rank.first_thread];
     if (thread.core_readings.empty() || thread.samples.empty() || thread.calls.size() == 0)
         return 0;
-    const Time since = std::max({thread.calls.leave.back(), thread.core_readings.back().time,
-                                 thread.interludes.empty() ? 0 : thread.interludes.back().end});
-    Time lost = std::min(thread.span.end, rank.active.end) - since;
+    const Time since = last_accounted(thread);
+    Time lost =
+        std::min(thread.span.end, rank.active.end) - since - blocked_at_end(trace, thread).length();
     for (auto sample = thread.samples.rbegin();
          sample != thread.samples.rend() && sample->time > since; ++sample)
         lost -= sample->weight;
@@ -180,12 +189,25 @@ void warn_of_unread_ends(Trace &trace)
     }
     if (!ranks.empty())
         trace.warnings.push_back(fmt::format(
-            "By the samples, {} had no core for about {} after the last MPI call. That counts as "
-            "running, since preempted and blocked cannot be told apart there.",
+            "By the samples, {} had no core for about {} in all after the last MPI call. That "
+            "counts as running, since preempted and blocked cannot be told apart there.",
             wording::ranks(ranks), wording::duration(seconds(unread))));
 }
 
 } // namespace
+
+Interval blocked_at_end(const Trace &trace, const Thread &thread)
+{
+    const Column<Sample> &samples = thread.samples;
+    const Time since = last_accounted(thread);
+    if (trace.state == RunState::finished || samples.empty() || samples.back().weight > 0 ||
+        samples.back().time <= since)
+        return {};
+    const auto ran = std::find_if(samples.rbegin(), samples.rend(),
+                                  [](const Sample &sample) { return sample.weight > 0; });
+    const Time begin = ran == samples.rend() ? since : std::max(since, ran->time);
+    return {begin, std::max(begin, std::min(thread.span.end, trace.ranks[thread.rank].active.end))};
+}
 
 void place_outages(Trace &trace)
 {

@@ -9,6 +9,10 @@ namespace tlog
 // Fills Thread::outages from Thread::core_readings. load_trace() runs it.
 void place_outages(Trace &trace);
 
+// No reading follows an unfinished thread's last call. If its last sample found it blocked, this is
+// the time since it last ran; else it is empty.
+Interval blocked_at_end(const Trace &trace, const Thread &thread);
+
 // Means over a rank's working threads, like its other times.
 struct CoreUse {
     double preempted_s = 0; // a part of its computing

@@ -47,8 +47,16 @@ Pace pace_of(const Trace &trace, const RankSummary &rank)
     }
     const CoreUse use = rank.core_use.value_or(CoreUse{});
     const double outside_s = callers == 0 ? rank.time[State::computing] : pace.outside_s / callers;
-    return {rank.rank, std::max(0.0, outside_s - use.preempted_s),
-            pace.held_up_s / std::max(callers, 1.0) + rank.finished_early_s, use.blocked_s,
+    // A stretch that never ends is left to the diagnosis of hangs.
+    const Rank &owner = trace.ranks[rank.rank];
+    const Thread &first = trace.threads[owner.first_thread];
+    const bool is_stuck = trace.state != RunState::finished && first.calls.size() > 0;
+    const double stuck_s =
+        is_stuck ? seconds(std::max<Time>(owner.active.end - first.calls.leave.back(), 0)) : 0;
+    return {rank.rank,
+            std::max(0.0, outside_s - use.preempted_s - stuck_s / std::max(callers, 1.0)),
+            pace.held_up_s / std::max(callers, 1.0) + rank.finished_early_s,
+            use.blocked_s - seconds(blocked_at_end(trace, first).length()) / owner.working_threads,
             use.preempted_in_mpi_s};
 }
 

@@ -112,6 +112,11 @@ std::optional<CoreUse> core_use_in(const Trace &trace, const RankSummary &rank)
         doubt_s += seconds(std::min(thread.course.back().idle, thread.preempted + thread.blocked)) /
                    threads;
     }
+    if (use)
+        use->blocked_s +=
+            seconds(blocked_at_end(trace, trace.threads[trace.ranks[rank.rank].first_thread])
+                        .length()) /
+            threads;
     return doubt_s > negligible_share * rank.time[State::computing] ? std::nullopt : use;
 }
 

@@ -26,6 +26,7 @@ void add_last_seconds(const Trace &trace, WholeRun &run)
             if (trace.totals->lacks_channels)
                 finding.evidence.emplace_back("Messages may be paired wrongly: see the warning.");
             findings.insert(findings.begin() + hangs++, std::move(finding));
+            run.figures.losses.clear(); // as in a trace, a hang outweighs them
             continue;
         }
         if (trace.totals->lacks_channels)

@@ -48,6 +48,15 @@ int main(int argc, char **argv)
             sleep(100); /* asleep */
         else if (!strcmp(mode, "busy"))
             converge();
+    } else if (!strcmp(mode, "late sleep") || !strcmp(mode, "naps")) {
+        /* Enough for a summary to have a gap. */
+        for (int call = 0; call < 600000 && !strcmp(mode, "late sleep"); call++)
+            MPI_Barrier(MPI_COMM_SELF);
+        if (rank == 1 && !strcmp(mode, "late sleep"))
+            sleep(100);
+        while (rank == 1)
+            usleep(200);
+        MPI_Barrier(twin);
     } else if (!strcmp(mode, "tags") || !strcmp(mode, "communicators")) {
         const int tags = !strcmp(mode, "tags");
         if (rank == 1)

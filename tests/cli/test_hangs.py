@@ -251,23 +251,35 @@ def test_a_killed_rank_computes_until_its_last_sample(start, tlog):
     assert "computing until the end" in tlog("report", "--all", job.folder).stdout
 
 
-def test_a_sleep_after_the_last_call_does_not_silently_pass_for_running(start):
+def test_naps_after_the_last_call_do_not_silently_pass_for_running(start):
     def warns(report):
         return any("rank 1 had no core" in warning for warning in report["warnings"])
 
-    assert start(2, "asleep").report_when(warns)["state"] == "running"
+    assert start(2, "naps").report_when(warns)["state"] == "running"
 
 
 @pytest.mark.parametrize("mode", ["trace", "summary"])
-def test_a_killed_rank_that_slept_lasts_until_the_kill(start, mode):
-    job = start(2, "asleep", TLOG_MODE=mode)
-    alive = job.report_when(lambda report: has_hung(report) and report["runtime_s"] > 1.5)
+def test_a_rank_that_sleeps_is_blocked_until_the_kill(start, product, tlog, mode):
+    job = start(2, "late sleep", TLOG_MODE=mode)
+    alive = job.report_when(lambda report: (report["ranks"][1]["blocked_s"] or 0) > 1.5)
     # The tracer notes ten times a second that the rank is alive.
     time.sleep(0.5)
     job.kill()
-    killed = job.report_when(lambda report: report["state"] == "killed")
-    assert killed["ranks"][1]["compute_s"] >= alive["ranks"][1]["compute_s"] > 1
-    assert killed["ranks"][1]["compute_s"] <= killed["runtime_s"]
+    job.report_when(lambda report: report["state"] == "killed")
+    killed = product.report(job.folder)
+    assert ("summary" in killed) == (mode == "summary")
+    sleeper = killed["ranks"][1]
+    assert alive["ranks"][1]["blocked_s"] <= sleeper["blocked_s"] <= sleeper["compute_s"]
+    assert sleeper["compute_s"] <= killed["runtime_s"]
+    hang, *others = killed["findings"]
+    assert hang["kind"] == "missing_rank"
+    assert all(finding["cost_s"] < 1.5 for finding in others)
+    assert all((row["caused_wait_s"] or 0) < 1.5 for row in killed["code"])
+
+    end = killed["runtime_s"]
+    done = tlog("report", "--from", f"{end - 1:.3f}", "--to", f"{end - 0.5:.3f}", job.folder)
+    text = " ".join(done.stdout.split())
+    assert "Rank 1 " in text and "many and small" not in text
 
 
 @pytest.mark.parametrize(
