@@ -38,23 +38,16 @@ int tlog_ring_open_blank(struct tlog_ring *ring)
     return 0;
 }
 
-/* Storing records is not reentrant, so signals are blocked: the program's handler might call MPI.
- */
-static void lock(struct tlog_ring *ring, sigset_t *mask)
+static void lock(struct tlog_ring *ring, struct tlog_syscall_guard *guard)
 {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
-    sigset_t blocked;
-    sigfillset(&blocked);
-    for (size_t index = 0; index < sizeof faults / sizeof *faults; index++)
-        sigdelset(&blocked, faults[index]);
-    pthread_sigmask(SIG_BLOCK, &blocked, mask);
+    tlog_syscall_guard_begin_undisturbed(guard);
     pthread_mutex_lock(&ring->lock);
 }
 
-static void unlock(struct tlog_ring *ring, const sigset_t *mask)
+static void unlock(struct tlog_ring *ring, const struct tlog_syscall_guard *guard)
 {
     pthread_mutex_unlock(&ring->lock);
-    pthread_sigmask(SIG_SETMASK, mask, NULL);
+    tlog_syscall_guard_end(guard);
 }
 
 /* On failure the ring is closed as it stands. */
@@ -171,9 +164,7 @@ void tlog_ring_flush(struct tlog_ring *ring)
     ring->own_steps++;
     uint64_t start = tlog_now();
     struct tlog_syscall_guard guard;
-    tlog_syscall_guard_begin(&guard);
-    sigset_t mask;
-    lock(ring, &mask);
+    lock(ring, &guard);
     struct tlog_ring_header *header = ring->header;
     uint64_t position = 0;
     if (!ring->closed)
@@ -185,8 +176,7 @@ void tlog_ring_flush(struct tlog_ring *ring)
         __atomic_store_n(&header->flushed, position, __ATOMIC_SEQ_CST);
     }
     restart(ring, header);
-    unlock(ring, &mask);
-    tlog_syscall_guard_end(&guard);
+    unlock(ring, &guard);
 
     ring->flush_end = tlog_now();
     ring->flush_ticks += ring->flush_end > start ? ring->flush_end - start : 0;
@@ -195,15 +185,15 @@ void tlog_ring_flush(struct tlog_ring *ring)
 
 void tlog_ring_write_out(struct tlog_ring *ring)
 {
-    sigset_t mask;
-    lock(ring, &mask);
+    struct tlog_syscall_guard guard;
+    lock(ring, &guard);
     uint64_t position;
     size_t size = make_block_locked(ring, tlog_log_block_copy, &position);
     if (!is_summary(ring))
         write_locked(ring, ring->block, size, ring->tail.end);
     else if (size)
         tlog_summary_write_ahead(&ring->summary, ring->block, size);
-    unlock(ring, &mask);
+    unlock(ring, &guard);
 }
 
 static void close_locked(struct tlog_ring *ring)
@@ -226,12 +216,12 @@ static void close_locked(struct tlog_ring *ring)
 
 void tlog_ring_close(struct tlog_ring *ring)
 {
-    sigset_t mask;
-    lock(ring, &mask);
+    struct tlog_syscall_guard guard;
+    lock(ring, &guard);
     if (!ring->closed)
         close_locked(ring);
     ring->closed = true;
-    unlock(ring, &mask);
+    unlock(ring, &guard);
 }
 
 void tlog_ring_own_work(struct tlog_ring *ring, enum tlog_own_work work, uint64_t ticks,

@@ -12,6 +12,8 @@ struct tlog_syscall_guard {
 };
 
 void tlog_syscall_guard_begin(struct tlog_syscall_guard *guard);
+/* Also holds back all signals but faults, for work that a handler's MPI call must not re-enter. */
+void tlog_syscall_guard_begin_undisturbed(struct tlog_syscall_guard *guard);
 void tlog_syscall_guard_end(const struct tlog_syscall_guard *guard);
 
 #endif
