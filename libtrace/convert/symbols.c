@@ -111,8 +111,8 @@ static struct binary *opened(struct symbols *symbols, uint32_t id)
     return binary;
 }
 
-/* Returns text from malloc, or NULL. The C++ library is not linked, so as to keep it out of C jobs.
- */
+/* Returns text from malloc, or NULL. The C++ library is used only if the process has it, since a
+ * second copy could harm the program. The analysis demangles what is left. */
 static char *demangle(const char *name)
 {
     if (strncmp(name, "_Z", 2) != 0)

@@ -49,7 +49,9 @@ def innermost(product, tmp_path, host, **settings):
 
 @pytest.mark.parametrize("flags", [[], ["-gdwarf-4"], ["-gsplit-dwarf"], ["-flto"]])
 def test_inlined_frames_are_expanded_and_merged_across_ranks(product, tmp_path, flags):
-    program = product.build(INLINED, "-O0", "-DOMPI_SKIP_MPICXX", *flags)
+    # The archive's names are demangled by the C++ library, which so small a program would drop.
+    with_library = "-Wl,--no-as-needed"
+    program = product.build(INLINED, "-O0", "-DOMPI_SKIP_MPICXX", with_library, *flags)
     product.trace(tmp_path / "run", 2, [program])
     printed(tmp_path / "run", "-G")
     zero, one = barrier_stacks(tmp_path / "run")

@@ -27,6 +27,16 @@ def test_a_long_name_keeps_every_letter_of_its_function(product, tmp_path):
     assert whole in run([product.tlog, "report", "--all", tmp_path / "run"]).stdout
 
 
+def test_a_program_without_the_shared_cpp_library_has_readable_names(product, tmp_path):
+    flags = "-O0", "-DOMPI_SKIP_MPICXX", "-static-libstdc++"
+    program = product.build("tests/convert/inlined.cpp", *flags)
+    # One of hwloc's plugins would load that library.
+    product.trace(tmp_path / "run", 1, [program], settings={"HWLOC_PLUGINS_PATH": tmp_path})
+    rows = product.report(tmp_path / "run")["call_paths"]
+    path = next(row["path"] for row in rows if row["function"] == "MPI_Barrier")
+    assert "solver::step(int) inlined.cpp:15 › int solver::meet<int>(int) inlined.cpp:10" in path
+
+
 def test_fortran_has_its_modules_and_its_program(product, tmp_path):
     row = traced(product, tmp_path, "mpifort", "modules.f90", "-g")
     assert row["path"].endswith("ocean modules.f90:15 › halo::swap_edges modules.f90:7")
