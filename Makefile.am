@@ -3,7 +3,8 @@ ACLOCAL_AMFLAGS = -I m4
 WARNINGS = -Wall -Wextra -Wshadow
 AM_CPPFLAGS = -I$(top_srcdir) -D_GNU_SOURCE
 AM_CFLAGS = -std=c11 $(WARNINGS) -fvisibility=hidden
-AM_CXXFLAGS = -std=c++20 $(WARNINGS) -pthread $(FMT_CFLAGS)
+COMMON_CXXFLAGS = -std=c++20 $(WARNINGS) -pthread $(FMT_CFLAGS) $(POSITION_INDEPENDENT)
+AM_CXXFLAGS = $(COMMON_CXXFLAGS)
 
 # The fragments below add to these.
 bin_PROGRAMS =
@@ -32,7 +33,7 @@ if PRECOMPILE
 # One precompiled header serves programs and libraries only if all are compiled alike. GCC takes the
 # second flag from the header, and without it inlines no function that is not marked so.
 POSITION_INDEPENDENT = -fPIC -fno-semantic-interposition
-AM_CXXFLAGS += -include analysis/precompiled.h $(POSITION_INDEPENDENT)
+AM_CXXFLAGS += -include analysis/precompiled.h
 BUILT_SOURCES += analysis/precompiled.h.gch
 CLEANFILES += analysis/precompiled.h.gch
 PRECOMPILE_HEADER = $(MKDIR_P) $(@D) && $(CXX) $(AM_CPPFLAGS) $(CPPFLAGS) -std=c++20 -pthread \
