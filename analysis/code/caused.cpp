@@ -88,7 +88,7 @@ public:
 private:
     void judge_each_pool()
     {
-        sums_ = sum_samples(trace_, pools_.map(), pools_.runs(), std::identity());
+        sums_ = pools_.samples().sum(std::identity());
         for_own_ranks(trace_, [&](RankId rank, std::size_t) {
             Verdict &verdict = verdicts_[rank - own_.begin];
             verdict.otherwise = pools_.of(rank).otherwise;
@@ -139,7 +139,7 @@ private:
         sums_.clear();
         if (keys.empty())
             return;
-        sums_ = sum_samples(trace_, pools_.map(), pools_.runs(), [&](PoolKey key) {
+        sums_ = pools_.samples().sum([&](PoolKey key) {
             return std::ranges::binary_search(keys, key) ? join(key) : no_pool;
         });
     }

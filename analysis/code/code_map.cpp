@@ -1,6 +1,5 @@
 #include "analysis/code/code_map.h"
 
-#include "analysis/code/region_stays.h"
 #include "analysis/model/search.h"
 #include "analysis/model/segments.h"
 #include "analysis/model/spread.h"
@@ -74,36 +73,6 @@ bool ends_in(std::string_view name, std::string_view tail)
 
 } // namespace
 
-Column<Stay> region_stays(const Trace &trace, ThreadId id, const Column<FrameId> &frames)
-{
-    const auto &regions = trace.threads[id].regions;
-    Column<Stay> stays;
-    stays.reserve(trace.threads[id].calls.size() + 2 * regions.size() + 1);
-    std::vector<std::size_t> open;
-    std::size_t next = 0;
-    Segments(trace, id).for_each([&](const Segment &segment) {
-        if (segment.state != State::computing)
-            return;
-        for (Time now = segment.begin; now < segment.end;) {
-            for (; next < regions.size() && regions[next].begin <= now; ++next) {
-                while (!open.empty() && regions[open.back()].end <= now)
-                    open.pop_back();
-                open.push_back(next);
-            }
-            while (!open.empty() && regions[open.back()].end <= now)
-                open.pop_back();
-            const Time end =
-                std::min({segment.end, next < regions.size() ? regions[next].begin : forever,
-                          open.empty() ? forever : regions[open.back()].end});
-            stays.push_back(
-                {now, end - now, open.empty() ? FrameId(none) : frames[open.back()], segment.next});
-            now = end;
-        }
-    });
-    stays.shrink_to_fit();
-    return stays;
-}
-
 CodeMap::CodeMap(const Trace &trace)
     : trace_(trace), stays_(trace.threads.size()), team_stays_(trace.threads.size())
 {
@@ -160,10 +129,11 @@ void CodeMap::map_regions()
                         });
     RegionFrames all;
     all.add(frames_);
+    changes_.resize(trace_.threads.size());
     // It has every frame, so the workers change nothing in it.
     for_own_threads(trace_, [&](ThreadId id, std::size_t) {
-        const Thread &thread = trace_.threads[id];
-        stays_[id] = thread.working ? region_stays(trace_, id, all.add(thread)) : Column<Stay>();
+        stays_[id] = {};
+        changes_[id] = frame_changes(trace_.threads[id], all.add(trace_.threads[id]));
     });
 }
 

@@ -2,7 +2,7 @@
 // user's regions, or the functions that another tool instrumented, in their place.
 #pragma once
 
-#include "analysis/model/trace.h"
+#include "analysis/code/region_stays.h"
 
 #include <span>
 #include <string_view>
@@ -11,15 +11,6 @@ namespace tlog
 {
 
 enum class CodeSource : std::uint8_t { nothing, samples, regions };
-
-// Computing in one frame. A sample stands for `weight` somewhere near `time`; a region's stay
-// lasts exactly from `time` to `time + weight`.
-struct Stay {
-    Time time;
-    Time weight;
-    FrameId frame; // none: an unknown stack, or outside all regions
-    CallId next;   // the call that follows; Calls::size() after the last
-};
 
 class CodeMap
 {
@@ -42,12 +33,24 @@ public:
     }
     const std::vector<Frame> &frames() const { return is_exact() ? frames_ : trace_.frames; }
 
-    // In time order, and only those outside MPI. Another process's threads have none.
+    // The samples in time order, and only those outside MPI. Another process's threads have none.
     const Column<Stay> &stays(ThreadId thread) const { return stays_[thread]; }
     // What delays the thread: its own stays, and its workers' while it waits for them.
     const Column<Stay> &team_stays(ThreadId thread) const
     {
         return team_stays_[thread].empty() ? stays_[thread] : team_stays_[thread];
+    }
+
+    // In their place, if is_exact(). Only for this process's working threads.
+    RegionStays region_stays(ThreadId thread) const { return {trace_, thread, changes_[thread]}; }
+    // Calls visit(stay) for all of an own thread's, of either kind.
+    template <class Visit>
+    void for_each_stay(ThreadId thread, Visit visit) const
+    {
+        if (!is_exact())
+            std::ranges::for_each(stays_[thread], visit);
+        else if (trace_.threads[thread].working)
+            region_stays(thread).for_each({distant_past, forever}, visit);
     }
 
     // Those with this name or label; else those whose name, without arguments, ends in it.
@@ -64,6 +67,7 @@ private:
     std::vector<Frame> frames_;
     std::vector<Column<Stay>> stays_;
     std::vector<Column<Stay>> team_stays_; // empty for a thread without a team
+    std::vector<Column<FrameChange>> changes_;
 };
 
 // The first stay at or after `time`, searched from `hint`.

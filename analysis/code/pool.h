@@ -5,8 +5,6 @@
 #include "analysis/base/exact_sum.h"
 #include "analysis/code/code_map.h"
 
-#include <functional>
-
 namespace tlog
 {
 
@@ -29,15 +27,6 @@ struct Pool {
     void operator+=(const Pool &other);
 };
 
-// Some of a thread's CodeMap::team_stays(), which count for one side of a pool.
-struct StayRun {
-    PoolKey pool = no_pool;
-    double factor = 0;
-    std::uint32_t first = 0;
-    std::uint32_t end = 0;
-    bool is_late = false;
-};
-
 // The samples that one side of a pool has in a frame.
 struct FrameSum {
     struct Key {
@@ -52,12 +41,6 @@ struct FrameSum {
     ExactSum weight;
     ExactSum squares;
 };
-
-// Collective. `runs` is by own thread, and counts for the pool that join() gives, which may be
-// no_pool. Returns the sums of the pools of this process's ranks, by pool and then by frame.
-Column<FrameSum> sum_samples(const Trace &trace, const CodeMap &map,
-                             const std::vector<Column<StayRun>> &runs,
-                             const std::function<PoolKey(PoolKey)> &join);
 
 // Some of a pool's samples.
 struct SampleSum {

@@ -1,17 +1,13 @@
 #include "analysis/code/pools.h"
 
 #include "analysis/model/outages.h"
-#include "analysis/model/prefetch.h"
-
-#include <tuple>
 
 namespace tlog
 {
 
 Pools::Pools(const Trace &trace, const CodeMap &map)
-    : trace_(trace), map_(map), own_ranks_(own_ranks(trace)),
-      first_thread_(own_threads(trace).begin), workers_(worker_count()),
-      runs_(own_threads(trace).size()), ranks_(own_ranks_.size())
+    : trace_(trace), map_(map), own_ranks_(own_ranks(trace)), workers_(worker_count()),
+      samples_(trace, map), ranks_(own_ranks_.size())
 {
 }
 
@@ -25,33 +21,26 @@ Time Pools::running_in(const Excess::Side &side, Worker &worker) const
     return std::max<Time>(0, side.computing - lost_in(thread, side.period, hint).blocked);
 }
 
-// `run` lacks only its stays.
-void Pools::add_runs(ThreadId thread, Interval period, StayRun run, std::size_t &hint)
+void Pools::Lateness::merge(const Lateness &other)
 {
-    const Column<Stay> &stays = map_.team_stays(thread);
-    Column<StayRun> &runs = runs_[thread - first_thread_];
-    const std::size_t first = hint = first_stay_from(stays, period.begin, hint);
-    // Periods come last first.
-    for (const std::size_t back : {16, 21})
-        prefetch_up_to(stays, first - back);
-    const std::size_t end = first_stay_from(stays, period.end, first);
-    const auto add = [&](std::uint32_t from, std::uint32_t up_to, double part) {
-        if (StayRun *last = runs.empty() ? nullptr : &runs.back();
-            last && last->pool == run.pool && last->is_late == run.is_late && last->first == from &&
-            last->end == up_to)
-            last->factor += run.factor * part;
-        else
-            runs.push_back({run.pool, run.factor * part, from, up_to, run.is_late});
-    };
-    if (first < end)
-        add(first, end, 1);
-    if (!map_.is_exact() || first == 0)
-        return;
-    // A wait for progress may begin in the midst of a region's stay.
-    const Stay &stay = stays[first - 1];
-    if (const Time inside = std::min(stay.time + stay.weight, period.end) - period.begin;
-        inside > 0)
-        add(first - 1, first, static_cast<double>(inside) / static_cast<double>(stay.weight));
+    factor += other.factor;
+    excess += other.excess;
+    waiters += other.waiters;
+}
+
+// Most equal ones are merged here already, which keeps the list and its sorting short.
+void Pools::add_lateness(const Lateness &lateness, std::size_t worker)
+{
+    constexpr int hash_bits = 15;
+    Column<Lateness> &list = lateness_.of(worker);
+    std::vector<std::size_t> &recent = workers_[worker].recent;
+    recent.resize(1 << hash_bits);
+    const std::uint64_t hash = hash_of(hash_of(lateness.period.end) + lateness.period.begin);
+    std::size_t &place = recent[hash >> (64 - hash_bits)];
+    if (place < list.size() && list[place].key() == lateness.key())
+        return list[place].merge(lateness);
+    place = list.size();
+    list.push_back(lateness);
 }
 
 void Pools::add(const Excess &excess, std::size_t index)
@@ -72,27 +61,19 @@ void Pools::add(const Excess &excess, std::size_t index)
     }
     sums.late_s += factor * seconds(late);
     sums.waiter_s += factor * seconds(waiter);
-    add_runs(excess.waiter.thread, excess.waiter.period, {pool, factor}, worker.stay_hint);
+    samples_.add(excess.waiter.thread, excess.waiter.period, {pool, factor}, index);
     // The period of a rank that finished early may hold waits, which count their own excess.
     const Time lateness = excess.late.period.end - excess.waiter.period.end;
-    lateness_.of(index).push_back({excess.late.thread, excess.late_for, excess.late.period,
-                                   ExactSum(factor),
-                                   excess.finished_early ? std::min(running, lateness) : running});
+    add_lateness({excess.late.thread, excess.late_for, excess.late.period, ExactSum(factor),
+                  excess.finished_early ? std::min(running, lateness) : running},
+                 index);
 }
 
-// By thread, and then the last first.
 void Pools::combine(Column<Lateness> &list)
 {
     sort_and_merge(
-        list,
-        [](const Lateness &one) {
-            return std::tuple(std::uint32_t{one.thread}, -one.period.end, -one.period.begin);
-        },
-        [](Lateness &sum, const Lateness &part) {
-            sum.factor += part.factor;
-            sum.excess += part.excess;
-            sum.waiters += part.waiters;
-        });
+        list, [](const Lateness &one) { return one.key(); },
+        [](Lateness &sum, const Lateness &part) { sum.merge(part); });
 }
 
 void Pools::gather_sums()
@@ -118,7 +99,7 @@ void Pools::gather_sums()
 }
 
 // One arrival of a thread may end many waits. Its excess over their mean counts once.
-void Pools::add_late_side(ThreadId thread)
+void Pools::add_late_side(ThreadId thread, std::size_t worker)
 {
     Column<Lateness> own;
     for (const Column<Lateness> &list : lateness_.lists) {
@@ -128,12 +109,11 @@ void Pools::add_late_side(ThreadId thread)
     combine(own);
     const RankId rank = trace_.threads[thread].rank;
     Time counted_from = forever; // what follows is counted for later arrivals
-    std::size_t hint = 0;
     for (const Lateness *first = own.begin(), *one = first; first != own.end(); first = one) {
         const PoolKey pool = pair_key(rank, first->late_for);
         double excess_s = 0, waiters = 0;
         for (; one != own.end() && one->period.end == first->period.end; ++one) {
-            add_runs(thread, one->period, {pool, one->factor.value(), 0, 0, true}, hint);
+            samples_.add(thread, one->period, {pool, one->factor.value(), true}, worker);
             // The excess is most likely in the part that the periods share, so it is new only if
             // most of the period is.
             if (2 * (one->period.end - counted_from) < one->period.length())
@@ -154,9 +134,9 @@ void Pools::finish()
             [&](const Lateness &one) { return owner_of(trace_, trace_.threads[one.thread].rank); });
     if (!trace_.processes->is_alone())
         combine(lateness_.lists.back());
-    for_own_ranks(trace_, [&](RankId rank, std::size_t) {
+    for_own_ranks(trace_, [&](RankId rank, std::size_t worker) {
         for (auto [id, end] = threads_of(trace_, rank); id < end; ++id)
-            add_late_side(id);
+            add_late_side(id, worker);
     });
     lateness_ = {};
 }

@@ -3,11 +3,12 @@
 
 #include "analysis/base/flat_map.h"
 #include "analysis/code/caused.h"
-#include "analysis/code/pool.h"
+#include "analysis/code/pool_samples.h"
 #include "analysis/model/delivery.h"
 
 #include <array>
 #include <map>
+#include <tuple>
 
 namespace tlog
 {
@@ -29,7 +30,7 @@ public:
     const Trace &trace() const { return trace_; }
     const CodeMap &map() const { return map_; }
     const OfRank &of(RankId own_rank) const { return ranks_[own_rank - own_ranks_.begin]; }
-    const std::vector<Column<StayRun>> &runs() const { return runs_; } // by own thread
+    const PoolSamples &samples() const { return samples_; }
 
 private:
     // Waits that compared a late thread over the same period, as many do after a collective.
@@ -40,6 +41,10 @@ private:
         ExactSum factor;
         Time excess = 0;
         std::uint64_t waiters = 1;
+
+        // By thread, and then the last first.
+        auto key() const { return std::tuple(std::uint32_t{thread}, -period.end, -period.begin); }
+        void merge(const Lateness &other);
     };
     struct Sums {
         PoolKey pool = no_pool;
@@ -48,22 +53,21 @@ private:
     struct alignas(64) Worker {
         FlatMap<PoolKey, Sums> sums;
         std::array<std::size_t, 256> outage_hints{}; // by thread, modulo their number
-        std::size_t stay_hint = 0;
+        std::vector<std::size_t> recent; // places in its list of Lateness, by their hash
     };
 
     static void combine(Column<Lateness> &list);
     Time running_in(const Excess::Side &side, Worker &worker) const;
-    void add_runs(ThreadId thread, Interval period, StayRun run, std::size_t &hint);
+    void add_lateness(const Lateness &lateness, std::size_t worker);
     void gather_sums();
-    void add_late_side(ThreadId thread);
+    void add_late_side(ThreadId thread, std::size_t worker);
 
     const Trace &trace_;
     const CodeMap &map_;
     IdRange<RankId> own_ranks_;
-    ThreadId first_thread_;
     std::vector<Worker> workers_;
     Records<Lateness> lateness_;
-    std::vector<Column<StayRun>> runs_;
+    PoolSamples samples_;
     std::vector<OfRank> ranks_;
 };
 

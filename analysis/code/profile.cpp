@@ -31,18 +31,18 @@ std::vector<PathTime> paths_of(const Trace &trace, const CodeMap &map, const Sel
     for (ThreadId id = rank.first_thread; id < rank.first_thread + rank.thread_count; ++id) {
         const Windows windows(trace, selection, id);
         const bool is_scaled = trace.threads[id].working && !map.is_exact();
-        for (const Stay &stay : map.stays(id)) {
+        map.for_each_stay(id, [&](const Stay &stay) {
             const Time time = map.is_exact() ? windows.overlap({stay.time, stay.time + stay.weight})
                               : windows.contains(stay.time) ? stay.weight
                                                             : 0;
             if (time == 0)
-                continue;
+                return;
             auto &[path, working_s] = by_frame.at(stay.frame, {{summary.rank, stay.frame}});
             path.samples += map.is_exact() ? 0 : 1;
             (is_scaled ? working_s : path.self_s) += seconds(time);
             sampled_s += is_scaled ? seconds(time) : 0;
             samples += is_scaled ? 1 : 0;
-        }
+        });
     }
     const double scale = sample_scale(trace, summary, sampled_s, samples);
     std::vector<PathTime> paths;

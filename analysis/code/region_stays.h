@@ -1,11 +1,27 @@
-// A thread's regions as stacks.
+// A thread's regions as stacks, and its computing by innermost region.
 #pragma once
 
 #include "analysis/base/flat_map.h"
-#include "analysis/code/code_map.h"
+#include "analysis/model/search.h"
+#include "analysis/model/segments.h"
 
 namespace tlog
 {
+
+// Computing in one frame. A sample stands for `weight` somewhere near `time`; a region's stay
+// lasts exactly from `time` to `time + weight`.
+struct Stay {
+    Time time;
+    Time weight;
+    FrameId frame; // none: an unknown stack, or outside all regions
+    CallId next;   // the call that follows; Calls::size() after the last
+};
+
+// The thread's innermost region from this time on.
+struct FrameChange {
+    Time time;
+    FrameId frame;
+};
 
 // The frames that regions make, numbered in the order in which they are first met.
 class RegionFrames
@@ -13,46 +29,55 @@ class RegionFrames
 public:
     std::vector<Frame> frames;
 
-    FrameId frame_of(FrameId caller, std::uint32_t function)
-    {
-        const FrameId frame =
-            known_.at(pair_key(caller, function), static_cast<std::uint32_t>(frames.size()));
-        if (frame == frames.size())
-            frames.push_back({caller, function});
-        return frame;
-    }
-
     // Returns the numbers that those frames have here.
-    std::vector<FrameId> add(const std::vector<Frame> &others)
-    {
-        std::vector<FrameId> ids;
-        ids.reserve(others.size());
-        for (const Frame &frame : others)
-            ids.push_back(
-                frame_of(frame.caller == none ? FrameId(none) : ids[frame.caller], frame.routine));
-        return ids;
-    }
-
-    Column<FrameId> add(const Thread &thread)
-    {
-        Column<FrameId> ids;
-        std::vector<std::pair<const Region *, FrameId>> open;
-        for (const Region &region : thread.regions) {
-            while (!open.empty() && (open.back().first->depth >= region.depth ||
-                                     open.back().first->end <= region.begin))
-                open.pop_back();
-            ids.push_back(
-                frame_of(open.empty() ? FrameId(none) : open.back().second, region.function));
-            open.emplace_back(&region, ids.back());
-        }
-        return ids;
-    }
+    std::vector<FrameId> add(const std::vector<Frame> &others);
+    // Returns the frame of each of its regions.
+    Column<FrameId> add(const Thread &thread);
 
 private:
+    FrameId frame_of(FrameId caller, std::uint32_t function);
+
     FlatMap<std::uint64_t, std::uint32_t> known_;
 };
 
-// The thread's computing by innermost region. `frames` has the frame of each of its regions.
-Column<Stay> region_stays(const Trace &trace, ThreadId id, const Column<FrameId> &frames);
+// `frames` has the frame of each of the thread's regions.
+Column<FrameChange> frame_changes(const Thread &thread, const Column<FrameId> &frames);
+
+// There is a stay between any two calls, which is too many to keep, so they are found as needed.
+class RegionStays
+{
+public:
+    RegionStays(const Trace &trace, ThreadId thread, const Column<FrameChange> &changes)
+        : segments_(trace, thread), changes_(changes)
+    {
+    }
+
+    // Calls visit(stay) in time order. It is quickest near the last period.
+    template <class Visit>
+    void for_each(Interval period, Visit visit)
+    {
+        std::size_t next = next_ = partition_point_near(
+            changes_, next_, [&](const FrameChange &one) { return one.time <= period.begin; });
+        segments_.seek(period);
+        segments_.for_each([&](const Segment &segment) {
+            if (segment.state != State::computing)
+                return;
+            for (Time now = segment.begin; now < segment.end;) {
+                while (next < changes_.size() && changes_[next].time <= now)
+                    ++next;
+                const Time end =
+                    std::min(segment.end, next < changes_.size() ? changes_[next].time : forever);
+                visit(Stay{now, end - now, next > 0 ? changes_[next - 1].frame : FrameId(none),
+                           segment.next});
+                now = end;
+            }
+        });
+    }
+
+private:
+    Segments segments_;
+    const Column<FrameChange> &changes_;
+    std::size_t next_ = 0;
+};
 
 } // namespace tlog

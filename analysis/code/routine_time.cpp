@@ -74,15 +74,9 @@ void RoutineTime::add(Share &share, const Stay &stay) const
 
 Time RoutineTime::exactly(ThreadId thread, Interval period) const
 {
-    const Column<Stay> &stays = map_.stays(thread);
     Share share;
-    for (std::size_t index = std::max<std::size_t>(first_stay_from(stays, period.begin), 1) - 1;
-         index < stays.size() && stays[index].time < period.end; ++index) {
-        Stay stay = stays[index];
-        stay.weight = std::max<Time>(0, std::min(stay.time + stay.weight, period.end) -
-                                            std::max(stay.time, period.begin));
-        add(share, stay);
-    }
+    if (trace_.threads[thread].working)
+        map_.region_stays(thread).for_each(period, [&](const Stay &stay) { add(share, stay); });
     return share.within;
 }
 

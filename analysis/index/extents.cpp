@@ -289,10 +289,12 @@ private:
 
 ThreadCode exact_extents(const Trace &trace, ThreadId id, const Column<FrameId> &codes)
 {
+    const Column<FrameChange> changes = frame_changes(trace.threads[id], codes);
     ThreadCode code;
     ExtentWriter writer(trace.threads[id], code.extents);
-    for (const Stay &stay : region_stays(trace, id, codes))
+    RegionStays(trace, id, changes).for_each({distant_past, forever}, [&](const Stay &stay) {
         writer.add({stay.time, stay.time + stay.weight}, stay.frame, stay.next);
+    });
     code.extents.shrink_to_fit();
     return code;
 }

@@ -144,8 +144,8 @@ std::map<FrameId, std::vector<double>> FunctionLoads::weights_by_thread(const Ra
                  trace_.totals->threads[rank.first_thread + number].stacks)
                 count(stack.frame, stack.time);
         else
-            for (const Stay &stay : stays_->stays(rank.first_thread + number))
-                count(stay.frame, stay.weight);
+            stays_->for_each_stay(rank.first_thread + number,
+                                  [&](const Stay &stay) { count(stay.frame, stay.weight); });
     }
     return weights;
 }
