@@ -33,13 +33,14 @@ void Pools::add_lateness(const Lateness &lateness, std::size_t worker)
 {
     constexpr int hash_bits = 15;
     Column<Lateness> &list = lateness_.of(worker);
-    std::vector<std::size_t> &recent = workers_[worker].recent;
-    recent.resize(1 << hash_bits);
-    const std::uint64_t hash = hash_of(hash_of(lateness.period.end) + lateness.period.begin);
-    std::size_t &place = recent[hash >> (64 - hash_bits)];
-    if (place < list.size() && list[place].key() == lateness.key())
-        return list[place].merge(lateness);
-    place = list.size();
+    std::vector<Recent> &table = workers_[worker].recent;
+    table.resize(1 << hash_bits);
+    const std::uint32_t hash = hash_of(hash_of(lateness.period.end) + lateness.period.begin) >> 32;
+    Recent &recent = table[hash >> (32 - hash_bits)];
+    if (recent.hash == hash && recent.place < list.size() &&
+        list[recent.place].key() == lateness.key())
+        return list[recent.place].merge(lateness);
+    recent = {hash, static_cast<std::uint32_t>(list.size())};
     list.push_back(lateness);
 }
 

@@ -50,10 +50,15 @@ private:
         PoolKey pool = no_pool;
         ExactSum late_s{}, waiter_s{}, blocked_s{}, unclear_s{};
     };
+    // A Lateness in a worker's list. Its hash spares most searches a look at the list.
+    struct Recent {
+        std::uint32_t hash = 0;
+        std::uint32_t place = 0;
+    };
     struct alignas(64) Worker {
         FlatMap<PoolKey, Sums> sums;
         std::array<std::size_t, 256> outage_hints{}; // by thread, modulo their number
-        std::vector<std::size_t> recent; // places in its list of Lateness, by their hash
+        std::vector<Recent> recent;                  // by the high bits of their hash
     };
 
     static void combine(Column<Lateness> &list);
