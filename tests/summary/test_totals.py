@@ -81,7 +81,7 @@ def check_times(trace, summary, slack_s):
 
 def check_last_seconds(product, folder, summary):
     """They are the trace's, with every message and collective at its place."""
-    limits = ["--from", f"{summary['summary']['gap_to_s'] + 1e-3:.6f}"]
+    limits = ["--from", f"{summary['summary']['gap_to_s'] + 1e-4:.6f}"]
     expected, found = (product.report(folder / name, *limits) for name in ("trace", "summary"))
     assert found["summary"]["scope"] == "events"
     for counter in ("unmatched_sends", "unmatched_receives", "mismatched_collectives"):

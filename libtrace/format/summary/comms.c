@@ -96,7 +96,8 @@ static uint64_t find_last_uses(struct tlog_fold *fold)
     for (size_t slot = 0; slot < head->slots; slot++)
         note_use(fold, fold->slots[slot].shape.comm, 1);
     for (size_t index = 0; index < TLOG_FOLD_CHANNELS; index++)
-        note_use(fold, fold->channels[index].key.comm, fold->channels[index].used);
+        note_use(fold, fold->channels[index].key.comm,
+                 fold->channels[index].used % TLOG_CHANNEL_STAYS);
     for (size_t index = 0; index < TLOG_RECENT_REQUESTS; index++)
         if (fold->recent[index].is_active)
             note_use(fold, fold->recent[index].slot.shape.comm, UINT64_MAX);

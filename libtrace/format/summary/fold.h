@@ -91,10 +91,12 @@ struct tlog_channel_key {
     uint32_t kind_and_number; /* the kind in two bits, then the number of a persistent operation */
 };
 
+/* The channels of collectives are few and may be silent for hours, so they are replaced last. */
+#define TLOG_CHANNEL_STAYS (UINT64_C(1) << 60)
 struct tlog_fold_channel {
     struct tlog_channel_key key;
     uint64_t count;
-    uint64_t used; /* the fold's `events` at that time */
+    uint64_t used; /* the fold's `events` at that time, perhaps plus TLOG_CHANNEL_STAYS */
 };
 
 struct tlog_fold_request {
@@ -232,8 +234,6 @@ struct tlog_fold {
 
     /* These spare searches, and start as zeros. */
     struct {
-        uint32_t last_channel;
-        uint16_t next_channel[TLOG_FOLD_CHANNELS]; /* a guess: a loop repeats their order */
         struct tlog_fold_known_pair {
             uint32_t comm;
             int32_t peer;

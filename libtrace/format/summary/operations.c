@@ -96,37 +96,44 @@ const struct tlog_fold_channel *tlog_fold_find_channel(const struct tlog_fold *f
     return NULL;
 }
 
-/* A new channel takes the place of the one that has been silent for longest. Those of collectives
- * are few and may be silent for hours, so they go last. */
-__attribute__((noinline)) static struct tlog_fold_channel *find_or_add(struct tlog_fold *fold,
-                                                                       struct tlog_channel_key key)
+/* A new channel takes the place of the one that has been silent for longest. */
+TLOG_FOLD_INLINE struct tlog_fold_channel *replace_oldest(struct tlog_fold *fold,
+                                                          struct tlog_fold_channel *home)
 {
-    struct tlog_fold_channel *home = &fold->channels[home_of(key)];
     /* The way is in the low bits, which spares a branch that cannot be predicted. */
     uint64_t least = UINT64_MAX;
 #pragma GCC unroll 8
     for (uint64_t way = 0; way < WAYS; way++) {
-        if (home[way].key.tag == key.tag && are_equal(home[way].key, key))
-            return &home[way];
-        uint64_t stays = home[way].key.kind_and_number % 4 == TLOG_CHANNEL_COLLECTIVES;
-        uint64_t order = stays << 63 | home[way].used * WAYS | way;
+        uint64_t order = home[way].used * WAYS + way;
         least = order < least ? order : least;
     }
     struct tlog_fold_channel *oldest = &home[least % WAYS];
     if (oldest->key.comm)
         fold->head.flags |= TLOG_LOST_CHANNELS;
-    *oldest = (struct tlog_fold_channel){.key = key};
+    oldest->count = 0;
     return oldest;
+}
+
+__attribute__((noinline)) static struct tlog_fold_channel *
+find_or_add(struct tlog_fold *fold, struct tlog_fold_channel *home, struct tlog_channel_key key)
+{
+#pragma GCC unroll 8
+    for (int way = 1; way < WAYS; way++)
+        if (__builtin_expect(home[way].key.tag == key.tag, 0) && are_equal(home[way].key, key))
+            return &home[way];
+    struct tlog_fold_channel *channel = replace_oldest(fold, home);
+    channel->key = key;
+    return channel;
 }
 
 /* Returns the position of the first of them. */
 TLOG_FOLD_INLINE uint64_t pass(struct tlog_fold *fold, struct tlog_channel_key key, int64_t count)
 {
-    uint16_t *next = &fold->hints.next_channel[fold->hints.last_channel];
-    if (__builtin_expect(!are_equal(fold->channels[*next].key, key), 0))
-        *next = (uint16_t)(find_or_add(fold, key) - fold->channels);
-    struct tlog_fold_channel *channel = &fold->channels[fold->hints.last_channel = *next];
-    channel->used = fold->head.events;
+    struct tlog_fold_channel *channel = &fold->channels[home_of(key)];
+    if (__builtin_expect(!are_equal(channel->key, key), 0))
+        channel = find_or_add(fold, channel, key);
+    const bool stays = key.kind_and_number % 4 == TLOG_CHANNEL_COLLECTIVES;
+    channel->used = fold->head.events + (stays ? TLOG_CHANNEL_STAYS : 0);
     const uint64_t first = channel->count;
     channel->count += (uint64_t)count * tlog_fold_weight(fold);
     return first;
