@@ -90,6 +90,7 @@ Assessment assess(const Trace &trace, const Selection &wanted, const Progress &p
     figures.messages = measure_messages(trace, selection);
     figures.overlap = measure_overlap(trace, selection, between(0.25, 0.45), network);
     figures.threads = measure_threads(trace, selection, between(0.45, 0.5));
+    figures.most_blocked = find_most_blocked(trace, selection);
     double compute_s = 0;
     for (const RankSummary &rank : figures.summary.ranks)
         compute_s +=

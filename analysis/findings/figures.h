@@ -19,6 +19,7 @@ struct Figures {
     Messages messages;
     Overlap overlap;
     Threads threads;
+    BlockedStretch most_blocked;
     CriticalPath critical_path; // empty if a region is selected
 };
 

@@ -23,4 +23,14 @@ struct CoreUse {
 // Empty if the trace does not tell.
 std::optional<CoreUse> core_use_of(const Trace &trace, const Selection &selection, RankId rank);
 
+// Samples never find a thread that sleeps, so the calls around it must tell where it did.
+struct BlockedStretch {
+    PlaceId after = none;
+    PlaceId before = none;
+    double blocked_s = 0; // summed over the selected ranks, like CoreUse::blocked_s
+};
+
+// Collective. The code between two calls in which the ranks were blocked for longest.
+BlockedStretch find_most_blocked(const Trace &trace, const Selection &selection);
+
 } // namespace tlog

@@ -188,6 +188,16 @@ std::string bindings(const Report &report, const Page &page)
     return unbound.empty() ? text : text + "; no binding for " + ranks(unbound);
 }
 
+std::string most_blocked(const Report &report)
+{
+    const BlockedStretch &most = report.figures.most_blocked;
+    const double total_s = sum_over_ranks(report, [](auto &rank) { return rank.time.total(); });
+    if (most.blocked_s <= 5 * notable_share * total_s)
+        return {};
+    return fmt::format("{} over all ranks, {}", duration(most.blocked_s),
+                       stretch(report.trace, most.after, most.before));
+}
+
 std::string peak_memory(const Report &report)
 {
     RankId largest = no_rank;
@@ -299,6 +309,7 @@ void write_cores(const Report &report, Page &page)
                                 : "no rank was without a core for 5 % of its time");
     if (is_notable)
         write_time_without_core(uses, page);
+    page.paragraph("  Most blocked   ", most_blocked(report));
     page.paragraph("  Binding        ", binding);
     page.paragraph("  Peak memory    ", memory);
 }

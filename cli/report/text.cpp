@@ -226,6 +226,13 @@ void write_losses(const Report &report, Page &page)
     if (idle_s > 0.1 * total_s)
         page.paragraph("   ", fmt::format("Threads idle for {} of the time; see Threads below.",
                                           percent(idle_s / total_s)));
+    const double blocked_s = sum_over_ranks(
+        report, [](auto &rank) { return rank.core_use.value_or(CoreUse{}).blocked_s; });
+    if (blocked_s > 0.1 * total_s)
+        page.paragraph(
+            "   ", fmt::format("The ranks sleep, or wait for files, devices or threads, for {} of "
+                               "the time, which counts as computing; see Cores and memory below.",
+                               percent(blocked_s / total_s)));
 }
 
 std::string shares_of_time(const Report &report)

@@ -254,6 +254,29 @@ TEST_CASE("a rank that sleeps is slow, and no function that runs is blamed")
     CHECK(run.says("asleep"));
 }
 
+TEST_CASE("where ranks sleep alike, the calls around their longest sleep are named")
+{
+    // Two barriers take turns, and only the steps before the second sleep for long.
+    Simulation run(
+        2, 100,
+        [](int, int step) -> std::vector<Work> {
+            return {{"main hot", ms}, {"blocked", step % 2 == 1 ? 20 * ms : 2 * ms}};
+        },
+        1, false, 2);
+    const auto line_of = [&](PlaceId id) {
+        return run.trace.sites[run.trace.places[id].site].line;
+    };
+    const BlockedStretch &most = run.figures.most_blocked;
+    CHECK(line_of(most.after) == 30);
+    CHECK(line_of(most.before) == 31);
+    CHECK(most.blocked_s == doctest::Approx(2 * 50 * 0.020).epsilon(0.02).scale(0));
+
+    Selection half;
+    half.ranks = {1};
+    CHECK(find_most_blocked(run.trace, half).blocked_s ==
+          doctest::Approx(50 * 0.020).epsilon(0.02).scale(0));
+}
+
 TEST_CASE("a rank whose own thread takes its core is told so")
 {
     const auto remedy = [](const std::string &rival, std::uint32_t cores) {
