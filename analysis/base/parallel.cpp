@@ -46,13 +46,16 @@ void share_cores_with(int processes_on_host)
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t, std::size_t)> &job)
 {
+    // Neighbouring ranks' data lie together, so of many jobs a worker takes several in a row.
+    const std::size_t batch = std::clamp<std::size_t>(count / (64 * worker_count()), 1, 128);
     std::atomic<std::size_t> next = 0;
     std::mutex mutex;
     std::exception_ptr failure;
     const auto work = [&](std::size_t worker) {
         try {
-            for (std::size_t index = next++; index < count; index = next++)
-                job(index, worker);
+            for (std::size_t first = 0; (first = next.fetch_add(batch)) < count;)
+                for (std::size_t index = first; index < std::min(first + batch, count); ++index)
+                    job(index, worker);
         } catch (...) {
             next = count;
             const std::lock_guard lock(mutex);
