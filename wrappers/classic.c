@@ -93,6 +93,8 @@ static void write_log_and_go_on(void *unused)
 
 void tlog_classic_finalize(void)
 {
+    if (tlog_job_is_in_child())
+        return;
     if (!tlog_job.has_world) {
         tlog_misuse(TLOG_MISUSE_TIMING,
                     "tlog_finalize was called outside MPI_Init and MPI_Finalize, and is ignored");

@@ -194,7 +194,7 @@ void tlog_finish_arrange(void)
  * session that has outlived MPI_Finalize until now has been forgotten. */
 __attribute__((destructor)) static void finish_process(void)
 {
-    if (tlog_job.pid != 0 && tlog_job.pid != getpid())
+    if (tlog_job_is_in_child())
         return;
     struct tlog_syscall_guard guard;
     tlog_syscall_guard_begin(&guard);

@@ -17,6 +17,8 @@
 enum { LUSTRE = 0x0bd00bd0, GPFS = 0x47504653, CEPH = 0x00c36400, ZFS = 0x2fc12fc1 };
 
 static void *lock_holder;
+static int lock_descriptor = -1; /* where no mapping holds the lock */
+static struct stat lock_status;
 
 size_t tlog_read_text(const char *path, char *text, size_t size)
 {
@@ -160,11 +162,24 @@ void tlog_lock_rank_file(const char *path, struct tlog_rank_file *file)
     void *mapping = system.f_type == OVERLAYFS_SUPER_MAGIC
                         ? MAP_FAILED
                         : mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, descriptor, 0);
-    if (mapping == MAP_FAILED)
+    if (mapping == MAP_FAILED) {
+        lock_descriptor = descriptor;
+        lock_status = status;
         return;
+    }
     madvise(mapping, 1, MADV_DONTFORK);
     lock_holder = mapping;
     close(descriptor);
+}
+
+void tlog_leave_rank_file_to_parent(void)
+{
+    /* The program may have closed it, and opened a file of its own under that number. */
+    struct stat status;
+    if (lock_descriptor >= 0 && fstat(lock_descriptor, &status) == 0 &&
+        status.st_dev == lock_status.st_dev && status.st_ino == lock_status.st_ino)
+        close(lock_descriptor);
+    lock_descriptor = -1;
 }
 
 void tlog_release_rank_file(void)

@@ -14,6 +14,8 @@ enum tlog_liveness { TLOG_RANK_ENDED, TLOG_RANK_ALIVE, TLOG_RANK_UNKNOWN };
 /* Locks the rank file at `path` until this process ends, and notes in `file` how to find the lock
  * and the process. */
 void tlog_lock_rank_file(const char *path, struct tlog_rank_file *file);
+/* In a forked child, which must not keep the lock after the rank has ended. */
+void tlog_leave_rank_file_to_parent(void);
 /* NFS cannot remove a folder in which a file is still held. */
 void tlog_release_rank_file(void);
 

@@ -224,6 +224,14 @@ void tlog_ring_close(struct tlog_ring *ring)
     unlock(ring, &guard);
 }
 
+void tlog_ring_disown(struct tlog_ring *ring)
+{
+    /* Another thread may have held it, and the child does not have that thread. */
+    ring->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    ring->closed = true;
+    restart(ring, ring->spare);
+}
+
 void tlog_ring_own_work(struct tlog_ring *ring, enum tlog_own_work work, uint64_t ticks,
                         uint64_t end)
 {

@@ -56,6 +56,8 @@ void tlog_ring_flush(struct tlog_ring *ring);
 void tlog_ring_write_out(struct tlog_ring *ring);
 /* From any thread. Later records are dropped. */
 void tlog_ring_close(struct tlog_ring *ring);
+/* In a forked child: leaves the shared ring to the parent, and drops later records. */
+void tlog_ring_disown(struct tlog_ring *ring);
 
 void tlog_ring_settle(struct tlog_ring *ring);
 void tlog_ring_own_work(struct tlog_ring *ring, enum tlog_own_work work, uint64_t ticks,

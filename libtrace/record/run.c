@@ -117,6 +117,7 @@ static void leave_run_in_child(void)
     has_files = false;
     set_state(TLOG_ENDED);
     tlog_threads_forget();
+    tlog_leave_rank_file_to_parent();
 }
 
 void tlog_run_set_rank(uint32_t rank, uint32_t world_size, bool has_progress_thread,

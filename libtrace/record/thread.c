@@ -167,6 +167,11 @@ int tlog_threads_start(void)
 
 void tlog_threads_forget(void)
 {
+    /* After a fork in a callback of MPI's, the wrapper around it still holds the recorder. */
+    if (tlog_self != &dummy) {
+        tlog_ring_disown(&tlog_self->ring);
+        tlog_self->samples = NULL;
+    }
     tlog_self = &dummy;
 }
 

@@ -41,6 +41,20 @@ def test_children_leave_the_trace_alone(scenario, folder):
     assert os.listdir(folder.parent) == [folder.name]
 
 
+def test_a_child_of_an_error_handler_leaves_the_ring_alone(product, folder):
+    program = product.build("tests/wrappers/forks.c", link_tlog=True)
+    product.trace(folder, 1, [program, "in_handler_then_killed"], check=False)
+    report = product.report(folder)
+    assert {row["name"]: row["calls"] for row in report["functions"]}["MPI_Barrier"] == 50000
+    assert not [warning for warning in report["warnings"] if "damaged" in warning]
+
+
+def test_a_child_takes_no_part_in_tlog_finalize(scenario, folder):
+    archive = scenario("forks.c", "classic_child", link_tlog=True)
+    assert [archive.counts(rank)["MPI_Barrier"] for rank in (0, 1)] == [50000, 50000]
+    assert (folder.parent / "trace.log").exists()
+
+
 def test_errors_return_and_leave_no_false_records(scenario):
     archive = scenario("harmless.c", "errors_return")
     assert len(archive.of_kind("MpiSend")) == len(archive.of_kind("MpiRecv")) == 1

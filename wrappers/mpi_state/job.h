@@ -3,7 +3,7 @@
 #define TLOG_WRAPPERS_JOB_H
 
 #include <stdbool.h>
-#include <sys/types.h>
+#include <unistd.h>
 
 struct tlog_job {
     pid_t pid;      /* a forked child has no part in the job */
@@ -16,5 +16,10 @@ struct tlog_job {
 };
 
 extern struct tlog_job tlog_job;
+
+static inline bool tlog_job_is_in_child(void)
+{
+    return tlog_job.pid != 0 && tlog_job.pid != getpid();
+}
 
 #endif
