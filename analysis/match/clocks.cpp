@@ -74,8 +74,11 @@ void push_forward(Trace &trace, ThreadId thread, Column<Violation> &violations)
 }
 
 // Other tools do not say what passed during a pause, so the partners after one may be wrong.
+// Nor does a summary that has lost count.
 bool matches_are_doubtful(const Trace &trace)
 {
+    if (trace.totals && trace.totals->lacks_channels)
+        return true;
     const auto count_pauses = [&](RankId rank, std::size_t) {
         std::ptrdiff_t pauses = 0;
         for (auto [id, end] = threads_of(trace, rank); id < end; ++id)

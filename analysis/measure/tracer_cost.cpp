@@ -15,8 +15,25 @@ constexpr double most_harmless_share = 0.05;
 // Any short run is dominated by its first calls, and says little anyway.
 constexpr Time least_notable_overhead = 5'000'000;
 
+// The tracer's time in steps that take a hundred times as long as a usual flush.
+Time stalled_time(const Trace &trace, const Rank &rank)
+{
+    constexpr Time least_stall = 20'000'000;
+    Time stalled = 0;
+    for (std::uint32_t number = 0; number < rank.thread_count; ++number)
+        for (const auto &[begin, end, state] : trace.threads[rank.first_thread + number].interludes)
+            if (state == State::tracer && end - begin >= least_stall &&
+                begin >= rank.active.begin && end <= rank.active.end)
+                stalled += end - begin;
+    return stalled;
+}
+
 std::string remedy(const Trace &trace, const Rank &rank)
 {
+    if (const Time stalled = stalled_time(trace, rank); 2 * stalled > rank.overhead)
+        return fmt::format("keep the logs on a fast local disk (--local-dir), as the tracer stood "
+                           "still for {}; a rank that loses its core looks the same",
+                           wording::duration(seconds(stalled)));
     const char *pause = "pause the recording around the busiest calls with MPI_Pcontrol(0) and "
                         "MPI_Pcontrol(1)";
     const bool has_paths = std::ranges::any_of(

@@ -1,4 +1,5 @@
 // What a finding may claim, on traces whose every time is known.
+#include "analysis/measure/tracer_cost.h"
 #include "tests/analysis/support.h"
 
 #include "analysis/assessment/assessment.h"
@@ -266,6 +267,20 @@ TEST_CASE("an inefficient run without findings says where its time goes")
     place_outages(trace);
     CHECK(std::ranges::count_if(assess(trace).losses,
                                 [](auto &loss) { return has(loss, "no core"); }) == 1);
+}
+
+TEST_CASE("a tracer that stalls is not cured by recording less")
+{
+    const auto warning = [](Time flush) {
+        Trace trace = steps(10, [](int, int) { return 100 * ms; });
+        trace.ranks[0].overhead = 80 * ms;
+        trace.threads[0].interludes.push_back({10 * ms, 10 * ms + flush, State::tracer});
+        warn_of_tracer_cost(trace);
+        return trace.warnings.at(0);
+    };
+    CHECK(has(warning(70 * ms), "--local-dir"));
+    CHECK_FALSE(has(warning(70 * ms), "MPI_Pcontrol"));
+    CHECK(has(warning(ms), "MPI_Pcontrol"));
 }
 
 TEST_CASE("gaps between folded polls are computing if they are longer than an empty loop's")

@@ -1,8 +1,16 @@
 /* many_calls SEED STEPS: all ranks draw the same random steps. Most need no other rank, so that
- * millions of events come quickly on a busy machine too. */
+ * millions of events come quickly on a busy machine too. With -DREGIONS, some of the work is
+ * marked. */
 #include <mpi.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#ifdef REGIONS
+#include <tlog.h>
+#else
+#define tlog_begin(name) ((void)(name))
+#define tlog_end(name) ((void)(name))
+#endif
 
 enum { most_items = 64, shared_steps = 60 };
 
@@ -32,14 +40,19 @@ int main(int argc, char **argv)
         }
         int values[most_items] = {0}, sums[most_items];
         const int chosen = rand_r(&seed) % size, kind = rand_r(&seed) % 3;
+        const char *work = tag % 2 ? "odd work" : "even work";
+        tlog_begin("shared step");
+        tlog_begin(work);
         if (rank == chosen)
             usleep(500);
+        tlog_end(work);
         if (kind == 0)
             exchange((rank + 1) % size, (rank + size - 1) % size, items, tag);
         else if (kind == 1)
             MPI_Allreduce(values, sums, items, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
         else
             MPI_Bcast(values, items, MPI_INT, chosen, MPI_COMM_WORLD);
+        tlog_end("shared step");
     }
     MPI_Finalize();
     return 0;

@@ -2,10 +2,11 @@
 
 import functools
 import json
+import os
 import shutil
 
 import pytest
-from support import SOURCE
+from support import SOURCE, run
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +59,16 @@ def test_any_number_of_processes_gives_the_same_json(check_same, random_run, see
     report = json.loads(check_same([1, 2, 3, 7], "--json", random_run(seed, ranks)))
     assert len(report["ranks"]) == ranks
     assert report["causes"]
+
+
+def test_regions_are_blamed_alike_on_any_processes_and_threads(product, check_same, tmp_path):
+    program = product.build("tests/cli/many_calls.c", "-DREGIONS", link_tlog=True)
+    product.trace(tmp_path / "run", 5, [program, 6, 300], settings={"TLOG_SAMPLE": "off"})
+    text = check_same([2, 3], "--json", tmp_path / "run")
+    blamed = {row["function"] for row in json.loads(text)["code"] if row["caused_wait_s"]}
+    assert blamed >= {"odd work", "even work"}
+    one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0)), product.tlog]
+    assert run([*one_core, "report", "--no-cache", "--json", tmp_path / "run"]).stdout == text
 
 
 @pytest.mark.parametrize(

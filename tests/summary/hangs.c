@@ -4,6 +4,7 @@
  *   deadlock   both receive first
  *   tags       rank 0 sends another tag than rank 1 expects
  *   old        rank 0 waits for a receive that it started long ago, and rank 1 for a barrier
+ *   flood      rank 1 uses more tags than a summary keeps; after one more collective, as deadlock
  *   never      they go on for ever, and create their files after ROUNDS
  */
 #include <mpi.h>
@@ -16,6 +17,14 @@ static void say_ready(int rank)
     FILE *file = fopen(rank ? "ready-1" : "ready-0", "w");
     if (file)
         fclose(file);
+}
+
+static void use_many_tags(void)
+{
+    int in = 0, out = 0;
+    for (int call = 0; call < 1000000; call++)
+        MPI_Sendrecv(&out, 1, MPI_INT, 0, call % 30000, &in, 1, MPI_INT, 0, call % 30000,
+                     MPI_COMM_SELF, MPI_STATUS_IGNORE);
 }
 
 int main(int argc, char **argv)
@@ -39,6 +48,11 @@ int main(int argc, char **argv)
         for (int call = 0; call < (rank ? 200 : 16); call++)
             MPI_Barrier(MPI_COMM_SELF);
     }
+    if (strcmp(how, "flood") == 0) {
+        if (rank == 1)
+            use_many_tags();
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
     if (strcmp(how, "tags") == 0 && rank == 0)
         MPI_Send(&out, 1, MPI_INT, 1, 3, MPI_COMM_WORLD);
     say_ready(rank);
@@ -46,6 +60,8 @@ int main(int argc, char **argv)
         MPI_Wait(&lasting, MPI_STATUS_IGNORE);
     else if (strcmp(how, "old") == 0 || (strcmp(how, "tags") == 0 && rank == 0))
         MPI_Barrier(MPI_COMM_WORLD);
+    else if (strcmp(how, "flood") == 0)
+        MPI_Recv(&in, 1, MPI_INT, 1 - rank, 9, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     else
         MPI_Recv(&in, 1, MPI_INT, 1 - rank, 2, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Finalize();

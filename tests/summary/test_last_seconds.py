@@ -67,6 +67,17 @@ def test_a_late_hang_is_diagnosed(product, tmp_path, how, kind, words, calls):
     assert sum(file.stat().st_size for file in (folder / "raw").glob("1*")) < 4_000_000
 
 
+def test_collectives_stay_in_step_through_a_flood_of_tags(product, tmp_path):
+    with running(product, tmp_path, "flood") as folder:
+        time.sleep(0.5)
+    report = until(product, folder, lambda report: report["state"] == "killed")
+    assert any("tag" in warning for warning in report["warnings"])
+    assert not any("clocks disagree" in warning for warning in report["warnings"])
+    assert report["findings"][0]["kind"] == "deadlock"
+    assert report["counters"]["mismatched_collectives"] == 0
+    assert report["counters"]["incomplete_collectives"] == 0
+
+
 @pytest.mark.parametrize("how", ["request", "comm"])
 def test_what_is_live_outlasts_what_has_ended(product, tmp_path, how):
     with running(product, tmp_path, how, "crowded.c") as folder:
