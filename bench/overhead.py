@@ -42,7 +42,7 @@ LOOPS = {
 }
 FORTRAN = ("mpif", "module", "f08")
 JOBS = ("allreduce", "iallreduce", "halo", "test", "pingpong")
-TABLES = ["calls", "waitany", "instructions", "jobs", "sizes"]
+TABLES = ["calls", "waitany", "instructions", "estimates", "jobs", "sizes"]
 NOT_RUN = ["not run", ""]
 # Under any other name it is a profiling library, whose PMPI calls tlog traces.
 FLOOR_LIBRARY = "tlog-floor.so"
@@ -59,6 +59,7 @@ class Sample:
     timed_calls: int
     wall_s: float
     raw_bytes: int
+    estimated_ns: float | None
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,14 @@ class Bench:
         return [mpi_tool("mpiexec"), "-n", ranks, *launcher, *inside, *program]
 
     def run(
-        self, tool: str, loop: str, calls: int, *, turns: bool = False, raw: bool = False
+        self,
+        tool: str,
+        loop: str,
+        calls: int,
+        *,
+        turns: bool = False,
+        raw: bool = False,
+        estimate: bool = False,
     ) -> Sample:
         command = self.command(tool, loop, calls, raw=raw)
         command += [str(self.scratch / FLOOR_LIBRARY)] if turns else []
@@ -100,7 +108,15 @@ class Bench:
             if tool != "plain" and not list(Path(folder).glob("*/*.otf2")):
                 raise RuntimeError(f"{tool} wrote no archive: {done.stderr}")
             raw_bytes = sum(file.stat().st_size for file in Path(folder).glob("*/raw/*"))
-        return Sample(**told_by(done.stdout), wall_s=wall_s, raw_bytes=raw_bytes)
+            estimated_ns = self.estimate_for_a_call(Path(folder)) if estimate else None
+        told = told_by(done.stdout)
+        return Sample(**told, wall_s=wall_s, raw_bytes=raw_bytes, estimated_ns=estimated_ns)
+
+    def estimate_for_a_call(self, folder: Path) -> float:
+        anchor = next(folder.glob("*/*.otf2"))
+        report = subprocess.check_output([self.tlog, "report", "--json", "--no-cache", anchor])
+        tracer = json.loads(report)["tracer"]
+        return float(1e9 * tracer["overhead_s"] / tracer["calls"])
 
     def instructions(self, tool: str, loop: str) -> float:
         """For each call, with those of MPI and without the kernel's."""
@@ -194,6 +210,16 @@ def print_instructions(bench: Bench, loops: list[str]) -> None:
         print_row(LOOPS[loop], f"{plain:.0f}", f"{bench.instructions('tlog', loop) - plain:.0f}")
 
 
+def print_estimates(bench: Bench, loops: list[str], calls: int) -> None:
+    print_heading("Call", "tlog's estimate of its cost, over the measured one")
+    for loop in (one for one in loops if one not in (*FORTRAN, "pingpong")):
+        runs = [
+            bench.run("tlog", loop, calls, turns=True, estimate=True) for _ in range(bench.rounds)
+        ]
+        added = [run.traced_ns - run.plain_ns for run in runs]
+        print_row(LOOPS[loop], ratio([run.estimated_ns or 0 for run in runs], added))
+
+
 def print_jobs(bench: Bench, loops: list[str], calls: int) -> None:
     print_heading("Whole job", "Untraced", "tlog", "EZTrace", "× EZTrace")
     for loop in loops:
@@ -249,6 +275,8 @@ def main() -> None:
             print_waitany(bench)
         if "instructions" in options.tables:
             print_instructions(bench, options.loops)
+        if "estimates" in options.tables:
+            print_estimates(bench, options.loops, options.calls)
         if "jobs" in options.tables:
             print_jobs(bench, [loop for loop in options.loops if loop in JOBS], options.calls)
         if "sizes" in options.tables:

@@ -44,8 +44,22 @@ std::string remedy(const Trace &trace, const Rank &rank)
     constexpr std::uint64_t like_calls = 100;
     const TracedCalls calls = rank.traced_calls.value_or(TracedCalls{});
     return (calls.first + calls.slow) * like_calls > calls.all
-               ? fmt::format("record no call paths (--call-path 0), or {}", pause)
-               : fmt::format("{}, or record no call paths (--call-path 0)", pause);
+               ? fmt::format("{}, or do without the callers' lines (--call-path 0)", pause)
+               : pause;
+}
+
+// A rank that spins until a message comes only polls less often under the tracer.
+const char *effect(const Trace &trace, const Rank &rank)
+{
+    std::uint64_t failed_polls = 0;
+    for (std::uint32_t number = 0; number < rank.thread_count; ++number)
+        for (const Polls &polls : trace.threads[rank.first_thread + number].polls)
+            failed_polls += polls.count;
+    return rank.traced_calls && 2 * failed_polls > rank.traced_calls->all
+               ? ". Most of its calls are polls that find nothing, which slow the program only if "
+                 "it "
+                 "works between them"
+               : ", so the program runs faster without it";
 }
 
 } // namespace
@@ -95,13 +109,13 @@ void warn_of_tracer_cost(Trace &trace)
     if (overhead < least_notable_overhead)
         return;
     trace.warnings.push_back(fmt::format(
-        "The tracer's overhead is about {} of rank {}'s time ({}{}), so the program runs faster "
-        "without it. Only its flushes and first calls show as the tracer's time, and the rest as "
+        "The tracer's overhead is about {} of rank {}'s time ({}{}){}. Only its flushes and first "
+        "calls show as the tracer's time, and the rest as "
         "MPI's. To lower it, {}.",
         wording::percent(cost.largest_share.value_or(0)), cost.costliest,
         wording::duration(seconds(overhead)),
         rank.traced_calls ? " for " + wording::counted(rank.traced_calls->all, "call") : "",
-        remedy(trace, rank)));
+        effect(trace, rank), remedy(trace, rank)));
 }
 
 } // namespace tlog

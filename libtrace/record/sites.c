@@ -98,7 +98,8 @@ static void walk(struct tlog_thread *thread, struct tlog_stack *stack, struct tl
             drop_words_past_the_end(cursor->needed, sound_words, return_word);
             return;
         }
-        if (step == 0 && (module.kind == TLOG_MODULE_OPENMP || module.kind == TLOG_MODULE_TRACER))
+        if (step == 0 && !thread->is_dry_run &&
+            (module.kind == TLOG_MODULE_OPENMP || module.kind == TLOG_MODULE_TRACER))
             summary->ambiguities |= TLOG_AMBIGUITY_DIRECTIVE;
         if (tlog_is_programs_frame(module.kind)) {
             stack->is_cut = most > 0 && summary->frames == most;

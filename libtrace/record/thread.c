@@ -92,6 +92,7 @@ void tlog_thread_dry_run(void (*calls)(void))
     struct tlog_thread *own = tlog_self, *blank = new_thread();
     if (blank && tlog_ring_open_blank(&blank->ring) == 0) {
         blank->due = UINT64_MAX;
+        blank->is_dry_run = true;
         tlog_self = blank;
         calls();
         tlog_self = own;

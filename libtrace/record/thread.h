@@ -34,6 +34,7 @@ struct tlog_thread {
     struct tlog_sample_log *samples; /* may be NULL */
     struct tlog_thread *next;
     bool vacant;
+    bool is_dry_run; /* the tracer makes its calls, yet they must cost what the program's do */
     struct tlog_openmp_thread openmp;
 };
 

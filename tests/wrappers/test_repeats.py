@@ -93,4 +93,5 @@ def test_the_counter_tells_which_path_the_calls_took(
 
 def test_a_loop_of_calls_is_told_what_tracing_costs(scenario, product, folder):
     scenario("repeats.c", "only_polls", 1)
-    assert any("tracer's overhead" in text for text in product.report(folder)["warnings"])
+    [warning] = [text for text in product.report(folder)["warnings"] if "tracer's overhead" in text]
+    assert "only if it works between them" in warning
