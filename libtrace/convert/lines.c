@@ -3,15 +3,25 @@
 #include "libtrace/convert/ranges.h"
 
 #include <dwarf.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 enum { DEEPEST_DECLARATION = 32 };
+#define NO_PARENT SIZE_MAX
+
+/* A function, or anything that may hold one. */
+struct declaration {
+    Dwarf_Die die;
+    size_t parent;
+    char *full_name; /* once it has been asked for */
+};
 
 /* A compilation unit. Its functions are listed at its first use, as dwarf_getscopes would walk
  * through all of its declarations for each address. */
 struct unit {
     Dwarf_Die die;
     bool is_listed;
-    struct bytes functions; /* Dwarf_Die */
+    struct bytes declarations; /* in the order of the file */
     struct bytes function_ranges;
 };
 
@@ -41,20 +51,22 @@ void lines_read(struct lines *lines, Dwfl_Module *module)
 }
 
 /* Functions may lie in namespaces, modules, classes and other functions. */
-static void list_functions_in(struct unit *unit, Dwarf_Die *parent, int depth)
+static void list_declarations(struct unit *unit, Dwarf_Die *outer, size_t parent, int depth)
 {
-    Dwarf_Die die;
-    if (depth == DEEPEST_DECLARATION || dwarf_child(parent, &die) != 0)
+    struct declaration found = {.parent = parent};
+    if (depth == DEEPEST_DECLARATION || dwarf_child(outer, &found.die) != 0)
         return;
     do {
-        int tag = dwarf_tag(&die);
-        if (tag == DW_TAG_subprogram &&
-            add_ranges_of(&die, unit->functions.size / sizeof die, &unit->function_ranges))
-            bytes_add(&unit->functions, &die, sizeof die);
-        if (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || tag == DW_TAG_namespace ||
-            tag == DW_TAG_module || tag == DW_TAG_class_type || tag == DW_TAG_structure_type)
-            list_functions_in(unit, &die, depth + 1);
-    } while (dwarf_siblingof(&die, &die) == 0);
+        int tag = dwarf_tag(&found.die);
+        if (tag != DW_TAG_subprogram && tag != DW_TAG_lexical_block && tag != DW_TAG_namespace &&
+            tag != DW_TAG_module && tag != DW_TAG_class_type && tag != DW_TAG_structure_type)
+            continue;
+        size_t index = unit->declarations.size / sizeof found;
+        bytes_add(&unit->declarations, &found, sizeof found);
+        if (tag == DW_TAG_subprogram)
+            add_ranges_of(&found.die, index, &unit->function_ranges);
+        list_declarations(unit, &found.die, index, depth + 1);
+    } while (dwarf_siblingof(&found.die, &found.die) == 0);
 }
 
 static bool find_function(struct unit *unit, Dwarf_Addr address, Dwarf_Die *function)
@@ -64,14 +76,15 @@ static bool find_function(struct unit *unit, Dwarf_Addr address, Dwarf_Die *func
         uint8_t type = 0;
         Dwarf_Die split = {0};
         dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
-        list_functions_in(unit, type == DW_UT_skeleton && split.addr ? &split : &unit->die, 0);
+        list_declarations(unit, type == DW_UT_skeleton && split.addr ? &split : &unit->die,
+                          NO_PARENT, 0);
         ranges_sort(&unit->function_ranges);
         unit->is_listed = true;
     }
     const struct range *range = ranges_find(&unit->function_ranges, address);
-    if (!range || unit->functions.failed)
+    if (!range || unit->declarations.failed)
         return false;
-    *function = ((const Dwarf_Die *)unit->functions.data)[range->item];
+    *function = ((const struct declaration *)unit->declarations.data)[range->item].die;
     return true;
 }
 
@@ -98,6 +111,51 @@ static const char *text_of(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
     return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+/* With the namespaces, classes and functions around it. NULL if none of them has a name. */
+static const char *full_name_of(struct declaration *all, size_t index)
+{
+    struct declaration *own = &all[index];
+    if (own->full_name)
+        return own->full_name;
+    const char *outer = own->parent == NO_PARENT ? NULL : full_name_of(all, own->parent);
+    const char *name = text_of(&own->die, DW_AT_name);
+    /* Such a class is nearly always a lambda's, and only its line tells it from the next. */
+    char lambda[32];
+    int tag = dwarf_tag(&own->die), line = 0;
+    if (!name && (tag == DW_TAG_class_type || tag == DW_TAG_structure_type) &&
+        dwarf_decl_line(&own->die, &line) == 0) {
+        snprintf(lambda, sizeof lambda, "{lambda:%d}", line);
+        name = lambda;
+    }
+    if (!name)
+        return outer;
+    if (asprintf(&own->full_name, "%s%s%s", outer ? outer : "", outer ? "::" : "", name) < 0)
+        own->full_name = NULL;
+    return own->full_name;
+}
+
+static int compare_places(const void *die, const void *declaration)
+{
+    uintptr_t wanted = (uintptr_t)((const Dwarf_Die *)die)->addr;
+    uintptr_t found = (uintptr_t)((const struct declaration *)declaration)->die.addr;
+    return (wanted > found) - (wanted < found);
+}
+
+/* GCC records no mangled name for a lambda, or in an anonymous namespace. */
+static const char *qualified_name(struct unit *unit, Dwarf_Die function)
+{
+    Dwarf_Attribute origin;
+    for (int step = 0; step < DEEPEST_DECLARATION; step++)
+        if (!dwarf_formref_die(dwarf_attr(&function, DW_AT_abstract_origin, &origin), &function) &&
+            !dwarf_formref_die(dwarf_attr(&function, DW_AT_specification, &origin), &function))
+            break;
+    struct declaration *all = (struct declaration *)unit->declarations.data;
+    struct declaration *found =
+        bsearch(&function, all, unit->declarations.size / sizeof *all, sizeof *all, compare_places);
+    const char *name = text_of(&function, DW_AT_name);
+    return found && name ? full_name_of(all, (size_t)(found - all)) : name;
 }
 
 /* A file's number counts in the unit that holds the attribute, which after LTO is another. */
@@ -174,9 +232,10 @@ uint32_t lines_find(struct lines *lines, uint64_t address, bool is_entry,
     }
     for (uint32_t index = 0; index < count; index++) {
         Dwarf_Die *die = &nested[count - 1 - index];
-        const char *mangled = text_of(die, DW_AT_linkage_name);
-        scopes[index] = (struct scope){mangled ? mangled : text_of(die, DW_AT_name),
-                                       line_in(die, DW_AT_decl_file, DW_AT_decl_line), at};
+        const char *name = text_of(die, DW_AT_linkage_name);
+        if (!name)
+            name = is_fortran(&unit->die) ? text_of(die, DW_AT_name) : qualified_name(unit, *die);
+        scopes[index] = (struct scope){name, line_in(die, DW_AT_decl_file, DW_AT_decl_line), at};
         at = line_in(die, DW_AT_call_file, DW_AT_call_line);
     }
     /* gfortran loses the line of some calls to mpi_f08, and gives them that of a procedure's first
@@ -191,7 +250,10 @@ void lines_free(struct lines *lines)
 {
     struct unit *units = (struct unit *)lines->units.data;
     for (size_t index = 0; index < lines->units.size / sizeof *units; index++) {
-        bytes_free(&units[index].functions);
+        struct declaration *all = (struct declaration *)units[index].declarations.data;
+        for (size_t at = 0; at < units[index].declarations.size / sizeof *all; at++)
+            free(all[at].full_name);
+        bytes_free(&units[index].declarations);
         bytes_free(&units[index].function_ranges);
     }
     bytes_free(&lines->units);

@@ -37,6 +37,18 @@ def test_a_program_without_the_shared_cpp_library_has_readable_names(product, tm
     assert "solver::step(int) inlined.cpp:15 › int solver::meet<int>(int) inlined.cpp:10" in path
 
 
+def test_inlined_lambdas_and_local_classes_are_told_apart(product, tmp_path):
+    program = product.build("tests/names/lambdas.cpp", "-DOMPI_SKIP_MPICXX")
+    product.trace(tmp_path / "run", 1, [program])
+    rows = product.report(tmp_path / "run")["call_paths"]
+    assert {row["path"].split(" › ")[-1] for row in rows if row["function"] == "MPI_Barrier"} == {
+        "Fluid::update lambdas.cpp:10",
+        "Solid::update lambdas.cpp:14",
+        "main::{lambda:24}::operator() lambdas.cpp:24",
+        "main::{lambda:25}::operator() lambdas.cpp:25",
+    }
+
+
 def test_fortran_has_its_modules_and_its_program(product, tmp_path):
     row = traced(product, tmp_path, "mpifort", "modules.f90", "-g")
     assert row["path"].endswith("ocean modules.f90:15 › halo::swap_edges modules.f90:7")
