@@ -129,18 +129,18 @@ std::vector<fs::path> list_entries()
     return entries;
 }
 
-std::uint64_t size_of(const fs::path &entry)
+} // namespace
+
+std::uint64_t bytes_on_disk(const std::string &folder)
 {
     std::uint64_t bytes = 0;
     std::error_code error;
-    for (fs::recursive_directory_iterator file(entry, error);
+    for (fs::recursive_directory_iterator file(folder, error);
          !error && file != fs::recursive_directory_iterator(); file.increment(error))
         if (struct stat status = {}; lstat(file->path().c_str(), &status) == 0)
             bytes += std::min<std::uint64_t>(status.st_size, status.st_blocks * 512); // less holes
     return bytes;
 }
-
-} // namespace
 
 void use_cache(CacheSettings chosen)
 {
@@ -213,13 +213,14 @@ bool CacheEntry::make_room(std::uint64_t bytes) const
     std::error_code error;
     for (const fs::path &entry : list_entries()) {
         if (entry != fs::path(path_)) {
-            others.push_back({fs::last_write_time(entry / "lock", error), size_of(entry), entry});
+            others.push_back(
+                {fs::last_write_time(entry / "lock", error), bytes_on_disk(entry), entry});
             total += others.back().bytes;
         }
     }
     // A cache must not be what fills a disk.
     const auto fits_disk = [&](std::uint64_t freed) {
-        return bytes <= (fs::space(path_, error).available + size_of(path_) + freed) / 4 * 3;
+        return bytes <= (fs::space(path_, error).available + bytes_on_disk(path_) + freed) / 4 * 3;
     };
     // Nothing is dropped for an entry that is refused after all.
     if (!fits_disk(total > limit ? total - limit : 0))
@@ -260,7 +261,7 @@ CacheUsage cache_usage()
     CacheUsage usage;
     for (const fs::path &entry : list_entries()) {
         ++usage.entries;
-        usage.bytes += size_of(entry);
+        usage.bytes += bytes_on_disk(entry);
     }
     return usage;
 }

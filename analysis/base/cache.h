@@ -59,4 +59,6 @@ CacheUsage cache_usage();
 // Removes all entries that are not in use, and nothing else in the folder.
 void clear_cache();
 
+std::uint64_t bytes_on_disk(const std::string &folder);
+
 } // namespace tlog

@@ -150,6 +150,9 @@ public:
     Snapshot(const std::string &folder, Trace &trace, const Progress &progress)
     {
         convert(folder, *trace.processes, progress);
+        // So far that was an estimate, which would make a message's free room too large.
+        Processes &processes = *trace.processes;
+        expect_snapshot(sum_over(processes, processes.index() == 0 ? bytes_on_disk(output_) : 0));
         archive_ = open_otf2(output_ + "/traces.otf2", trace);
     }
 

@@ -1,6 +1,7 @@
 #include "libtrace/convert/events.h"
 
 #include "libtrace/convert/library_writer.h"
+#include "libtrace/format/disk_room.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -17,6 +18,14 @@ static void begin_chunk(struct events *events)
     events->before_chunk = events->count;
 }
 
+/* Small files are spared the check. */
+static bool would_fill_disk(struct events *events)
+{
+    struct statfs disk;
+    return events->leaves_room && events->chunks++ % (TLOG_ROOM_STEP / CHUNK_SIZE) == 2 &&
+           fstatfs(events->descriptor, &disk) == 0 && !tlog_disk_has_room(&disk);
+}
+
 static void write_chunk(struct events *events, size_t size)
 {
     put_chunk_header(events->chunk, events->before_chunk + 1, events->count);
@@ -24,6 +33,8 @@ static void write_chunk(struct events *events, size_t size)
         return;
     if (events->library)
         library_write_events(events->library, events->chunk);
+    else if (would_fill_disk(events))
+        fail(events->failure, "it would leave too little room for the program's own output");
     else if (!write_all(events->descriptor, events->chunk, size))
         fail_to(events->failure, "write", events->path.text);
 }

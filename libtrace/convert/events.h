@@ -23,6 +23,8 @@ struct events {
     bool is_off; /* by the latest MeasurementOnOff */
     uint8_t *chunk;
     uint64_t before_chunk; /* events in earlier chunks */
+    bool leaves_room;      /* on the disk, as the program still runs */
+    uint64_t chunks;
     int descriptor;
     struct library_writer *library; /* takes the chunks in place of `descriptor`, or NULL */
     struct path path;

@@ -370,6 +370,7 @@ uint64_t translate_log(struct process *process, uint32_t thread)
         mark = process->checkpoint->threads[thread].mark.events;
     if (events_open_at(&location->events, job->locations, location_id(job->rank, thread), mark,
                        process->failure)) {
+        location->events.leaves_room = job->is_in_job;
         tlog_log_open(&location->log, job->raw, job->rank, thread,
                       job->sizes ? job->sizes[thread] : TLOG_WHOLE_LOG);
         struct samples *samples =

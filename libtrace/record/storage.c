@@ -1,5 +1,6 @@
 #include "libtrace/record/storage.h"
 
+#include "libtrace/format/disk_room.h"
 #include "libtrace/format/files.h"
 #include "libtrace/record/folder.h"
 #include "libtrace/record/run.h"
@@ -21,8 +22,6 @@ enum {
     OPEN_LOGS = 16,
     /* A short log is spared the checks for room. */
     FIRST_CHECK = 512 << 10,
-    ROOM_STEP = 4 << 20,
-    MAX_RESERVE = 256 << 20,
 };
 
 int tlog_write_at(int file, const void *data, size_t size, uint64_t offset)
@@ -209,16 +208,13 @@ static int try_quota(const struct tlog_storage *storage, uint64_t size)
 /* The last of a disk or a quota is left for the program's own output. */
 static int make_room(struct tlog_storage *storage)
 {
-    uint64_t step = least(storage->checked_to, ROOM_STEP);
+    uint64_t step = least(storage->checked_to, TLOG_ROOM_STEP);
     struct statfs disk = {0};
-    if (fstatfs(storage->file, &disk) == 0 && disk.f_blocks > 0) {
-        uint64_t reserve = least(disk.f_blocks * (uint64_t)disk.f_bsize / 20, MAX_RESERVE);
-        if (disk.f_bavail * (uint64_t)disk.f_bsize < ROOM_STEP + reserve)
-            return ENOSPC;
-    }
+    if (fstatfs(storage->file, &disk) == 0 && !tlog_disk_has_room(&disk))
+        return ENOSPC;
     /* All ranks may try at once, so each tries its share. On tmpfs, that would take memory. */
     uint32_t ranks = tlog_run.facts.world_size;
-    uint64_t share = least(storage->checked_to, MAX_RESERVE / (ranks ? ranks : 1));
+    uint64_t share = least(storage->checked_to, TLOG_MAX_RESERVE / (ranks ? ranks : 1));
     if (disk.f_type != TMPFS_MAGIC && try_quota(storage, 2 * step + share) != 0)
         return EDQUOT;
     if (storage->allocates_ahead &&
@@ -228,12 +224,13 @@ static int make_room(struct tlog_storage *storage)
     return 0;
 }
 
-/* Keeps the start of a block that lies about half-way, or MAX_RESERVE before the end at most. */
+/* Keeps the start of a block that lies about half-way, or TLOG_MAX_RESERVE before the end at most.
+ */
 static void note_block(struct tlog_storage *storage, uint64_t offset)
 {
     storage->is_rewritten |= offset < storage->last_block;
     storage->last_block = offset;
-    if (offset > storage->next_cut + least(storage->next_cut, MAX_RESERVE) / 2) {
+    if (offset > storage->next_cut + least(storage->next_cut, TLOG_MAX_RESERVE) / 2) {
         storage->cut = storage->next_cut;
         storage->next_cut = offset;
     }

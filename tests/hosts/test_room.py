@@ -50,6 +50,21 @@ def test_an_archive_that_would_fill_the_quota_is_left_out(product, busy, file_se
     assert product.report(server / "run")["complete"]
 
 
+def test_an_archive_stops_before_the_disk_is_full(product, busy, tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    mount = 'mount -t tmpfs -o size=24m none "$0"'
+    shell = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    if run([*shell, mount, disk], check=False).returncode != 0:
+        pytest.skip("cannot mount a small file system here")
+    rank = product.rank_command([busy, "collectives", 800_000], settings={"TLOG_DIR": disk / "run"})
+    script = f'{mount} && "$@" && cp -r "$0/run" "$0/.."'
+    done = run([*shell, script, disk, mpi_tool("mpiexec"), "-n", 1, *rank])
+    assert "too little room for the program" in done.stderr
+    assert "No space left" not in done.stderr
+    assert product.report(tmp_path / "run")["complete"]
+
+
 @pytest.mark.parametrize(
     ("pattern", "steps", "limit"),
     [
