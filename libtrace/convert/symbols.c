@@ -188,8 +188,10 @@ static struct place *look_up(struct symbols *symbols, uint32_t id, uint64_t addr
         struct source_frame *frame = &place->frames[index];
         *frame = (struct source_frame){module, file_name(symbols, scope->declared), NULL,
                                        scope->declared.line, scope->at.line};
+        /* A function that is inlined into itself must keep its one name. */
+        bool is_outermost = scope->function == scopes[count - 1].function;
         /* Only the debug information has the name of a Fortran program. */
-        if (symbol && (!scope->function || (index + 1 == count && strcmp(symbol, "MAIN__") != 0)))
+        if (symbol && (!scope->function || (is_outermost && strcmp(symbol, "MAIN__") != 0)))
             frame->function = symbol;
         else if (scope->function)
             frame->function = function_name(symbols, scope->function);

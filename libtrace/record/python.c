@@ -3,7 +3,9 @@
 #include "libtrace/record/modules.h"
 #include "libtrace/record/python_layout.h"
 
+#include <fcntl.h>
 #include <pthread.h>
+#include <unistd.h>
 
 enum {
     REFERENCE_TAGS = 3,       /* since 3.14, in the low bits of a frame's pointer to its code */
@@ -107,9 +109,12 @@ static uint64_t address_of(struct tlog_python_walker *walker, uint64_t frame, ui
  * the C stack for each run of the bytecode loop, which tells a frame's place among native ones. */
 static size_t walk(struct tlog_python_walker *walker, bool *is_whole)
 {
-    walker->memory = (struct tlog_python_memory){0};
-    uint64_t state = walker->in_signal && tlog_python.minor >= 15 ? search_thread_state(walker)
-                                                                  : own_thread_state();
+    walker->memory.peek = (struct tlog_peek){0};
+    walker->memory.failed = false;
+    uint64_t state = walker->memory.other_thread;
+    if (!state)
+        state = walker->in_signal && tlog_python.minor >= 15 ? search_thread_state(walker)
+                                                             : own_thread_state();
     if (!state)
         return 0;
     uint64_t cframe = at->cframe ? read_word(walker, state + at->cframe) : 0;
@@ -210,5 +215,26 @@ size_t tlog_python_merge(struct tlog_python_walker *walker, struct tlog_native_s
         bool is_new_start = walker->in_signal && !is_step && length == 0 && index > 1;
         merged[length++] = address - is_new_start;
     }
+    return length;
+}
+
+uint64_t tlog_python_thread_state(void)
+{
+    return tlog_python_is_known() ? own_thread_state() : 0;
+}
+
+size_t tlog_python_merge_blocked(struct tlog_python_walker *walker, uint64_t thread_state,
+                                 struct tlog_native_stack native, uint64_t *merged, size_t most,
+                                 bool *cut_short)
+{
+    if (!thread_state || tlog_python.is_finalizing())
+        return 0;
+    walker->memory.file = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+    if (walker->memory.file < 0)
+        return 0;
+    walker->memory.other_thread = thread_state;
+    size_t length = tlog_python_merge(walker, native, merged, most, cut_short);
+    walker->memory.other_thread = 0;
+    close(walker->memory.file);
     return length;
 }

@@ -17,6 +17,9 @@ enum {
 struct tlog_python_memory {
     struct tlog_peek peek;
     bool failed;
+    /* Another thread may wake up and unmap its frames, so those are read through /proc. */
+    uint64_t other_thread; /* its state; 0: the calling thread is read */
+    int file;
 };
 
 /* What one log knows of Python's lines. It starts as zeros, but for the first three fields. */
@@ -79,5 +82,13 @@ struct tlog_native_stack {
  * from the native stack; after, from the merged one. Safe in a signal handler. */
 size_t tlog_python_merge(struct tlog_python_walker *walker, struct tlog_native_stack native,
                          uint64_t *merged, size_t most, bool *cut_short);
+
+/* What a known interpreter keeps for the calling thread, or 0. Not in a signal handler. */
+uint64_t tlog_python_thread_state(void);
+
+/* Like tlog_python_merge, for the blocked thread that has this state. Returns 0 if it cannot. */
+size_t tlog_python_merge_blocked(struct tlog_python_walker *walker, uint64_t thread_state,
+                                 struct tlog_native_stack native, uint64_t *merged, size_t most,
+                                 bool *cut_short);
 
 #endif

@@ -2,12 +2,17 @@
  * of it half built or freed, so every read is guarded and every loop has a bound. */
 #include "libtrace/record/python_layout.h"
 
+#include <unistd.h>
+
 enum { MAX_LINE_TABLE = 1 << 22 };
 
 uint64_t tlog_python_read(struct tlog_python_memory *memory, uint64_t address, size_t size)
 {
     uint64_t value = 0;
-    memory->failed |= !tlog_peek(&memory->peek, address, &value, size);
+    if (memory->other_thread)
+        memory->failed |= pread(memory->file, &value, size, (off_t)address) != (ssize_t)size;
+    else
+        memory->failed |= !tlog_peek(&memory->peek, address, &value, size);
     return value;
 }
 

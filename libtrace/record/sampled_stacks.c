@@ -271,12 +271,17 @@ void tlog_sample_interrupted(struct tlog_sample_log *log, const ucontext_t *cont
 }
 
 uint16_t tlog_sample_walk_blocked(struct tlog_sample_log *log, uint64_t instruction,
-                                  uint64_t stack_pointer)
+                                  uint64_t stack_pointer, uint64_t python_state)
 {
     struct tlog_cursor cursor = {.pc = instruction,
                                  .is_interrupted = true,
                                  .known = 1U << TLOG_STACK_POINTER,
                                  .cache = &log->stacks->cache};
     cursor.values[TLOG_STACK_POINTER] = stack_pointer;
-    return add_stack(log, walk(log->stacks, &cursor));
+    struct tlog_sampled_stacks *stacks = log->stacks;
+    struct stack stack = walk(stacks, &cursor);
+    struct tlog_native_stack native = {stacks->addresses, stacks->stack_pointers, stack.count};
+    size_t merged = tlog_python_merge_blocked(&stacks->python, python_state, native, stacks->merged,
+                                              DEPTH, &stack.cut_short);
+    return add_stack(log, merged ? (struct stack){stacks->merged, merged, stack.cut_short} : stack);
 }

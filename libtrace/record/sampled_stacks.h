@@ -18,7 +18,7 @@ void tlog_sample_interrupted(struct tlog_sample_log *log, const ucontext_t *cont
 
 /* For another thread that sleeps in the kernel. Returns its innermost frame, or 0. */
 uint16_t tlog_sample_walk_blocked(struct tlog_sample_log *log, uint64_t instruction,
-                                  uint64_t stack_pointer);
+                                  uint64_t stack_pointer, uint64_t python_state);
 void tlog_sample_write(struct tlog_sample_log *log, uint16_t frame, uint32_t periods,
                        uint64_t time);
 

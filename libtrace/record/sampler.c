@@ -1,4 +1,5 @@
 #include "libtrace/record/sampler.h"
+#include "libtrace/record/python.h"
 
 #include "libtrace/record/module_catalog.h"
 #include "libtrace/record/sample_signal.h"
@@ -230,6 +231,8 @@ static void use_recorder(struct tlog_sampled_thread *thread, struct tlog_thread 
     if (former && !thread->recorder)
         __atomic_store_n(&former->is_vacant, true, __ATOMIC_RELEASE);
     __atomic_store_n(&thread->wants_log, false, __ATOMIC_RELAXED);
+    __atomic_store_n(&thread->python_state, recorder ? tlog_python_thread_state() : 0,
+                     __ATOMIC_RELAXED);
     __atomic_store_n(&thread->recorder, recorder, __ATOMIC_RELEASE);
 }
 

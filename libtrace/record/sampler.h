@@ -39,6 +39,7 @@ struct tlog_sampled_thread {
     struct tlog_sample_log *log;  /* the recorder's, one for other threads, or NULL */
     void *signal_stack;
     struct tlog_span stack; /* empty if it is unknown */
+    uint64_t python_state;  /* when it got its recorder; may be 0 */
     uint64_t cpu_time;      /* when the watcher last looked */
     bool was_found_blocked; /* with that CPU time */
     struct tlog_sampled_thread *next;

@@ -92,7 +92,8 @@ static void sample_if_blocked(struct tlog_sampled_thread *thread)
         !tlog_sample_log_try_lock(log))
         return;
     uint64_t now = tlog_now();
-    uint16_t frame = tlog_sample_walk_blocked(log, instruction, stack_pointer);
+    uint16_t frame = tlog_sample_walk_blocked(
+        log, instruction, stack_pointer, __atomic_load_n(&thread->python_state, __ATOMIC_RELAXED));
     thread->was_found_blocked = frame && cpu_time_of(id) == cpu_time;
     if (thread->was_found_blocked)
         tlog_sample_write(log, frame, 0, now);

@@ -60,7 +60,7 @@ def test_paths_hold_the_stack_that_python_sees(product, tmp_path, python):
 def python_frames(context):
     while context:
         place = context.source_code_location
-        if place and re.search(r"(busy|made\d+)\.py$", place.file):
+        if place and re.search(r"(busy|sleeper|made\d+)\.py$", place.file):
             yield context.region.name, Path(place.file).stem, place.line_number
         context = context.parent
 
@@ -88,6 +88,16 @@ def test_samples_find_only_lines_that_can_be(product, tmp_path, python):
                 assert line in (1, int(file[4:]))  # Code begins at its first line.
     assert sum("churn" in str(stack) for stack in stacks) > 0.8 * len(stacks)
     assert any(stack[0][0] in ("leaf", "numbers") for stack in stacks if stack)
+
+
+@pytest.mark.parametrize("python", interpreters())
+def test_a_blocked_thread_has_its_python_lines(product, tmp_path, python):
+    bridge = product.build("tests/python/bridge.c", "-shared", "-fPIC", "-O0")
+    product.trace(tmp_path / "run", 1, [python, HERE / "sleeper.py", bridge])
+    skip_if_kernel_forbids_samples(tmp_path / "run")
+    samples = Archive(tmp_path / "run").samples
+    stacks = [list(python_frames(sample.calling_context)) for *_, sample in samples]
+    assert [("load", "sleeper", 11), ("<module>", "sleeper", 15)] in stacks
 
 
 def test_the_report_names_the_uneven_function_and_not_the_hottest(product, tmp_path, mpi4py):
