@@ -82,15 +82,16 @@ private:
         static_assert(!std::is_pointer_v<T>);
         if constexpr (requires { value.serialize(*this); }) {
             value.serialize(*this);
-        } else if constexpr (std::is_trivially_copyable_v<T>) {
-            bytes(&value, sizeof value);
         } else if constexpr (detail::is_optional<T>) {
+            // Not as its bytes: its padding would make equal values give different cache keys.
             bool is_there = value.has_value();
             one(is_there);
             if (reads)
                 value = is_there ? T(std::in_place) : T();
             if (value)
                 one(*value);
+        } else if constexpr (std::is_trivially_copyable_v<T>) {
+            bytes(&value, sizeof value);
         } else if constexpr (requires { typename T::weak_type; }) {
             pointer(value);
         } else if constexpr (requires { typename T::mapped_type; }) {

@@ -112,11 +112,13 @@ std::optional<CoreUse> core_use_in(const Trace &trace, const RankSummary &rank)
         doubt_s += seconds(std::min(thread.course.back().idle, thread.preempted + thread.blocked)) /
                    threads;
     }
-    if (use)
-        use->blocked_s +=
-            seconds(blocked_at_end(trace, trace.threads[trace.ranks[rank.rank].first_thread])
-                        .length()) /
-            threads;
+    if (use) {
+        const Thread &first = trace.threads[trace.ranks[rank.rank].first_thread];
+        use->blocked_s += seconds(blocked_at_end(trace, first).length()) / threads;
+        // A reading also covers the tracer's own steps, which are no computing.
+        use->blocked_s =
+            std::min(use->blocked_s, std::max(rank.time[State::computing] - use->preempted_s, 0.0));
+    }
     return doubt_s > negligible_share * rank.time[State::computing] ? std::nullopt : use;
 }
 

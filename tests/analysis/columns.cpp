@@ -12,6 +12,19 @@
 namespace tlog::test
 {
 
+TEST_CASE("equal values pack to equal bytes, since cache keys are made of them")
+{
+    const auto packed_over = [](unsigned char garbage) {
+        std::optional<std::int64_t> value = 7;
+        // All that follows the number and its flag is padding.
+        constexpr std::size_t used = sizeof(std::int64_t) + 1;
+        std::memset(reinterpret_cast<char *>(&value) + used, garbage, sizeof value - used);
+        return pack(value);
+    };
+    CHECK(packed_over(0) == packed_over(255));
+    CHECK(unpack<std::optional<std::int64_t>>(packed_over(255)) == 7);
+}
+
 TEST_CASE("columns in spill files behave like vectors, and never overlap")
 {
     const Column<char> heap_budget(16 << 20);

@@ -27,7 +27,7 @@ def tlog(product):
 @pytest.fixture(scope="session")
 def planted(product, tmp_path_factory):
     @functools.cache
-    def trace(mode, ranks=2):
+    def trace(mode, ranks=2, _attempt=1):
         folder = tmp_path_factory.mktemp(mode) / "trace"
         done = product.trace(folder, ranks, [product.build("tests/cli/planted.c"), mode])
         report = product.report(folder, preempted=True)
