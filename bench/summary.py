@@ -6,6 +6,7 @@ from __future__ import annotations
 import argparse
 import subprocess
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -47,6 +48,31 @@ def measure(tlog: Path, scratch: Path, mode: str, loop: str, calls: int) -> Samp
         return Sample(added_ns, raw_bytes + RING_BYTES, size_of(folder) - raw_bytes)
 
 
+def job_seconds(tlog: Path, scratch: Path, mode: str, loop: str, calls: int) -> float:
+    """With the end of the job, where a trace is converted. The mode "" is untraced."""
+    with tempfile.TemporaryDirectory(dir=scratch) as name:
+        tracer = [str(tlog), "run", "--dir", f"{name}/run", "--mode", mode] if mode else []
+        command = [
+            mpi_tool("mpiexec"),
+            "-n",
+            "1",
+            *tracer,
+            str(scratch / "calls"),
+            loop,
+            str(calls),
+        ]
+        start = time.perf_counter()
+        subprocess.run(command, capture_output=True, timeout=TIME_LIMIT_S, check=True)
+        return time.perf_counter() - start
+
+
+def job_ratio(tlog: Path, scratch: Path, loop: str, calls: int) -> float:
+    plain, trace, summary = (
+        job_seconds(tlog, scratch, mode, loop, calls) for mode in ("", "trace", "summary")
+    )
+    return (summary - plain) / (trace - plain)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=Path, help="an installed tlog")
@@ -55,8 +81,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     tlog = arguments.prefix.resolve() / "bin/tlog"
-    print("| Loop | Trace | Summary | Ratio | 10 × as long | Running | Finished |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print("| Loop | Trace | Summary | Ratio | of whole jobs | 10 × as long | Running | Finished |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         compile_source("calls.c", scratch / "calls", "-ldl", "-Wno-stringop-overflow")
@@ -70,11 +96,13 @@ def main() -> None:
                 for _ in range(arguments.rounds)
             ]
             long = measure(tlog, scratch, "summary", loop, 10 * arguments.calls)
+            jobs = [job_ratio(tlog, scratch, loop, 10 * arguments.calls) for _ in rounds]
             cells = [
                 LOOPS[loop],
                 f"{median(trace.added_ns for trace, _ in rounds):.0f} ns",
                 f"{median(summary.added_ns for _, summary in rounds):.0f} ns",
                 f"{median(summary.added_ns / trace.added_ns for trace, summary in rounds):.2f}",
+                f"{median(jobs):.2f}",
                 f"{long.added_ns:.0f} ns",
                 f"{long.raw_bytes / 1e6:.1f} MB",
                 f"{long.archive_bytes / 1e6:.1f} MB",

@@ -95,6 +95,10 @@ static uint64_t checksum_of(const struct tlog_checkpoint *checkpoint)
 
 size_t tlog_checkpoint_pack(struct tlog_checkpoint *checkpoint, struct tlog_fold *fold)
 {
+    /* Requests that have ended for good would be most of a checkpoint. */
+    for (size_t index = 0; fold->head.requests && index < TLOG_RECENT_REQUESTS; index++)
+        if (!fold->recent[index].is_active && !fold->recent[index].may_restart)
+            fold->recent[index] = (struct tlog_fold_request){0};
     struct table tables[TABLES];
     list_tables(fold, tables);
     unsigned char *at = pack(checkpoint->packed, &fold->head, sizeof fold->head);

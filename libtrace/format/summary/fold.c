@@ -210,6 +210,14 @@ TLOG_FOLD_INLINE const struct tlog_record *take_short_calls(struct tlog_fold *fo
     return record;
 }
 
+/* Persistent requests never start in a call's last record. */
+static void start_restartable(struct tlog_fold *fold, struct tlog_fold_slot *slot, uint32_t id,
+                              int32_t tag)
+{
+    tlog_fold_start(fold, slot, id, tag);
+    fold->recent[id % TLOG_RECENT_REQUESTS].may_restart = true;
+}
+
 static void act(struct tlog_fold *fold, const struct tlog_record *record)
 {
     struct tlog_action action;
@@ -218,7 +226,7 @@ static void act(struct tlog_fold *fold, const struct tlog_record *record)
     if (!slot || action.request == 0)
         return;
     if (action.action == TLOG_ACTION_STARTED)
-        tlog_fold_start(fold, slot, action.request, action.tag);
+        start_restartable(fold, slot, action.request, action.tag);
     else
         tlog_fold_end(fold, action.request, action.action, slot, action.tag);
 }
@@ -232,7 +240,7 @@ static void take_many_requests(struct tlog_fold *fold, const struct tlog_record 
         uint32_t id = (uint32_t)record->time + index - fold->hints.further_requests;
         struct tlog_fold_request *earlier = &fold->recent[id % TLOG_RECENT_REQUESTS];
         if (earlier->id == id)
-            tlog_fold_start(fold, &earlier->slot, record->arg + index, earlier->tag);
+            start_restartable(fold, &earlier->slot, record->arg + index, earlier->tag);
     }
 }
 

@@ -104,8 +104,8 @@ struct tlog_fold_request {
     uint32_t id;
     int32_t tag;
     uint32_t is_active;
-    uint32_t places[2]; /* the low bits of its position in each of its channels */
-    uint32_t unused;
+    uint32_t places[2];   /* the low bits of its position in each of its channels */
+    uint32_t may_restart; /* so a later record may refer to it after its end */
 };
 
 /* Running sums. What a region holds is their growth while it is open. */

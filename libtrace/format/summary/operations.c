@@ -347,6 +347,7 @@ void tlog_fold_start(struct tlog_fold *fold, struct tlog_fold_slot *slot, uint32
     request->id = id;
     request->tag = tag;
     request->is_active = true;
+    request->may_restart = false;
 }
 
 static void cancel(struct tlog_fold *fold, struct tlog_fold_request *request)
