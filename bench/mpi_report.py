@@ -47,10 +47,14 @@ class Bench:
         output = subprocess.check_output(command, text=True, timeout=3600)
         return time.perf_counter() - start, output
 
+    def warm_seconds(self, case: Case, processes: int) -> float:
+        """After a run of its own, for the reason that report.py's measure_warm gives."""
+        self.launch(case, processes, "--bind-to", "core")
+        return self.launch(case, processes, "--bind-to", "core")[0]
+
     def speed(self, case: Case, rounds: int) -> list[str]:
         pairs = [
-            [self.launch(case, processes, "--bind-to", "core")[0] for processes in (1, 2)]
-            for _ in range(rounds)
+            [self.warm_seconds(case, processes) for processes in (1, 2)] for _ in range(rounds)
         ]
         times = [f"{statistics.median(column):.2f} s" for column in zip(*pairs, strict=True)]
         return [*times, f"{statistics.median(one / two for one, two in pairs):.2f}"]
