@@ -57,8 +57,7 @@ const char *effect(const Trace &trace, const Rank &rank)
             failed_polls += polls.count;
     return rank.traced_calls && 2 * failed_polls > rank.traced_calls->all
                ? ". Most of its calls are polls that find nothing, which slow the program only if "
-                 "it "
-                 "works between them"
+                 "it works between them"
                : ", so the program runs faster without it";
 }
 
@@ -110,8 +109,7 @@ void warn_of_tracer_cost(Trace &trace)
         return;
     trace.warnings.push_back(fmt::format(
         "The tracer's overhead is about {} of rank {}'s time ({}{}){}. Only its flushes and first "
-        "calls show as the tracer's time, and the rest as "
-        "MPI's. To lower it, {}.",
+        "calls show as the tracer's time, and the rest as MPI's. To lower it, {}.",
         wording::percent(cost.largest_share.value_or(0)), cost.costliest,
         wording::duration(seconds(overhead)),
         rank.traced_calls ? " for " + wording::counted(rank.traced_calls->all, "call") : "",

@@ -224,8 +224,7 @@ static int make_room(struct tlog_storage *storage)
     return 0;
 }
 
-/* Keeps the start of a block that lies about half-way, or TLOG_MAX_RESERVE before the end at most.
- */
+/* Keeps the start of a block about half-way, or at most TLOG_MAX_RESERVE before the end. */
 static void note_block(struct tlog_storage *storage, uint64_t offset)
 {
     storage->is_rewritten |= offset < storage->last_block;
