@@ -92,6 +92,8 @@ def test_the_counter_tells_which_path_the_calls_took(
 
 
 def test_a_loop_of_calls_is_told_what_tracing_costs(scenario, product, folder):
-    scenario("repeats.c", "only_polls", 1)
+    # A poll that gives its core away takes so long that tracing it costs less than 5 %.
+    spinning = {"OMPI_MCA_mpi_yield_when_idle": 0}
+    scenario("repeats.c", "only_polls", 1, spin=True, settings=spinning)
     [warning] = [text for text in product.report(folder)["warnings"] if "tracer's overhead" in text]
     assert "only if it works between them" in warning
