@@ -19,8 +19,7 @@ public:
 
     void add(const Stay &stay)
     {
-        const bool has_place = use_.is_late && stay.next < calls_.size();
-        const PlaceId before = has_place ? calls_.place[stay.next] : PlaceId(none);
+        const PlaceId before = use_.is_late ? calls_.place_ahead(stay.next) : PlaceId(none);
         if (stay.frame != frame_ || before != before_)
             flush();
         frame_ = stay.frame;

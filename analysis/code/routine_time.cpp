@@ -25,8 +25,7 @@ Interval gap_before(const Trace &trace, const Thread &thread, CallId call)
 
 std::uint64_t places_around(const Calls &calls, CallId call)
 {
-    return pair_key(call > 0 ? calls.place[call - 1] : PlaceId(none),
-                    call < calls.size() ? calls.place[call] : PlaceId(none));
+    return pair_key(calls.place_behind(call), calls.place_ahead(call));
 }
 
 Time running_in(const Thread &thread, Interval period)

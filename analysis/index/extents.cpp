@@ -156,9 +156,8 @@ private:
     [[nodiscard]] std::uint64_t kind_of(const Segment &stretch, Time running) const
     {
         const Calls &calls = thread_.calls;
-        const PlaceId after = stretch.next > 0 ? calls.place[stretch.next - 1] : PlaceId(none);
-        const PlaceId before =
-            stretch.next < calls.size() ? calls.place[stretch.next] : PlaceId(none);
+        const PlaceId after = calls.place_behind(stretch.next);
+        const PlaceId before = calls.place_ahead(stretch.next);
         return hash_of(pair_key(after, before)) +
                std::bit_width(static_cast<std::uint64_t>(running * 32 / code_.period)) / 2;
     }

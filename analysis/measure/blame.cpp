@@ -119,8 +119,8 @@ CostSplitter::Totals CostSplitter::scan(const Comparison &comparison, bool is_la
         totals.transfer += transfer;
         totals.computing += length - transfer;
         if constexpr (by_stretch) {
-            const PlaceId before = segment.next < calls.size() ? calls.place[segment.next] : none;
-            const PlaceId after = segment.next > 0 ? calls.place[segment.next - 1] : none;
+            const PlaceId before = calls.place_ahead(segment.next);
+            const PlaceId after = calls.place_behind(segment.next);
             if (transfer > 0)
                 add(touch(stretch_of(CauseKind::transfer, none, before)), transfer, span);
             if (length > transfer)

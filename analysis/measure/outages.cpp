@@ -248,34 +248,27 @@ std::optional<CoreUse> core_use_of(const Trace &trace, const Selection &selectio
 BlockedStretch find_most_blocked(const Trace &trace, const Selection &selection)
 {
     using Sums = std::map<std::pair<PlaceId, PlaceId>, double>;
-    const auto of_rank = [&](RankId rank, std::size_t) {
-        Sums sums;
-        for (auto [id, end] = threads_of(trace, rank); id < end && selection.has_rank(rank); ++id) {
-            const Thread &thread = trace.threads[id];
-            if (!thread.working || thread.outages.empty() || thread.calls.size() == 0)
+    const auto add_thread = [&](ThreadId id, Sums &sums) {
+        const Thread &thread = trace.threads[id];
+        const Calls &calls = thread.calls;
+        if (!selection.has_rank(thread.rank) || !thread.working || thread.outages.empty() ||
+            calls.size() == 0)
+            return;
+        const Windows windows(trace, selection, id);
+        for (const Outage &outage : thread.outages) {
+            const Time inside =
+                outage.blocked > 0 ? windows.overlap({outage.begin, outage.end}) : 0;
+            if (inside == 0)
                 continue;
-            const Calls &calls = thread.calls;
-            const Windows windows(trace, selection, id);
-            for (const Outage &outage : thread.outages) {
-                const Time inside =
-                    outage.blocked > 0 ? windows.overlap({outage.begin, outage.end}) : 0;
-                if (inside == 0)
-                    continue;
-                const CallId next = calls.first_ending_after(outage.begin);
-                sums[{next > 0 ? calls.place[next - 1] : PlaceId(none),
-                      next < calls.size() ? calls.place[next] : PlaceId(none)}] +=
-                    seconds(outage.blocked) * seconds(inside) / seconds(outage.end - outage.begin) /
-                    trace.ranks[rank].working_threads;
-            }
+            const CallId next = calls.first_ending_after(outage.begin);
+            sums[{calls.place_behind(next), calls.place_ahead(next)}] +=
+                seconds(outage.blocked) * seconds(inside) / seconds(outage.end - outage.begin) /
+                trace.ranks[thread.rank].working_threads;
         }
-        return sums;
     };
     BlockedStretch most;
     for (const auto &[places, blocked_s] :
-         sum_ranks(trace, of_rank, [](Sums &sums, const Sums &more) {
-             for (const auto &[key, time_s] : more)
-                 sums[key] += time_s;
-         }))
+         sum_threads<Sums>(trace, add_thread, add_each<Sums::key_type, double>))
         if (blocked_s > most.blocked_s)
             most = {places.first, places.second, blocked_s};
     return most;

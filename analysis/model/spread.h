@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <mutex>
 #include <numeric>
 #include <utility>
@@ -172,6 +173,32 @@ template <class Part>
 auto sum_ranks(const Trace &trace, Part part_of)
 {
     return sum_ranks(trace, part_of, [](auto &sum, const auto &part) { sum += part; });
+}
+
+// Adds up what fill(thread, T &) finds in every thread of the trace.
+template <class T, class Fill, class Merge>
+T sum_threads(const Trace &trace, Fill fill, Merge merge)
+{
+    const auto part_of = [&](RankId rank, std::size_t) {
+        T part{};
+        for (auto [id, end] = threads_of(trace, rank); id < end; ++id)
+            fill(id, part);
+        return part;
+    };
+    return sum_ranks(trace, part_of, merge);
+}
+
+template <class T, class Fill>
+T sum_threads(const Trace &trace, Fill fill)
+{
+    return sum_threads<T>(trace, fill, [](T &sum, const T &part) { sum += part; });
+}
+
+template <class Key, class Value>
+void add_each(std::map<Key, Value> &sums, const std::map<Key, Value> &more)
+{
+    for (const auto &[key, value] : more)
+        sums[key] += value;
 }
 
 } // namespace tlog

@@ -39,6 +39,9 @@ struct Calls {
     IdColumn<CallId, std::uint8_t> flags; // CallFlag
 
     CallId size() const { return static_cast<CallId>(enter.size()); }
+    // The two calls around the stretch that leads up to `next`; none at either end of the thread.
+    PlaceId place_behind(CallId next) const { return next > 0 ? place[next - 1] : PlaceId(none); }
+    PlaceId place_ahead(CallId next) const { return next < size() ? place[next] : PlaceId(none); }
     CallId first_ending_after(Time time) const; // size() if there is no such call
     CallId last_entered_by(Time time) const;    // enter <= time; none if there is no such call
 };
