@@ -43,7 +43,9 @@ def test_an_archive_that_would_fill_the_quota_is_left_out(product, busy, file_se
     product.trace(tmp_path / "measure", 1, command, settings={"TLOG_KEEP_RAW": "on"})
     server = tmp_path / "server"
     server.mkdir()
-    settings = {"SERVER_FOLDER": server, "SERVER_QUOTA": size_of(tmp_path / "measure") + MIB}
+    # Runs differ by up to 0.9 MB, as events at one time share a timestamp. The archive must fit,
+    # and leave less than the 3.2 MB that the tracer wants to stay free.
+    settings = {"SERVER_FOLDER": server, "SERVER_QUOTA": size_of(tmp_path / "measure") + 2 * MIB}
     command = [*file_server, *command, server / "output", 2 * MIB // 5]
     done = product.trace(server / "run", 1, command, settings=settings)
     assert "too little room for the program" in done.stderr
