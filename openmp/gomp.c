@@ -4,7 +4,7 @@
  * The functions of a family take whole machine words, and differ only in how many. Each wrapper
  * passes on as many as the longest takes, and returns what its target left in the result's place.
  */
-#include "libtrace/record/hints.h"
+#include "libtrace/format/hints.h"
 #include "libtrace/record/openmp_regions.h"
 #include "openmp/openmp.h"
 

@@ -2,7 +2,7 @@
 #ifndef TLOG_OPENMP_OPENMP_H
 #define TLOG_OPENMP_OPENMP_H
 
-#include "libtrace/record/hints.h"
+#include "libtrace/format/hints.h"
 #include "loader/tracer.h"
 
 #include <stdbool.h>

@@ -5,7 +5,7 @@
 #ifndef TLOG_REFERENCE_PAGES_H
 #define TLOG_REFERENCE_PAGES_H
 
-#include "libtrace/record/hints.h"
+#include "libtrace/format/hints.h"
 
 #include <stdbool.h>
 #include <stdint.h>

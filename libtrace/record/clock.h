@@ -3,7 +3,7 @@
 #define TLOG_RECORD_CLOCK_H
 
 #include "libtrace/format/files.h"
-#include "libtrace/record/hints.h"
+#include "libtrace/format/hints.h"
 #include "libtrace/record/settings.h"
 
 extern TLOG_HIDDEN bool tlog_clock_is_counter;

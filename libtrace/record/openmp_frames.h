@@ -2,8 +2,8 @@
 #ifndef TLOG_RECORD_OPENMP_FRAMES_H
 #define TLOG_RECORD_OPENMP_FRAMES_H
 
+#include "libtrace/format/hints.h"
 #include "libtrace/format/records.h"
-#include "libtrace/record/hints.h"
 
 #include <stdbool.h>
 

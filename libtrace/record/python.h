@@ -2,9 +2,9 @@
 #ifndef TLOG_RECORD_PYTHON_H
 #define TLOG_RECORD_PYTHON_H
 
+#include "libtrace/format/hints.h"
 #include "libtrace/format/python.h"
 #include "libtrace/format/records.h"
-#include "libtrace/record/hints.h"
 #include "libtrace/record/peek.h"
 
 enum {

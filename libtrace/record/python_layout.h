@@ -3,7 +3,7 @@
 #define TLOG_RECORD_PYTHON_LAYOUT_H
 
 #include "libtrace/format/hash.h"
-#include "libtrace/record/hints.h"
+#include "libtrace/format/hints.h"
 #include "libtrace/record/python.h"
 
 /* Offsets in bytes, under the names of CPython's headers. 0 where a version has no such field. */

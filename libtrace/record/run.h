@@ -3,8 +3,8 @@
 #define TLOG_RECORD_RUN_H
 
 #include "libtrace/format/files.h"
+#include "libtrace/format/hints.h"
 #include "libtrace/format/records.h"
-#include "libtrace/record/hints.h"
 #include "libtrace/record/settings.h"
 
 #include <stddef.h>

@@ -3,8 +3,8 @@
 #ifndef TLOG_RECORD_UNWIND_H
 #define TLOG_RECORD_UNWIND_H
 
+#include "libtrace/format/hints.h"
 #include "libtrace/record/cfi.h"
-#include "libtrace/record/hints.h"
 
 #include <ucontext.h>
 

@@ -1,4 +1,4 @@
-/* Loops whose rounds a summary may count all at once, and loops that only look like those. */
+/* Calls and rounds that a summary may count all at once, and those that only look like them. */
 #include <mpi.h>
 
 enum { ROUNDS = 3000, MOST = 64, LONG_TAG = 900 };
@@ -75,6 +75,32 @@ static void pipelined(int round)
     MPI_Wait(&requests[(round + 1) % 2], MPI_STATUS_IGNORE);
 }
 
+static MPI_Comm comms[3];
+
+/* One site takes turns with communicators, peers and sizes, and has more kinds of call than a
+ * summary has tallies. */
+static void scattered(int round)
+{
+    const int tag = 1000 + round * 7 % 200, peer = round % 5 ? right : MPI_PROC_NULL;
+    MPI_Sendrecv(out, 1 + round * round % 13, MPI_INT, peer, tag, in[0], 1 + round * round % 13,
+                 MPI_INT, round % 5 ? left : MPI_PROC_NULL, tag, comms[round % 3],
+                 MPI_STATUS_IGNORE);
+}
+
+enum { MANY = 600 };
+static MPI_Request many[MANY];
+
+static void restarted_many(int round)
+{
+    static MPI_Status statuses[MANY];
+    if (round % 300 != 0)
+        return;
+    for (int again = 0; again < 3; again++) {
+        MPI_Startall(MANY, many);
+        MPI_Waitall(MANY, many, statuses);
+    }
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init_thread(&argc, &argv, MPI_THREAD_SINGLE, &(int){0});
@@ -86,11 +112,19 @@ int main(int argc, char **argv)
         MPI_Recv_init(in[set], 7 + 9 * set, MPI_INT, left, 10 + set, WORLD, &pairs[set][0]);
         MPI_Send_init(out, 7 + 9 * set, MPI_INT, right, 10 + set, WORLD, &pairs[set][1]);
     }
+    for (int index = 0; index < 3; index++)
+        MPI_Comm_dup(WORLD, &comms[index]);
+    static int boxes[MANY];
+    for (int index = 0; index < MANY; index += 2) {
+        MPI_Recv_init(&boxes[index], 1, MPI_INT, left, 20 + index % 6, WORLD, &many[index]);
+        MPI_Send_init(out, 1, MPI_INT, right, 20 + index % 6, WORLD, &many[index + 1]);
+    }
     MPI_Request lasting;
     MPI_Irecv(in[3], 1, MPI_INT, left, LONG_TAG, WORLD, &lasting);
 
-    void (*const loops[])(int) = {steady,    rising_sizes,      rising_tags, one_by_one,
-                                  restarted, restarted_in_turn, pipelined};
+    void (*const loops[])(int) = {steady,     rising_sizes, rising_tags,
+                                  one_by_one, restarted,    restarted_in_turn,
+                                  pipelined,  scattered,    restarted_many};
     const int count = sizeof loops / sizeof *loops;
     for (int loop = 0; loop < count; loop++)
         for (int round = 0; round < ROUNDS; round++)
@@ -104,6 +138,8 @@ int main(int argc, char **argv)
     MPI_Wait(&lasting, MPI_STATUS_IGNORE);
     for (int index = 0; index < 4; index++)
         MPI_Request_free(&pairs[index / 2][index % 2]);
+    for (int index = 0; index < MANY; index++)
+        MPI_Request_free(&many[index]);
     MPI_Finalize();
     return 0;
 }

@@ -1,7 +1,7 @@
 /* summarize_logs FROM TO: writes the raw logs in FROM as a summary in TO, through the recorder's
  * own writer. So a summary and a trace of the very same records can be compared. */
+#include "libtrace/format/summary/channels.h"
 #include "libtrace/format/summary/log.h"
-#include "libtrace/format/summary/parts.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -44,13 +44,29 @@ static void flush(struct tlog_summary_writer *writer, const struct tlog_record *
             "cannot write");
 }
 
-/* A reader may fold the records again, so the totals alone would not show a loop counted wrongly.
- */
+static void require_same_request(const struct tlog_fold *whole, const struct tlog_fold_request *one,
+                                 const struct tlog_fold_request *other)
+{
+    require(one->is_active == other->is_active, "a request is active in only one");
+    if (!one->is_active)
+        return;
+    require(one->id == other->id && one->tag == other->tag && one->slot.row == other->slot.row &&
+                memcmp(&one->slot.shape, &other->slot.shape, sizeof one->slot.shape) == 0,
+            "a request differs");
+    struct tlog_channel_key keys[2];
+    tlog_fold_keys(&one->slot.shape, one->tag, keys);
+    for (int side = 0; side < 2 && !(whole->head.flags & TLOG_LOST_CHANNELS); side++)
+        require(!one->slot.has_comm || !keys[side].comm || one->places[side] == other->places[side],
+                "a request's place differs");
+}
+
+/* Single records are never folded by loops or tallies. A reader may fold the records again, so the
+ * totals alone would not show all mistakes of those. */
 static void require_same(const struct tlog_fold *whole, const struct tlog_fold *singly)
 {
 #define SAME(field)                                                                                \
     require(memcmp(&whole->field, &singly->field, sizeof whole->field) == 0,                       \
-            "whole loops and single records give other " #field)
+            "whole rings and single records give other " #field)
     SAME(head.spent);
     SAME(head.bytes);
     SAME(head.sizes);
@@ -59,6 +75,11 @@ static void require_same(const struct tlog_fold *whole, const struct tlog_fold *
     SAME(marks);
     SAME(pairs);
     SAME(rows);
+    for (size_t index = 0; index < TLOG_RECENT_REQUESTS; index++)
+        require_same_request(whole, &whole->recent[index], &singly->recent[index]);
+    for (size_t index = 0; index < TLOG_FOLD_CHANNELS; index++)
+        require(whole->channels[index].used % TLOG_CHANNEL_STAYS < TLOG_CHANNEL_HELD,
+                "a tally still holds a channel");
     for (size_t index = 0; index < TLOG_FOLD_CHANNELS && !(whole->head.flags & TLOG_LOST_CHANNELS);
          index++) {
         const struct tlog_fold_channel *one = &singly->channels[index];
@@ -66,6 +87,21 @@ static void require_same(const struct tlog_fold *whole, const struct tlog_fold *
         require(!one->key.comm || (other && other->count == one->count),
                 "a channel's count differs");
     }
+}
+
+/* Folds the records both ways once more, as if the thread had moved to cores with earlier clocks.
+ */
+static void check_steps_back(struct tlog_fold *whole, struct tlog_fold *singly,
+                             struct tlog_record *ring, size_t count)
+{
+    enum { EVERY = 5003, TICKS = 100000 };
+    for (size_t at = 0; at < count; at += tlog_record_length(&ring[at])) {
+        if (at % EVERY == EVERY - 1 && ring[at].kind <= TLOG_RECORD_LEAVE)
+            ring[at].time -= TICKS;
+        tlog_fold_records(singly, &ring[at], tlog_record_length(&ring[at]));
+    }
+    tlog_fold_records(whole, ring, count);
+    require_same(whole, singly);
 }
 
 static void summarize(const char *from, const char *to, const struct tlog_rank_file *facts,
@@ -86,9 +122,10 @@ static void summarize(const char *from, const char *to, const struct tlog_rank_f
         &facts->costs, 1000 * (double)(facts->last_pair.ticks - facts->first_pair.ticks) /
                            (double)(facts->last_pair.nanoseconds - facts->first_pair.nanoseconds));
 
-    struct tlog_fold *singly = tlog_fold_new();
-    require(singly, "no memory");
-    singly->head.clock = writer.fold->head.clock;
+    struct tlog_fold *singly = tlog_fold_new(), *stepping[] = {tlog_fold_new(), tlog_fold_new()};
+    require(singly && stepping[0] && stepping[1], "no memory");
+    singly->head.clock = stepping[0]->head.clock = stepping[1]->head.clock =
+        writer.fold->head.clock;
 
     _Alignas(16) static struct tlog_record ring[TLOG_BLOCK_RECORDS];
     size_t count = 0;
@@ -98,6 +135,8 @@ static void summarize(const char *from, const char *to, const struct tlog_rank_f
         size_t length = tlog_record_length(record);
         if (count + length > TLOG_BLOCK_RECORDS || record->kind == TLOG_RECORD_CLOSE) {
             flush(&writer, ring, count);
+            require_same(writer.fold, singly);
+            check_steps_back(stepping[0], stepping[1], ring, count);
             count = 0;
         }
         memcpy(&ring[count], record, length * sizeof *record);
@@ -108,6 +147,8 @@ static void summarize(const char *from, const char *to, const struct tlog_rank_f
     require(!log.problem.text[0], log.problem.text);
     require_same(writer.fold, singly);
     free(singly);
+    free(stepping[0]);
+    free(stepping[1]);
     tlog_log_close(&log);
     tlog_summary_writer_free(&writer);
     close(file);

@@ -1,8 +1,9 @@
 /* Turns a fold's state back into ordinary records, so that readers of logs need not know of
  * summaries. They see the part that was only summed as a pause, with counts of the operations that
  * it skipped. */
+#include "libtrace/format/summary/channels.h"
 #include "libtrace/format/summary/log.h"
-#include "libtrace/format/summary/parts.h"
+#include "libtrace/format/summary/operations.h"
 
 #include <stdlib.h>
 

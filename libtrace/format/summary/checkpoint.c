@@ -56,7 +56,7 @@ static void list_tables(struct tlog_fold *fold, struct table tables[TABLES])
     memcpy(tables, all, sizeof all);
 }
 
-TLOG_FOLD_INLINE unsigned char *put(unsigned char *at, uint32_t number)
+TLOG_INLINE unsigned char *put(unsigned char *at, uint32_t number)
 {
     for (; number >= 128; number >>= 7)
         *at++ = (unsigned char)(number | 128);

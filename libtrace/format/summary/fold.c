@@ -1,6 +1,6 @@
 /* Walks through records, and adds up the calls. The sums follow the rules by which the converter
  * and the analysis treat a full trace; tests/summary holds the two against each other. */
-#include "libtrace/format/summary/parts.h"
+#include "libtrace/format/summary/operations.h"
 
 #include <stdlib.h>
 
@@ -15,10 +15,10 @@ struct tlog_fold *tlog_fold_new(void)
     return fold;
 }
 
-TLOG_FOLD_INLINE uint32_t state_in(const struct tlog_fold *fold, const struct tlog_fold_row *row)
+TLOG_INLINE uint32_t state_in(const struct tlog_fold *fold, const struct tlog_fold_row *row)
 {
     enum { OUTSIDE = TLOG_FOLD_IS_INIT | TLOG_FOLD_IS_FINALIZE };
-    if (__builtin_expect(!(row->traits & (OUTSIDE | TLOG_FOLD_IS_IO)) && !fold->head.is_paused, 1))
+    if (TLOG_LIKELY(!(row->traits & (OUTSIDE | TLOG_FOLD_IS_IO)) && !fold->head.is_paused))
         return TLOG_IN_CALL;
     return row->traits & OUTSIDE ? TLOG_OUTSIDE : fold->head.is_paused ? TLOG_PAUSING : TLOG_IN_IO;
 }
@@ -46,23 +46,24 @@ static void end_rare_call(struct tlog_fold *fold, const struct tlog_fold_row *ro
         head->initialized = head->now;
     if (row->traits & TLOG_FOLD_IS_FINALIZE)
         head->finalized = head->now - length;
-    if (head->call_completes == 1 && !row->traits && head->spent[TLOG_IN_CALL] >= length) {
+    if (head->call_completes == TLOG_COMPLETES_IO && !row->traits &&
+        head->spent[TLOG_IN_CALL] >= length) {
         head->spent[TLOG_IN_CALL] -= length;
         head->spent[TLOG_IN_IO] += length;
     }
 }
 
-TLOG_FOLD_INLINE void end_call(struct tlog_fold *fold, uint64_t time)
+TLOG_INLINE void end_call(struct tlog_fold *fold, uint64_t time)
 {
     struct tlog_fold_head *head = &fold->head;
     struct tlog_fold_row *row = &fold->rows[head->call_row];
-    if (__builtin_expect(head->poll_runs, 0))
+    if (TLOG_UNLIKELY(head->poll_runs))
         tlog_fold_settle_polls(fold);
     uint64_t length = head->call_time + tlog_fold_spend(fold, time, state_in(fold, row));
     row->time += length;
     row->longest = length > row->longest ? length : row->longest;
     enum { RARE = TLOG_FOLD_IS_INIT | TLOG_FOLD_IS_FINALIZE | TLOG_FOLD_IS_FREE };
-    if (__builtin_expect(row->traits & RARE || head->call_completes == 1, 0))
+    if (TLOG_UNLIKELY(row->traits & RARE || head->call_completes == TLOG_COMPLETES_IO))
         end_rare_call(fold, row, length);
     head->call_row = 0;
 }
@@ -97,7 +98,7 @@ static uint32_t enter_slowly(struct tlog_fold *fold, const struct tlog_record *r
     return state == TLOG_COMPUTING && may_sleep ? TLOG_BETWEEN_POLLS : state;
 }
 
-TLOG_FOLD_INLINE void enter(struct tlog_fold *fold, const struct tlog_record *record)
+TLOG_INLINE void enter(struct tlog_fold *fold, const struct tlog_record *record)
 {
     struct tlog_fold_head *head = &fold->head;
     const struct tlog_fold_slot *slot = tlog_fold_slot(fold, record->slot);
@@ -105,12 +106,12 @@ TLOG_FOLD_INLINE void enter(struct tlog_fold *fold, const struct tlog_record *re
         return;
     struct tlog_fold_row *row = &fold->rows[slot->row];
     uint32_t state = head->state;
-    if (__builtin_expect(head->call_row | head->poll_runs | head->is_parked, 0))
+    if (TLOG_UNLIKELY(head->call_row | head->poll_runs | head->is_parked))
         state = enter_slowly(fold, record, row);
     /* Polls that alternate between calls get their time together, later. */
     uint64_t length = head->poll_runs ? 0 : tlog_fold_spend(fold, record->time, state);
     row->computing += head->lead_in + (state <= TLOG_BETWEEN_POLLS ? length : 0);
-    if (__builtin_expect(record->flags == TLOG_ENTERED_SLOWLY, 0))
+    if (TLOG_UNLIKELY(record->flags == TLOG_ENTERED_SLOWLY))
         head->slow_calls += row->count > 0;
     row->count++;
     head->entry = *record;
@@ -119,36 +120,13 @@ TLOG_FOLD_INLINE void enter(struct tlog_fold *fold, const struct tlog_record *re
     head->call_time = head->lead_in = 0;
 }
 
-TLOG_FOLD_INLINE void take_outcome(struct tlog_fold *fold, const struct tlog_record *entry,
-                                   const struct tlog_record *record)
-{
-    struct tlog_fold_slot *asked = &fold->slots[entry->slot];
-    struct tlog_fold_slot *result = tlog_fold_slot(fold, record->slot);
-    int32_t tag = (int32_t)entry->arg;
-    if (record->flags == TLOG_OUTCOME_PLAIN)
-        tlog_fold_blocking(fold, asked, tag, asked,
-                           asked->shape.operation == TLOG_OP_SENDRECV ? asked->shape.detail : tag);
-    else if (record->flags == TLOG_OUTCOME_RESULT && result)
-        tlog_fold_blocking(fold, asked, tag, result, (int32_t)record->arg);
-    else if (record->flags == TLOG_OUTCOME_COMPLETED && !result)
-        tlog_fold_end_as_started(fold, entry->arg, 1);
-    else if (record->flags == TLOG_OUTCOME_COMPLETED)
-        tlog_fold_end(fold, entry->arg, TLOG_ACTION_COMPLETED, result, (int32_t)record->arg);
-    else if (record->flags != TLOG_OUTCOME_STARTED)
-        return;
-    else if (asked->shape.operation != TLOG_OP_MATCHED_PROBE)
-        tlog_fold_start(fold, asked, record->arg, tag);
-    else if (result)
-        tlog_fold_start(fold, result, record->arg, result->shape.detail);
-}
-
-TLOG_FOLD_INLINE void leave(struct tlog_fold *fold, const struct tlog_record *record)
+TLOG_INLINE void leave(struct tlog_fold *fold, const struct tlog_record *record)
 {
     struct tlog_fold_head *head = &fold->head;
     if (!head->call_row)
         return;
     if (record->flags != TLOG_OUTCOME_NONE)
-        take_outcome(fold, &head->entry, record);
+        tlog_fold_outcome(fold, &head->entry, record);
     end_call(fold, record->time + head->clock.between_calls);
 }
 
@@ -157,91 +135,6 @@ static bool just_computes(const struct tlog_fold_head *head)
     return !(head->call_row | head->poll_runs | head->is_parked | head->is_paused |
              head->lead_in) &&
            head->state == TLOG_COMPUTING;
-}
-
-TLOG_FOLD_INLINE void update_slot(struct tlog_fold *fold, const struct tlog_record *record)
-{
-    struct tlog_fold_slot *slot = tlog_fold_slot(fold, record->slot);
-    if (!slot)
-        return;
-    if (record->kind == TLOG_RECORD_SENDS && slot->shape.peer != (int32_t)record->arg)
-        slot->pair = 0;
-    tlog_shape_update(&slot->shape, record);
-    if (record->kind == TLOG_RECORD_CONTEXT)
-        tlog_fold_check_comm(fold, slot);
-}
-
-/* Does what enter() and leave() would for the usual calls, which have no record between those two,
- * and returns the first record that it leaves. */
-TLOG_FOLD_INLINE const struct tlog_record *take_short_calls(struct tlog_fold *fold,
-                                                            const struct tlog_record *record,
-                                                            const struct tlog_record *end)
-{
-    struct tlog_fold_head *head = &fold->head;
-    if (!just_computes(head))
-        return record;
-    uint64_t now = head->now, in_calls = 0;
-    for (; end - record >= 3; record += 2) {
-        if (tlog_is_shape_update(record))
-            update_slot(fold, record++);
-        if (record->kind != TLOG_RECORD_ENTER || record->flags != 0 ||
-            record[1].kind != TLOG_RECORD_LEAVE)
-            break;
-        const struct tlog_fold_slot *slot = tlog_fold_slot(fold, record->slot);
-        uint64_t entered = record->time > now ? record->time : now;
-        uint64_t left = record[1].time + head->clock.between_calls;
-        left = left > entered ? left : entered;
-        if (!slot || fold->rows[slot->row].traits & ~TLOG_FOLD_USUAL_TRAITS ||
-            left >= head->next_mark || record[1].flags == TLOG_OUTCOME_COMPLETED)
-            break;
-        struct tlog_fold_row *row = &fold->rows[head->call_row = slot->row];
-        take_outcome(fold, record, &record[1]);
-        row->count++;
-        row->computing += entered - now;
-        row->time += left - entered;
-        row->longest = left - entered > row->longest ? left - entered : row->longest;
-        in_calls += left - entered;
-        now = left;
-    }
-    head->spent[TLOG_COMPUTING] += now - head->now - in_calls;
-    head->spent[TLOG_IN_CALL] += in_calls;
-    head->now = now;
-    head->call_row = 0;
-    return record;
-}
-
-/* Persistent requests never start in a call's last record. */
-static void start_restartable(struct tlog_fold *fold, struct tlog_fold_slot *slot, uint32_t id,
-                              int32_t tag)
-{
-    tlog_fold_start(fold, slot, id, tag);
-    fold->recent[id % TLOG_RECENT_REQUESTS].may_restart = true;
-}
-
-static void act(struct tlog_fold *fold, const struct tlog_record *record)
-{
-    struct tlog_action action;
-    memcpy(&action, record, sizeof action);
-    struct tlog_fold_slot *slot = tlog_fold_slot(fold, action.slot);
-    if (!slot || action.request == 0)
-        return;
-    if (action.action == TLOG_ACTION_STARTED)
-        start_restartable(fold, slot, action.request, action.tag);
-    else
-        tlog_fold_end(fold, action.request, action.action, slot, action.tag);
-}
-
-static void take_many_requests(struct tlog_fold *fold, const struct tlog_record *record)
-{
-    fold->head.events += record->slot * tlog_fold_weight(fold);
-    if (record->kind == TLOG_RECORD_COMPLETED)
-        return tlog_fold_end_as_started(fold, record->arg, record->slot + 1U);
-    for (uint32_t index = 0; index <= record->slot; index++) {
-        uint32_t id = (uint32_t)record->time + index - fold->hints.further_requests;
-        struct tlog_fold_request *earlier = &fold->recent[id % TLOG_RECENT_REQUESTS];
-        if (earlier->id == id)
-            start_restartable(fold, &earlier->slot, record->arg + index, earlier->tag);
-    }
 }
 
 static void own_work(struct tlog_fold *fold, const struct tlog_record *record)
@@ -287,14 +180,14 @@ static void take_other(struct tlog_fold *fold, const struct tlog_record *record)
     case TLOG_RECORD_RECEIVES:
     case TLOG_RECORD_CONTEXT:
     case TLOG_RECORD_DETAIL:
-        return update_slot(fold, record);
-    case TLOG_RECORD_POLLS:
-        return tlog_fold_add_polls(fold, record);
+        return tlog_fold_update_slot(fold, record);
     case TLOG_RECORD_ACTION:
-        return act(fold, record);
+        return tlog_fold_action(fold, record);
     case TLOG_RECORD_COMPLETED:
     case TLOG_RECORD_RESTARTED:
-        return take_many_requests(fold, record);
+        return tlog_fold_many_requests(fold, record);
+    case TLOG_RECORD_POLLS:
+        return tlog_fold_add_polls(fold, record);
     case TLOG_RECORD_SKIPPED:
         return tlog_fold_skipped(fold, record);
     case TLOG_RECORD_OWN_WORK:
@@ -331,7 +224,9 @@ static const struct tlog_record *take_each(struct tlog_fold *fold, const struct 
 {
     while (record < until) {
         if (record->kind == TLOG_RECORD_ENTER) {
-            const struct tlog_record *next = take_short_calls(fold, record, until);
+            const bool may_tally = just_computes(&fold->head) && !fold->hints.further_rounds;
+            const struct tlog_record *next =
+                may_tally ? tlog_fold_usual_calls(fold, record, until) : record;
             if (next == record)
                 enter(fold, next++);
             record = next;
@@ -356,8 +251,12 @@ static const struct tlog_record *take_loop(struct tlog_fold *fold,
 {
     const struct tlog_record *end = loop->first + loop->rounds * loop->length;
     record = take_each(fold, record, loop->first + loop->length, end);
-    for (size_t left = loop->rounds - 1; left > 1 && just_computes(&fold->head);) {
-        size_t added = tlog_fold_add_rounds(fold, loop, record, left - 1);
+    for (size_t left = loop->rounds - 1, added = 1; left > 1 && just_computes(&fold->head);) {
+        const size_t added_before = added;
+        added = tlog_fold_add_rounds(fold, loop, record, left - 1);
+        /* The rounds are too slow to gain by this, or the clock steps back in one of them. */
+        if (added + added_before == 0)
+            return take_each(fold, record, end, end);
         record += added * loop->length;
         fold->hints.further_rounds = added;
         fold->hints.further_requests = (uint32_t)added * loop->requests;
@@ -370,15 +269,14 @@ static const struct tlog_record *take_loop(struct tlog_fold *fold,
 
 void tlog_fold_records(struct tlog_fold *fold, const struct tlog_record *records, size_t count)
 {
-    /* After each search for a loop, records are taken one by one: the more, the longer it took. */
-    enum { AFTER_A_LOOP = 48, RECORDS_PER_EFFORT = 2 };
+    enum { BEFORE_FIRST_SEARCH = 48 };
     struct tlog_fold_head *head = &fold->head;
     head->position += count * sizeof *records;
     head->events += count;
     const struct tlog_record *end = records + count;
     size_t passed = head->overhang < count ? head->overhang : count;
     head->overhang -= passed;
-    size_t singly = AFTER_A_LOOP;
+    size_t singly = BEFORE_FIRST_SEARCH;
     for (const struct tlog_record *record = records + passed; record < end;) {
         record =
             take_each(fold, record, (size_t)(end - record) > singly ? record + singly : end, end);
@@ -388,8 +286,9 @@ void tlog_fold_records(struct tlog_fold *fold, const struct tlog_record *records
         struct tlog_fold_loop loop = tlog_fold_find_loop(fold, record, (size_t)(end - record));
         if (loop.first)
             record = take_loop(fold, &loop, record);
-        singly = AFTER_A_LOOP + (loop.first ? 2 * loop.length : RECORDS_PER_EFFORT * loop.effort);
+        singly = loop.pause;
     }
+    tlog_fold_release_tallies(fold);
 }
 
 size_t tlog_fold_until(struct tlog_fold *fold, const struct tlog_record *records, size_t count,

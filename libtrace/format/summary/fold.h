@@ -28,6 +28,8 @@ enum {
     TLOG_FOLD_COMM_RECORDS = 8192,
     TLOG_FOLD_CLASSIC_EVENTS = 256,
     TLOG_FOLD_LONGEST_LOOP = 2048, /* records */
+    TLOG_FOLD_TALLIES = 512,
+    TLOG_FOLD_TALLY_BUCKET_BITS = 12,
 };
 
 /* Node 0 of the tree of stacks is an unknown one. A caller comes before its callees. */
@@ -93,10 +95,12 @@ struct tlog_channel_key {
 
 /* The channels of collectives are few and may be silent for hours, so they are replaced last. */
 #define TLOG_CHANNEL_STAYS (UINT64_C(1) << 60)
+/* Added for each tally that points to the channel, which is not replaced meanwhile. */
+#define TLOG_CHANNEL_HELD (UINT64_C(1) << 48)
 struct tlog_fold_channel {
     struct tlog_channel_key key;
     uint64_t count;
-    uint64_t used; /* the fold's `events` at that time, perhaps plus TLOG_CHANNEL_STAYS */
+    uint64_t used; /* the fold's `events` at that time, perhaps plus the two above */
 };
 
 struct tlog_fold_request {
@@ -106,6 +110,27 @@ struct tlog_fold_request {
     uint32_t is_active;
     uint32_t places[2];   /* the low bits of its position in each of its channels */
     uint32_t may_restart; /* so a later record may refer to it after its end */
+};
+
+enum tlog_tally_kind {
+    TLOG_TALLY_BLOCKING,
+    TLOG_TALLY_STARTS,
+    TLOG_TALLY_RESULTS, /* it counts only the receives that turn out as they were asked for */
+    TLOG_TALLY_TIMES    /* it counts no operations */
+};
+
+/* Like calls, whose operations are only counted until a size changes: see tallies.c. */
+struct tlog_fold_tally {
+    uint64_t key;
+    uint64_t count;
+    struct tlog_fold_row *row;
+    struct tlog_fold_channel *channels[2]; /* the second is NULL unless it sends and receives */
+    const struct tlog_shape *source;       /* in `slots`, with the sizes of the next call */
+    struct tlog_fold_slot slot;            /* a copy, with the row of the call */
+    int32_t tag;
+    uint16_t bucket;
+    uint8_t kind;
+    uint64_t unused[2]; /* a size of 128 is quicker to index */
 };
 
 /* Running sums. What a region holds is their growth while it is open. */
@@ -145,6 +170,8 @@ static inline struct tlog_fold_clock tlog_fold_clock_of(const struct tlog_costs 
                                     (uint64_t)ticks_per_microsecond};
 }
 
+enum { TLOG_COMPLETES_IO = 1, TLOG_COMPLETES_OTHER = 2 };
+
 struct tlog_fold_head {
     uint64_t position; /* bytes of records that were folded */
     uint64_t events;   /* about how many events those would be in an archive */
@@ -176,7 +203,7 @@ struct tlog_fold_head {
     struct tlog_record entry; /* of the open call */
     uint64_t call_time;       /* so far */
     uint32_t call_row;        /* 0: none is open */
-    uint32_t call_completes;  /* bit 0: I/O; bit 1: anything else */
+    uint32_t call_completes;  /* which kinds of request, as the bits above */
     uint64_t lead_in;         /* computing since the last call, as far as it has been spent */
     uint64_t polls_end;
 
@@ -240,6 +267,16 @@ struct tlog_fold {
             uint16_t pair; /* of messages, as in a slot; pairs never move */
         } pairs[TLOG_FOLD_KNOWN_PAIRS];
 
+        /* There are tallies only during tlog_fold_records. Number 0 is none. */
+        struct tlog_fold_tally tallies[TLOG_FOLD_TALLIES];
+        uint16_t tally_buckets[1 << TLOG_FOLD_TALLY_BUCKET_BITS];
+        uint32_t last_tally;
+        struct tlog_fold_tally *restarts[TLOG_RECENT_REQUESTS]; /* by request, as in `recent` */
+        uint64_t signatures[TLOG_SHAPE_SLOTS];                  /* see tlog_fold_sign */
+        struct tlog_fold_channel no_channel;                    /* counts what has none */
+
+        uint32_t last_loop_length;
+        uint32_t failed_searches; /* since that loop */
         /* While the last round of a loop is folded, the rounds that it also stands for, and their
          * requests. */
         uint64_t further_rounds;

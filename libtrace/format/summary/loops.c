@@ -7,6 +7,9 @@
 enum { LEAST_ROUNDS = 5, LEAST_RECORDS = 256 };
 /* The records that one search may compare. */
 enum { MOST_EFFORT = 8192 };
+/* A loop is likely to go on after a short break. With each search that fails, the next looks for
+ * longer ones, and comes later. */
+enum { LEAST_PAUSE = 48, FIRST_LONGEST = 32, MOST_FAILURES = 8 };
 
 /* The lower half has a record's first four bytes, and then its `arg`. */
 typedef uint64_t record_halves __attribute__((vector_size(16), aligned(8), may_alias));
@@ -159,9 +162,12 @@ static bool is_long(size_t rounds, size_t length)
 struct tlog_fold_loop tlog_fold_find_loop(struct tlog_fold *fold, const struct tlog_record *records,
                                           size_t count)
 {
+    const uint32_t failures = fold->hints.failed_searches;
+    size_t longest = (size_t)(FIRST_LONGEST + fold->hints.last_loop_length) << failures;
+    longest = longest < TLOG_FOLD_LONGEST_LOOP ? longest : TLOG_FOLD_LONGEST_LOOP;
     size_t effort = 0;
-    for (uint32_t length = 2; length <= TLOG_FOLD_LONGEST_LOOP && effort < MOST_EFFORT &&
-                              (size_t)(LEAST_ROUNDS + 1) * length <= count;
+    for (uint32_t length = 2;
+         length <= longest && effort < MOST_EFFORT && (size_t)(LEAST_ROUNDS + 1) * length <= count;
          length++, effort++) {
         if (!have_one_key(records, &records[length]))
             continue;
@@ -183,38 +189,74 @@ struct tlog_fold_loop tlog_fold_find_loop(struct tlog_fold *fold, const struct t
         size_t rest = count - (size_t)(loop.first - records);
         loop.rounds = 2 + count_predicted(loop.first, length, rest) / length;
         check_values(&loop);
+        loop.pause = LEAST_PAUSE + 2 * length;
+        fold->hints.failed_searches = 0;
+        fold->hints.last_loop_length = length;
         return loop;
     }
-    return (struct tlog_fold_loop){.effort = effort};
+    fold->hints.failed_searches += failures < MOST_FAILURES;
+    return (struct tlog_fold_loop){.pause = LEAST_PAUSE + (1 + failures) * effort};
+}
+
+/* Adds one call of each round. Returns false if the clock has stepped back, as the sums would then
+ * depend on all calls before. */
+static bool add_column(struct tlog_fold_loop_call *call, const struct tlog_record *round,
+                       size_t rounds, size_t length, ptrdiff_t previous, uint64_t between_calls)
+{
+    const ptrdiff_t enter = call->enter - previous, leave = call->leave - previous;
+    uint64_t computing = 0, time = 0, longest = call->longest;
+    for (const struct tlog_record *before = round + previous, *end = before + rounds * length;
+         before < end; before += length) {
+        const int64_t gap = (int64_t)(before[enter].time - before->time - between_calls);
+        const uint64_t computed = gap > 0 ? (uint64_t)gap : 0;
+        const uint64_t inside = before[leave].time - before->time - computed;
+        computing += computed;
+        time += inside;
+        longest = inside > longest ? inside : longest;
+    }
+    call->computing += computing;
+    call->time += time;
+    call->longest = longest;
+    return longest <= INT64_MAX;
+}
+
+/* How many rounds end before the next mark, if the clock never steps back. */
+static size_t rounds_before_mark(const struct tlog_fold_head *head, const struct tlog_record *last,
+                                 size_t length, size_t most)
+{
+    size_t least = 0;
+    while (least < most) {
+        size_t middle = most - (most - least) / 2;
+        if (last[(middle - 1) * length].time + head->clock.between_calls < head->next_mark)
+            least = middle;
+        else
+            most = middle - 1;
+    }
+    return least;
 }
 
 size_t tlog_fold_add_rounds(struct tlog_fold *fold, const struct tlog_fold_loop *loop,
                             const struct tlog_record *first, size_t most)
 {
+    /* Records that are read several times should still be in the nearest cache. */
+    enum { RECORDS_AT_ONCE = 1024, LEAST_ROUNDS_AT_ONCE = 16 };
     struct tlog_fold_head *head = &fold->head;
     struct tlog_fold_loop_call *const calls = fold->hints.loop_calls;
     const struct tlog_fold_loop_call *const end = calls + loop->calls;
+    const size_t length = loop->length, at_once = LEAST_ROUNDS_AT_ONCE + RECORDS_AT_ONCE / length;
+    const uint64_t between_calls = head->clock.between_calls;
+    const ptrdiff_t before_first = end[-1].leave - (ptrdiff_t)length;
+    if (head->now != first[before_first].time + between_calls)
+        return 0;
+    const size_t rounds = rounds_before_mark(head, first + end[-1].leave, length, most);
     for (struct tlog_fold_loop_call *call = calls; call < end; call++)
         call->computing = call->time = call->longest = 0;
-    const uint64_t between_calls = head->clock.between_calls, next_mark = head->next_mark;
-    const size_t length = loop->length, last = end[-1].leave;
-    uint64_t now = head->now;
-    size_t rounds = 0;
-    for (const struct tlog_record *round = first;
-         rounds < most && round[last].time + between_calls < next_mark; rounds++, round += length) {
-        for (struct tlog_fold_loop_call *call = calls; call < end; call++) {
-            uint64_t entered = round[call->enter].time > now ? round[call->enter].time : now;
-            call->computing += entered - now;
-            now = round[call->leave].time + between_calls;
-            now = now > entered ? now : entered;
-            call->time += now - entered;
-            if (__builtin_expect(now - entered > call->longest, 0))
-                call->longest = now - entered;
-        }
-    }
-    /* The clock has stepped back. */
-    if (now >= next_mark)
-        return 0;
+    for (size_t done = 0; done < rounds; done += at_once)
+        for (struct tlog_fold_loop_call *call = calls; call < end; call++)
+            if (!add_column(call, first + done * length,
+                            rounds - done < at_once ? rounds - done : at_once, length,
+                            call == calls ? before_first : call[-1].leave, between_calls))
+                return 0;
     for (const struct tlog_fold_loop_call *call = calls; call < end; call++) {
         struct tlog_fold_row *row = &fold->rows[fold->slots[first[call->enter].slot].row];
         row->count += rounds;
@@ -224,6 +266,6 @@ size_t tlog_fold_add_rounds(struct tlog_fold *fold, const struct tlog_fold_loop 
         head->spent[TLOG_COMPUTING] += call->computing;
         head->spent[TLOG_IN_CALL] += call->time;
     }
-    head->now = now;
+    head->now = first[(ptrdiff_t)(rounds * length) + before_first].time + between_calls;
     return rounds;
 }

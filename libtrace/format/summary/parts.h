@@ -2,11 +2,12 @@
 #ifndef TLOG_FORMAT_SUMMARY_PARTS_H
 #define TLOG_FORMAT_SUMMARY_PARTS_H
 
+#include "libtrace/format/hints.h"
+#include "libtrace/format/signature.h"
 #include "libtrace/format/summary/fold.h"
 
 #include <string.h>
 
-#define TLOG_FOLD_INLINE static inline __attribute__((always_inline))
 #define TLOG_COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 static inline uint64_t tlog_fold_hash(uint64_t first, uint64_t second)
@@ -16,7 +17,7 @@ static inline uint64_t tlog_fold_hash(uint64_t first, uint64_t second)
 }
 
 /* NULL if it is not defined. */
-TLOG_FOLD_INLINE struct tlog_fold_slot *tlog_fold_slot(struct tlog_fold *fold, uint16_t number)
+TLOG_INLINE struct tlog_fold_slot *tlog_fold_slot(struct tlog_fold *fold, uint16_t number)
 {
     return number < TLOG_SHAPE_SLOTS && fold->slots[number].row ? &fold->slots[number] : NULL;
 }
@@ -27,7 +28,7 @@ void tlog_fold_add_polls(struct tlog_fold *fold, const struct tlog_record *recor
 void tlog_fold_settle_polls(struct tlog_fold *fold);
 
 /* Gives the time up to `time` to a state, and returns how much that was. */
-TLOG_FOLD_INLINE uint64_t tlog_fold_spend(struct tlog_fold *fold, uint64_t time, uint32_t state)
+TLOG_INLINE uint64_t tlog_fold_spend(struct tlog_fold *fold, uint64_t time, uint32_t state)
 {
     struct tlog_fold_head *head = &fold->head;
     if (__builtin_expect(time >= head->next_mark, 0)) {
@@ -41,6 +42,25 @@ TLOG_FOLD_INLINE uint64_t tlog_fold_spend(struct tlog_fold *fold, uint64_t time,
     return length;
 }
 
+/* tallies.c */
+/* Folds the calls from `record` on that need nothing but sums, and returns the record after them.
+ * The thread must be computing, with no call or polls open. */
+const struct tlog_record *tlog_fold_usual_calls(struct tlog_fold *fold,
+                                                const struct tlog_record *record,
+                                                const struct tlog_record *end);
+void tlog_fold_release_tallies(struct tlog_fold *fold);
+
+/* After a change to a slot other than to its sizes, hashes it anew for the keys of tallies. */
+TLOG_INLINE void tlog_fold_sign(struct tlog_fold *fold, uint16_t number)
+{
+    const struct tlog_fold_slot *slot = &fold->slots[number];
+    const struct tlog_shape *shape = &slot->shape;
+    uint64_t hash =
+        tlog_mix((uint64_t)shape->comm << 32, (uint32_t)slot->row << 8 | shape->operation);
+    hash = tlog_mix(hash, (uint64_t)shape->peer << 32 | (uint32_t)shape->source);
+    fold->hints.signatures[number] = tlog_mix(hash, (uint32_t)shape->detail);
+}
+
 /* loops.c */
 struct tlog_fold_loop {
     const struct tlog_record *first; /* NULL if there is none */
@@ -48,7 +68,7 @@ struct tlog_fold_loop {
     uint32_t length; /* of a round, in records */
     uint32_t calls;
     uint32_t requests;
-    size_t effort; /* about how many records the search has read */
+    size_t pause; /* records to take one by one before the next search */
 };
 
 /* A loop whose first round begins within one round of `records`, which begin with a call. */
@@ -60,9 +80,9 @@ size_t tlog_fold_add_rounds(struct tlog_fold *fold, const struct tlog_fold_loop 
                             const struct tlog_record *first, size_t most);
 
 /* How often each operation counts. */
-TLOG_FOLD_INLINE uint64_t tlog_fold_weight(const struct tlog_fold *fold)
+TLOG_INLINE int64_t tlog_fold_weight(const struct tlog_fold *fold)
 {
-    return 1 + fold->hints.further_rounds;
+    return 1 + (int64_t)fold->hints.further_rounds;
 }
 
 /* regions.c */
@@ -70,22 +90,6 @@ void tlog_fold_user_event(struct tlog_fold *fold, const struct tlog_record *reco
 void tlog_fold_openmp_step(struct tlog_fold *fold, const struct tlog_record *record);
 void tlog_fold_close_regions(struct tlog_fold *fold);
 void tlog_fold_find_state(struct tlog_fold *fold);
-
-/* operations.c. Without a `result`, the call never returned. */
-void tlog_fold_blocking(struct tlog_fold *fold, struct tlog_fold_slot *asked, int32_t tag,
-                        const struct tlog_fold_slot *result, int32_t result_tag);
-void tlog_fold_start(struct tlog_fold *fold, struct tlog_fold_slot *slot, uint32_t id, int32_t tag);
-/* `result` is NULL if it turned out as it was started. */
-void tlog_fold_end(struct tlog_fold *fold, uint32_t id, enum tlog_action_kind how,
-                   const struct tlog_fold_slot *result, int32_t tag);
-void tlog_fold_end_as_started(struct tlog_fold *fold, uint32_t first, uint32_t count);
-void tlog_fold_skipped(struct tlog_fold *fold, const struct tlog_record *record);
-/* The channels in which a request takes its place when it starts. A key of zeros is none. */
-void tlog_fold_keys(const struct tlog_shape *shape, int32_t tag, struct tlog_channel_key keys[2]);
-/* These two give NULL if there is none. */
-const struct tlog_fold_channel *tlog_fold_find_channel(const struct tlog_fold *fold,
-                                                       struct tlog_channel_key key);
-struct tlog_fold_request *tlog_fold_find_request(struct tlog_fold *fold, uint32_t id);
 
 /* definitions.c */
 void tlog_fold_define(struct tlog_fold *fold, const struct tlog_record *record);
@@ -109,6 +113,25 @@ static inline void tlog_fold_check_comm(const struct tlog_fold *fold, struct tlo
     slot->has_comm = slot->shape.comm != 0 && slot->shape.operation != TLOG_OP_NONE &&
                      !(comm && comm->kind == TLOG_COMM_EXTERNAL);
     slot->pair = 0;
+}
+
+TLOG_INLINE void tlog_fold_update_slot(struct tlog_fold *fold, const struct tlog_record *record)
+{
+    struct tlog_fold_slot *slot = &fold->slots[record->slot % TLOG_SHAPE_SLOTS];
+    TLOG_KEEP_IN_REGISTER(slot);
+    if (TLOG_UNLIKELY(record->slot >= TLOG_SHAPE_SLOTS || !slot->row))
+        return;
+    if (record->kind == TLOG_RECORD_SENDS && slot->shape.peer == (int32_t)record->arg) {
+        slot->shape.sent = record->time;
+    } else if (record->kind == TLOG_RECORD_RECEIVES && slot->shape.source == (int32_t)record->arg) {
+        slot->shape.received = record->time;
+    } else {
+        tlog_shape_update(&slot->shape, record);
+        slot->pair = 0;
+        if (record->kind == TLOG_RECORD_CONTEXT)
+            tlog_fold_check_comm(fold, slot);
+        tlog_fold_sign(fold, record->slot);
+    }
 }
 
 #endif
