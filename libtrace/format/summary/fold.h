@@ -130,7 +130,7 @@ struct tlog_fold_tally {
     int32_t tag;
     uint16_t bucket;
     uint8_t kind;
-    uint64_t unused[2]; /* a size of 128 is quicker to index */
+    struct tlog_channel_key first_key; /* of channels[0] */
 };
 
 /* Running sums. What a region holds is their growth while it is open. */

@@ -21,7 +21,8 @@ __attribute__((noinline)) static void hold_channels(struct tlog_fold *fold,
     if (tally->slot.has_comm)
         tlog_fold_keys(&tally->slot.shape, tag, keys);
     tally->tag = tag;
-    tally->channels[0] = hold(fold, keys[0].comm ? keys[0] : keys[1]);
+    tally->first_key = keys[0].comm ? keys[0] : keys[1];
+    tally->channels[0] = hold(fold, tally->first_key);
     tally->channels[1] = keys[0].comm && keys[1].comm ? hold(fold, keys[1]) : NULL;
 }
 
@@ -119,7 +120,7 @@ TLOG_INLINE void change_sizes(struct tlog_fold *fold, struct tlog_fold_tally *ta
 __attribute__((noinline)) static void change_tag(struct tlog_fold *fold,
                                                  struct tlog_fold_tally *tally, int32_t tag)
 {
-    struct tlog_channel_key key = tally->channels[0]->key;
+    struct tlog_channel_key key = tally->first_key;
     release_channels(tally);
     if (TLOG_UNLIKELY(tally->slot.shape.operation > TLOG_OP_RECEIVE || !key.comm ||
                       tag == TLOG_ANY))
