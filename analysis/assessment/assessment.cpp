@@ -85,20 +85,24 @@ Assessment assess(const Trace &trace, const Selection &wanted, const Progress &p
     };
 
     Assessment figures;
+    auto iterations = start_pass(trace, [&] { return find_iterations(trace, selection); });
     figures.summary = summarize(trace, selection, 50, between(0, 0.15));
-    figures.iterations = find_iterations(trace, selection);
-    figures.messages = measure_messages(trace, selection);
-    figures.overlap = measure_overlap(trace, selection, between(0.25, 0.45), network);
-    figures.threads = measure_threads(trace, selection, between(0.45, 0.5));
-    figures.most_blocked = find_most_blocked(trace, selection);
     double compute_s = 0;
     for (const RankSummary &rank : figures.summary.ranks)
         compute_s +=
             rank.time[State::computing] / static_cast<double>(figures.summary.ranks.size());
     // The critical path cannot be limited to a region, so its computing would not be comparable.
-    if (selection.region == none)
-        figures.critical_path = find_critical_path(trace, selection, compute_s);
+    auto critical_path = start_pass(trace, [&] {
+        return selection.region == none ? find_critical_path(trace, selection, compute_s)
+                                        : CriticalPath();
+    });
+    figures.messages = measure_messages(trace, selection);
+    figures.overlap = measure_overlap(trace, selection, between(0.25, 0.45), network);
+    figures.threads = measure_threads(trace, selection, between(0.45, 0.5));
+    figures.most_blocked = find_most_blocked(trace, selection);
     figures.causes = find_causes_in_code(trace, selection, between(0.55, 0.9), figures.code);
+    figures.iterations = iterations.get();
+    figures.critical_path = critical_path.get();
     if (progress && !progress("Looking for findings", 0.9))
         throw Cancelled();
 

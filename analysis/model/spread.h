@@ -11,6 +11,7 @@
 #include "analysis/model/trace.h"
 
 #include <algorithm>
+#include <future>
 #include <iterator>
 #include <map>
 #include <mutex>
@@ -39,6 +40,16 @@ std::size_t owner_of(const Trace &trace, RankId rank);
 // Like parallel_for(), over this process's ranks or their threads.
 void for_own_ranks(const Trace &trace, const std::function<void(RankId, std::size_t)> &job);
 void for_own_threads(const Trace &trace, const std::function<void(ThreadId, std::size_t)> &job);
+
+// Starts a pass that uses few cores beside those that follow. Among several processes it runs only
+// when its result is asked for, as their collective steps must come in one order.
+template <class Pass>
+auto start_pass(const Trace &trace, Pass pass)
+{
+    const bool has_room = trace.processes->is_alone() && worker_count() > 1;
+    return std::async(has_room ? std::launch::async | std::launch::deferred : std::launch::deferred,
+                      std::move(pass));
+}
 
 // Reports how many of this process's ranks a pass has done. Any worker may call it.
 class RankProgress
