@@ -9,9 +9,11 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <atomic>
 #include <ctime>
 #include <filesystem>
 #include <memory>
+#include <optional>
 
 namespace tlog
 {
@@ -65,6 +67,19 @@ std::vector<std::string> files_read(const fs::path &path, const fs::path &folder
     return names.empty() ? std::vector<std::string>{"trace.log"} : names;
 }
 
+std::optional<FileStatus> status_in(const Folder &folder, const std::string &name)
+{
+    struct stat status = {};
+    if (fstatat(dirfd(folder.get()), name.c_str(), &status, 0) != 0)
+        return {};
+    return FileStatus{name,
+                      static_cast<std::uint64_t>(status.st_size),
+                      status.st_ctim.tv_sec,
+                      {static_cast<std::int64_t>(status.st_dev),
+                       static_cast<std::int64_t>(status.st_ino), status.st_mtim.tv_sec,
+                       status.st_mtim.tv_nsec, status.st_ctim.tv_nsec}};
+}
+
 FileListing list_files(const fs::path &folder, std::vector<std::string> names)
 {
     FileListing listing;
@@ -77,19 +92,12 @@ FileListing list_files(const fs::path &folder, std::vector<std::string> names)
     const std::time_t now = std::time(nullptr);
     std::vector<FileStatus> &files = listing.files;
     files.resize(names.size());
-    constexpr std::size_t batch = 256;
-    parallel_for((names.size() + batch - 1) / batch, [&](std::size_t job, std::size_t) {
-        for (std::size_t index = job * batch; index < std::min((job + 1) * batch, names.size());
-             ++index)
-            if (struct stat status = {};
-                fstatat(dirfd(opened.get()), names[index].c_str(), &status, 0) == 0)
-                files[index] = {std::move(names[index]),
-                                static_cast<std::uint64_t>(status.st_size),
-                                status.st_ctim.tv_sec,
-                                {static_cast<std::int64_t>(status.st_dev),
-                                 static_cast<std::int64_t>(status.st_ino), status.st_mtim.tv_sec,
-                                 status.st_mtim.tv_nsec, status.st_ctim.tv_nsec}};
+    parallel_for(names.size(), [&](std::size_t index, std::size_t) {
+        files[index] = status_in(opened, names[index]).value_or(FileStatus());
     });
+    for (std::size_t index = 0; index < names.size(); ++index)
+        if (files[index].name.empty())
+            listing.absent.push_back(names[index]);
     std::erase_if(files, [](const FileStatus &file) { return file.name.empty(); });
     listing.is_settled = std::ranges::all_of(
         files, [&](const FileStatus &file) { return file.changed_s < now - 2; });
@@ -111,6 +119,21 @@ const FileStatus *find_file(const FileListing &listing, std::string_view path)
     path.remove_prefix(listing.folder.size() + path.substr(listing.folder.size()).starts_with('/'));
     const auto file = std::ranges::lower_bound(listing.files, path, {}, &FileStatus::name);
     return file != listing.files.end() && file->name == path ? &*file : nullptr;
+}
+
+bool is_unchanged(const FileListing &listing)
+{
+    const Folder opened = open_folder(listing.folder);
+    if (!opened)
+        return false;
+    std::atomic<bool> is_same = std::ranges::none_of(listing.absent, [&](const std::string &name) {
+        return status_in(opened, name).has_value();
+    });
+    parallel_for(listing.files.size(), [&](std::size_t index, std::size_t) {
+        if (status_in(opened, listing.files[index].name) != listing.files[index])
+            is_same = false;
+    });
+    return is_same;
 }
 
 FileListing list_trace(const std::string &path)

@@ -14,17 +14,22 @@ struct FileStatus {
     std::uint64_t size = 0;
     std::int64_t changed_s = 0;
     std::array<std::int64_t, 5> identity{}; // any change of the file changes this, or that time
+
+    bool operator==(const FileStatus &) const = default;
 };
 
 struct FileListing {
     std::string folder;
-    std::vector<FileStatus> files; // by name
-    bool is_settled = true;        // a later change cannot fall into the same tick of their clock
+    std::vector<FileStatus> files;   // by name
+    std::vector<std::string> absent; // that would be read if they were there
+    bool is_settled = true;          // a later change cannot fall into the same tick of their clock
 };
 
 std::string path_in(const FileListing &listing, const FileStatus &file);
 // Null unless the path is that of a listed file.
 const FileStatus *find_file(const FileListing &listing, std::string_view path);
+// Whether its files are as they were, and the absent ones still are.
+bool is_unchanged(const FileListing &listing);
 
 // The path is one that open_source() takes. Raw logs without an archive give no files.
 FileListing list_trace(const std::string &path);

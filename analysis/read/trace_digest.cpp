@@ -70,20 +70,14 @@ Digest digest_files(const FileListing &listing, const std::vector<std::uint64_t>
     return sum_over(processes, sum);
 }
 
-std::string status_of(const FileListing &listing)
-{
-    return cache_key(pack(listing.files));
-}
-
 } // namespace
 
 TraceDigest::TraceDigest(const std::string &path, const Trace &trace)
-    : path_(path), trace_(trace),
-      listing_(shared_listing(*trace.processes, [&] { return list_trace(path); }))
+    : trace_(trace), listing_(shared_listing(*trace.processes, [&] { return list_trace(path); }))
 {
     if (listing_.files.empty())
         return;
-    status_ = status_of(listing_);
+    status_ = cache_key(pack(listing_.files));
     std::string sizes;
     for (const FileStatus &file : listing_.files)
         sizes.append(file.name).append(pack(file.size));
@@ -128,8 +122,8 @@ std::string TraceDigest::key(const Progress &progress)
         sum += digest_files(listing_, added, processes, progress);
         key_ = cache_key(sum.hex());
     }
-    const std::string now = processes.index() == 0 ? status_of(list_trace(path_)) : "";
-    return processes.broadcast(now) == status_ ? key_ : "";
+    const bool holds = processes.index() == 0 && is_unchanged(listing_);
+    return unpack<bool>(processes.broadcast(pack(holds))) ? key_ : "";
 }
 
 void TraceDigest::note_in_cache() const

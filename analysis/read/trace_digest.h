@@ -39,7 +39,6 @@ private:
 
     const Note *own_note() const;
 
-    std::string path_;
     const Trace &trace_;
     FileListing listing_;
     std::string status_;
