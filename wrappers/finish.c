@@ -160,7 +160,7 @@ static void finish_job(void *is_in_finalize)
 
 void tlog_finish_world(void)
 {
-    if (!tlog_job.has_world)
+    if (!tlog_job.has_world || tlog_job_is_in_child())
         return;
     struct tlog_syscall_guard guard;
     tlog_syscall_guard_begin(&guard);

@@ -66,10 +66,22 @@ static void classic_child(void)
     tlog_finalize();
 }
 
+/* As an exit handler of the program's would. */
+static void finalizing_child(void)
+{
+    fork_and_hold_child();
+    if (child == 0) {
+        MPI_Finalize();
+        _exit(3);
+    }
+    barriers_then_release_child();
+    MPI_Barrier(MPI_COMM_SELF);
+}
+
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {SCENARIO(in_handler_then_killed),
-                                                SCENARIO(classic_child)};
+    static const struct scenario scenarios[] = {
+        SCENARIO(in_handler_then_killed), SCENARIO(classic_child), SCENARIO(finalizing_child)};
     if (argc != 2)
         return 2;
     return RUN(scenarios, MPI_THREAD_SINGLE);

@@ -55,6 +55,16 @@ def test_a_child_takes_no_part_in_tlog_finalize(scenario, folder):
     assert (folder.parent / "trace.log").exists()
 
 
+def test_a_child_that_finalizes_leaves_the_logs_to_its_parent(product, folder):
+    program = product.build("tests/wrappers/forks.c", link_tlog=True)
+    # A launcher would take the child's end for the rank's, and UCX's shared memory would abort.
+    command = [product.tlog, "run", "--dir", folder, program, "finalizing_child"]
+    run(["env", "UCX_TLS=self", *command])
+    report = product.report(folder)
+    assert {row["name"]: row["calls"] for row in report["functions"]}["MPI_Barrier"] == 50001
+    assert report["warnings"] == []
+
+
 def test_errors_return_and_leave_no_false_records(scenario):
     archive = scenario("harmless.c", "errors_return")
     assert len(archive.of_kind("MpiSend")) == len(archive.of_kind("MpiRecv")) == 1
