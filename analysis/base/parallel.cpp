@@ -39,6 +39,16 @@ std::size_t worker_count()
     return std::max(most_workers(), 1L);
 }
 
+bool has_room_for_passes()
+{
+    // The further threads' stacks would count against either limit.
+    const auto is_limited = [](auto resource) {
+        rlimit limit{};
+        return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+    };
+    return worker_count() > 1 && !is_limited(RLIMIT_DATA) && !is_limited(RLIMIT_AS);
+}
+
 void share_cores_with(int processes_on_host)
 {
     most_workers() = std::min(most_workers(), sysconf(_SC_NPROCESSORS_ONLN) / processes_on_host);

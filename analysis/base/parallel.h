@@ -8,6 +8,8 @@ namespace tlog
 {
 
 std::size_t worker_count();
+// Whether two passes may run at once, each with its workers.
+bool has_room_for_passes();
 // Leaves this process its part of the host's cores. Call it before any work.
 void share_cores_with(int processes_on_host);
 

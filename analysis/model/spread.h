@@ -41,12 +41,13 @@ std::size_t owner_of(const Trace &trace, RankId rank);
 void for_own_ranks(const Trace &trace, const std::function<void(RankId, std::size_t)> &job);
 void for_own_threads(const Trace &trace, const std::function<void(ThreadId, std::size_t)> &job);
 
-// Starts a pass that uses few cores beside those that follow. Among several processes it runs only
-// when its result is asked for, as their collective steps must come in one order.
+// For a pass that leaves cores idle: runs it in the background, while the caller goes on. Several
+// processes run it only when its result is asked for, as their collective steps must keep one
+// order.
 template <class Pass>
 auto start_pass(const Trace &trace, Pass pass)
 {
-    const bool has_room = trace.processes->is_alone() && worker_count() > 1;
+    const bool has_room = trace.processes->is_alone() && has_room_for_passes();
     return std::async(has_room ? std::launch::async | std::launch::deferred : std::launch::deferred,
                       std::move(pass));
 }

@@ -13,7 +13,6 @@
 #include <ctime>
 #include <filesystem>
 #include <memory>
-#include <optional>
 
 namespace tlog
 {
@@ -40,8 +39,32 @@ std::vector<std::string> names_in(const fs::path &folder)
     return names;
 }
 
-std::vector<std::string> files_read(const fs::path &path, const fs::path &folder)
+// That of an absent file has only its name.
+FileStatus status_in(int folder, std::string name)
 {
+    struct stat status = {};
+    if (fstatat(folder, name.c_str(), &status, 0) != 0)
+        return {std::move(name)};
+    return {std::move(name),
+            static_cast<std::uint64_t>(status.st_size),
+            status.st_ctim.tv_sec,
+            {static_cast<std::int64_t>(status.st_dev), static_cast<std::int64_t>(status.st_ino),
+             status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_ctim.tv_nsec}};
+}
+
+bool is_absent(const FileStatus &file)
+{
+    return file.identity == FileStatus().identity;
+}
+
+// Adds the subfolders that it lists to `watched`.
+std::vector<std::string> files_read(const fs::path &path, const fs::path &folder,
+                                    std::vector<FileStatus> &watched)
+{
+    const auto watch = [&](const fs::path &listed) {
+        std::error_code ignored;
+        watched.push_back(status_in(AT_FDCWD, fs::absolute(listed, ignored)));
+    };
     std::error_code error;
     if (path != folder && path.extension() != ".otf2")
         return {path.filename()};
@@ -51,6 +74,7 @@ std::vector<std::string> files_read(const fs::path &path, const fs::path &folder
     if (path == folder && fs::exists(folder / TLOG_RAW_FOLDER, error)) {
         if (!fs::exists(folder / "traces.otf2", error))
             return {};
+        watch(folder / TLOG_RAW_FOLDER);
         for (fs::recursive_directory_iterator file(folder / TLOG_RAW_FOLDER, error);
              !error && file != fs::recursive_directory_iterator(); file.increment(error))
             names.push_back(file->path().lexically_relative(folder));
@@ -61,29 +85,17 @@ std::vector<std::string> files_read(const fs::path &path, const fs::path &folder
             continue;
         const std::string stem = fs::path(anchor).stem();
         names.insert(names.end(), {anchor, stem + ".def", stem + ".marker", TLOG_REFERENCES_FILE});
+        watch(folder / stem);
         for (const std::string &name : names_in(folder / stem))
             names.push_back(stem + '/' + name);
     }
     return names.empty() ? std::vector<std::string>{"trace.log"} : names;
 }
 
-std::optional<FileStatus> status_in(const Folder &folder, const std::string &name)
+FileListing list_files(const fs::path &folder, std::vector<std::string> names,
+                       std::vector<FileStatus> watched)
 {
-    struct stat status = {};
-    if (fstatat(dirfd(folder.get()), name.c_str(), &status, 0) != 0)
-        return {};
-    return FileStatus{name,
-                      static_cast<std::uint64_t>(status.st_size),
-                      status.st_ctim.tv_sec,
-                      {static_cast<std::int64_t>(status.st_dev),
-                       static_cast<std::int64_t>(status.st_ino), status.st_mtim.tv_sec,
-                       status.st_mtim.tv_nsec, status.st_ctim.tv_nsec}};
-}
-
-FileListing list_files(const fs::path &folder, std::vector<std::string> names)
-{
-    FileListing listing;
-    listing.folder = folder;
+    FileListing listing{.folder = folder, .files = {}, .watched = std::move(watched)};
     // From its descriptor, the folder's path is not looked up again for each file.
     const Folder opened = open_folder(folder);
     if (!opened)
@@ -93,12 +105,10 @@ FileListing list_files(const fs::path &folder, std::vector<std::string> names)
     std::vector<FileStatus> &files = listing.files;
     files.resize(names.size());
     parallel_for(names.size(), [&](std::size_t index, std::size_t) {
-        files[index] = status_in(opened, names[index]).value_or(FileStatus());
+        files[index] = status_in(dirfd(opened.get()), std::move(names[index]));
     });
-    for (std::size_t index = 0; index < names.size(); ++index)
-        if (files[index].name.empty())
-            listing.absent.push_back(names[index]);
-    std::erase_if(files, [](const FileStatus &file) { return file.name.empty(); });
+    std::ranges::copy_if(files, std::back_inserter(listing.watched), is_absent);
+    std::erase_if(files, is_absent);
     listing.is_settled = std::ranges::all_of(
         files, [&](const FileStatus &file) { return file.changed_s < now - 2; });
     return listing;
@@ -126,11 +136,12 @@ bool is_unchanged(const FileListing &listing)
     const Folder opened = open_folder(listing.folder);
     if (!opened)
         return false;
-    std::atomic<bool> is_same = std::ranges::none_of(listing.absent, [&](const std::string &name) {
-        return status_in(opened, name).has_value();
-    });
+    const auto is_as_listed = [&](const FileStatus &file) {
+        return status_in(dirfd(opened.get()), file.name) == file;
+    };
+    std::atomic<bool> is_same = std::ranges::all_of(listing.watched, is_as_listed);
     parallel_for(listing.files.size(), [&](std::size_t index, std::size_t) {
-        if (status_in(opened, listing.files[index].name) != listing.files[index])
+        if (!is_as_listed(listing.files[index]))
             is_same = false;
     });
     return is_same;
@@ -141,19 +152,22 @@ FileListing list_trace(const std::string &path)
     std::error_code error;
     const fs::path folder =
         fs::is_directory(path, error) ? fs::path(path) : fs::path(path).parent_path();
-    return list_files(folder, files_read(path, folder));
+    std::vector<FileStatus> watched;
+    std::vector<std::string> names = files_read(path, folder, watched);
+    return list_files(folder, std::move(names), std::move(watched));
 }
 
 // Without the anchor file, whose id is new each time, and the converter's own notes.
 FileListing list_snapshot(const std::string &snapshot, const std::string &run)
 {
-    std::vector<std::string> names = files_read(snapshot, snapshot);
+    std::vector<FileStatus> watched;
+    std::vector<std::string> names = files_read(snapshot, snapshot, watched);
     std::erase_if(names, [](const fs::path &name) {
         return !name.has_extension() || name.extension() == ".otf2" ||
                name.extension() == ".checkpoint";
     });
     names.push_back(fs::absolute(fs::path(run) / TLOG_REFERENCES_FILE));
-    return list_files(snapshot, std::move(names));
+    return list_files(snapshot, std::move(names), std::move(watched));
 }
 
 } // namespace tlog

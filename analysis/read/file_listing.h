@@ -20,15 +20,16 @@ struct FileStatus {
 
 struct FileListing {
     std::string folder;
-    std::vector<FileStatus> files;   // by name
-    std::vector<std::string> absent; // that would be read if they were there
-    bool is_settled = true;          // a later change cannot fall into the same tick of their clock
+    std::vector<FileStatus> files; // by name
+    // These show a file that is added later: the folders that were listed, and the absent files.
+    std::vector<FileStatus> watched;
+    bool is_settled = true; // a later change cannot fall into the same tick of their clock
 };
 
 std::string path_in(const FileListing &listing, const FileStatus &file);
 // Null unless the path is that of a listed file.
 const FileStatus *find_file(const FileListing &listing, std::string_view path);
-// Whether its files are as they were, and the absent ones still are.
+// Whether no file has been changed, removed or added since.
 bool is_unchanged(const FileListing &listing);
 
 // The path is one that open_source() takes. Raw logs without an archive give no files.

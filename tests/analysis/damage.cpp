@@ -1,13 +1,16 @@
 // Damaged input gives what can be read and a warning, or one clear error.
 #include "tests/analysis/support.h"
 
+#include "analysis/read/file_listing.h"
 #include "analysis/read/limits.h"
 
 #include <unistd.h>
 
 #include <bit>
+#include <chrono>
 #include <cmath>
 #include <cstdlib>
+#include <filesystem>
 
 namespace tlog::test
 {
@@ -98,6 +101,27 @@ std::string classic_log()
 }
 
 } // namespace
+
+TEST_CASE("a listing shows a file that is changed, removed or added during the analysis")
+{
+    Scene scene(2);
+    write_ping_pong(scene, 3);
+    const std::string events = read_file(scene / "traces/1.evt");
+    const auto is_noticed = [&](const auto &change) {
+        // Or the change might fall into the same tick of the file system's clock.
+        std::filesystem::last_write_time(scene / "traces",
+                                         std::filesystem::file_time_type::clock::now() -
+                                             std::chrono::hours(1));
+        const FileListing listing = list_trace(scene.path);
+        change();
+        return !is_unchanged(listing);
+    };
+    CHECK_FALSE(is_noticed([&] { write_file(scene / "notes.txt", "no part of the trace"); }));
+    CHECK(is_noticed([&] { write_file(scene / "traces/1.evt", events + "more"); }));
+    CHECK(is_noticed([&] { std::filesystem::remove(scene / "traces/1.evt"); }));
+    CHECK(is_noticed([&] { write_file(scene / "traces/1.evt", events); }));
+    CHECK(is_noticed([&] { write_file(scene / "references.bin", "new"); }));
+}
 
 TEST_CASE("a truncated event file gives every whole event, and no other")
 {

@@ -197,6 +197,8 @@ def test_readers_and_a_cleaner_at_once(tlog, traced, cache):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda command: tlog(*command).stdout, commands))
     assert results.count(expected) == commands.count(report)
+    # An entry that was replaced while another process read it stays until the next opening.
+    assert tlog(*report).stdout == expected
     assert not list(cache.glob("*-new-*"))
 
 
