@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Traces Debian's LAMMPS, hpcc and Quantum ESPRESSO, and a PETSc program, on two ranks.
 
-Gives what tracing adds to each one's own timer, in interleaved runs, and checks that the results
-stay the same, that calls take the fast path, and that their paths are those that libunwind finds.
+Gives what tracing adds to each one's own timer, and what a summary costs beside a trace, in
+interleaved runs. Checks that the results stay the same, that calls take the fast path, and that
+their paths are those that libunwind finds.
 Needs a tlog that is built for Open MPI, and the packages lammps, lammps-examples, hpcc,
 quantum-espresso, quantum-espresso-data and libpetsc-real-dev.
 """
@@ -20,7 +21,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from overhead import TIME_LIMIT_S, print_heading, print_row
+from overhead import TIME_LIMIT_S, print_heading, print_row, ratio
 
 LEAST_FAST_SHARE = 0.99
 SILICON = """&control calculation='scf', pseudo_dir='/usr/share/espresso/pseudo', disk_io='none' /
@@ -112,6 +113,19 @@ def print_overhead(folder: Path, program: Program, tlog: Path, rounds: int) -> N
         print_row(name, f"{median(plain for plain, _ in times):.2f} s", spread)
 
 
+def print_summary_cost(folder: Path, program: Program, tlog: Path, rounds: int) -> None:
+    """By the tracer's own account, in which the flushes are timed: a program's timer is too noisy."""
+    costs: dict[str, list[float]] = {"trace": [], "summary": []}
+    for _ in range(rounds):
+        for mode, added_ns in costs.items():
+            run(folder, program, tlog, TLOG_MODE=mode)
+            report = subprocess.check_output([tlog, "report", "--json", folder / "trace"])
+            cost = json.loads(report)["tracer"]
+            added_ns.append(1e9 * cost["overhead_s"] / cost["calls"])
+    medians = (f"{median(added_ns):.0f} ns" for added_ns in costs.values())
+    print_row(next(iter(program.timers)).split(",")[0], *medians, ratio(costs["summary"], costs["trace"]))
+
+
 def check_calls(folder: Path, program: Program, tlog: Path) -> bool:
     run(folder, program, tlog)
     text = subprocess.check_output([tlog, "report", folder / "trace"], text=True)
@@ -151,6 +165,9 @@ def main() -> None:
             print_heading("Program", "Untraced", "Added")
             for chosen in options.programs:
                 print_overhead(folder, PROGRAMS[chosen], tlog, options.rounds)
+            print_heading("Program", "A call in a trace", "in a summary", "Ratio")
+            for chosen in options.programs:
+                print_summary_cost(folder, PROGRAMS[chosen], tlog, options.rounds)
         print_heading("Program", "Calls", "Fast path", "tlog's estimate", "Paths that differ")
         for chosen in options.programs:
             if not check_calls(folder, PROGRAMS[chosen], tlog):

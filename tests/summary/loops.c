@@ -81,6 +81,9 @@ static MPI_Comm comms[3];
  * summary has tallies. */
 static void scattered(int round)
 {
+    MPI_Request request;
+    MPI_Iallreduce(out, in[0], 2, MPI_INT, round % 3 ? MPI_SUM : MPI_MAX, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
     const int tag = 1000 + round * 7 % 200, peer = round % 5 ? right : MPI_PROC_NULL;
     MPI_Sendrecv(out, 1 + round * round % 13, MPI_INT, peer, tag, in[0], 1 + round * round % 13,
                  MPI_INT, round % 5 ? left : MPI_PROC_NULL, tag, comms[round % 3],

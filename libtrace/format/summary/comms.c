@@ -120,7 +120,7 @@ static uint64_t find_last_uses(struct tlog_fold *fold)
 static void drop(struct tlog_fold *fold, enum victims victims)
 {
     struct tlog_fold_head *head = &fold->head;
-    /* They point to channels, and have yet to look up their peers. */
+    /* Tallies point to channels, and still need their communicators to look up peers. */
     tlog_fold_release_tallies(fold);
     const uint64_t long_ago = find_last_uses(fold);
     /* Moving records invalidates the index, so all are marked before any is moved. */

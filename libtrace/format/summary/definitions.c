@@ -173,7 +173,7 @@ static void define_shape(struct tlog_fold *fold, const struct tlog_record *recor
     else if (shape->function < TLOG_FUNCTION_SLOTS)
         slot->row = tlog_fold_row(fold, TLOG_ROW_CALL, shape->function, node);
     tlog_fold_check_comm(fold, slot);
-    tlog_fold_sign(fold, record->slot);
+    tlog_fold_hash_slot(fold, record->slot);
     if (record->slot >= fold->head.slots)
         fold->head.slots = record->slot + 1U;
 }

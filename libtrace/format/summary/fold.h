@@ -125,7 +125,7 @@ struct tlog_fold_tally {
     uint64_t count;
     struct tlog_fold_row *row;
     struct tlog_fold_channel *channels[2]; /* the second is NULL unless it sends and receives */
-    const struct tlog_shape *source;       /* in `slots`, with the sizes of the next call */
+    const struct tlog_shape *live_shape;   /* in `slots`, with the sizes of the next call */
     struct tlog_fold_slot slot;            /* a copy, with the row of the call */
     int32_t tag;
     uint16_t bucket;
@@ -272,7 +272,7 @@ struct tlog_fold {
         uint16_t tally_buckets[1 << TLOG_FOLD_TALLY_BUCKET_BITS];
         uint32_t last_tally;
         struct tlog_fold_tally *restarts[TLOG_RECENT_REQUESTS]; /* by request, as in `recent` */
-        uint64_t signatures[TLOG_SHAPE_SLOTS];                  /* see tlog_fold_sign */
+        uint64_t slot_hashes[TLOG_SHAPE_SLOTS];                 /* see tlog_fold_hash_slot */
         struct tlog_fold_channel no_channel;                    /* counts what has none */
 
         uint32_t last_loop_length;

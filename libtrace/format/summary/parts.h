@@ -31,7 +31,7 @@ void tlog_fold_settle_polls(struct tlog_fold *fold);
 TLOG_INLINE uint64_t tlog_fold_spend(struct tlog_fold *fold, uint64_t time, uint32_t state)
 {
     struct tlog_fold_head *head = &fold->head;
-    if (__builtin_expect(time >= head->next_mark, 0)) {
+    if (TLOG_UNLIKELY(time >= head->next_mark)) {
         uint64_t before = head->first ? head->now : time;
         tlog_fold_pass_marks(fold, time, state);
         return time - before;
@@ -51,14 +51,15 @@ const struct tlog_record *tlog_fold_usual_calls(struct tlog_fold *fold,
 void tlog_fold_release_tallies(struct tlog_fold *fold);
 
 /* After a change to a slot other than to its sizes, hashes it anew for the keys of tallies. */
-TLOG_INLINE void tlog_fold_sign(struct tlog_fold *fold, uint16_t number)
+TLOG_INLINE void tlog_fold_hash_slot(struct tlog_fold *fold, uint16_t number)
 {
     const struct tlog_fold_slot *slot = &fold->slots[number];
     const struct tlog_shape *shape = &slot->shape;
-    uint64_t hash =
-        tlog_mix((uint64_t)shape->comm << 32, (uint32_t)slot->row << 8 | shape->operation);
+    const uint32_t kind = (uint32_t)slot->row << 16 | shape->reduction << 8 | shape->operation;
+    uint64_t hash = tlog_mix((uint64_t)shape->comm << 32, kind);
     hash = tlog_mix(hash, (uint64_t)shape->peer << 32 | (uint32_t)shape->source);
-    fold->hints.signatures[number] = tlog_mix(hash, (uint32_t)shape->detail);
+    fold->hints.slot_hashes[number] =
+        tlog_mix(hash, (uint64_t)shape->layout << 32 | (uint32_t)shape->detail);
 }
 
 /* loops.c */
@@ -130,7 +131,7 @@ TLOG_INLINE void tlog_fold_update_slot(struct tlog_fold *fold, const struct tlog
         slot->pair = 0;
         if (record->kind == TLOG_RECORD_CONTEXT)
             tlog_fold_check_comm(fold, slot);
-        tlog_fold_sign(fold, record->slot);
+        tlog_fold_hash_slot(fold, record->slot);
     }
 }
 

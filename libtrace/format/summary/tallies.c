@@ -56,10 +56,10 @@ static struct tlog_fold_tally *new_tally(struct tlog_fold *fold, enum tlog_tally
     struct tlog_fold_tally *tally = &fold->hints.tallies[++fold->hints.last_tally];
     tally->kind = (uint8_t)kind;
     tally->row = &fold->rows[row];
-    tally->source = &slot->shape;
+    tally->live_shape = &slot->shape;
     tally->slot = *slot;
     tally->slot.row = row;
-    tally->slot.has_comm &= kind <= TLOG_TALLY_RESULTS;
+    tally->slot.has_comm &= kind != TLOG_TALLY_TIMES;
     hold_channels(fold, tally, tag);
     return tally;
 }
@@ -113,8 +113,8 @@ TLOG_INLINE void change_sizes(struct tlog_fold *fold, struct tlog_fold_tally *ta
     /* What a request receives is added at its end. */
     if (tally->kind != TLOG_TALLY_STARTS || shape->operation != TLOG_OP_RECEIVE)
         tlog_fold_add_tally(fold, tally);
-    shape->sent = tally->source->sent;
-    shape->received = tally->source->received;
+    shape->sent = tally->live_shape->sent;
+    shape->received = tally->live_shape->received;
 }
 
 __attribute__((noinline)) static void change_tag(struct tlog_fold *fold,
@@ -122,8 +122,9 @@ __attribute__((noinline)) static void change_tag(struct tlog_fold *fold,
 {
     struct tlog_channel_key key = tally->first_key;
     release_channels(tally);
-    if (TLOG_UNLIKELY(tally->slot.shape.operation > TLOG_OP_RECEIVE || !key.comm ||
-                      tag == TLOG_ANY))
+    const uint8_t operation = tally->slot.shape.operation;
+    const bool is_one_way = operation == TLOG_OP_SEND || operation == TLOG_OP_RECEIVE;
+    if (TLOG_UNLIKELY(!is_one_way || !key.comm || tag == TLOG_ANY))
         return hold_channels(fold, tally, tag);
     tally->tag = key.tag = tag;
     tally->channels[0] = hold(fold, key);
@@ -252,15 +253,16 @@ __attribute__((noinline)) static void take_operations(struct tlog_fold *fold,
 }
 
 /* A hash of all that a tally's calls have in common: the slot as it is now, but for its sizes; the
- * kind of the next record; and three bits of the tag, which keep apart the sides of a halo. */
+ * kind of the next record; and the tag's lowest bits, which keep apart the sides of a halo. */
 TLOG_INLINE uint64_t key_of(const struct tlog_fold *fold, const struct tlog_record *entry)
 {
+    enum { TAG_BITS = 3, DROPPED_BITS = 32 - TAG_BITS };
     uint64_t first_half;
     uint16_t next_kind;
     memcpy(&first_half, entry, sizeof first_half);
     memcpy(&next_kind, entry + 1, sizeof next_kind);
-    return ((first_half << 29) + next_kind) * UINT64_C(0x9e3779b97f4a7c15) +
-           fold->hints.signatures[entry->slot % TLOG_SHAPE_SLOTS];
+    return ((first_half << DROPPED_BITS) + next_kind) * UINT64_C(0x9e3779b97f4a7c15) +
+           fold->hints.slot_hashes[entry->slot % TLOG_SHAPE_SLOTS];
 }
 
 const struct tlog_record *tlog_fold_usual_calls(struct tlog_fold *fold,
@@ -292,8 +294,8 @@ const struct tlog_record *tlog_fold_usual_calls(struct tlog_fold *fold,
         } else {
             if (TLOG_UNLIKELY(tally->tag != (int32_t)record->arg))
                 change_tag(fold, tally, (int32_t)record->arg);
-            if (TLOG_UNLIKELY(tally->slot.shape.sent != tally->source->sent ||
-                              tally->slot.shape.received != tally->source->received))
+            if (TLOG_UNLIKELY(tally->slot.shape.sent != tally->live_shape->sent ||
+                              tally->slot.shape.received != tally->live_shape->received))
                 change_sizes(fold, tally);
         }
         const uint64_t entered = record->time > now ? record->time : now;
