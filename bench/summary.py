@@ -14,6 +14,8 @@ from statistics import median
 from overhead import LOOPS, TIME_LIMIT_S, compile_source, mpi_tool, told_by
 
 CHOSEN = ["allreduce", "iallreduce", "sendrecv", "halo", "sizes", "scattered", "startall12", "test"]
+# A long trace also pays for new pages of the file system's cache.
+LONGER = 30
 # A running job has one for its calls and one for its samples, and a finished one has none.
 RING_BYTES = 2 * 256 * 1024
 
@@ -46,6 +48,18 @@ def measure(tlog: Path, scratch: Path, mode: str, loop: str, calls: int) -> Samp
         told, raw_bytes = told_by(done.stdout), size_of(folder / "raw")
         added_ns = told["traced_ns"] - told["plain_ns"]
         return Sample(added_ns, raw_bytes + RING_BYTES, size_of(folder) - raw_bytes)
+
+
+def measure_both(
+    tlog: Path, scratch: Path, loop: str, calls: int, rounds: int
+) -> list[list[Sample]]:
+    """A trace and a summary for each round."""
+    modes = ("trace", "summary")
+    return [[measure(tlog, scratch, mode, loop, calls) for mode in modes] for _ in range(rounds)]
+
+
+def ratio_of(rounds: list[list[Sample]]) -> str:
+    return f"{median(summary.added_ns / trace.added_ns for trace, summary in rounds):.2f}"
 
 
 def job_seconds(tlog: Path, scratch: Path, mode: str, loop: str, calls: int) -> float:
@@ -81,29 +95,26 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     tlog = arguments.prefix.resolve() / "bin/tlog"
-    print("| Loop | Trace | Summary | Ratio | of whole jobs | 10 × as long | Running | Finished |")
+    print("| Loop | Trace | Summary | Ratio | in long runs | of whole jobs | Running | Finished |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         compile_source("calls.c", scratch / "calls", "-ldl", "-Wno-stringop-overflow")
         compile_source("floor.c", scratch / "floor.so", "-shared", "-fPIC")
         for loop in arguments.loops:
-            rounds = [
-                [
-                    measure(tlog, scratch, mode, loop, arguments.calls)
-                    for mode in ("trace", "summary")
-                ]
-                for _ in range(arguments.rounds)
-            ]
-            long = measure(tlog, scratch, "summary", loop, 10 * arguments.calls)
+            rounds, long_rounds = (
+                measure_both(tlog, scratch, loop, calls, arguments.rounds)
+                for calls in (arguments.calls, LONGER * arguments.calls)
+            )
+            _, long = long_rounds[0]
             jobs = [job_ratio(tlog, scratch, loop, 10 * arguments.calls) for _ in rounds]
             cells = [
                 LOOPS[loop],
                 f"{median(trace.added_ns for trace, _ in rounds):.0f} ns",
                 f"{median(summary.added_ns for _, summary in rounds):.0f} ns",
-                f"{median(summary.added_ns / trace.added_ns for trace, summary in rounds):.2f}",
+                ratio_of(rounds),
+                ratio_of(long_rounds),
                 f"{median(jobs):.2f}",
-                f"{long.added_ns:.0f} ns",
                 f"{long.raw_bytes / 1e6:.1f} MB",
                 f"{long.archive_bytes / 1e6:.1f} MB",
             ]

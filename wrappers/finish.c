@@ -79,11 +79,12 @@ static void clear_raw_logs(bool keep)
         tlog_folder_tidy(tlog_run.folder, tlog_job.has_fallback_folder);
 }
 
-/* Empty unless this rank has reached the limit. */
+/* Empty unless this rank has reached the limit, and could go on. */
 static const char *max_size_notice(void)
 {
     static char text[160];
-    if (__atomic_load_n(&tlog_run.has_reached_max_size, __ATOMIC_RELAXED))
+    if (__atomic_load_n(&tlog_run.has_reached_max_size, __ATOMIC_RELAXED) &&
+        tlog_run.facts.stop_reason == TLOG_STOP_NONE)
         snprintf(text, sizeof text,
                  "rank %u reached TLOG_MAX_SIZE (--max-size), so the trace is a summary: the whole "
                  "run's totals, and the events of its start and its end",

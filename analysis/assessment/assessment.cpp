@@ -36,9 +36,19 @@ bool is_symptom_of_hang(const std::vector<Position> &positions, const Finding &f
     if (!has_trait(finding.kind, finding_hang_symptom))
         return false;
     return std::any_of(positions.begin(), positions.end(), [&](const Position &position) {
-        return position.place == finding.place && position.activity != Activity::outside_mpi &&
-               position.rank == finding.rank && finding.worst.end > position.since;
+        // A loop may take turns with several polls.
+        const bool is_there = position.only_polls || (position.place == finding.place &&
+                                                      position.activity != Activity::outside_mpi);
+        return is_there && position.rank == finding.rank && finding.worst.end > position.since;
     });
+}
+
+// A rank seems late for no reason if it did its work during a summary's gap.
+bool blames_gap(const Trace &trace, const Finding &finding)
+{
+    return trace.totals && finding.kind == FindingKind::late_rank &&
+           finding.worst.begin < trace.totals->gap.end &&
+           finding.worst.end > trace.totals->gap.begin;
 }
 
 void detect(const Trace &trace, const Selection &selection, const NetworkModel *network,
@@ -48,7 +58,7 @@ void detect(const Trace &trace, const Selection &selection, const NetworkModel *
     Findings &findings = figures.findings;
     run_detectors(inquiry, findings);
     std::erase_if(findings, [&](const Finding &finding) {
-        return is_symptom_of_hang(figures.positions, finding);
+        return is_symptom_of_hang(figures.positions, finding) || blames_gap(trace, finding);
     });
     for (Finding &finding : findings)
         finding.share = inquiry.total_s > 0 ? std::min(1.0, finding.cost_s / inquiry.total_s) : 0;

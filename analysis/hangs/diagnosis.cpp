@@ -434,14 +434,14 @@ void Diagnosis::find_absent_ranks()
     }
 }
 
-// Receives from any source have no single rank to blame.
+// Receives from any source have no single rank to blame, and polls are part of no cycle.
 void Diagnosis::find_standstill()
 {
     Group waiters;
     for (const Position &position : positions_) {
         const auto is_certain = [](const Need &need) { return need.certain; };
         const bool waits = is_blocked(position) && !position.has_free_thread &&
-                           std::all_of(position.needs.begin(), position.needs.end(), is_certain);
+                           (position.only_polls || std::ranges::all_of(position.needs, is_certain));
         if (waits)
             waiters.push_back(&position);
         else if (position.activity != Activity::finalizing)
@@ -455,6 +455,10 @@ void Diagnosis::find_standstill()
         fmt::format("Every rank waits or is in MPI_Finalize, and rank {} is stuck in {}.",
                     finding.rank, call(trace_, finding.place));
     list(finding, waiters);
+    if (std::ranges::any_of(waiters, &Position::only_polls)) {
+        finding.title = "Probably a deadlock: no rank is left to send";
+        finding.evidence.emplace_back("A loop of polls could still give up, as at a time limit.");
+    }
     finding.remedy =
         "Compare the number of messages that are sent with the number that is expected.";
 }

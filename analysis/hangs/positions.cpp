@@ -19,6 +19,20 @@ constexpr Time eager_time = 100'000'000;
 
 // After this long, a rank has stopped polling.
 constexpr Time longest_poll_gap = 1'000'000'000;
+constexpr std::size_t most_polls_in_turn = 16;
+
+// Whether the failed polls from `first` on fill nearly all of the last second, with no work in
+// them.
+bool polls_without_work(const Calls &calls, CallId first, Time end)
+{
+    constexpr Time period = 1'000'000'000;
+    const Time begin = end - period;
+    Time polled = 0;
+    for (CallId call = calls.size(); call-- > first && calls.leave[call] > begin;)
+        if ((calls.flags[call] & call_between_work) == 0)
+            polled += calls.leave[call] - std::max(calls.enter[call], begin);
+    return calls.enter[first] <= begin && 4 * polled > 3 * period;
+}
 
 RankList list_of(std::vector<RankId> ranks)
 {
@@ -73,13 +87,9 @@ public:
             return at({id, call}, Activity::finalizing, calls.enter[call]);
         if (ends_unrecorded(trace_, trace_.ranks[thread.rank]))
             return at({id, call}, Activity::unrecorded, calls.leave[call]);
-        const Polls *polls = polls_of(thread, call);
-        if (!polls || trace_.span.end - calls.leave[call] > longest_poll_gap)
+        if (!polls_of(thread, call) || trace_.span.end - calls.leave[call] > longest_poll_gap)
             return at({id, call}, Activity::outside_mpi, calls.leave[call]);
-        std::vector<OperationId> operations;
-        if (polls->operation != none)
-            operations.push_back(polls->operation);
-        return polling({id, call}, operations);
+        return polling({id, call}, {});
     }
 
 private:
@@ -95,16 +105,25 @@ private:
         return position;
     }
 
-    Position polling(CallRef call, const std::vector<OperationId> &operations)
+    Position polling(CallRef call, std::vector<OperationId> operations)
     {
-        const Calls &calls = trace_.threads[call.thread].calls;
+        const Thread &thread = trace_.threads[call.thread];
+        const Calls &calls = thread.calls;
         CallId first = call.call;
         while (first > 0 && (calls.flags[first - 1] & call_failed_poll))
             first--;
         Position position = at(call, Activity::polling, calls.enter[first]);
+        position.only_polls = trace_.ranks[thread.rank].thread_count == 1 &&
+                              polls_without_work(calls, first, trace_.span.end);
+        // A loop may take turns with several requests.
+        for (const Polls &polls :
+             std::span(thread.polls).last(std::min(thread.polls.size(), most_polls_in_turn)))
+            if (polls.call >= first && polls.operation != none &&
+                std::ranges::count(operations, polls.operation) == 0)
+                operations.push_back(polls.operation);
         for (const OperationId operation : operations)
             add_need(position, operation);
-        const Column<Probe> &probes = trace_.threads[call.thread].probes;
+        const Column<Probe> &probes = thread.probes;
         if (!probes.empty() && probes.back().call >= first && probes.back().receive == none) {
             const Probe &probe = probes.back();
             position.needs.push_back({none, OperationKind::receive, probe.comm, probe.peer,

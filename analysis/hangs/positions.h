@@ -42,6 +42,7 @@ struct Position {
     std::vector<OperationId> operations; // that its call would complete
     std::vector<Need> needs;             // those of them that lack another rank
     bool any_need_suffices = false;      // as in MPI_Waitany
+    bool only_polls = false;             // its rank has done nothing else of late
     bool has_free_thread = false; // another thread of the rank has called MPI, and is outside it
 };
 

@@ -57,7 +57,20 @@ void add_times(const Calls &calls, Interval active, const Column<CallId> &bounds
         times[first].begin += gap(0) - early;
 }
 
-RankLoop loop_of(const Trace &trace, RankId id, Column<Interval> &times)
+bool follows_gap(const Trace &trace, const Selection &selection)
+{
+    return trace.totals && selection.range.begin >= trace.totals->gap.end;
+}
+
+// A summary's start and its last seconds are searched apart.
+Interval searched_period(const Trace &trace, const Selection &selection)
+{
+    if (follows_gap(trace, selection))
+        return {trace.totals->gap.end, forever};
+    return {distant_past, trace.totals ? trace.totals->gap.begin : forever};
+}
+
+RankLoop loop_of(const Trace &trace, const Selection &selection, RankId id, Column<Interval> &times)
 {
     const Rank &rank = trace.ranks[id];
     ThreadId busiest = rank.first_thread;
@@ -68,9 +81,10 @@ RankLoop loop_of(const Trace &trace, RankId id, Column<Interval> &times)
 
     RankLoop loop;
     loop.rank = id;
-    for (const Cycle &cycle : find_main_loop({trace, busiest})) {
+    const Interval period = searched_period(trace, selection);
+    for (const Cycle &cycle : find_main_loop({trace, busiest}, period)) {
         loop.marker = calls.place[cycle.marker];
-        add_times(calls, rank.active, cycle.bounds, times);
+        add_times(calls, clip(rank.active, period), cycle.bounds, times);
     }
     loop.count = times.size();
     for (const Interval time : times)
@@ -125,14 +139,14 @@ Time quantile(std::span<Time> lengths, double share)
     return *at;
 }
 
-void describe(Iterations &found)
+void describe(Iterations &found, bool has_start)
 {
     Column<Time> all;
     all.reserve(found.times.size());
     for (const Interval time : found.times)
         all.push_back(time.length());
     std::span<Time> lengths = all;
-    if (found.first == 0 && all.size() >= least_iterations) {
+    if (has_start && all.size() >= least_iterations) {
         std::vector<Time> next(
             all.begin() + 1,
             all.begin() + std::ssize(lengths.first(std::min(all.size(), warm_up_compared + 1))));
@@ -252,7 +266,8 @@ Iterations find_iterations(const Trace &trace, const Selection &selection)
         searched[index] = ranks[index * ranks.size() / searched.size()];
     std::vector<Column<Interval>> parts(searched.size());
     const std::vector<RankLoop> loops = by_rank(trace, searched, [&](RankId rank, std::size_t) {
-        return loop_of(trace, rank, parts[std::ranges::find(searched, rank) - searched.begin()]);
+        return loop_of(trace, selection, rank,
+                       parts[std::ranges::find(searched, rank) - searched.begin()]);
     });
     Column<Interval> times = std::exchange(parts.front(), {});
     for (const Column<Interval> &part : std::exchange(parts, {}))
@@ -261,7 +276,7 @@ Iterations find_iterations(const Trace &trace, const Selection &selection)
     keep_within(active_range(trace, selection), found);
     if (found.times.empty())
         return {};
-    describe(found);
+    describe(found, found.first == 0 && !follows_gap(trace, selection));
     for (const std::size_t index : found.worst)
         found.worst_costs.push_back(costs_of(trace, selection, {&found.times[index], 1}).front());
     return found;

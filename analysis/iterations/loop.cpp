@@ -36,18 +36,21 @@ struct Loop {
 class LoopFinder
 {
 public:
-    explicit LoopFinder(const Sequence &sequence)
+    LoopFinder(const Sequence &sequence, Interval period)
         : sequence_(sequence), trace_(sequence.trace), calls_(sequence.calls()),
-          first_calls_(trace_.places.size(), none), line_of_(trace_.places.size(), none)
+          first_(calls_.first_ending_after(period.begin)),
+          end_(calls_.first_ending_after(period.end)), first_calls_(trace_.places.size(), none),
+          line_of_(trace_.places.size(), none)
     {
         const Interval active = trace_.ranks[trace_.threads[sequence.thread].rank].active;
-        least_time_ = static_cast<Time>(least_share * static_cast<double>(active.length()));
+        least_time_ =
+            static_cast<Time>(least_share * static_cast<double>(clip(active, period).length()));
     }
 
     Loop find()
     {
         Branch all;
-        for (CallId call = 0; call < calls_.size(); ++call)
+        for (CallId call = first_; call < end_; ++call)
             if (const PlaceId place = calls_.place[call];
                 first_calls_[place] == none && counts(call)) {
                 first_calls_[place] = call;
@@ -63,7 +66,7 @@ public:
                 path.push_back(frame);
             std::ranges::reverse(path);
         }
-        all.visits = {{0, 0, calls_.size() - 1}};
+        all.visits = {{0, first_, end_ - 1}};
         Loop loop = search(all, 0);
         return loop.time >= least_time_ ? std::move(loop) : Loop();
     }
@@ -245,6 +248,8 @@ private:
     const Sequence &sequence_;
     const Trace &trace_;
     const Calls &calls_;
+    CallId first_;
+    CallId end_;
     Time least_time_ = 0;
     std::vector<CallId> first_calls_;               // by place
     std::vector<std::uint32_t> line_of_;            // by place, in the function being searched
@@ -303,9 +308,9 @@ void join_restarts(const Sequence &sequence, Cycle &cycle)
 
 } // namespace
 
-std::vector<Cycle> find_main_loop(const Sequence &sequence)
+std::vector<Cycle> find_main_loop(const Sequence &sequence, Interval period)
 {
-    std::vector<Cycle> cycles = LoopFinder(sequence).find().cycles;
+    std::vector<Cycle> cycles = LoopFinder(sequence, period).find().cycles;
     for (Cycle &cycle : cycles) {
         cycle.bounds = with_hidden_steps(sequence, std::move(cycle.bounds));
         join_restarts(sequence, cycle);

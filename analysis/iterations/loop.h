@@ -6,7 +6,8 @@
 namespace tlog
 {
 
-// One for each time that the program ran the loop, in order; empty if it has none.
-std::vector<Cycle> find_main_loop(const Sequence &sequence);
+// One for each time that the program ran the loop, in order; empty if it has none. Only the calls
+// that end within `period` count.
+std::vector<Cycle> find_main_loop(const Sequence &sequence, Interval period);
 
 } // namespace tlog

@@ -3,6 +3,7 @@
 
 #include "analysis/model/id.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 
@@ -41,6 +42,12 @@ struct Interval {
     Time length() const { return end - begin; }
     bool operator==(const Interval &) const = default;
 };
+
+inline Interval clip(Interval interval, Interval within)
+{
+    const Time begin = std::max(interval.begin, within.begin);
+    return {begin, std::max(begin, std::min(interval.end, within.end))};
+}
 
 struct CallRef {
     ThreadId thread = none;

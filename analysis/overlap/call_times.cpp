@@ -14,12 +14,6 @@ namespace
 
 constexpr int longest_walk = 256;
 
-Interval clip(Interval interval, Interval within)
-{
-    const Time begin = std::max(interval.begin, within.begin);
-    return {begin, std::max(begin, std::min(interval.end, within.end))};
-}
-
 // Visits the parts of waits or interludes that lie in an interval.
 template <typename Item, typename Visit>
 void each_within(const Column<Item> &items, std::size_t &hint, Interval within, Visit visit)

@@ -8,8 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CAPACITY = TLOG_RING_RECORDS * sizeof(struct tlog_record) };
-enum { FILE_SIZE = sizeof(struct tlog_ring_header) + CAPACITY };
+/* For the further threads of a rank whose size is limited. */
+enum { SMALL_RING_RECORDS = TLOG_RING_RECORDS / 4 };
+
+static size_t file_size(const struct tlog_ring *ring)
+{
+    return sizeof(struct tlog_ring_header) + ring->capacity * sizeof(struct tlog_record);
+}
 
 static struct tlog_record *records_of(struct tlog_ring_header *header)
 {
@@ -20,22 +25,28 @@ static void restart(struct tlog_ring *ring, struct tlog_ring_header *header)
 {
     ring->header = header;
     ring->next = records_of(header);
-    ring->end = ring->next + TLOG_RING_RECORDS;
+    ring->end = ring->next + ring->capacity;
     tlog_ring_unprepare(ring);
     ring->position_offset = header->flushed - (uintptr_t)ring->next;
     ring->polls.end = NULL;
 }
 
-int tlog_ring_open_blank(struct tlog_ring *ring)
+static int open_blank(struct tlog_ring *ring, uint32_t capacity)
 {
     /* The program's handler of a fault may call MPI_Abort during a flush. */
     ring->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     ring->closed = true;
-    ring->spare = calloc(1, FILE_SIZE);
+    ring->capacity = capacity;
+    ring->spare = calloc(1, file_size(ring));
     if (!ring->spare)
         return ENOMEM;
     restart(ring, ring->spare);
     return 0;
+}
+
+int tlog_ring_open_blank(struct tlog_ring *ring)
+{
+    return open_blank(ring, TLOG_RING_RECORDS);
 }
 
 static void lock(struct tlog_ring *ring, struct tlog_syscall_guard *guard)
@@ -76,30 +87,34 @@ static bool may_grow_locked(void *context, uint64_t size)
 
 int tlog_ring_open(struct tlog_ring *ring, uint32_t thread)
 {
-    ring->block = malloc(TLOG_BLOCK_ROOM(TLOG_RING_RECORDS));
-    if (!ring->block || tlog_ring_open_blank(ring) != 0)
+    const bool is_small = tlog_run.facts.may_summarize && (thread & ~TLOG_SAMPLE_LOG) != 0;
+    const uint32_t capacity = is_small ? SMALL_RING_RECORDS : TLOG_RING_RECORDS;
+    ring->block = malloc(TLOG_BLOCK_ROOM(capacity));
+    if (!ring->block || open_blank(ring, capacity) != 0)
         return ENOMEM;
+    if (tlog_run.facts.may_summarize)
+        tlog_run_count_bytes(file_size(ring));
     const char *local_folder = tlog_run.settings.local_folder;
     int error = tlog_storage_create(&ring->storage, tlog_run.folder, local_folder,
                                     tlog_run.facts.rank, thread);
     /* Samples come too slowly to gain by a tail, and a log of limited size has no room for one. */
     bool has_tail =
         !(thread & TLOG_SAMPLE_LOG) && !tlog_run.settings.summary && !tlog_run.settings.max_size;
-    size_t size = FILE_SIZE + (has_tail ? TLOG_TAIL_BYTES : 0);
+    size_t size = file_size(ring) + (has_tail ? TLOG_TAIL_BYTES : 0);
     struct tlog_ring_header *header =
         error ? NULL : tlog_storage_map_ring(&ring->storage, local_folder, size);
     ring->tail = (struct tlog_log_tail){.ring = has_tail ? header : NULL};
     if (!header)
         header = ring->spare;
     header->version = TLOG_FORMAT_VERSION;
-    header->capacity = CAPACITY;
+    header->capacity = capacity * sizeof(struct tlog_record);
     header->last_pair = tlog_clock_pair();
     memcpy(header->magic, TLOG_RING_MAGIC, sizeof header->magic);
     restart(ring, header);
     ring->closed = error != 0;
     /* Without memory for it, the log stays a trace. */
     if (!error && tlog_run.facts.may_summarize)
-        tlog_summary_writer_open(&ring->summary, thread,
+        tlog_summary_writer_open(&ring->summary, thread, capacity,
                                  (struct tlog_summary_output){ring, write_locked, may_grow_locked});
     return error;
 }
@@ -121,13 +136,16 @@ static bool is_summary(const struct tlog_ring *ring)
     return ring->summary.halves != 0;
 }
 
+static uint32_t thread_count(void)
+{
+    return __atomic_load_n(&tlog_run.facts.threads, __ATOMIC_RELAXED);
+}
+
 /* All of the rank's logs must still fit once they are summaries. */
 static bool must_summarize(uint64_t next_size)
 {
-    uint64_t threads = __atomic_load_n(&tlog_run.facts.threads, __ATOMIC_RELAXED);
     return tlog_run.settings.summary ||
-           tlog_run_room_left() <
-               next_size + TLOG_SUMMARY_ROOM + (threads - 1) * TLOG_SUMMARY_THREAD_ROOM;
+           tlog_run_room_left() < next_size + tlog_summary_room(thread_count());
 }
 
 /* A trace that may have to become a summary is summed from its start. */
@@ -149,7 +167,7 @@ static void store_locked(struct tlog_ring *ring, uint64_t *position)
         if (!tlog_run.settings.summary)
             tlog_run_note_max_size();
         ring->storage.allocates_ahead = false;
-        tlog_summary_begin(summary, records, count, ring->tail.end);
+        tlog_summary_begin(summary, records, count, ring->tail.end, thread_count());
     } else {
         size_t size = make_block_locked(ring, tlog_log_block_pack, position);
         if (may_grow_locked(ring, size + archived))

@@ -41,6 +41,7 @@ struct tlog_ring {
     pthread_mutex_t lock;
     bool closed;
     struct tlog_ring_header *spare; /* records go here, and are dropped, once the ring is closed */
+    uint32_t capacity;              /* in records */
     struct tlog_log_block *block;
     struct tlog_log_tail tail;
     struct tlog_storage storage;

@@ -197,7 +197,12 @@ void tlog_run_stop(enum tlog_stop_reason reason, int error)
         facts->stop_errno = (uint32_t)error;
         facts->stop_ticks = tlog_now();
         save_facts_locked(0);
-        if (reason == TLOG_STOP_SIZE_LIMIT)
+        const uint64_t needed = tlog_summary_room(facts->threads);
+        if (reason == TLOG_STOP_SIZE_LIMIT && tlog_run.settings.max_size < needed)
+            tlog_say("rank %" PRIu32 " stops recording: its trace has reached TLOG_MAX_SIZE, and a "
+                     "summary would need %" PRIu64 "M. The program goes on.",
+                     facts->rank, (needed + (1 << 20) - 1) >> 20);
+        else if (reason == TLOG_STOP_SIZE_LIMIT)
             tlog_say("rank %" PRIu32 " stops recording: its trace has reached TLOG_MAX_SIZE. "
                      "The program goes on.",
                      facts->rank);
@@ -210,6 +215,11 @@ void tlog_run_stop(enum tlog_stop_reason reason, int error)
                      strerror(error));
     }
     pthread_mutex_unlock(&facts_lock);
+}
+
+void tlog_run_count_bytes(uint64_t size)
+{
+    __atomic_add_fetch(&bytes_written, size, __ATOMIC_RELAXED);
 }
 
 bool tlog_run_may_write(uint64_t size)

@@ -75,6 +75,8 @@ void tlog_run_remove_files(void);
 void tlog_run_stop(enum tlog_stop_reason reason, int error);
 /* Counts bytes against TLOG_MAX_SIZE, and stops the recording at the limit. */
 bool tlog_run_may_write(uint64_t size);
+/* For a file that is made whatever the limit. */
+void tlog_run_count_bytes(uint64_t size);
 /* Until TLOG_MAX_SIZE. */
 uint64_t tlog_run_room_left(void);
 void tlog_run_count_thread(void);

@@ -78,6 +78,14 @@ int main(int argc, char **argv)
         MPI_Irecv(data, 1, MPI_BYTE, 1, 9, WORLD, requests);
         while (!done)
             MPI_Test(requests, &done, status); /* polls */
+    } else if (!strcmp(mode, "all poll") || !strcmp(mode, "all poll and work")) {
+        MPI_Irecv(data, 1, MPI_BYTE, next, 9, WORLD, requests);
+        while (!done) {
+            MPI_Test(requests, &done, status);
+            MPI_Iprobe(MPI_ANY_SOURCE, 8, WORLD, &done, status);
+            for (double end = MPI_Wtime() + 1e-4; strstr(mode, "work") && MPI_Wtime() < end;) {
+            }
+        }
     } else if (!strcmp(mode, "polled tags")) {
         MPI_Irecv(data, 1, MPI_BYTE, next, 3, WORLD, requests);
         MPI_Isend(data + 1, 1, MPI_BYTE, next, 4, WORLD, requests + 1);

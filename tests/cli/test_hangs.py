@@ -121,6 +121,21 @@ def test_other_hangs_are_told_apart(diagnose, mode, ranks, kind, words):
     assert words in first["text"]
 
 
+@pytest.mark.parametrize(("mode", "is_stuck"), [("all poll", True), ("all poll and work", False)])
+def test_ranks_that_all_poll_are_stuck_unless_they_work(start, mode, is_stuck):
+    def has_polled(report):
+        return has_hung(report) and all(row["duration_s"] > 1.5 for row in report["positions"])
+
+    def has_deadlock(report):
+        return any(finding["kind"] == "deadlock" for finding in report["findings"])
+
+    # A rank that has just lost its core may look as if it worked.
+    report = start(2, mode).report_when(lambda r: has_polled(r) and has_deadlock(r) >= is_stuck)
+    assert has_deadlock(report) == is_stuck
+    assert all("tag 9" in row["needs"] and "tag 8" in row["needs"] for row in report["positions"])
+    assert not is_stuck or "slow_call" not in {finding["kind"] for finding in report["findings"]}
+
+
 @pytest.mark.parametrize(
     ("mode", "activity"), [("asleep", "outside_mpi"), ("skipped", "finalizing")]
 )

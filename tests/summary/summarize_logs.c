@@ -40,7 +40,7 @@ static int create(const char *path, const void *header, size_t size)
 static void flush(struct tlog_summary_writer *writer, const struct tlog_record *ring, size_t count)
 {
     require(writer->halves ? tlog_summary_add(writer, ring, (uint32_t)count)
-                           : tlog_summary_begin(writer, ring, (uint32_t)count, 0),
+                           : tlog_summary_begin(writer, ring, (uint32_t)count, 0, 1),
             "cannot write");
 }
 
@@ -115,7 +115,7 @@ static void summarize(const char *from, const char *to, const struct tlog_rank_f
     memcpy(header.magic, TLOG_LOG_MAGIC, sizeof header.magic);
     int file = create(path, &header, sizeof header);
     struct tlog_summary_writer writer;
-    require(tlog_summary_writer_open(&writer, number,
+    require(tlog_summary_writer_open(&writer, number, TLOG_BLOCK_RECORDS,
                                      (struct tlog_summary_output){&file, write_at, may_grow}),
             "no memory");
     writer.fold->head.clock = tlog_fold_clock_of(

@@ -308,6 +308,15 @@ def test_the_real_window_follows_a_job_to_its_end(start_viewer, product, tmp_pat
     assert viewer.poll() is None
 
 
+def test_a_range_within_a_summarys_gap_is_refused(product, tlogview, tmp_path):
+    with tarfile.open(TESTS / "summary/version1/run.tar.xz") as archive:
+        archive.extractall(tmp_path)
+    gap = product.report(tmp_path / "run")["summary"]
+    limits = ["--from", f"{gap['gap_from_s'] + 1e-6:.6f}", "--to", f"{gap['gap_to_s'] - 1e-6:.6f}"]
+    done = tlogview("--screenshot", tmp_path / "gap.png", *limits, tmp_path / "run", check=False)
+    assert (done.returncode, "this summary has no events from" in done.stderr) == (2, True)
+
+
 def test_a_summary_shows_its_totals_and_marks_the_rest(product, texts, tmp_path):
     with tarfile.open(TESTS / "summary/version1/run.tar.xz") as archive:
         archive.extractall(tmp_path)

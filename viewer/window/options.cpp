@@ -403,6 +403,12 @@ void apply_options(const Options &options, MainWindow &window)
         if (options.range->begin >= session.limits().end)
             throw std::invalid_argument("--from lies after the end of the trace, which is at " +
                                         wording::duration(seconds(session.limits().end)));
+        if (const auto &totals = session.trace().totals; totals &&
+                                                         options.range->end <= totals->gap.end &&
+                                                         options.range->begin >= totals->gap.begin)
+            throw std::invalid_argument("this summary has no events from " +
+                                        wording::duration(seconds(totals->gap.begin)) + " to " +
+                                        wording::duration(seconds(totals->gap.end)));
         session.set_range(options.range);
         session.jump(session.range().value_or(session.home()));
     }

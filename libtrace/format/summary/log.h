@@ -15,7 +15,13 @@
 #define TLOG_SUMMARY_MAGIC "TLOGFOLD"
 #define TLOG_SUMMARY_VERSION 1
 /* What the logs and rings of a rank need as summaries, and what each further thread adds. */
-enum { TLOG_SUMMARY_ROOM = 4 << 20, TLOG_SUMMARY_THREAD_ROOM = 2 << 20 };
+enum { TLOG_SUMMARY_ROOM = 4 << 20, TLOG_SUMMARY_THREAD_ROOM = 512 << 10 };
+
+static inline uint64_t tlog_summary_room(uint32_t threads)
+{
+    return TLOG_SUMMARY_ROOM + (threads ? threads - UINT64_C(1) : 0) * TLOG_SUMMARY_THREAD_ROOM;
+}
+
 /* What regions are called once there is no room for their names. */
 #define TLOG_OTHER_REGIONS "(other regions)"
 
@@ -56,6 +62,8 @@ struct tlog_summary_writer {
     struct tlog_fold *fold; /* NULL: the log stays a trace */
     struct tlog_checkpoint *checkpoint;
     struct tlog_log_block *block;
+    uint32_t number;        /* the log's, as in files.h */
+    uint32_t block_records; /* at most */
     uint64_t half_size;
     uint64_t halves; /* the offset of the first; 0 while the log is a trace */
     uint64_t half;   /* of the present one */
@@ -64,13 +72,14 @@ struct tlog_summary_writer {
     uint64_t size;   /* of the log */
 };
 
-/* `number` is the log's, as in files.h. False without memory. */
+/* False without memory. */
 bool tlog_summary_writer_open(struct tlog_summary_writer *writer, uint32_t number,
-                              struct tlog_summary_output output);
+                              uint32_t block_records, struct tlog_summary_output output);
 void tlog_summary_writer_free(struct tlog_summary_writer *writer);
-/* Ends the trace, which has `size` bytes, with the first of these records. */
+/* Ends the trace, which has `size` bytes, with the first of these records. The rank's `threads`
+ * share its room. */
 bool tlog_summary_begin(struct tlog_summary_writer *writer, const struct tlog_record *records,
-                        uint32_t count, uint64_t size);
+                        uint32_t count, uint64_t size, uint32_t threads);
 bool tlog_summary_add(struct tlog_summary_writer *writer, const struct tlog_record *records,
                       uint32_t count);
 /* Writes the next block without folding it, so a later one takes its place. */

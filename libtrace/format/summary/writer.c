@@ -4,21 +4,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* With both rings, a rank of one thread has less than 4 MB even once its samples' halves have
- * doubled twice, which holds their largest checkpoint. */
-enum { FIRST_THREAD_HALF = 896 << 10, OTHER_HALF = 160 << 10 };
+/* With its rings, a rank of up to eight threads has less than 4 MB. One of a single thread does
+ * even once its samples' halves have doubled twice, which holds their largest checkpoint. */
+enum {
+    FIRST_THREAD_HALF = 896 << 10,
+    LESS_FOR_EACH_THREAD = 80 << 10,
+    LEAST_FIRST_THREAD_HALF = 320 << 10,
+    OTHER_HALF = 160 << 10, /* the first thread's samples, and other threads that communicate */
+    WORKER_HALF = 64 << 10,
+    WORKER_SAMPLE_HALF = 24 << 10,
+};
 /* A summary from the start keeps about so many events, with MPI_Init. */
 enum { FIRST_EVENTS = 1024 };
 
 bool tlog_summary_writer_open(struct tlog_summary_writer *writer, uint32_t number,
-                              struct tlog_summary_output output)
+                              uint32_t block_records, struct tlog_summary_output output)
 {
     *writer = (struct tlog_summary_writer){
         .output = output,
         .fold = tlog_fold_new(),
         .checkpoint = malloc(TLOG_CHECKPOINT_ROOM),
-        .block = malloc(TLOG_BLOCK_ROOM(TLOG_BLOCK_RECORDS)),
-        .half_size = number == 0 ? FIRST_THREAD_HALF : OTHER_HALF,
+        .block = malloc(TLOG_BLOCK_ROOM(block_records)),
+        .number = number,
+        .block_records = block_records,
     };
     if (writer->fold && writer->checkpoint && writer->block)
         return true;
@@ -77,13 +85,25 @@ bool tlog_summary_add(struct tlog_summary_writer *writer, const struct tlog_reco
 bool tlog_summary_write_ahead(struct tlog_summary_writer *writer, const void *block, size_t size)
 {
     /* With room for any block: a reader could not order two checkpoints of one position. */
-    if (writer->next + size > writer->limit && !turn(writer, TLOG_BLOCK_ROOM(TLOG_BLOCK_RECORDS)))
+    if (writer->next + size > writer->limit &&
+        !turn(writer, TLOG_BLOCK_ROOM(writer->block_records)))
         return false;
     return writer->output.write(writer->output.context, block, size, writer->next);
 }
 
+static uint64_t first_half_size(const struct tlog_summary_writer *writer, uint32_t threads)
+{
+    if (writer->number == 0) {
+        const int64_t left = FIRST_THREAD_HALF - (threads - INT64_C(1)) * LESS_FOR_EACH_THREAD;
+        return left > LEAST_FIRST_THREAD_HALF ? (uint64_t)left : LEAST_FIRST_THREAD_HALF;
+    }
+    if (writer->number == TLOG_SAMPLE_LOG || writer->fold->head.comms > 0)
+        return OTHER_HALF;
+    return writer->number & TLOG_SAMPLE_LOG ? WORKER_SAMPLE_HALF : WORKER_HALF;
+}
+
 bool tlog_summary_begin(struct tlog_summary_writer *writer, const struct tlog_record *records,
-                        uint32_t count, uint64_t size)
+                        uint32_t count, uint64_t size, uint32_t threads)
 {
     writer->next = writer->size = size;
     uint64_t position = writer->fold->head.position;
@@ -91,6 +111,7 @@ bool tlog_summary_begin(struct tlog_summary_writer *writer, const struct tlog_re
     if (kept &&
         !append(writer, writer->block, tlog_log_block_pack(writer->block, records, kept, position)))
         return false;
+    writer->half_size = first_half_size(writer, threads);
     struct tlog_summary_marker marker = {.version = TLOG_SUMMARY_VERSION,
                                          .half_size = (uint32_t)writer->half_size};
     memcpy(marker.magic, TLOG_SUMMARY_MAGIC, sizeof marker.magic);
