@@ -114,7 +114,7 @@ def print_overhead(folder: Path, program: Program, tlog: Path, rounds: int) -> N
 
 
 def print_summary_cost(folder: Path, program: Program, tlog: Path, rounds: int) -> None:
-    """By the tracer's own account, in which the flushes are timed: a program's timer is too noisy."""
+    """By the tracer's own account, which times each flush: a program's timer is too noisy."""
     costs: dict[str, list[float]] = {"trace": [], "summary": []}
     for _ in range(rounds):
         for mode, added_ns in costs.items():
@@ -123,7 +123,9 @@ def print_summary_cost(folder: Path, program: Program, tlog: Path, rounds: int) 
             cost = json.loads(report)["tracer"]
             added_ns.append(1e9 * cost["overhead_s"] / cost["calls"])
     medians = (f"{median(added_ns):.0f} ns" for added_ns in costs.values())
-    print_row(next(iter(program.timers)).split(",")[0], *medians, ratio(costs["summary"], costs["trace"]))
+    print_row(
+        next(iter(program.timers)).split(",")[0], *medians, ratio(costs["summary"], costs["trace"])
+    )
 
 
 def check_calls(folder: Path, program: Program, tlog: Path) -> bool:

@@ -38,7 +38,9 @@ def test_advice_from_the_last_seconds_heeds_the_totals(product, trace, tmp_path)
     report = product.report(tmp_path / "run", preempted=True)
     first_s, second_s = (row["compute_s"] for row in report["ranks"])
     remedies = [
-        row["remedy"] for row in report["findings"] if (row["kind"], row["rank"]) == ("slow_rank", 1)
+        row["remedy"]
+        for row in report["findings"]
+        if (row["kind"], row["rank"]) == ("slow_rank", 1)
     ]
     if first_s < second_s or not remedies:
         pytest.skip("other work on these cores has outweighed the program's own imbalance")
