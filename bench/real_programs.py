@@ -1,9 +1,8 @@
 #!/usr/bin/env python3
 """Traces Debian's LAMMPS, hpcc and Quantum ESPRESSO, and a PETSc program, on two ranks.
 
-Gives what tracing adds to each one's own timer, and what a summary costs beside a trace, in
-interleaved runs. Checks that the results stay the same, that calls take the fast path, and that
-their paths are those that libunwind finds.
+Gives what tracing adds to each one's own timer, in interleaved runs, and checks that the results
+stay the same, that calls take the fast path, and that their paths are those that libunwind finds.
 Needs a tlog that is built for Open MPI, and the packages lammps, lammps-examples, hpcc,
 quantum-espresso, quantum-espresso-data and libpetsc-real-dev.
 """
@@ -17,7 +16,7 @@ import re
 import shutil
 import subprocess
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
@@ -70,10 +69,14 @@ PROGRAMS = {
         r"heat\.c:\d+ › KSPSolve",
     ),
 }
+# A summary fills its tables once, which would outweigh the calls of a short run.
+LONGER = {"lammps": "lmp -in in.longer -log none", "petsc": "./heat -steps 500", "hpcc": "hpcc"}
 
 
 def prepare(folder: Path) -> None:
     (folder / "silicon.in").write_text(SILICON)
+    script = "include /usr/share/lammps/examples/balance/in.balance\nrun 90000\n"
+    (folder / "in.longer").write_text(script)
     example = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text()
     (folder / "hpccinf.txt").write_text(re.sub(r"2( +Ps)", r"1\1", example))
     petsc = subprocess.check_output(["pkg-config", "--cflags", "--libs", "PETSc"], text=True)
@@ -157,19 +160,23 @@ def main() -> None:
     parser.add_argument("prefix", type=Path, help="where tlog is installed")
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--programs", nargs="+", choices=list(PROGRAMS), default=list(PROGRAMS))
+    parser.add_argument("--summary", action="store_true", help="compare the two modes instead")
     options = parser.parse_args()
     tlog = options.prefix.resolve() / "bin" / "tlog"
     failed = []
     with tempfile.TemporaryDirectory(prefix="bench-", dir=".") as name:
         folder = Path(name).resolve()
         prepare(folder)
+        if options.summary:
+            print_heading("Program", "A call in a trace", "in a summary", "Ratio")
+            for chosen in filter(LONGER.get, options.programs):
+                longer = replace(PROGRAMS[chosen], command=LONGER[chosen])
+                print_summary_cost(folder, longer, tlog, options.rounds)
+            return
         if options.rounds > 0:
             print_heading("Program", "Untraced", "Added")
             for chosen in options.programs:
                 print_overhead(folder, PROGRAMS[chosen], tlog, options.rounds)
-            print_heading("Program", "A call in a trace", "in a summary", "Ratio")
-            for chosen in options.programs:
-                print_summary_cost(folder, PROGRAMS[chosen], tlog, options.rounds)
         print_heading("Program", "Calls", "Fast path", "tlog's estimate", "Paths that differ")
         for chosen in options.programs:
             if not check_calls(folder, PROGRAMS[chosen], tlog):
