@@ -56,6 +56,8 @@ def test_a_child_takes_no_part_in_tlog_finalize(scenario, folder):
 
 
 def test_a_child_that_finalizes_leaves_the_logs_to_its_parent(product, folder):
+    if product.mpi_library().name == "libmpi.so.40":
+        pytest.skip("Open MPI's own MPI_Finalize hangs in a forked child")
     program = product.build("tests/wrappers/forks.c", link_tlog=True)
     # A launcher would take the child's end for the rank's, and UCX's shared memory would abort.
     command = [product.tlog, "run", "--dir", folder, program, "finalizing_child"]
