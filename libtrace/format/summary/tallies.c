@@ -1,6 +1,7 @@
 /* The fold's fast path. Most calls repeat an earlier one, so a tally keeps what that one had to
  * look up: its row and its channels. The bytes of all its operations are added at once, when a size
  * changes or the records end. */
+#include "libtrace/format/hash.h"
 #include "libtrace/format/summary/channels.h"
 #include "libtrace/format/summary/operations.h"
 
@@ -261,7 +262,7 @@ TLOG_INLINE uint64_t key_of(const struct tlog_fold *fold, const struct tlog_reco
     uint16_t next_kind;
     memcpy(&first_half, entry, sizeof first_half);
     memcpy(&next_kind, entry + 1, sizeof next_kind);
-    return ((first_half << DROPPED_BITS) + next_kind) * UINT64_C(0x9e3779b97f4a7c15) +
+    return ((first_half << DROPPED_BITS) + next_kind) * TLOG_HASH_MULTIPLIER +
            fold->hints.slot_hashes[entry->slot % TLOG_SHAPE_SLOTS];
 }
 

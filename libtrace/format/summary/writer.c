@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* With its rings, a rank of up to eight threads has less than 4 MB. One of a single thread does
+/* With its rings, a rank of up to eight OpenMP threads has less than 4 MB. A single thread does
  * even once its samples' halves have doubled twice, which holds their largest checkpoint. */
 enum {
     FIRST_THREAD_HALF = 896 << 10,
