@@ -84,6 +84,8 @@ void tlog_fold_index_comms(struct tlog_fold *fold)
 
 static void note_use(struct tlog_fold *fold, uint32_t comm, uint64_t when)
 {
+    if (comm == 0)
+        return;
     uint64_t *last = &fold->index.last_uses[bucket_of(fold, comm)];
     *last = when > *last ? when : *last;
 }

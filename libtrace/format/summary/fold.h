@@ -109,7 +109,7 @@ struct tlog_fold_request {
     int32_t tag;
     uint32_t is_active;
     uint32_t places[2];   /* the low bits of its position in each of its channels */
-    uint32_t may_restart; /* so a later record may refer to it after its end */
+    uint32_t may_restart; /* the latest start of a persistent request, which the next refers to */
 };
 
 enum tlog_tally_kind {
@@ -119,10 +119,17 @@ enum tlog_tally_kind {
     TLOG_TALLY_TIMES    /* it counts no operations */
 };
 
-/* Like calls, whose operations are only counted until a size changes: see tallies.c. */
+/* Some operations, and the sums of their sizes. A count of -1 takes one back. */
+struct tlog_fold_amount {
+    uint64_t count;
+    uint64_t sent;
+    uint64_t received;
+};
+
+/* Like calls, whose operations are only added up: see tallies.c. */
 struct tlog_fold_tally {
     uint64_t key;
-    uint64_t count;
+    struct tlog_fold_amount amount;
     struct tlog_fold_row *row;
     struct tlog_fold_channel *channels[2]; /* the second is NULL unless it sends and receives */
     const struct tlog_shape *live_shape;   /* in `slots`, with the sizes of the next call */
@@ -130,6 +137,7 @@ struct tlog_fold_tally {
     int32_t tag;
     uint16_t bucket;
     uint8_t kind;
+    bool sends;
     struct tlog_channel_key first_key; /* of channels[0] */
 };
 

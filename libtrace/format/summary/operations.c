@@ -51,79 +51,87 @@ __attribute__((noinline)) static uint16_t pair_of(struct tlog_fold *fold,
     return known->pair;
 }
 
-/* Here and below, a `count` of -1 takes an operation back. */
-static void add_traffic(struct tlog_message_totals *traffic, uint64_t bytes, int64_t count)
+TLOG_INLINE struct tlog_fold_amount amount_of(const struct tlog_shape *shape, int64_t count)
 {
-    traffic->messages += (uint64_t)count;
-    traffic->bytes += bytes * (uint64_t)count;
+    const uint64_t times = (uint64_t)count;
+    return (struct tlog_fold_amount){times, shape->sent * times, shape->received * times};
 }
 
-TLOG_INLINE void add_to_pair(struct tlog_fold *fold, struct tlog_fold_slot *slot, uint64_t bytes,
-                             int64_t count)
+TLOG_INLINE void add_to_pair(struct tlog_fold *fold, struct tlog_fold_slot *slot, uint64_t count,
+                             uint64_t bytes)
 {
     if (slot->pair || (slot->pair = pair_of(fold, &slot->shape)))
-        add_traffic(&fold->pairs[(slot->pair - 1U) % TLOG_FOLD_PAIRS].traffic, bytes, count);
+        tlog_add_traffic(&fold->pairs[(slot->pair - 1U) % TLOG_FOLD_PAIRS].traffic, count, bytes);
 }
 
 static void add_io(struct tlog_fold *fold, uint32_t row, const struct tlog_shape *shape,
-                   int64_t count)
+                   struct tlog_fold_amount amount)
 {
     if (shape->operation == TLOG_OP_FILE_READ)
-        tlog_fold_add_bytes(fold, row, TLOG_BYTES_READ, shape->received * (uint64_t)count);
+        tlog_fold_add_bytes(fold, row, TLOG_BYTES_READ, amount.received);
     else if (shape->operation == TLOG_OP_FILE_WRITE)
-        tlog_fold_add_bytes(fold, row, TLOG_BYTES_WRITTEN, shape->sent * (uint64_t)count);
+        tlog_fold_add_bytes(fold, row, TLOG_BYTES_WRITTEN, amount.sent);
 }
 
-/* What is known at an operation's start. */
-TLOG_INLINE void add_outgoing(struct tlog_fold *fold, uint32_t row, struct tlog_fold_slot *slot,
-                              int64_t count)
+/* The bytes that are known at an operation's start. */
+TLOG_INLINE void add_outgoing_bytes(struct tlog_fold *fold, uint32_t row,
+                                    struct tlog_fold_slot *slot, struct tlog_fold_amount amount)
 {
     const struct tlog_shape *shape = &slot->shape;
-    const uint64_t sent = shape->sent;
-    if (!row)
-        return;
     if (tlog_shape_sends(shape)) {
-        tlog_fold_add_bytes(fold, row, TLOG_BYTES_SENT, sent * (uint64_t)count);
-        add_traffic(&fold->head.sizes[sent ? 64 - __builtin_clzll(sent) : 0], sent, count);
-        add_to_pair(fold, slot, sent, count);
+        tlog_fold_add_bytes(fold, row, TLOG_BYTES_SENT, amount.sent);
+        add_to_pair(fold, slot, amount.count, amount.sent);
     } else if (shape->operation >= TLOG_OP_PUT && shape->operation <= TLOG_OP_COMPARE_AND_SWAP &&
                shape->peer >= 0) {
-        uint64_t bytes = (shape->operation == TLOG_OP_GET ? 0 : sent) +
-                         (shape->operation == TLOG_OP_PUT ? 0 : shape->received);
-        tlog_fold_add_bytes(fold, row, TLOG_BYTES_ONE_SIDED, bytes * (uint64_t)count);
-        add_to_pair(fold, slot, bytes, count);
+        uint64_t bytes = (shape->operation == TLOG_OP_GET ? 0 : amount.sent) +
+                         (shape->operation == TLOG_OP_PUT ? 0 : amount.received);
+        tlog_fold_add_bytes(fold, row, TLOG_BYTES_ONE_SIDED, bytes);
+        add_to_pair(fold, slot, amount.count, bytes);
     } else if (is_io(shape)) {
-        add_io(fold, row, shape, count);
+        add_io(fold, row, shape, amount);
     }
 }
 
-/* What is known at its end. */
+/* Those that are known at its end. */
+TLOG_INLINE void add_result_bytes(struct tlog_fold *fold, uint32_t row,
+                                  const struct tlog_shape *shape, struct tlog_fold_amount amount)
+{
+    if (TLOG_OP_IS_COLLECTIVE(shape->operation))
+        tlog_fold_add_bytes(fold, row, TLOG_BYTES_SENT, amount.sent);
+    if (TLOG_OP_IS_COLLECTIVE(shape->operation) || tlog_shape_receives(shape))
+        tlog_fold_add_bytes(fold, row, TLOG_BYTES_RECEIVED, amount.received);
+}
+
+TLOG_INLINE void add_outgoing(struct tlog_fold *fold, uint32_t row, struct tlog_fold_slot *slot,
+                              int64_t count)
+{
+    if (!row)
+        return;
+    if (tlog_shape_sends(&slot->shape))
+        tlog_fold_add_size(fold, slot->shape.sent, (uint64_t)count);
+    add_outgoing_bytes(fold, row, slot, amount_of(&slot->shape, count));
+}
+
 TLOG_INLINE void add_result(struct tlog_fold *fold, uint32_t row, const struct tlog_shape *asked,
                             const struct tlog_shape *result, int64_t count)
 {
-    if (TLOG_OP_IS_COLLECTIVE(result->operation)) {
-        tlog_fold_add_bytes(fold, row, TLOG_BYTES_SENT, result->sent * (uint64_t)count);
-        tlog_fold_add_bytes(fold, row, TLOG_BYTES_RECEIVED, result->received * (uint64_t)count);
-    } else if (tlog_shape_receives(result)) {
-        tlog_fold_add_bytes(fold, row, TLOG_BYTES_RECEIVED, result->received * (uint64_t)count);
-    } else if (is_io(result)) {
-        add_io(fold, row, asked, -count);
-        add_io(fold, row, result, count);
+    add_result_bytes(fold, row, result, amount_of(result, count));
+    if (is_io(result)) {
+        add_io(fold, row, asked, amount_of(asked, -count));
+        add_io(fold, row, result, amount_of(result, count));
     }
 }
 
 void tlog_fold_add_tally(struct tlog_fold *fold, struct tlog_fold_tally *tally)
 {
     struct tlog_fold_slot *slot = &tally->slot;
-    const int64_t count = (int64_t)tally->count;
-    tally->count = 0;
     if (tally->kind == TLOG_TALLY_STARTS)
-        fold->head.requests += (uint64_t)count;
-    if (!slot->has_comm || count == 0)
+        fold->head.requests += tally->amount.count;
+    if (!slot->has_comm || !slot->row || tally->amount.count == 0)
         return;
     if (tally->kind != TLOG_TALLY_STARTS)
-        add_result(fold, slot->row, &slot->shape, &slot->shape, count);
-    add_outgoing(fold, slot->row, slot, count);
+        add_result_bytes(fold, slot->row, &slot->shape, tally->amount);
+    add_outgoing_bytes(fold, slot->row, slot, tally->amount);
 }
 
 void tlog_fold_blocking(struct tlog_fold *fold, struct tlog_fold_slot *asked, int32_t tag,
@@ -291,10 +299,12 @@ void tlog_fold_many_requests(struct tlog_fold *fold, const struct tlog_record *r
     for (uint32_t index = 0; index <= record->slot; index++) {
         const uint32_t earlier_id = (uint32_t)record->time + index - fold->hints.further_requests;
         struct tlog_fold_request *earlier = &fold->recent[earlier_id % TLOG_RECENT_REQUESTS];
-        if (record->kind == TLOG_RECORD_COMPLETED)
+        if (record->kind == TLOG_RECORD_COMPLETED) {
             tlog_fold_end(fold, record->arg + index, TLOG_ACTION_COMPLETED, NULL, 0);
-        else if (earlier->id == earlier_id)
+        } else if (earlier->id == earlier_id) {
+            earlier->may_restart = false;
             start(fold, &earlier->slot, record->arg + index, earlier->tag)->may_restart = true;
+        }
     }
 }
 

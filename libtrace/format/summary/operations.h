@@ -18,7 +18,7 @@ void tlog_fold_action(struct tlog_fold *fold, const struct tlog_record *record);
 /* A COMPLETED or RESTARTED record. */
 void tlog_fold_many_requests(struct tlog_fold *fold, const struct tlog_record *record);
 void tlog_fold_skipped(struct tlog_fold *fold, const struct tlog_record *record);
-/* Adds the bytes of what the tally has counted, and sets its count to 0. */
+/* Adds the bytes of what the tally has counted. */
 void tlog_fold_add_tally(struct tlog_fold *fold, struct tlog_fold_tally *tally);
 
 /* NULL if it is not active. */
@@ -31,6 +31,19 @@ TLOG_INLINE void tlog_fold_add_bytes(struct tlog_fold *fold, uint32_t row, enum 
     fold->rows[row].bytes += bytes;
     /* Row 0 is no call, as while recording is paused. */
     fold->head.bytes[kind] += row ? bytes : 0;
+}
+
+TLOG_INLINE void tlog_add_traffic(struct tlog_message_totals *traffic, uint64_t count,
+                                  uint64_t bytes)
+{
+    traffic->messages += count;
+    traffic->bytes += bytes;
+}
+
+/* Adds messages to the histogram of sizes. */
+TLOG_INLINE void tlog_fold_add_size(struct tlog_fold *fold, uint64_t size, uint64_t count)
+{
+    tlog_add_traffic(&fold->head.sizes[size ? 64 - __builtin_clzll(size) : 0], count, size * count);
 }
 
 #endif

@@ -1,6 +1,6 @@
 /* The fold's fast path. Most calls repeat an earlier one, so a tally keeps what that one had to
- * look up: its row and its channels. The bytes of all its operations are added at once, when a size
- * changes or the records end. */
+ * look up: its row and its channels. The bytes of all its operations are added at once, when the
+ * records end. */
 #include "libtrace/format/hash.h"
 #include "libtrace/format/summary/channels.h"
 #include "libtrace/format/summary/operations.h"
@@ -56,11 +56,13 @@ static struct tlog_fold_tally *new_tally(struct tlog_fold *fold, enum tlog_tally
 {
     struct tlog_fold_tally *tally = &fold->hints.tallies[++fold->hints.last_tally];
     tally->kind = (uint8_t)kind;
+    tally->amount = (struct tlog_fold_amount){0};
     tally->row = &fold->rows[row];
     tally->live_shape = &slot->shape;
     tally->slot = *slot;
     tally->slot.row = row;
     tally->slot.has_comm &= kind != TLOG_TALLY_TIMES;
+    tally->sends = row && tally->slot.has_comm && tlog_shape_sends(&slot->shape);
     hold_channels(fold, tally, tag);
     return tally;
 }
@@ -108,16 +110,6 @@ find_or_add(struct tlog_fold *fold, const struct tlog_record *entry, uint64_t ke
     return tally;
 }
 
-TLOG_INLINE void change_sizes(struct tlog_fold *fold, struct tlog_fold_tally *tally)
-{
-    struct tlog_shape *shape = &tally->slot.shape;
-    /* What a request receives is added at its end. */
-    if (tally->kind != TLOG_TALLY_STARTS || shape->operation != TLOG_OP_RECEIVE)
-        tlog_fold_add_tally(fold, tally);
-    shape->sent = tally->live_shape->sent;
-    shape->received = tally->live_shape->received;
-}
-
 __attribute__((noinline)) static void change_tag(struct tlog_fold *fold,
                                                  struct tlog_fold_tally *tally, int32_t tag)
 {
@@ -131,9 +123,24 @@ __attribute__((noinline)) static void change_tag(struct tlog_fold *fold,
     tally->channels[0] = hold(fold, key);
 }
 
-TLOG_INLINE void count_blocking(struct tlog_fold_tally *tally)
+/* The sizes are read one by one, as a wide load of what was just stored would stall. */
+TLOG_INLINE struct tlog_fold_amount count_sizes(struct tlog_fold *fold,
+                                                struct tlog_fold_tally *tally)
 {
-    tally->count++;
+    struct tlog_fold_amount one = {1, tally->live_shape->sent, tally->live_shape->received};
+    TLOG_KEEP_IN_REGISTER(one.sent);
+    TLOG_KEEP_IN_REGISTER(one.received);
+    tally->amount.count++;
+    tally->amount.sent += one.sent;
+    tally->amount.received += one.received;
+    if (tally->sends)
+        tlog_fold_add_size(fold, one.sent, 1);
+    return one;
+}
+
+TLOG_INLINE void count_blocking(struct tlog_fold *fold, struct tlog_fold_tally *tally)
+{
+    count_sizes(fold, tally);
     tally->channels[0]->count++;
     if (TLOG_UNLIKELY(tally->channels[1]))
         tally->channels[1]->count++;
@@ -146,7 +153,10 @@ TLOG_INLINE void count_start(struct tlog_fold *fold, struct tlog_fold_tally *tal
     TLOG_KEEP_IN_REGISTER(request);
     if (TLOG_UNLIKELY(request->is_active))
         tlog_fold_keep_older(fold, request);
+    const struct tlog_fold_amount sizes = count_sizes(fold, tally);
     request->slot = tally->slot;
+    request->slot.shape.sent = sizes.sent;
+    request->slot.shape.received = sizes.received;
     request->id = id;
     request->tag = tally->tag;
     request->is_active = true;
@@ -154,7 +164,6 @@ TLOG_INLINE void count_start(struct tlog_fold *fold, struct tlog_fold_tally *tal
     request->places[0] = request->places[1] = (uint32_t)tally->channels[0]->count++;
     if (TLOG_UNLIKELY(tally->channels[1]))
         request->places[1] = (uint32_t)tally->channels[1]->count++;
-    tally->count++;
 }
 
 /* Whether a receive has turned out as it was asked for. */
@@ -173,8 +182,10 @@ __attribute__((noinline)) static struct tlog_fold_tally *new_restart_tally(struc
         return NULL;
     if (is_full(fold))
         tlog_fold_release_tallies(fold);
-    return new_tally(fold, TLOG_TALLY_STARTS, &earlier->slot, (uint16_t)fold->head.call_row,
-                     earlier->tag);
+    struct tlog_fold_tally *tally = new_tally(fold, TLOG_TALLY_STARTS, &earlier->slot,
+                                              (uint16_t)fold->head.call_row, earlier->tag);
+    tally->live_shape = &tally->slot.shape;
+    return tally;
 }
 
 /* A persistent request's tally has as its key the id that it got last, and the row of that call. */
@@ -187,6 +198,7 @@ TLOG_INLINE void restart(struct tlog_fold *fold, const struct tlog_record *recor
         if (TLOG_UNLIKELY(!tally || tally->key != row + earlier) &&
             !(tally = new_restart_tally(fold, earlier)))
             continue;
+        fold->recent[earlier % TLOG_RECENT_REQUESTS].may_restart = false;
         tally->key = row + id;
         fold->hints.restarts[id % TLOG_RECENT_REQUESTS] = tally;
         count_start(fold, tally, id, true);
@@ -292,12 +304,8 @@ const struct tlog_record *tlog_fold_usual_calls(struct tlog_fold *fold,
                 leave++;
             if (TLOG_UNLIKELY(leave->kind != TLOG_RECORD_LEAVE))
                 break;
-        } else {
-            if (TLOG_UNLIKELY(tally->tag != (int32_t)record->arg))
-                change_tag(fold, tally, (int32_t)record->arg);
-            if (TLOG_UNLIKELY(tally->slot.shape.sent != tally->live_shape->sent ||
-                              tally->slot.shape.received != tally->live_shape->received))
-                change_sizes(fold, tally);
+        } else if (TLOG_UNLIKELY(tally->tag != (int32_t)record->arg)) {
+            change_tag(fold, tally, (int32_t)record->arg);
         }
         const uint64_t entered = record->time > now ? record->time : now;
         const uint64_t left = leave->time + head->clock.between_calls;
@@ -315,7 +323,7 @@ const struct tlog_record *tlog_fold_usual_calls(struct tlog_fold *fold,
             count_start(fold, tally, leave->arg, false);
         } else if (tally->kind == TLOG_TALLY_BLOCKING ||
                    (tally->kind == TLOG_TALLY_RESULTS && is_as_asked(tally, record))) {
-            count_blocking(tally);
+            count_blocking(fold, tally);
         } else {
             head->call_row = tally->slot.row;
             take_operations(fold, record, leave, left - entered);
