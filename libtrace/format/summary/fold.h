@@ -129,6 +129,7 @@ struct tlog_fold_amount {
 /* Like calls, whose operations are only added up: see tallies.c. */
 struct tlog_fold_tally {
     uint64_t key;
+    struct tlog_fold_tally *next; /* that followed it last time, perhaps with another key by now */
     struct tlog_fold_amount amount;
     struct tlog_fold_row *row;
     struct tlog_fold_channel *channels[2]; /* the second is NULL unless it sends and receives */

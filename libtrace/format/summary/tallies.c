@@ -56,6 +56,7 @@ static struct tlog_fold_tally *new_tally(struct tlog_fold *fold, enum tlog_tally
 {
     struct tlog_fold_tally *tally = &fold->hints.tallies[++fold->hints.last_tally];
     tally->kind = (uint8_t)kind;
+    tally->next = tally;
     tally->amount = (struct tlog_fold_amount){0};
     tally->row = &fold->rows[row];
     tally->live_shape = &slot->shape;
@@ -285,6 +286,8 @@ const struct tlog_record *tlog_fold_usual_calls(struct tlog_fold *fold,
     struct tlog_fold_head *head = &fold->head;
     uint64_t now = head->now, computing = 0;
     const struct tlog_record *const last = end - 1;
+    struct tlog_fold_tally *tally = fold->hints.tallies;
+    tally->next = tally;
     while (record < last) {
         if (record->kind != TLOG_RECORD_ENTER) {
             if (TLOG_UNLIKELY(!tlog_is_shape_update(record)))
@@ -293,11 +296,14 @@ const struct tlog_record *tlog_fold_usual_calls(struct tlog_fold *fold,
             continue;
         }
         const uint64_t key = key_of(fold, record);
-        struct tlog_fold_tally *tally =
-            &fold->hints.tallies[fold->hints.tally_buckets[key >> BUCKET_SHIFT]];
-        TLOG_KEEP_IN_REGISTER(tally);
-        if (TLOG_UNLIKELY(tally->key != key) && !(tally = find_or_add(fold, record, key)))
-            break;
+        struct tlog_fold_tally *const previous = tally;
+        tally = previous->next;
+        if (TLOG_UNLIKELY(tally->key != key)) {
+            tally = &fold->hints.tallies[fold->hints.tally_buckets[key >> BUCKET_SHIFT]];
+            if (TLOG_UNLIKELY(tally->key != key) && !(tally = find_or_add(fold, record, key)))
+                break;
+            previous->next = tally;
+        }
         const struct tlog_record *leave = record + 1;
         if (tally->kind == TLOG_TALLY_TIMES) {
             while (leave < last && has_no_time(leave->kind))
