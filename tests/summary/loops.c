@@ -75,6 +75,18 @@ static void pipelined(int round)
     MPI_Wait(&requests[(round + 1) % 2], MPI_STATUS_IGNORE);
 }
 
+/* The two tags of a send-receive change apart from each other. */
+static void two_tags(int round)
+{
+    MPI_Request requests[2];
+    const int sent_tag = 2000 + round % 40, received_tag = 2100 + round / 3 * 8 % 56;
+    MPI_Irecv(in[0], 2, MPI_INT, left, sent_tag, WORLD, &requests[0]);
+    MPI_Isend(out, 3, MPI_INT, left, received_tag, WORLD, &requests[1]);
+    MPI_Sendrecv(out, 2, MPI_INT, right, sent_tag, in[1], 3, MPI_INT, right, received_tag, WORLD,
+                 MPI_STATUS_IGNORE);
+    MPI_Waitall(2, requests, NO_STATUSES);
+}
+
 static MPI_Comm comms[3];
 
 /* One site takes turns with communicators, peers and sizes, and has more kinds of call than a
@@ -125,9 +137,9 @@ int main(int argc, char **argv)
     MPI_Request lasting;
     MPI_Irecv(in[3], 1, MPI_INT, left, LONG_TAG, WORLD, &lasting);
 
-    void (*const loops[])(int) = {steady,     rising_sizes, rising_tags,
-                                  one_by_one, restarted,    restarted_in_turn,
-                                  pipelined,  scattered,    restarted_many};
+    void (*const loops[])(int) = {steady,         rising_sizes,      rising_tags, one_by_one,
+                                  restarted,      restarted_in_turn, pipelined,   scattered,
+                                  restarted_many, two_tags};
     const int count = sizeof loops / sizeof *loops;
     for (int loop = 0; loop < count; loop++)
         for (int round = 0; round < ROUNDS; round++)

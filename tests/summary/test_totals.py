@@ -123,6 +123,15 @@ def test_loops_and_what_looks_like_them(product, summarize_logs, tmp_path, ranks
     check_last_seconds(product, tmp_path, summary)
 
 
+def test_a_flood_of_tags_leaves_a_lasting_channel_in_step(product, summarize_logs, tmp_path):
+    command = [product.build("tests/summary/flood.c")]
+    trace, summary = both_reports(product, summarize_logs, tmp_path, 1, command)
+    assert any("lost count" in warning for warning in summary["warnings"])
+    check_counts(trace, summary)
+    check_profile(trace, summary, "call_paths", "function", "path")
+    check_last_seconds(product, tmp_path, summary)
+
+
 def test_openmp_and_a_pause(product, mixture, summarize_logs, tmp_path):
     command = [mixture, "threads", 3, 8000]
     trace, summary = both_reports(product, summarize_logs, tmp_path, 1, command)

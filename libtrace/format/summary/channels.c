@@ -2,6 +2,8 @@
 
 /* How many places a channel may have. */
 enum { WAYS = 8 };
+/* A channel with so many messages is likely to last. */
+enum { LASTING_COUNT = 64 };
 
 TLOG_INLINE uint32_t home_of(struct tlog_channel_key key)
 {
@@ -52,12 +54,16 @@ struct tlog_fold_channel *tlog_fold_use_channel(struct tlog_fold *fold, struct t
     for (struct tlog_fold_channel *channel = home; channel < home + WAYS; channel++) {
         if (has_key(channel, key)) {
             channel->used = (channel->used & -TLOG_CHANNEL_HELD) + now;
+            if (channel->count >= LASTING_COUNT)
+                fold->hints.lasting_tags[(uint32_t)key.tag % TLOG_FOLD_TAG_CLASSES] = true;
             return channel;
         }
     }
     struct tlog_fold_channel *oldest = &home[oldest_way(home)];
-    if (oldest->key.comm)
+    if (oldest->key.comm) {
         fold->head.flags |= TLOG_LOST_CHANNELS;
+        fold->hints.evictions++;
+    }
     if (oldest->used % TLOG_CHANNEL_STAYS >= TLOG_CHANNEL_HELD)
         return &fold->hints.no_channel;
     const bool stays = key.kind_and_number % 4 == TLOG_CHANNEL_COLLECTIVES;

@@ -17,6 +17,7 @@ enum {
     TLOG_FOLD_NODES = 24576,
     TLOG_FOLD_PATHS = 4096, /* a multiple of the paths that a recorder takes as defined */
     TLOG_FOLD_CHANNELS = 8192,
+    TLOG_FOLD_TAG_CLASSES = 4096,
     TLOG_FOLD_PAIRS = 4096,
     TLOG_FOLD_KNOWN_PAIRS = 256,
     TLOG_FOLD_OLDER_REQUESTS = 8192,
@@ -139,7 +140,8 @@ struct tlog_fold_tally {
     uint16_t bucket;
     uint8_t kind;
     bool sends;
-    struct tlog_channel_key first_key; /* of channels[0] */
+    bool skips_channels;
+    uint8_t evictions; /* how many of its tags in a row have pushed out another channel */
 };
 
 /* Running sums. What a region holds is their growth while it is open. */
@@ -280,9 +282,12 @@ struct tlog_fold {
         struct tlog_fold_tally tallies[TLOG_FOLD_TALLIES];
         uint16_t tally_buckets[1 << TLOG_FOLD_TALLY_BUCKET_BITS];
         uint32_t last_tally;
+        bool has_flood; /* so tags no longer keep tallies apart */
         struct tlog_fold_tally *restarts[TLOG_RECENT_REQUESTS]; /* by request, as in `recent` */
         uint64_t slot_hashes[TLOG_SHAPE_SLOTS];                 /* see tlog_fold_hash_slot */
         struct tlog_fold_channel no_channel;                    /* counts what has none */
+        uint32_t evictions;                                     /* of channels */
+        bool lasting_tags[TLOG_FOLD_TAG_CLASSES]; /* those of channels that are much used */
 
         uint32_t last_loop_length;
         uint32_t failed_searches; /* since that loop */

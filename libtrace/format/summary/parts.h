@@ -50,6 +50,9 @@ const struct tlog_record *tlog_fold_usual_calls(struct tlog_fold *fold,
                                                 const struct tlog_record *end);
 void tlog_fold_release_tallies(struct tlog_fold *fold);
 
+/* A tally's calls agree in so many of their tags' lowest bits, which keep apart a halo's sides. */
+enum { TLOG_TALLY_TAG_BITS = 3 };
+
 /* After a change to a slot other than to its sizes, hashes it anew for the keys of tallies. */
 TLOG_INLINE void tlog_fold_hash_slot(struct tlog_fold *fold, uint16_t number)
 {
@@ -58,8 +61,10 @@ TLOG_INLINE void tlog_fold_hash_slot(struct tlog_fold *fold, uint16_t number)
     const uint32_t kind = (uint32_t)slot->row << 16 | shape->reduction << 8 | shape->operation;
     uint64_t hash = tlog_mix((uint64_t)shape->comm << 32, kind);
     hash = tlog_mix(hash, (uint64_t)shape->peer << 32 | (uint32_t)shape->source);
-    fold->hints.slot_hashes[number] =
-        tlog_mix(hash, (uint64_t)shape->layout << 32 | (uint32_t)shape->detail);
+    const uint32_t detail = shape->operation == TLOG_OP_SENDRECV
+                                ? (uint32_t)shape->detail % (1 << TLOG_TALLY_TAG_BITS)
+                                : (uint32_t)shape->detail;
+    fold->hints.slot_hashes[number] = tlog_mix(hash, (uint64_t)shape->layout << 32 | detail);
 }
 
 /* loops.c */

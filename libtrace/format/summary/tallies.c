@@ -6,6 +6,9 @@
 #include "libtrace/format/summary/operations.h"
 
 enum { BUCKET_SHIFT = 64 - TLOG_FOLD_TALLY_BUCKET_BITS };
+/* In a flood of new tags, channels only push each other out of the table. So after this many in a
+ * row, a tally counts only the channels of tags that last. */
+enum { FLOOD_EVICTIONS = 8 };
 
 static struct tlog_fold_channel *hold(struct tlog_fold *fold, struct tlog_channel_key key)
 {
@@ -15,15 +18,12 @@ static struct tlog_fold_channel *hold(struct tlog_fold *fold, struct tlog_channe
     return channel;
 }
 
-__attribute__((noinline)) static void hold_channels(struct tlog_fold *fold,
-                                                    struct tlog_fold_tally *tally, int32_t tag)
+static void hold_channels(struct tlog_fold *fold, struct tlog_fold_tally *tally)
 {
     struct tlog_channel_key keys[2] = {0};
-    if (tally->slot.has_comm)
-        tlog_fold_keys(&tally->slot.shape, tag, keys);
-    tally->tag = tag;
-    tally->first_key = keys[0].comm ? keys[0] : keys[1];
-    tally->channels[0] = hold(fold, tally->first_key);
+    if (tally->slot.has_comm && !tally->skips_channels)
+        tlog_fold_keys(&tally->slot.shape, tally->tag, keys);
+    tally->channels[0] = hold(fold, keys[0].comm ? keys[0] : keys[1]);
     tally->channels[1] = keys[0].comm && keys[1].comm ? hold(fold, keys[1]) : NULL;
 }
 
@@ -36,6 +36,7 @@ TLOG_INLINE void release_channels(struct tlog_fold_tally *tally)
 
 void tlog_fold_release_tallies(struct tlog_fold *fold)
 {
+    fold->hints.has_flood = false;
     for (; fold->hints.last_tally > 0; fold->hints.last_tally--) {
         struct tlog_fold_tally *tally = &fold->hints.tallies[fold->hints.last_tally];
         tlog_fold_add_tally(fold, tally);
@@ -64,7 +65,10 @@ static struct tlog_fold_tally *new_tally(struct tlog_fold *fold, enum tlog_tally
     tally->slot.row = row;
     tally->slot.has_comm &= kind != TLOG_TALLY_TIMES;
     tally->sends = row && tally->slot.has_comm && tlog_shape_sends(&slot->shape);
-    hold_channels(fold, tally, tag);
+    tally->tag = tag;
+    tally->skips_channels = false;
+    tally->evictions = 0;
+    hold_channels(fold, tally);
     return tally;
 }
 
@@ -111,17 +115,36 @@ find_or_add(struct tlog_fold *fold, const struct tlog_record *entry, uint64_t ke
     return tally;
 }
 
-__attribute__((noinline)) static void change_tag(struct tlog_fold *fold,
-                                                 struct tlog_fold_tally *tally, int32_t tag)
+__attribute__((noinline)) static void change_channels(struct tlog_fold *fold,
+                                                      struct tlog_fold_tally *tally, bool skips)
 {
-    struct tlog_channel_key key = tally->first_key;
+    const uint32_t before = fold->hints.evictions;
+    fold->hints.has_flood |= skips;
+    tally->skips_channels = skips;
     release_channels(tally);
-    const uint8_t operation = tally->slot.shape.operation;
-    const bool is_one_way = operation == TLOG_OP_SEND || operation == TLOG_OP_RECEIVE;
-    if (TLOG_UNLIKELY(!is_one_way || !key.comm || tag == TLOG_ANY))
-        return hold_channels(fold, tally, tag);
-    tally->tag = key.tag = tag;
-    tally->channels[0] = hold(fold, key);
+    hold_channels(fold, tally);
+    if (!skips)
+        tally->evictions = fold->hints.evictions != before ? tally->evictions + 1 : 0;
+}
+
+TLOG_INLINE bool lasts(const struct tlog_fold *fold, int32_t tag)
+{
+    return fold->hints.lasting_tags[(uint32_t)tag % TLOG_FOLD_TAG_CLASSES];
+}
+
+TLOG_INLINE void follow_tags(struct tlog_fold *fold, struct tlog_fold_tally *tally, int32_t tag)
+{
+    struct tlog_shape *shape = &tally->slot.shape;
+    if (TLOG_LIKELY(tally->tag == tag && shape->detail == tally->live_shape->detail))
+        return;
+    tally->tag = tag;
+    bool skips = tally->evictions >= FLOOD_EVICTIONS && !lasts(fold, tag);
+    if (shape->operation == TLOG_OP_SENDRECV) {
+        shape->detail = tally->live_shape->detail; /* its second tag */
+        skips &= !lasts(fold, shape->detail);
+    }
+    if (!skips || !tally->skips_channels)
+        change_channels(fold, tally, skips);
 }
 
 /* The sizes are read one by one, as a wide load of what was just stored would stall. */
@@ -267,15 +290,15 @@ __attribute__((noinline)) static void take_operations(struct tlog_fold *fold,
 }
 
 /* A hash of all that a tally's calls have in common: the slot as it is now, but for its sizes; the
- * kind of the next record; and the tag's lowest bits, which keep apart the sides of a halo. */
+ * kind of the next record; and the tag's lowest bits. */
 TLOG_INLINE uint64_t key_of(const struct tlog_fold *fold, const struct tlog_record *entry)
 {
-    enum { TAG_BITS = 3, DROPPED_BITS = 32 - TAG_BITS };
+    const int dropped_bits = fold->hints.has_flood ? 32 : 32 - TLOG_TALLY_TAG_BITS;
     uint64_t first_half;
     uint16_t next_kind;
     memcpy(&first_half, entry, sizeof first_half);
     memcpy(&next_kind, entry + 1, sizeof next_kind);
-    return ((first_half << DROPPED_BITS) + next_kind) * TLOG_HASH_MULTIPLIER +
+    return ((first_half << dropped_bits) + next_kind) * TLOG_HASH_MULTIPLIER +
            fold->hints.slot_hashes[entry->slot % TLOG_SHAPE_SLOTS];
 }
 
@@ -310,8 +333,8 @@ const struct tlog_record *tlog_fold_usual_calls(struct tlog_fold *fold,
                 leave++;
             if (TLOG_UNLIKELY(leave->kind != TLOG_RECORD_LEAVE))
                 break;
-        } else if (TLOG_UNLIKELY(tally->tag != (int32_t)record->arg)) {
-            change_tag(fold, tally, (int32_t)record->arg);
+        } else {
+            follow_tags(fold, tally, (int32_t)record->arg);
         }
         const uint64_t entered = record->time > now ? record->time : now;
         const uint64_t left = leave->time + head->clock.between_calls;
