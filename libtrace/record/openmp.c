@@ -189,7 +189,7 @@ bool tlog_openmp_team_begin_slowly(const struct tlog_thread_team *team, uint32_t
     }
     if (team->level == 0 && own->flushes != team->flushes) {
         own->flushes = team->flushes;
-        if (thread->ring.end - thread->ring.next < TLOG_RING_RECORDS * 3 / 4)
+        if (thread->ring.end - thread->ring.next < thread->ring.capacity * 3 / 4)
             tlog_ring_flush(&thread->ring);
     }
     frame open = {.step = TLOG_STEP_BEGIN,

@@ -136,16 +136,18 @@ static bool is_summary(const struct tlog_ring *ring)
     return ring->summary.halves != 0;
 }
 
-static uint32_t thread_count(void)
+/* A program may make many calls before its first parallel region. */
+static uint32_t expected_threads(void)
 {
-    return __atomic_load_n(&tlog_run.facts.threads, __ATOMIC_RELAXED);
+    const uint32_t so_far = __atomic_load_n(&tlog_run.facts.threads, __ATOMIC_RELAXED);
+    return so_far > tlog_run.settings.team_size ? so_far : tlog_run.settings.team_size;
 }
 
 /* All of the rank's logs must still fit once they are summaries. */
 static bool must_summarize(uint64_t next_size)
 {
     return tlog_run.settings.summary ||
-           tlog_run_room_left() < next_size + tlog_summary_room(thread_count());
+           tlog_run_room_left() < next_size + tlog_summary_room(expected_threads());
 }
 
 /* A trace that may have to become a summary is summed from its start. */
@@ -167,7 +169,7 @@ static void store_locked(struct tlog_ring *ring, uint64_t *position)
         if (!tlog_run.settings.summary)
             tlog_run_note_max_size();
         ring->storage.allocates_ahead = false;
-        tlog_summary_begin(summary, records, count, ring->tail.end, thread_count());
+        tlog_summary_begin(summary, records, count, ring->tail.end, expected_threads());
     } else {
         size_t size = make_block_locked(ring, tlog_log_block_pack, position);
         if (may_grow_locked(ring, size + archived))

@@ -168,6 +168,14 @@ static void read_label(struct tlog_settings *settings)
                                "... is too long, using its first 255 bytes");
 }
 
+/* The variable is the OpenMP runtime's, which says so if it is wrong. Nested levels are ignored. */
+static uint32_t read_team_size(struct tlog_settings *settings)
+{
+    const char *value = variable(settings, "OMP_NUM_THREADS");
+    uint64_t threads = 0;
+    return value && parse_number(value, &threads) && threads <= UINT16_MAX ? (uint32_t)threads : 0;
+}
+
 void tlog_settings_read(struct tlog_settings *settings)
 {
     memset(settings, 0, sizeof *settings);
@@ -180,6 +188,7 @@ void tlog_settings_read(struct tlog_settings *settings)
     settings->sync = read_switch(settings, "TLOG_SYNC", true);
     settings->keep_raw = read_switch(settings, "TLOG_KEEP_RAW", false);
     settings->openmp = read_switch(settings, "TLOG_OPENMP", true);
+    settings->team_size = settings->openmp ? read_team_size(settings) : 0;
     settings->call_path = read_call_path(settings);
     settings->check_paths = read_switch(settings, "TLOG_CHECK_PATHS", false);
     settings->sample_rate = read_sample_rate(settings);

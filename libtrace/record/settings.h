@@ -23,6 +23,7 @@ struct tlog_settings {
     unsigned call_path;
     unsigned sample_rate; /* a second; 0: off */
     uint64_t max_size;    /* 0: no limit */
+    uint32_t team_size;   /* of OMP_NUM_THREADS; 0: unknown */
     /* What was wrong, and what holds instead. Kept, so that one rank can say it for all. */
     char complaint[1024];
     char value[PATH_MAX]; /* the one being read; a thread's stack may be too small for it */

@@ -4,8 +4,10 @@
  *   lone     rank 1 works all the time, while rank 0 waits in one barrier
  *   turn     rank 0 is the slow one for most of the run, and rank 1 at its end
  *   team     parallel regions of eight threads
+ *   late     many calls without threads, and then regions of the default size
  */
 #include <mpi.h>
+#include <omp.h>
 #include <string.h>
 
 enum { STEPS = 100000 };
@@ -36,10 +38,10 @@ static void script(void)
     }
 }
 
-static void team(void)
+static void team(int threads)
 {
     for (int step = 0; step < STEPS / 2; step++) {
-#pragma omp parallel num_threads(8)
+#pragma omp parallel num_threads(threads)
         work(1e-6);
         MPI_Barrier(MPI_COMM_SELF);
     }
@@ -57,8 +59,11 @@ int main(int argc, char **argv)
     } else if (strcmp(argv[1], "turn") == 0) {
         steps(STEPS / 2, rank == 0 ? 25e-6 : 0, MPI_COMM_WORLD);
         steps(STEPS / 4, rank == 1 ? 46e-6 : 0, MPI_COMM_WORLD);
+    } else if (strcmp(argv[1], "late") == 0) {
+        steps(5 * STEPS, 0, MPI_COMM_SELF);
+        team(omp_get_max_threads());
     } else {
-        team();
+        team(8);
     }
     MPI_Finalize();
     return 0;

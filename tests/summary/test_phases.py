@@ -57,6 +57,18 @@ def test_eight_threads_fit_into_a_ranks_room(product, trace, tmp_path, settings)
     assert size_of(tmp_path / "run") - raw_bytes <= 4_000_000
 
 
+def test_a_summary_keeps_room_for_threads_that_start_late(trace, tmp_path):
+    trace("late", 1, {**TEAM, **SUMMARY, "OMP_NUM_THREADS": "8"})
+    assert size_of(tmp_path / "run/raw") + TEAM_RING_BYTES <= 4_000_000
+
+
+def test_a_limit_keeps_room_for_threads_that_start_late(product, trace, tmp_path):
+    said = trace("late", 1, {**TEAM, "TLOG_MAX_SIZE": "12M", "OMP_NUM_THREADS": "14,2"})
+    assert "stops recording" not in said
+    report = product.report(tmp_path / "run")
+    assert (report["complete"], calls_of(report)["MPI_Barrier"]) == (True, 5 * STEPS + STEPS // 2)
+
+
 def test_a_limit_too_small_for_a_summary_says_what_it_needs(trace):
     said = trace("team", 1, {**TEAM, "TLOG_MAX_SIZE": "2M"})
     assert "a summary would need 8M" in said

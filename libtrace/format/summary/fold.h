@@ -282,12 +282,12 @@ struct tlog_fold {
         struct tlog_fold_tally tallies[TLOG_FOLD_TALLIES];
         uint16_t tally_buckets[1 << TLOG_FOLD_TALLY_BUCKET_BITS];
         uint32_t last_tally;
-        bool has_flood; /* so tags no longer keep tallies apart */
+        bool has_flood; /* of more tags than `channels` holds; all tags then share their tallies */
         struct tlog_fold_tally *restarts[TLOG_RECENT_REQUESTS]; /* by request, as in `recent` */
         uint64_t slot_hashes[TLOG_SHAPE_SLOTS];                 /* see tlog_fold_hash_slot */
         struct tlog_fold_channel no_channel;                    /* counts what has none */
         uint32_t evictions;                                     /* of channels */
-        bool lasting_tags[TLOG_FOLD_TAG_CLASSES]; /* those of channels that are much used */
+        bool lasting_tags[TLOG_FOLD_TAG_CLASSES]; /* of channels that were ever much used */
 
         uint32_t last_loop_length;
         uint32_t failed_searches; /* since that loop */

@@ -57,6 +57,7 @@ static struct tlog_fold_tally *new_tally(struct tlog_fold *fold, enum tlog_tally
 {
     struct tlog_fold_tally *tally = &fold->hints.tallies[++fold->hints.last_tally];
     tally->kind = (uint8_t)kind;
+    tally->bucket = 0; /* for one that has none, as all buckets are cleared together */
     tally->next = tally;
     tally->amount = (struct tlog_fold_amount){0};
     tally->row = &fold->rows[row];
