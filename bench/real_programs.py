@@ -70,7 +70,7 @@ PROGRAMS = {
     ),
 }
 # A summary fills its tables once, which would outweigh the calls of a short run.
-LONGER = {"lammps": "lmp -in in.longer -log none", "petsc": "./heat -steps 500", "hpcc": "hpcc"}
+LONGER = {"lammps": "lmp -in in.longer -log none", "petsc": "./heat -steps 5000", "hpcc": "hpcc"}
 
 
 def prepare(folder: Path) -> None:

@@ -45,7 +45,7 @@ std::vector<Setting> settings()
         {"TLOG_SAMPLE", {"--sample", "RATE|off", "Samples a second of each thread's stack [250]"}},
         {"TLOG_SYNC", {"--sync", "on|off", "off adds no MPI traffic, and leaves raw logs [on]"}},
         {"TLOG_MAX_SIZE",
-         {"--max-size", "SIZE", "A rank's limit, like 500M; from 4M, then a summary"}},
+         {"--max-size", "SIZE", "A rank's limit, like 500M; a summary takes over near it"}},
         {"TLOG_LOCAL_DIR", {"--local-dir", "FOLDER", "Node-local storage for logs until the end"}},
         {"TLOG_KEEP_RAW", {"--keep-raw", "on|off", "Keep the raw logs beside the archive [off]"}},
     };

@@ -21,8 +21,8 @@ constexpr Time eager_time = 100'000'000;
 constexpr Time longest_poll_gap = 1'000'000'000;
 constexpr std::size_t most_polls_in_turn = 16;
 
-// Whether the failed polls from `first` on fill nearly all of the last second, with no work in
-// them.
+// Whether the failed polls from `first` on fill three quarters of the last second, with no work
+// in them.
 bool polls_without_work(const Calls &calls, CallId first, Time end)
 {
     constexpr Time period = 1'000'000'000;

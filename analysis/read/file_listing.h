@@ -29,7 +29,7 @@ struct FileListing {
 std::string path_in(const FileListing &listing, const FileStatus &file);
 // Null unless the path is that of a listed file.
 const FileStatus *find_file(const FileListing &listing, std::string_view path);
-// Whether no file has been changed, removed or added since.
+// Whether no file has been changed or removed since, and none added to the listed archive or logs.
 bool is_unchanged(const FileListing &listing);
 
 // The path is one that open_source() takes. Raw logs without an archive give no files.
