@@ -80,6 +80,9 @@ void tlog_run_prepare(const struct tlog_client *client)
     facts->version = TLOG_FORMAT_VERSION;
     facts->clock_source = tlog_clock_is_counter ? TLOG_CLOCK_COUNTER : TLOG_CLOCK_MONOTONIC;
     facts->is_call_path_set = tlog_run.settings.is_call_path_set && tlog_run.settings.call_path > 0;
+    /* Only a trace can stop at any size, with an archive that still fits. */
+    if (tlog_run.settings.max_size && tlog_run.settings.max_size < TLOG_LEAST_SUMMARY_ROOM)
+        tlog_run.settings.summary = false;
     facts->may_summarize =
         tlog_run.settings.summary || tlog_run.settings.max_size >= TLOG_SUMMARY_ROOM;
     /* TLOG_SUMMARY_ROOM already includes that reserve. */

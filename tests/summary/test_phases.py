@@ -73,3 +73,8 @@ def test_a_limit_too_small_for_a_summary_says_what_it_needs(trace):
     said = trace("team", 1, {**TEAM, "TLOG_MAX_SIZE": "2M"})
     assert "a summary would need 8M" in said
     assert "the trace is a summary" not in said
+
+
+def test_a_summary_that_cannot_fit_keeps_to_its_limit(trace, tmp_path):
+    assert "a summary would need 4M" in trace("script", 1, {**SUMMARY, "TLOG_MAX_SIZE": "1M"})
+    assert size_of(tmp_path / "run") <= 1 << 20

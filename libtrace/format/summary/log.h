@@ -16,6 +16,8 @@
 #define TLOG_SUMMARY_VERSION 1
 /* What the logs and rings of a rank need as summaries, and what each further thread adds. */
 enum { TLOG_SUMMARY_ROOM = 4 << 20, TLOG_SUMMARY_THREAD_ROOM = 512 << 10 };
+/* Under a lower limit, not even one thread's halves and rings fit. */
+enum { TLOG_LEAST_SUMMARY_ROOM = 5 << 19 };
 
 static inline uint64_t tlog_summary_room(uint32_t threads)
 {
