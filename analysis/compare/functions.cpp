@@ -46,6 +46,7 @@ std::vector<FunctionChange> compare_functions(const Profile &a, const Profile &b
 
     std::vector<FunctionChange> changes;
     const double least_s = least_share * std::max(a.runtime_s, b.runtime_s);
+    const bool knows_waiting = !a.is_summary && !b.is_summary;
     // A count of n samples has a variance of about n.
     const auto error_of = [&](double a_s, double b_s) {
         return std::sqrt(a_s * a.sample_s + b_s * b.sample_s);
@@ -59,15 +60,15 @@ std::vector<FunctionChange> compare_functions(const Profile &a, const Profile &b
                        .is_clear;
         };
         change.error_s = error_of(change.a.self_s, change.b.self_s);
-        change.is_clear =
-            differs(&FunctionProfile::self_s, &FunctionProfile::self_repeats_s) ||
-            differs(&FunctionProfile::caused_wait_s, &FunctionProfile::caused_repeats_s);
+        change.is_clear = differs(&FunctionProfile::self_s, &FunctionProfile::self_repeats_s) ||
+                          (knows_waiting && differs(&FunctionProfile::caused_wait_s,
+                                                    &FunctionProfile::caused_repeats_s));
         changes.push_back(std::move(change));
     }
-    std::ranges::stable_sort(changes, std::greater(), [](const FunctionChange &change) {
+    std::ranges::stable_sort(changes, std::greater(), [&](const FunctionChange &change) {
+        const double caused_s = knows_waiting ? change.b.caused_wait_s - change.a.caused_wait_s : 0;
         return std::pair(change.is_clear,
-                         std::abs(change.b.self_s - change.a.self_s) +
-                             std::abs(change.b.caused_wait_s - change.a.caused_wait_s));
+                         std::abs(change.b.self_s - change.a.self_s) + std::abs(caused_s));
     });
     return changes;
 }

@@ -8,19 +8,31 @@ namespace tlog::whole_run
 namespace
 {
 
-// A sample does not say whether its thread was idle, but an idle one is in OpenMP's runtime.
-bool is_in_openmp_runtime(const Trace &trace, FrameId frame)
+// Such as omp_get_wtime. Of the routines that a program calls by name, only those for locks wait.
+bool is_openmp_routine_at_work(const std::string &name)
 {
+    return (name.starts_with("omp_") || name.starts_with("kmp_api_omp_")) &&
+           name.find("_lock") == std::string::npos;
+}
+
+// A sample does not say whether its thread was idle, but an idle one is in OpenMP's runtime.
+bool looks_idle(const Trace &trace, FrameId frame)
+{
+    bool is_in_runtime = false;
     for (; frame != none; frame = trace.frames[frame].caller) {
-        const std::string &module = trace.routines[trace.frames[frame].routine].module;
+        const Routine &routine = trace.routines[trace.frames[frame].routine];
+        const std::string &module = routine.module;
         if (module.starts_with("libgomp") || module.starts_with("libomp") ||
-            module.starts_with("libiomp"))
-            return true;
-        if (!module.starts_with("libc.") && !module.starts_with("libpthread") &&
-            module.find("vdso") == std::string::npos)
-            return false;
+            module.starts_with("libiomp")) {
+            if (is_openmp_routine_at_work(routine.name))
+                return false;
+            is_in_runtime = true;
+        } else if (!module.starts_with("libc.") && !module.starts_with("libpthread") &&
+                   module.find("vdso") == std::string::npos) {
+            break;
+        }
     }
-    return false;
+    return is_in_runtime;
 }
 
 // As in a trace, the working threads' samples are scaled to the time that the clocks give.
@@ -39,7 +51,7 @@ std::vector<PathTime> paths_of(const Trace &trace, const RankSummary &summary)
         const bool idles = !thread.course.empty() && thread.course.back().idle > 0;
         const bool is_scaled = trace.threads[id].working;
         for (const SampledStack &stack : thread.stacks) {
-            if (idles && is_in_openmp_runtime(trace, stack.frame))
+            if (idles && looks_idle(trace, stack.frame))
                 continue;
             auto &[path, working_s] =
                 by_frame.try_emplace(stack.frame, Sum{{summary.rank, stack.frame}}).first->second;

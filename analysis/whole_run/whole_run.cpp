@@ -12,12 +12,13 @@ namespace
 
 void doubt_if_only_a_phase(const Summary &whole, Finding &finding)
 {
+    constexpr double about_even = 1.05;
     double own_s = 0, mean_s = 0;
     for (const RankSummary &rank : whole.ranks) {
         own_s = rank.rank == finding.rank ? rank.time[State::computing] : own_s;
         mean_s += rank.time[State::computing] / static_cast<double>(whole.ranks.size());
     }
-    if (own_s > 0 && own_s <= mean_s)
+    if (own_s > 0 && own_s <= about_even * mean_s)
         finding.remedy = fmt::format(
             "Move work only within this phase: over the whole run, rank {} computes for {}, and "
             "the mean rank for {}.",
@@ -39,6 +40,10 @@ void add_last_seconds(const Trace &trace, WholeRun &run)
         if (is_hang(finding.kind)) {
             if (trace.totals->lacks_channels)
                 finding.evidence.emplace_back("Messages may be paired wrongly: see the warning.");
+            if (finding.kind == FindingKind::missing_partner)
+                finding.evidence.emplace_back(
+                    "A summary does not show a message that was sent with another tag or "
+                    "communicator before the last seconds.");
             findings.insert(findings.begin() + hangs++, std::move(finding));
             run.figures.losses.clear(); // as in a trace, a hang outweighs them
             continue;

@@ -37,8 +37,10 @@ void write_summary_note(const Report &report, Page &page)
         digits += bin.efficiency
                       ? static_cast<char>('0' + std::min(9.0, 10 * bin.efficiency->parallel))
                       : '-';
+    const char *dashes = digits.find('-') == std::string::npos ? "" : "; a dash means no computing";
     if (!page.has_charts() && digits.find_first_not_of('-') != std::string::npos)
-        page.paragraph("  Over time   ", digits + " (parallel efficiency, in tenths)");
+        page.paragraph("  Over time   ",
+                       fmt::format("{} (parallel efficiency, in tenths{})", digits, dashes));
 }
 
 void write_last_seconds(const Report &report, Page &page)

@@ -3,6 +3,7 @@
  *
  *   deadlock   both receive first
  *   tags       rank 0 sends another tag than rank 1 expects
+ *   stray    rank 1 sent a wrong tag long ago, and ends
  *   old        rank 0 waits for a receive that it started long ago, and rank 1 for a barrier
  *   flood      rank 1 uses more tags than a summary keeps; after one more collective, as deadlock
  *   never      they go on for ever, and create their files after ROUNDS
@@ -40,6 +41,8 @@ int main(int argc, char **argv)
             say_ready(rank);
         if (round == rounds / 10 && rank == 0)
             MPI_Irecv(&old, 1, MPI_INT, 1, 77, MPI_COMM_WORLD, &lasting);
+        if (round == rounds / 10 && rank == 1 && strcmp(how, "stray") == 0)
+            MPI_Send(&out, 1, MPI_INT, 0, 33, MPI_COMM_WORLD);
         MPI_Request requests[2];
         MPI_Irecv(&in, 1, MPI_INT, 1 - rank, (int)(round % 5), MPI_COMM_WORLD, &requests[0]);
         MPI_Isend(&out, 1, MPI_INT, 1 - rank, (int)(round % 5), MPI_COMM_WORLD, &requests[1]);
@@ -62,7 +65,7 @@ int main(int argc, char **argv)
         MPI_Barrier(MPI_COMM_WORLD);
     else if (strcmp(how, "flood") == 0)
         MPI_Recv(&in, 1, MPI_INT, 1 - rank, 9, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    else
+    else if (strcmp(how, "stray") != 0 || rank == 0)
         MPI_Recv(&in, 1, MPI_INT, 1 - rank, 2, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Finalize();
     return 0;

@@ -4,6 +4,7 @@
  *   lone     rank 1 works all the time, while rank 0 waits in one barrier
  *   turn     rank 0 is the slow one for most of the run, and rank 1 at its end
  *   team     parallel regions of eight threads
+ *   timers   two threads spend their time in omp_get_wtime
  *   late     many calls without threads, and then regions of the default size
  */
 #include <mpi.h>
@@ -47,6 +48,16 @@ static void team(int threads)
     }
 }
 
+static void timers(void)
+{
+    for (int step = 0; step < STEPS / 2; step++) {
+#pragma omp parallel num_threads(2)
+        for (double end = omp_get_wtime() + 20e-6; omp_get_wtime() < end;) {
+        }
+        MPI_Barrier(MPI_COMM_SELF);
+    }
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &(int){0});
@@ -59,6 +70,8 @@ int main(int argc, char **argv)
     } else if (strcmp(argv[1], "turn") == 0) {
         steps(STEPS / 2, rank == 0 ? 25e-6 : 0, MPI_COMM_WORLD);
         steps(STEPS / 4, rank == 1 ? 46e-6 : 0, MPI_COMM_WORLD);
+    } else if (strcmp(argv[1], "timers") == 0) {
+        timers();
     } else if (strcmp(argv[1], "late") == 0) {
         steps(5 * STEPS, 0, MPI_COMM_SELF);
         team(omp_get_max_threads());

@@ -67,6 +67,14 @@ def test_a_late_hang_is_diagnosed(product, tmp_path, how, kind, words, calls):
     assert sum(file.stat().st_size for file in (folder / "raw").glob("1*")) < 4_000_000
 
 
+def test_a_diagnosis_says_that_it_cannot_see_an_old_stray_message(product, tmp_path):
+    with running(product, tmp_path, "stray") as folder:
+        time.sleep(0.5)
+    finding = until(product, folder, lambda report: report["state"] == "killed")["findings"][0]
+    assert finding["kind"] == "missing_partner"
+    assert "sent with another tag" in finding["evidence"][-1]
+
+
 def test_collectives_stay_in_step_through_a_flood_of_tags(product, tmp_path):
     with running(product, tmp_path, "flood") as folder:
         time.sleep(0.5)

@@ -1,5 +1,6 @@
 """A summary's totals are those that the analysis finds in a trace of the very same records."""
 
+import json
 import shutil
 from collections import Counter
 
@@ -174,6 +175,20 @@ def test_samples_cores_and_efficiency_over_time(product, mixture, summarize_logs
         assert found["samples"] == expected["samples"] > 0
         assert found["self_s"] == pytest.approx(expected["self_s"], rel=0.1)
         assert found["caused_wait_s"] is None
+    # The waiting that a function causes is unknown in a summary, which is no change.
+    compared = run([product.tlog, "compare", "--json", tmp_path / "trace", tmp_path / "summary"])
+    [relax] = [row for row in json.loads(compared.stdout)["code"] if row["function"] == "relax"]
+    assert relax["a_caused_wait_s"] > 0
+    assert relax["clear"] is False
+
+
+def test_samples_in_a_routine_of_openmp_are_work(product, summarize_logs, tmp_path):
+    command = [product.build("tests/summary/phases.c", "-fopenmp"), "timers"]
+    expected, found = (
+        sum(row["total_s"] for row in report["code"] if row["function"] == "omp_get_wtime")
+        for report in both_reports(product, summarize_logs, tmp_path, 1, command)
+    )
+    assert found > expected / 2 > 0
 
 
 def test_full_tables_lose_detail_but_no_call(product, mixture, summarize_logs, tmp_path):

@@ -87,7 +87,8 @@ public:
                {"±", "The standard error that sampling gives the change", true},
                {"Total change", "With all that it calls", true},
                {"Caused wait change", "In the waiting of others that it causes", true},
-               {"Beyond sampling error", "Whether the change is larger than the sampling error",
+               {"Beyond sampling error",
+                "Whether its own time, or the waiting that it causes, changed by three such errors",
                 false}})
     {
     }

@@ -169,8 +169,9 @@ void TraceView::show_warnings()
     const Trace &trace = session_.trace();
     if (trace.totals) {
         const QString note =
-            "This is a summary. All but the panel \"Whole run\" shows only its last " +
-            duration_text(session_.run().whole.summary.runtime_s) + ".";
+            "This is a summary. All panels but \"Whole run\" cover only its last " +
+            duration_text(session_.run().whole.summary.runtime_s) +
+            ", and the timeline shows the time without events as a pause.";
         if (trace.warnings.empty())
             return warnings_->say(note);
         return warnings_->say(note + " " + plain(trace.warnings.front()), "All warnings",
