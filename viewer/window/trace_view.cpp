@@ -169,9 +169,9 @@ void TraceView::show_warnings()
     const Trace &trace = session_.trace();
     if (trace.totals) {
         const QString note =
-            "This is a summary. All panels but \"Whole run\" cover only its last " +
+            "This is a summary. The panel \"Whole run\" has its totals. All else shows its last " +
             duration_text(session_.run().whole.summary.runtime_s) +
-            ", and the timeline shows the time without events as a pause.";
+            " or its start, with a pause between them.";
         if (trace.warnings.empty())
             return warnings_->say(note);
         return warnings_->say(note + " " + plain(trace.warnings.front()), "All warnings",
