@@ -42,7 +42,7 @@ constexpr std::array<Figure, 6> figures = {
 // In text, a summary's time in MPI takes the place of its parts.
 std::vector<Figure> shown_figures(const Profile &a, const Profile &b)
 {
-    if (a.is_summary || b.is_summary)
+    if (!both_know_waiting(a, b))
         return {figures.front(), figures.back()};
     return {figures.begin(), figures.end() - 1};
 }
@@ -201,7 +201,7 @@ chart::BarChart time_chart(const Profile &a, const Profile &b)
 {
     using chart::Color;
     constexpr std::size_t most_repeats = 10;
-    const bool splits_mpi = !a.is_summary && !b.is_summary;
+    const bool splits_mpi = both_know_waiting(a, b);
     chart::BarChart bars{"Each run",
                          chart::Unit::seconds,
                          {{"computing", Color::computing},
@@ -288,7 +288,7 @@ void write_functions(const Profile &a, const Profile &b, const RunComparison &co
                         time_cell(change.error_s),
                         time_cell(change.b.total_s - change.a.total_s, "+"),
                         time_cell(change.b.caused_wait_s - change.a.caused_wait_s, "+")});
-    page.table(a.is_summary || b.is_summary ? "Lrrrrr" : "Lrrrrrr", rows,
+    page.table(both_know_waiting(a, b) ? "Lrrrrrr" : "Lrrrrr", rows,
                clear - std::min(clear, shown));
 }
 

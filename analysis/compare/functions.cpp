@@ -46,7 +46,7 @@ std::vector<FunctionChange> compare_functions(const Profile &a, const Profile &b
 
     std::vector<FunctionChange> changes;
     const double least_s = least_share * std::max(a.runtime_s, b.runtime_s);
-    const bool knows_waiting = !a.is_summary && !b.is_summary;
+    const bool knows_waiting = both_know_waiting(a, b);
     // A count of n samples has a variance of about n.
     const auto error_of = [&](double a_s, double b_s) {
         return std::sqrt(a_s * a.sample_s + b_s * b.sample_s);

@@ -78,6 +78,12 @@ struct Profile {
     Repeats runtimes_s() const;
 };
 
+// Whether the waiting of the two can be compared.
+inline bool both_know_waiting(const Profile &a, const Profile &b)
+{
+    return !a.is_summary && !b.is_summary;
+}
+
 // A place's function and names, with no figures.
 SiteProfile site_at(const Trace &trace, PlaceId place, bool by_path);
 

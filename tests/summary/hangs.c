@@ -3,7 +3,7 @@
  *
  *   deadlock   both receive first
  *   tags       rank 0 sends another tag than rank 1 expects
- *   stray    rank 1 sent a wrong tag long ago, and ends
+ *   stray      rank 1 sent a wrong tag long ago, and ends
  *   old        rank 0 waits for a receive that it started long ago, and rank 1 for a barrier
  *   flood      rank 1 uses more tags than a summary keeps; after one more collective, as deadlock
  *   never      they go on for ever, and create their files after ROUNDS

@@ -39,7 +39,7 @@ protected:
 
     [[nodiscard]] static bool has_summary(const RunPair &pair)
     {
-        return pair.profiles[0].is_summary || pair.profiles[1].is_summary;
+        return !both_know_waiting(pair.profiles[0], pair.profiles[1]);
     }
 
     // A summary knows its time in MPI, and not the parts of that.
