@@ -115,7 +115,10 @@ def test_a_comparison_warns_of_a_run_that_lacked_cores(traced, tlog):
 def test_a_rank_that_sleeps_is_blocked_and_no_function_is_blamed(traced):
     run = traced("asleep")
     awake, asleep = run.report["ranks"]
-    assert asleep["blocked_s"] == pytest.approx(0.5, abs=0.1)
+    # A sleep may end late, so only the program knows how long it was off its core.
+    assert asleep["blocked_s"] > 0.45
+    off_core_s = asleep["blocked_s"] + asleep["preempted_s"]
+    assert off_core_s == pytest.approx(run.lost_s[1], rel=0.15)
     assert awake["blocked_s"] < 0.1
     assert run.findings["slow_rank"]["code"] is None
     assert "asleep" in " ".join(run.findings["slow_rank"]["evidence"])
