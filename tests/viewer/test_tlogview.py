@@ -332,6 +332,13 @@ def test_a_summary_shows_its_totals_and_marks_the_rest(product, texts, tmp_path)
     assert "Whole run" not in texts("--panel", "none", tmp_path / "run")
 
 
+def test_a_summary_says_why_it_has_no_prediction(texts, tmp_path):
+    with tarfile.open(TESTS / "summary/version1/run.tar.xz") as archive:
+        archive.extractall(tmp_path)
+    shown = " ".join(filter(None, texts("--predict", "--panel", "findings", tmp_path / "run")))
+    assert "A replay needs all events" in shown
+
+
 def test_options_show_a_chain_and_two_iterations(product, texts, jacobi):
     report = product.report(jacobi)
     assert " % of the " in " ".join(filter(None, texts("--chain", jacobi)))

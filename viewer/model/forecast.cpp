@@ -14,8 +14,7 @@ Forecast::Forecast(std::shared_ptr<const Run> run, std::function<void()> on_chan
 
 void Forecast::follow(const Session &session, const std::shared_ptr<const Assessment> &part)
 {
-    const bool was_wanted =
-        std::exchange(wanted_, session.look().predictions && !run_->trace.totals);
+    const bool was_wanted = std::exchange(wanted_, session.look().predictions);
     ask(whole_,
         wanted_ || whole_.result ? std::shared_ptr<const Assessment>(run_, &run_->whole) : nullptr,
         {});
@@ -37,12 +36,18 @@ void Forecast::ask(Request &request, const std::shared_ptr<const Assessment> &fi
         return request.worker.cancel();
     request.worker.start([this, &request, figures, selection](const Worker::Stale &stale) {
         auto result = std::make_shared<Predictions>();
-        try {
-            *result = predict(run_->trace, selection, *figures,
-                              [&stale](const char *, double) { return !stale; });
-        } catch (const std::exception &error) {
+        const auto give_up = [&](std::string reason) {
             result->gains.resize(figures->findings.size(), {{}, 0, false, {}, "Unknown."});
-            result->text = std::string("The replay failed: ") + error.what();
+            result->text = std::move(reason);
+        };
+        try {
+            if (run_->trace.totals)
+                give_up("A replay needs all events, which a summary lacks. Trace a shorter run.");
+            else
+                *result = predict(run_->trace, selection, *figures,
+                                  [&stale](const char *, double) { return !stale; });
+        } catch (const std::exception &error) {
+            give_up(std::string("The replay failed: ") + error.what());
         }
         return [this, &request, result] {
             request.result = result;
