@@ -47,11 +47,11 @@ void run_detectors(const Inquiry &inquiry, Findings &findings)
 {
     // The order matters: some look at what the earlier ones have found.
     constexpr std::array detectors = {
-        detect_imbalance,       detect_other_causes,   detect_shared_cores,
-        detect_preemption,      detect_poor_overlap,   detect_mergeable_collectives,
-        detect_small_messages,  detect_latency_bound,  detect_polling,
-        detect_idle_threads,    name_code_of_findings, tell_of_slow_cores,
-        tell_of_rare_instances,
+        detect_imbalance,      detect_other_causes,    detect_shared_cores,
+        detect_preemption,     detect_poor_overlap,    detect_mergeable_collectives,
+        detect_small_messages, detect_latency_bound,   detect_polling,
+        detect_idle_threads,   name_code_of_findings,  tell_of_slow_cores,
+        tell_of_phases,        tell_of_rare_instances,
     };
     if (inquiry.trace.has_calls)
         for (const auto detector : detectors)

@@ -52,6 +52,7 @@ void detect_polling(const Inquiry &inquiry, Findings &findings);
 void detect_idle_threads(const Inquiry &inquiry, Findings &findings);    // after all the others
 void name_code_of_findings(const Inquiry &inquiry, Findings &findings);  // after that
 void tell_of_slow_cores(const Inquiry &inquiry, Findings &findings);     // and that
+void tell_of_phases(const Inquiry &inquiry, Findings &findings);         // of a summary
 void tell_of_rare_instances(const Inquiry &inquiry, Findings &findings); // last
 
 // A sentence on how this run's MPI can be made to move data while a rank computes.

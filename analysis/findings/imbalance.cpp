@@ -1,5 +1,6 @@
 // Waiting that computing causes: a rank that is always slow, or a different one each time.
 #include "analysis/findings/stretches.h"
+#include "analysis/measure/total_time.h"
 #include "analysis/wording/wording.h"
 
 #include <fmt/core.h>
@@ -225,6 +226,32 @@ void tell_of_slow_cores(const Inquiry &inquiry, Findings &findings)
             finding.remedy += fmt::format(" If the work is equal already, look for a {} core{}.",
                                           may_share ? "slow or shared" : "slow",
                                           host.empty() ? "" : " on " + host);
+    }
+}
+
+void tell_of_phases(const Inquiry &inquiry, Findings &findings)
+{
+    constexpr double about_even = 1.05;
+    const Trace &trace = inquiry.trace;
+    if (!trace.totals)
+        return;
+    const auto compute_s = [&](RankId rank) {
+        return time_in_totals(trace, rank, {distant_past, forever})[State::computing];
+    };
+    double sum_s = 0, known_ranks = 0;
+    for (const RankSummary &rank : inquiry.figures.summary.ranks) {
+        if (active_in_totals(trace, rank.rank).length() > 0) {
+            sum_s += compute_s(rank.rank);
+            ++known_ranks;
+        }
+    }
+    for (Finding &finding : findings) {
+        const double own_s = finding.kind == FindingKind::slow_rank ? compute_s(finding.rank) : 0;
+        if (own_s > 0 && known_ranks > 1 && own_s <= about_even * sum_s / known_ranks)
+            finding.remedy =
+                fmt::format("Move work only within this phase: over the whole run, "
+                            "rank {} computes for {}, and the mean rank for {}.",
+                            finding.rank, duration(own_s), duration(sum_s / known_ranks));
     }
 }
 

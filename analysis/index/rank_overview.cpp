@@ -2,6 +2,7 @@
 
 #include "analysis/index/function_track.h"
 #include "analysis/index/prepared.h"
+#include "analysis/measure/total_time.h"
 #include "analysis/model/segments.h"
 #include "analysis/model/spread.h"
 

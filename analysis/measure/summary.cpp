@@ -94,6 +94,12 @@ double TimeSplit::total() const
            time[State::tracer];
 }
 
+void TimeSplit::add(const TimeSplit &part, double factor)
+{
+    for (std::size_t state = 0; state < state_count; ++state)
+        by_state[state] += factor * part.by_state[state];
+}
+
 Summary summarize(const Trace &trace, const Selection &selection, std::size_t time_bins,
                   const Progress &progress)
 {

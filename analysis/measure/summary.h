@@ -15,6 +15,7 @@ struct TimeSplit {
     double operator[](State state) const { return by_state[static_cast<std::size_t>(state)]; }
     double mpi() const;   // waiting, transfer, I/O and polling
     double total() const; // all but `outside`
+    void add(const TimeSplit &part, double factor);
 };
 
 // Times are means over the rank's working threads; counts are sums.

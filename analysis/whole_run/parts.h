@@ -1,9 +1,8 @@
 // The steps of assess_whole_run(), in their order.
 #pragma once
 
+#include "analysis/measure/total_time.h"
 #include "analysis/whole_run/whole_run.h"
-
-#include <span>
 
 namespace tlog::whole_run
 {
@@ -14,12 +13,6 @@ void add_times(const Trace &trace, const Selection &selection, WholeRun &run);
 void add_calls(const Trace &trace, Assessment &figures);
 void add_code(const Trace &trace, WholeRun &run);
 void add_findings(const Trace &trace, WholeRun &run);
-
-inline std::span<const ThreadTotals> totals_of(const Trace &trace, RankId rank)
-{
-    const Rank &owner = trace.ranks[rank];
-    return std::span(trace.totals->threads).subspan(owner.first_thread, owner.thread_count);
-}
 
 // What the POP metrics need of the ranks.
 struct Balance {

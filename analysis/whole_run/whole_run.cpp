@@ -10,21 +10,6 @@ namespace tlog
 namespace
 {
 
-void doubt_if_only_a_phase(const Summary &whole, Finding &finding)
-{
-    constexpr double about_even = 1.05;
-    double own_s = 0, mean_s = 0;
-    for (const RankSummary &rank : whole.ranks) {
-        own_s = rank.rank == finding.rank ? rank.time[State::computing] : own_s;
-        mean_s += rank.time[State::computing] / static_cast<double>(whole.ranks.size());
-    }
-    if (own_s > 0 && own_s <= about_even * mean_s)
-        finding.remedy = fmt::format(
-            "Move work only within this phase: over the whole run, rank {} computes for {}, and "
-            "the mean rank for {}.",
-            finding.rank, wording::duration(own_s), wording::duration(mean_s));
-}
-
 // A hang comes first. What else the last seconds show follows the findings of the whole run.
 void add_last_seconds(const Trace &trace, WholeRun &run)
 {
@@ -57,8 +42,6 @@ void add_last_seconds(const Trace &trace, WholeRun &run)
         });
         finding.text = fmt::format("{}: {}", period, finding.text);
         if (same == whole) {
-            if (finding.kind == FindingKind::slow_rank)
-                doubt_if_only_a_phase(run.figures.summary, finding);
             findings.push_back(std::move(finding));
             ++run.recent_findings;
         } else if (!same->evidence.back().starts_with(period)) {

@@ -20,9 +20,6 @@ bool selects_whole_run(const Trace &trace, const Selection &selection);
 // For a trace with totals. `last_seconds` is what assess() gives for the same ranks.
 WholeRun assess_whole_run(const Trace &trace, const Selection &selection, Assessment last_seconds);
 
-// A rank's time in a range, by its totals, which are taken to grow evenly between their marks.
-TimeSplit time_in_totals(const Trace &trace, RankId rank, Interval range);
-
 // Whether a finding comes from the last seconds, rather than from the totals.
 bool is_of_last_seconds(const WholeRun &run, const Finding &finding);
 
