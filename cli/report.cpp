@@ -81,7 +81,8 @@ int report(const Arguments &arguments, const std::shared_ptr<Processes> &process
     if (network)
         for (const std::string &sentence : mismatches(trace, *network))
             trace.warnings.push_back(sentence);
-    const Selection selection = select(trace, limits);
+    Selection selection = select(trace, limits);
+    follow_running_summary(trace, selection);
     const bool is_whole_run = selects_whole_run(trace, selection);
     if (arguments.has("--predict"))
         refuse_summary(trace, "--predict");

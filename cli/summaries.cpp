@@ -27,6 +27,21 @@ std::string options_for_events(const Trace &trace, bool asked_for_start)
     return first > last || (asked_for_start && first > 0) ? from + ", and " + to : from;
 }
 
+void follow_running_summary(Trace &trace, Selection &selection)
+{
+    Interval &range = selection.range;
+    if (!trace.totals || trace.state != RunState::running)
+        return;
+    const Interval gap = trace.totals->gap;
+    if (range.begin <= gap.begin || range.begin >= gap.end ||
+        std::min(range.end, trace.active.end) <= gap.end)
+        return;
+    range.begin = gap.end;
+    trace.warnings.push_back(fmt::format(
+        "The job has moved on, so the figures start at {:.6f} s, where its last seconds now begin.",
+        seconds(gap.end)));
+}
+
 void require_events(const Trace &trace, const Selection &selection)
 {
     if (trace.totals && selection.range.begin < trace.totals->gap.end &&

@@ -12,6 +12,10 @@ namespace tlog::cli
 // span more time than the last, or if the user has `asked_for_start`.
 std::string options_for_events(const Trace &trace, bool asked_for_start = false);
 
+// A running job's gap grows, so a --from that was just advised may lie in it by now. This moves it
+// to the gap's end, with a warning.
+void follow_running_summary(Trace &trace, Selection &selection);
+
 // Throws UsageError if the selection reaches into a summary's gap.
 void require_events(const Trace &trace, const Selection &selection);
 

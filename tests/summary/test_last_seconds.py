@@ -67,6 +67,15 @@ def test_a_late_hang_is_diagnosed(product, tmp_path, how, kind, words, calls):
     assert sum(file.stat().st_size for file in (folder / "raw").glob("1*")) < 4_000_000
 
 
+def test_a_start_that_a_running_job_has_left_behind_moves_on(product, tmp_path):
+    with running(product, tmp_path, "deadlock") as folder:
+        gap = until(product, folder, lambda report: len(report["open_calls"]) == 2)["summary"]
+        late = product.report(folder, "--from", (gap["gap_from_s"] + gap["gap_to_s"]) / 2)
+    assert late["selection"]["from_s"] == pytest.approx(gap["gap_to_s"], abs=1e-3)
+    assert "The job has moved on" in " ".join(late["warnings"])
+    assert 0 < calls_of(late)["MPI_Allreduce"] < ROUNDS
+
+
 def test_a_diagnosis_says_that_it_cannot_see_an_old_stray_message(product, tmp_path):
     with running(product, tmp_path, "stray") as folder:
         time.sleep(0.5)
