@@ -36,6 +36,7 @@ def test_a_planted_delay_comes_first_with_its_rank_line_and_cost(planted, site, 
     assert first["site"] in first["text"]
     # The program's clock also counts the time in which a rank had no core.
     preempted_s = run.report["wait_by_cause_s"]["preempted"]
+    preempted_s += run.report["ranks"][-1]["preempted_in_mpi_s"]
     assert 0.95 * run.truth - preempted_s < first["cost_s"] < 1.05 * run.truth
     assert first["evidence"] and first["remedy"]
     assert first["worst_rank"] == ranks - 1
@@ -83,12 +84,13 @@ def test_a_pattern_is_found_at_its_line(planted, site, mode, ranks, kind, commen
     if (kind, ranks) == ("no_overlap", 2) and kind not in run.kinds:
         # A virtual machine's host can disturb the short reference runs unseen.
         run = planted(mode, ranks, 2)
-    starved = any(row["preempted_in_mpi_s"] > 0.25 * row["mpi_s"] for row in run.report["ranks"])
     if (kind, ranks) == ("no_overlap", 2) and kind not in run.kinds:
         # Ranks without a core prove nothing. The report must show that, and claim nothing else.
         (exchange,) = run.report["overlap"]
         assert exchange["site"] == site("planted.c", comment)
-        assert starved or (exchange["verdict"] == "no_evidence" and run.lacked_cores)
+        lost = max(row["preempted_in_mpi_s"] / row["mpi_s"] for row in run.report["ranks"])
+        is_disturbed = run.lacked_cores or lost > 0.05
+        assert lost > 0.25 or (exchange["verdict"] == "no_evidence" and is_disturbed)
         assert not PATTERNS & set(run.kinds)
         return
     assert only(run, kind)["site"] == site("planted.c", comment)

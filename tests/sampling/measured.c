@@ -58,10 +58,13 @@ static void team(void)
     major(0.2);
 }
 
+/* Prints how long the longer of the two sleeps took. */
 static void sleepy_team(void)
 {
+    double start = seconds_of(CLOCK_MONOTONIC);
 #pragma omp parallel num_threads(2)
     usleep(100000);
+    printf("%f\n", seconds_of(CLOCK_MONOTONIC) - start);
 }
 
 static void paused(void)

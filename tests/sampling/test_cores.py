@@ -37,7 +37,7 @@ def test_frequent_losses_are_merged_and_none_is_dropped(sampled):
 
 def test_openmp_workers_have_readings(sampled):
     result = sampled("measured.c", "sleepy_team")
-    assert result.blocked_s[1] == pytest.approx(0.1, abs=0.03)
+    assert 0.07 < result.blocked_s[1] < float(result.words[0]) + 0.03
 
 
 def test_peak_memory_is_the_programs(sampled):
