@@ -86,8 +86,12 @@ bool plan_make(struct plan *plan, const struct survey *surveys, uint32_t ranks, 
     uint64_t period = 0;
     for (uint32_t rank = 0; rank < ranks && !period; rank++)
         period = surveys[rank].file.sample_period_ns;
+    bool has_totals = false;
+    for (uint32_t rank = 0; rank < ranks; rank++)
+        has_totals |= surveys[rank].file.may_summarize != 0;
     for (uint32_t rank = 0; made && rank < ranks; rank++)
-        plan->of_rank[rank] = (struct rank_plan){maps[rank], end, ranks, plan->state, period, 0};
+        plan->of_rank[rank] =
+            (struct rank_plan){maps[rank], end, ranks, plan->state, period, 0, has_totals};
     if (made)
         group_by_command(plan);
     free(maps);

@@ -14,6 +14,8 @@ struct rank_plan {
     uint64_t sample_period_ns; /* of the first rank that has one */
     /* How many ranks from this one on were started alike; 0 unless it is the first of them. */
     uint64_t ranks_with_command;
+    /* 1 if any rank may be a summary. Settings can differ, and a report needs all ranks' totals. */
+    uint64_t has_totals;
 };
 
 struct plan {

@@ -270,7 +270,7 @@ static struct rank_job job_of(struct conversion *conversion, uint32_t rank)
         .advance = advance,
         .context = conversion,
         .offsets = conversion->keeps_checkpoints && survey->has_file && survey->threads &&
-                           !survey->file.may_summarize
+                           !conversion->plan.of_rank[rank].has_totals
                        ? &conversion->ranks[rank].offsets
                        : NULL,
     };

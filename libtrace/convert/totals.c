@@ -327,7 +327,7 @@ static void save(const struct rank_job *job, struct bytes *file, struct failure 
 
 static bool has_totals(const struct rank_job *job)
 {
-    return job->survey->file.may_summarize && job->survey->threads;
+    return job->plan->has_totals && job->survey->threads;
 }
 
 void write_totals(struct process *process)

@@ -3,12 +3,14 @@
  *   script   reads commands, as an interpreter does, one of which takes all steps
  *   lone     rank 1 works all the time, while rank 0 waits in one barrier
  *   turn     rank 0 is the slow one for most of the run, and rank 1 at its end
+ *   alone N  each rank takes N steps by itself
  *   team     parallel regions of eight threads
  *   timers   two threads spend their time in omp_get_wtime
  *   late     many calls without threads, and then regions of the default size
  */
 #include <mpi.h>
 #include <omp.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { STEPS = 100000 };
@@ -70,6 +72,8 @@ int main(int argc, char **argv)
     } else if (strcmp(argv[1], "turn") == 0) {
         steps(STEPS / 2, rank == 0 ? 25e-6 : 0, MPI_COMM_WORLD);
         steps(STEPS / 4, rank == 1 ? 46e-6 : 0, MPI_COMM_WORLD);
+    } else if (strcmp(argv[1], "alone") == 0) {
+        steps((int)strtol(argv[2], NULL, 10), 0, MPI_COMM_SELF);
     } else if (strcmp(argv[1], "timers") == 0) {
         timers();
     } else if (strcmp(argv[1], "late") == 0) {

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from convert.test_kills import ROUND, die
-from support import run
+from support import mpi_tool, run
 
 SUMMARY = {"TLOG_MODE": "summary"}
 
@@ -158,6 +158,22 @@ def test_a_short_run_is_a_whole_trace(product, mixture, tmp_path):
     assert "summary" not in report
     assert calls_of(report)["MPI_Allreduce"] == 30_000
     assert report["ranks"][0]["wait_s"] > 0
+
+
+@pytest.mark.parametrize("sync", ["on", "off"])
+@pytest.mark.parametrize("steps", [1, 100], ids=["short", "long"])
+@pytest.mark.parametrize("odd_rank", [0, 1])
+def test_one_rank_in_summary_mode_leaves_a_whole_run(product, tmp_path, odd_rank, steps, sync):
+    settings = {"TLOG_DIR": tmp_path / "run", "TLOG_SYNC": sync}
+    program = [product.build("tests/summary/phases.c", "-fopenmp"), "alone", 2000 * steps]
+    words = []
+    for rank in range(3):
+        own = {**settings, **(SUMMARY if rank == odd_rank else {})}
+        words += [":", "-n", 1, *product.rank_command(program, settings=own)]
+    run([mpi_tool("mpiexec"), *words[1:]])
+    report = product.report(tmp_path / "run")
+    assert (report["complete"], "summary" in report) == (True, steps > 1)
+    assert calls_of(report)["MPI_Barrier"] == 3 * 2000 * steps
 
 
 def test_a_wrong_mode_is_a_trace(product, mixture, tmp_path):
