@@ -4,6 +4,7 @@
 #include "analysis/match/clocks.h"
 #include "analysis/measure/outages.h"
 #include "analysis/measure/polls.h"
+#include "analysis/measure/selection.h"
 #include "analysis/measure/tracer_cost.h"
 #include "analysis/measure/waits.h"
 #include "analysis/model/cached.h"
@@ -43,6 +44,14 @@ void warn_of_state(Trace &trace)
         warning = "The trace ends inside an MPI call.";
     if (warning)
         trace.warnings.insert(trace.warnings.begin(), warning);
+}
+
+void warn_of_early_end(Trace &trace)
+{
+    if (const RankId rank = first_cut_short(trace, {}); misses_part_of(trace, rank, trace.active))
+        trace.warnings.push_back(fmt::format(
+            "Rank {} is recorded only up to {}, so the ranks cannot be compared after that time.",
+            rank, wording::duration(seconds(trace.ranks[rank].active.end))));
 }
 
 void warn_of_counters(Trace &trace)
@@ -125,6 +134,7 @@ void analyse(std::unique_ptr<Source> source, double reached, const Progress &pro
         trace.complete = false;
     describe_ranks(trace);
     warn_of_state(trace);
+    warn_of_early_end(trace);
     warn_of_counters(trace);
     warn_of_tracer_cost(trace);
     begin("Measuring waits", 1);

@@ -15,7 +15,10 @@ std::string options_for_events(const Trace &trace, bool asked_for_start)
     // The times are rounded away from the gap, so that they can be pasted.
     constexpr Time microsecond = 1000;
     const Interval gap = trace.totals->gap;
-    const Time first = gap.begin - trace.active.begin, last = trace.active.end - gap.end;
+    const bool misses_last =
+        misses_part_of(trace, first_cut_short(trace, {}), {gap.end, trace.active.end});
+    const Time first = gap.begin - trace.active.begin;
+    const Time last = misses_last ? 0 : trace.active.end - gap.end;
     const std::string from = fmt::format("--from {:.6f} reports on the last {} in full",
                                          seconds((gap.end / microsecond + 1) * microsecond),
                                          wording::duration(seconds(std::max<Time>(last, 0))));
@@ -44,11 +47,17 @@ void follow_running_summary(Trace &trace, Selection &selection)
 
 void require_events(const Trace &trace, const Selection &selection)
 {
-    if (trace.totals && selection.range.begin < trace.totals->gap.end &&
-        selection.range.end > trace.totals->gap.begin)
-        throw UsageError(
-            fmt::format("{} is a summary, whose totals cannot be limited to a time or a region; {}",
-                        trace.path, options_for_events(trace, selection.range.end != forever)));
+    if (!trace.totals)
+        return;
+    const Interval gap = trace.totals->gap;
+    if (selection.range.begin >= gap.end || selection.range.end <= gap.begin)
+        return;
+    const std::string end = trace.totals->has_moved_on
+                                ? "on, as the job overwrites its last seconds while they are read"
+                                : "to " + wording::duration(seconds(gap.end));
+    throw UsageError(fmt::format("{} is a summary, which has only totals from {} {}; {}",
+                                 trace.path, wording::duration(seconds(gap.begin)), end,
+                                 options_for_events(trace, selection.range.end != forever)));
 }
 
 void refuse_summary(const Trace &trace, const std::string &what)

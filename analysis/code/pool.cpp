@@ -85,8 +85,14 @@ double Evidence::error_s(const SampleSum &part) const
 bool Evidence::stands_clear(const SampleSum &part) const
 {
     // Samples of unequal weight count for less than their number.
-    return part.late.weight * part.late.weight >= (least_samples - 0.5) * part.late.squares &&
-           excess_s(part) > std::max(clear_errors * error_s(part), least_part_of_cost * cost_s());
+    if (part.late.weight * part.late.weight < (least_samples - 0.5) * part.late.squares ||
+        excess_s(part) <= least_part_of_cost * cost_s())
+        return false;
+    // In very short steps a sample makes its own rank late, so the waiting side has next to none.
+    // Still, it cannot have spent more than all of its time in the part.
+    const double late_error_s = late_s_ * std::sqrt(variance_of_share(part.late, all_.late));
+    return excess_s(part) > clear_errors * error_s(part) ||
+           late_s(part) - waiter_s_ > clear_errors * late_error_s;
 }
 
 bool Evidence::is_nearly_all(const SampleSum &part) const

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <map>
 
 namespace tlog::wording
@@ -26,6 +27,19 @@ std::string code(const Trace &trace, const Routine &routine, SiteId site)
     return where.empty() || routine.label.find(where) != std::string::npos
                ? fmt::format("`{}`", routine.label)
                : fmt::format("`{}` ({})", routine.label, where);
+}
+
+std::string sampling_error(SampledSide one, SampledSide other, double sample_s,
+                           std::uint64_t samples)
+{
+    // The clocks give each side's whole time, so only its shares are uncertain.
+    const auto variance = [&](SampledSide side) {
+        return sample_s * (side.own_s + sample_s) * (side.rest_s + sample_s) /
+               (side.own_s + side.rest_s + 2 * sample_s) / side.ranks;
+    };
+    return fmt::format("The difference may be off by {} ({})",
+                       duration(2 * std::sqrt(variance(one) + variance(other))),
+                       counted(samples, "sample"));
 }
 
 std::string missing_samples(const Trace &trace)

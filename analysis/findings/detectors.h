@@ -21,6 +21,7 @@ struct Inquiry {
     // The working threads for each one that calls MPI, weighted by time in MPI. A rank's times are
     // means over its threads, which divides a call's cost by this much.
     double dilution = 1;
+    bool can_compare_sums = true; // false if a rank is recorded for only a part of the time
 
     // Whether a cost reaches a share of the total, and a time for each rank.
     bool matters(double cost_s, double share, double each_rank_s = 0.5e-3) const

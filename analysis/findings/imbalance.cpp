@@ -160,15 +160,17 @@ Finding slow_rank(const Inquiry &inquiry, const std::vector<Lasting> &parts)
         "{} {} longer than the others {}{}, which {}.", who, alone ? "computes" : "compute",
         parts.size() > 1 ? fmt::format("in {} stretches of code, above all ", parts.size()) : "",
         stretch(trace, leader.after, leader.before), effect(tally));
-    finding.evidence.push_back(comparison(main));
-    if (leader.tally.instances > 1)
-        finding.evidence.back() +=
-            fmt::format(" It has a part in {}.", counted(leader.tally.instances, "wait"));
+    if (inquiry.can_compare_sums) {
+        finding.evidence.push_back(comparison(main));
+        if (leader.tally.instances > 1)
+            finding.evidence.back() +=
+                fmt::format(" It has a part in {}.", counted(leader.tally.instances, "wait"));
+    }
     if (caused_s > 1.05 * tally.cost_s)
         finding.evidence.push_back(fmt::format(
             "In all, {} {} there. The rest comes from steps of uneven length, and would remain.",
             alone ? "it causes" : "they cause", duration(caused_s)));
-    else if (parts.size() == 1 && main.whole_s > 1.25 * main.cost_s)
+    else if (inquiry.can_compare_sums && parts.size() == 1 && main.whole_s > 1.25 * main.cost_s)
         finding.evidence.push_back(fmt::format("Equal work there could save up to {} of waiting.",
                                                duration(main.whole_s)));
     finding.remedy = remedy_for_slow(trace, main, finding);
@@ -233,25 +235,20 @@ void tell_of_phases(const Inquiry &inquiry, Findings &findings)
 {
     constexpr double about_even = 1.05;
     const Trace &trace = inquiry.trace;
-    if (!trace.totals)
+    if (!trace.totals || !trace.totals->lost_ranks.empty() || first_cut_short(trace, {}) != no_rank)
         return;
     const auto compute_s = [&](RankId rank) {
         return time_in_totals(trace, rank, {distant_past, forever})[State::computing];
     };
-    double sum_s = 0, known_ranks = 0;
-    for (const RankSummary &rank : inquiry.figures.summary.ranks) {
-        if (active_in_totals(trace, rank.rank).length() > 0) {
-            sum_s += compute_s(rank.rank);
-            ++known_ranks;
-        }
-    }
+    double mean_s = 0;
+    for (RankId rank = 0; rank < std::ssize(trace.ranks); ++rank)
+        mean_s += compute_s(rank) / static_cast<double>(trace.ranks.size());
     for (Finding &finding : findings) {
         const double own_s = finding.kind == FindingKind::slow_rank ? compute_s(finding.rank) : 0;
-        if (own_s > 0 && known_ranks > 1 && own_s <= about_even * sum_s / known_ranks)
-            finding.remedy =
-                fmt::format("Move work only within this phase: over the whole run, "
-                            "rank {} computes for {}, and the mean rank for {}.",
-                            finding.rank, duration(own_s), duration(sum_s / known_ranks));
+        if (own_s > 0 && own_s <= about_even * mean_s)
+            finding.remedy = fmt::format("Move work only within this phase: over the whole run, "
+                                         "rank {} computes for {}, and the mean rank for {}.",
+                                         finding.rank, duration(own_s), duration(mean_s));
     }
 }
 

@@ -9,7 +9,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 namespace tlog
@@ -289,7 +288,7 @@ private:
             evidence_.push_back(fmt::format("Your code reaches it from {}.", name(id)));
     }
 
-    // Empty unless both late and other ranks are selected.
+    // Empty unless both late and other ranks are selected, and recorded throughout.
     std::optional<Totals> totals_of(RoutineId routine) const
     {
         const std::vector<double> total_s = total_by_rank(trace_, map_, code_.profile, routine);
@@ -304,7 +303,7 @@ private:
                  std::ranges::equal_range(code_.profile.paths, rank.rank, {}, &PathTime::rank))
                 (is_late ? late_rest_s : others_rest_s) += path.self_s;
         }
-        if (late == 0 || others == 0)
+        if (late == 0 || others == 0 || !inquiry_.can_compare_sums)
             return std::nullopt;
         return Totals{late_s / late,
                       others_s / others,
@@ -314,23 +313,13 @@ private:
                       (others_rest_s - others_s) / others};
     }
 
-    // Two standard errors of the totals' difference. The clocks' figures beside them differ by
-    // that.
-    static std::string sampling_error(const CodeRow &row, const Totals &totals)
+    static std::string error_of(const CodeRow &row, const Totals &totals)
     {
         if (row.samples == 0)
             return "";
-        const double sample_s = row.total_s / static_cast<double>(row.samples);
-        // The clocks give each side's whole time, so only its shares are uncertain.
-        const auto variance = [&](double own_s, double rest_s, double ranks) {
-            return sample_s * (own_s + sample_s) * (rest_s + sample_s) /
-                   (own_s + rest_s + 2 * sample_s) / ranks;
-        };
-        const double error_s =
-            std::sqrt(variance(totals.late_s, totals.late_rest_s, totals.late_ranks) +
-                      variance(totals.others_s, totals.others_rest_s, totals.other_ranks));
-        return fmt::format(". The difference may be off by {} ({})", duration(2 * error_s),
-                           counted(row.samples, "sample"));
+        return ". " + sampling_error({totals.late_s, totals.late_rest_s, totals.late_ranks},
+                                     {totals.others_s, totals.others_rest_s, totals.other_ranks},
+                                     row.total_s / static_cast<double>(row.samples), row.samples);
     }
 
     void add_totals(RoutineId routine, const Totals &totals)
@@ -343,7 +332,7 @@ private:
             "In all, `{}` takes {}{} on {}{} and {} on {}{}.", map_.routines()[routine].label,
             map_.is_exact() ? "" : "about ", duration(totals.late_s), is_alone() ? "" : "each of ",
             ranks(spenders_), totals.others_s > 0 ? duration(totals.others_s) : "no time", others,
-            map_.is_exact() ? "" : sampling_error(row, totals)));
+            map_.is_exact() ? "" : error_of(row, totals)));
     }
 
     void add_others(std::span<const Culprit> culprits, const char *lead)

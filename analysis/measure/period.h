@@ -73,6 +73,24 @@ inline std::int64_t find_last_synchronisation(const Trace &trace, WaitRef ref, c
     return read;
 }
 
+// While the waiter was not recorded, the two may have met in any call of the late thread. So the
+// period starts after the last such pause, or all that the late thread did in it would be excess.
+inline void start_after_pause(const Thread &waiter, const Calls &late, Time until, Period &period)
+{
+    const auto &interludes = waiter.interludes;
+    for (auto one = std::ranges::upper_bound(interludes, until, {}, &Interlude::end);
+         one != interludes.begin() && (--one)->end > period.since;) {
+        if (one->state != State::paused)
+            continue;
+        const CallId call = late.last_entered_by(one->end);
+        if (call != none && late.enter[call] > one->begin) {
+            period.since = one->end;
+            period.is_cut = false;
+            return;
+        }
+    }
+}
+
 inline Period find_period(const Trace &trace, WaitRef ref, const Wait &wait, CostSplitter &splitter,
                           std::int64_t &credit)
 {
@@ -102,6 +120,8 @@ inline Period find_period(const Trace &trace, WaitRef ref, const Wait &wait, Cos
         }
         credit -= 2 * static_cast<std::int64_t>(std::min(spanned, reach));
     }
+    if (const Thread &waiter = trace.threads[ref.thread]; waiter.has_pauses)
+        start_after_pause(waiter, late_calls, wait.begin, period);
     return period;
 }
 

@@ -84,6 +84,25 @@ Interval finished_early(const Trace &trace, const Selection &selection, RankId r
                : Interval{};
 }
 
+RankId first_cut_short(const Trace &trace, const Selection &selection)
+{
+    RankId first = no_rank;
+    for (const RankId id : selected_ranks(trace, selection))
+        if (const Rank &rank = trace.ranks[id];
+            rank.is_cut_short &&
+            (first == no_rank || rank.active.end < trace.ranks[first].active.end))
+            first = id;
+    return first;
+}
+
+bool misses_part_of(const Trace &trace, RankId cut_short, Interval range)
+{
+    // Ranks that reach the same limit stop at nearly the same time.
+    constexpr double notable_share = 0.02;
+    return cut_short != no_rank && seconds(range.end - trace.ranks[cut_short].active.end) >
+                                       notable_share * seconds(range.length());
+}
+
 std::vector<Interval> split_evenly(Interval range, std::size_t parts)
 {
     parts = std::min(parts, static_cast<std::size_t>(range.length()));

@@ -19,6 +19,10 @@ std::vector<RankId> selected_ranks(const Trace &trace, const Selection &selectio
 Interval active_range(const Trace &trace, const Selection &selection); // within Trace::active
 // The selected time from a rank's MPI_Finalize to the last rank's. It lies in no region.
 Interval finished_early(const Trace &trace, const Selection &selection, RankId rank);
+// The selected rank whose events end first although it ran on, or no_rank.
+RankId first_cut_short(const Trace &trace, const Selection &selection);
+// Whether that rank misses a notable part of a range. Ranks' sums cannot be compared there.
+bool misses_part_of(const Trace &trace, RankId cut_short, Interval range);
 std::vector<Interval> split_evenly(Interval range,
                                    std::size_t parts); // fewer if some would be empty
 

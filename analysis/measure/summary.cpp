@@ -129,14 +129,23 @@ Summary summarize(const Trace &trace, const Selection &selection, std::size_t ti
     fill_profile(trace, tally, summary);
     fill_bins(trace, selection, bins, tally, summary);
     // A rank whose events are lost may have been the busiest.
-    if (!trace.complete && tally.active_ranks < summary.ranks.size()) {
-        summary.efficiency.reset();
-        for (TimeBin &bin : summary.over_time)
-            bin.efficiency.reset();
-        for (RegionSummary &region : summary.regions)
-            region.efficiency.reset();
-    }
+    const bool lacks_ranks = !trace.complete && tally.active_ranks < summary.ranks.size();
+    drop_unknown_efficiencies(trace, selection, lacks_ranks, summary);
     return summary;
+}
+
+void drop_unknown_efficiencies(const Trace &trace, const Selection &selection, bool lacks_ranks,
+                               Summary &summary)
+{
+    const RankId cut_short = first_cut_short(trace, selection);
+    for (TimeBin &bin : summary.over_time)
+        if (lacks_ranks || misses_part_of(trace, cut_short, bin.range))
+            bin.efficiency.reset();
+    if (!lacks_ranks && !misses_part_of(trace, cut_short, summary.range))
+        return;
+    summary.efficiency.reset();
+    for (RegionSummary &region : summary.regions)
+        region.efficiency.reset();
 }
 
 } // namespace tlog

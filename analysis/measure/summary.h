@@ -85,4 +85,8 @@ struct Summary {
 Summary summarize(const Trace &trace, const Selection &selection = {}, std::size_t time_bins = 50,
                   const Progress &progress = {});
 
+// Leaves only the efficiencies of times in which all selected ranks are recorded.
+void drop_unknown_efficiencies(const Trace &trace, const Selection &selection, bool lacks_ranks,
+                               Summary &summary);
+
 } // namespace tlog

@@ -118,7 +118,8 @@ struct Thread {
     std::string name;
     bool working = true; // counts in its rank's means; false for accelerators and empty threads
     bool worker = false; // it has been in an OpenMP team that another thread started
-    Interval span;       // its first and last event
+    bool has_pauses = false;
+    Interval span; // its first and last event
 
     Calls calls;
     Column<Wait> waits;

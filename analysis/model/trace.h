@@ -45,6 +45,7 @@ struct Rank {
     std::uint32_t working_threads = 1; // at least 1
     // From leaving MPI_Init to entering MPI_Finalize; without them, its first and last event.
     Interval active;
+    bool is_cut_short = false; // it ran on, but its recording stopped or the rest is damaged
 
     IdColumn<OperationId, Operation> operations; // by starting thread, then in order of their start
     Column<CollectiveDetail> collective_details;

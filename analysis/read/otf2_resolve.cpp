@@ -328,9 +328,13 @@ private:
                 continue;
             Rank &rank = trace_.ranks[owner->second];
             const std::string name = text(property.name);
-            if (name == PROPERTY_WARNING && property.type == OTF2_TYPE_STRING)
-                warnings[text(property.value.stringRef)].push_back(owner->second);
-            else if (name == PROPERTY_BINDING && property.type == OTF2_TYPE_STRING)
+            if (name == PROPERTY_WARNING && property.type == OTF2_TYPE_STRING) {
+                const std::string warning = text(property.value.stringRef);
+                warnings[warning].push_back(owner->second);
+                rank.is_cut_short |= warning.starts_with(WARNING_OF_STOP);
+                continue;
+            }
+            if (name == PROPERTY_BINDING && property.type == OTF2_TYPE_STRING)
                 rank.binding = text(property.value.stringRef);
             else if (name == PROPERTY_NO_SAMPLES && property.type == OTF2_TYPE_STRING)
                 rank.why_no_samples = text(property.value.stringRef);

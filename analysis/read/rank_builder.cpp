@@ -389,6 +389,7 @@ void RankBuilder::end_thread(const ReadOutcome &outcome)
     totals_.events += outcome.events;
     if (!outcome.damage.empty()) {
         totals_.damage.push_back(outcome.damage);
+        rank_.is_cut_short |= thread_->number == 0;
         ++totals_
               .counters[outcome.unreadable ? Counter::unreadable_files : Counter::truncated_files];
     }
@@ -409,6 +410,7 @@ void RankBuilder::find_active_time()
     totals_.has_events = span_.begin <= span_.end;
     if (!totals_.has_events)
         span_ = {};
+    rank_.is_cut_short &= totals_.has_events && !finalized_;
     rank_.active.begin = initialized_.value_or(span_.begin);
     rank_.active.end = std::max(rank_.active.begin, finalized_.value_or(span_.end));
 }
@@ -420,7 +422,8 @@ void RankBuilder::finish()
     std::ranges::stable_sort(switches_, {}, &std::pair<Time, bool>::first);
     // A rank that is outside MPI has written nothing since its last call, yet it goes on.
     if (trace_.state != RunState::finished && span_.begin <= span_.end && !finalized_ &&
-        totals_.damage.empty() && (switches_.empty() || !switches_.back().second)) {
+        totals_.damage.empty() && !rank_.is_cut_short &&
+        (switches_.empty() || !switches_.back().second)) {
         for (std::uint32_t number = 0; number < rank_.thread_count; ++number) {
             Thread &thread = trace_.threads[rank_.first_thread + number];
             thread.span.end = last_seen_working(trace_, thread);
@@ -452,6 +455,7 @@ void RankBuilder::finish()
             thread.interludes.push_back({thread.span.end, span_.end, State::idle});
         }
         thread.interludes.insert(thread.interludes.end(), pauses.begin(), pauses.end());
+        thread.has_pauses = !pauses.empty();
         make_disjoint(thread.interludes);
         thread.interludes.shrink_to_fit();
     }

@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <ranges>
 #include <span>
 #include <tuple>
 
@@ -212,12 +213,19 @@ void read_totals(const std::string &folder, const Otf2Tables &tables, Trace &tra
     const auto path_of = [&](std::size_t rank) {
         return fmt::format("{}/{}" TLOG_TOTALS_ENDING, folder, rank);
     };
-    // All ranks have them or none, but for damage.
-    if (trace.format != Format::tlog || (!File(path_of(0)).error().empty() &&
-                                         !File(path_of(trace.ranks.size() - 1)).error().empty()))
+    const auto has_events = [&](std::size_t rank) {
+        return tables.events[trace.ranks[rank].first_thread] > 0;
+    };
+    // All ranks that left a log have them, or none does. Two are tried, in case of damage.
+    auto logged =
+        std::views::iota(std::size_t{0}, trace.ranks.size()) | std::views::filter(has_events);
+    if (trace.format != Format::tlog || logged.empty() ||
+        (!File(path_of(logged.front())).error().empty() &&
+         !File(path_of(logged.back())).error().empty()))
         return;
     Totals totals{{forever, distant_past}, std::vector<ThreadTotals>(trace.threads.size()), {}};
     unsigned flags = 0;
+    std::vector<RankId> damaged;
     std::string first_damage;
     for (RankId rank = 0; rank < std::ssize(trace.ranks); ++rank) {
         const std::string path = path_of(rank);
@@ -227,17 +235,20 @@ void read_totals(const std::string &folder, const Otf2Tables &tables, Trace &tra
                               totals.threads.begin() + trace.ranks[rank].first_thread);
             flags |= reader.flags;
         } catch (const Damage &damage) {
-            if (totals.lost_ranks.empty())
-                first_damage = fmt::format("{} {}", path, damage.what);
             totals.lost_ranks.push_back(rank);
+            if (!has_events(rank))
+                continue; // that it left no log has its own warning
+            if (damaged.empty())
+                first_damage = fmt::format("{} {}", path, damage.what);
+            damaged.push_back(rank);
         }
         totals.gap = {std::min(totals.gap.begin, reader.gap.begin),
                       std::max(totals.gap.end, reader.gap.end)};
     }
-    if (!totals.lost_ranks.empty()) {
+    if (!damaged.empty()) {
         trace.complete = false;
         trace.warnings.push_back(fmt::format("The summary's totals of {} are left out: {}.",
-                                             wording::ranks(totals.lost_ranks), first_damage));
+                                             wording::ranks(damaged), first_damage));
     }
     if (totals.gap.length() < 0 || totals.lost_ranks.size() == trace.ranks.size())
         return;

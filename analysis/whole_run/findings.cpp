@@ -170,6 +170,23 @@ std::map<RoutineId, CodeExcess> compare_code(const Trace &trace, const CodeProfi
     return routines;
 }
 
+std::string error_of(const Trace &trace, const CodeProfile &profile, const Sides &sides,
+                     const CodeExcess &code)
+{
+    Sides::Means all_s;
+    for (const PathTime &path : profile.paths)
+        sides.add(all_s, path.rank, path.self_s / trace.ranks[path.rank].working_threads);
+    const auto side = [](double own_s, double whole_s, const std::vector<RankId> &members) {
+        return SampledSide{own_s, std::max(whole_s - own_s, 0.0),
+                           static_cast<double>(members.size())};
+    };
+    const SampledSide slow = side(code.time_s.slow, all_s.slow, sides.slow);
+    const SampledSide others = side(code.time_s.others, all_s.others, sides.others);
+    const double sampled_s = slow.own_s * slow.ranks + others.own_s * others.ranks;
+    return sampling_error(slow, others, sampled_s / static_cast<double>(code.samples),
+                          code.samples);
+}
+
 // The innermost function that holds most of the excess, clear of the sampling error; the user's
 // own if there is one.
 void name_code(const Trace &trace, const CodeProfile &profile, const Sides &sides, double excess_s,
@@ -205,11 +222,10 @@ void name_code(const Trace &trace, const CodeProfile &profile, const Sides &side
                                 duration(std::min(excess_s, best->time_s.excess())),
                                 code(trace, routine, site));
     finding.evidence.push_back(fmt::format("In all, `{}` takes about {} on {} and {} on the "
-                                           "others. The difference may be off by {} ({}).",
+                                           "others. {}.",
                                            routine.label, duration(best->time_s.slow),
                                            ranks(sides.slow), duration(best->time_s.others),
-                                           duration(best->error_s()),
-                                           counted(best->samples, "sample")));
+                                           error_of(trace, profile, sides, *best)));
 }
 
 // Time without a core is left to the finding on that.
@@ -217,7 +233,12 @@ std::optional<Finding> find_slow_ranks(const Trace &trace, const Assessment &fig
                                        double total_s)
 {
     const Sides sides(trace, figures.summary);
-    if (sides.slow.empty() || sides.others.empty())
+    const auto is_cut_short = [&](const RankSummary &rank) {
+        return trace.ranks[rank.rank].is_cut_short &&
+               misses_part_of(trace, rank.rank, figures.summary.range);
+    };
+    if (sides.slow.empty() || sides.others.empty() ||
+        std::ranges::any_of(figures.summary.ranks, is_cut_short))
         return std::nullopt;
     const Sides::Means outside = sides.means_of(&Pace::outside_s);
     const Sides::Means held_up = sides.means_of(&Pace::held_up_s);

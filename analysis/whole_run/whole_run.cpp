@@ -69,6 +69,7 @@ WholeRun assess_whole_run(const Trace &trace, const Selection &selection, Assess
     run.figures.causes.caused_wait_s.resize(trace.ranks.size());
     whole_run::add_times(trace, selection, run);
     whole_run::add_calls(trace, run.figures);
+    drop_unknown_efficiencies(trace, selection, false, run.figures.summary);
     whole_run::add_code(trace, run);
     whole_run::add_findings(trace, run);
     add_last_seconds(trace, run);

@@ -37,7 +37,7 @@ void write_summary_note(const Report &report, Page &page)
         digits += bin.efficiency
                       ? static_cast<char>('0' + std::min(9.0, 10 * bin.efficiency->parallel))
                       : '-';
-    const char *dashes = digits.find('-') == std::string::npos ? "" : "; a dash means no computing";
+    const char *dashes = digits.find('-') == std::string::npos ? "" : "; a dash means unknown";
     if (!page.has_charts() && digits.find_first_not_of('-') != std::string::npos)
         page.paragraph("  Over time   ",
                        fmt::format("{} (parallel efficiency, in tenths{})", digits, dashes));
@@ -51,7 +51,8 @@ void write_last_seconds(const Report &report, Page &page)
     const Assessment &last = report.whole_run->last_seconds;
     const Selection selection{last.summary.range, report.selection.ranks};
     const Report recent{report.trace, selection, last};
-    if (last.summary.runtime_s <= 0)
+    if (last.summary.runtime_s <= 0 ||
+        misses_part_of(report.trace, first_cut_short(report.trace, selection), selection.range))
         return;
     page.heading("The last " + duration(last.summary.runtime_s),
                  "traced in full; all else is of the whole run");

@@ -212,9 +212,13 @@ void write_losses(const Report &report, Page &page)
     page.blank_line();
     page.title("No findings");
     const bool is_short = report.figures.summary.runtime_s < shortest_telling_run_s;
+    const bool lacks_end =
+        misses_part_of(report.trace, first_cut_short(report.trace, report.selection),
+                       report.figures.summary.range);
     page.paragraph(
-        "   ", report.whole_run ? "No rank stands out in the totals, and no known pattern "
-                                  "of calls in the last seconds."
+        "   ", lacks_end ? "Nothing stands out in what was recorded, but an imbalance may not show."
+               : report.whole_run ? "No rank stands out in the totals, and no known pattern "
+                                    "of calls in the last seconds."
                : is_short ? "The time is too short to tell most faults from the machine's noise."
                           : "No rank and no known pattern of calls stands out.");
     if (mpi_s > 0.1 * total_s && top != places.end())

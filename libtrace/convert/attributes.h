@@ -33,6 +33,7 @@
 #define PROPERTY_FIRST_CALLS PROPERTY_PREFIX "first_calls"
 #define PROPERTY_SLOW_CALLS PROPERTY_PREFIX "slow_calls"
 #define PROPERTY_WARNING PROPERTY_PREFIX "warning"
+#define WARNING_OF_STOP "recording stopped early"           /* readers know it by this beginning */
 #define PROPERTY_FIRST_GROUP PROPERTY_PREFIX "first_group:" /* and a communicator's id */
 /* Of a calling context. */
 #define PROPERTY_NO_LINE PROPERTY_PREFIX "no_line"

@@ -43,9 +43,9 @@ static void warn_of_rank_file(struct process *process)
         warn(process, TLOG_RAW_FOLDER "/%u.rank speaks of %u ranks, but the run has %u", job->rank,
              file->world_size, job->plan->ranks);
     if (file->stop_reason == TLOG_STOP_SIZE_LIMIT)
-        warn(process, "recording stopped early, at the limit in TLOG_MAX_SIZE");
+        warn(process, WARNING_OF_STOP ", at the limit in TLOG_MAX_SIZE");
     else if (file->stop_reason != TLOG_STOP_NONE)
-        warn(process, "recording stopped early, since its log could not be written: %s",
+        warn(process, WARNING_OF_STOP ", since its log could not be written: %s",
              strerror((int)file->stop_errno));
     process->incomplete = !survey->has_file || !survey->threads || file->stop_reason;
 

@@ -1,4 +1,5 @@
 // The code behind the time, on simulated runs whose true times are known.
+#include "analysis/code/pool.h"
 #include "analysis/code/routine_time.h"
 #include "analysis/measure/outages.h"
 #include "analysis/model/call_costs.h"
@@ -74,6 +75,48 @@ TEST_CASE("sampled figures come with their error")
     CHECK(run.first().text.starts_with("Rank 1 spends about "));
     CHECK(run.says("takes about "));
     CHECK((run.says("may be off by 11") || run.says("may be off by 12")));
+}
+
+TEST_CASE("one sample of the waiting side does not hide what none would show")
+{
+    // The late side runs for 400 ms, all in frame 0, and the waiting side for only 200 ms.
+    std::vector<FrameSum> sums(2);
+    sums[0] = {{0, 0, none, false}, ExactSum(0.004), ExactSum(0.004 * 0.004)};
+    sums[1] = {{0, 0, none, true}, ExactSum(100 * 0.004), ExactSum(100 * 0.004 * 0.004)};
+    const Evidence all({0.4, 0.2}, sums);
+    CHECK(all.stands_clear(all.leaves()[0].sum));
+
+    // A function with half of the late side's time may take as long on the other.
+    sums.push_back({{0, 1, none, true}, sums[1].weight, sums[1].squares});
+    const Evidence half({0.4, 0.2}, sums);
+    CHECK_FALSE(half.stands_clear(half.leaves()[0].sum));
+}
+
+TEST_CASE("what a rank does during the waiting rank's pause is no excess")
+{
+    // Rank 1 takes 2 ms for each step, and rank 0 takes 1 ms, but records only the last 10 of 100.
+    Scene scene(2);
+    scene.init(0);
+    scene.init(1);
+    scene[0].at(0).write(OTF2_EvtWriter_MeasurementOnOff, OTF2_MEASUREMENT_OFF);
+    scene[0].at(180 * ms).write(OTF2_EvtWriter_MeasurementOnOff, OTF2_MEASUREMENT_ON);
+    for (Time now = 0; now < 200 * ms; now += 2 * ms) {
+        const bool is_recorded = now >= 180 * ms;
+        scene[1].enter("work", now).leave(now + 2 * ms - us);
+        scene.send(1, 0, {now + 2 * ms - us, now + 2 * ms}, 1, is_recorded);
+        if (is_recorded) {
+            scene[0].enter("work", now).leave(now + ms);
+            scene.receive(0, 1, {now + ms, now + 2 * ms}, 2, 1);
+        }
+    }
+    scene.finalize(0, 200 * ms);
+    scene.finalize(1, 200 * ms);
+    const Trace trace = scene.load();
+    double excess_s = 0;
+    for (const Assessment figures = assess(trace);
+         const CausedByCode &path : figures.code.waiting.paths)
+        excess_s += path.excess_s;
+    CHECK(excess_s == near(0.010, 0.01));
 }
 
 TEST_CASE("a runtime's function is known by the user's caller, not by a header's")

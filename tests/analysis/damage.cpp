@@ -153,6 +153,24 @@ TEST_CASE("a truncated event file gives every whole event, and no other")
     }
 }
 
+TEST_CASE("a rank whose later events are lost is not taken for one with less work")
+{
+    Scene scene(2);
+    write_ping_pong(scene, 6000);
+    const Selection start{{0, 2'000'000}, {}};
+    const double balance = summarize(load_trace(scene.path), start).efficiency.value().load_balance;
+    const std::string whole = read_file(scene / "traces/1.evt");
+    write_file(scene / "traces/1.evt", whole.substr(0, whole.size() / 2));
+    const Trace trace = load_trace(scene.path);
+    CHECK(warns(trace, "Rank 1 is recorded only up to 3.0"));
+    const Summary summary = summarize(trace);
+    CHECK_FALSE(summary.efficiency);
+    CHECK(summary.over_time[20].efficiency);
+    CHECK_FALSE(summary.over_time[30].efficiency);
+    CHECK(summarize(trace, start).efficiency.value().load_balance == balance);
+    CHECK(summarize(trace, {.ranks = {0}}).efficiency);
+}
+
 TEST_CASE("a missing file is named")
 {
     for (const char *file : {"traces/1.evt", "traces/1.def"}) {

@@ -4,6 +4,7 @@
  *   lone     rank 1 works all the time, while rank 0 waits in one barrier
  *   turn     rank 0 is the slow one for most of the run, and rank 1 at its end
  *   alone N  each rank takes N steps by itself
+ *   uneven N in each of N steps, rank 1 works three times as long as the others
  *   team     parallel regions of eight threads
  *   timers   two threads spend their time in omp_get_wtime
  *   late     many calls without threads, and then regions of the default size
@@ -74,6 +75,8 @@ int main(int argc, char **argv)
         steps(STEPS / 4, rank == 1 ? 46e-6 : 0, MPI_COMM_WORLD);
     } else if (strcmp(argv[1], "alone") == 0) {
         steps((int)strtol(argv[2], NULL, 10), 0, MPI_COMM_SELF);
+    } else if (strcmp(argv[1], "uneven") == 0) {
+        steps((int)strtol(argv[2], NULL, 10), rank == 1 ? 6e-6 : 2e-6, MPI_COMM_WORLD);
     } else if (strcmp(argv[1], "timers") == 0) {
         timers();
     } else if (strcmp(argv[1], "late") == 0) {

@@ -37,13 +37,14 @@ def test_advice_from_the_last_seconds_heeds_the_totals(product, trace, tmp_path)
     trace("turn", 2, SUMMARY)
     report = product.report(tmp_path / "run", preempted=True)
     first_s, second_s = (row["compute_s"] for row in report["ranks"])
-    last = product.report(tmp_path / "run", "--from", report["summary"]["gap_to_s"] + 1e-6)
+    last = [tmp_path / "run", "--from", report["summary"]["gap_to_s"] + 1e-6]
     remedies = [
         row["remedy"]
-        for row in report["findings"] + last["findings"]
+        for one in (report, product.report(*last), product.report(*last, "--ranks", 0))
+        for row in one["findings"]
         if (row["kind"], row["rank"]) == ("slow_rank", 1)
     ]
-    if first_s < second_s or len(remedies) < 2:
+    if first_s < second_s or len(remedies) < 3:
         pytest.skip("other work on these cores has outweighed the program's own imbalance")
     assert all(remedy.startswith("Move work only within this phase") for remedy in remedies)
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from convert.test_kills import ROUND, die
-from support import mpi_tool, run
+from support import run
 
 SUMMARY = {"TLOG_MODE": "summary"}
 
@@ -81,6 +81,10 @@ def test_the_report_names_the_slow_rank_and_its_function(product, slow_run):
     if finding["scope"] == "whole_run":
         fast, slow = (row["compute_s"] - row["preempted_s"] for row in report["ranks"])
         assert 0 < finding["cost_s"] <= slow - fast + 1e-6
+        # The clocks give the whole time, and two standard errors of a share are below 1 / sqrt(n).
+        error = re.search(r"off by ([\d.]+) (m?s) \(([\d,]+) sa", " ".join(finding["evidence"]))
+        error_s = float(error[1]) * {"ms": 1e-3, "s": 1}[error[2]]
+        assert error_s < 1.2 * (slow + fast) / int(error[3].replace(",", "")) ** 0.5
     else:
         # Other programs took so much of rank 0's core that rank 1 waited as long.
         assert report["ranks"][0]["preempted_s"] > 0.2 * report["ranks"][0]["compute_s"]
@@ -158,22 +162,6 @@ def test_a_short_run_is_a_whole_trace(product, mixture, tmp_path):
     assert "summary" not in report
     assert calls_of(report)["MPI_Allreduce"] == 30_000
     assert report["ranks"][0]["wait_s"] > 0
-
-
-@pytest.mark.parametrize("sync", ["on", "off"])
-@pytest.mark.parametrize("steps", [1, 100], ids=["short", "long"])
-@pytest.mark.parametrize("odd_rank", [0, 1])
-def test_one_rank_in_summary_mode_leaves_a_whole_run(product, tmp_path, odd_rank, steps, sync):
-    settings = {"TLOG_DIR": tmp_path / "run", "TLOG_SYNC": sync}
-    program = [product.build("tests/summary/phases.c", "-fopenmp"), "alone", 2000 * steps]
-    words = []
-    for rank in range(3):
-        own = {**settings, **(SUMMARY if rank == odd_rank else {})}
-        words += [":", "-n", 1, *product.rank_command(program, settings=own)]
-    run([mpi_tool("mpiexec"), *words[1:]])
-    report = product.report(tmp_path / "run")
-    assert (report["complete"], "summary" in report) == (True, steps > 1)
-    assert calls_of(report)["MPI_Barrier"] == 3 * 2000 * steps
 
 
 def test_a_wrong_mode_is_a_trace(product, mixture, tmp_path):
