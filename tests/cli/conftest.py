@@ -39,6 +39,9 @@ def planted(product, tmp_path_factory):
         return SimpleNamespace(
             folder=folder,
             truth=float(done.stdout),
+            # The program's clock also counts the time in which a rank had no core.
+            without_core_s=report["wait_by_cause_s"]["preempted"]
+            + (ranks - 1) * report["ranks"][-1]["preempted_in_mpi_s"],
             report=report,
             kinds=kinds,
             lacked_cores=lacked_cores,

@@ -34,10 +34,7 @@ def test_a_planted_delay_comes_first_with_its_rank_line_and_cost(planted, site, 
     assert (first["kind"], first["rank"]) == (kind, ranks - 1)
     assert first["site"] == site("planted.c", mode)
     assert first["site"] in first["text"]
-    # The program's clock also counts the time in which a rank had no core.
-    preempted_s = run.report["wait_by_cause_s"]["preempted"]
-    preempted_s += run.report["ranks"][-1]["preempted_in_mpi_s"]
-    assert 0.95 * run.truth - preempted_s < first["cost_s"] < 1.05 * run.truth
+    assert 0.95 * run.truth - run.without_core_s < first["cost_s"] < 1.05 * run.truth
     assert first["evidence"] and first["remedy"]
     assert first["worst_rank"] == ranks - 1
     assert 0.04 < first["worst_to_s"] - first["worst_from_s"] < run.report["runtime_s"]

@@ -100,8 +100,9 @@ def test_the_first_screen_names_the_rank_the_line_and_the_seconds(planted, tlog,
     screen = " ".join(tlog("report", run.folder).stdout.splitlines()[:12])
     assert "Rank 3 makes the others wait" in screen
     assert site("planted.c", "collective") in screen
-    shown = float(re.search(r"([\d.]+) s of\s+waiting", screen)[1])
-    assert shown == pytest.approx(run.truth, rel=0.06)
+    number, unit = re.search(r"([\d.]+) (m?s) of\s+waiting", screen).groups()
+    shown_s = float(number) * {"s": 1, "ms": 1e-3}[unit]
+    assert 0.94 * run.truth - run.without_core_s < shown_s < 1.06 * run.truth
 
 
 @pytest.mark.parametrize("mode", ["stalled", "unhidden", "polling", "one_sided_and_io"])

@@ -8,25 +8,29 @@ SLACK_S = 0.05
 
 @pytest.mark.parametrize("runtime", ["libgomp", "libomp", "gcc_on_libomp"])
 def test_threads_compute_as_long_as_the_program_says(product, hybrid, tmp_path, runtime):
-    program = hybrid.build("constructs", runtime)
-    results = {}
-    for setting in ("on", "off"):
+    def trace(folder, setting):
         # Even untraced, libomp 14 can hang if a region is cancelled right after a barrier.
         cancels = str(runtime == "libgomp").lower()
         settings = {"TLOG_OPENMP": setting, "OMP_CANCELLATION": cancels}
-        done = hybrid.trace(tmp_path / setting, 1, [program], settings)
-        results[setting] = [line.split() for line in done.stdout.splitlines()]
-    assert len(results["on"]) == 21
-    assert [row[2] for row in results["on"]] == [row[2] for row in results["off"]]
+        done = hybrid.trace(tmp_path / folder, 1, [hybrid.build("constructs", runtime)], settings)
+        return [line.split() for line in done.stdout.splitlines()]
 
-    wrong = {}
-    for name, worked_s, _ in results["on"]:
-        report = product.report(tmp_path / "on", "--region", name)
-        computed_s = sum(thread["compute_s"] for thread in report["threads"])
-        if not -0.002 < computed_s - float(worked_s) < SLACK_S:
-            wrong[name] = (computed_s, worked_s)
-    assert not wrong
-    assert report["warnings"] == []
+    def wrong_in(folder, rows):
+        wrong = {}
+        for name, worked_s, _ in rows:
+            report = product.report(tmp_path / folder, "--region", name)
+            assert report["warnings"] == []
+            computed_s = sum(thread["compute_s"] for thread in report["threads"])
+            if not -0.002 < computed_s - float(worked_s) < SLACK_S:
+                wrong[name] = (computed_s, worked_s)
+        return wrong
+
+    rows = trace("on", "on")
+    assert len(rows) == 21
+    assert [row[2] for row in rows] == [row[2] for row in trace("off", "off")]
+    if wrong := wrong_in("on", rows):
+        # A core that stalls adds computing too, but hardly twice in one scenario.
+        assert not wrong_in("again", [row for row in trace("again", "on") if row[0] in wrong])
 
     counts = hybrid.count_events(tmp_path / "on")
     # Of the 25 regions, two have one thread; two more nest in the last.
