@@ -107,7 +107,10 @@ def test_the_first_screen_names_the_rank_the_line_and_the_seconds(planted, tlog,
 
 @pytest.mark.parametrize("mode", ["stalled", "unhidden", "polling", "one_sided_and_io"])
 def test_the_text_fits_100_columns(planted, tlog, mode):
-    assert widest_line(tlog("report", "--all", planted(mode).folder).stdout) <= 100
+    assert widest_line(tlog("report", planted(mode).folder).stdout) <= 100
+    # With --all a row is never broken, and a sample may fall into a function of any name.
+    sections = tlog("report", "--all", planted(mode).folder).stdout.split("\n\n")
+    assert max(widest_line(text) for text in sections if not text.startswith("Code")) <= 100
 
 
 def test_single_threaded_ranks_get_no_word_on_threads(planted, tlog):

@@ -14,6 +14,12 @@ def true_wait(done):
     return float(done.stdout.split("waited ")[1].split()[0])
 
 
+def near_true_wait(done, ranks, share):
+    """A rank may lose its core between the program's reading of the clock and the tracer's."""
+    lost_s = sum(rank["preempted_s"] or 0 for rank in ranks)
+    return pytest.approx(true_wait(done), abs=share * true_wait(done) + lost_s)
+
+
 @pytest.mark.parametrize("pattern", ["one-way", "barrier"])
 @pytest.mark.parametrize("ending", ["finished", "killed", "sync off"])
 def test_a_planted_wait_is_found(cluster, product, late, tmp_path, pattern, ending):
@@ -27,7 +33,7 @@ def test_a_planted_wait_is_found(cluster, product, late, tmp_path, pattern, endi
     report = product.report(tmp_path / "run")
     waited = report["ranks"][0]["wait_s"]
     print(f"{pattern}, {ending}: {waited:.4f} s of {true_wait(done):.4f} s")
-    assert waited == pytest.approx(true_wait(done), rel=0.05)
+    assert waited == near_true_wait(done, report["ranks"], 0.05)
     assert report["ranks"][1]["clock_error_s"] is not None
     assert any(finding["rank"] == 1 for finding in report["findings"]), report["warnings"]
 
@@ -37,7 +43,7 @@ def test_barriers_do_not_move_clocks_that_agree(cluster, product, late, tmp_path
     done = cluster.trace(folder, [late, "barrier", 40, 10000], settings={"TLOG_SYNC": "off"})
     run([product.tlog, "recover", "--remove-raw", folder])
     ranks = product.report(folder)["ranks"]
-    assert ranks[0]["wait_s"] == pytest.approx(true_wait(done), rel=0.02)
+    assert ranks[0]["wait_s"] == near_true_wait(done, ranks, 0.02)
     assert ranks[1]["clock_repair_s"] < 0.001
 
 
