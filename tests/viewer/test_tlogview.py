@@ -339,6 +339,12 @@ def test_a_summary_says_why_it_has_no_prediction(texts, tmp_path):
     assert "A replay needs all events" in shown
 
 
+def test_a_rank_that_is_cut_short_leaves_the_balance_unknown(texts, jacobi, tmp_path):
+    events = shutil.copytree(jacobi, tmp_path / "run") / "traces/1.evt"
+    os.truncate(events, events.stat().st_size // 2)
+    assert "The balance is unknown." in texts("--panel", "balance", tmp_path / "run")
+
+
 def test_options_show_a_chain_and_two_iterations(product, texts, jacobi):
     report = product.report(jacobi)
     assert " % of the " in " ".join(filter(None, texts("--chain", jacobi)))

@@ -84,8 +84,13 @@ private:
     static QStringList caption(const Assessment &figures)
     {
         const auto &efficiency = figures.summary.efficiency;
+        const auto computes = [](const RankSummary &rank) {
+            return rank.time[State::computing] > 0;
+        };
         if (!efficiency)
-            return {"Time by rank", "No rank computed here."};
+            return {"Time by rank", std::ranges::any_of(figures.summary.ranks, computes)
+                                        ? "The balance is unknown."
+                                        : "No rank computed here."};
         const bool idles = index::idle_threads_in(figures.summary).has_value();
         return {"Time by rank", "Load balance " + percent_text(efficiency->load_balance),
                 (idles ? "Thread and MPI efficiency " : "Communication efficiency ") +
