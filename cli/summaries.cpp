@@ -15,8 +15,7 @@ std::string options_for_events(const Trace &trace, bool asked_for_start)
     // The times are rounded away from the gap, so that they can be pasted.
     constexpr Time microsecond = 1000;
     const Interval gap = trace.totals->gap;
-    const bool misses_last =
-        misses_part_of(trace, first_cut_short(trace, {}), {gap.end, trace.active.end});
+    const bool misses_last = any_rank_misses_part_of(trace, {}, {gap.end, trace.active.end});
     const Time first = gap.begin - trace.active.begin;
     const Time last = misses_last ? 0 : trace.active.end - gap.end;
     const std::string from = fmt::format("--from {:.6f} reports on the last {} in full",

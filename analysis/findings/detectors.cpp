@@ -40,8 +40,7 @@ Inquiry inquire(const Trace &trace, const Selection &selection, const Figures &f
         inquiry.compute_s += rank.time[State::computing];
     }
     inquiry.dilution = dilution_of(trace, figures.summary);
-    inquiry.can_compare_sums =
-        !misses_part_of(trace, first_cut_short(trace, selection), figures.summary.range);
+    inquiry.can_compare_sums = !any_rank_misses_part_of(trace, selection, figures.summary.range);
     return inquiry;
 }
 

@@ -103,6 +103,11 @@ bool misses_part_of(const Trace &trace, RankId cut_short, Interval range)
                                        notable_share * seconds(range.length());
 }
 
+bool any_rank_misses_part_of(const Trace &trace, const Selection &selection, Interval range)
+{
+    return misses_part_of(trace, first_cut_short(trace, selection), range);
+}
+
 std::vector<Interval> split_evenly(Interval range, std::size_t parts)
 {
     parts = std::min(parts, static_cast<std::size_t>(range.length()));

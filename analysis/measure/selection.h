@@ -23,6 +23,7 @@ Interval finished_early(const Trace &trace, const Selection &selection, RankId r
 RankId first_cut_short(const Trace &trace, const Selection &selection);
 // Whether that rank misses a notable part of a range. Ranks' sums cannot be compared there.
 bool misses_part_of(const Trace &trace, RankId cut_short, Interval range);
+bool any_rank_misses_part_of(const Trace &trace, const Selection &selection, Interval range);
 std::vector<Interval> split_evenly(Interval range,
                                    std::size_t parts); // fewer if some would be empty
 

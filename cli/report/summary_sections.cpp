@@ -52,7 +52,7 @@ void write_last_seconds(const Report &report, Page &page)
     const Selection selection{last.summary.range, report.selection.ranks};
     const Report recent{report.trace, selection, last};
     if (last.summary.runtime_s <= 0 ||
-        misses_part_of(report.trace, first_cut_short(report.trace, selection), selection.range))
+        any_rank_misses_part_of(report.trace, selection, selection.range))
         return;
     page.heading("The last " + duration(last.summary.runtime_s),
                  "traced in full; all else is of the whole run");

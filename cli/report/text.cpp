@@ -213,8 +213,7 @@ void write_losses(const Report &report, Page &page)
     page.title("No findings");
     const bool is_short = report.figures.summary.runtime_s < shortest_telling_run_s;
     const bool lacks_end =
-        misses_part_of(report.trace, first_cut_short(report.trace, report.selection),
-                       report.figures.summary.range);
+        any_rank_misses_part_of(report.trace, report.selection, report.figures.summary.range);
     page.paragraph(
         "   ", lacks_end ? "Nothing stands out in what was recorded, but an imbalance may not show."
                : report.whole_run ? "No rank stands out in the totals, and no known pattern "
