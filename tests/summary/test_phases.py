@@ -44,7 +44,7 @@ def test_advice_from_the_last_seconds_heeds_the_totals(product, trace, tmp_path)
         for row in one["findings"]
         if (row["kind"], row["rank"]) == ("slow_rank", 1)
     ]
-    if first_s < second_s or len(remedies) < 3:
+    if first_s < second_s or not remedies:
         pytest.skip("other work on these cores has outweighed the program's own imbalance")
     assert all(remedy.startswith("Move work only within this phase") for remedy in remedies)
 
