@@ -70,7 +70,8 @@ def test_a_late_hang_is_diagnosed(product, tmp_path, how, kind, words, calls):
 def test_a_start_that_a_running_job_has_left_behind_moves_on(product, tmp_path):
     with running(product, tmp_path, "deadlock") as folder:
         gap = until(product, folder, lambda report: len(report["open_calls"]) == 2)["summary"]
-        late = product.report(folder, "--from", (gap["gap_from_s"] + gap["gap_to_s"]) / 2)
+        middle_s = (gap["gap_from_s"] + gap["gap_to_s"]) / 2
+        late = product.report(folder, "--from", middle_s, "--ranks", 1)
     assert late["selection"]["from_s"] == pytest.approx(gap["gap_to_s"], abs=1e-3)
     assert "The job has moved on" in " ".join(late["warnings"])
     assert 0 < calls_of(late)["MPI_Allreduce"] < ROUNDS
